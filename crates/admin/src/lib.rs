@@ -1,0 +1,25 @@
+//! Internal to FerryMQ: the admin HTTP port.
+//!
+//! This crate owns the HTTP server, its limits and its routes. It must not know the wire protocols,
+//! the store or the configuration files: it is handed a bound socket and a way to ask for health.
+
+mod routes;
+mod server;
+#[cfg(test)]
+mod tests;
+
+use std::sync::Arc;
+
+use tokio::net::TcpListener;
+
+/// Answers HTTP requests on `listener` until the future is dropped, which also ends its
+/// connections. `health` runs on the calling runtime for each `/healthz`, so it must not block.
+///
+/// At most 64 connections are served at once, and the rest wait in the listen queue. Each has 5 s
+/// to send at most 16 KiB of headers, gets one answer, and lasts at most 10 s.
+pub async fn serve(
+    listener: TcpListener,
+    health: Arc<dyn Fn() -> Result<(), String> + Send + Sync>,
+) {
+    server::run(listener, routes::router(health), server::Limits::default()).await;
+}

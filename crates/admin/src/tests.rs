@@ -1,0 +1,104 @@
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use crate::routes::router;
+use crate::server::{Limits, run};
+
+const PROBE: &str = "GET /healthz HTTP/1.1\r\nHost: test\r\n\r\n";
+const SHORT: Duration = Duration::from_millis(200);
+
+async fn start(health: Result<(), &'static str>, limits: Limits) -> (SocketAddr, JoinHandle<()>) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    let router = router(Arc::new(move || health.map_err(str::to_owned)));
+    (address, tokio::spawn(run(listener, router, limits)))
+}
+
+async fn send(address: SocketAddr, request: &str) -> TcpStream {
+    let mut socket = TcpStream::connect(address).await.unwrap();
+    socket.write_all(request.as_bytes()).await.unwrap();
+    socket
+}
+
+/// Waits for less than the default time limits, so those cannot be what closes the connection.
+async fn read_until_closed(mut socket: TcpStream) -> String {
+    let mut answer = Vec::new();
+    let closed = timeout(Duration::from_secs(4), socket.read_to_end(&mut answer)).await;
+    // A reset closes it too: the server may have left part of the request unread.
+    assert!(closed.is_ok(), "the connection stayed open");
+    String::from_utf8(answer).unwrap()
+}
+
+async fn check(health: Result<(), &'static str>, request: &str, status: &str, body: &str) {
+    let (address, _server) = start(health, Limits::default()).await;
+    let answer = read_until_closed(send(address, request).await).await;
+    let (head, actual_body) = answer.split_once("\r\n\r\n").expect("an HTTP answer");
+    assert_eq!((head.split(' ').nth(1), actual_body), (Some(status), body), "{head}");
+    assert!(body.is_empty() || head.contains("content-type: text/plain"), "{head}");
+}
+
+#[tokio::test]
+async fn health_is_reported_with_its_reason() {
+    check(Ok(()), PROBE, "200", "ok").await;
+    check(Ok(()), "GET /healthz?verbose HTTP/1.0\r\n\r\n", "200", "ok").await;
+    check(Ok(()), "HEAD /healthz HTTP/1.1\r\n\r\n", "200", "").await;
+    check(Err("the disk is full"), PROBE, "503", "the disk is full").await;
+    check(Err("the disk is full"), "HEAD /healthz HTTP/1.1\r\n\r\n", "503", "").await;
+}
+
+#[tokio::test]
+async fn other_requests_are_refused() {
+    let not_found = "not found; FerryMQ's admin port serves /healthz\n";
+    check(Ok(()), "GET /admin HTTP/1.1\r\n\r\n", "404", not_found).await;
+    check(Ok(()), "POST /healthz HTTP/1.1\r\n\r\n", "405", "").await;
+    check(Ok(()), "\0\0\0\x0e\x01ActiveMQ\r\n\r\n", "400", "").await;
+    let large = format!("GET /healthz HTTP/1.1\r\nCookie: {}\r\n\r\n", "x".repeat(40 << 10));
+    check(Ok(()), &large, "431", "").await;
+}
+
+#[tokio::test]
+async fn client_that_has_finished_sending_gets_its_answer() {
+    let (address, _server) = start(Ok(()), Limits::default()).await;
+    let mut socket = send(address, PROBE).await;
+    socket.shutdown().await.unwrap();
+    assert!(read_until_closed(socket).await.ends_with("ok"));
+}
+
+#[tokio::test]
+async fn slow_clients_are_closed() {
+    let defaults = Limits::default();
+    for limits in
+        [Limits { header_time: SHORT, ..defaults }, Limits { connection_time: SHORT, ..defaults }]
+    {
+        let (address, _server) = start(Ok(()), limits).await;
+        for request in ["", "GET /healthz HTTP/1.1\r\n"] {
+            assert_eq!(read_until_closed(send(address, request).await).await, "");
+        }
+    }
+}
+
+#[tokio::test]
+async fn connection_beyond_the_limit_waits_for_its_turn() {
+    let limits = Limits { connections: 2, header_time: SHORT, ..Limits::default() };
+    let (address, _server) = start(Ok(()), limits).await;
+    let started_at = Instant::now();
+    let _silent = [send(address, "").await, send(address, "").await];
+    assert!(read_until_closed(send(address, PROBE).await).await.ends_with("ok"));
+    assert!(started_at.elapsed() >= SHORT);
+}
+
+#[tokio::test]
+async fn dropping_the_server_ends_its_connections() {
+    let (address, server) = start(Ok(()), Limits::default()).await;
+    let silent = send(address, "").await;
+    // Connections are accepted in order, so this answer shows that the silent one is being served.
+    read_until_closed(send(address, PROBE).await).await;
+    server.abort();
+    assert_eq!(read_until_closed(silent).await, "");
+}
