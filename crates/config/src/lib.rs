@@ -1,0 +1,77 @@
+//! Internal to FerryMQ: one typed [`Config`], read from a `ferrymq.toml` or an `activemq.xml`.
+//!
+//! This crate owns the dialects, the defaults and the wording of what is wrong with a file. It must
+//! not know the running broker: it uses only the other crates' settings types, opens no socket,
+//! resolves no host name and writes no file.
+//!
+//! A file is decoded (`text`), and its dialect (`native` or `classic`) fills a `draft` by tables of
+//! `rules`. Every setting is applied, gets a notice that it is not needed, or is refused. The draft
+//! then takes the flags and the checks that all dialects share.
+
+mod address;
+mod classic;
+mod config;
+mod diagnostics;
+mod draft;
+mod listener_uri;
+mod native;
+mod overrides;
+mod rules;
+mod setting;
+mod store_directory;
+#[cfg(test)]
+mod tests;
+mod text;
+
+use std::ffi::OsString;
+use std::path::Path;
+
+pub use address::AddressError;
+pub use config::{Config, Listener, StoreConfig};
+pub use diagnostics::ConfigError;
+use diagnostics::Report;
+use draft::Draft;
+pub use overrides::{AdminFlag, Overrides};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Loaded {
+    pub config: Config,
+    /// One line for each setting that is not needed, or that was adjusted.
+    pub notices: Vec<String>,
+}
+
+/// Looks up an environment variable. It is passed in so that tests need not change their process.
+type Environment<'a> = &'a dyn Fn(&str) -> Option<OsString>;
+
+/// Reads `file`, or takes the defaults when there is none, and applies the command line's flags.
+pub fn load(file: Option<&Path>, overrides: &Overrides) -> Result<Loaded, ConfigError> {
+    load_in(&|name| std::env::var_os(name), file, overrides)
+}
+
+fn load_in(
+    environment: Environment,
+    file: Option<&Path>,
+    overrides: &Overrides,
+) -> Result<Loaded, ConfigError> {
+    let mut report = Report::default();
+    let Some(file) = file else {
+        let config = Draft::with_default_listener("data".into()).finish(overrides, &mut report);
+        return report.conclude(None, "", Some(config));
+    };
+    let text = text::read(file).map_err(|cause| ConfigError::about_file(file, &cause))?;
+    let draft = if is_xml(file, &text) {
+        classic::read(file, &text, overrides, environment, &mut report)
+    } else {
+        native::read(file, &text, &mut report)
+    };
+    let config = draft.map(|draft| draft.finish(overrides, &mut report));
+    report.conclude(Some(file), &text, config)
+}
+
+fn is_xml(file: &Path, text: &str) -> bool {
+    match file.extension() {
+        Some(extension) if extension.eq_ignore_ascii_case("xml") => true,
+        Some(extension) if extension.eq_ignore_ascii_case("toml") => false,
+        _ => text.trim_start().starts_with('<'),
+    }
+}

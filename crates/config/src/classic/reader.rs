@@ -1,0 +1,93 @@
+//! Gives each attribute and child of an element the fate that its table lists.
+
+use roxmltree::Node;
+
+use super::placeholders::Placeholders;
+use crate::diagnostics::{Report, shorten};
+use crate::draft::Draft;
+use crate::rules::Fate::NotNeeded;
+use crate::rules::{self, Fate, Rules};
+use crate::setting::{Apply, Setting};
+
+const SCHEMA_INSTANCE: &str = "http://www.w3.org/2001/XMLSchema-instance";
+
+pub(super) type ReadElement = fn(&mut Reader, Node, &mut Draft);
+
+#[derive(Clone, Copy)]
+pub(super) enum Child {
+    Once(ReadElement),
+    Repeated(ReadElement),
+}
+
+pub(super) const fn spring_id<Action>() -> (&'static str, Fate<Action>) {
+    ("id", NotNeeded("it names a Spring bean"))
+}
+
+pub(super) struct Reader<'a> {
+    pub placeholders: Placeholders<'a>,
+    pub report: &'a mut Report,
+}
+
+impl Reader<'_> {
+    pub fn attributes<T>(&mut self, element: Node, rules: &Rules<Apply<T>>, target: &mut T) {
+        let file = element.document().input_text();
+        let mut applied = Vec::new();
+        for attribute in element.attributes().filter(|a| a.namespace() != Some(SCHEMA_INSTANCE)) {
+            let (name, range) = (attribute.name(), attribute.range());
+            let thing = format!("`{}` on <{}>", shorten(name), element.tag_name().name());
+            let Some(apply) = rules::decide(rules, name, &thing, range.start, self.report) else {
+                continue;
+            };
+            // With different prefixes, XML itself allows a name twice.
+            if applied.contains(&name) {
+                self.report.refuse(range.start, format!("{thing} is given twice; keep one"));
+            }
+            applied.push(name);
+            let at = range.start + file[range.clone()].find(['"', '\'']).map_or(0, |open| open + 1);
+            let spelling = &file[at..range.end];
+            match self.placeholders.expand(attribute.value()) {
+                Ok(text) => {
+                    Setting { name, text: &text, at, spelling }.apply(apply, target, self.report);
+                }
+                Err(cause) => self.report.refuse(at, format!("{thing} {cause}")),
+            }
+        }
+    }
+
+    pub fn children(&mut self, parent: Node, rules: &Rules<Child>, draft: &mut Draft) {
+        let parent_name = parent.tag_name().name();
+        let mut seen = Vec::new();
+        for child in parent.children() {
+            let (name, at) = (child.tag_name().name(), start_of(child));
+            if child.is_text() && child.text().is_some_and(|text| !text.trim().is_empty()) {
+                let problem = format!("<{parent_name}> takes no text; remove it or comment it out");
+                self.report.refuse(at, problem);
+            }
+            if !child.is_element() {
+                continue;
+            }
+            let thing = format!("<{}> in <{parent_name}>", shorten(name));
+            match rules::decide(rules, name, &thing, at, self.report) {
+                Some(Child::Once(_)) if seen.contains(&name) => {
+                    self.report.refuse(at, format!("{thing} is given twice; keep one"));
+                }
+                Some(Child::Once(read)) => {
+                    seen.push(name);
+                    read(self, child, draft);
+                }
+                Some(Child::Repeated(read)) => read(self, child, draft),
+                None => {}
+            }
+        }
+    }
+}
+
+/// The place of a node's first visible character.
+pub(super) fn start_of(node: Node) -> usize {
+    let file = node.document().input_text();
+    file.len() - file[node.range().start..].trim_start().len()
+}
+
+pub(super) fn has_child(parent: Node, name: &str) -> bool {
+    parent.children().any(|child| child.tag_name().name() == name)
+}

@@ -1,0 +1,139 @@
+//! What a dialect has read, before the flags and the checks that all dialects share.
+
+use std::path::PathBuf;
+
+use ferrymq_broker::BrokerSettings;
+use ferrymq_openwire::WireSettings;
+use ferrymq_store::JournalSettings;
+use ferrymq_transport::ListenerSettings;
+
+use crate::diagnostics::{Place, Report, quote};
+use crate::setting::{Placed, Setting};
+use crate::store_directory::StoreLocation;
+use crate::{AdminFlag, Config, Listener, Overrides, StoreConfig, address, listener_uri};
+
+const MAX_LISTENERS: usize = 256;
+
+pub(crate) struct Draft {
+    pub broker: BrokerSettings,
+    pub persistent: bool,
+    pub delete_all_on_start: bool,
+    pub segment_bytes: u64,
+    pub location: StoreLocation,
+    pub admin: AdminFlag,
+    pub admin_at: Place,
+    pub io_threads: Option<usize>,
+    listeners: Vec<(Listener, Place)>,
+    listener_names: Vec<String>,
+}
+
+/// A `[[listener]]` or a `<transportConnector>`, while it is being read.
+#[derive(Default)]
+pub(crate) struct ListenerDraft {
+    name: Option<Placed<String>>,
+    listener: Option<Placed<Listener>>,
+}
+
+impl ListenerDraft {
+    pub fn set_name(&mut self, name: &Setting, _: &mut Report) -> Result<(), String> {
+        self.name = name.placed(name.line_of_text()?.to_owned());
+        Ok(())
+    }
+
+    pub fn set_uri(&mut self, uri: &Setting, report: &mut Report) -> Result<(), String> {
+        self.listener = listener_uri::parse(uri, report).and_then(|listener| uri.placed(listener));
+        Ok(())
+    }
+}
+
+impl Draft {
+    pub fn new(default_data_directory: PathBuf) -> Self {
+        Self {
+            broker: BrokerSettings::default(),
+            persistent: true,
+            delete_all_on_start: false,
+            segment_bytes: JournalSettings::DEFAULT_SEGMENT_BYTES,
+            location: StoreLocation::new(default_data_directory),
+            admin: AdminFlag::Address(ListenerSettings::new("127.0.0.1", 8161)),
+            admin_at: None,
+            io_threads: None,
+            listeners: Vec::new(),
+            listener_names: Vec::new(),
+        }
+    }
+
+    pub fn with_default_listener(default_data_directory: PathBuf) -> Self {
+        let listener = Listener {
+            name: "openwire".to_owned(),
+            scheme: "tcp".to_owned(),
+            socket: ListenerSettings::new("localhost", 61616),
+            wire: WireSettings::default(),
+        };
+        Self { listeners: vec![(listener, None)], ..Self::new(default_data_directory) }
+    }
+
+    pub fn set_name(&mut self, setting: &Setting, name: &str) -> Result<(), String> {
+        let most = BrokerSettings::MAX_NAME_BYTES;
+        if name.len() > most {
+            return Err(setting.invalid(format_args!("is too long; write at most {most} bytes")));
+        }
+        self.broker.name = name.to_owned();
+        Ok(())
+    }
+
+    pub fn set_segment_size(&mut self, size: &Setting, _: &mut Report) -> Result<(), String> {
+        self.segment_bytes =
+            size.size(JournalSettings::MIN_SEGMENT_BYTES..=JournalSettings::MAX_SEGMENT_BYTES)?;
+        Ok(())
+    }
+
+    pub fn add_listener(&mut self, draft: ListenerDraft, report: &mut Report) {
+        let Some(Placed { value: mut listener, at }) = draft.listener else { return };
+        if self.listeners.len() == MAX_LISTENERS {
+            report
+                .refuse(at, format!("there are more than {MAX_LISTENERS} listeners; remove some"));
+            return;
+        }
+        if let Some(Placed { value: name, at }) = draft.name {
+            if self.listener_names.contains(&name) {
+                report.refuse(at, format!("two listeners are named {}; rename one", quote(&name)));
+            }
+            self.listener_names.push(name.clone());
+            listener.name = name;
+        }
+        if let Some((clash, _)) = self.clash_with(&listener.socket) {
+            report.refuse(at, format!("this listener {clash}; give one of them another port"));
+        }
+        self.listeners.push((listener, Some(at)));
+    }
+
+    pub fn finish(self, overrides: &Overrides, report: &mut Report) -> Config {
+        let admin = match overrides.admin.as_ref().unwrap_or(&self.admin) {
+            AdminFlag::Off => None,
+            AdminFlag::Address(socket) => Some(socket.clone()),
+        };
+        if let Some((clash, at)) = admin.as_ref().and_then(|admin| self.clash_with(admin)) {
+            let at = self.admin_at.filter(|_| overrides.admin.is_none()).or(at);
+            report.refuse(at, format!("the admin port {clash}; move one, or pass --admin off"));
+        }
+        let store = if self.persistent {
+            let data_flag = overrides.data.as_deref();
+            StoreConfig::Journal(JournalSettings {
+                directory: self.location.journal_directory(&self.broker.name, data_flag, report),
+                segment_bytes: self.segment_bytes,
+                delete_all_on_start: self.delete_all_on_start,
+            })
+        } else {
+            StoreConfig::Memory
+        };
+        let listeners = self.listeners.into_iter().map(|(listener, _)| listener).collect();
+        Config { broker: self.broker, store, listeners, admin, io_threads: self.io_threads }
+    }
+
+    fn clash_with(&self, socket: &ListenerSettings) -> Option<(String, Place)> {
+        let (other, at) =
+            self.listeners.iter().find(|(other, _)| address::overlap(socket, &other.socket))?;
+        let (ours, theirs) = (address::display(socket), address::display(&other.socket));
+        Some((format!("on {ours} needs the same address as the listener on {theirs}"), *at))
+    }
+}

@@ -1,0 +1,74 @@
+//! The fates that a setting can have. Each dialect lists them in tables, and a name that is in no
+//! table is refused, so nothing is silently ignored.
+
+use crate::diagnostics::Report;
+
+pub(crate) enum Fate<Action> {
+    Applied(Action),
+    /// It tunes the JVM or a mechanism that FerryMQ lacks. The text says why that changes nothing.
+    NotNeeded(&'static str),
+    /// ActiveMQ has it and FerryMQ does not yet. The text is the way out.
+    NotYet(&'static str),
+}
+
+/// Each row gives one fate to a list of names, which are separated by white space.
+pub(crate) type Rules<Action> = [(&'static str, Fate<Action>)];
+
+pub(crate) const REMOVE_IT: &str = "remove it if you can do without it";
+
+pub(crate) fn names<Action>(rules: &Rules<Action>) -> impl Iterator<Item = &'static str> {
+    rules.iter().flat_map(|(names, _)| names.split_whitespace())
+}
+
+/// Returns the action of an applied setting, and reports any other. `thing` is what messages call
+/// the setting.
+pub(crate) fn decide<Action: Copy>(
+    rules: &Rules<Action>,
+    name: &str,
+    thing: &str,
+    at: usize,
+    report: &mut Report,
+) -> Option<Action> {
+    let rule = rules.iter().find(|(names, _)| names.split_whitespace().any(|known| known == name));
+    match rule.map(|(_, fate)| fate) {
+        Some(Fate::Applied(action)) => return Some(*action),
+        Some(Fate::NotNeeded(why)) => report.notice(at, format!("{thing} is not needed: {why}")),
+        Some(Fate::NotYet(fix)) => {
+            report.refuse(at, format!("{thing} is not supported yet; {fix}"));
+        }
+        None => report.refuse(at, format!("{thing} is not known; {}", suggest(rules, name))),
+    }
+    None
+}
+
+fn suggest<Action>(rules: &Rules<Action>, name: &str) -> String {
+    if let Some(nearest) = nearest(names(rules), name) {
+        return format!("did you mean `{nearest}`?");
+    }
+    let applied = rules.iter().filter(|(_, fate)| matches!(fate, Fate::Applied(_)));
+    let applied: Vec<_> = applied.flat_map(|(names, _)| names.split_whitespace()).collect();
+    match applied.len() {
+        0 => "remove it".to_owned(),
+        1..=10 => format!("remove it, or use one of: {}", applied.join(", ")),
+        _ => "remove it, or look it up in docs/configuration.md".to_owned(),
+    }
+}
+
+/// The known name that `name` is a typo of, or a part of, such as `maxFrameSize` with no prefix.
+pub(crate) fn nearest<'a>(known: impl Iterator<Item = &'a str>, name: &str) -> Option<&'a str> {
+    let fold = |name: &str| -> String {
+        name.chars().filter(|c| !"-_".contains(*c)).take(100).collect::<String>().to_lowercase()
+    };
+    let last_part = |name: &str| name.rsplit('.').next().unwrap_or_default().to_owned();
+    let name = fold(name);
+    let candidates = known.filter_map(|known| {
+        let folded = fold(known);
+        let distance = strsim::osa_distance(&name, &folded);
+        // A shared prefix such as `wireFormat.` does not make two names alike.
+        let (typed, meant) = (last_part(&name), last_part(&folded));
+        let is_typo = strsim::osa_distance(&typed, &meant) <= (typed.len() / 3).max(1);
+        let is_part = typed.len() >= 3 && (meant.starts_with(&typed) || meant.ends_with(&typed));
+        (is_typo || is_part || distance <= 1).then_some((distance, known))
+    });
+    candidates.min_by_key(|(distance, _)| *distance).map(|(_, known)| known)
+}

@@ -1,0 +1,129 @@
+//! Decides where the journal goes, and keeps it away from ActiveMQ's stored messages.
+
+use std::io::{self, ErrorKind};
+use std::path::{Component, Path, PathBuf};
+
+use crate::diagnostics::{Place, Report};
+use crate::setting::Placed;
+
+/// The journal has a directory of its own, so that it never touches a file that it did not write.
+const JOURNAL_DIRECTORY: &str = "ferrymq-journal";
+
+pub(crate) struct StoreLocation {
+    default_data: PathBuf,
+    pub data: Option<Placed<PathBuf>>,
+    pub store: Option<Placed<PathBuf>>,
+    /// Whether an unnamed store is Classic's `<data>/<broker>/KahaDB` or the data directory itself.
+    pub classic_layout: bool,
+    /// A further directory in which ActiveMQ would keep messages, given the same file.
+    pub activemq_store: Option<Placed<PathBuf>>,
+}
+
+impl StoreLocation {
+    pub fn new(default_data: PathBuf) -> Self {
+        Self { default_data, data: None, store: None, classic_layout: false, activemq_store: None }
+    }
+
+    pub fn journal_directory(
+        self,
+        broker_name: &str,
+        data_flag: Option<&Path>,
+        report: &mut Report,
+    ) -> PathBuf {
+        let (data, data_at) = match (data_flag, self.data) {
+            (Some(flag), _) => (flag.to_owned(), None),
+            (None, Some(named)) => (named.value, Some(named.at)),
+            (None, None) => (self.default_data, None),
+        };
+        let classic_store = data.join(broker_name).join("KahaDB");
+        let (mut store, store_at) = match self.store {
+            Some(named) => (named.value, Some(named.at)),
+            None if self.classic_layout => (classic_store.clone(), data_at),
+            None => (data.clone(), data_at),
+        };
+        let mut suspects = vec![
+            (store.clone(), store_at),
+            (data.join("kahadb"), data_at),
+            (classic_store, data_at),
+        ];
+        suspects.extend(self.activemq_store.map(|other| (other.value, Some(other.at))));
+
+        if data_flag.is_some() && !is_within(&store, &data) {
+            let (named, flag) = (store.display(), data.display());
+            let notice = format!("the store directory {named} is not used: --data {flag} wins");
+            report.notice(store_at, notice);
+            suspects.push((data.clone(), None));
+            store = data;
+        }
+        refuse_activemq_stores(&suspects, report);
+        store.join(JOURNAL_DIRECTORY)
+    }
+}
+
+fn refuse_activemq_stores(suspects: &[(PathBuf, Place)], report: &mut Report) {
+    for (index, (directory, at)) in suspects.iter().enumerate() {
+        if suspects[..index].iter().any(|(earlier, _)| earlier == directory) {
+            continue;
+        }
+        let problem = match find_kahadb_file(directory) {
+            Ok(None) => continue,
+            Ok(Some(file)) => format!(
+                "holds an ActiveMQ store ({file}); FerryMQ would start without its messages, and \
+                 importing them is not supported yet; drain them with ActiveMQ and move the store \
+                 away, or configure another directory"
+            ),
+            Err(error) => format!(
+                "cannot be checked for ActiveMQ's messages: {error}; make it readable, or \
+                 configure another directory"
+            ),
+        };
+        report.refuse(*at, format!("the directory {} {problem}", directory.display()));
+    }
+}
+
+fn find_kahadb_file(directory: &Path) -> io::Result<Option<String>> {
+    // Joining `.` makes an empty path mean the working directory.
+    let entries = match directory.join(".").read_dir() {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(None);
+        }
+        entries => entries?,
+    };
+    for entry in entries {
+        let name = entry?.file_name().to_string_lossy().into_owned();
+        let log_number = name.strip_prefix("db-").and_then(|rest| rest.strip_suffix(".log"));
+        if name == "db.data" || log_number.is_some_and(|number| number.parse::<u64>().is_ok()) {
+            return Ok(Some(name));
+        }
+    }
+    Ok(None)
+}
+
+/// True by spelling or through links. The answer must not change once the directories have been
+/// created, or the second start would open another journal than the first.
+fn is_within(inner: &Path, outer: &Path) -> bool {
+    let (inner, outer) = (normalize(inner), normalize(outer));
+    inner.starts_with(&outer) || follow_links(&inner).starts_with(follow_links(&outer))
+}
+
+/// The absolute path without `.` and `..`.
+pub(crate) fn normalize(path: &Path) -> PathBuf {
+    let absolute = std::path::absolute(path.join(".")).unwrap_or_else(|_| path.to_owned());
+    let mut normal = PathBuf::new();
+    for component in absolute.components() {
+        if component == Component::ParentDir {
+            normal.pop();
+        } else {
+            normal.push(component);
+        }
+    }
+    normal
+}
+
+/// Resolves the part of the path that exists.
+fn follow_links(path: &Path) -> PathBuf {
+    let resolved = path.ancestors().find_map(|ancestor| {
+        Some(ancestor.canonicalize().ok()?.join(path.strip_prefix(ancestor).ok()?))
+    });
+    resolved.unwrap_or_else(|| path.to_owned())
+}

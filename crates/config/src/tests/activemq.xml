@@ -1,0 +1,23 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<beans xmlns="http://www.springframework.org/schema/beans"
+       xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+       xsi:schemaLocation="http://www.springframework.org/schema/beans beans.xsd">
+  <bean class="org.springframework.beans.factory.config.PropertyPlaceholderConfigurer">
+    <property name="locations">
+      <value>file:${activemq.conf}/credentials.properties</value>
+    </property>
+  </bean>
+
+  <!-- The broker for the café's orders. -->
+  <broker xmlns="http://activemq.apache.org/schema/core"
+          brokerName="orders" dataDirectory="${activemq.data}" useJmx="false">
+    <persistenceAdapter>
+      <kahaDB directory="${activemq.data}/café" journalMaxFileLength="16mb"/>
+    </persistenceAdapter>
+    <transportConnectors>
+      <transportConnector name="public" uri="tcp://0.0.0.0:61616?maximumConnections=500&amp;
+                                             wireFormat.maxFrameSize=1048576"/>
+      <transportConnector name="local" uri="nio://[::1]:61617"/>
+    </transportConnectors>
+  </broker>
+</beans>

@@ -1,0 +1,145 @@
+//! Each test gives files to [`check`] and lists the lines that it expects.
+
+mod classic;
+mod files;
+mod messages;
+mod mutation;
+mod native;
+mod store;
+mod uri;
+
+use std::fs;
+
+use ferrymq_store::JournalSettings;
+
+use crate::{Config, Overrides, StoreConfig, address, load, load_in};
+
+const SAMPLE_XML: &str = include_str!("activemq.xml");
+const SAMPLE_TOML: &str = include_str!("ferrymq.toml");
+
+/// A configuration and its surroundings. Paths start at a temporary directory, written `ROOT`.
+#[derive(Default)]
+struct Case {
+    file: &'static str,
+    content: Vec<u8>,
+    other_files: &'static [&'static str],
+    environment: &'static [(&'static str, &'static str)],
+    data_flag: Option<&'static str>,
+    admin_flag: Option<&'static str>,
+}
+
+fn file(file: &'static str, content: impl Into<Vec<u8>>) -> Case {
+    Case { file, content: content.into(), ..Case::default() }
+}
+
+fn toml(text: &str) -> Case {
+    file("ferrymq.toml", text)
+}
+
+fn xml(text: &str) -> Case {
+    file("conf/activemq.xml", text)
+}
+
+/// A broker whose attributes are on line 1 and whose children start on line 2.
+fn broker(attributes: &str, children: &str) -> Case {
+    xml(&format!(
+        "<broker {attributes}>\n{children}\n<transportConnectors>\
+         <transportConnector name='openwire' uri='tcp://localhost:61616'/>\
+         </transportConnectors></broker>"
+    ))
+}
+
+fn kahadb(attributes: &str) -> Case {
+    let adapter = format!("<persistenceAdapter><kahaDB {attributes}/></persistenceAdapter>");
+    broker("dataDirectory='${activemq.data}'", &adapter)
+}
+
+/// The settings that differ from the defaults and then the notices, or the whole error.
+fn outcome(case: &Case) -> Result<Vec<String>, String> {
+    let directory = tempfile::tempdir().unwrap();
+    let root = directory.path();
+    let others = case.other_files.iter().map(|name| (*name, &[][..]));
+    for (name, content) in others.chain([(case.file, &case.content[..])]) {
+        fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
+        fs::write(root.join(name), content).unwrap();
+    }
+    let environment = |name: &str| {
+        case.environment.iter().find(|(known, _)| *known == name).map(|(_, value)| value.into())
+    };
+    let overrides = Overrides {
+        data: case.data_flag.map(|data| root.join(data)),
+        admin: case.admin_flag.map(|admin| admin.parse().unwrap()),
+    };
+    let tidy = |text: String| text.replace(root.to_str().unwrap(), "ROOT");
+    let loaded = load_in(&environment, Some(&root.join(case.file)), &overrides)
+        .map_err(|error| tidy(error.to_string()))?;
+
+    let mut defaults = describe(&load(None, &Overrides::default()).unwrap().config);
+    defaults.push("journal ROOT/data/ferrymq-journal".to_owned());
+    defaults.push("journal activemq-data/localhost/KahaDB/ferrymq-journal".to_owned());
+    let settings = describe(&loaded.config).into_iter().map(tidy);
+    let notices = loaded.notices.into_iter().map(|notice| format!("notice {}", tidy(notice)));
+    Ok(settings.filter(|line| !defaults.contains(line)).chain(notices).collect())
+}
+
+/// Each expected line must be part of the actual one; ` … ` skips text. A refusal is written
+/// `refused FILE:LINE:COLUMN: …`, without its excerpt, and is expected by starting with `refused`.
+#[track_caller]
+fn check(case: Case, expected: &[&str]) {
+    let actual = outcome(&case).unwrap_or_else(|error| {
+        let headlines = error.lines().filter(|line| !line.starts_with("    "));
+        headlines.map(|line| format!("refused {line}")).collect()
+    });
+    let matches = |(actual, expected): (&String, &&str)| {
+        let skip = |rest: &'_ str, part| rest.split_once(part).map(|(_, rest)| rest.to_owned());
+        actual.starts_with(expected.split(' ').next().unwrap())
+            && expected.split(" … ").try_fold(actual.clone(), |rest, p| skip(&rest, p)).is_some()
+    };
+    assert!(
+        actual.len() == expected.len() && actual.iter().zip(expected).all(matches),
+        "\ninput: {:.600}\nexpected: {expected:#?}\nactual: {actual:#?}",
+        String::from_utf8_lossy(&case.content)
+    );
+}
+
+fn describe(config: &Config) -> Vec<String> {
+    let admin = config.admin.as_ref().map_or("off".to_owned(), address::display);
+    let mut lines = vec![
+        format!("name {}", config.broker.name),
+        format!("limit {}.", config.broker.memory_limit_bytes),
+        format!("queue_limit {:?}", config.broker.queue_memory_limit_bytes),
+        format!("io_threads {:?}", config.io_threads),
+        format!("admin {admin}"),
+    ];
+    match &config.store {
+        StoreConfig::Memory => lines.push("in memory".to_owned()),
+        StoreConfig::Journal(JournalSettings { directory, segment_bytes, delete_all_on_start }) => {
+            lines.push(format!("journal {}", directory.display()));
+            lines.push(format!("segment {segment_bytes}."));
+            lines.push(format!("delete_all {delete_all_on_start}"));
+        }
+    }
+    for listener in &config.listeners {
+        let (socket, name) = (address::display(&listener.socket), &listener.name);
+        lines.push(format!("listener {}://{socket} named {name}", listener.scheme));
+        lines.push(format!("max_connections {}.", listener.socket.max_connections));
+        let wire = format!("{:#?}", listener.wire);
+        lines.extend(wire.lines().map(|field| field.trim().to_owned()));
+    }
+    lines
+}
+
+#[test]
+fn without_a_file_everything_stays_on_this_machine() {
+    let loaded = load(None, &Overrides::default()).unwrap();
+    let lines = describe(&loaded.config);
+    for expected in [
+        "name localhost",
+        "admin 127.0.0.1:8161",
+        "journal data/ferrymq-journal",
+        "listener tcp://localhost:61616 named openwire",
+    ] {
+        assert!(lines.iter().any(|line| line == expected), "{expected} is not in {lines:#?}");
+    }
+    assert!(loaded.notices.is_empty());
+}
