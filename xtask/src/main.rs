@@ -1,1 +1,50 @@
-fn main() {}
+//! FerryMQ's development commands, run as `cargo xtask COMMAND`.
+
+#[cfg(target_os = "linux")]
+mod bench;
+mod command;
+mod interop;
+mod layering;
+mod test;
+mod tools;
+mod workspace;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+
+use crate::workspace::Workspace;
+
+/// FerryMQ's development commands. Each installs the programs that it needs.
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Run every lint and test, as CI does
+    Test(test::Options),
+    /// Run the Java client tests against FerryMQ or ActiveMQ Classic
+    Interop(interop::Options),
+    /// Measure FerryMQ beside ActiveMQ Classic and Artemis
+    #[cfg(target_os = "linux")]
+    Bench(bench::Options),
+}
+
+fn main() -> ExitCode {
+    match run(Task::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(task: Task) -> Result<()> {
+    let workspace = Workspace::locate()?;
+    match task {
+        Task::Test(options) => test::run(&workspace, &options),
+        Task::Interop(options) => interop::run(&workspace, &options),
+        #[cfg(target_os = "linux")]
+        Task::Bench(options) => bench::run(&workspace, &options),
+    }
+}

@@ -1,0 +1,70 @@
+//! The one test command: every check in turn, the quickest first, up to the first failure.
+
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+
+use crate::command::Run;
+use crate::interop::{self, Suite};
+use crate::layering;
+use crate::tools::{self, Tools};
+use crate::workspace::Workspace;
+
+/// The broker and client of each interop run.
+const QUICK_PAIRS: &[(&str, &str)] =
+    &[("ferrymq", "current"), ("ferrymq", "5"), ("classic", "current")];
+const FULL_PAIRS: &[(&str, &str)] =
+    &[("ferrymq", "current"), ("ferrymq", "5"), ("classic", "current"), ("classic", "5")];
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Run the long tests at full length, and every client against every broker
+    #[arg(long)]
+    full: bool,
+}
+
+pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
+    let started = Instant::now();
+    let tools = step("Install what is missing", || {
+        tools::install_rust_linters(workspace)?;
+        Tools::install(workspace, &[interop::NEEDS, &[&tools::SHELLCHECK]].concat())
+    })?;
+
+    step("Formatting", || workspace.cargo().args(["fmt", "--all", "--check"]).run())?;
+    step("Clippy", || {
+        let arguments = ["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"];
+        workspace.cargo().args(arguments).run()
+    })?;
+    step("Layering", || layering::check(workspace))?;
+    step("Shell scripts", || tools.command("shellcheck").arg(".ci/run").run())?;
+    step("Rust tests", || {
+        let mut cargo = workspace.cargo();
+        cargo.env("PATH", tools.path()).envs(options.full.then_some(("FERRYMQ_TEST_FULL", "1")));
+        cargo.args(["test", "--workspace"]).run()
+    })?;
+
+    let binary = step("Release build", || workspace.build_release())?;
+    for (broker, client) in if options.full { FULL_PAIRS } else { QUICK_PAIRS } {
+        let suite =
+            Suite { broker, client, binary: Some(&binary), pattern: None, full: options.full };
+        step(&format!("Interop: broker {broker}, client {client}"), || suite.run(&tools))?;
+    }
+
+    step("Benchmark lint and unit tests", || tools.maven("bench").arg("test").run())?;
+    #[cfg(target_os = "linux")]
+    step("Benchmark smoke run", || {
+        crate::bench::run(workspace, &crate::bench::Options::smoke(binary))
+    })?;
+
+    println!("\nEverything passed in {:.0} s.", started.elapsed().as_secs_f64());
+    Ok(())
+}
+
+fn step<T>(title: &str, action: impl FnOnce() -> Result<T>) -> Result<T> {
+    println!("\n==> {title}");
+    let started = Instant::now();
+    let outcome = action();
+    let verdict = if outcome.is_ok() { "ok" } else { "FAILED" };
+    println!("<== {title}: {verdict} in {:.1} s", started.elapsed().as_secs_f64());
+    outcome.with_context(|| format!("step '{title}'"))
+}

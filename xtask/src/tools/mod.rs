@@ -1,0 +1,150 @@
+//! Finds the programs that tests and benchmarks need, and installs those that are missing.
+
+mod install;
+mod jdk;
+
+use std::env;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::command::{Run, tethered};
+use crate::workspace::Workspace;
+
+pub struct Tool {
+    name: &'static str,
+    /// Its Debian package, under each name that some release gives it.
+    apt_packages: &'static [&'static str],
+    conda_package: &'static str,
+    is_present: fn(&Tools) -> bool,
+}
+
+pub const JDK: Tool = Tool {
+    name: "a JDK (17 or later)",
+    apt_packages: &["openjdk-17-jdk-headless", "default-jdk-headless"],
+    conda_package: "openjdk=17",
+    is_present: |tools| tools.java_home.is_some(),
+};
+
+pub const MAVEN: Tool = Tool {
+    name: "Maven",
+    apt_packages: &["maven"],
+    conda_package: "maven",
+    is_present: |tools| tools.has_program("mvn"),
+};
+
+pub const SHELLCHECK: Tool = Tool {
+    name: "ShellCheck",
+    apt_packages: &["shellcheck"],
+    conda_package: "shellcheck",
+    is_present: |tools| tools.has_program("shellcheck"),
+};
+
+#[cfg(target_os = "linux")]
+pub const STRACE: Tool = Tool {
+    name: "strace",
+    apt_packages: &["strace"],
+    conda_package: "strace",
+    is_present: |tools| tools.has_program("strace"),
+};
+
+#[cfg(target_os = "linux")]
+pub const LIBAIO: Tool = Tool {
+    name: "libaio",
+    apt_packages: &["libaio1t64", "libaio1"],
+    conda_package: "libaio",
+    is_present: |tools| tools.libaio().is_some(),
+};
+
+pub struct Tools {
+    root: PathBuf,
+    /// Where programs from conda-forge go.
+    prefix: PathBuf,
+    java_home: Option<PathBuf>,
+}
+
+impl Tools {
+    pub fn install(workspace: &Workspace, needs: &[&Tool]) -> Result<Self> {
+        let tools = Self::find(workspace);
+        let missing = tools.missing(needs);
+        if missing.is_empty() {
+            return Ok(tools);
+        }
+        eprintln!("Installing {}", names(&missing));
+        install::install(&tools, &missing).with_context(|| {
+            format!("cannot install {}; install by hand and run again", names(&missing))
+        })?;
+
+        let tools = Self::find(workspace);
+        let missing = tools.missing(needs);
+        ensure!(
+            missing.is_empty(),
+            "{} still cannot be found after installing; install by hand and check PATH and JAVA_HOME",
+            names(&missing)
+        );
+        Ok(tools)
+    }
+
+    /// A command that runs in the workspace's root and sees the JDK and everything installed here.
+    pub fn command(&self, program: &str) -> Command {
+        let mut command = tethered(program);
+        command.current_dir(&self.root).env("PATH", self.path());
+        command.envs(self.java_home.as_ref().map(|home| ("JAVA_HOME", home)));
+        command
+    }
+
+    pub fn maven(&self, project: &str) -> Command {
+        let mut command = self.command("mvn");
+        command.args(["-B", "--no-transfer-progress", "-f", &format!("{project}/pom.xml")]);
+        command
+    }
+
+    pub fn path(&self) -> OsString {
+        let inherited = env::var_os("PATH").unwrap_or_default();
+        let jdk = self.java_home.iter().map(|home| home.join("bin"));
+        let all = jdk.chain(env::split_paths(&inherited)).chain([self.prefix.join("bin")]);
+        env::join_paths(all).unwrap_or(inherited)
+    }
+
+    /// The library behind Artemis's ASYNCIO journal. Newer Debian releases add `t64` to its name.
+    #[cfg(target_os = "linux")]
+    pub fn libaio(&self) -> Option<PathBuf> {
+        let multiarch = format!("/usr/lib/{}-linux-gnu", env::consts::ARCH);
+        [multiarch.into(), "/usr/lib64".into(), "/usr/lib".into(), self.prefix.join("lib")]
+            .iter()
+            .flat_map(|directory| {
+                ["libaio.so.1", "libaio.so.1t64"].map(|name| directory.join(name))
+            })
+            .find(|library| library.exists())
+    }
+
+    fn find(workspace: &Workspace) -> Self {
+        let prefix = workspace.target.join("tools");
+        Self { root: workspace.root.clone(), java_home: jdk::find_home(&prefix), prefix }
+    }
+
+    fn missing<'a>(&self, needs: &[&'a Tool]) -> Vec<&'a Tool> {
+        needs.iter().copied().filter(|tool| !(tool.is_present)(self)).collect()
+    }
+
+    fn has_program(&self, name: &str) -> bool {
+        env::split_paths(&self.path()).any(|directory| directory.join(name).is_file())
+    }
+}
+
+pub fn install_rust_linters(workspace: &Workspace) -> Result<()> {
+    for (subcommand, component) in [("fmt", "rustfmt"), ("clippy", "clippy")] {
+        if !workspace.cargo().args([subcommand, "--version"]).succeeds() {
+            tethered("rustup").args(["component", "add", component]).run().with_context(|| {
+                format!("{component} is missing; install it the way that you installed Rust")
+            })?;
+        }
+    }
+    Ok(())
+}
+
+fn names(tools: &[&Tool]) -> String {
+    tools.iter().map(|tool| tool.name).collect::<Vec<_>>().join(", ")
+}
