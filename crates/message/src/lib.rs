@@ -1,0 +1,14 @@
+//! FerryMQ's message model. Internal: its API may change in any release.
+//!
+//! A message is a small decoded header and the sender's own bytes. This crate knows no
+//! protocol: it never looks inside those bytes.
+
+mod destination;
+mod message;
+mod overlay;
+mod value;
+
+pub use destination::{Destination, RoutingType};
+pub use message::{FormatTag, GroupHash, Header, Message, MessageId, Priority, Timestamp};
+pub use overlay::Overlay;
+pub use value::Value;

@@ -1,2 +1,28 @@
+//! The [`Store`] interface, its records, the [`Journal`] and the [`MemoryStore`]. Internal:
+//! its API may change in any release.
+//!
+//! A store derives its state from committed records alone. It knows nothing of consumers,
+//! protocols or the broker's queues.
+
+pub mod disk;
+mod error;
+mod index;
+mod interface;
+mod journal;
+mod memory;
+mod record;
 mod settings;
+#[cfg(feature = "testing")]
+pub mod suite;
+
+pub use error::StoreError;
+pub use interface::{
+    Backlog, BacklogQuery, Confirm, Fate, OnTermLost, Page, Recovered, RecoveredQueue, Reply, Row,
+    Store, Term,
+};
+pub use journal::Journal;
+pub use memory::MemoryStore;
+pub use record::{
+    Binding, Entry, EntryKey, Position, Prepared, QueueId, Record, TableId, TransactionId,
+};
 pub use settings::JournalSettings;

@@ -1,0 +1,232 @@
+//! The real disk: a locked directory, and direct I/O where the file system has it.
+
+use std::fs::{self, File, OpenOptions, TryLockError};
+use std::io::{self, Read};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+
+use bytes::Bytes;
+
+use super::{Disk, DiskFile, SECTOR_BYTES};
+use crate::StoreError;
+
+const LOCK_FILE: &str = "lock";
+/// Direct I/O wants buffers and reads aligned; a page suits every device.
+const PAGE_BYTES: usize = 4096;
+const BOUNCE_BYTES: usize = 1 << 20;
+
+pub struct OsDisk {
+    directory: PathBuf,
+    /// The system drops the lock with the process, however that ends.
+    lock: File,
+}
+
+impl OsDisk {
+    /// Creates `directory` if need be and takes its lock. Changes nothing if another holds it.
+    pub fn lock(directory: &Path) -> Result<Self, StoreError> {
+        create_durably(directory)
+            .map_err(|cause| StoreError::io("create the directory", directory.into(), cause))?;
+        let path = directory.join(LOCK_FILE);
+        let failed = |cause| StoreError::io("lock", path.clone(), cause);
+        let lock = file_options().create(true).open(&path).map_err(failed)?;
+        match lock.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::Error(cause)) => return Err(failed(cause)),
+            Err(TryLockError::WouldBlock) => {
+                let holder = holder_of(&lock);
+                return Err(StoreError::Locked { directory: directory.into(), holder });
+            }
+        }
+        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
+        let holder = format!("process {} on host {host}\n", std::process::id());
+        lock.write_all_at(holder.as_bytes(), 0)
+            .and_then(|()| lock.set_len(holder.len() as u64))
+            .map_err(failed)?;
+        Ok(Self { directory: directory.into(), lock })
+    }
+}
+
+/// A synced file is of no use in a directory that a power cut can take away.
+fn create_durably(directory: &Path) -> io::Result<()> {
+    let directory = std::path::absolute(directory)?;
+    let missing = directory.ancestors().take_while(|path| !path.exists()).count();
+    fs::DirBuilder::new().recursive(true).mode(0o750).create(&directory)?;
+    directory.ancestors().skip(1).take(missing).try_for_each(|path| File::open(path)?.sync_all())
+}
+
+fn file_options() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.read(true).write(true).mode(0o640);
+    options
+}
+
+fn holder_of(lock: &File) -> String {
+    let mut text = String::new();
+    // The holder may not have written its name yet.
+    match lock.take(512).read_to_string(&mut text) {
+        Ok(1..) => text.trim().escape_debug().to_string(),
+        _ => "another process".to_owned(),
+    }
+}
+
+impl Disk for OsDisk {
+    fn path_of(&self, name: &str) -> PathBuf {
+        self.directory.join(name)
+    }
+
+    fn list(&self) -> io::Result<Vec<String>> {
+        let entries = fs::read_dir(&self.directory)?;
+        entries.map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned())).collect()
+    }
+
+    fn create(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
+        Ok(OsFile::new(file_options().create(true).truncate(true).open(self.path_of(name))?))
+    }
+
+    fn open(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
+        Ok(OsFile::new(file_options().open(self.path_of(name))?))
+    }
+
+    fn rename(&self, from: &str, to: &str) -> io::Result<()> {
+        fs::rename(self.path_of(from), self.path_of(to))
+    }
+
+    fn remove(&self, name: &str) -> io::Result<()> {
+        fs::remove_file(self.path_of(name))
+    }
+
+    fn sync_directory(&self) -> io::Result<()> {
+        File::open(&self.directory)?.sync_all()
+    }
+
+    fn unlock(&self) {
+        // If this fails, the lock goes when the file is closed.
+        let _ = self.lock.unlock();
+    }
+}
+
+struct OsFile {
+    file: File,
+    block_bytes: usize,
+    /// Where data is aligned on its way out.
+    bounce: Vec<u8>,
+}
+
+impl OsFile {
+    #[expect(clippy::new_ret_no_self, reason = "files are only used through the trait")]
+    fn new(file: File) -> Box<dyn DiskFile> {
+        let block_bytes = system::enable_direct_io(&file).unwrap_or(SECTOR_BYTES);
+        Box::new(Self { file, block_bytes, bounce: Vec::new() })
+    }
+}
+
+/// `length` bytes of `buffer` that start on a page, and where in it they start.
+fn aligned(buffer: &mut Vec<u8>, length: usize) -> (&mut [u8], usize) {
+    if buffer.len() < length + PAGE_BYTES {
+        *buffer = vec![0; length + PAGE_BYTES];
+    }
+    let start = buffer.as_ptr().addr().wrapping_neg() % PAGE_BYTES;
+    (&mut buffer[start..start + length], start)
+}
+
+fn copy_aligned<'a>(bounce: &'a mut Vec<u8>, data: &[u8]) -> &'a [u8] {
+    let copy = &mut aligned(bounce, data.len().next_power_of_two()).0[..data.len()];
+    copy.copy_from_slice(data);
+    copy
+}
+
+impl DiskFile for OsFile {
+    fn size_bytes(&self) -> io::Result<u64> {
+        Ok(self.file.metadata()?.len())
+    }
+
+    fn block_bytes(&self) -> usize {
+        self.block_bytes
+    }
+
+    fn read_at(&self, offset: u64, length: usize) -> io::Result<Bytes> {
+        let lead = (offset % PAGE_BYTES as u64) as usize;
+        let mut buffer = Vec::new();
+        let (pages, start) = aligned(&mut buffer, (lead + length).next_multiple_of(PAGE_BYTES));
+        let mut filled = 0;
+        // A read that stops inside a block has reached the end of the file.
+        while filled < lead + length && filled % self.block_bytes == 0 {
+            match self.file.read_at(&mut pages[filled..], offset - lead as u64 + filled as u64) {
+                Ok(0) => break,
+                Ok(count) => filled += count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(Bytes::from(buffer).slice(start + lead..start + filled.clamp(lead, lead + length)))
+    }
+
+    fn write_at(&mut self, mut offset: u64, data: &[u8]) -> io::Result<()> {
+        for chunk in data.chunks(BOUNCE_BYTES) {
+            self.file.write_all_at(copy_aligned(&mut self.bounce, chunk), offset)?;
+            offset += chunk.len() as u64;
+        }
+        Ok(())
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        self.file.sync_data()
+    }
+
+    fn write_synced_at(&mut self, offset: u64, data: &[u8]) -> io::Result<()> {
+        if data.len() <= BOUNCE_BYTES
+            && system::write_synced(&self.file, offset, copy_aligned(&mut self.bounce, data))?
+        {
+            return Ok(());
+        }
+        self.write_at(offset, data)?;
+        self.sync()
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod system {
+    use std::fs::File;
+    use std::io::{self, IoSlice};
+
+    use rustix::fs::{AtFlags, OFlags, StatxFlags};
+    use rustix::io::{Errno, ReadWriteFlags};
+
+    use super::{PAGE_BYTES, SECTOR_BYTES};
+
+    /// Returns the alignment that writes now need, or `None` if the file stays buffered.
+    pub fn enable_direct_io(file: &File) -> Option<usize> {
+        let status = rustix::fs::statx(file, "", AtFlags::EMPTY_PATH, StatxFlags::DIOALIGN).ok();
+        let stated = status.filter(|status| status.stx_mask & StatxFlags::DIOALIGN.bits() != 0);
+        // Kernels before 6.1 do not say; 0 means that there is no direct I/O.
+        let alignment = stated.map_or(PAGE_BYTES, |status| status.stx_dio_offset_align as usize);
+        if !alignment.is_power_of_two() || alignment > PAGE_BYTES {
+            return None;
+        }
+        rustix::fs::fcntl_setfl(file, OFlags::DIRECT).ok()?;
+        Some(alignment.max(SECTOR_BYTES))
+    }
+
+    /// Writes and syncs in one call. Returns false if the write has to be made the long way.
+    pub fn write_synced(file: &File, offset: u64, data: &[u8]) -> io::Result<bool> {
+        match rustix::io::pwritev2(file, &[IoSlice::new(data)], offset, ReadWriteFlags::DSYNC) {
+            Ok(written) => Ok(written == data.len()),
+            Err(Errno::INTR | Errno::NOSYS | Errno::OPNOTSUPP) => Ok(false),
+            Err(error) => Err(error.into()),
+        }
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+mod system {
+    use std::fs::File;
+    use std::io;
+
+    pub fn enable_direct_io(_: &File) -> Option<usize> {
+        None
+    }
+
+    pub fn write_synced(_: &File, _: u64, _: &[u8]) -> io::Result<bool> {
+        Ok(false)
+    }
+}

@@ -1,0 +1,66 @@
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum StoreError {
+    #[error("cannot {action} {}: {cause}; {}", path.display(), advice(cause))]
+    Io { action: &'static str, path: PathBuf, cause: Arc<io::Error> },
+
+    #[error(
+        "the journal in {} is in use by {holder}; stop that broker, or give this one its own \
+         directory with --data",
+        directory.display()
+    )]
+    Locked { directory: PathBuf, holder: String },
+
+    #[error(
+        "{} is damaged at offset {offset}: {problem}; the file was left as it is; check the \
+         disk, then restore the directory from a backup",
+        path.display()
+    )]
+    Damaged { path: PathBuf, offset: u64, problem: String },
+
+    #[error(
+        "the journal segment {} is missing, and may hold messages; put it back, or restore the \
+         directory from a backup",
+        path.display()
+    )]
+    MissingSegment { path: PathBuf },
+
+    #[error(
+        "{} has format version {found}, and this release reads up to version {supported}; run \
+         the newer FerryMQ that wrote it",
+        path.display()
+    )]
+    NewerFormat { path: PathBuf, found: u32, supported: u32 },
+
+    #[error(
+        "{size_bytes} bytes are waiting for one journal write, and the limit is {limit_bytes}; \
+         send smaller messages"
+    )]
+    BatchTooLarge { size_bytes: usize, limit_bytes: usize },
+
+    #[error("another broker has taken the store over")]
+    Fenced,
+
+    #[error("the store is closed")]
+    Closed,
+}
+
+impl StoreError {
+    pub(crate) fn io(action: &'static str, path: PathBuf, cause: io::Error) -> Self {
+        Self::Io { action, path, cause: Arc::new(cause) }
+    }
+}
+
+fn advice(cause: &io::Error) -> &'static str {
+    use io::ErrorKind::*;
+    match cause.kind() {
+        StorageFull | QuotaExceeded | FileTooLarge => "free some space and start the broker again",
+        PermissionDenied | ReadOnlyFilesystem | NotADirectory | AlreadyExists => {
+            "give the broker a directory that it may write to"
+        }
+        _ => "check the disk and start the broker again",
+    }
+}

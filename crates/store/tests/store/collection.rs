@@ -1,0 +1,70 @@
+//! Disk use follows the live data.
+
+use ferrymq_store::disk::SimulatedDisk;
+use ferrymq_store::suite::{Fixture, binding, key, message};
+use ferrymq_store::{Journal, QueueId, Record, TableId};
+
+use crate::{SEGMENT_BYTES, open_stepped};
+
+const BUSY: QueueId = QueueId(1);
+const FORGOTTEN: QueueId = QueueId(2);
+
+fn disk_bytes(disk: &SimulatedDisk) -> u64 {
+    disk.contents().values().map(|file| file.len() as u64).sum()
+}
+
+fn pass_through(journal: &Journal, store: &Fixture, id: u64) {
+    store.send(BUSY, id, 4000);
+    store.commit(&[Record::Removed(BUSY, key(id))]);
+    journal.maintain().unwrap();
+}
+
+#[test]
+fn consumed_segments_are_reused_and_definitions_outlive_them() {
+    let disk = SimulatedDisk::default();
+    let (journal, store) = open_stepped(&disk).unwrap();
+    let row = Record::RowPut { table: TableId(1), key: "k".into(), value: "v".into() };
+    store.commit(&[Record::Bound(binding(BUSY)), row]);
+    (10..1000).for_each(|id| pass_through(&journal, &store, id));
+    assert!(disk.files_created() <= 3, "{} files were created", disk.files_created());
+
+    let (_, store) = open_stepped(&disk).unwrap();
+    assert_eq!(store.recovered.queues[0].binding, binding(BUSY));
+    assert_eq!(store.rows(TableId(1), "", 9), [("k".into(), "v".into())]);
+    assert_eq!(store.recovered.highest_id, 999);
+}
+
+#[test]
+fn old_messages_do_not_pin_dead_ones() {
+    let disk = SimulatedDisk::default();
+    let (journal, store) = open_stepped(&disk).unwrap();
+    store.commit(&[Record::Bound(binding(BUSY)), Record::Bound(binding(FORGOTTEN))]);
+    for id in 10..2000 {
+        if id % 100 == 0 {
+            store.send(FORGOTTEN, id, 1000);
+        } else {
+            pass_through(&journal, &store, id);
+        }
+    }
+    assert!(disk_bytes(&disk) <= 7 * SEGMENT_BYTES, "{} bytes are used", disk_bytes(&disk));
+
+    let (_, store) = open_stepped(&disk).unwrap();
+    let kept: Vec<_> = store.backlog(FORGOTTEN).into_iter().map(|(_, kept)| kept).collect();
+    assert_eq!(kept, (1..20).map(|n| message(n * 100, 1000)).collect::<Vec<_>>());
+}
+
+#[test]
+fn a_drained_backlog_gives_its_space_back() {
+    let disk = SimulatedDisk::default();
+    let (journal, store) = open_stepped(&disk).unwrap();
+    store.commit(&[Record::Bound(binding(BUSY))]);
+    // Some are larger than a segment.
+    (10..200).for_each(|id| store.send(BUSY, id, if id % 50 == 0 { 150_000 } else { 8000 }));
+    journal.maintain().unwrap();
+    assert!(disk_bytes(&disk) > 25 * SEGMENT_BYTES);
+    assert_eq!(store.backlog(BUSY)[40].1, message(50, 150_000));
+
+    store.commit(&(10..200).map(|id| Record::Removed(BUSY, key(id))).collect::<Vec<_>>());
+    journal.maintain().unwrap();
+    assert!(disk_bytes(&disk) <= 4 * SEGMENT_BYTES, "{} bytes are used", disk_bytes(&disk));
+}
