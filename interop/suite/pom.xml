@@ -1,0 +1,168 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0" xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+         xsi:schemaLocation="http://maven.apache.org/POM/4.0.0 https://maven.apache.org/xsd/maven-4.0.0.xsd">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>org.ferrymq</groupId>
+    <artifactId>interop</artifactId>
+    <version>0-SNAPSHOT</version>
+  </parent>
+  <artifactId>suite</artifactId>
+
+  <properties>
+    <broker>ferrymq</broker>
+    <client>current</client>
+    <full>false</full>
+    <ferrymq.binary>${project.basedir}/../../target/release/ferrymq</ferrymq.binary>
+
+    <client.version>6.4.0</client.version>
+    <legacy.version>6.3.3</legacy.version>
+    <jms.package>jakarta.jms</jms.package>
+    <excluded.tags />
+  </properties>
+
+  <dependencies>
+    <dependency>
+      <groupId>org.apache.activemq</groupId>
+      <artifactId>activemq-client</artifactId>
+      <version>${client.version}</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <!-- The marshallers of wire versions 2 to 8. -->
+      <groupId>org.apache.activemq</groupId>
+      <artifactId>activemq-openwire-legacy</artifactId>
+      <version>${legacy.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>org.junit.jupiter</groupId>
+      <artifactId>junit-jupiter</artifactId>
+      <version>6.1.3</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.slf4j</groupId>
+      <artifactId>slf4j-simple</artifactId>
+      <version>${slf4j.version}</version>
+      <scope>test</scope>
+    </dependency>
+  </dependencies>
+
+  <build>
+    <directory>${project.basedir}/target/${broker}-${client}</directory>
+    <testSourceDirectory>${project.build.directory}/sources</testSourceDirectory>
+    <plugins>
+      <plugin>
+        <artifactId>maven-checkstyle-plugin</artifactId>
+        <version>3.6.0</version>
+        <dependencies>
+          <dependency>
+            <groupId>com.puppycrawl.tools</groupId>
+            <artifactId>checkstyle</artifactId>
+            <version>12.3.1</version>
+          </dependency>
+        </dependencies>
+        <executions>
+          <execution>
+            <phase>validate</phase>
+            <goals><goal>check</goal></goals>
+            <configuration>
+              <configLocation>${project.basedir}/../checkstyle.xml</configLocation>
+              <includeTestSourceDirectory>true</includeTestSourceDirectory>
+              <testSourceDirectories><directory>${project.basedir}/src/test/java</directory></testSourceDirectories>
+              <violationSeverity>warning</violationSeverity>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <!-- One set of sources serves both clients: the copy names the JMS package that the client has. -->
+        <artifactId>maven-antrun-plugin</artifactId>
+        <version>3.2.0</version>
+        <executions>
+          <execution>
+            <phase>generate-test-sources</phase>
+            <goals><goal>run</goal></goals>
+            <configuration>
+              <target>
+                <sync todir="${project.build.testSourceDirectory}" granularity="0">
+                  <fileset dir="${project.basedir}/src/test/java" />
+                </sync>
+                <replace dir="${project.build.testSourceDirectory}" encoding="UTF-8"
+                         token="jakarta.jms" value="${jms.package}" />
+                <delete dir="${project.build.directory}/brokers" />
+              </target>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-resources-plugin</artifactId>
+        <version>3.3.1</version>
+      </plugin>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <version>3.14.1</version>
+        <configuration>
+          <compilerArgs>
+            <arg>-Xlint:all</arg>
+            <arg>-Werror</arg>
+          </compilerArgs>
+        </configuration>
+      </plugin>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <version>3.5.4</version>
+        <configuration>
+          <!-- The runs are short, so the optimising compiler would only take a core from the broker. -->
+          <argLine>-Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
+          <excludedGroups>${excluded.tags}</excludedGroups>
+          <failIfNoTests>true</failIfNoTests>
+          <systemPropertyVariables>
+            <interop.broker>${broker}</interop.broker>
+            <interop.full>${full}</interop.full>
+            <interop.binary>${ferrymq.binary}</interop.binary>
+            <classic.classpath.file>${project.basedir}/../classic-broker/target/classpath.txt</classic.classpath.file>
+            <brokers.directory>${project.build.directory}/brokers</brokers.directory>
+            <org.slf4j.simpleLogger.logFile>${project.build.directory}/client.log</org.slf4j.simpleLogger.logFile>
+          </systemPropertyVariables>
+        </configuration>
+      </plugin>
+      <plugin>
+        <!-- The module holds only tests, so there is nothing to package. -->
+        <artifactId>maven-jar-plugin</artifactId>
+        <version>3.4.2</version>
+        <executions>
+          <execution><id>default-jar</id><phase>none</phase></execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+
+  <profiles>
+    <profile>
+      <id>client-5</id>
+      <activation>
+        <property><name>client</name><value>5</value></property>
+      </activation>
+      <properties>
+        <client.version>5.19.9</client.version>
+        <jms.package>javax.jms</jms.package>
+      </properties>
+    </profile>
+    <profile>
+      <id>broker-classic</id>
+      <activation>
+        <property><name>broker</name><value>classic</value></property>
+      </activation>
+      <properties>
+        <excluded.tags>ferrymq-only</excluded.tags>
+      </properties>
+    </profile>
+  </profiles>
+</project>

@@ -1,0 +1,90 @@
+package org.ferrymq.interop.broker;
+
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+
+/** An activemq.xml that FerryMQ and Classic both accept. It starts with one plain tcp:// connector. */
+public final class XmlConfig implements BrokerConfig {
+    public static final String BROKER_NAME = "interop";
+
+    private final Map<String, String> brokerAttributes = new LinkedHashMap<>();
+    private final Map<String, String> kahaDbAttributes = new LinkedHashMap<>();
+    private final List<Connector> connectors = new ArrayList<>();
+
+    public XmlConfig() {
+        attribute("brokerName", BROKER_NAME);
+        attribute("useJmx", "false");
+        connector("openwire", "tcp");
+    }
+
+    /** Sets an attribute of the broker element. */
+    public XmlConfig attribute(String name, String value) {
+        brokerAttributes.put(name, value);
+        return this;
+    }
+
+    /** Makes journal files so small that a short test fills and recycles them. */
+    public XmlConfig smallSegments() {
+        kahaDbAttributes.put("journalMaxFileLength", "1mb");
+        return this;
+    }
+
+    public XmlConfig connector(String name, String scheme, String... options) {
+        connectors.add(Connector.onFreePort(name, scheme, options));
+        return this;
+    }
+
+    @Override
+    public String fileName() {
+        return "activemq.xml";
+    }
+
+    @Override
+    public List<Connector> connectors() {
+        return connectors;
+    }
+
+    @Override
+    public String render(Path dataDirectory) {
+        String connectorElements = connectors.stream()
+            .map(each -> "      <transportConnector" + xml("name", each.name()) + xml("uri", each.brokerUri()) + "/>\n")
+            .collect(Collectors.joining());
+        return """
+            <beans xmlns="http://www.springframework.org/schema/beans"
+                   xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
+                   xsi:schemaLocation="
+                     http://www.springframework.org/schema/beans
+                     http://www.springframework.org/schema/beans/spring-beans.xsd
+                     http://activemq.apache.org/schema/core
+                     http://activemq.apache.org/schema/core/activemq-core.xsd">
+              <broker xmlns="http://activemq.apache.org/schema/core"%s%s>
+            %s    <transportConnectors>
+            %s    </transportConnectors>
+              </broker>
+            </beans>
+            """.formatted(xml(brokerAttributes), xml("dataDirectory", dataDirectory.toString()),
+                persistenceAdapter(dataDirectory), connectorElements);
+    }
+
+    private String persistenceAdapter(Path dataDirectory) {
+        if ("false".equals(brokerAttributes.get("persistent"))) {
+            return "";
+        }
+        return "    <persistenceAdapter><kahaDB" + xml("directory", dataDirectory.resolve("kahadb").toString())
+            + xml(kahaDbAttributes) + "/></persistenceAdapter>\n";
+    }
+
+    private static String xml(Map<String, String> attributes) {
+        return attributes.entrySet().stream()
+            .map(each -> xml(each.getKey(), each.getValue()))
+            .collect(Collectors.joining());
+    }
+
+    private static String xml(String name, String value) {
+        return " " + name + "=\"" + value.replace("&", "&amp;").replace("<", "&lt;").replace("\"", "&quot;") + "\"";
+    }
+}

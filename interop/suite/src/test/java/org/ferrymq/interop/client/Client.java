@@ -1,0 +1,107 @@
+package org.ferrymq.interop.client;
+
+import static org.junit.jupiter.api.Assertions.assertNotNull;
+
+import jakarta.jms.Destination;
+import jakarta.jms.JMSException;
+import jakarta.jms.MessageConsumer;
+import jakarta.jms.Session;
+import java.net.Socket;
+import java.util.List;
+import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.TimeUnit;
+import org.apache.activemq.ActiveMQConnection;
+import org.apache.activemq.ActiveMQConnectionFactory;
+import org.apache.activemq.openwire.OpenWireFormat;
+import org.ferrymq.interop.support.Await;
+
+/** A started connection of the Classic Java client, and the errors that reached its ExceptionListener. */
+public final class Client implements AutoCloseable {
+    private final ActiveMQConnection connection;
+    private final BlockingQueue<JMSException> errors = new LinkedBlockingQueue<>();
+
+    private Client(ActiveMQConnection connection) {
+        this.connection = connection;
+    }
+
+    public static Client open(String url, String... options) throws JMSException {
+        String query = options.length == 0 ? "" : "?" + String.join("&", options);
+        ActiveMQConnectionFactory factory = new ActiveMQConnectionFactory(url + query);
+        factory.setTrustedPackages(List.of("java.lang", "java.util"));
+        factory.getRedeliveryPolicy().setInitialRedeliveryDelay(0);
+        factory.getRedeliveryPolicy().setRedeliveryDelay(0);
+        Client client = new Client((ActiveMQConnection) factory.createConnection());
+        try {
+            client.connection.setExceptionListener(client.errors::add);
+            client.connection.start();
+        } catch (JMSException refused) {
+            client.discard();
+            throw refused;
+        }
+        return client;
+    }
+
+    public ActiveMQConnection connection() {
+        return connection;
+    }
+
+    /** A new session that acknowledges automatically. */
+    public Session session() throws JMSException {
+        return session(Session.AUTO_ACKNOWLEDGE);
+    }
+
+    public Session session(int acknowledgeMode) throws JMSException {
+        return connection.createSession(acknowledgeMode == Session.SESSION_TRANSACTED, acknowledgeMode);
+    }
+
+    public Session transactedSession() throws JMSException {
+        return session(Session.SESSION_TRANSACTED);
+    }
+
+    /** A consumer in a session of its own that acknowledges automatically. */
+    public MessageConsumer consumer(Destination source) throws JMSException {
+        return session().createConsumer(source);
+    }
+
+    /** Returns once the broker has read everything sent so far: creating a producer waits for its answer. */
+    public void roundTrip() throws JMSException {
+        try (Session session = session()) {
+            session.createProducer(null);
+        }
+    }
+
+    /** The encoding that the two sides agreed on. */
+    public OpenWireFormat wireFormat() {
+        return (OpenWireFormat) connection.getTransport().getWireFormat();
+    }
+
+    public Socket socket() {
+        return connection.getTransport().narrow(Socket.class);
+    }
+
+    public JMSException awaitError() throws InterruptedException {
+        JMSException error = errors.poll(Await.PATIENCE.toSeconds(), TimeUnit.SECONDS);
+        assertNotNull(error, "nothing reached the ExceptionListener");
+        return error;
+    }
+
+    public List<JMSException> errors() {
+        return List.copyOf(errors);
+    }
+
+    @Override
+    public void close() throws JMSException {
+        connection.close();
+    }
+
+    /** Closes a connection that may be broken already, and tells whether it closed cleanly. */
+    public boolean discard() {
+        try {
+            connection.close();
+            return true;
+        } catch (JMSException | RuntimeException broken) {
+            return false;
+        }
+    }
+}

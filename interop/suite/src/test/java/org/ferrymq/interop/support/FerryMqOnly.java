@@ -1,0 +1,13 @@
+package org.ferrymq.interop.support;
+
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+import org.junit.jupiter.api.Tag;
+
+/** Marks behaviour that Classic does not share. The build leaves these tests out when the broker is Classic. */
+@Tag("ferrymq-only")
+@Retention(RetentionPolicy.RUNTIME)
+@Target({ElementType.TYPE, ElementType.METHOD})
+public @interface FerryMqOnly {}
