@@ -7,14 +7,16 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 
 import jakarta.jms.BytesMessage;
+import jakarta.jms.DeliveryMode;
 import jakarta.jms.Destination;
 import jakarta.jms.JMSException;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.MessageProducer;
 import jakarta.jms.Session;
 import java.nio.charset.StandardCharsets;
+import java.util.concurrent.atomic.AtomicInteger;
 
-/** A run of large persistent messages, made and checked one at a time so that the test holds none of them. */
+/** A run of large messages, made and checked one at a time so that the test holds none of them. */
 public record Backlog(int count) {
     private static final int BODY_BYTES = 64 * 1024;
 
@@ -22,13 +24,21 @@ public record Backlog(int count) {
         return new Backlog(mebibytes * ((1 << 20) / BODY_BYTES));
     }
 
+    /** Sends persistent messages. */
     public void sendTo(Session session, Destination target) throws JMSException {
+        sendTo(session, target, DeliveryMode.PERSISTENT, new AtomicInteger());
+    }
+
+    /** Counts each send that returns, for another thread to watch. */
+    public void sendTo(Session session, Destination target, int deliveryMode, AtomicInteger sent) throws JMSException {
         try (MessageProducer producer = session.createProducer(target)) {
+            producer.setDeliveryMode(deliveryMode);
             for (int number = 0; number < count; number++) {
                 BytesMessage message = session.createBytesMessage();
                 message.setIntProperty("number", number);
                 message.writeBytes(body(number));
                 producer.send(message);
+                sent.incrementAndGet();
             }
         }
     }

@@ -3,7 +3,9 @@ package org.ferrymq.interop.support;
 import java.time.Duration;
 import java.util.concurrent.Callable;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.LongSupplier;
 
 /** Waits for a condition, and fails with its description if it never holds. */
 public final class Await {
@@ -11,11 +13,25 @@ public final class Await {
     public static final Duration PATIENCE = Duration.ofSeconds(20);
 
     private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
+    private static final long STALL_NANOS = TimeUnit.SECONDS.toNanos(1);
 
     private Await() {}
 
     public static void until(String description, Callable<Boolean> condition) throws Exception {
         until(description, PATIENCE, condition);
+    }
+
+    /** Waits until a count that has left zero stands still, which is all that a blocked thread shows of itself. */
+    public static void untilStalled(String description, LongSupplier count) throws Exception {
+        AtomicLong last = new AtomicLong();
+        AtomicLong changedAt = new AtomicLong();
+        until(description, () -> {
+            long now = count.getAsLong();
+            if (last.getAndSet(now) != now) {
+                changedAt.set(System.nanoTime());
+            }
+            return now > 0 && System.nanoTime() - changedAt.get() > STALL_NANOS;
+        });
     }
 
     public static void until(String description, Duration limit, Callable<Boolean> condition) throws Exception {
