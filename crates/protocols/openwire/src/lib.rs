@@ -1,2 +1,15 @@
+//! OpenWire, the protocol of ActiveMQ Classic's clients. Internal: its API may change in any
+//! release.
+//!
+//! [`codec`] reads and writes frames for either end of a connection. The session turns them into
+//! requests to the broker, and the broker's notices into frames. Neither touches a socket.
+
+pub mod codec;
+pub mod envelope;
+#[cfg(feature = "session")]
+mod session;
 mod settings;
+
+#[cfg(feature = "session")]
+pub use session::{Endpoint, Fault, OpenWireSession};
 pub use settings::WireSettings;

@@ -1,0 +1,145 @@
+//! The broker's shared state, from recovery to halt.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, mpsc};
+use std::time::SystemTime;
+
+use ferrymq_message::{Destination, Timestamp};
+use ferrymq_store::{Confirm, Fate, Record, Store, StoreError, Term};
+use parking_lot::Mutex;
+
+use crate::address::Addresses;
+use crate::budget::Budget;
+use crate::identity::{self, ClientIds};
+use crate::publish::Sequencer;
+use crate::{BrokerError, BrokerSettings, QueueStats};
+
+/// Called once, if the store fails or is taken over. The broker confirms nothing from then on;
+/// its owner must close every connection and discard it.
+pub type OnHalt = Box<dyn FnOnce(StoreError) + Send>;
+
+#[derive(Clone)]
+struct HaltSwitch(Arc<Mutex<Option<OnHalt>>>);
+
+impl HaltSwitch {
+    fn pull(&self, cause: StoreError) {
+        let on_halt = self.0.lock().take();
+        if let Some(on_halt) = on_halt {
+            on_halt(cause);
+        }
+    }
+}
+
+pub struct Broker {
+    pub(crate) settings: BrokerSettings,
+    pub(crate) store: Arc<dyn Store>,
+    pub(crate) addresses: Addresses,
+    pub(crate) sequencer: Sequencer,
+    pub(crate) client_ids: ClientIds,
+    pub(crate) memory: Arc<Budget>,
+    /// The part of `memory` that open transactions hold. Waiting could not free it.
+    pub(crate) uncommitted: Arc<Budget>,
+    /// Large frames that are still arriving. They have a budget of their own, since one that is
+    /// half read must be able to finish.
+    pub(crate) intake: Arc<Budget>,
+    term: Term,
+    node_id: String,
+    highest_id: AtomicU64,
+    halt_switch: HaltSwitch,
+}
+
+impl Broker {
+    /// Starts a new term of `store`, and builds the broker from what that holds.
+    pub fn recover(
+        settings: BrokerSettings,
+        store: Arc<dyn Store>,
+        on_halt: OnHalt,
+    ) -> Result<Arc<Self>, StoreError> {
+        let halt_switch = HaltSwitch(Arc::new(Mutex::new(Some(on_halt))));
+        let on_lost = halt_switch.clone();
+        let recovered = store.recover(Box::new(move |cause| on_lost.pull(cause)))?;
+        let limit_bytes = settings.memory_limit_bytes;
+        let broker = Self {
+            node_id: identity::node_id(&*store, recovered.term)?,
+            settings,
+            store,
+            addresses: Addresses::default(),
+            sequencer: Sequencer::default(),
+            client_ids: ClientIds::default(),
+            memory: Budget::new(limit_bytes),
+            uncommitted: Budget::new(limit_bytes / 2),
+            intake: Budget::new(limit_bytes / 4),
+            term: recovered.term,
+            highest_id: AtomicU64::new(recovered.highest_id),
+            halt_switch,
+        };
+        recovered.queues.into_iter().for_each(|queue| broker.recover_queue(queue));
+        Ok(Arc::new(broker))
+    }
+
+    pub fn name(&self) -> &str {
+        &self.settings.name
+    }
+
+    /// Stays the same for as long as the store does.
+    pub fn node_id(&self) -> &str {
+        &self.node_id
+    }
+
+    pub fn memory_used_bytes(&self) -> u64 {
+        self.memory.used_bytes()
+    }
+
+    /// Each queue, by the destination that it is bound to.
+    pub fn queue_stats(&self) -> Vec<(Destination, QueueStats)> {
+        let queues = self.addresses.queues();
+        queues.iter().map(|queue| (queue.binding.destination.clone(), queue.stats())).collect()
+    }
+
+    pub(crate) fn next_id(&self) -> u64 {
+        self.highest_id.fetch_add(1, Relaxed) + 1
+    }
+
+    pub(crate) fn halt(&self, cause: StoreError) {
+        self.halt_switch.pull(cause);
+    }
+
+    pub(crate) fn append(
+        &self,
+        records: &[Record<'_>],
+        confirm: Option<Confirm>,
+    ) -> Result<(), BrokerError> {
+        self.store.append(self.term, records, confirm).map_err(|cause| {
+            self.halt(cause);
+            BrokerError::Halted
+        })
+    }
+
+    /// The one place where a batch's fate is judged. Any fate but durable halts the broker and
+    /// answers nobody, so an unknown outcome can never pass for a rollback.
+    pub(crate) fn once_durable(&self, then: impl FnOnce() + Send + 'static) -> Confirm {
+        let halt_switch = self.halt_switch.clone();
+        Box::new(move |fate| match fate {
+            Fate::Durable => then(),
+            Fate::Failed(cause) | Fate::Unknown(cause) => halt_switch.pull(cause),
+        })
+    }
+}
+
+pub(crate) fn now() -> Timestamp {
+    let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+    let unix_ms = since_epoch.as_secs() * 1000 + u64::from(since_epoch.subsec_millis());
+    Timestamp::from_unix_ms(unix_ms).unwrap_or(Timestamp::EARLIEST)
+}
+
+/// Blocks until the store has answered. Only for start-up.
+pub(crate) fn wait_for<T: Send + 'static>(
+    store: &dyn Store,
+    ask: impl FnOnce(Box<dyn FnOnce(T) + Send>) -> Result<(), StoreError>,
+) -> Result<T, StoreError> {
+    let (sender, receiver) = mpsc::channel();
+    ask(Box::new(move |answer| drop(sender.send(answer))))?;
+    store.flush();
+    receiver.recv().map_err(|_| StoreError::Closed)
+}

@@ -1,0 +1,130 @@
+//! Memory accounting. Whatever holds memory holds a [`Charge`], and dropping it makes room.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use ferrymq_message::{Message, MessageId};
+use parking_lot::Mutex;
+
+use crate::mailbox::{Mailbox, Waiters};
+
+/// What a message in memory costs beyond its bytes.
+pub(crate) const MESSAGE_OVERHEAD_BYTES: u64 = 320;
+/// What an entry costs without its message, in a queue or in the store's index.
+pub(crate) const ENTRY_BYTES: u64 = 192;
+
+/// Admits while it is below its limit, so it is overrun by at most one message per thread.
+pub(crate) struct Budget {
+    limit_bytes: u64,
+    used_bytes: AtomicU64,
+    has_waiters: AtomicBool,
+    waiters: Mutex<Waiters>,
+}
+
+impl Budget {
+    pub fn new(limit_bytes: u64) -> Arc<Self> {
+        Arc::new(Self {
+            limit_bytes,
+            used_bytes: AtomicU64::new(0),
+            has_waiters: AtomicBool::new(false),
+            waiters: Mutex::default(),
+        })
+    }
+
+    pub fn limit_bytes(&self) -> u64 {
+        self.limit_bytes
+    }
+
+    pub fn used_bytes(&self) -> u64 {
+        self.used_bytes.load(Relaxed)
+    }
+
+    /// Whether messages that can be read back from the store should give way.
+    pub fn is_tight(&self) -> bool {
+        self.used_bytes() >= self.limit_bytes / 2
+    }
+
+    /// If there is no room, `mailbox` hears when there may be.
+    pub fn has_room(&self, mailbox: &Arc<Mailbox>) -> bool {
+        if self.used_bytes() < self.limit_bytes {
+            return true;
+        }
+        let mut waiters = self.waiters.lock();
+        waiters.add(mailbox);
+        self.has_waiters.store(true, SeqCst);
+        // Memory may have been freed by someone who saw no waiter yet.
+        self.used_bytes.load(SeqCst) < self.limit_bytes
+    }
+
+    pub fn charge(self: &Arc<Self>, bytes: u64) -> Charge {
+        let mut charge = Charge { budget: Arc::clone(self), bytes: 0 };
+        charge.resize(bytes);
+        charge
+    }
+
+    fn release(&self, bytes: u64) {
+        let used_bytes = self.used_bytes.fetch_sub(bytes, SeqCst) - bytes;
+        if used_bytes < self.limit_bytes && self.has_waiters.load(SeqCst) {
+            let mut waiters = self.waiters.lock();
+            self.has_waiters.store(false, SeqCst);
+            let waiting = std::mem::take(&mut *waiters);
+            drop(waiters);
+            waiting.announce_room();
+        }
+    }
+}
+
+/// A share of a memory budget, which is returned when this is dropped.
+pub struct Charge {
+    budget: Arc<Budget>,
+    bytes: u64,
+}
+
+impl Charge {
+    pub(crate) fn bytes(&self) -> u64 {
+        self.bytes
+    }
+
+    pub(crate) fn resize(&mut self, bytes: u64) {
+        if bytes > self.bytes {
+            self.budget.used_bytes.fetch_add(bytes - self.bytes, Relaxed);
+        } else if bytes < self.bytes {
+            self.budget.release(self.bytes - bytes);
+        }
+        self.bytes = bytes;
+    }
+}
+
+impl Drop for Charge {
+    fn drop(&mut self) {
+        self.resize(0);
+    }
+}
+
+impl fmt::Debug for Charge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Charge({} bytes)", self.bytes)
+    }
+}
+
+/// A message in memory. It is charged once, however many queues share it.
+#[derive(Debug)]
+pub struct HeldMessage {
+    pub id: MessageId,
+    pub message: Message,
+    charge: Charge,
+}
+
+impl HeldMessage {
+    pub(crate) fn new(id: MessageId, message: Message, budget: &Arc<Budget>) -> Arc<Self> {
+        let charge = budget.charge(message.size_bytes() as u64 + MESSAGE_OVERHEAD_BYTES);
+        Arc::new(Self { id, message, charge })
+    }
+
+    /// What it costs in memory, and of a consumer's credit.
+    pub fn cost_bytes(&self) -> u64 {
+        self.charge.bytes
+    }
+}

@@ -1,0 +1,72 @@
+//! Sending, and the push-back on it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ferrymq_message::{Message, MessageId};
+
+use super::Client;
+use crate::broker::now;
+use crate::{BrokerError, Charge, HeldMessage, Notice, Route, Ticket};
+
+/// The least time between two warnings about one address.
+const WARNING_INTERVAL_MS: u64 = 30_000;
+
+impl Client {
+    /// Ask before each send. After a no, keep the message until [`Notice::Room`] and ask again.
+    pub fn has_room(&mut self, route: &Route, is_durable: bool) -> Result<bool, BrokerError> {
+        if !route.0.queues.read().iter().all(|queue| queue.has_room(&self.mailbox)) {
+            self.warn_blocked(route, "it has reached its memory limit", "queue_limit");
+            return Ok(false);
+        }
+        if !self.broker.memory.has_room(&self.mailbox) {
+            self.warn_blocked(route, "the broker has reached its memory limit", "limit");
+            return Ok(false);
+        }
+        if is_durable && self.broker.store.is_congested() {
+            self.broker.append(&[], Some(self.announce(Notice::Room)))?;
+            self.effects.needs_flush = true;
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    /// Ask before buffering a large frame. After a `None`, [`Notice::Room`] says when to retry.
+    pub fn reserve_intake(&self, frame_bytes: u64) -> Option<Charge> {
+        let intake = &self.broker.intake;
+        intake.has_room(&self.mailbox).then(|| intake.charge(frame_bytes))
+    }
+
+    /// The ticket comes back once the message is as durable as it asks to be.
+    pub fn send(
+        &mut self,
+        route: &Route,
+        message: Message,
+        ticket: Option<Ticket>,
+    ) -> Result<(), BrokerError> {
+        let (broker, mailbox) = (&self.broker, &self.mailbox);
+        let body = HeldMessage::new(MessageId(broker.next_id()), message, &broker.memory);
+        let confirm = || {
+            let (ticket, mailbox) = (ticket?, Arc::clone(mailbox));
+            Some(broker.once_durable(move || mailbox.post_and_wake(Notice::Done(ticket))))
+        };
+        let queues = route.0.queues.read();
+        let is_stored = broker.publish(route.0.targets(&queues), &body, confirm, &mut self.effects);
+        drop(queues);
+        self.run_effects();
+        self.track(ticket, is_stored?)
+    }
+
+    fn warn_blocked(&self, route: &Route, cause: &str, setting: &str) {
+        let (now_ms, warned_at_ms) = (now().unix_ms(), &route.0.warned_at_ms);
+        if now_ms.abs_diff(warned_at_ms.load(Relaxed)) >= WARNING_INTERVAL_MS {
+            warned_at_ms.store(now_ms, Relaxed);
+            tracing::warn!(
+                "the producer at {} waits to send to {}, because {cause}; consume messages, or \
+                 raise {setting} under [memory]",
+                self.peer,
+                route.destination(),
+            );
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! A consumer as its queue sees it: credit, and the deliveries in flight.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::item::Item;
+use crate::mailbox::Mailbox;
+
+/// Unique in a broker.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ConsumerId(pub(crate) u64);
+
+/// Numbers a consumer's deliveries, from 0.
+pub type DeliveryTag = u64;
+
+/// How much a consumer may have been sent since it subscribed. Totals, unlike increments, stay
+/// right when a change crosses a delivery on its way. Lowering them revokes credit.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Credit {
+    pub messages: u64,
+    /// The message that crosses this limit is still delivered.
+    pub bytes: u64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Outcome {
+    Accepted,
+    /// Back to the queue, as a redelivery if `counted`.
+    Released {
+        counted: bool,
+    },
+    Dead {
+        cause: Arc<str>,
+    },
+    Expired,
+}
+
+pub(crate) type InFlight = (DeliveryTag, Item);
+
+pub(super) struct Consumer {
+    pub id: ConsumerId,
+    pub mailbox: Arc<Mailbox>,
+    pub credit: Credit,
+    pub sent: Credit,
+    pub is_draining: bool,
+    /// In order of tags.
+    pub in_flight: VecDeque<InFlight>,
+}
+
+impl Consumer {
+    pub fn new(id: ConsumerId, mailbox: Arc<Mailbox>) -> Self {
+        let none = Credit::default();
+        let in_flight = VecDeque::new();
+        Self { id, mailbox, credit: none, sent: none, is_draining: false, in_flight }
+    }
+
+    pub fn wants_messages(&self) -> bool {
+        self.sent.messages < self.credit.messages
+    }
+
+    pub fn has_credit(&self) -> bool {
+        self.wants_messages() && self.sent.bytes < self.credit.bytes
+    }
+
+    /// Tags that are not in flight are passed over.
+    pub fn take(&mut self, tags: Range<DeliveryTag>) -> impl DoubleEndedIterator<Item = InFlight> {
+        let start = self.in_flight.partition_point(|(tag, _)| *tag < tags.start);
+        let end = self.in_flight.partition_point(|(tag, _)| *tag < tags.end);
+        self.in_flight.drain(start..end.max(start))
+    }
+
+    pub fn restore(&mut self, delivery: InFlight) {
+        let index = self.in_flight.partition_point(|(tag, _)| *tag < delivery.0);
+        self.in_flight.insert(index, delivery);
+    }
+}

@@ -1,0 +1,103 @@
+//! One message in one queue, and the sum of what such items cost.
+
+use std::sync::Arc;
+
+use ferrymq_message::{Priority, Timestamp};
+use ferrymq_store::{Entry, EntryKey, Position};
+
+use crate::HeldMessage;
+use crate::budget::ENTRY_BYTES;
+
+#[derive(Debug)]
+pub(crate) struct Item {
+    pub entry: Entry,
+    /// Whether the store has the entry, so that the body can be dropped and read again.
+    pub is_stored: bool,
+    pub body: Option<Arc<HeldMessage>>,
+}
+
+impl Item {
+    pub fn new(body: &Arc<HeldMessage>, position: Position, is_stored: bool) -> Self {
+        Self { entry: Self::entry(body, position), is_stored, body: Some(Arc::clone(body)) }
+    }
+
+    pub fn entry(body: &HeldMessage, position: Position) -> Entry {
+        let header = &body.message.header;
+        Entry {
+            key: Self::key(position),
+            message: body.id,
+            size_bytes: body.message.size_bytes().try_into().unwrap_or(u32::MAX),
+            delivery_count: 0,
+            expires_at: header.expires_at,
+            group: header.group,
+            overlay: None,
+        }
+    }
+
+    /// Like Classic's by default, a queue delivers in order of arrival whatever the priority.
+    pub fn key(position: Position) -> EntryKey {
+        EntryKey::new(Priority::DEFAULT, position)
+    }
+
+    pub fn position(&self) -> Position {
+        self.entry.key.position()
+    }
+
+    pub fn has_expired(&self, now: Timestamp) -> bool {
+        self.entry.expires_at.is_some_and(|expires_at| expires_at < now)
+    }
+
+    /// Whether its sender asked for it to be kept, even if this broker stores nothing.
+    pub fn is_durable(&self) -> bool {
+        self.is_stored || self.body.as_ref().is_some_and(|body| body.message.header.durable)
+    }
+
+    fn body_bytes(&self) -> u64 {
+        self.body.as_ref().map_or(0, |body| body.cost_bytes())
+    }
+}
+
+/// Covers a queue's items wherever they are: waiting, in flight or in a transaction.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Usage {
+    pub stored_count: u64,
+    pub unstored_count: u64,
+    /// Bodies that exist only in memory.
+    pub pinned_bytes: u64,
+    /// Bodies that the store has too.
+    pub cached_bytes: u64,
+}
+
+impl Usage {
+    pub fn add(&mut self, item: &Item) {
+        *self.count_of(item) += 1;
+        *self.bytes_of(item) += item.body_bytes();
+    }
+
+    pub fn remove(&mut self, item: &Item) {
+        *self.count_of(item) -= 1;
+        *self.bytes_of(item) -= item.body_bytes();
+    }
+
+    pub fn drop_body(&mut self, item: &mut Item) {
+        *self.bytes_of(item) -= item.body_bytes();
+        item.body = None;
+    }
+
+    pub fn index_bytes(&self) -> u64 {
+        self.stored_count * ENTRY_BYTES
+    }
+
+    /// What only consuming can free, apart from the store's index.
+    pub fn unstored_bytes(&self) -> u64 {
+        self.pinned_bytes + self.unstored_count * ENTRY_BYTES
+    }
+
+    fn count_of(&mut self, item: &Item) -> &mut u64 {
+        if item.is_stored { &mut self.stored_count } else { &mut self.unstored_count }
+    }
+
+    fn bytes_of(&mut self, item: &Item) -> &mut u64 {
+        if item.is_stored { &mut self.cached_bytes } else { &mut self.pinned_bytes }
+    }
+}

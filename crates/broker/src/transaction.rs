@@ -1,0 +1,221 @@
+//! A local transaction: sends and acknowledgements that take effect in one atomic batch.
+//!
+//! A small one stays in memory until it commits. A large one writes its durable sends ahead as
+//! staged entries, so that its commit is one small record.
+
+use std::sync::Arc;
+
+use ferrymq_message::{Message, MessageId, RoutingType};
+use ferrymq_store::{QueueId, Record, TransactionId};
+use foldhash::HashMap;
+
+use crate::broker::now;
+use crate::budget::{Charge, ENTRY_BYTES, MESSAGE_OVERHEAD_BYTES};
+use crate::effects::Effects;
+use crate::publish::{Arrival, Placement, Sequenced};
+use crate::queue::{InFlight, Item, QueueHandle};
+use crate::{Broker, BrokerError, ConsumerId, HeldMessage, Rollback, Route};
+
+/// A transaction that holds more than this stages its further sends.
+const STAGE_ABOVE_BYTES: u64 = 1 << 20;
+
+enum Send {
+    /// Routed at the commit, so that it reaches the subscribers of that moment.
+    Held(Route, Arc<HeldMessage>),
+    Staged(Arc<QueueHandle>),
+}
+
+struct Enlisted {
+    queue: Arc<QueueHandle>,
+    consumer: ConsumerId,
+    deliveries: Vec<InFlight>,
+}
+
+pub(crate) struct Transaction {
+    pub id: TransactionId,
+    /// A send's index here is its offset from the position that the commit takes in its queue.
+    sends: Vec<Send>,
+    enlisted: Vec<Enlisted>,
+    uncommitted: Charge,
+    /// What staged entries cost in the store's index.
+    staged: Charge,
+}
+
+impl Transaction {
+    pub fn new(broker: &Broker) -> Self {
+        Self {
+            id: TransactionId(broker.next_id()),
+            sends: Vec::new(),
+            enlisted: Vec::new(),
+            uncommitted: broker.uncommitted.charge(0),
+            staged: broker.memory.charge(0),
+        }
+    }
+
+    pub fn send(
+        &mut self,
+        broker: &Broker,
+        route: &Route,
+        message: Message,
+    ) -> Result<(), BrokerError> {
+        let held_bytes = message.size_bytes() as u64 + MESSAGE_OVERHEAD_BYTES;
+        let staging_queue = self.staging_queue(broker, route, &message, held_bytes);
+        self.reserve(broker, if staging_queue.is_some() { ENTRY_BYTES } else { held_bytes })?;
+
+        let body = HeldMessage::new(MessageId(broker.next_id()), message, &broker.memory);
+        let Some(queue) = staging_queue else {
+            self.sends.push(Send::Held(route.clone(), body));
+            return Ok(());
+        };
+        let entry = Item::entry(&body, self.sends.len() as u64);
+        let staged = Record::Staged(self.id, queue.id(), entry);
+        broker.append(&[Record::Stored(body.id, &body.message), staged], None)?;
+        self.staged.resize(self.staged.bytes() + ENTRY_BYTES);
+        self.sends.push(Send::Staged(queue));
+        Ok(())
+    }
+
+    fn staging_queue(
+        &self,
+        broker: &Broker,
+        route: &Route,
+        message: &Message,
+        held_bytes: u64,
+    ) -> Option<Arc<QueueHandle>> {
+        let threshold_bytes = STAGE_ABOVE_BYTES.min(broker.memory.limit_bytes() / 16);
+        let is_large = self.uncommitted.bytes() + held_bytes > threshold_bytes;
+        let can_stage =
+            message.header.durable && route.destination().routing == RoutingType::Anycast;
+        if !can_stage || !(is_large || broker.uncommitted.is_tight()) {
+            return None;
+        }
+        route.0.targets(&route.0.queues.read()).first().filter(|queue| queue.is_durable).cloned()
+    }
+
+    /// Refuses instead of waiting, since transactions that wait for each other's memory never end.
+    fn reserve(&mut self, broker: &Broker, bytes: u64) -> Result<(), BrokerError> {
+        let shared_limit_bytes = broker.uncommitted.limit_bytes();
+        let limits = [
+            ("the transaction", self.uncommitted.bytes(), shared_limit_bytes / 2),
+            ("the broker's open transactions", broker.uncommitted.used_bytes(), shared_limit_bytes),
+        ];
+        for (holder, used_bytes, limit_bytes) in limits {
+            if used_bytes + bytes > limit_bytes {
+                return Err(BrokerError::TransactionTooLarge { holder, limit_bytes });
+            }
+        }
+        self.uncommitted.resize(self.uncommitted.bytes() + bytes);
+        Ok(())
+    }
+
+    pub fn enlist(
+        &mut self,
+        queue: &Arc<QueueHandle>,
+        consumer: ConsumerId,
+        mut deliveries: Vec<InFlight>,
+    ) {
+        match self.enlisted.last_mut() {
+            Some(last) if last.consumer == consumer => last.deliveries.append(&mut deliveries),
+            _ => self.enlisted.push(Enlisted { queue: Arc::clone(queue), consumer, deliveries }),
+        }
+    }
+
+    /// Returns whether the store is involved. If so, `then` runs once the commit is durable.
+    pub fn commit(
+        self,
+        broker: &Arc<Broker>,
+        then: impl FnOnce() + std::marker::Send + 'static,
+        effects: &mut Effects,
+    ) -> Result<bool, BrokerError> {
+        // Routing comes first, because bindings are locked before the sequencer.
+        let routed = self.route();
+        let sequenced = broker.sequencer.lock();
+        let (placements, mut records) = self.place(routed, &sequenced);
+        for Enlisted { queue, deliveries, .. } in &self.enlisted {
+            let stored = deliveries.iter().filter(|(_, item)| item.is_stored);
+            records.extend(stored.map(|(_, item)| Record::Removed(queue.id(), item.entry.key)));
+        }
+        broker.publish_atomically(sequenced, placements, &records, then, effects)?;
+
+        let now = now();
+        for Enlisted { queue, deliveries, .. } in &self.enlisted {
+            queue.update(now, effects, |queue, _| {
+                deliveries.iter().for_each(|(_, item)| queue.consume(item));
+            });
+        }
+        Ok(!records.is_empty())
+    }
+
+    /// Each queue that gets something, with the offsets of its sends.
+    fn route(&self) -> Vec<(Arc<QueueHandle>, Vec<usize>)> {
+        let mut routed: HashMap<QueueId, (Arc<QueueHandle>, Vec<usize>)> = HashMap::default();
+        for (offset, send) in self.sends.iter().enumerate() {
+            let mut add = |queue: &Arc<QueueHandle>| {
+                let empty = || (Arc::clone(queue), Vec::new());
+                routed.entry(queue.id()).or_insert_with(empty).1.push(offset);
+            };
+            match send {
+                Send::Held(route, _) => {
+                    route.0.targets(&route.0.queues.read()).iter().for_each(add)
+                }
+                Send::Staged(queue) => add(queue),
+            }
+        }
+        routed.into_values().collect()
+    }
+
+    fn place(
+        &self,
+        routed: Vec<(Arc<QueueHandle>, Vec<usize>)>,
+        sequenced: &Sequenced,
+    ) -> (Vec<Placement>, Vec<Record<'_>>) {
+        let (mut placements, mut records) = (Vec::new(), Vec::new());
+        let mut is_written = vec![false; self.sends.len()];
+        for (queue, offsets) in routed {
+            let base = queue.take_positions(self.sends.len() as u64, sequenced);
+            let arrivals = offsets.into_iter().map(|offset| {
+                let position = base + offset as u64;
+                let Send::Held(_, body) = &self.sends[offset] else {
+                    return Arrival::Staged(Item::key(position));
+                };
+                let item =
+                    Item::new(body, position, queue.is_durable && body.message.header.durable);
+                if item.is_stored {
+                    if !std::mem::replace(&mut is_written[offset], true) {
+                        records.push(Record::Stored(body.id, &body.message));
+                    }
+                    records.push(Record::Enqueued(queue.id(), item.entry.clone()));
+                }
+                Arrival::Item(item)
+            });
+            let arrivals = arrivals.collect();
+            placements.push(Placement { queue, base, arrivals });
+        }
+        if self.has_staged() {
+            let bases = placements.iter().map(|at| (at.queue.id(), at.base));
+            records.push(Record::Committed(self.id, bases.collect()));
+        }
+        (placements, records)
+    }
+
+    pub fn roll_back(self, mode: Rollback, effects: &mut Effects) {
+        if self.has_staged() {
+            effects.records.push(Record::RolledBack(self.id));
+        }
+        let now = now();
+        for Enlisted { queue, consumer, deliveries } in self.enlisted {
+            queue.update(now, effects, |queue, effects| {
+                for delivery in deliveries.into_iter().rev() {
+                    match mode {
+                        Rollback::LeaveWithConsumer => queue.restore(consumer, delivery, effects),
+                        Rollback::Requeue => queue.requeue(delivery.1, true, effects),
+                    }
+                }
+            });
+        }
+    }
+
+    fn has_staged(&self) -> bool {
+        self.staged.bytes() > 0
+    }
+}

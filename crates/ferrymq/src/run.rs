@@ -1,0 +1,133 @@
+//! `ferrymq run`: wires the store, the broker and the listeners together, and takes them apart
+//! again in the reverse order.
+
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+
+use ferrymq_broker::Broker;
+use ferrymq_config::{Config, ConfigError, Overrides, StoreConfig};
+use ferrymq_openwire::{Endpoint, OpenWireSession};
+use ferrymq_store::{Journal, MemoryStore, Store, StoreError};
+use ferrymq_transport::{ListenError, Listener, Workers};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::oneshot;
+use tokio::task::JoinSet;
+use tracing::{info, warn};
+
+#[derive(Debug, thiserror::Error)]
+pub enum RunError {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+
+    #[error(transparent)]
+    Store(#[from] StoreError),
+
+    #[error(transparent)]
+    Listen(#[from] ListenError),
+
+    #[error("the admin port {0}, or pass --admin off")]
+    Admin(ListenError),
+
+    #[error("the broker stopped, so as to confirm nothing that it cannot keep: {0}")]
+    Halted(StoreError),
+
+    #[error("cannot start the broker's threads: {0}; check the limits on processes and open files")]
+    Threads(#[from] io::Error),
+}
+
+pub fn run(file: Option<&Path>, overrides: &Overrides) -> Result<(), RunError> {
+    let loaded = ferrymq_config::load(file, overrides)?;
+    loaded.notices.iter().for_each(|notice| info!("{notice}"));
+    raise_open_file_limit();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(serve(loaded.config))
+}
+
+async fn serve(config: Config) -> Result<(), RunError> {
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+
+    // The store comes first, so that a second broker hears who has it, not that a port is taken.
+    let store = open_store(&config.store)?;
+    let (halt, halted) = oneshot::channel();
+    let on_halt = Box::new(move |cause| drop(halt.send(cause)));
+    let broker = Broker::recover(config.broker.clone(), Arc::clone(&store), on_halt)?;
+    report_backlog(&broker);
+
+    let workers = Arc::new(Workers::start(config.io_threads)?);
+    let mut listeners = listen(&config, &broker, &workers)?;
+    info!("FerryMQ {} '{}' is ready", env!("CARGO_PKG_VERSION"), broker.name().escape_debug());
+
+    let outcome = tokio::select! {
+        _ = terminate.recv() => Ok(()),
+        _ = interrupt.recv() => Ok(()),
+        Ok(cause) = halted => Err(RunError::Halted(cause)),
+    };
+    info!("stopping");
+    listeners.shutdown().await;
+    drop(workers);
+    let closed = store.close();
+    outcome?;
+    closed?;
+    info!("stopped");
+    Ok(())
+}
+
+fn open_store(config: &StoreConfig) -> Result<Arc<dyn Store>, StoreError> {
+    let StoreConfig::Journal(settings) = config else {
+        info!("storing messages in memory only; they are lost when the broker stops");
+        return Ok(Arc::new(MemoryStore::default()));
+    };
+    let journal = Journal::open(settings)?;
+    let directory = std::path::absolute(&settings.directory);
+    info!("storing messages in {}", directory.as_ref().unwrap_or(&settings.directory).display());
+    Ok(Arc::new(journal))
+}
+
+fn report_backlog(broker: &Broker) {
+    let queues = broker.queue_stats();
+    if !queues.is_empty() {
+        let messages: u64 = queues.iter().map(|(_, stats)| stats.depth).sum();
+        info!("recovered {messages} message(s) in {} queue(s)", queues.len());
+    }
+}
+
+/// Binds every port before it serves any, so that a failed start has accepted nobody.
+fn listen(
+    config: &Config,
+    broker: &Arc<Broker>,
+    workers: &Arc<Workers>,
+) -> Result<JoinSet<()>, RunError> {
+    let sockets = config.listeners.iter().map(|listener| Listener::bind(&listener.socket));
+    let sockets: Vec<Listener> = sockets.collect::<Result<_, _>>()?;
+    let admin = config.admin.as_ref().map(Listener::bind).transpose().map_err(RunError::Admin)?;
+
+    let mut tasks = JoinSet::new();
+    for (listener, socket) in config.listeners.iter().zip(sockets) {
+        let url = format!("{}://{}", listener.scheme, socket.address());
+        info!("listening on {url} for OpenWire");
+        let (broker, settings) = (Arc::clone(broker), listener.wire.clone());
+        let endpoint = Arc::new(Endpoint { broker, settings, url });
+        let new_session = move |peer| OpenWireSession::new(Arc::clone(&endpoint), peer);
+        tasks.spawn(socket.serve(Arc::clone(workers), new_session));
+    }
+    if let Some(admin) = admin {
+        info!("health check at http://{}/healthz", admin.address());
+        // A broker whose store fails exits, so one that answers at all is healthy.
+        tasks.spawn(ferrymq_admin::serve(admin.into_socket(), Arc::new(|| Ok(()))));
+    }
+    Ok(tasks)
+}
+
+/// Each connection takes a file descriptor, and the usual soft limit is 1,024.
+fn raise_open_file_limit() {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    if current != maximum
+        && let Err(cause) = setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })
+    {
+        let current = current.unwrap_or(u64::MAX);
+        warn!("cannot raise the open-file limit from {current}: {cause}; raise it with ulimit -n");
+    }
+}

@@ -1,0 +1,114 @@
+//! Cuts a byte stream into frames, and puts frames together.
+
+use bytes::{Buf, Bytes, BytesMut};
+use ferrymq_transport::Output;
+
+use super::cache::IncomingCache;
+use super::{DecodeError, Format, Identifier, Reader, Structure, Writer};
+
+const LENGTH_BYTES: usize = 4;
+/// A frame of this type says nothing.
+const NULL_COMMAND: u8 = 0;
+
+/// The length of the next frame, without its prefix. Check it before reading more.
+pub fn declared_length(input: &[u8]) -> Option<u32> {
+    input.first_chunk().copied().map(u32::from_be_bytes)
+}
+
+/// Reads one direction of a connection. It must see every frame, in order.
+pub struct Decoder {
+    format: Format,
+    cache: IncomingCache,
+}
+
+impl Decoder {
+    pub fn new(format: Format) -> Self {
+        Self { format, cache: IncomingCache::new(format.cache_size) }
+    }
+
+    /// Takes the next frame out of `input`, if it is whole.
+    pub fn next<T: Structure>(&mut self, input: &mut BytesMut) -> Result<Option<T>, DecodeError> {
+        while let Some(length) = declared_length(input).map(|length| length as usize)
+            && input.len() - LENGTH_BYTES >= length
+        {
+            input.advance(LENGTH_BYTES);
+            let frame = input.split_to(length).freeze();
+            if frame.first() != Some(&NULL_COMMAND) {
+                return Reader::read_frame(&frame, self.format, &mut self.cache, false).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    /// Reads what [`Encoder::standalone`] wrote. The result shares `bytes`.
+    pub fn standalone<T: Structure>(bytes: &Bytes) -> Result<T, DecodeError> {
+        Reader::read_frame(bytes, Format::STANDALONE, &mut IncomingCache::default(), true)
+    }
+}
+
+/// Writes one direction of a connection.
+pub struct Encoder {
+    writer: Writer,
+}
+
+impl Encoder {
+    pub fn new(format: Format) -> Self {
+        Self { writer: Writer::new(format) }
+    }
+
+    pub fn encode(&mut self, structure: &impl Structure, output: &mut Output) {
+        let writer = &mut self.writer;
+        structure.write(writer);
+
+        let [high, low] = (writer.bits.len() as u16).to_be_bytes();
+        let bit_count: &[u8] = match writer.bits.len() {
+            _ if !writer.is_tight() => &[],
+            0..64 => &[low],
+            64..256 => &[0xc0, low],
+            _ => &[0x80, high, low],
+        };
+        let body_bytes: usize = writer.bodies.iter().map(|(_, body)| body.len()).sum();
+        let length = 1 + bit_count.len() + writer.bits.len() + writer.fields.len() + body_bytes;
+        output.put(&(length as u32).to_be_bytes());
+        output.put(&[structure.code()]);
+        output.put(bit_count);
+        output.put(&writer.bits);
+
+        let mut written = 0;
+        for (offset, body) in &writer.bodies {
+            output.put(&writer.fields[written..*offset]);
+            output.put_shared(body);
+            written = *offset;
+        }
+        output.put(&writer.fields[written..]);
+        writer.clear();
+    }
+
+    /// The type and fields of a structure in [`Format::STANDALONE`], which this encoder must
+    /// have, and then `appendices`. The result is one allocation of just that size.
+    pub fn standalone(&mut self, structure: &impl Structure, appendices: &[&[u8]]) -> Bytes {
+        let writer = &mut self.writer;
+        structure.write(writer);
+        let bodies = writer.bodies.iter().map(|(_, body)| &body[..]);
+        let other_bytes: usize = bodies.chain(appendices.iter().copied()).map(<[u8]>::len).sum();
+
+        let mut bytes = Vec::with_capacity(1 + writer.fields.len() + other_bytes);
+        bytes.push(structure.code());
+        let mut written = 0;
+        for (offset, body) in &writer.bodies {
+            bytes.extend_from_slice(&writer.fields[written..*offset]);
+            bytes.extend_from_slice(body);
+            written = *offset;
+        }
+        bytes.extend_from_slice(&writer.fields[written..]);
+        appendices.iter().for_each(|appendix| bytes.extend_from_slice(appendix));
+        writer.clear();
+        bytes.into()
+    }
+}
+
+/// A copy that shares no memory with the original.
+pub(super) fn detached(identifier: &Identifier) -> Identifier {
+    let bytes = Encoder::new(Format::STANDALONE).standalone(identifier, &[]);
+    Decoder::standalone(&bytes).expect("an identifier reads back as it was written")
+}

@@ -1,0 +1,236 @@
+//! Reads the fields of one frame. Every length is checked against the bytes that remain before
+//! anything is allocated for it.
+
+use bytes::Bytes;
+
+use super::cache::IncomingCache;
+use super::{
+    Cacheable, CommandHeader, DecodeError, Format, Identifier, MessageKind, Structure, Text,
+    Throwable,
+};
+
+const MAX_DEPTH: u8 = 12;
+const MAX_STRUCTURES: u16 = 1024;
+
+pub struct Reader<'a> {
+    format: Format,
+    frame: &'a Bytes,
+    rest: &'a [u8],
+    bits: &'a [u8],
+    bits_read: usize,
+    cache: &'a mut IncomingCache,
+    /// Off for a frame in a read buffer, which a long-lived id would pin.
+    shares_text: bool,
+    depth: u8,
+    structures: u16,
+}
+
+impl<'a> Reader<'a> {
+    /// Reads a structure from its type code on.
+    pub(super) fn read_frame<T: Structure>(
+        frame: &'a Bytes,
+        format: Format,
+        cache: &'a mut IncomingCache,
+        shares_text: bool,
+    ) -> Result<T, DecodeError> {
+        let (rest, bits, bits_read, depth, structures) = (&frame[..], &[], 0, 0, 0);
+        let mut reader =
+            Self { format, frame, rest, bits, bits_read, cache, shares_text, depth, structures };
+        let [code] = reader.fixed()?;
+        if format.is_tight {
+            let length = match reader.fixed()? {
+                [0xc0] => u8::from_be_bytes(reader.fixed()?).into(),
+                [0x80] => reader.short()?,
+                [length] => length.into(),
+            };
+            reader.bits = reader.take(length.into())?;
+        }
+        T::read(code, &mut reader)
+    }
+
+    pub fn version(&self) -> u8 {
+        self.format.version
+    }
+
+    #[inline]
+    pub fn flag(&mut self) -> Result<bool, DecodeError> {
+        if !self.format.is_tight {
+            return Ok(self.byte()? != 0);
+        }
+        let byte = self.bits.get(self.bits_read / 8).ok_or(DecodeError::Truncated)?;
+        let is_set = byte >> (self.bits_read % 8) & 1 != 0;
+        self.bits_read += 1;
+        Ok(is_set)
+    }
+
+    #[inline]
+    pub fn byte(&mut self) -> Result<i8, DecodeError> {
+        self.fixed().map(i8::from_be_bytes)
+    }
+
+    #[inline]
+    pub fn int(&mut self) -> Result<i32, DecodeError> {
+        self.fixed().map(i32::from_be_bytes)
+    }
+
+    pub fn int_before_10(&mut self) -> Result<i32, DecodeError> {
+        if self.version() < 10 { self.int() } else { Ok(0) }
+    }
+
+    /// In tight encoding, two bits say whether it has 0, 2, 4 or 8 bytes.
+    #[inline]
+    pub fn long(&mut self) -> Result<i64, DecodeError> {
+        match if self.format.is_tight { (self.flag()?, self.flag()?) } else { (true, true) } {
+            (false, false) => Ok(0),
+            (false, true) => self.short().map(i64::from),
+            (true, false) => self.fixed().map(|bytes| u32::from_be_bytes(bytes).into()),
+            (true, true) => self.fixed().map(i64::from_be_bytes),
+        }
+    }
+
+    #[inline]
+    pub fn header(&mut self) -> Result<CommandHeader, DecodeError> {
+        Ok(CommandHeader { id: self.int()?, response_required: self.flag()? })
+    }
+
+    #[inline]
+    pub fn text(&mut self) -> Result<Option<Text>, DecodeError> {
+        Ok(self.raw_text()?.map(|text| match self.shares_text {
+            true => Text(self.frame.slice_ref(text)),
+            false => Text(Bytes::copy_from_slice(text)),
+        }))
+    }
+
+    pub fn bytes(&mut self) -> Result<Option<Bytes>, DecodeError> {
+        Ok(self.raw_bytes()?.map(Bytes::copy_from_slice))
+    }
+
+    #[inline]
+    pub fn shared_bytes(&mut self) -> Result<Option<Bytes>, DecodeError> {
+        Ok(self.raw_bytes()?.map(|bytes| self.frame.slice_ref(bytes)))
+    }
+
+    #[inline]
+    pub fn object<T: Structure>(&mut self) -> Result<Option<T>, DecodeError> {
+        if self.flag()? { self.nested().map(Some) } else { Ok(None) }
+    }
+
+    /// Leaves nulls out.
+    #[inline]
+    pub fn array<T: Structure>(&mut self) -> Result<Option<Vec<T>>, DecodeError> {
+        if !self.flag()? {
+            return Ok(None);
+        }
+        let mut elements = Vec::new();
+        for _ in 0..self.short()? {
+            self.count_structure()?;
+            elements.extend(self.object()?);
+        }
+        Ok(Some(elements))
+    }
+
+    #[inline]
+    pub fn cached<T: Cacheable>(&mut self) -> Result<Option<T>, DecodeError> {
+        if self.cache.size == 0 {
+            return self.object();
+        }
+        let (is_new, slot) = (self.flag()?, self.short()? as i16);
+        if is_new {
+            let before = self.rest.len();
+            let value: Option<T> = self.object()?;
+            self.cache.put(
+                slot,
+                value.clone().map(T::into_identifier),
+                before - self.rest.len(),
+            )?;
+            return Ok(value);
+        }
+        let convert = |stored: &Identifier| {
+            let unexpected =
+                || DecodeError::UnexpectedType { found: stored.code(), expected: T::EXPECTED };
+            T::within(stored).cloned().ok_or_else(unexpected)
+        };
+        self.cache.get(slot)?.map(convert).transpose()
+    }
+
+    #[inline]
+    pub fn throwable(&mut self) -> Result<Option<Throwable>, DecodeError> {
+        if !self.flag()? {
+            return Ok(None);
+        }
+        let throwable = Throwable { class: self.text()?, message: self.text()? };
+        while self.format.has_stack_traces {
+            for _ in 0..self.short()? {
+                let _class_method_file = (self.raw_text()?, self.raw_text()?, self.raw_text()?);
+                let _line = self.int()?;
+            }
+            let has_cause = self.flag()?;
+            if !has_cause {
+                break;
+            }
+            let _class_and_message = (self.raw_text()?, self.raw_text()?);
+        }
+        Ok(Some(throwable))
+    }
+
+    #[inline]
+    pub(super) fn fixed<const N: usize>(&mut self) -> Result<[u8; N], DecodeError> {
+        let (bytes, rest) = self.rest.split_first_chunk().ok_or(DecodeError::Truncated)?;
+        self.rest = rest;
+        Ok(*bytes)
+    }
+
+    fn nested<T: Structure>(&mut self) -> Result<T, DecodeError> {
+        let [code] = self.fixed()?;
+        if self.format.is_tight && MessageKind::from_code(code).is_some() && self.flag()? {
+            return Err(DecodeError::EmbeddedFrame);
+        }
+        if self.depth == MAX_DEPTH {
+            return Err(DecodeError::TooDeep(MAX_DEPTH));
+        }
+        self.count_structure()?;
+        self.depth += 1;
+        let value = T::read(code, self);
+        self.depth -= 1;
+        value
+    }
+
+    fn count_structure(&mut self) -> Result<(), DecodeError> {
+        self.structures += 1;
+        if self.structures > MAX_STRUCTURES {
+            return Err(DecodeError::TooManyStructures(MAX_STRUCTURES));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn raw_text(&mut self) -> Result<Option<&'a [u8]>, DecodeError> {
+        if !self.flag()? {
+            return Ok(None);
+        }
+        if self.format.is_tight {
+            let _is_ascii = self.flag()?;
+        }
+        let length = self.short()?;
+        self.take(length.into()).map(Some)
+    }
+
+    #[inline]
+    fn raw_bytes(&mut self) -> Result<Option<&'a [u8]>, DecodeError> {
+        if !self.flag()? {
+            return Ok(None);
+        }
+        let length = self.int()?;
+        self.take(length.try_into().map_err(|_| DecodeError::NegativeLength(length))?).map(Some)
+    }
+
+    #[inline]
+    fn short(&mut self) -> Result<u16, DecodeError> {
+        self.fixed().map(u16::from_be_bytes)
+    }
+
+    #[inline]
+    fn take(&mut self, length: usize) -> Result<&'a [u8], DecodeError> {
+        self.rest.split_off(..length).ok_or(DecodeError::Truncated)
+    }
+}

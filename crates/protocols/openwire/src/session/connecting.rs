@@ -1,0 +1,107 @@
+//! Opening and closing a connection and what belongs to it.
+
+use ferrymq_transport::Output;
+
+use super::Fault;
+use super::conversation::{Answer, Conversation, Turn};
+use super::refusal::{Failure, Refusal};
+use crate::codec::{
+    CommandHeader, ConnectionControl, ConnectionId, ConnectionInfo, DestinationInfo, Identifier,
+    RemoveInfo, Text,
+};
+
+pub(super) enum Stage {
+    Anonymous,
+    Connected(ConnectionId),
+    /// The client has asked to close, and is answered once its parked sends have gone.
+    Closing(CommandHeader),
+    /// No more input will be handled.
+    Ended,
+}
+
+impl Conversation {
+    pub fn connect(
+        &mut self,
+        info: ConnectionInfo,
+        turn: &mut Turn<'_>,
+    ) -> Result<Answer, Failure> {
+        let id = info.id.ok_or(Refusal::Missing("connection id"))?;
+        match &self.stage {
+            Stage::Anonymous => {}
+            Stage::Connected(known) if *known == id => return Ok(Answer::Now),
+            _ => return Err(Refusal::Unsupported("several connections on one socket are").into()),
+        }
+        let incarnation = id.value.as_ref().ok_or(Refusal::Missing("connection id"))?;
+        let client_id = info.client_id.as_ref().unwrap_or(incarnation);
+        self.client.identify(&client_id.decode(), &incarnation.decode())?;
+        self.stage = Stage::Connected(id);
+        if info.is_manageable {
+            self.describe_cluster(turn.output);
+        }
+        Ok(Answer::Now)
+    }
+
+    fn describe_cluster(&mut self, output: &mut Output) {
+        let (connected_brokers, reconnect_to) = (Some(Text::default()), Some(Text::default()));
+        let alone = ConnectionControl { connected_brokers, reconnect_to, ..Default::default() };
+        self.outbox.send(&alone, output);
+    }
+
+    pub fn change_destination(&mut self, info: &DestinationInfo) -> Result<Answer, Failure> {
+        if info.operation != DestinationInfo::ADD {
+            return Err(Refusal::Unsupported("removing a destination is").into());
+        }
+        self.route(info.destination.as_ref())?;
+        Ok(Answer::Now)
+    }
+
+    /// Removing what does not exist succeeds, since a client may be cleaning up after a refusal.
+    pub fn remove(&mut self, info: &RemoveInfo) -> Result<Answer, Failure> {
+        let is_known = self.version >= RemoveInfo::FIRST_VERSION_WITH_LAST_DELIVERED
+            && info.last_delivered != RemoveInfo::LAST_DELIVERED_UNKNOWN;
+        let last_delivered = is_known.then_some(info.last_delivered);
+        match info.id.as_ref().ok_or(Refusal::Missing("id"))? {
+            Identifier::Producer(id) => self.producers.remove(id),
+            Identifier::Consumer(id) => self.remove_consumer(id, last_delivered),
+            Identifier::Session(id) => {
+                self.producers.remove_session(id.value);
+                self.remove_session_consumers(id.value, last_delivered);
+            }
+            Identifier::Connection(_) if matches!(self.stage, Stage::Connected(_)) => {
+                self.leave(last_delivered);
+                if self.producers.has_parked() {
+                    self.stage = Stage::Closing(info.header);
+                    return Ok(Answer::Arranged);
+                }
+                self.stage = Stage::Anonymous;
+            }
+            Identifier::Connection(_) => {}
+            _ => return Err(Refusal::Missing("id of something that can be removed").into()),
+        }
+        Ok(Answer::WhenDurable)
+    }
+
+    pub fn finish_closing(&mut self, turn: &mut Turn<'_>) -> Result<(), Fault> {
+        match self.stage {
+            Stage::Closing(header) if !self.producers.has_parked() => {
+                self.stage = Stage::Anonymous;
+                self.conclude(header, Ok(Answer::WhenDurable), turn)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The peer has gone. Its parked sends still go, since it believes them sent.
+    /// Returns whether it was still connected.
+    pub fn end(&mut self) -> bool {
+        self.leave(None);
+        matches!(std::mem::replace(&mut self.stage, Stage::Ended), Stage::Connected(_))
+    }
+
+    /// Gives up transactions, consumers and the client id.
+    pub fn leave(&mut self, last_delivered: Option<i64>) {
+        self.producers.leave();
+        self.abandon_transactions();
+        self.abandon_consumers(last_delivered);
+    }
+}

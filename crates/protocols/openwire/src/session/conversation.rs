@@ -1,0 +1,287 @@
+//! A connection after its handshake: takes each frame and notice to the part that handles it.
+
+use std::net::SocketAddr;
+use std::task::Waker;
+use std::time::Instant;
+
+use bytes::BytesMut;
+use ferrymq_broker::{Charge, Client, Notice, Ticket};
+use ferrymq_transport::{Now, Output, Status};
+
+use super::connecting::Stage;
+use super::consuming::Consumers;
+use super::liveness::Liveness;
+use super::outbox::Outbox;
+use super::producing::Producers;
+use super::refusal::{Failure, Refusal};
+use super::transacting::Transactions;
+use super::{Endpoint, Fault};
+use crate::codec::{
+    Agreement, BrokerId, BrokerInfo, Command, CommandHeader, Decoder, KeepAliveInfo, Structure,
+    declared_length,
+};
+
+/// The limit until a ConnectionInfo has been accepted.
+const MAX_EARLY_FRAME_BYTES: u32 = 64 << 10;
+/// A frame above this is read only once the broker has set memory aside for it.
+const LARGE_FRAME_BYTES: u32 = 1 << 20;
+
+/// What every handler is given.
+pub(super) struct Turn<'a> {
+    pub now: Now,
+    pub output: &'a mut Output,
+}
+
+/// When a command that asked for an answer gets it.
+pub(super) enum Answer {
+    Now,
+    /// Once all that the connection has done is durable.
+    WhenDurable,
+    /// The handler has seen to it.
+    Arranged,
+}
+
+pub(super) enum Intake {
+    NotNeeded,
+    Awaited,
+    Reserved(Charge),
+}
+
+pub(super) struct Conversation {
+    pub client: Client,
+    pub version: u8,
+    pub stage: Stage,
+    pub outbox: Outbox,
+    pub producers: Producers,
+    pub consumers: Consumers,
+    pub transactions: Transactions,
+    pub intake: Intake,
+    max_frame_bytes: u32,
+    decoder: Decoder,
+    liveness: Option<Liveness>,
+    notices: Vec<Notice>,
+}
+
+impl Conversation {
+    pub fn open(
+        endpoint: &Endpoint,
+        peer: SocketAddr,
+        agreement: &Agreement,
+        now: Now,
+        output: &mut Output,
+    ) -> Self {
+        let broker = &endpoint.broker;
+        let mut outbox = Outbox::new(agreement.format, peer);
+        let info = BrokerInfo {
+            id: Some(BrokerId { value: Some(format!("ID:{}", broker.node_id()).as_str().into()) }),
+            url: Some(endpoint.url.as_str().into()),
+            name: Some(broker.name().into()),
+            peers: Some(Vec::new()),
+            ..BrokerInfo::default()
+        };
+        outbox.send(&info, output);
+        Self {
+            client: broker.connect(peer.to_string()),
+            version: agreement.format.version,
+            stage: Stage::Anonymous,
+            outbox,
+            producers: Producers::default(),
+            consumers: Consumers::default(),
+            transactions: Transactions::default(),
+            intake: Intake::NotNeeded,
+            max_frame_bytes: endpoint.settings.max_frame_bytes,
+            decoder: Decoder::new(agreement.format),
+            liveness: Liveness::start(agreement, now.instant),
+            notices: Vec::new(),
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        match self.stage {
+            Stage::Ended if self.producers.has_parked() => Status::Paused,
+            Stage::Ended => Status::Finished,
+            _ if self.producers.is_overfull() => Status::Paused,
+            _ if matches!(self.intake, Intake::Awaited) => Status::Paused,
+            _ => Status::Reading,
+        }
+    }
+
+    pub fn deadline(&self) -> Option<Instant> {
+        let liveness = self.liveness.as_ref().map(Liveness::deadline);
+        liveness.into_iter().chain(self.consumers.pull_deadline()).min()
+    }
+
+    pub fn receive(
+        &mut self,
+        now: Now,
+        input: &mut BytesMut,
+        output: &mut Output,
+    ) -> Result<(), Fault> {
+        if let Some(liveness) = &mut self.liveness {
+            liveness.heard(now.instant);
+        }
+        let turn = &mut Turn { now, output };
+        while self.status() == Status::Reading
+            && let Some(length) = declared_length(input)
+            && self.admit_frame(length)?
+        {
+            let unread_bytes = input.len();
+            match self.decoder.next(input)? {
+                Some(command) => self.take_command(command, turn)?,
+                None if input.len() == unread_bytes => break,
+                None => {}
+            }
+            self.intake = Intake::NotNeeded;
+        }
+        Ok(())
+    }
+
+    pub fn advance(&mut self, now: Now, waker: &Waker, output: &mut Output) -> Result<(), Fault> {
+        let turn = &mut Turn { now, output };
+        self.expire_pulls(now.instant);
+        self.update_consumers(turn.output);
+
+        let mut notices = std::mem::take(&mut self.notices);
+        self.client.take_notices(waker, &mut notices);
+        notices.drain(..).try_for_each(|notice| self.take_notice(notice, turn))?;
+        self.notices = notices;
+        self.update_consumers(turn.output);
+
+        self.outbox.check_is_read(turn.output)?;
+        self.keep_alive(turn)
+    }
+
+    /// Answers a command whose handler has returned.
+    pub fn conclude(
+        &mut self,
+        header: CommandHeader,
+        result: Result<Answer, Failure>,
+        turn: &mut Turn<'_>,
+    ) -> Result<(), Fault> {
+        match (result, ticket(header)) {
+            (Ok(Answer::Now), Some(_)) => self.outbox.confirm(header.id, turn.output),
+            (Ok(Answer::WhenDurable), Some(ticket)) => {
+                self.update_consumers(turn.output);
+                self.client.barrier(ticket).map_err(|_| Fault::Halted)?;
+            }
+            (Ok(_), _) => {}
+            (Err(Failure::Refused(refusal)), _) => {
+                self.outbox.refuse(header, &refusal, turn.now.instant, turn.output);
+            }
+            (Err(Failure::Fatal(fault)), _) => return Err(fault),
+        }
+        Ok(())
+    }
+
+    fn admit_frame(&mut self, length: u32) -> Result<bool, Fault> {
+        if length > self.max_frame_bytes {
+            return Err(Fault::FrameTooLarge { length, limit: self.max_frame_bytes });
+        }
+        if length > MAX_EARLY_FRAME_BYTES && matches!(self.stage, Stage::Anonymous) {
+            return Err(Fault::EarlyFrameTooLarge { length, limit: MAX_EARLY_FRAME_BYTES });
+        }
+        if length > LARGE_FRAME_BYTES && matches!(self.intake, Intake::NotNeeded) {
+            let reserved = self.client.reserve_intake(length.into());
+            self.intake = reserved.map_or(Intake::Awaited, Intake::Reserved);
+        }
+        Ok(!matches!(self.intake, Intake::Awaited))
+    }
+
+    fn take_command(&mut self, command: Command, turn: &mut Turn<'_>) -> Result<(), Fault> {
+        let header = command.header();
+        if !matches!(command, Command::Message(_) | Command::MessageAck(_)) {
+            // Acknowledgements are passed on in batches, and this command may depend on them.
+            self.update_consumers(turn.output);
+        }
+        let result = self.handle(command, turn);
+        self.conclude(header, result, turn)
+    }
+
+    fn handle(&mut self, command: Command, turn: &mut Turn<'_>) -> Result<Answer, Failure> {
+        match command {
+            Command::KeepAliveInfo(info) => {
+                if info.header.response_required {
+                    self.outbox.send(&KeepAliveInfo::default(), turn.output);
+                }
+                Ok(Answer::Arranged)
+            }
+            Command::ShutdownInfo(_) => {
+                self.end();
+                Ok(Answer::Now)
+            }
+            Command::BrokerInfo(_) => Err(Failure::Fatal(Fault::Network)),
+            Command::ConnectionInfo(info) => self.connect(info, turn),
+            Command::RemoveInfo(info) => self.remove(&info),
+            _ if !matches!(self.stage, Stage::Connected(_)) => Err(Refusal::NotConnected.into()),
+
+            Command::Message(message) => self.send(message, turn),
+            Command::MessageAck(ack) => self.acknowledge(&ack),
+            Command::MessagePull(pull) => self.pull(&pull, turn),
+            Command::TransactionInfo(info) => self.transact(&info, turn),
+            Command::ProducerInfo(info) => self.add_producer(&info),
+            Command::ConsumerInfo(info) => self.add_consumer(info),
+            Command::ConsumerControl(control) => self.control_consumer(&control),
+            Command::DestinationInfo(info) => self.change_destination(&info),
+            Command::RemoveSubscriptionInfo(_) => {
+                Err(Refusal::Unsupported("durable subscriptions are").into())
+            }
+            // A session is only a number in its children's ids, and Classic ignores the others.
+            Command::SessionInfo(_)
+            | Command::FlushCommand(_)
+            | Command::ControlCommand(_)
+            | Command::ConnectionControl(_)
+            | Command::ConnectionError(_)
+            | Command::ProducerAck(_)
+            | Command::MessageDispatchNotification(_) => Ok(Answer::Now),
+            Command::MessageDispatch(_) | Command::Response(_) | Command::ExceptionResponse(_) => {
+                Err(Refusal::UnexpectedCommand(command.code()).into())
+            }
+        }
+    }
+
+    fn take_notice(&mut self, notice: Notice, turn: &mut Turn<'_>) -> Result<(), Fault> {
+        match notice {
+            Notice::Delivery(delivery) => self.deliver(&delivery, turn)?,
+            Notice::Drained(consumer) => self.end_pull(consumer, turn),
+            Notice::Done(Ticket(command_id)) => self.outbox.confirm(command_id as i32, turn.output),
+            Notice::Room => {
+                if matches!(self.intake, Intake::Awaited) {
+                    self.intake = Intake::NotNeeded;
+                }
+                self.retry_parked(turn)?;
+                self.finish_closing(turn)?;
+                self.liveness.iter_mut().for_each(|it| it.heard(turn.now.instant));
+            }
+            Notice::Replaced => return Err(Fault::Replaced),
+        }
+        Ok(())
+    }
+
+    fn keep_alive(&mut self, turn: &mut Turn<'_>) -> Result<(), Fault> {
+        let (is_paused, now) = (self.status() == Status::Paused, turn.now.instant);
+        let Some(liveness) = &mut self.liveness else { return Ok(()) };
+        if is_paused {
+            // The silence is the broker's own doing.
+            liveness.heard(now);
+        }
+        if self.outbox.take_has_spoken() || !turn.output.is_empty() {
+            liveness.spoke(now);
+        }
+        if liveness.check(now)? {
+            liveness.spoke(now);
+            self.outbox.send(&KeepAliveInfo::default(), turn.output);
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Conversation {
+    fn drop(&mut self) {
+        self.leave(None);
+    }
+}
+
+/// Every ticket stands for a Response.
+pub(super) fn ticket(header: CommandHeader) -> Option<Ticket> {
+    header.response_required.then_some(Ticket(header.id as u64))
+}

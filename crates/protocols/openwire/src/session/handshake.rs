@@ -1,0 +1,44 @@
+//! Reads a connection's first frame, and tells what a stranger speaks instead.
+
+use bytes::BytesMut;
+
+use super::Fault;
+use crate::WireSettings;
+use crate::codec::{Agreement, Decoder, Format, WireFormatInfo, declared_length};
+
+const MAX_FIRST_FRAME_BYTES: u32 = 16 << 10;
+const SHOWN_BYTES: usize = 16;
+const NOT_YET: &str = "that protocol is not supported yet";
+
+const STRANGERS: [(&[&[u8]], &str, &str); 6] = [
+    (
+        &[b"GET ", b"POST", b"PUT ", b"HEAD", b"OPTI", b"DELE", b"PRI "],
+        "HTTP",
+        "send HTTP requests to the admin port",
+    ),
+    (&[b"\x16\x03"], "TLS", "connect with tcp:// in place of ssl://"),
+    (&[b"AMQP"], "AMQP", NOT_YET),
+    (&[b"ARTE"], "Artemis Core", NOT_YET),
+    (&[b"CONN", b"STOM"], "STOMP", NOT_YET),
+    (&[b"\x10"], "MQTT", NOT_YET),
+];
+
+/// `None` until the frame is whole. A stranger is known by its first five bytes.
+pub(super) fn read(input: &mut BytesMut, own: &WireSettings) -> Result<Option<Agreement>, Fault> {
+    let Some(length) = declared_length(input) else { return Ok(None) };
+    for (starts, protocol, advice) in STRANGERS {
+        if starts.iter().any(|start| input.starts_with(start)) {
+            return Err(Fault::OtherProtocol { protocol, advice });
+        }
+    }
+    let mut expected = [WireFormatInfo::CODE].into_iter().chain(WireFormatInfo::MAGIC);
+    if !input[4..].iter().zip(&mut expected).all(|(found, expected)| *found == expected) {
+        let shown = &input[..input.len().min(SHOWN_BYTES)];
+        return Err(Fault::NotOpenWire(shown.escape_ascii().to_string()));
+    }
+    if length > MAX_FIRST_FRAME_BYTES {
+        return Err(Fault::EarlyFrameTooLarge { length, limit: MAX_FIRST_FRAME_BYTES });
+    }
+    let peer: Option<WireFormatInfo> = Decoder::new(Format::STANDALONE).next(input)?;
+    Ok(peer.map(|peer| peer.agree(own)).transpose()?)
+}

@@ -1,0 +1,155 @@
+//! The broker's side of an OpenWire connection: frames to requests, notices to frames.
+//!
+//! It only translates. What it keeps is what OpenWire has and the broker has not: the ids that
+//! the client chose, prefetch windows, and sends that wait for room.
+
+mod connecting;
+mod consuming;
+mod conversation;
+mod fault;
+mod handshake;
+mod liveness;
+mod outbox;
+mod producing;
+mod refusal;
+#[cfg(test)]
+mod tests;
+mod transacting;
+mod unsupported;
+mod window;
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::task::Waker;
+use std::time::Instant;
+
+use bytes::BytesMut;
+use ferrymq_broker::Broker;
+use ferrymq_transport::{Now, Output, Session, Status};
+
+use crate::WireSettings;
+use crate::codec::{Encoder, Format, WireFormatInfo};
+use conversation::Conversation;
+pub use fault::Fault;
+
+/// For a connector whose inactivity check is off.
+const DEFAULT_HANDSHAKE_MS: u64 = 30_000;
+
+/// What the connections of one connector share.
+pub struct Endpoint {
+    pub broker: Arc<Broker>,
+    pub settings: WireSettings,
+    /// What clients are told the broker's address is.
+    pub url: String,
+}
+
+impl Endpoint {
+    fn handshake_ms(&self) -> u64 {
+        match self.settings.max_inactivity_ms {
+            0 => DEFAULT_HANDSHAKE_MS,
+            limit_ms => limit_ms,
+        }
+    }
+}
+
+pub struct OpenWireSession {
+    endpoint: Arc<Endpoint>,
+    peer: SocketAddr,
+    phase: Phase,
+}
+
+/// A stranger costs next to nothing until it has shaken hands.
+enum Phase {
+    New,
+    Greeted { deadline: Instant },
+    Open(Box<Conversation>),
+    Gone,
+}
+
+impl OpenWireSession {
+    pub fn new(endpoint: Arc<Endpoint>, peer: SocketAddr) -> Self {
+        Self { endpoint, peer, phase: Phase::New }
+    }
+}
+
+impl Session for OpenWireSession {
+    type Fault = Fault;
+
+    fn receive(
+        &mut self,
+        now: Now,
+        input: &mut BytesMut,
+        output: &mut Output,
+    ) -> Result<(), Fault> {
+        if let Phase::Greeted { .. } = self.phase
+            && let Some(agreement) = handshake::read(input, &self.endpoint.settings)?
+        {
+            let opened = Conversation::open(&self.endpoint, self.peer, &agreement, now, output);
+            self.phase = Phase::Open(Box::new(opened));
+        }
+        match &mut self.phase {
+            Phase::Open(conversation) => conversation.receive(now, input, output),
+            _ => Ok(()),
+        }
+    }
+
+    fn end_input(&mut self, unread: &[u8], cause: Option<io::Error>) -> Option<Fault> {
+        let was_in_use = match &mut self.phase {
+            Phase::Open(conversation) => conversation.end(),
+            _ => {
+                // With nothing sent, it was a port probe, which is not worth a line.
+                self.phase = Phase::Gone;
+                false
+            }
+        };
+        match unread.len() {
+            0 => was_in_use.then(|| Fault::abandoned(cause)),
+            length => Some(Fault::Truncated(length)),
+        }
+    }
+
+    fn advance(&mut self, now: Now, waker: &Waker, output: &mut Output) -> Result<(), Fault> {
+        let handshake_ms = self.endpoint.handshake_ms();
+        match &mut self.phase {
+            Phase::Open(conversation) => return conversation.advance(now, waker, output),
+            Phase::New => {
+                let offer = WireFormatInfo::offering(&self.endpoint.settings);
+                Encoder::new(Format::STANDALONE).encode(&offer, output);
+                let deadline = now.instant + liveness::duration(handshake_ms);
+                self.phase = Phase::Greeted { deadline };
+            }
+            Phase::Greeted { deadline } if now.instant >= *deadline => {
+                return Err(Fault::NoHandshake(handshake_ms));
+            }
+            Phase::Greeted { .. } | Phase::Gone => {}
+        }
+        Ok(())
+    }
+
+    fn status(&self) -> Status {
+        match &self.phase {
+            Phase::New | Phase::Greeted { .. } => Status::Reading,
+            Phase::Open(conversation) => conversation.status(),
+            Phase::Gone => Status::Finished,
+        }
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        match &self.phase {
+            Phase::Greeted { deadline } => Some(*deadline),
+            Phase::Open(conversation) => conversation.deadline(),
+            Phase::New | Phase::Gone => None,
+        }
+    }
+
+    fn needs_flush(&self) -> bool {
+        matches!(&self.phase, Phase::Open(conversation) if conversation.client.needs_flush())
+    }
+
+    fn flush(&mut self) {
+        if let Phase::Open(conversation) = &mut self.phase {
+            conversation.client.flush();
+        }
+    }
+}

@@ -1,0 +1,123 @@
+//! One consumer's unsettled deliveries, and the credit that its prefetch comes to.
+//!
+//! OpenWire names deliveries by message id, and the broker by tag. The client may be sent more
+//! while `unsettled - extension < prefetch`.
+
+use std::collections::VecDeque;
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::LazyLock;
+
+use ferrymq_broker::DeliveryTag;
+use foldhash::quality::RandomState;
+
+use crate::codec::{MessageAck, MessageId};
+
+static HASHER: LazyLock<RandomState> = LazyLock::new(RandomState::default);
+
+/// Stands for a message id without keeping its message in memory.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) struct Identity {
+    producer_hash: u64,
+    sequence: i64,
+}
+
+impl Identity {
+    pub fn of(id: &MessageId) -> Self {
+        Self { producer_hash: HASHER.hash_one(&id.producer), sequence: id.producer_sequence }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Unsettled {
+    pub tag: DeliveryTag,
+    pub identity: Identity,
+    pub broker_sequence: i64,
+}
+
+#[derive(Default)]
+pub(super) struct Window {
+    pub prefetch: u64,
+    /// In order of tags, without those that a transaction has acknowledged.
+    unsettled: VecDeque<Unsettled>,
+    /// How many have been sent, which is also the next tag.
+    pub sent: u64,
+    settled: u64,
+    /// How many the application has taken and not settled. They do not count as prefetched.
+    extension: u64,
+}
+
+impl Window {
+    pub fn new(prefetch: i32) -> Self {
+        Self { prefetch: prefetch.try_into().unwrap_or(0), ..Self::default() }
+    }
+
+    /// How many messages may have been sent in all.
+    pub fn limit(&self) -> u64 {
+        self.settled + self.extension + self.prefetch
+    }
+
+    pub fn push(&mut self, delivery: Unsettled) {
+        self.sent = delivery.tag + 1;
+        self.unsettled.push_back(delivery);
+    }
+
+    pub fn extend(&mut self, count: u64) {
+        self.extension = (self.extension + count).min(self.sent - self.settled);
+    }
+
+    /// Where the messages stand that `ack` names. A range goes by position, never by id.
+    pub fn find(&self, ack: &MessageAck) -> Option<Range<usize>> {
+        let position = |id: &MessageId, from: usize| {
+            let identity = Identity::of(id);
+            Some(from + self.unsettled.range(from..).position(|it| it.identity == identity)?)
+        };
+        let last = ack.last.as_ref()?;
+        if ack.kind != MessageAck::INDIVIDUAL
+            && let Some(first) = ack.first.as_ref().filter(|first| *first != last)
+        {
+            let start = position(first, 0)?;
+            return Some(start..position(last, start)? + 1);
+        }
+        let end = position(last, 0)? + 1;
+        let length = match ack.kind {
+            _ if ack.first.is_some() => 1,
+            MessageAck::INDIVIDUAL => 1,
+            MessageAck::STANDARD => end,
+            // Taking all from the oldest would dead-letter messages that are still being worked on.
+            _ => usize::try_from(ack.count).unwrap_or(1).clamp(1, end),
+        };
+        Some(end - length..end)
+    }
+
+    pub fn tags(&self, found: &Range<usize>) -> Range<DeliveryTag> {
+        self.unsettled[found.start].tag..self.unsettled[found.end - 1].tag + 1
+    }
+
+    /// The caller follows with [`Window::count_settled`] or [`Window::restore`].
+    pub fn take(&mut self, found: Range<usize>) -> impl Iterator<Item = Unsettled> {
+        self.unsettled.drain(found)
+    }
+
+    pub fn count_settled(&mut self, count: u64, were_extending: u64) {
+        self.settled += count;
+        self.extension =
+            self.extension.saturating_sub(were_extending).min(self.sent - self.settled);
+    }
+
+    /// After a rollback the client delivers these again, from its own buffer.
+    pub fn restore(&mut self, deliveries: Vec<Unsettled>) {
+        self.extension = self.extension.saturating_sub(deliveries.len() as u64);
+        self.unsettled.extend(deliveries);
+        self.unsettled.make_contiguous().sort_by_key(|delivery| delivery.tag);
+    }
+
+    /// One past the last tag that may have reached the application.
+    pub fn seen_until(&self, last_delivered: Option<i64>) -> DeliveryTag {
+        let Some(last_delivered) = last_delivered else { return self.sent };
+        // A session or connection gives one value for all its consumers: the highest.
+        let exact = self.unsettled.iter().rfind(|it| it.broker_sequence == last_delivered);
+        let earlier = || self.unsettled.iter().rfind(|it| it.broker_sequence < last_delivered);
+        exact.or_else(earlier).map_or(0, |seen| seen.tag + 1)
+    }
+}

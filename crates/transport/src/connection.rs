@@ -1,0 +1,197 @@
+//! The one connection loop. Each turn reads what is there, lets the session handle it, and
+//! writes all that is ready at once. There is no task, timer or system call per message.
+
+use std::future::poll_fn;
+use std::io::{self, IoSlice};
+use std::net::SocketAddr;
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use bytes::{Buf, BytesMut};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio::time::Sleep;
+
+use crate::{Now, Output, Session, Status};
+
+/// The read buffer starts small, and doubles while reads fill it.
+const MIN_READ_BYTES: usize = 2 << 10;
+const MAX_READ_BYTES: usize = 128 << 10;
+const MAX_WRITE_SLICES: usize = 64;
+/// How long a closing connection may take to write its last bytes.
+const LINGER: Duration = Duration::from_secs(2);
+/// Buffers that have grown are given back this often.
+const SHRINK_PERIOD: Duration = Duration::from_secs(5);
+
+struct Connection<T> {
+    stream: T,
+    peer: SocketAddr,
+    input: BytesMut,
+    output: Output,
+    read_bytes: usize,
+    has_input_ended: bool,
+    /// The session paused, perhaps with whole frames left in `input`.
+    was_paused: bool,
+    /// Reading goes on after a write has failed: what the peer had sent may still be there.
+    is_write_broken: bool,
+    is_flush_due: bool,
+    shrink_at: Option<Instant>,
+    timer: Pin<Box<Sleep>>,
+}
+
+pub(crate) async fn serve<T, S>(stream: T, peer: SocketAddr, mut session: S)
+where
+    T: AsyncRead + AsyncWrite + Unpin,
+    S: Session,
+{
+    let mut connection = Connection {
+        stream,
+        peer,
+        input: BytesMut::new(),
+        output: Output::default(),
+        read_bytes: MIN_READ_BYTES,
+        has_input_ended: false,
+        was_paused: false,
+        is_write_broken: false,
+        is_flush_due: false,
+        shrink_at: None,
+        timer: Box::pin(tokio::time::sleep(Duration::MAX)),
+    };
+    let mut is_first_turn = true;
+    let turns = poll_fn(|context| {
+        if std::mem::take(&mut is_first_turn) {
+            session.advance(Now::read(), context.waker(), &mut connection.output)?;
+        }
+        connection.take_turn(&mut session, context)
+    });
+    if let Err(fault) = turns.await {
+        connection.report(fault);
+    }
+    drop(session);
+    let _ = tokio::time::timeout(LINGER, poll_fn(|context| connection.write(context))).await;
+}
+
+impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
+    fn take_turn<S: Session>(
+        &mut self,
+        session: &mut S,
+        context: &mut Context<'_>,
+    ) -> Poll<Result<(), S::Fault>> {
+        // A flush may take a while, so the turn that makes one is for writing its confirms.
+        let has_flushed = std::mem::take(&mut self.is_flush_due);
+        if has_flushed {
+            session.flush();
+        }
+        let now = Now::read();
+        let mut has_more = self.read(session, now, context)?;
+        session.advance(now, context.waker(), &mut self.output)?;
+
+        let was_backed_up = self.output.is_backed_up();
+        let _ = self.write(context);
+        has_more |= was_backed_up && !self.output.is_backed_up();
+
+        match session.status() {
+            Status::Finished => return Poll::Ready(Ok(())),
+            Status::Paused => self.was_paused = true,
+            Status::Reading => has_more |= self.was_paused,
+        }
+        self.is_flush_due = session.needs_flush();
+        self.shrink_buffers(now.instant);
+        let deadline = session.deadline().into_iter().chain(self.shrink_at).min();
+        if has_more || self.is_flush_due || self.has_reached(deadline, context) {
+            // To the back of the line, behind the thread's other ready connections.
+            context.waker().wake_by_ref();
+        }
+        Poll::Pending
+    }
+
+    /// Returns whether there may be more to read at once.
+    fn read<S: Session>(
+        &mut self,
+        session: &mut S,
+        now: Now,
+        context: &mut Context<'_>,
+    ) -> Result<bool, S::Fault> {
+        if session.status() == Status::Reading && std::mem::take(&mut self.was_paused) {
+            session.receive(now, &mut self.input, &mut self.output)?;
+        }
+        while !self.has_input_ended && session.status() == Status::Reading {
+            // Grows with what has arrived, never with a length that a frame declares.
+            self.input.reserve(self.read_bytes);
+            let room_bytes = self.input.capacity() - self.input.len();
+            let Poll::Ready(result) = pin!(self.stream.read_buf(&mut self.input)).poll(context)
+            else {
+                break;
+            };
+            match result {
+                Ok(0) | Err(_) => {
+                    self.has_input_ended = true;
+                    if let Some(fault) = session.end_input(&self.input, result.err()) {
+                        self.report(fault);
+                    }
+                }
+                Ok(count) => {
+                    session.receive(now, &mut self.input, &mut self.output)?;
+                    self.shrink_at.get_or_insert(now.instant + SHRINK_PERIOD);
+                    if count >= self.read_bytes.min(room_bytes) {
+                        self.read_bytes = MAX_READ_BYTES.min(2 * self.read_bytes);
+                    }
+                    if count == room_bytes {
+                        return Ok(true);
+                    }
+                }
+            }
+        }
+        self.was_paused |= session.status() == Status::Paused;
+        Ok(false)
+    }
+
+    fn write(&mut self, context: &mut Context<'_>) -> Poll<()> {
+        while !self.output.is_empty() && !self.is_write_broken {
+            match ready!(self.write_once(context)) {
+                Ok(0) | Err(_) => self.is_write_broken = true,
+                Ok(count) => self.output.advance(count),
+            }
+        }
+        if self.is_write_broken {
+            self.output = Output::default();
+        }
+        Poll::Ready(())
+    }
+
+    fn write_once(&mut self, context: &mut Context<'_>) -> Poll<io::Result<usize>> {
+        let stream = Pin::new(&mut self.stream);
+        if self.output.chunk().len() == self.output.remaining() {
+            return stream.poll_write(context, self.output.chunk());
+        }
+        let mut slices = [IoSlice::new(&[]); MAX_WRITE_SLICES];
+        let count = self.output.chunks_vectored(&mut slices);
+        stream.poll_write_vectored(context, &slices[..count])
+    }
+
+    fn shrink_buffers(&mut self, now: Instant) {
+        if self.shrink_at.take_if(|shrink_at| *shrink_at <= now).is_some() {
+            self.read_bytes = MIN_READ_BYTES;
+            if self.input.len() < MAX_READ_BYTES {
+                self.input = BytesMut::from(&self.input[..]);
+            }
+            if self.output.is_empty() {
+                self.output = Output::default();
+            }
+        }
+    }
+
+    /// Deadlines mostly move later. The timer is then left to fire early, and is set only then.
+    fn has_reached(&mut self, deadline: Option<Instant>, context: &mut Context<'_>) -> bool {
+        let Some(deadline) = deadline.map(tokio::time::Instant::from_std) else { return false };
+        if !self.timer.is_elapsed() && self.timer.deadline() <= deadline {
+            return false;
+        }
+        self.timer.as_mut().reset(deadline);
+        self.timer.as_mut().poll(context).is_ready()
+    }
+
+    fn report(&self, fault: impl std::fmt::Display) {
+        tracing::warn!("closed the connection from {}: {fault}", self.peer);
+    }
+}

@@ -1,0 +1,109 @@
+//! The bytes that a connection has yet to write.
+
+use std::collections::VecDeque;
+use std::io::IoSlice;
+
+use bytes::{Buf, Bytes, BytesMut};
+
+/// Below this, copying is cheaper than another slice in a vectored write.
+const SHARE_FROM_BYTES: usize = 16 << 10;
+const BACKED_UP_BYTES: usize = 256 << 10;
+
+#[derive(Debug, Default)]
+pub struct Output {
+    chunks: VecDeque<Bytes>,
+    chunked_bytes: usize,
+    /// Follows the chunks.
+    tail: BytesMut,
+}
+
+impl Output {
+    pub fn put(&mut self, bytes: &[u8]) {
+        self.tail.extend_from_slice(bytes);
+    }
+
+    /// Does not copy a large body.
+    pub fn put_shared(&mut self, bytes: &Bytes) {
+        if bytes.len() < SHARE_FROM_BYTES {
+            return self.put(bytes);
+        }
+        self.chunked_bytes += self.tail.len() + bytes.len();
+        if !self.tail.is_empty() {
+            self.chunks.push_back(self.tail.split().freeze());
+        }
+        self.chunks.push_back(bytes.clone());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        !self.has_remaining()
+    }
+
+    /// Whether the peer reads so slowly that it should be sent no new deliveries.
+    pub fn is_backed_up(&self) -> bool {
+        self.remaining() > BACKED_UP_BYTES
+    }
+}
+
+impl Buf for Output {
+    fn remaining(&self) -> usize {
+        self.chunked_bytes + self.tail.len()
+    }
+
+    fn chunk(&self) -> &[u8] {
+        self.chunks.front().map_or(&self.tail[..], |chunk| chunk)
+    }
+
+    fn chunks_vectored<'a>(&'a self, slices: &mut [IoSlice<'a>]) -> usize {
+        let tail = Some(&self.tail[..]).filter(|tail| !tail.is_empty());
+        let parts = self.chunks.iter().map(|chunk| &chunk[..]).chain(tail);
+        slices.iter_mut().zip(parts).map(|(slice, part)| *slice = IoSlice::new(part)).count()
+    }
+
+    fn advance(&mut self, mut count: usize) {
+        while let Some(chunk) = self.chunks.front_mut() {
+            let taken = count.min(chunk.len());
+            chunk.advance(taken);
+            self.chunked_bytes -= taken;
+            count -= taken;
+            if !chunk.is_empty() {
+                return;
+            }
+            self.chunks.pop_front();
+        }
+        if count == self.tail.len() {
+            // Starts again at the front of the allocation, which is still in the CPU's cache.
+            self.tail.clear();
+        } else {
+            self.tail.advance(count);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn copied_and_shared_parts_come_out_in_order_however_the_writes_are_cut() {
+        let large = Bytes::from((0..SHARE_FROM_BYTES).map(|at| at as u8).collect::<Vec<u8>>());
+        let expected = [b"head", &large[..], &large[..], b"small", b"tail"].concat();
+        for step in [1, 3, 4, SHARE_FROM_BYTES, SHARE_FROM_BYTES + 4, usize::MAX] {
+            let mut output = Output::default();
+            output.put(b"head");
+            output.put_shared(&large);
+            output.put_shared(&large);
+            output.put_shared(&Bytes::from_static(b"small"));
+            output.put(b"tail");
+
+            let mut written = Vec::new();
+            while !output.is_empty() {
+                let mut slices = [IoSlice::new(&[]); 2];
+                let count = output.chunks_vectored(&mut slices);
+                let before = written.len();
+                written.extend(slices[..count].iter().flat_map(|slice| slice.iter()).take(step));
+                output.advance(written.len() - before);
+            }
+            assert_eq!(written, expected, "in steps of {step}");
+        }
+    }
+}
