@@ -1,7 +1,7 @@
 //! The broker's shared state, from recovery to halt.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, mpsc};
 use std::time::SystemTime;
 
@@ -19,12 +19,15 @@ use crate::{BrokerError, BrokerSettings, QueueStats};
 /// its owner must close every connection and discard it.
 pub type OnHalt = Box<dyn FnOnce(StoreError) + Send>;
 
-#[derive(Clone)]
-struct HaltSwitch(Arc<Mutex<Option<OnHalt>>>);
+struct HaltSwitch {
+    is_pulled: AtomicBool,
+    on_halt: Mutex<Option<OnHalt>>,
+}
 
 impl HaltSwitch {
     fn pull(&self, cause: StoreError) {
-        let on_halt = self.0.lock().take();
+        self.is_pulled.store(true, Relaxed);
+        let on_halt = self.on_halt.lock().take();
         if let Some(on_halt) = on_halt {
             on_halt(cause);
         }
@@ -46,7 +49,7 @@ pub struct Broker {
     term: Term,
     node_id: String,
     highest_id: AtomicU64,
-    halt_switch: HaltSwitch,
+    halt_switch: Arc<HaltSwitch>,
 }
 
 impl Broker {
@@ -56,8 +59,9 @@ impl Broker {
         store: Arc<dyn Store>,
         on_halt: OnHalt,
     ) -> Result<Arc<Self>, StoreError> {
-        let halt_switch = HaltSwitch(Arc::new(Mutex::new(Some(on_halt))));
-        let on_lost = halt_switch.clone();
+        let on_halt = Mutex::new(Some(on_halt));
+        let halt_switch = Arc::new(HaltSwitch { is_pulled: AtomicBool::new(false), on_halt });
+        let on_lost = Arc::clone(&halt_switch);
         let recovered = store.recover(Box::new(move |cause| on_lost.pull(cause)))?;
         let limit_bytes = settings.memory_limit_bytes;
         let broker = Self {
@@ -105,11 +109,17 @@ impl Broker {
         self.halt_switch.pull(cause);
     }
 
+    pub(crate) fn check_running(&self) -> Result<(), BrokerError> {
+        if self.halt_switch.is_pulled.load(Relaxed) { Err(BrokerError::Halted) } else { Ok(()) }
+    }
+
     pub(crate) fn append(
         &self,
         records: &[Record<'_>],
         confirm: Option<Confirm>,
     ) -> Result<(), BrokerError> {
+        // A store that refused one batch, or failed a read, may still take the next.
+        self.check_running()?;
         self.store.append(self.term, records, confirm).map_err(|cause| {
             self.halt(cause);
             BrokerError::Halted
@@ -119,8 +129,9 @@ impl Broker {
     /// The one place where a batch's fate is judged. Any fate but durable halts the broker and
     /// answers nobody, so an unknown outcome can never pass for a rollback.
     pub(crate) fn once_durable(&self, then: impl FnOnce() + Send + 'static) -> Confirm {
-        let halt_switch = self.halt_switch.clone();
+        let halt_switch = Arc::clone(&self.halt_switch);
         Box::new(move |fate| match fate {
+            Fate::Durable if halt_switch.is_pulled.load(Relaxed) => {}
             Fate::Durable => then(),
             Fate::Failed(cause) | Fate::Unknown(cause) => halt_switch.pull(cause),
         })

@@ -3,6 +3,7 @@
 //! A small one stays in memory until it commits. A large one writes its durable sends ahead as
 //! staged entries, so that its commit is one small record.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ferrymq_message::{Message, MessageId, RoutingType};
@@ -25,17 +26,17 @@ enum Send {
     Staged(Arc<QueueHandle>),
 }
 
+/// All that was accepted from one queue, so that a rollback returns it before any is redelivered.
 struct Enlisted {
     queue: Arc<QueueHandle>,
-    consumer: ConsumerId,
-    deliveries: Vec<InFlight>,
+    deliveries: Vec<(ConsumerId, InFlight)>,
 }
 
 pub(crate) struct Transaction {
     pub id: TransactionId,
     /// A send's index here is its offset from the position that the commit takes in its queue.
     sends: Vec<Send>,
-    enlisted: Vec<Enlisted>,
+    enlisted: BTreeMap<QueueId, Enlisted>,
     uncommitted: Charge,
     /// What staged entries cost in the store's index.
     staged: Charge,
@@ -46,7 +47,7 @@ impl Transaction {
         Self {
             id: TransactionId(broker.next_id()),
             sends: Vec::new(),
-            enlisted: Vec::new(),
+            enlisted: BTreeMap::new(),
             uncommitted: broker.uncommitted.charge(0),
             staged: broker.memory.charge(0),
         }
@@ -112,12 +113,11 @@ impl Transaction {
         &mut self,
         queue: &Arc<QueueHandle>,
         consumer: ConsumerId,
-        mut deliveries: Vec<InFlight>,
+        deliveries: Vec<InFlight>,
     ) {
-        match self.enlisted.last_mut() {
-            Some(last) if last.consumer == consumer => last.deliveries.append(&mut deliveries),
-            _ => self.enlisted.push(Enlisted { queue: Arc::clone(queue), consumer, deliveries }),
-        }
+        let empty = || Enlisted { queue: Arc::clone(queue), deliveries: Vec::new() };
+        let enlisted = self.enlisted.entry(queue.id()).or_insert_with(empty);
+        enlisted.deliveries.extend(deliveries.into_iter().map(|delivery| (consumer, delivery)));
     }
 
     /// Returns whether the store is involved. If so, `then` runs once the commit is durable.
@@ -131,16 +131,16 @@ impl Transaction {
         let routed = self.route();
         let sequenced = broker.sequencer.lock();
         let (placements, mut records) = self.place(routed, &sequenced);
-        for Enlisted { queue, deliveries, .. } in &self.enlisted {
-            let stored = deliveries.iter().filter(|(_, item)| item.is_stored);
-            records.extend(stored.map(|(_, item)| Record::Removed(queue.id(), item.entry.key)));
+        for Enlisted { queue, deliveries } in self.enlisted.values() {
+            let stored = deliveries.iter().map(|(_, (_, item))| item).filter(|item| item.is_stored);
+            records.extend(stored.map(|item| Record::Removed(queue.id(), item.entry.key)));
         }
         broker.publish_atomically(sequenced, placements, &records, then, effects)?;
 
         let now = now();
-        for Enlisted { queue, deliveries, .. } in &self.enlisted {
+        for Enlisted { queue, deliveries } in self.enlisted.values() {
             queue.update(now, effects, |queue, _| {
-                deliveries.iter().for_each(|(_, item)| queue.consume(item));
+                deliveries.iter().for_each(|(_, (_, item))| queue.consume(item));
             });
         }
         Ok(!records.is_empty())
@@ -203,9 +203,9 @@ impl Transaction {
             effects.records.push(Record::RolledBack(self.id));
         }
         let now = now();
-        for Enlisted { queue, consumer, deliveries } in self.enlisted {
+        for Enlisted { queue, deliveries } in self.enlisted.into_values() {
             queue.update(now, effects, |queue, effects| {
-                for delivery in deliveries.into_iter().rev() {
+                for (consumer, delivery) in deliveries.into_iter().rev() {
                     match mode {
                         Rollback::LeaveWithConsumer => queue.restore(consumer, delivery, effects),
                         Rollback::Requeue => queue.requeue(delivery.1, true, effects),

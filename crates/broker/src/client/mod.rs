@@ -110,6 +110,8 @@ impl Client {
             self.broker.append(&[], Some(self.announce(Notice::Done(ticket))))?;
             self.effects.needs_flush = true;
         } else {
+            // There may be nothing to wait for only because the store refused it.
+            self.broker.check_running()?;
             self.mailbox.post_and_wake(Notice::Done(ticket));
         }
         self.open_tickets += 1;

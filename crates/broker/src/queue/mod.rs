@@ -8,8 +8,6 @@ mod dispatch;
 mod handle;
 mod item;
 mod lane;
-#[cfg(test)]
-mod tests;
 
 use std::collections::VecDeque;
 use std::ops::Range;

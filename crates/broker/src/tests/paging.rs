@@ -1,0 +1,97 @@
+//! Nothing that a consumer sees depends on which bodies are in memory.
+
+use ferrymq_message::{MessageId, Priority};
+use ferrymq_store::disk::SimulatedDisk;
+use ferrymq_store::{EntryKey, Record};
+
+use super::rig::{self, Rig};
+use super::script::{LIMIT_BYTES, check, check_on};
+use crate::HeldMessage;
+use crate::queue::Item;
+
+#[test]
+fn backlog_beyond_the_memory_limit_comes_back_in_order() {
+    check(&[
+        ("send q 0..300 size=10000", ""),
+        ("memory", "318 KiB"),
+        ("subscribe c1 q credit=40", "c1:0..26"),
+        ("send q 300..310", ""),
+        ("flush", "c1:26..40"),
+        ("accept c1 0..40", ""),
+        ("consume c2 q", "c2:40..310"),
+        ("memory", "0 KiB"),
+    ]);
+}
+
+#[test]
+fn transient_messages_keep_their_place_among_paged_ones() {
+    check(&[("send q 0..1400 mixed", ""), ("consume c1 q", "c1:0..1400")]);
+}
+
+#[test]
+fn interleaved_deliveries_whose_bodies_were_dropped_are_requeued_in_place() {
+    check(&[
+        ("subscribe c1 q credit=4", ""),
+        ("subscribe c2 q credit=4", ""),
+        ("send q 0..8 size=100000 mixed", "c1:0 c2:1 c1:2 c2:3 c1:4 c2:5 c1:6 c2:7"),
+        ("send q 8..20 size=100000", ""),
+        ("memory", "395 KiB"),
+        ("accept c2 2", ""),
+        ("unsubscribe c1 seen=3", ""),
+        ("subscribe c3 q credit=2", "c3:0*1"),
+        ("unsubscribe c2 seen=0", "c3:1"),
+        ("flush", ""),
+        ("consume c4 q", "c4:2*1 c4:3 c4:4*1 c4:6..20"),
+    ]);
+}
+
+#[test]
+fn message_requeued_during_a_read_is_read_too() {
+    check(&[
+        ("send q 0..4 size=300000", ""),
+        ("subscribe c1 q credit=2", "c1:0"),
+        ("flush", "c1:1"),
+        ("subscribe c2 q credit=9", ""),
+        ("release c1 0..2", ""),
+        ("flush", "c2:0..4"),
+    ]);
+}
+
+#[test]
+fn paged_messages_expire_and_are_rejected_like_any_other() {
+    check(&[
+        ("send q 0..100 size=10000 expired", ""),
+        ("send q 100 size=300000", ""),
+        ("subscribe c1 q credit=1", ""),
+        ("flush", "c1:100"),
+        ("reject c1 0", ""),
+        ("consume dead ActiveMQ.DLQ", "dead:0..100(q,expired) dead:100(q,poison)"),
+    ]);
+}
+
+#[test]
+fn recovered_lanes_are_served_most_urgent_first() {
+    let mut rig = Rig::start(SimulatedDisk::default(), LIMIT_BYTES);
+    let broker = &rig.broker;
+    let queue = broker.route(&rig::destination("q")).unwrap().0.queues.read()[0].id();
+    for position in 0..120 {
+        let (level, first_number) = [(0, 200), (9, 0), (4, 100)][position as usize % 3];
+        let message = rig::message(first_number + position / 3, true, 10_000);
+        let body = HeldMessage::new(MessageId(broker.next_id()), message, &broker.memory);
+        let mut entry = Item::entry(&body, position);
+        entry.key = EntryKey::new(Priority::clamped(level), position);
+        let records = [Record::Stored(body.id, &body.message), Record::Enqueued(queue, entry)];
+        broker.append(&records, Some(Box::new(drop))).unwrap();
+    }
+    broker.store.flush();
+    rig.crash((), &mut fastrand::Rng::with_seed(1));
+    let steps = [
+        ("send q 140", ""),
+        ("subscribe c1 q credit=45", ""),
+        ("flush", "c1:0..40 c1:100..105"),
+        ("accept c1 1..44", ""),
+        ("unsubscribe c1 seen=45", ""),
+        ("consume c2 q", "c2:0*1 c2:104*1 c2:105..141 c2:200..240"),
+    ];
+    check_on(rig, &steps);
+}

@@ -1,0 +1,118 @@
+//! A broker on a journal that writes only when flushed, and numbered messages to send through it.
+
+use std::sync::{Arc, mpsc};
+use std::task::Waker;
+
+use ferrymq_message::{Destination, FormatTag, Header, Message};
+use ferrymq_store::disk::SimulatedDisk;
+use ferrymq_store::{Journal, JournalSettings, Store, StoreError};
+
+use crate::{Broker, BrokerSettings, Client, Credit, Delivery, Notice, Outcome};
+
+pub const DEAD_LETTERS: &str = "ActiveMQ.DLQ";
+
+pub struct Rig {
+    pub disk: SimulatedDisk,
+    pub journal: Arc<Journal>,
+    pub broker: Arc<Broker>,
+    pub halts: mpsc::Receiver<StoreError>,
+}
+
+impl Rig {
+    pub fn start(disk: SimulatedDisk, memory_limit_bytes: u64) -> Self {
+        let journal = Journal::open_stepped(Arc::new(disk.clone()), &small_segments());
+        let journal = Arc::new(journal.unwrap());
+        let (broker, halts) = recover(journal.clone(), memory_limit_bytes);
+        Self { disk, journal, broker, halts }
+    }
+
+    /// Cuts the power, so that nothing which `clients` do as they go is written, and starts again.
+    pub fn crash<T>(&mut self, clients: T, random: &mut fastrand::Rng) {
+        self.disk.fail_after(0);
+        drop(clients);
+        self.disk.lose_power(random);
+        *self = Self::start(self.disk.clone(), self.broker.settings.memory_limit_bytes);
+    }
+}
+
+pub fn small_segments() -> JournalSettings {
+    let segment_bytes = JournalSettings::MIN_SEGMENT_BYTES;
+    JournalSettings { segment_bytes, ..JournalSettings::new("") }
+}
+
+pub fn recover(
+    store: Arc<dyn Store>,
+    memory_limit_bytes: u64,
+) -> (Arc<Broker>, mpsc::Receiver<StoreError>) {
+    let settings = BrokerSettings { memory_limit_bytes, ..BrokerSettings::default() };
+    let (sender, halts) = mpsc::channel();
+    let on_halt = Box::new(move |cause| drop(sender.send(cause)));
+    (Broker::recover(settings, store, on_halt).unwrap(), halts)
+}
+
+/// A name that starts with `#` is a topic's.
+pub fn destination(name: &str) -> Destination {
+    name.strip_prefix('#').map_or_else(|| Destination::anycast(name), Destination::multicast)
+}
+
+pub fn credit(messages: u64) -> Credit {
+    Credit { messages, bytes: u64::MAX }
+}
+
+pub fn message(number: u64, durable: bool, size_bytes: usize) -> Message {
+    Message {
+        header: Header { durable, ..Header::default() },
+        format: FormatTag(1),
+        envelope: number.to_le_bytes().to_vec().into(),
+        properties: Default::default(),
+        body: vec![number as u8; size_bytes - size_of::<u64>()].into(),
+    }
+}
+
+/// Also checks that the body is the one that was sent under this number.
+pub fn number_of(delivery: &Delivery) -> u64 {
+    let Message { envelope, body, .. } = &delivery.message.message;
+    let number = u64::from_le_bytes(envelope[..].try_into().unwrap());
+    assert!(*body == vec![number as u8; body.len()], "message {number} has another's body");
+    number
+}
+
+pub fn notices(client: &mut Client) -> Vec<Notice> {
+    let mut notices = Vec::new();
+    client.take_notices(Waker::noop(), &mut notices);
+    notices
+}
+
+/// Receives all that a queue holds, settles it, and returns the numbers and delivery counts.
+pub fn receive_all(
+    broker: &Arc<Broker>,
+    queue: &Destination,
+    outcome: &Outcome,
+) -> Vec<(u64, u32)> {
+    let mut client = broker.connect("reader".into());
+    let consumer = client.subscribe(&client.route(queue).unwrap()).unwrap();
+    client.grant(consumer, credit(u64::MAX));
+    client.flush();
+    client.grant(consumer, credit(0));
+    client.settle(consumer, 0..u64::MAX, outcome);
+    let received = notices(&mut client).into_iter().map(|notice| match notice {
+        Notice::Delivery(delivery) => (number_of(&delivery), delivery.delivery_count),
+        other => panic!("{other:?} among the deliveries"),
+    });
+    received.collect()
+}
+
+/// Consumes everything, after which no queue may have a depth and no budget a charge.
+pub fn assert_accounts_return_to_zero(broker: &Arc<Broker>) {
+    broker.store.flush();
+    let queues = broker.queue_stats().into_iter().map(|(queue, _)| queue);
+    // The dead letters come last, since consuming the others may expire messages.
+    for queue in queues.chain([destination(DEAD_LETTERS)]) {
+        receive_all(broker, &queue, &Outcome::Accepted);
+    }
+    for (queue, stats) in broker.queue_stats() {
+        assert_eq!((stats.depth, stats.consumers), (0, 0), "depth and consumers of {queue}");
+    }
+    let budgets = [&broker.memory, &broker.uncommitted, &broker.intake];
+    assert_eq!(budgets.map(|budget| budget.used_bytes()), [0; 3]);
+}

@@ -1,0 +1,271 @@
+//! The fixture for tests written as data: each step is a command and all that it causes.
+//!
+//! A command runs on connection `a`, or on `b` if it starts with `b/`. Messages are numbered,
+//! durable, and cost 1,000 bytes unless `size=` is given. Nothing is synced or read back before
+//! a `flush`. In the answers, `c1:0..3` is messages 0, 1 and 2 going to consumer `c1`, `c1:4*2`
+//! is message 4 with a delivery count of 2, and a dead letter is followed by its origin and cause.
+//!
+//! The memory limit is 1 MiB. So a queue, a transaction and the intake may each hold 256 KiB,
+//! and a transaction stages what is beyond 64 KiB.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use ferrymq_message::{Timestamp, Value};
+use ferrymq_store::disk::SimulatedDisk;
+use ferrymq_store::{Store, StoreError};
+
+use super::rig::{self, Rig, credit, destination};
+use crate::budget::MESSAGE_OVERHEAD_BYTES;
+use crate::{
+    BrokerError, BrokerSettings, Charge, Client, ConsumerId, Credit, Delivery, Notice, Outcome,
+    Rollback, Ticket, TransactionId,
+};
+
+pub const LIMIT_BYTES: u64 = BrokerSettings::MIN_MEMORY_LIMIT_BYTES;
+
+#[track_caller]
+pub fn check(steps: &[(&str, &str)]) {
+    check_on(Rig::start(SimulatedDisk::default(), LIMIT_BYTES), steps);
+}
+
+/// Ends by consuming what is left, which must bring all accounts back to zero.
+#[track_caller]
+pub fn check_on(rig: Rig, steps: &[(&str, &str)]) {
+    let mut script = Script { rig, open: Open::default(), heard: Vec::new(), has_halted: false };
+    for (index, (command, expected)) in steps.iter().enumerate() {
+        assert_eq!(script.step(command), *expected, "step {index}: {command}");
+    }
+    drop(script.open);
+    if !script.has_halted {
+        rig::assert_accounts_return_to_zero(&script.rig.broker);
+    }
+}
+
+struct Script {
+    rig: Rig,
+    open: Open,
+    heard: Vec<Heard>,
+    has_halted: bool,
+}
+
+/// All that a crash ends.
+#[derive(Default)]
+struct Open {
+    clients: BTreeMap<String, Client>,
+    consumers: BTreeMap<String, ConsumerId>,
+    transactions: BTreeMap<String, TransactionId>,
+    frames: Vec<Charge>,
+}
+
+enum Heard {
+    Deliveries { consumer: String, numbers: Range<u64>, remark: String },
+    Other(String),
+}
+
+struct Words<'a>(Vec<&'a str>);
+
+impl Words<'_> {
+    fn has(&self, flag: &str) -> bool {
+        self.0.contains(&flag)
+    }
+
+    fn text(&self, key: &str) -> Option<&str> {
+        self.0.iter().find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
+    }
+
+    fn number(&self, key: &str) -> Option<u64> {
+        self.text(key).map(|text| text.parse().unwrap())
+    }
+
+    fn range(&self, index: usize) -> Range<u64> {
+        let parse = |text: &str| text.parse().unwrap();
+        let word = self.0[index];
+        word.split_once("..")
+            .map_or_else(|| parse(word)..parse(word) + 1, |(from, to)| parse(from)..parse(to))
+    }
+}
+
+impl Script {
+    fn step(&mut self, command: &str) -> String {
+        let (connection, command) = command.split_once('/').unwrap_or(("a", command));
+        let words = Words(command.split(' ').collect());
+        match words.0[0] {
+            "flush" => self.open.clients.values_mut().for_each(Client::flush),
+            "disconnect" => drop(self.open.clients.remove(connection)),
+            "halt" => self.rig.broker.halt(StoreError::Closed),
+            "fail-disk" => self.rig.disk.fail_after(0),
+            "fence" => drop(self.rig.journal.recover(Box::new(drop)).unwrap()),
+            "crash" => {
+                let random = &mut fastrand::Rng::with_seed(1);
+                self.rig.crash(std::mem::take(&mut self.open), random);
+                self.has_halted = false;
+            }
+            "consume" => self.consume(connection, &words),
+            _ => match self.call(connection, &words) {
+                Ok(answer) => self.heard.extend(answer.map(Heard::Other)),
+                Err(error) => self.heard.push(Heard::Other(format!("{error:?}"))),
+            },
+        }
+        self.listen();
+        let heard = self.heard.drain(..).map(|heard| match heard {
+            Heard::Deliveries { consumer, numbers, remark } => match numbers.end - numbers.start {
+                1 => format!("{consumer}:{}{remark}", numbers.start),
+                _ => format!("{consumer}:{numbers:?}{remark}"),
+            },
+            Heard::Other(text) => text,
+        });
+        heard.collect::<Vec<_>>().join(" ")
+    }
+
+    fn call(&mut self, connection: &str, words: &Words) -> Result<Option<String>, BrokerError> {
+        let Open { clients, consumers, transactions, frames } = &mut self.open;
+        let broker = &self.rig.broker;
+        let client = clients.entry(connection.into());
+        let client = client.or_insert_with(|| broker.connect(connection.into()));
+        let name = words.0.get(1).copied().unwrap_or_default();
+        let (tags, ticket) = (|| words.range(2), words.number("ticket").map(Ticket));
+        let transaction = words.text("in").map(|name| transactions[name]);
+        let message = |number: u64| {
+            let is_transient = words.has("transient") || words.has("mixed") && number % 7 == 3;
+            let size_bytes = words.number("size").unwrap_or(1000 - MESSAGE_OVERHEAD_BYTES);
+            let mut message = rig::message(number, !is_transient, size_bytes as usize);
+            message.header.expires_at = words.has("expired").then_some(Timestamp::EARLIEST);
+            message
+        };
+        let answer = |text: String| Ok(Some(text));
+
+        match words.0[0] {
+            "send" => {
+                let route = client.route(&destination(name))?;
+                for number in words.range(2) {
+                    if !client.has_room(&route, !words.has("transient"))? {
+                        return answer(format!("full:{number}"));
+                    }
+                    match transaction {
+                        Some(id) => client.send_in(id, &route, message(number))?,
+                        None => client.send(&route, message(number), ticket)?,
+                    }
+                }
+            }
+            "subscribe" => {
+                let id = client.subscribe(&client.route(&destination(words.0[2]))?)?;
+                client.grant(id, credit(words.number("credit").unwrap_or(0)));
+                consumers.insert(name.into(), id);
+            }
+            "grant" => {
+                let bytes = words.number("bytes").unwrap_or(u64::MAX);
+                client.grant(consumers[name], Credit { messages: words.range(2).start, bytes });
+            }
+            "drain" => client.drain(consumers[name]),
+            "unsubscribe" => client.unsubscribe(consumers[name], words.number("seen").unwrap()),
+            "accept" => match transaction {
+                Some(id) => client.accept_in(id, consumers[name], tags())?,
+                None => client.settle(consumers[name], tags(), &Outcome::Accepted),
+            },
+            "release" => {
+                let counted = words.has("counted");
+                client.settle(consumers[name], tags(), &Outcome::Released { counted });
+            }
+            "reject" => {
+                client.settle(consumers[name], tags(), &Outcome::Dead { cause: "poison".into() });
+            }
+            "expire" => client.settle(consumers[name], tags(), &Outcome::Expired),
+            "begin" => drop(transactions.insert(name.into(), client.begin()?)),
+            "commit" => client.commit(transactions[name], ticket)?,
+            "requeue" => client.roll_back(transactions[name], Rollback::Requeue),
+            "rollback" => client.roll_back(transactions[name], Rollback::LeaveWithConsumer),
+            "barrier" => client.barrier(ticket.unwrap())?,
+            "identify" => client.identify(name, words.0[2])?,
+            "reserve-frame" => match client.reserve_intake(words.number("size").unwrap()) {
+                Some(charge) => frames.push(charge),
+                None => return answer("full".into()),
+            },
+            "finish-frame" => drop(frames.pop()),
+            "memory" => return answer(format!("{} KiB", broker.memory_used_bytes() >> 10)),
+            "stats" => {
+                let mut queues = broker.queue_stats().into_iter();
+                let (_, stats) = queues.find(|(queue, _)| *queue == destination(name)).unwrap();
+                let crate::QueueStats { depth, enqueued, acknowledged, expired, rejected, .. } =
+                    stats;
+                let gone = format!("accepted={acknowledged} expired={expired} rejected={rejected}");
+                return answer(format!("depth={depth} enqueued={enqueued} {gone}"));
+            }
+            other => panic!("there is no command '{other}'"),
+        }
+        Ok(None)
+    }
+
+    /// Empties a queue through a consumer with a small window, within the memory limit.
+    fn consume(&mut self, connection: &str, words: &Words) {
+        self.call(connection, &Words(vec!["subscribe", words.0[1], words.0[2]])).unwrap();
+        let (consumer, mut received) = (self.open.consumers[words.0[1]], 0);
+        loop {
+            let client = self.open.clients.get_mut(connection).unwrap();
+            client.settle(consumer, 0..received, &Outcome::Accepted);
+            client.grant(consumer, credit(received + 4));
+            client.flush();
+            assert!(self.rig.broker.memory_used_bytes() < LIMIT_BYTES);
+            match self.listen() {
+                0 => return,
+                deliveries => received += deliveries,
+            }
+        }
+    }
+
+    /// Returns how many deliveries there were.
+    fn listen(&mut self) -> u64 {
+        let Open { clients, consumers, .. } = &mut self.open;
+        let name_of = |id| consumers.iter().find(|(_, known)| **known == id).unwrap().0;
+        let mut deliveries = 0;
+        for (connection, client) in clients {
+            let prefix = if connection == "a" { String::new() } else { format!("{connection}/") };
+            for notice in rig::notices(client) {
+                let text = match notice {
+                    Notice::Delivery(delivery) => {
+                        deliveries += 1;
+                        note_delivery(&mut self.heard, name_of(delivery.consumer), &delivery);
+                        continue;
+                    }
+                    Notice::Drained(id) => format!("drained:{}", name_of(id)),
+                    Notice::Done(Ticket(ticket)) => format!("{prefix}done:{ticket}"),
+                    Notice::Room => format!("{prefix}room"),
+                    Notice::Replaced => format!("{prefix}replaced"),
+                };
+                self.heard.push(Heard::Other(text));
+            }
+        }
+        if self.rig.halts.try_recv().is_ok() {
+            self.has_halted = true;
+            self.heard.push(Heard::Other("halt".into()));
+        }
+        deliveries
+    }
+}
+
+fn note_delivery(heard: &mut Vec<Heard>, name: &str, delivery: &Delivery) {
+    let number = rig::number_of(delivery);
+    let mut new_remark = match delivery.delivery_count {
+        0 => String::new(),
+        count => format!("*{count}"),
+    };
+    if let Some(overlay) = &delivery.overlay {
+        let cause = overlay.properties.iter().find_map(|(_, value)| match value {
+            Value::Text(cause) if cause.contains("expired") => Some("expired"),
+            Value::Text(cause) => Some(cause.as_str()),
+            _ => None,
+        });
+        new_remark += &format!("({},{})", overlay.origin.address, cause.unwrap());
+    }
+    match heard.last_mut() {
+        Some(Heard::Deliveries { consumer, numbers, remark })
+            if consumer == name && numbers.end == number && *remark == new_remark =>
+        {
+            numbers.end += 1;
+        }
+        _ => {
+            let (consumer, numbers) = (name.into(), number..number + 1);
+            heard.push(Heard::Deliveries { consumer, numbers, remark: new_remark });
+        }
+    }
+}
