@@ -133,7 +133,10 @@ class UnsupportedFeatureTest extends InteropTest {
         xid.setBranchQualifier(new byte[] {2});
 
         assertRefusedAndUsable(assertThrows(XAException.class, () -> resource.recover(XAResource.TMSTARTRSCAN)));
-        assertRefusedAndUsable(assertThrows(XAException.class, () -> resource.start(xid, XAResource.TMNOFLAGS)));
+        // The client does not wait for an answer to a start.
+        resource.start(xid, XAResource.TMNOFLAGS);
+        assertRefusedAndUsable(client.awaitError());
+        assertRefusedAndUsable(assertThrows(XAException.class, () -> resource.end(xid, XAResource.TMSUCCESS)));
     }
 
     private void sendWith(Session through, int deliveryMode, String property, Object value) throws JMSException {
