@@ -56,7 +56,7 @@ impl Conversation {
     }
 
     /// Removing what does not exist succeeds, since a client may be cleaning up after a refusal.
-    pub fn remove(&mut self, info: &RemoveInfo) -> Result<Answer, Failure> {
+    pub fn remove(&mut self, info: &RemoveInfo, turn: &mut Turn<'_>) -> Result<Answer, Failure> {
         let is_known = self.version >= RemoveInfo::FIRST_VERSION_WITH_LAST_DELIVERED
             && info.last_delivered != RemoveInfo::LAST_DELIVERED_UNKNOWN;
         let last_delivered = is_known.then_some(info.last_delivered);
@@ -68,6 +68,7 @@ impl Conversation {
                 self.remove_session_consumers(id.value, last_delivered);
             }
             Identifier::Connection(_) if matches!(self.stage, Stage::Connected(_)) => {
+                self.discard_parked(|_| true, turn).map_err(Failure::Fatal)?;
                 self.leave(last_delivered);
                 if self.producers.has_parked() {
                     self.stage = Stage::Closing(info.header);
@@ -91,7 +92,7 @@ impl Conversation {
         }
     }
 
-    /// The peer has gone. Its parked sends still go, since it believes them sent.
+    /// The peer has gone. Its parked plain sends still go, since it believes them sent.
     /// Returns whether it was still connected.
     pub fn end(&mut self) -> bool {
         self.leave(None);

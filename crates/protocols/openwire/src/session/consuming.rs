@@ -236,6 +236,10 @@ impl Conversation {
         };
         let found = consumer.window.find(ack).ok_or(Refusal::UnmatchedAck)?;
         let (tags, count) = (consumer.window.tags(&found), found.len() as u64);
+        if transaction.is_some() || !is_accepting {
+            // `tags` may span deliveries that have been accepted, and must not give them a new fate.
+            consumer.settle_accepted(handle, &mut self.client);
+        }
 
         if let Some(number) = transaction {
             self.client.accept_in(self.transactions.broker_id(number)?, handle, tags)?;

@@ -124,12 +124,14 @@ impl Conversation {
         while self.status() == Status::Reading
             && let Some(length) = declared_length(input)
             && self.admit_frame(length)?
+            && let frame_bytes = size_of_val(&length) + length as usize
+            && input.len() >= frame_bytes
         {
-            let unread_bytes = input.len();
-            match self.decoder.next(input)? {
-                Some(command) => self.take_command(command, turn)?,
-                None if input.len() == unread_bytes => break,
-                None => {}
+            // Given more, the decoder would go on from a null command to a frame not yet admitted.
+            if let Some(command) = self.decoder.next(&mut input.split_to(frame_bytes))? {
+                self.take_command(command, turn)?;
+                // An answer can be far larger than its request, and one read holds many.
+                self.outbox.check_is_read(turn.output)?;
             }
             self.intake = Intake::NotNeeded;
         }
@@ -138,6 +140,9 @@ impl Conversation {
 
     pub fn advance(&mut self, now: Now, waker: &Waker, output: &mut Output) -> Result<(), Fault> {
         let turn = &mut Turn { now, output };
+        if matches!(self.stage, Stage::Ended) {
+            self.discard_parked(|_| true, turn)?;
+        }
         self.expire_pulls(now.instant);
         self.update_consumers(turn.output);
 
@@ -211,7 +216,7 @@ impl Conversation {
             }
             Command::BrokerInfo(_) => Err(Failure::Fatal(Fault::Network)),
             Command::ConnectionInfo(info) => self.connect(info, turn),
-            Command::RemoveInfo(info) => self.remove(&info),
+            Command::RemoveInfo(info) => self.remove(&info, turn),
             _ if !matches!(self.stage, Stage::Connected(_)) => Err(Refusal::NotConnected.into()),
 
             Command::Message(message) => self.send(message, turn),
@@ -264,12 +269,11 @@ impl Conversation {
             // The silence is the broker's own doing.
             liveness.heard(now);
         }
-        if self.outbox.take_has_spoken() || !turn.output.is_empty() {
-            liveness.spoke(now);
-        }
-        if liveness.check(now)? {
-            liveness.spoke(now);
+        if liveness.check(now)? && turn.output.is_empty() {
             self.outbox.send(&KeepAliveInfo::default(), turn.output);
+        }
+        if !turn.output.is_empty() {
+            liveness.spoke(now);
         }
         Ok(())
     }

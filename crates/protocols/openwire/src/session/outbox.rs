@@ -22,27 +22,24 @@ pub(super) struct Outbox {
     peer: SocketAddr,
     /// Since the output was last seen to move.
     answer_bytes: usize,
-    has_spoken: bool,
     logged_at: Option<Instant>,
 }
 
 impl Outbox {
     pub fn new(format: Format, peer: SocketAddr) -> Self {
         let encoder = Encoder::new(format);
-        Self { encoder, peer, answer_bytes: 0, has_spoken: false, logged_at: None }
+        Self { encoder, peer, answer_bytes: 0, logged_at: None }
     }
 
     /// Credit bounds these.
     pub fn dispatch(&mut self, dispatch: &MessageDispatch, output: &mut Output) {
         self.encoder.encode(dispatch, output);
-        self.has_spoken = true;
     }
 
     pub fn send(&mut self, command: &impl Structure, output: &mut Output) {
         let before = output.remaining();
         self.encoder.encode(command, output);
         self.answer_bytes += output.remaining() - before;
-        self.has_spoken = true;
     }
 
     pub fn confirm(&mut self, correlation_id: i32, output: &mut Output) {
@@ -70,11 +67,6 @@ impl Outbox {
         } else {
             self.send(&ConnectionError { exception, ..Default::default() }, output);
         }
-    }
-
-    /// Whether anything was sent since the last call.
-    pub fn take_has_spoken(&mut self) -> bool {
-        std::mem::take(&mut self.has_spoken)
     }
 
     /// Pausing the input instead could deadlock a client whose reading thread also writes.

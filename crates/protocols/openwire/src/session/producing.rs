@@ -15,7 +15,7 @@ use super::{Fault, transacting, unsupported};
 use crate::codec::{
     CommandHeader, ProducerAck, ProducerId, ProducerInfo, WireDestination, WireMessage,
 };
-use crate::envelope::Sealer;
+use crate::envelope::{self, Sealer};
 
 const MAX_PARKED_BYTES: usize = 16 << 20;
 /// For sends that wait for neither a confirm nor a window.
@@ -87,7 +87,6 @@ impl Producers {
 
     pub fn leave(&mut self) {
         self.windowed.clear();
-        self.unpark_where(|parked| parked.transaction().is_some());
     }
 
     pub fn has_parked(&self) -> bool {
@@ -176,9 +175,11 @@ impl Conversation {
             let producer = wire.id.as_ref().and_then(|id| id.producer.as_ref());
             let producer = producer.ok_or(Refusal::Missing("message id"))?;
             let session = wire.producer.as_ref().unwrap_or(producer).session;
-            Ok((self.route(wire.destination.as_ref())?, transaction, session))
+            let route = self.route(wire.destination.as_ref())?;
+            let message = self.seal(&mut wire, turn)?;
+            Ok((route, message, transaction, self.transactions.lane(transaction, session)))
         });
-        let (route, transaction, session) = match checked {
+        let (route, message, transaction, session) = match checked {
             Ok(checked) => checked,
             Err(failure) => {
                 let transaction = transaction.ok().flatten();
@@ -186,8 +187,6 @@ impl Conversation {
             }
         };
 
-        wire.broker_in_ms = turn.now.unix_ms as i64;
-        let message = self.producers.sealer.seal(&mut wire);
         let _intake = match std::mem::replace(&mut self.intake, Intake::NotNeeded) {
             Intake::Reserved(charge) => Some(charge),
             _ => None,
@@ -224,23 +223,40 @@ impl Conversation {
     }
 
     /// A rollback need not wait for room for messages that it would only throw away.
-    pub fn discard_parked(&mut self, transaction: i64, turn: &mut Turn<'_>) -> Result<(), Fault> {
+    pub fn discard_parked(
+        &mut self,
+        is_rolled_back: impl Fn(i64) -> bool,
+        turn: &mut Turn<'_>,
+    ) -> Result<(), Fault> {
         if !self.producers.has_parked() {
             return Ok(());
         }
-        for parked in self.producers.unpark_where(|it| it.transaction() == Some(transaction)) {
+        for parked in
+            self.producers.unpark_where(|it| it.transaction().is_some_and(&is_rolled_back))
+        {
             let (header, result) = match parked {
                 Parked::Send(send) => {
                     let Send { header, window_refund, .. } = *send;
                     (header, self.end_send(header, None, window_refund, Ok(Answer::Now), turn))
                 }
-                Parked::Commit(header, _) => {
+                Parked::Commit(header, transaction) => {
                     (header, Err(Refusal::UnknownTransaction(transaction).into()))
                 }
             };
             self.conclude(header, result, turn)?;
         }
         self.retry_parked(turn)
+    }
+
+    fn seal(&mut self, wire: &mut WireMessage, turn: &Turn<'_>) -> Result<Message, Refusal> {
+        wire.broker_in_ms = turn.now.unix_ms as i64;
+        let message = self.producers.sealer.seal(wire);
+        // Cached ids are stored in full, which can take a message past the decoder's limits. It
+        // would then close every consumer that it came to. Only these fields can grow that far.
+        if wire.advice.is_some() || wire.broker_path.is_some() || wire.cluster.is_some() {
+            envelope::open(&message, None).map_err(Refusal::TooComplex)?;
+        }
+        Ok(message)
     }
 
     fn has_room(&mut self, send: &Send) -> Result<bool, BrokerError> {

@@ -22,6 +22,9 @@ pub(super) enum Refusal {
     #[error("the message's properties are malformed: {0}; check the client library")]
     BadProperties(DecodeError),
 
+    #[error("the message's headers are too complex to store: {0}; check the client library")]
+    TooComplex(DecodeError),
+
     #[error("a command of type {0} is not one that a client sends; check the client library")]
     UnexpectedCommand(u8),
 

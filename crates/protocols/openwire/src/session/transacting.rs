@@ -14,6 +14,7 @@ struct Transaction {
     acknowledged: HashMap<Handle, Vec<Unsettled>>,
     /// Why it can only roll back.
     doom: Option<Refusal>,
+    lane: Option<i64>,
 }
 
 #[derive(Default)]
@@ -30,6 +31,13 @@ pub(super) fn local_number(id: Option<&TransactionId>) -> Result<Option<i64>, Re
 impl Transactions {
     pub fn broker_id(&self, number: i64) -> Result<ferrymq_broker::TransactionId, Refusal> {
         self.0.get(&number).map(|open| open.id).ok_or(Refusal::UnknownTransaction(number))
+    }
+
+    /// The session whose order a send keeps. All of a transaction's keep that of its first, so
+    /// that its commit has one place to wait.
+    pub fn lane(&mut self, number: Option<i64>, session: i64) -> i64 {
+        let open = number.and_then(|number| self.0.get_mut(&number));
+        open.map_or(session, |open| *open.lane.get_or_insert(session))
     }
 
     pub fn enlist(
@@ -72,7 +80,9 @@ impl Conversation {
             TransactionInfo::BEGIN if self.transactions.0.contains_key(&number) => {}
             TransactionInfo::BEGIN => {
                 let (id, acknowledged) = (self.client.begin()?, HashMap::default());
-                self.transactions.0.insert(number, Transaction { id, acknowledged, doom: None });
+                self.transactions
+                    .0
+                    .insert(number, Transaction { id, acknowledged, doom: None, lane: None });
             }
             TransactionInfo::COMMIT_ONE_PHASE
                 if self.producers.park_commit(info.header, number) =>
@@ -81,7 +91,7 @@ impl Conversation {
             }
             TransactionInfo::COMMIT_ONE_PHASE => return self.commit(info.header, number),
             TransactionInfo::ROLLBACK => {
-                self.discard_parked(number, turn).map_err(Failure::Fatal)?;
+                self.discard_parked(|it| it == number, turn).map_err(Failure::Fatal)?;
                 if let Some(open) = self.transactions.0.remove(&number) {
                     self.roll_back(open);
                 }
