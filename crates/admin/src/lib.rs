@@ -8,18 +8,23 @@ mod server;
 #[cfg(test)]
 mod tests;
 
+use std::pin::Pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::net::TcpListener;
+
+/// Checks the broker, and gives the reason if it is not well.
+pub type Health =
+    Arc<dyn Fn() -> Pin<Box<dyn Future<Output = Result<(), String>> + Send>> + Send + Sync>;
+
+const HEALTH_PATIENCE: Duration = Duration::from_secs(4);
 
 /// Answers HTTP requests on `listener` until the future is dropped, which also ends its
 /// connections. `health` runs on the calling runtime for each `/healthz`, so it must not block.
 ///
 /// At most 64 connections are served at once, and the rest wait in the listen queue. Each has 5 s
 /// to send at most 16 KiB of headers, gets one answer, and lasts at most 10 s.
-pub async fn serve(
-    listener: TcpListener,
-    health: Arc<dyn Fn() -> Result<(), String> + Send + Sync>,
-) {
-    server::run(listener, routes::router(health), server::Limits::default()).await;
+pub async fn serve(listener: TcpListener, health: Health) {
+    server::run(listener, routes::router(health, HEALTH_PATIENCE), server::Limits::default()).await;
 }

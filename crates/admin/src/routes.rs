@@ -1,6 +1,6 @@
 //! What each path answers.
 
-use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
 use axum::extract::State;
@@ -8,17 +8,20 @@ use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::get;
 
-type Health = Arc<dyn Fn() -> Result<(), String> + Send + Sync>;
+use crate::Health;
 
-pub(crate) fn router(health: Health) -> Router {
-    Router::new().route("/healthz", get(report_health)).fallback(not_found).with_state(health)
+pub(crate) fn router(health: Health, patience: Duration) -> Router {
+    let routes = Router::new().route("/healthz", get(report_health)).fallback(not_found);
+    routes.with_state((health, patience))
 }
 
-async fn report_health(State(health): State<Health>) -> impl IntoResponse {
-    let (status, text) = match health() {
-        Ok(()) => (StatusCode::OK, "ok".to_owned()),
-        Err(reason) => (StatusCode::SERVICE_UNAVAILABLE, reason),
-    };
+async fn report_health(State((health, patience)): State<(Health, Duration)>) -> impl IntoResponse {
+    let stalled = |_| Err(format!("the broker gave no answer in {patience:?}; check its disk"));
+    let (status, text) =
+        match tokio::time::timeout(patience, health()).await.unwrap_or_else(stalled) {
+            Ok(()) => (StatusCode::OK, "ok".to_owned()),
+            Err(reason) => (StatusCode::SERVICE_UNAVAILABLE, reason),
+        };
     (status, [(header::CACHE_CONTROL, "no-store")], text)
 }
 

@@ -11,12 +11,16 @@ use crate::routes::router;
 use crate::server::{Limits, run};
 
 const PROBE: &str = "GET /healthz HTTP/1.1\r\nHost: test\r\n\r\n";
+const HANGS: Result<(), &str> = Err("never given");
 const SHORT: Duration = Duration::from_millis(200);
 
 async fn start(health: Result<(), &'static str>, limits: Limits) -> (SocketAddr, JoinHandle<()>) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let address = listener.local_addr().unwrap();
-    let router = router(Arc::new(move || health.map_err(str::to_owned)));
+    let check = move || async move {
+        if health == HANGS { std::future::pending().await } else { health.map_err(str::to_owned) }
+    };
+    let router = router(Arc::new(move || Box::pin(check())), SHORT);
     (address, tokio::spawn(run(listener, router, limits)))
 }
 
@@ -50,6 +54,7 @@ async fn health_is_reported_with_its_reason() {
     check(Ok(()), "HEAD /healthz HTTP/1.1\r\n\r\n", "200", "").await;
     check(Err("the disk is full"), PROBE, "503", "the disk is full").await;
     check(Err("the disk is full"), "HEAD /healthz HTTP/1.1\r\n\r\n", "503", "").await;
+    check(HANGS, PROBE, "503", "the broker gave no answer in 200ms; check its disk").await;
 }
 
 #[tokio::test]

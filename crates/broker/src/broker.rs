@@ -101,6 +101,14 @@ impl Broker {
         queues.iter().map(|queue| (queue.binding.destination.clone(), queue.stats())).collect()
     }
 
+    /// Calls `then` once the store has synced all that it was given, or drops it on a halt.
+    /// It may sync on this thread.
+    pub fn probe_store(&self, then: impl FnOnce() + Send + 'static) {
+        if self.append(&[], Some(self.once_durable(then))).is_ok() {
+            self.store.flush();
+        }
+    }
+
     pub(crate) fn next_id(&self) -> u64 {
         self.highest_id.fetch_add(1, Relaxed) + 1
     }

@@ -5,6 +5,7 @@ use std::io;
 use std::path::Path;
 use std::sync::Arc;
 
+use ferrymq_admin::Health;
 use ferrymq_broker::Broker;
 use ferrymq_config::{Config, ConfigError, Overrides, StoreConfig};
 use ferrymq_openwire::{Endpoint, OpenWireSession};
@@ -67,7 +68,7 @@ async fn serve(config: Config) -> Result<(), RunError> {
     };
     info!("stopping");
     listeners.shutdown().await;
-    drop(workers);
+    workers.stop();
     let closed = store.close();
     outcome?;
     closed?;
@@ -115,10 +116,25 @@ fn listen(
     }
     if let Some(admin) = admin {
         info!("health check at http://{}/healthz", admin.address());
-        // A broker whose store fails exits, so one that answers at all is healthy.
-        tasks.spawn(ferrymq_admin::serve(admin.into_socket(), Arc::new(|| Ok(()))));
+        let (broker, workers) = (Arc::clone(broker), Arc::clone(workers));
+        let health: Health =
+            Arc::new(move || Box::pin(check_health(Arc::clone(&broker), Arc::clone(&workers))));
+        tasks.spawn(ferrymq_admin::serve(admin.into_socket(), health));
     }
     Ok(tasks)
+}
+
+/// Goes the way of a confirm, through each I/O thread and the store, so a hung disk stalls it.
+async fn check_health(broker: Arc<Broker>, workers: Arc<Workers>) -> Result<(), String> {
+    let probe = || {
+        let broker = Arc::clone(&broker);
+        async move {
+            let (synced, has_synced) = oneshot::channel();
+            broker.probe_store(move || _ = synced.send(()));
+            has_synced.await.is_ok()
+        }
+    };
+    if workers.all(probe).await { Ok(()) } else { Err("the broker's store has failed".into()) }
 }
 
 /// Each connection takes a file descriptor, and the usual soft limit is 1,024.

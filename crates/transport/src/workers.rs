@@ -6,21 +6,17 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread::JoinHandle;
 
+use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 
 /// How many turns busy connections take before the sockets are asked what else is ready.
 const TURNS_BETWEEN_POLLS: u32 = 61;
 
-struct Worker {
-    runtime: Handle,
-    stop: oneshot::Sender<()>,
-    thread: JoinHandle<()>,
-}
-
-/// Dropping this closes every connection, and waits until their sessions have been dropped.
 pub struct Workers {
-    workers: Vec<Worker>,
+    runtimes: Vec<Handle>,
+    /// Each thread runs until its sender is dropped.
+    threads: Mutex<Vec<(oneshot::Sender<()>, JoinHandle<()>)>>,
     next_turn: AtomicUsize,
 }
 
@@ -28,29 +24,42 @@ impl Workers {
     /// With no `count`, half of the cores; the rest are for the store and the kernel's TCP.
     pub fn start(count: Option<usize>) -> io::Result<Self> {
         let half_of_cores = || std::thread::available_parallelism().map_or(1, usize::from) / 2;
-        let mut started = Self { workers: Vec::new(), next_turn: AtomicUsize::new(0) };
+        let (mut runtimes, mut threads) = (Vec::new(), Vec::new());
         for index in 0..count.unwrap_or_else(half_of_cores).max(1) {
             let mut builder = Builder::new_current_thread();
             let runtime = builder.enable_all().event_interval(TURNS_BETWEEN_POLLS).build()?;
-            let (handle, (stop, stopped)) = (runtime.handle().clone(), oneshot::channel());
+            runtimes.push(runtime.handle().clone());
+            let (stop, stopped) = oneshot::channel();
             let run = move || drop(runtime.block_on(stopped));
             let thread = std::thread::Builder::new().name(format!("io-{index}")).spawn(run)?;
-            started.workers.push(Worker { runtime: handle, stop, thread });
+            threads.push((stop, thread));
         }
-        Ok(started)
+        Ok(Self { runtimes, threads: Mutex::new(threads), next_turn: AtomicUsize::new(0) })
+    }
+
+    /// Closes every connection, and waits until their sessions have been dropped.
+    pub fn stop(&self) {
+        for (stop, thread) in std::mem::take(&mut *self.threads.lock()) {
+            drop(stop);
+            let _ = thread.join();
+        }
+    }
+
+    /// Runs one of `task`'s futures on each thread in turn. Returns whether all gave true.
+    pub async fn all<F>(&self, task: impl Fn() -> F) -> bool
+    where
+        F: Future<Output = bool> + Send + 'static,
+    {
+        for runtime in &self.runtimes {
+            if !runtime.spawn(task()).await.unwrap_or(false) {
+                return false;
+            }
+        }
+        true
     }
 
     pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         let turn = self.next_turn.fetch_add(1, Relaxed);
-        self.workers[turn % self.workers.len()].runtime.spawn(task);
-    }
-}
-
-impl Drop for Workers {
-    fn drop(&mut self) {
-        for Worker { stop, thread, .. } in self.workers.drain(..) {
-            drop(stop);
-            let _ = thread.join();
-        }
+        self.runtimes[turn % self.runtimes.len()].spawn(task);
     }
 }

@@ -29,6 +29,9 @@ pub struct Client {
     /// Tickets that have not been taken back yet.
     open_tickets: usize,
     effects: Effects,
+    /// Consumers of sends whose producer waits for the sync. Writing to their sockets first would
+    /// delay that sync; afterwards, it overlaps with the producer's next send.
+    woken_by_flush: Vec<Waker>,
 }
 
 impl Broker {
@@ -42,6 +45,7 @@ impl Broker {
             transactions: HashMap::default(),
             open_tickets: 0,
             effects: Effects::default(),
+            woken_by_flush: Vec::new(),
         }
     }
 }
@@ -88,6 +92,7 @@ impl Client {
     pub fn flush(&mut self) {
         if std::mem::take(&mut self.effects.needs_flush) {
             self.broker.store.flush();
+            self.woken_by_flush.drain(..).for_each(Waker::wake);
         }
     }
 

@@ -53,6 +53,9 @@ impl Client {
         let queues = route.0.queues.read();
         let is_stored = broker.publish(route.0.targets(&queues), &body, confirm, &mut self.effects);
         drop(queues);
+        if ticket.is_some() && is_stored == Ok(true) {
+            self.woken_by_flush.append(&mut self.effects.wakers);
+        }
         self.run_effects();
         self.track(ticket, is_stored?)
     }
