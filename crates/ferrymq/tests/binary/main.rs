@@ -1,0 +1,9 @@
+//! The real `ferrymq` process, seen through its sockets, its log and its exit code.
+
+#![cfg(target_os = "linux")]
+
+mod bad_input;
+mod client;
+mod process;
+mod running;
+mod starting;
