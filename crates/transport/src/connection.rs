@@ -12,7 +12,7 @@ use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::time::Sleep;
 
-use crate::{Now, Output, Session, Status};
+use crate::{Now, Output, Session, Status, pacing};
 
 /// The read buffer starts small, and doubles while reads fill it.
 const MIN_READ_BYTES: usize = 2 << 10;
@@ -131,7 +131,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
                     }
                 }
                 Ok(count) => {
-                    session.receive(now, &mut self.input, &mut self.output)?;
+                    pacing::note(session.receive(now, &mut self.input, &mut self.output)?);
                     self.shrink_at.get_or_insert(now.instant + SHRINK_PERIOD);
                     if count >= self.read_bytes.min(room_bytes) {
                         self.read_bytes = MAX_READ_BYTES.min(2 * self.read_bytes);

@@ -7,12 +7,13 @@
 mod connection;
 mod listener;
 mod output;
+mod pacing;
 mod session;
 mod settings;
 mod workers;
 
 pub use listener::{ListenError, Listener};
 pub use output::Output;
-pub use session::{Now, Session, Status};
+pub use session::{Now, Received, Session, Status};
 pub use settings::ListenerSettings;
 pub use workers::Workers;

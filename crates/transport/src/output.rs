@@ -95,7 +95,7 @@ mod tests {
             output.put_shared(&Bytes::from_static(b"small"));
             output.put(b"tail");
 
-            let mut written = Vec::new();
+            let mut written: Vec<u8> = Vec::new();
             while !output.is_empty() {
                 let mut slices = [IoSlice::new(&[]); 2];
                 let count = output.chunks_vectored(&mut slices);

@@ -34,6 +34,14 @@ pub enum Status {
     Finished,
 }
 
+/// What one call of [`Session::receive`] found.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Received {
+    pub frames: u32,
+    /// Whether the peer may be standing still until one of them is answered.
+    pub is_answer_awaited: bool,
+}
+
 /// One connection's protocol. It owns no socket, reads no clock and never blocks.
 pub trait Session: Send + 'static {
     /// Why the connection ended badly. It completes "closed the connection from <peer>: ".
@@ -45,7 +53,7 @@ pub trait Session: Send + 'static {
         now: Now,
         input: &mut BytesMut,
         output: &mut Output,
-    ) -> Result<(), Self::Fault>;
+    ) -> Result<Received, Self::Fault>;
 
     /// Nothing more will arrive. Returns what is wrong with that, if anything. The session may
     /// still finish work that it has accepted.

@@ -10,6 +10,8 @@ use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 
+use crate::pacing;
+
 /// How many turns busy connections take before the sockets are asked what else is ready.
 const TURNS_BETWEEN_POLLS: u32 = 61;
 
@@ -27,7 +29,11 @@ impl Workers {
         let (mut runtimes, mut threads) = (Vec::new(), Vec::new());
         for index in 0..count.unwrap_or_else(half_of_cores).max(1) {
             let mut builder = Builder::new_current_thread();
-            let runtime = builder.enable_all().event_interval(TURNS_BETWEEN_POLLS).build()?;
+            builder
+                .enable_all()
+                .event_interval(TURNS_BETWEEN_POLLS)
+                .on_thread_park(pacing::on_idle);
+            let runtime = builder.build()?;
             runtimes.push(runtime.handle().clone());
             let (stop, stopped) = oneshot::channel();
             let run = move || drop(runtime.block_on(stopped));

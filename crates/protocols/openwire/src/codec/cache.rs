@@ -26,9 +26,9 @@ impl IncomingCache {
         Self { size, ..Self::default() }
     }
 
-    pub fn get(&self, slot: i16) -> Result<Option<&Identifier>, DecodeError> {
-        let stored = self.slots.get(self.index(slot)?).and_then(Option::as_deref);
-        Ok(stored.map(|(identifier, _)| identifier))
+    /// With the bytes that it took on the wire.
+    pub fn get(&self, slot: i16) -> Result<Option<&(Identifier, usize)>, DecodeError> {
+        Ok(self.slots.get(self.index(slot)?).and_then(Option::as_deref))
     }
 
     pub fn put(

@@ -23,6 +23,9 @@ pub enum DecodeError {
     #[error("its marshal cache would hold more than {0} bytes")]
     CacheTooLarge(usize),
 
+    #[error("one frame recalls more than {0} bytes from the marshal cache")]
+    TooMuchRecalled(usize),
+
     #[error("a nested message comes as a frame of its own, which no client writes")]
     EmbeddedFrame,
 

@@ -14,7 +14,7 @@ mod negotiation;
 pub mod primitive_map;
 mod reader;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod text;
 mod writer;
 

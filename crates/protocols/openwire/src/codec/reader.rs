@@ -5,12 +5,13 @@ use bytes::Bytes;
 
 use super::cache::IncomingCache;
 use super::{
-    Cacheable, CommandHeader, DecodeError, Format, Identifier, MessageKind, Structure, Text,
-    Throwable,
+    Cacheable, CommandHeader, DecodeError, Format, MessageKind, Structure, Text, Throwable,
 };
 
 const MAX_DEPTH: u8 = 12;
 const MAX_STRUCTURES: u16 = 1024;
+/// Cached ids are stored in full, so without this a small frame could make a huge message.
+const MAX_RECALLED_BYTES: usize = 256 << 10;
 
 pub struct Reader<'a> {
     format: Format,
@@ -23,6 +24,7 @@ pub struct Reader<'a> {
     shares_text: bool,
     depth: u8,
     structures: u16,
+    recalled_bytes: usize,
 }
 
 impl<'a> Reader<'a> {
@@ -33,9 +35,18 @@ impl<'a> Reader<'a> {
         cache: &'a mut IncomingCache,
         shares_text: bool,
     ) -> Result<T, DecodeError> {
-        let (rest, bits, bits_read, depth, structures) = (&frame[..], &[], 0, 0, 0);
-        let mut reader =
-            Self { format, frame, rest, bits, bits_read, cache, shares_text, depth, structures };
+        let mut reader = Self {
+            format,
+            frame,
+            rest: frame,
+            bits: &[],
+            bits_read: 0,
+            cache,
+            shares_text,
+            depth: 0,
+            structures: 0,
+            recalled_bytes: 0,
+        };
         let [code] = reader.fixed()?;
         if format.is_tight {
             let length = match reader.fixed()? {
@@ -136,21 +147,21 @@ impl<'a> Reader<'a> {
         }
         let (is_new, slot) = (self.flag()?, self.short()? as i16);
         if is_new {
-            let before = self.rest.len();
+            let (unread_bytes, recalled_bytes) = (self.rest.len(), self.recalled_bytes);
             let value: Option<T> = self.object()?;
-            self.cache.put(
-                slot,
-                value.clone().map(T::into_identifier),
-                before - self.rest.len(),
-            )?;
+            let size_bytes =
+                (unread_bytes - self.rest.len()) + (self.recalled_bytes - recalled_bytes);
+            self.cache.put(slot, value.clone().map(T::into_identifier), size_bytes)?;
             return Ok(value);
         }
-        let convert = |stored: &Identifier| {
-            let unexpected =
-                || DecodeError::UnexpectedType { found: stored.code(), expected: T::EXPECTED };
-            T::within(stored).cloned().ok_or_else(unexpected)
-        };
-        self.cache.get(slot)?.map(convert).transpose()
+        let Some((stored, size_bytes)) = self.cache.get(slot)? else { return Ok(None) };
+        self.recalled_bytes += size_bytes;
+        if self.recalled_bytes > MAX_RECALLED_BYTES {
+            return Err(DecodeError::TooMuchRecalled(MAX_RECALLED_BYTES));
+        }
+        let unexpected =
+            || DecodeError::UnexpectedType { found: stored.code(), expected: T::EXPECTED };
+        T::within(stored).cloned().ok_or_else(unexpected).map(Some)
     }
 
     #[inline]

@@ -5,11 +5,12 @@ use std::task::Waker;
 use std::time::Instant;
 
 use bytes::BytesMut;
-use ferrymq_broker::{Charge, Client, Notice, Ticket};
-use ferrymq_transport::{Now, Output, Status};
+use ferrymq_broker::{Client, Notice, Ticket};
+use ferrymq_transport::{Now, Output, Received, Status};
 
 use super::connecting::Stage;
 use super::consuming::Consumers;
+use super::intake::Intake;
 use super::liveness::Liveness;
 use super::outbox::Outbox;
 use super::producing::Producers;
@@ -23,8 +24,6 @@ use crate::codec::{
 
 /// The limit until a ConnectionInfo has been accepted.
 const MAX_EARLY_FRAME_BYTES: u32 = 64 << 10;
-/// A frame above this is read only once the broker has set memory aside for it.
-const LARGE_FRAME_BYTES: u32 = 1 << 20;
 
 /// What every handler is given.
 pub(super) struct Turn<'a> {
@@ -39,12 +38,6 @@ pub(super) enum Answer {
     WhenDurable,
     /// The handler has seen to it.
     Arranged,
-}
-
-pub(super) enum Intake {
-    NotNeeded,
-    Awaited,
-    Reserved(Charge),
 }
 
 pub(super) struct Conversation {
@@ -101,14 +94,17 @@ impl Conversation {
             Stage::Ended if self.producers.has_parked() => Status::Paused,
             Stage::Ended => Status::Finished,
             _ if self.producers.is_overfull() => Status::Paused,
-            _ if matches!(self.intake, Intake::Awaited) => Status::Paused,
+            _ if self.intake.is_awaited() => Status::Paused,
             _ => Status::Reading,
         }
     }
 
     pub fn deadline(&self) -> Option<Instant> {
         let liveness = self.liveness.as_ref().map(Liveness::deadline);
-        liveness.into_iter().chain(self.consumers.pull_deadline()).min()
+        [liveness, self.consumers.pull_deadline(), self.intake.deadline()]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     pub fn receive(
@@ -116,26 +112,30 @@ impl Conversation {
         now: Now,
         input: &mut BytesMut,
         output: &mut Output,
-    ) -> Result<(), Fault> {
+    ) -> Result<Received, Fault> {
         if let Some(liveness) = &mut self.liveness {
             liveness.heard(now.instant);
         }
         let turn = &mut Turn { now, output };
+        let mut received = Received::default();
         while self.status() == Status::Reading
             && let Some(length) = declared_length(input)
-            && self.admit_frame(length)?
+            && self.admit_frame(length, input.len(), now.instant)?
             && let frame_bytes = size_of_val(&length) + length as usize
             && input.len() >= frame_bytes
         {
             // Given more, the decoder would go on from a null command to a frame not yet admitted.
-            if let Some(command) = self.decoder.next(&mut input.split_to(frame_bytes))? {
+            if let Some(command) = self.decoder.next::<Command>(&mut input.split_to(frame_bytes))? {
+                received.frames += 1;
+                received.is_answer_awaited |= command.header().response_required
+                    || matches!(command, Command::MessagePull(_));
                 self.take_command(command, turn)?;
                 // An answer can be far larger than its request, and one read holds many.
                 self.outbox.check_is_read(turn.output)?;
             }
             self.intake = Intake::NotNeeded;
         }
-        Ok(())
+        Ok(received)
     }
 
     pub fn advance(&mut self, now: Now, waker: &Waker, output: &mut Output) -> Result<(), Fault> {
@@ -153,6 +153,7 @@ impl Conversation {
         self.update_consumers(turn.output);
 
         self.outbox.check_is_read(turn.output)?;
+        self.intake.check_progress(now.instant)?;
         self.keep_alive(turn)
     }
 
@@ -178,18 +179,20 @@ impl Conversation {
         Ok(())
     }
 
-    fn admit_frame(&mut self, length: u32) -> Result<bool, Fault> {
+    fn admit_frame(
+        &mut self,
+        length: u32,
+        buffered_bytes: usize,
+        now: Instant,
+    ) -> Result<bool, Fault> {
         if length > self.max_frame_bytes {
             return Err(Fault::FrameTooLarge { length, limit: self.max_frame_bytes });
         }
         if length > MAX_EARLY_FRAME_BYTES && matches!(self.stage, Stage::Anonymous) {
             return Err(Fault::EarlyFrameTooLarge { length, limit: MAX_EARLY_FRAME_BYTES });
         }
-        if length > LARGE_FRAME_BYTES && matches!(self.intake, Intake::NotNeeded) {
-            let reserved = self.client.reserve_intake(length.into());
-            self.intake = reserved.map_or(Intake::Awaited, Intake::Reserved);
-        }
-        Ok(!matches!(self.intake, Intake::Awaited))
+        self.intake.note_frame(length, buffered_bytes, now, &self.client);
+        Ok(!self.intake.is_awaited())
     }
 
     fn take_command(&mut self, command: Command, turn: &mut Turn<'_>) -> Result<(), Fault> {
@@ -250,7 +253,7 @@ impl Conversation {
             Notice::Drained(consumer) => self.end_pull(consumer, turn),
             Notice::Done(Ticket(command_id)) => self.outbox.confirm(command_id as i32, turn.output),
             Notice::Room => {
-                if matches!(self.intake, Intake::Awaited) {
+                if self.intake.is_awaited() {
                     self.intake = Intake::NotNeeded;
                 }
                 self.retry_parked(turn)?;

@@ -1,6 +1,7 @@
 //! What ends a connection. Each completes the log line "closed the connection from <peer>: ".
 
 use std::io;
+use std::time::Duration;
 
 use crate::codec::DecodeError;
 
@@ -35,6 +36,12 @@ pub enum Fault {
          {limit}; check the client's protocol"
     )]
     EarlyFrameTooLarge { length: u32, limit: u32 },
+
+    #[error(
+        "it sent less than {step_bytes} bytes of a large frame in {period:?}, while holding \
+         memory for all of it; check the network, or send smaller messages"
+    )]
+    Stalled { step_bytes: usize, period: Duration },
 
     #[error("it sent a malformed frame: {0}; check the client library")]
     Malformed(#[from] DecodeError),

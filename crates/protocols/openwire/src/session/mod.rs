@@ -8,6 +8,7 @@ mod consuming;
 mod conversation;
 mod fault;
 mod handshake;
+mod intake;
 mod liveness;
 mod outbox;
 mod producing;
@@ -26,7 +27,7 @@ use std::time::Instant;
 
 use bytes::BytesMut;
 use ferrymq_broker::Broker;
-use ferrymq_transport::{Now, Output, Session, Status};
+use ferrymq_transport::{Now, Output, Received, Session, Status};
 
 use crate::WireSettings;
 use crate::codec::{Encoder, Format, WireFormatInfo};
@@ -81,7 +82,7 @@ impl Session for OpenWireSession {
         now: Now,
         input: &mut BytesMut,
         output: &mut Output,
-    ) -> Result<(), Fault> {
+    ) -> Result<Received, Fault> {
         if let Phase::Greeted { .. } = self.phase
             && let Some(agreement) = handshake::read(input, &self.endpoint.settings)?
         {
@@ -90,7 +91,7 @@ impl Session for OpenWireSession {
         }
         match &mut self.phase {
             Phase::Open(conversation) => conversation.receive(now, input, output),
-            _ => Ok(()),
+            _ => Ok(Received::default()),
         }
     }
 

@@ -9,7 +9,7 @@ use ferrymq_broker::{BrokerError, Charge, Route};
 use ferrymq_message::Message;
 use foldhash::{HashMap, HashSet};
 
-use super::conversation::{Answer, Conversation, Intake, Turn, ticket};
+use super::conversation::{Answer, Conversation, Turn, ticket};
 use super::refusal::{Failure, Refusal};
 use super::{Fault, transacting, unsupported};
 use crate::codec::{
@@ -187,10 +187,7 @@ impl Conversation {
             }
         };
 
-        let _intake = match std::mem::replace(&mut self.intake, Intake::NotNeeded) {
-            Intake::Reserved(charge) => Some(charge),
-            _ => None,
-        };
+        let _intake = self.intake.take();
         let send = Send { header, route, message, transaction, window_refund, _intake };
         if self.producers.lanes.contains_key(&session) || !self.has_room(&send)? {
             self.producers.park(session, Parked::Send(Box::new(send)));

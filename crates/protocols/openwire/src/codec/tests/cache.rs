@@ -64,3 +64,15 @@ fn cache_is_bounded_by_what_it_holds_at_once() {
     assert_eq!(fill(|count| count % 2), Ok(200));
     assert_eq!(fill(|count| count), Err(DecodeError::CacheTooLarge(8 << 20)));
 }
+
+#[test]
+fn small_frame_cannot_recall_a_huge_message_from_the_cache() {
+    let id = Some(BrokerId { value: Some("x".repeat(16_000).as_str().into()) });
+    let with_peers = |count| {
+        let peer = BrokerInfo { id: id.clone(), ..Default::default() };
+        let info = BrokerInfo { peers: Some(vec![peer; count]), ..Default::default() };
+        decode::<BrokerInfo>(CACHED, &encode(CACHED, &[info])).map(|all| all.len())
+    };
+    assert_eq!(with_peers(17), Ok(1));
+    assert_eq!(with_peers(18), Err(DecodeError::TooMuchRecalled(256 << 10)));
+}

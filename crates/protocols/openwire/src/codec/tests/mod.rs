@@ -4,7 +4,7 @@ mod hostile;
 mod negotiation;
 mod primitive_maps;
 mod round_trip;
-mod samples;
+pub(crate) mod samples;
 mod vectors;
 
 use bytes::{BufMut, BytesMut};

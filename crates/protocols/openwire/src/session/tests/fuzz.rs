@@ -3,7 +3,7 @@
 use fastrand::Rng;
 
 use super::Rig;
-use super::samples::samples;
+use crate::codec::tests::samples::samples;
 
 fn action(random: &mut Rng) -> String {
     let mut pick = |choices: &[&'static str]| choices[random.usize(..choices.len())];

@@ -30,9 +30,23 @@ fn frame_limit_holds_for_every_frame() {
 fn large_frame_waits_for_intake_while_small_ones_pass() {
     check(&[
         ("b: declare 16777216", ""),
+        ("c: send? 0 kib=1025 topic=T", "c: ok m0"),
+        ("b: filler 1024", ""),
         ("send? 1 kib=1025 topic=T", "paused"),
         ("c: send? 2 kib=1000 topic=T", "c: ok m2"),
         ("b: hang-up", "reading, ok m1 | b: logged Truncated, finished"),
+    ]);
+}
+
+#[test]
+fn large_frame_that_only_trickles_forfeits_its_intake() {
+    Rig::with(WireSettings { max_inactivity_ms: 0, ..Default::default() }).check(&[
+        ("declare 16777216; filler 1024", ""),
+        ("wait 29999", ""),
+        ("filler 256", ""),
+        ("wait 29999", ""),
+        ("filler 255", ""),
+        ("wait 1", "closed Stalled"),
     ]);
 }
 

@@ -8,9 +8,6 @@ mod limits;
 mod parking;
 mod peer;
 mod rig;
-#[allow(clippy::duplicate_mod, reason = "the codec keeps its tests private")]
-#[path = "../../codec/tests/samples.rs"]
-mod samples;
 mod script;
 mod transacting;
 

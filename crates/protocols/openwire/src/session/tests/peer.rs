@@ -103,7 +103,7 @@ impl Peer {
         }
         let received = match session.status() {
             Status::Reading if !self.input.is_empty() => {
-                session.receive(now, &mut self.input, &mut self.output)
+                session.receive(now, &mut self.input, &mut self.output).map(drop)
             }
             _ => Ok(()),
         };

@@ -22,6 +22,7 @@ pub fn act(peer: &mut Peer, actions: &str) {
             }
             "null" => peer.write(&[0, 0, 0, 1, 0]),
             "declare" => peer.write(&(*action.numbers().start() as u32).to_be_bytes()),
+            "filler" => peer.write(&vec![1; (*action.numbers().start() as usize) << 10]),
             "send" => action.numbers().for_each(|number| {
                 let header = action.header(peer, format!("m{number}"));
                 peer.say(&WireMessage { header, ..action.message(number) });
