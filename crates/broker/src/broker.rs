@@ -46,10 +46,12 @@ pub struct Broker {
     /// Large frames that are still arriving. They have a budget of their own, since one that is
     /// half read must be able to finish.
     pub(crate) intake: Arc<Budget>,
+    pub(crate) intake_warned_at_ms: AtomicU64,
     term: Term,
     node_id: String,
     highest_id: AtomicU64,
     halt_switch: Arc<HaltSwitch>,
+    is_stopping: AtomicBool,
 }
 
 impl Broker {
@@ -74,9 +76,11 @@ impl Broker {
             memory: Budget::new(limit_bytes),
             uncommitted: Budget::new(limit_bytes / 2),
             intake: Budget::new(limit_bytes / 4),
+            intake_warned_at_ms: AtomicU64::new(0),
             term: recovered.term,
             highest_id: AtomicU64::new(recovered.highest_id),
             halt_switch,
+            is_stopping: AtomicBool::new(false),
         };
         recovered.queues.into_iter().for_each(|queue| broker.recover_queue(queue));
         Ok(Arc::new(broker))
@@ -89,6 +93,15 @@ impl Broker {
     /// Stays the same for as long as the store does.
     pub fn node_id(&self) -> &str {
         &self.node_id
+    }
+
+    /// Says that the connections which end from now on are closed by the broker's owner.
+    pub fn begin_stopping(&self) {
+        self.is_stopping.store(true, Relaxed);
+    }
+
+    pub fn is_stopping(&self) -> bool {
+        self.is_stopping.load(Relaxed)
     }
 
     pub fn memory_used_bytes(&self) -> u64 {

@@ -46,16 +46,25 @@ impl Budget {
         self.used_bytes() >= self.limit_bytes / 2
     }
 
+    /// Whether what is left is kept for queues that hold little.
+    pub fn is_scarce(&self) -> bool {
+        self.used_bytes.load(SeqCst) >= self.scarce_bytes()
+    }
+
     /// If there is no room, `mailbox` hears when there may be.
     pub fn has_room(&self, mailbox: &Arc<Mailbox>) -> bool {
-        if self.used_bytes() < self.limit_bytes {
-            return true;
+        self.used_bytes() < self.limit_bytes || {
+            self.add_waiter(mailbox);
+            self.used_bytes.load(SeqCst) < self.limit_bytes
         }
+    }
+
+    /// It hears when the budget stops being full, or scarce. Look again afterwards: memory may
+    /// have been freed by someone who saw no waiter yet.
+    pub fn add_waiter(&self, mailbox: &Arc<Mailbox>) {
         let mut waiters = self.waiters.lock();
         waiters.add(mailbox);
         self.has_waiters.store(true, SeqCst);
-        // Memory may have been freed by someone who saw no waiter yet.
-        self.used_bytes.load(SeqCst) < self.limit_bytes
     }
 
     pub fn charge(self: &Arc<Self>, bytes: u64) -> Charge {
@@ -64,9 +73,16 @@ impl Budget {
         charge
     }
 
+    fn scarce_bytes(&self) -> u64 {
+        self.limit_bytes / 4 * 3
+    }
+
     fn release(&self, bytes: u64) {
-        let used_bytes = self.used_bytes.fetch_sub(bytes, SeqCst) - bytes;
-        if used_bytes < self.limit_bytes && self.has_waiters.load(SeqCst) {
+        let before = self.used_bytes.fetch_sub(bytes, SeqCst);
+        let falls_below = |mark: u64| before >= mark && before - bytes < mark;
+        if (falls_below(self.limit_bytes) || falls_below(self.scarce_bytes()))
+            && self.has_waiters.load(SeqCst)
+        {
             let mut waiters = self.waiters.lock();
             self.has_waiters.store(false, SeqCst);
             let waiting = std::mem::take(&mut *waiters);

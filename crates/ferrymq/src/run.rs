@@ -17,6 +17,9 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tracing::{info, warn};
 
+/// For the store and the admin port. Clients must not take them: a store that cannot open a file halts.
+const RESERVED_FILES: usize = 128;
+
 #[derive(Debug, thiserror::Error)]
 pub enum RunError {
     #[error(transparent)]
@@ -57,7 +60,10 @@ async fn serve(config: Config) -> Result<(), RunError> {
     let broker = Broker::recover(config.broker.clone(), Arc::clone(&store), on_halt)?;
     report_backlog(&broker);
 
-    let workers = Arc::new(Workers::start(config.io_threads)?);
+    let open_files = getrlimit(Resource::Nofile).current.and_then(|limit| limit.try_into().ok());
+    let reserved_files = RESERVED_FILES + 2 * config.listeners.len();
+    let spare_files = open_files.unwrap_or(usize::MAX).saturating_sub(reserved_files);
+    let workers = Arc::new(Workers::start(config.io_threads, spare_files)?);
     let mut listeners = listen(&config, &broker, &workers)?;
     info!("FerryMQ {} '{}' is ready", env!("CARGO_PKG_VERSION"), broker.name().escape_debug());
 
@@ -67,6 +73,7 @@ async fn serve(config: Config) -> Result<(), RunError> {
         Ok(cause) = halted => Err(RunError::Halted(cause)),
     };
     info!("stopping");
+    broker.begin_stopping();
     listeners.shutdown().await;
     workers.stop();
     let closed = store.close();

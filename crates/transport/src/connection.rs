@@ -90,6 +90,11 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
         let _ = self.write(context);
         has_more |= was_backed_up && !self.output.is_backed_up();
 
+        if self.is_write_broken && session.status() == Status::Paused {
+            // The room that it waits for may be held by its own consumers.
+            self.input.clear();
+            self.end_input(session, Some(io::ErrorKind::BrokenPipe.into()));
+        }
         match session.status() {
             Status::Finished => return Poll::Ready(Ok(())),
             Status::Paused => self.was_paused = true,
@@ -98,9 +103,12 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
         self.is_flush_due = session.needs_flush();
         self.shrink_buffers(now.instant);
         let deadline = session.deadline().into_iter().chain(self.shrink_at).min();
-        if has_more || self.is_flush_due || self.has_reached(deadline, context) {
+        if has_more || self.has_reached(deadline, context) {
             // To the back of the line, behind the thread's other ready connections.
             context.waker().wake_by_ref();
+        } else if self.is_flush_due {
+            // Also behind those that the sockets report by now, so that they share the flush.
+            let _ = pin!(tokio::task::yield_now()).poll(context);
         }
         Poll::Pending
     }
@@ -124,12 +132,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
                 break;
             };
             match result {
-                Ok(0) | Err(_) => {
-                    self.has_input_ended = true;
-                    if let Some(fault) = session.end_input(&self.input, result.err()) {
-                        self.report(fault);
-                    }
-                }
+                Ok(0) | Err(_) => self.end_input(session, result.err()),
                 Ok(count) => {
                     pacing::note(session.receive(now, &mut self.input, &mut self.output)?);
                     self.shrink_at.get_or_insert(now.instant + SHRINK_PERIOD);
@@ -144,6 +147,14 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
         }
         self.was_paused |= session.status() == Status::Paused;
         Ok(false)
+    }
+
+    fn end_input<S: Session>(&mut self, session: &mut S, cause: Option<io::Error>) {
+        if !std::mem::replace(&mut self.has_input_ended, true)
+            && let Some(fault) = session.end_input(&self.input, cause)
+        {
+            self.report(fault);
+        }
     }
 
     fn write(&mut self, context: &mut Context<'_>) -> Poll<()> {

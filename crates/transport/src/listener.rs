@@ -30,6 +30,22 @@ fn advice(cause: &io::Error) -> &'static str {
     }
 }
 
+/// Counts open connections, each of which holds a clone of `taken`.
+pub(crate) struct Seats {
+    taken: Arc<()>,
+    count: usize,
+}
+
+impl Seats {
+    pub fn new(count: usize) -> Self {
+        Self { taken: Arc::default(), count }
+    }
+
+    fn are_all_taken(&self) -> bool {
+        Arc::strong_count(&self.taken) > self.count
+    }
+}
+
 pub struct Listener {
     socket: TcpListener,
     address: SocketAddr,
@@ -60,8 +76,7 @@ impl Listener {
         workers: Arc<Workers>,
         new_session: impl Fn(SocketAddr) -> S,
     ) {
-        // Each open connection holds a clone.
-        let seats = Arc::new(());
+        let seats = Seats::new(self.max_connections);
         let mut warned_at: Option<Instant> = None;
         let mut warn = |problem: String| {
             if warned_at.is_none_or(|at| at.elapsed() >= WARNING_INTERVAL) {
@@ -71,13 +86,19 @@ impl Listener {
         };
         loop {
             match self.socket.accept().await.and_then(|(it, peer)| Ok((it.into_std()?, peer))) {
-                Ok((_, peer)) if Arc::strong_count(&seats) > self.max_connections => warn(format!(
+                Ok((_, peer)) if seats.are_all_taken() => warn(format!(
                     "refused a connection from {peer}: it already has {}, which is its maximum; \
                      close connections, or raise maximumConnections",
                     self.max_connections
                 )),
+                Ok((_, peer)) if workers.seats.are_all_taken() => warn(format!(
+                    "refused a connection from {peer}: the broker already has {}, which is all \
+                     that its open-file limit leaves room for; raise that limit (ulimit -Hn)",
+                    workers.seats.count
+                )),
                 Ok((stream, peer)) => {
-                    workers.spawn(serve(stream, peer, new_session(peer), Arc::clone(&seats)));
+                    let held = [&seats, &workers.seats].map(|seats| Arc::clone(&seats.taken));
+                    workers.spawn(serve(stream, peer, new_session(peer), held));
                 }
                 Err(cause) if cause.kind() == io::ErrorKind::ConnectionAborted => {}
                 Err(cause) => {
@@ -93,7 +114,7 @@ async fn serve(
     stream: std::net::TcpStream,
     peer: SocketAddr,
     session: impl Session,
-    _seat: Arc<()>,
+    _seats: [Arc<()>; 2],
 ) {
     // Writes are batched already, and Nagle's algorithm would only delay them.
     match stream.set_nodelay(true).and_then(|()| TcpStream::from_std(stream)) {

@@ -55,8 +55,7 @@ pub trait Session: Send + 'static {
         output: &mut Output,
     ) -> Result<Received, Self::Fault>;
 
-    /// Nothing more will arrive. Returns what is wrong with that, if anything. The session may
-    /// still finish work that it has accepted.
+    /// Nothing more will arrive. Returns what is wrong with that, if anything.
     fn end_input(&mut self, unread: &[u8], cause: Option<io::Error>) -> Option<Self::Fault>;
 
     /// Handles completions, deliveries and time-outs. It is called first of all, after input,

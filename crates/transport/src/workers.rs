@@ -10,21 +10,27 @@ use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 
+use crate::listener::Seats;
 use crate::pacing;
 
 /// How many turns busy connections take before the sockets are asked what else is ready.
 const TURNS_BETWEEN_POLLS: u32 = 61;
+
+const FILES_PER_THREAD: usize = 4;
 
 pub struct Workers {
     runtimes: Vec<Handle>,
     /// Each thread runs until its sender is dropped.
     threads: Mutex<Vec<(oneshot::Sender<()>, JoinHandle<()>)>>,
     next_turn: AtomicUsize,
+    /// Of all listeners together.
+    pub(crate) seats: Seats,
 }
 
 impl Workers {
     /// With no `count`, half of the cores; the rest are for the store and the kernel's TCP.
-    pub fn start(count: Option<usize>) -> io::Result<Self> {
+    /// The threads and their connections take no more than `open_files` descriptors.
+    pub fn start(count: Option<usize>, open_files: usize) -> io::Result<Self> {
         let half_of_cores = || std::thread::available_parallelism().map_or(1, usize::from) / 2;
         let (mut runtimes, mut threads) = (Vec::new(), Vec::new());
         for index in 0..count.unwrap_or_else(half_of_cores).max(1) {
@@ -40,7 +46,8 @@ impl Workers {
             let thread = std::thread::Builder::new().name(format!("io-{index}")).spawn(run)?;
             threads.push((stop, thread));
         }
-        Ok(Self { runtimes, threads: Mutex::new(threads), next_turn: AtomicUsize::new(0) })
+        let seats = Seats::new(open_files.saturating_sub(FILES_PER_THREAD * runtimes.len()).max(1));
+        Ok(Self { seats, runtimes, threads: Mutex::new(threads), next_turn: AtomicUsize::new(0) })
     }
 
     /// Closes every connection, and waits until their sessions have been dropped.

@@ -1,6 +1,7 @@
 //! Sending, and the push-back on it.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ferrymq_message::{Message, MessageId};
@@ -16,7 +17,7 @@ impl Client {
     /// Ask before each send. After a no, keep the message until [`Notice::Room`] and ask again.
     pub fn has_room(&mut self, route: &Route, is_durable: bool) -> Result<bool, BrokerError> {
         if !route.0.queues.read().iter().all(|queue| queue.has_room(&self.mailbox)) {
-            self.warn_blocked(route, "it has reached its memory limit", "queue_limit");
+            self.warn_blocked(route, "it has its full share of memory", "queue_limit and limit");
             return Ok(false);
         }
         if !self.broker.memory.has_room(&self.mailbox) {
@@ -34,7 +35,37 @@ impl Client {
     /// Ask before buffering a large frame. After a `None`, [`Notice::Room`] says when to retry.
     pub fn reserve_intake(&self, frame_bytes: u64) -> Option<Charge> {
         let intake = &self.broker.intake;
-        intake.has_room(&self.mailbox).then(|| intake.charge(frame_bytes))
+        let charge = intake.has_room(&self.mailbox).then(|| intake.charge(frame_bytes));
+        if charge.is_none() && is_warning_due(&self.broker.intake_warned_at_ms) {
+            tracing::warn!(
+                "the producer at {} waits to send {frame_bytes} bytes, because other large \
+                 messages are arriving or waiting for room; consume from full queues, or raise \
+                 limit under [memory]",
+                self.peer,
+            );
+        }
+        charge
+    }
+
+    /// For what a connection that is ending still had waiting for room. It passes a queue's
+    /// limit, and is dropped only if the broker's memory is scarce.
+    pub fn send_last(&mut self, sends: impl Iterator<Item = (Route, Message)>) {
+        let mut dropped = 0;
+        for (route, message) in sends {
+            if dropped > 0
+                || self.broker.memory.is_scarce()
+                || self.send(&route, message, None).is_err()
+            {
+                dropped += 1;
+            }
+        }
+        if dropped > 0 {
+            tracing::warn!(
+                "dropped {dropped} unconfirmed message(s) from {}, which left while there was no \
+                 room for them; send synchronously, or raise limit under [memory]",
+                self.peer,
+            );
+        }
     }
 
     /// The ticket comes back once the message is as durable as it asks to be.
@@ -61,9 +92,7 @@ impl Client {
     }
 
     fn warn_blocked(&self, route: &Route, cause: &str, setting: &str) {
-        let (now_ms, warned_at_ms) = (now().unix_ms(), &route.0.warned_at_ms);
-        if now_ms.abs_diff(warned_at_ms.load(Relaxed)) >= WARNING_INTERVAL_MS {
-            warned_at_ms.store(now_ms, Relaxed);
+        if is_warning_due(&route.0.warned_at_ms) {
             tracing::warn!(
                 "the producer at {} waits to send to {}, because {cause}; consume messages, or \
                  raise {setting} under [memory]",
@@ -72,4 +101,10 @@ impl Client {
             );
         }
     }
+}
+
+fn is_warning_due(warned_at_ms: &AtomicU64) -> bool {
+    let now_ms = now().unix_ms();
+    let if_due = |last_ms: u64| (now_ms.abs_diff(last_ms) >= WARNING_INTERVAL_MS).then_some(now_ms);
+    warned_at_ms.fetch_update(Relaxed, Relaxed, if_due).is_ok()
 }

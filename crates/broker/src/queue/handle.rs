@@ -60,6 +60,7 @@ impl QueueHandle {
         let (queue, waiters) = &mut *self.state.lock();
         if queue.is_full() {
             waiters.add(mailbox);
+            queue.budget.add_waiter(mailbox);
         }
         !queue.is_full()
     }

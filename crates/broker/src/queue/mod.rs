@@ -100,8 +100,11 @@ impl Queue {
     }
 
     pub fn is_full(&self) -> bool {
-        self.usage.unstored_bytes() >= self.limit_bytes
-            || self.usage.index_bytes() >= self.budget.limit_bytes() / 2
+        let (unstored_bytes, index_bytes) = (self.usage.unstored_bytes(), self.usage.index_bytes());
+        let holds_little = unstored_bytes + index_bytes < self.budget.limit_bytes() / 64;
+        unstored_bytes >= self.limit_bytes
+            || index_bytes >= self.budget.limit_bytes() / 2
+            || (!holds_little && self.budget.is_scarce())
     }
 
     pub fn recover(&mut self, backlog: Backlog) {

@@ -19,7 +19,7 @@ fn full_queue_pushes_back_until_a_message_is_settled_and_others_go_on() {
 #[test]
 fn durable_backlog_pushes_back_once_its_index_fills_half_of_the_memory() {
     check(&[
-        ("send q 0..9999 size=8", "full:2731"),
+        ("send q 0..9999 size=8", "full:2730"),
         ("send r 0..9", ""),
         ("subscribe c1 q credit=1", "c1:0"),
         ("accept c1 0", "room"),
@@ -27,17 +27,30 @@ fn durable_backlog_pushes_back_once_its_index_fills_half_of_the_memory() {
 }
 
 #[test]
+fn last_quarter_of_the_memory_is_kept_for_queues_that_hold_little() {
+    check(&[
+        ("send q1 0..2 transient size=130000", ""),
+        ("send q2 0..2 transient size=130000", ""),
+        ("send q3 0..2 transient size=130000", ""),
+        ("send q4 0..2 transient size=20000", "full:1"),
+        ("b/send q5 0..9", ""),
+        ("subscribe c1 q1 credit=1", "c1:0"),
+        ("accept c1 0", "room"),
+        // It had waited for the queue as well as for the budget, and hears from both.
+        ("send q4 1 transient size=20000", "room"),
+    ]);
+}
+
+#[test]
 fn full_broker_pushes_back_on_every_queue() {
     check(&[
-        ("send q1 0..2 transient size=110000", ""),
-        ("send q2 0..2 transient size=110000", ""),
-        ("send q3 0..2 transient size=110000", ""),
-        ("send q4 0..2 transient size=110000", ""),
-        ("send q5 0..3 transient size=110000", "full:2"),
-        ("b/send q6 0", "full:0"),
+        ("send q1 0 transient size=600000", ""),
+        ("send q2 0 transient size=600000", ""),
+        ("send q3 0", "full:0"),
+        ("b/send q4 0", "full:0"),
         ("subscribe c1 q1 credit=1", "c1:0"),
         ("accept c1 0", "room b/room"),
-        ("b/send q6 0", ""),
+        ("b/send q4 0", ""),
     ]);
 }
 

@@ -86,13 +86,13 @@ fn text_from_the_wire_stays_text_and_cannot_forge_a_log_line() {
     let mut broker = Broker::start(&format!("[memory]\nqueue_limit = '16 KiB'\n{LISTENER}"));
     let mut client = Client::connect(&mut broker, FORGERY);
     let refusal = Client::dial(&mut broker).shake_hands(0).identify("other", FORGERY).unwrap_err();
-    assert_eq!(refusal.class, Some("javax.jms.InvalidClientIDException".into()));
+    assert!(refusal.starts_with("javax.jms.InvalidClientIDException: "), "{refusal}");
 
     let class = Some("org.springframework.context.support.ClassPathXmlApplicationContext".into());
     let thrown = Some(Throwable { class, message: Some(FORGERY.into()) });
     let exception = thrown.clone();
     let echo = client.ask(&ExceptionResponse { header: ANSWER_ME, exception, correlation_id: 0 });
-    assert_eq!(echo.unwrap_err().class, Some("javax.jms.JMSException".into()));
+    assert!(echo.unwrap_err().starts_with("javax.jms.JMSException: "));
     let exception = thrown.clone();
     client.ask(&ConnectionError { header: ANSWER_ME, exception, connection: None }).unwrap();
 

@@ -46,7 +46,7 @@ impl Client {
         client
     }
 
-    pub fn identify(&mut self, connection: &str, client_id: &str) -> Result<(), Throwable> {
+    pub fn identify(&mut self, connection: &str, client_id: &str) -> Result<(), String> {
         let id = Some(ConnectionId { value: Some(connection.into()) });
         let client_id = Some(client_id.into());
         self.ask(&ConnectionInfo { header: ANSWER_ME, id, client_id, ..Default::default() })
@@ -58,12 +58,14 @@ impl Client {
         self.stream.write_all(&output.copy_to_bytes(output.remaining())).unwrap();
     }
 
-    pub fn ask(&mut self, command: &impl Structure) -> Result<(), Throwable> {
+    pub fn ask(&mut self, command: &impl Structure) -> Result<(), String> {
         self.say(command);
         loop {
             match self.next() {
                 Command::Response(_) => return Ok(()),
-                Command::ExceptionResponse(response) => return Err(response.exception.unwrap()),
+                Command::ExceptionResponse(response) => {
+                    return Err(response.exception.unwrap().to_string());
+                }
                 Command::BrokerInfo(_) | Command::KeepAliveInfo(_) => {}
                 other => panic!("{other:?} came before the answer"),
             }
@@ -77,6 +79,12 @@ impl Client {
     pub fn consume(&mut self, name: &str) {
         let (id, destination) = (Some(ConsumerId::default()), queue(name));
         self.say(&ConsumerInfo { id, destination, prefetch: 1000, ..Default::default() });
+    }
+
+    /// Asks for no answer.
+    pub fn send_large(&mut self, name: &str, size_bytes: usize) {
+        let content = Some(vec![0; size_bytes].into());
+        self.say(&WireMessage { header: Default::default(), content, ..message(name, 0) });
     }
 
     pub fn receive(&mut self) -> MessageId {

@@ -30,10 +30,14 @@ impl Broker {
 
     /// It starts with a soft limit of 256 open files.
     pub fn spawn(file: &str, content: &str, flags: &[&str]) -> Self {
+        Self::spawn_under("-Sn 256", file, content, flags)
+    }
+
+    pub fn spawn_under(ulimit: &str, file: &str, content: &str, flags: &[&str]) -> Self {
         let directory = tempfile::tempdir().unwrap();
         std::fs::write(directory.path().join(file), content).unwrap();
         let mut child = Command::new("sh")
-            .args(["-c", r#"ulimit -Sn 256 && exec "$@" 2>&1"#, "sh"])
+            .args(["-c", &format!(r#"ulimit {ulimit} && exec "$@" 2>&1"#), "sh"])
             .args([env!("CARGO_BIN_EXE_ferrymq"), "run", "--config", file])
             .args(flags)
             .current_dir(&directory)

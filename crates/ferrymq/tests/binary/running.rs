@@ -39,6 +39,30 @@ fn open_file_limit_is_raised() {
 }
 
 #[test]
+fn connections_leave_the_store_the_files_that_it_needs() {
+    let toml = format!("[journal]\nsegment_size = 65536\n{LISTENER}");
+    let mut broker = Broker::spawn_under("-n 256", "ferrymq.toml", &toml, &["--admin", "off"]);
+    let mut producer = Client::connect(&mut broker, "producer");
+    let address = broker.address("listening on tcp://");
+    let _silent: Vec<_> = (0..300).map(|_| TcpStream::connect(address).unwrap()).collect();
+    broker.line_with("open-file limit");
+    (0..1000).for_each(|sequence| producer.send("Q", sequence));
+}
+
+#[test]
+fn peer_that_dies_while_its_input_is_paused_gives_up_what_it_held() {
+    let mut broker = Broker::start(&format!("[memory]\nqueue_limit = 16384\n{LISTENER}"));
+    let mut dying = Client::dial(&mut broker).shake_hands(300);
+    dying.identify("first", "app").unwrap();
+    dying.send_large("Q", 20 << 10);
+    dying.send_large("Q", 300 << 10);
+    broker.line_with("waits to send");
+    drop(dying);
+    broker.line_with("closed the connection");
+    Client::dial(&mut broker).shake_hands(0).identify("second", "app").unwrap();
+}
+
+#[test]
 fn messages_cross_io_threads_in_order() {
     let mut broker = Broker::start(&format!("io_threads = 4\n{LISTENER}"));
     let mut consumer = Client::connect(&mut broker, "consumer");

@@ -85,9 +85,8 @@ impl OutgoingCache {
         (slot, stored.and_then(T::within) == Some(value))
     }
 
-    /// Keeps a copy of its own, since `value` may be a slice of a large message.
     pub fn put(&mut self, slot: u16, value: Identifier) {
         self.slots.resize(self.size.into(), None);
-        self.slots[usize::from(slot)] = Some(Box::new(super::framing::detached(&value)));
+        self.slots[usize::from(slot)] = Some(Box::new(value));
     }
 }

@@ -4,7 +4,7 @@ use bytes::{Buf, Bytes, BytesMut};
 use ferrymq_transport::Output;
 
 use super::cache::IncomingCache;
-use super::{DecodeError, Format, Identifier, Reader, Structure, Writer};
+use super::{DecodeError, Format, MessageDispatch, MessageKind, Reader, Structure, Writer};
 
 const LENGTH_BYTES: usize = 4;
 /// A frame of this type says nothing.
@@ -26,23 +26,44 @@ impl Decoder {
         Self { format, cache: IncomingCache::new(format.cache_size) }
     }
 
-    /// Takes the next frame out of `input`, if it is whole.
+    /// Takes the next frame that says something out of `input`, if it is whole.
     pub fn next<T: Structure>(&mut self, input: &mut BytesMut) -> Result<Option<T>, DecodeError> {
-        while let Some(length) = declared_length(input).map(|length| length as usize)
-            && input.len() - LENGTH_BYTES >= length
-        {
-            input.advance(LENGTH_BYTES);
-            let frame = input.split_to(length).freeze();
-            if frame.first() != Some(&NULL_COMMAND) {
-                return Reader::read_frame(&frame, self.format, &mut self.cache, false).map(Some);
+        while Self::has_whole_frame(input) {
+            if let Some(structure) = self.take_frame(input)? {
+                return Ok(Some(structure));
             }
         }
         Ok(None)
     }
 
+    pub fn has_whole_frame(input: &[u8]) -> bool {
+        declared_length(input).is_some_and(|length| input.len() - LENGTH_BYTES >= length as usize)
+    }
+
+    /// Takes one frame, which must be whole. A null command gives `None`.
+    pub fn take_frame<T: Structure>(
+        &mut self,
+        input: &mut BytesMut,
+    ) -> Result<Option<T>, DecodeError> {
+        let length = input.get_u32() as usize;
+        let (format, cache) = (self.format, &mut self.cache);
+        let structure = match input[..length].first().copied() {
+            Some(NULL_COMMAND) => Ok(None),
+            Some(code)
+                if code == MessageDispatch::CODE || MessageKind::from_code(code).is_some() =>
+            {
+                let frame = input.split_to(length).freeze();
+                return Reader::read_frame(&frame, Some(&frame), format, cache).map(Some);
+            }
+            _ => Reader::read_frame(&input[..length], None, format, cache).map(Some),
+        };
+        input.advance(length);
+        structure
+    }
+
     /// Reads what [`Encoder::standalone`] wrote. The result shares `bytes`.
     pub fn standalone<T: Structure>(bytes: &Bytes) -> Result<T, DecodeError> {
-        Reader::read_frame(bytes, Format::STANDALONE, &mut IncomingCache::default(), true)
+        Reader::read_frame(bytes, Some(bytes), Format::STANDALONE, &mut IncomingCache::default())
     }
 }
 
@@ -105,10 +126,4 @@ impl Encoder {
         writer.clear();
         bytes.into()
     }
-}
-
-/// A copy that shares no memory with the original.
-pub(super) fn detached(identifier: &Identifier) -> Identifier {
-    let bytes = Encoder::new(Format::STANDALONE).standalone(identifier, &[]);
-    Decoder::standalone(&bytes).expect("an identifier reads back as it was written")
 }

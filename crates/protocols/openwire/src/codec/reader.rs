@@ -15,13 +15,12 @@ const MAX_RECALLED_BYTES: usize = 256 << 10;
 
 pub struct Reader<'a> {
     format: Format,
-    frame: &'a Bytes,
+    /// What `rest` lies in, if bodies are to share it.
+    owner: Option<&'a Bytes>,
     rest: &'a [u8],
     bits: &'a [u8],
     bits_read: usize,
     cache: &'a mut IncomingCache,
-    /// Off for a frame in a read buffer, which a long-lived id would pin.
-    shares_text: bool,
     depth: u8,
     structures: u16,
     recalled_bytes: usize,
@@ -30,19 +29,18 @@ pub struct Reader<'a> {
 impl<'a> Reader<'a> {
     /// Reads a structure from its type code on.
     pub(super) fn read_frame<T: Structure>(
-        frame: &'a Bytes,
+        frame: &'a [u8],
+        owner: Option<&'a Bytes>,
         format: Format,
         cache: &'a mut IncomingCache,
-        shares_text: bool,
     ) -> Result<T, DecodeError> {
         let mut reader = Self {
             format,
-            frame,
+            owner,
             rest: frame,
             bits: &[],
             bits_read: 0,
             cache,
-            shares_text,
             depth: 0,
             structures: 0,
             recalled_bytes: 0,
@@ -106,10 +104,7 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub fn text(&mut self) -> Result<Option<Text>, DecodeError> {
-        Ok(self.raw_text()?.map(|text| match self.shares_text {
-            true => Text(self.frame.slice_ref(text)),
-            false => Text(Bytes::copy_from_slice(text)),
-        }))
+        Ok(self.raw_text()?.map(Text::from_encoded))
     }
 
     pub fn bytes(&mut self) -> Result<Option<Bytes>, DecodeError> {
@@ -118,7 +113,10 @@ impl<'a> Reader<'a> {
 
     #[inline]
     pub fn shared_bytes(&mut self) -> Result<Option<Bytes>, DecodeError> {
-        Ok(self.raw_bytes()?.map(|bytes| self.frame.slice_ref(bytes)))
+        Ok(self.raw_bytes()?.map(|bytes| match self.owner {
+            Some(owner) => owner.slice_ref(bytes),
+            None => Bytes::copy_from_slice(bytes),
+        }))
     }
 
     #[inline]

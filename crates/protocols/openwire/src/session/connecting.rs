@@ -92,10 +92,11 @@ impl Conversation {
         }
     }
 
-    /// The peer has gone. Its parked plain sends still go, since it believes them sent.
-    /// Returns whether it was still connected.
+    /// The peer has gone. Returns whether it was still connected.
     pub fn end(&mut self) -> bool {
-        self.leave(None);
+        // Otherwise each restart would bring prefetched messages nearer to being dead letters.
+        self.leave(self.client.broker().is_stopping().then_some(RemoveInfo::NOTHING_DELIVERED));
+        self.hand_over_parked();
         matches!(std::mem::replace(&mut self.stage, Stage::Ended), Stage::Connected(_))
     }
 

@@ -220,7 +220,7 @@ impl Conversation {
         let outcome = match ack.kind {
             _ if consumer.window.sent == 0 => return too_late(),
             MessageAck::DELIVERED => {
-                consumer.window.extend(ack.count.try_into().unwrap_or(0));
+                consumer.window.note_delivered(ack);
                 return Ok(());
             }
             MessageAck::REDELIVERED => return Ok(()),

@@ -91,7 +91,6 @@ impl Conversation {
 
     pub fn status(&self) -> Status {
         match self.stage {
-            Stage::Ended if self.producers.has_parked() => Status::Paused,
             Stage::Ended => Status::Finished,
             _ if self.producers.is_overfull() => Status::Paused,
             _ if self.intake.is_awaited() => Status::Paused,
@@ -121,11 +120,9 @@ impl Conversation {
         while self.status() == Status::Reading
             && let Some(length) = declared_length(input)
             && self.admit_frame(length, input.len(), now.instant)?
-            && let frame_bytes = size_of_val(&length) + length as usize
-            && input.len() >= frame_bytes
+            && Decoder::has_whole_frame(input)
         {
-            // Given more, the decoder would go on from a null command to a frame not yet admitted.
-            if let Some(command) = self.decoder.next::<Command>(&mut input.split_to(frame_bytes))? {
+            if let Some(command) = self.decoder.take_frame::<Command>(input)? {
                 received.frames += 1;
                 received.is_answer_awaited |= command.header().response_required
                     || matches!(command, Command::MessagePull(_));
@@ -140,9 +137,6 @@ impl Conversation {
 
     pub fn advance(&mut self, now: Now, waker: &Waker, output: &mut Output) -> Result<(), Fault> {
         let turn = &mut Turn { now, output };
-        if matches!(self.stage, Stage::Ended) {
-            self.discard_parked(|_| true, turn)?;
-        }
         self.expire_pulls(now.instant);
         self.update_consumers(turn.output);
 
@@ -284,7 +278,7 @@ impl Conversation {
 
 impl Drop for Conversation {
     fn drop(&mut self) {
-        self.leave(None);
+        self.end();
     }
 }
 

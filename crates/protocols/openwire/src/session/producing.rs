@@ -245,6 +245,21 @@ impl Conversation {
         self.retry_parked(turn)
     }
 
+    /// The peer believes its asynchronous sends gone, so they pass the queue's limit. The others
+    /// were never confirmed.
+    pub fn hand_over_parked(&mut self) {
+        let sends =
+            self.producers.unpark_where(|_| true).into_iter().filter_map(|parked| match parked {
+                Parked::Send(send)
+                    if send.transaction.is_none() && !send.header.response_required =>
+                {
+                    Some(send)
+                }
+                _ => None,
+            });
+        self.client.send_last(sends.map(|send| (send.route, send.message)));
+    }
+
     fn seal(&mut self, wire: &mut WireMessage, turn: &Turn<'_>) -> Result<Message, Refusal> {
         wire.broker_in_ms = turn.now.unix_ms as i64;
         let message = self.producers.sealer.seal(wire);

@@ -45,6 +45,8 @@ pub(super) struct Window {
     settled: u64,
     /// How many the application has taken and not settled. They do not count as prefetched.
     extension: u64,
+    /// One past the last tag that an acknowledgement has named.
+    named_until: DeliveryTag,
 }
 
 impl Window {
@@ -64,6 +66,14 @@ impl Window {
 
     pub fn extend(&mut self, count: u64) {
         self.extension = (self.extension + count).min(self.sent - self.settled);
+    }
+
+    pub fn note_delivered(&mut self, ack: &MessageAck) {
+        self.extend(ack.count.try_into().unwrap_or(0));
+        let last = ack.last.as_ref().map(Identity::of);
+        if let Some(delivery) = self.unsettled.iter().rfind(|it| Some(it.identity) == last) {
+            self.named_until = self.named_until.max(delivery.tag + 1);
+        }
     }
 
     /// Where the messages stand that `ack` names. A range goes by position, never by id.
@@ -96,6 +106,7 @@ impl Window {
 
     /// The caller follows with [`Window::count_settled`] or [`Window::restore`].
     pub fn take(&mut self, found: Range<usize>) -> impl Iterator<Item = Unsettled> {
+        self.named_until = self.named_until.max(self.tags(&found).end);
         self.unsettled.drain(found)
     }
 
@@ -115,9 +126,8 @@ impl Window {
     /// One past the last tag that may have reached the application.
     pub fn seen_until(&self, last_delivered: Option<i64>) -> DeliveryTag {
         let Some(last_delivered) = last_delivered else { return self.sent };
-        // A session or connection gives one value for all its consumers: the highest.
-        let exact = self.unsettled.iter().rfind(|it| it.broker_sequence == last_delivered);
-        let earlier = || self.unsettled.iter().rfind(|it| it.broker_sequence < last_delivered);
-        exact.or_else(earlier).map_or(0, |seen| seen.tag + 1)
+        // A session gives one value for all its consumers, which says nothing of the others.
+        let named = self.unsettled.iter().rfind(|it| it.broker_sequence == last_delivered);
+        named.map_or(0, |seen| seen.tag + 1).max(self.named_until)
     }
 }

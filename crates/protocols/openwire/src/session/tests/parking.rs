@@ -85,12 +85,11 @@ fn close_answers_a_parked_commit_and_frees_the_sends_behind_it() {
 }
 
 #[test]
-fn parked_sends_survive_a_hang_up() {
+fn asynchronous_sends_survive_the_connection_and_unconfirmed_ones_do_not() {
     check(&[
-        ("send 1-2", ""),
-        ("hang-up", "logged Abandoned, paused"),
-        (MAKE_ROOM, "finished"),
-        ("b: consume", "b: m1, m2"),
+        ("send 1-2; send? 3", ""),
+        ("hang-up", "logged Abandoned, finished | b: m1, m2"),
+        ("c: send 4; declare 4294967295", "b: m4 | c: closed FrameTooLarge"),
     ]);
 }
 

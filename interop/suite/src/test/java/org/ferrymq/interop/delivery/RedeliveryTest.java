@@ -55,6 +55,19 @@ class RedeliveryTest extends InteropTest {
     }
 
     @Test
+    void readingANewerMessageElsewhereInTheSessionMarksNothing() throws Exception {
+        leaving.close();
+        Session session = connect().session();
+        awaitPrefetched(session.createConsumer(queue), 4);
+        send(session, queue("other"), "newer");
+        assertEquals("newer", receiveText(session.createConsumer(queue("other"))));
+
+        session.close();
+
+        assertDeliveryCounts(2, 2, 1, 1);
+    }
+
+    @Test
     void aConsumerThatReadsNothingMarksNothing() throws Exception {
         leaving.close();
         Client idle = connect();

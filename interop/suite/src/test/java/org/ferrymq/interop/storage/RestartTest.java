@@ -1,5 +1,6 @@
 package org.ferrymq.interop.storage;
 
+import static org.ferrymq.interop.client.Messages.awaitPrefetched;
 import static org.ferrymq.interop.client.Messages.numbered;
 import static org.ferrymq.interop.client.Messages.receive;
 import static org.ferrymq.interop.client.Messages.send;
@@ -27,6 +28,17 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** What is there after a restart, and what is not. */
 class RestartTest extends InteropTest {
+    @Test
+    void stoppingTheBrokerDoesNotMarkPrefetchedMessages() throws Exception {
+        Broker broker = startBroker(new XmlConfig());
+        send(connect().session(), queue, "prefetched");
+        awaitPrefetched(connect().consumer(queue), 1);
+
+        broker.restart();
+
+        assertEquals(1, receive(connect().consumer(queue)).getIntProperty("JMSXDeliveryCount"));
+    }
+
     @Test
     void onlyUnacknowledgedPersistentMessagesSurvive() throws Exception {
         Broker broker = startBroker(new XmlConfig());
