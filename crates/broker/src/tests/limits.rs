@@ -20,9 +20,9 @@ fn full_queue_pushes_back_until_a_message_is_settled_and_others_go_on() {
 fn durable_backlog_pushes_back_once_its_index_fills_half_of_the_memory() {
     check(&[
         ("send q 0..9999 size=8", "full:2730"),
-        ("send r 0..9", ""),
+        ("send r 0", ""),
         ("subscribe c1 q credit=1", "c1:0"),
-        ("accept c1 0", "room"),
+        ("accept c1 0", "room room"),
     ]);
 }
 
