@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 
 use super::cases::Case;
 use super::launcher::Launcher;
@@ -36,54 +36,68 @@ pub fn start(launcher: &Launcher, schedule: &Schedule) -> Result<StartFigures> {
     Ok(StartFigures { listen_millis: Sample::of(listen_millis), idle_mib: Sample::of(idle_mib) })
 }
 
-pub fn load(launcher: &Launcher, case: &Case, schedule: &Schedule) -> Result<LoadFigures> {
-    let server = Server::start(launcher)?;
-    let figures = drive(launcher, &server, case, schedule)
-        .map_err(|error| anyhow!("{error:#}\n{}", server.process.log_tail()))?;
-    server.remove()?;
-    Ok(figures)
+/// A warm broker with its load generator. Both are idle between rounds.
+pub struct Contender {
+    label: String,
+    generator: LoadGenerator,
+    server: Server,
+    rounds: Vec<Round>,
 }
 
-fn drive(
-    launcher: &Launcher,
-    server: &Server,
-    case: &Case,
-    schedule: &Schedule,
-) -> Result<LoadFigures> {
-    let mut generator = LoadGenerator::connect(launcher, server, &case.workload)?;
-    let warmup = warm_up(server, &mut generator, schedule.longest_warmup)?;
-    eprintln!(
-        "  measuring after {:.0} s of warm-up: broker pid {}, client pid {}",
-        warmup.as_secs_f64(),
-        server.process.pid(),
-        generator.process.pid()
-    );
-
-    let mut rounds = Vec::new();
-    for number in 1..=schedule.rounds {
-        let round = Round::run(server, &mut generator, schedule.round)?;
+impl Contender {
+    pub fn warm(launcher: &Launcher, case: &Case, schedule: &Schedule) -> Result<Self> {
+        let label = format!("{}, {}", launcher.broker.name, case.name);
+        let server = Server::start(launcher).context(label.clone())?;
+        let warmed = LoadGenerator::connect(launcher, &server, &case.workload)
+            .and_then(|mut it| Ok((warm_up(&server, &mut it, schedule.longest_warmup)?, it)));
+        let (warmup, generator) = explain(warmed, &label, &server)?;
         eprintln!(
-            "  round {number}: {:.0} messages/s, broker {:.1} µs, client {:.1} µs",
+            "{label}: warm after {:.0} s; broker pid {}, client pid {}",
+            warmup.as_secs_f64(),
+            server.process.pid(),
+            generator.process.pid()
+        );
+        Ok(Self { label, generator, server, rounds: Vec::new() })
+    }
+
+    pub fn run_round(&mut self, duration: Duration) -> Result<()> {
+        let round = Round::run(&self.server, &mut self.generator, duration);
+        let round = explain(round, &self.label, &self.server)?;
+        eprintln!(
+            "{}: round {}: {:.0} messages/s, broker {:.1} µs, client {:.1} µs",
+            self.label,
+            self.rounds.len() + 1,
             round.rate(),
             round.micros_per_message(round.broker),
             round.micros_per_message(round.client)
         );
-        rounds.push(round);
+        self.rounds.push(round);
+        Ok(())
     }
-    let peak_mib = usage::peak_resident_mib(server.process.pid())?;
-    generator.finish()?;
 
-    let sample = |figure: &dyn Fn(&Round) -> f64| Sample::of(rounds.iter().map(figure).collect());
-    Ok(LoadFigures {
-        rate: sample(&Round::rate),
-        broker_micros: sample(&|round| round.micros_per_message(round.broker)),
-        client_micros: sample(&|round| round.micros_per_message(round.client)).median,
-        compiler_share: sample(&|round| compiler_share(round.broker)).median,
-        latency_millis: std::array::from_fn(|index| {
-            sample(&|round| round.traffic.latencies[index].as_secs_f64() * 1e3).median
-        }),
-        peak_mib,
-    })
+    pub fn finish(self) -> Result<LoadFigures> {
+        let Self { label, generator, server, rounds } = self;
+        let peak_mib = usage::peak_resident_mib(server.process.pid())?;
+        explain(generator.finish(), &label, &server)?;
+        server.remove()?;
+
+        let sample =
+            |figure: &dyn Fn(&Round) -> f64| Sample::of(rounds.iter().map(figure).collect());
+        Ok(LoadFigures {
+            rate: sample(&Round::rate),
+            broker_micros: sample(&|round| round.micros_per_message(round.broker)),
+            client_micros: sample(&|round| round.micros_per_message(round.client)).median,
+            compiler_share: sample(&|round| compiler_share(round.broker)).median,
+            latency_millis: std::array::from_fn(|index| {
+                sample(&|round| round.traffic.latencies[index].as_secs_f64() * 1e3).median
+            }),
+            peak_mib,
+        })
+    }
+}
+
+fn explain<T>(result: Result<T>, label: &str, server: &Server) -> Result<T> {
+    result.map_err(|error| anyhow!("{label}: {error:#}\n{}", server.process.log_tail()))
 }
 
 /// Short rounds also warm the code that begins and ends a round.

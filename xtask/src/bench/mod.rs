@@ -1,4 +1,4 @@
-//! Measures FerryMQ and its peers, one at a time. `docs/performance.md` gives the method.
+//! Measures FerryMQ and its peers, in alternating rounds. `docs/performance.md` gives the method.
 
 mod brokers;
 mod cases;
@@ -23,6 +23,7 @@ use anyhow::{Context, Result};
 use self::cases::CASES;
 use self::java::JavaProject;
 use self::launcher::{Installation, Launcher};
+use self::measure::Contender;
 pub use self::options::Options;
 use self::results::Results;
 use crate::tools::{self, Tools};
@@ -65,12 +66,16 @@ fn measure_all(launchers: &[Launcher], options: &Options) -> Result<Results> {
         results.starts.push((launcher.broker, measure::start(launcher, &schedule).context(label)?));
     }
     for case in CASES {
-        let mut loads = Vec::new();
-        for launcher in launchers.iter().filter(|it| options.measures(case, it.broker)) {
-            let label = format!("{}, {}", launcher.broker.name, case.name);
-            eprintln!("{label}");
-            loads.push((launcher.broker, measure::load(launcher, case, &schedule).context(label)?));
+        let entered: Vec<_> =
+            launchers.iter().filter(|it| options.measures(case, it.broker)).collect();
+        let contenders = entered.iter().map(|launcher| Contender::warm(launcher, case, &schedule));
+        let mut contenders = contenders.collect::<Result<Vec<_>>>()?;
+        // In turns, so that a machine whose speed drifts treats all alike.
+        for _ in 0..schedule.rounds {
+            contenders.iter_mut().try_for_each(|contender| contender.run_round(schedule.round))?;
         }
+        let figures = contenders.into_iter().map(Contender::finish).collect::<Result<Vec<_>>>()?;
+        let loads: Vec<_> = entered.iter().map(|launcher| launcher.broker).zip(figures).collect();
         if !loads.is_empty() {
             results.loads.push((case, loads));
         }
