@@ -12,30 +12,23 @@ use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::time::Sleep;
 
-use crate::{Now, Output, Session, Status, pacing};
+use crate::{Now, Output, Session, Status, buffers, pacing};
 
-/// The read buffer starts small, and doubles while reads fill it.
-const MIN_READ_BYTES: usize = 2 << 10;
-const MAX_READ_BYTES: usize = 128 << 10;
 const MAX_WRITE_SLICES: usize = 64;
 /// How long a closing connection may take to write its last bytes.
 const LINGER: Duration = Duration::from_secs(2);
-/// Buffers that have grown are given back this often.
-const SHRINK_PERIOD: Duration = Duration::from_secs(5);
 
 struct Connection<T> {
     stream: T,
     peer: SocketAddr,
     input: BytesMut,
     output: Output,
-    read_bytes: usize,
     has_input_ended: bool,
     /// The session paused, perhaps with whole frames left in `input`.
     was_paused: bool,
     /// Reading goes on after a write has failed: what the peer had sent may still be there.
     is_write_broken: bool,
     is_flush_due: bool,
-    shrink_at: Option<Instant>,
     timer: Pin<Box<Sleep>>,
 }
 
@@ -49,12 +42,10 @@ where
         peer,
         input: BytesMut::new(),
         output: Output::default(),
-        read_bytes: MIN_READ_BYTES,
         has_input_ended: false,
         was_paused: false,
         is_write_broken: false,
         is_flush_due: false,
-        shrink_at: None,
         timer: Box::pin(tokio::time::sleep(Duration::MAX)),
     };
     let mut is_first_turn = true;
@@ -62,7 +53,10 @@ where
         if std::mem::take(&mut is_first_turn) {
             session.advance(Now::read(), context.waker(), &mut connection.output)?;
         }
-        connection.take_turn(&mut session, context)
+        buffers::lend(&mut connection.input, &mut connection.output);
+        let result = connection.take_turn(&mut session, context);
+        buffers::take_back(&mut connection.input, &mut connection.output);
+        result
     });
     if let Err(fault) = turns.await {
         connection.report(fault);
@@ -77,9 +71,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
         session: &mut S,
         context: &mut Context<'_>,
     ) -> Poll<Result<(), S::Fault>> {
-        // A flush may take a while, so the turn that makes one is for writing its confirms.
-        let has_flushed = std::mem::take(&mut self.is_flush_due);
-        if has_flushed {
+        if std::mem::take(&mut self.is_flush_due) {
             session.flush();
         }
         let now = Now::read();
@@ -101,9 +93,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
             Status::Reading => has_more |= self.was_paused,
         }
         self.is_flush_due = session.needs_flush();
-        self.shrink_buffers(now.instant);
-        let deadline = session.deadline().into_iter().chain(self.shrink_at).min();
-        if has_more || self.has_reached(deadline, context) {
+        if has_more || self.has_reached(session.deadline(), context) {
             // To the back of the line, behind the thread's other ready connections.
             context.waker().wake_by_ref();
         } else if self.is_flush_due {
@@ -125,7 +115,7 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
         }
         while !self.has_input_ended && session.status() == Status::Reading {
             // Grows with what has arrived, never with a length that a frame declares.
-            self.input.reserve(self.read_bytes);
+            self.input.reserve(buffers::READ_BYTES / 2);
             let room_bytes = self.input.capacity() - self.input.len();
             let Poll::Ready(result) = pin!(self.stream.read_buf(&mut self.input)).poll(context)
             else {
@@ -135,10 +125,6 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
                 Ok(0) | Err(_) => self.end_input(session, result.err()),
                 Ok(count) => {
                     pacing::note(session.receive(now, &mut self.input, &mut self.output)?);
-                    self.shrink_at.get_or_insert(now.instant + SHRINK_PERIOD);
-                    if count >= self.read_bytes.min(room_bytes) {
-                        self.read_bytes = MAX_READ_BYTES.min(2 * self.read_bytes);
-                    }
                     if count == room_bytes {
                         return Ok(true);
                     }
@@ -178,18 +164,6 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
         let mut slices = [IoSlice::new(&[]); MAX_WRITE_SLICES];
         let count = self.output.chunks_vectored(&mut slices);
         stream.poll_write_vectored(context, &slices[..count])
-    }
-
-    fn shrink_buffers(&mut self, now: Instant) {
-        if self.shrink_at.take_if(|shrink_at| *shrink_at <= now).is_some() {
-            self.read_bytes = MIN_READ_BYTES;
-            if self.input.len() < MAX_READ_BYTES {
-                self.input = BytesMut::from(&self.input[..]);
-            }
-            if self.output.is_empty() {
-                self.output = Output::default();
-            }
-        }
     }
 
     /// Deadlines mostly move later. The timer is then left to fire early, and is set only then.

@@ -4,6 +4,7 @@
 //! A protocol plugs in as a [`Session`]. This crate moves its bytes and keeps its time, and
 //! knows nothing of what frames mean.
 
+mod buffers;
 mod connection;
 mod listener;
 mod output;

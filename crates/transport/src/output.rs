@@ -38,6 +38,10 @@ impl Output {
         !self.has_remaining()
     }
 
+    pub(crate) fn has_room_for(&mut self, bytes: usize) -> bool {
+        self.tail.try_reclaim(bytes)
+    }
+
     /// Whether the peer reads so slowly that it should be sent no new deliveries.
     pub fn is_backed_up(&self) -> bool {
         self.remaining() > BACKED_UP_BYTES

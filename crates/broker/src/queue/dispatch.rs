@@ -1,7 +1,5 @@
 //! Hands visible messages to consumers with credit, in turn.
 
-use std::sync::Arc;
-
 use ferrymq_message::Timestamp;
 use ferrymq_store::{BacklogQuery, EntryKey, Position};
 
@@ -46,14 +44,12 @@ impl Queue {
     }
 
     fn deliver(&mut self, mut item: Item, index: usize, effects: &mut Effects) {
-        let message = Arc::clone(item.body.as_ref().expect("a lane pops only items with a body"));
         let is_body_needed = match self.lifetime {
             Lifetime::Subscription => false,
             Lifetime::Lasting => !item.is_stored || self.has_cache_room(),
         };
-        if !is_body_needed {
-            self.usage.drop_body(&mut item);
-        }
+        let body = if is_body_needed { item.body.clone() } else { self.usage.take_body(&mut item) };
+        let message = body.expect("a lane pops only items with a body");
 
         self.next_turn = index + 1;
         let consumer = &mut self.consumers[index];

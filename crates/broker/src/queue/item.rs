@@ -79,9 +79,9 @@ impl Usage {
         *self.bytes_of(item) -= item.body_bytes();
     }
 
-    pub fn drop_body(&mut self, item: &mut Item) {
+    pub fn take_body(&mut self, item: &mut Item) -> Option<Arc<HeldMessage>> {
         *self.bytes_of(item) -= item.body_bytes();
-        item.body = None;
+        item.body.take()
     }
 
     pub fn index_bytes(&self) -> u64 {

@@ -124,7 +124,7 @@ impl Lane {
     pub fn drop_stored_bodies(&mut self, usage: &mut Usage) {
         for slot in &mut self.slots {
             match slot {
-                Slot::Item(item) if item.is_stored => usage.drop_body(item),
+                Slot::Item(item) if item.is_stored => drop(usage.take_body(item)),
                 _ => {}
             }
         }

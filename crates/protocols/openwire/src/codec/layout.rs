@@ -9,6 +9,11 @@ pub trait Structure: Sized {
     /// Refuses a `code` that is not of this type, so that a field holds only what belongs there.
     fn read(code: u8, reader: &mut Reader<'_>) -> Result<Self, DecodeError>;
 
+    /// A large structure reads itself in place.
+    fn read_boxed(code: u8, reader: &mut Reader<'_>) -> Result<Box<Self>, DecodeError> {
+        Self::read(code, reader).map(Box::new)
+    }
+
     fn write(&self, writer: &mut Writer);
 }
 
@@ -18,7 +23,7 @@ impl<T: Structure> Structure for Box<T> {
     }
 
     fn read(code: u8, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
-        T::read(code, reader).map(Box::new)
+        T::read_boxed(code, reader)
     }
 
     fn write(&self, writer: &mut Writer) {
@@ -48,15 +53,12 @@ macro_rules! fields {
         }
 
         impl $name {
-            fn read_fields(reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
-                Ok(Self {
-                    $($($extra: Default::default(),)*)?
-                    $($field: if true $(&& reader.version() >= $version)? {
-                        reader.$encoding()?
-                    } else {
-                        Default::default()
-                    },)*
-                })
+            #[inline(always)]
+            fn read_fields(&mut self, reader: &mut Reader<'_>) -> Result<(), DecodeError> {
+                $(if true $(&& reader.version() >= $version)? {
+                    self.$field = reader.$encoding()?;
+                })*
+                Ok(())
             }
 
             fn write_fields(&self, writer: &mut Writer) {
@@ -82,12 +84,15 @@ macro_rules! structures {
                 Self::CODE
             }
 
+            #[inline]
             fn read(code: u8, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
                 if code != Self::CODE {
                     let expected = concat!("a ", stringify!($name));
                     return Err(DecodeError::UnexpectedType { found: code, expected });
                 }
-                Self::read_fields(reader)
+                let mut structure = Self::default();
+                structure.read_fields(reader)?;
+                Ok(structure)
             }
 
             fn write(&self, writer: &mut Writer) {

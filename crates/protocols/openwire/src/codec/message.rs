@@ -89,13 +89,18 @@ impl Structure for WireMessage {
     }
 
     fn read(code: u8, reader: &mut Reader<'_>) -> Result<Self, DecodeError> {
+        Self::read_boxed(code, reader).map(|message| *message)
+    }
+
+    fn read_boxed(code: u8, reader: &mut Reader<'_>) -> Result<Box<Self>, DecodeError> {
         let kind = MessageKind::from_code(code).filter(|kind| kind.exists_in(reader.version()));
         let kind =
             kind.ok_or(DecodeError::UnexpectedType { found: code, expected: "a message" })?;
-        let mut message = Self::read_fields(reader)?;
+        let mut message = Box::<Self>::default();
+        message.read_fields(reader)?;
         message.kind = kind;
         if kind == MessageKind::Blob {
-            message.blob = Some(Box::new(Blob::read_fields(reader)?));
+            message.blob.insert(Box::default()).read_fields(reader)?;
         }
         Ok(message)
     }

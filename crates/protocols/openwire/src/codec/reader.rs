@@ -61,7 +61,7 @@ impl<'a> Reader<'a> {
         self.format.version
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn flag(&mut self) -> Result<bool, DecodeError> {
         if !self.format.is_tight {
             return Ok(self.byte()? != 0);
@@ -72,12 +72,12 @@ impl<'a> Reader<'a> {
         Ok(is_set)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn byte(&mut self) -> Result<i8, DecodeError> {
         self.fixed().map(i8::from_be_bytes)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn int(&mut self) -> Result<i32, DecodeError> {
         self.fixed().map(i32::from_be_bytes)
     }
@@ -87,7 +87,7 @@ impl<'a> Reader<'a> {
     }
 
     /// In tight encoding, two bits say whether it has 0, 2, 4 or 8 bytes.
-    #[inline]
+    #[inline(always)]
     pub fn long(&mut self) -> Result<i64, DecodeError> {
         match if self.format.is_tight { (self.flag()?, self.flag()?) } else { (true, true) } {
             (false, false) => Ok(0),
@@ -97,12 +97,12 @@ impl<'a> Reader<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn header(&mut self) -> Result<CommandHeader, DecodeError> {
         Ok(CommandHeader { id: self.int()?, response_required: self.flag()? })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self) -> Result<Option<Text>, DecodeError> {
         Ok(self.raw_text()?.map(Text::from_encoded))
     }
@@ -111,7 +111,7 @@ impl<'a> Reader<'a> {
         Ok(self.raw_bytes()?.map(Bytes::copy_from_slice))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn shared_bytes(&mut self) -> Result<Option<Bytes>, DecodeError> {
         Ok(self.raw_bytes()?.map(|bytes| match self.owner {
             Some(owner) => owner.slice_ref(bytes),
@@ -119,13 +119,13 @@ impl<'a> Reader<'a> {
         }))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn object<T: Structure>(&mut self) -> Result<Option<T>, DecodeError> {
         if self.flag()? { self.nested().map(Some) } else { Ok(None) }
     }
 
     /// Leaves nulls out.
-    #[inline]
+    #[inline(always)]
     pub fn array<T: Structure>(&mut self) -> Result<Option<Vec<T>>, DecodeError> {
         if !self.flag()? {
             return Ok(None);
@@ -162,7 +162,7 @@ impl<'a> Reader<'a> {
         T::within(stored).cloned().ok_or_else(unexpected).map(Some)
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn throwable(&mut self) -> Result<Option<Throwable>, DecodeError> {
         if !self.flag()? {
             return Ok(None);
@@ -212,7 +212,7 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn raw_text(&mut self) -> Result<Option<&'a [u8]>, DecodeError> {
         if !self.flag()? {
             return Ok(None);
@@ -224,7 +224,7 @@ impl<'a> Reader<'a> {
         self.take(length.into()).map(Some)
     }
 
-    #[inline]
+    #[inline(always)]
     fn raw_bytes(&mut self) -> Result<Option<&'a [u8]>, DecodeError> {
         if !self.flag()? {
             return Ok(None);
@@ -233,12 +233,12 @@ impl<'a> Reader<'a> {
         self.take(length.try_into().map_err(|_| DecodeError::NegativeLength(length))?).map(Some)
     }
 
-    #[inline]
+    #[inline(always)]
     fn short(&mut self) -> Result<u16, DecodeError> {
         self.fixed().map(u16::from_be_bytes)
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&mut self, length: usize) -> Result<&'a [u8], DecodeError> {
         self.rest.split_off(..length).ok_or(DecodeError::Truncated)
     }

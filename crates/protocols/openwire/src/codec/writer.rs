@@ -1,5 +1,5 @@
 //! Writes the fields of one frame. Bits go before fields on the wire, so the two are gathered
-//! apart; bodies are only noted, to be copied once at most.
+//! apart; large bodies are only noted, to be copied once at most.
 
 use bytes::Bytes;
 
@@ -8,6 +8,9 @@ use super::{Cacheable, CommandHeader, Format, MessageKind, Structure, Text, Thro
 
 /// Java reads the length of an ASCII string as a signed number.
 const MAX_ASCII_BYTES: usize = i16::MAX as usize - 1;
+
+/// Copying this much twice is cheaper than counting a reference to it.
+const MAX_COPIED_BYTES: usize = 2048;
 
 pub struct Writer {
     format: Format,
@@ -41,7 +44,7 @@ impl Writer {
         self.format.version
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn flag(&mut self, value: &bool) {
         if !self.format.is_tight {
             return self.fields.push(u8::from(*value));
@@ -53,12 +56,12 @@ impl Writer {
         self.bits_written += 1;
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn byte(&mut self, value: &i8) {
         self.fixed(value.to_be_bytes());
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn int(&mut self, value: &i32) {
         self.fixed(value.to_be_bytes());
     }
@@ -69,7 +72,7 @@ impl Writer {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn long(&mut self, value: &i64) {
         if !self.format.is_tight {
             return self.fixed(value.to_be_bytes());
@@ -93,13 +96,13 @@ impl Writer {
         self.flag(&is_upper);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn header(&mut self, header: &CommandHeader) {
         self.int(&header.id);
         self.flag(&header.response_required);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn text(&mut self, text: &Option<Text>) {
         match text {
             Some(text) => self.present_text(text),
@@ -121,18 +124,20 @@ impl Writer {
         self.shared_bytes(bytes);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn shared_bytes(&mut self, bytes: &Option<Bytes>) {
         self.flag(&bytes.is_some());
         if let Some(bytes) = bytes {
             self.int(&(bytes.len() as i32));
-            if !bytes.is_empty() {
+            if bytes.len() <= MAX_COPIED_BYTES {
+                self.fields.extend_from_slice(bytes);
+            } else {
                 self.bodies.push((self.fields.len(), bytes.clone()));
             }
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn object<T: Structure>(&mut self, value: &Option<T>) {
         match value {
             Some(value) => self.present_object(value),
@@ -140,7 +145,7 @@ impl Writer {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn array<T: Structure>(&mut self, elements: &Option<Vec<T>>) {
         self.flag(&elements.is_some());
         if let Some(elements) = elements {

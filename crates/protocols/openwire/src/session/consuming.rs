@@ -12,11 +12,11 @@ use foldhash::HashMap;
 use super::conversation::{Answer, Conversation, Turn};
 use super::refusal::{Failure, Refusal};
 use super::window::{Identity, Unsettled, Window};
-use super::{Fault, liveness, transacting, unsupported};
+use super::{Fault, fan_out, liveness, transacting, unsupported};
 use crate::codec::{
-    ConsumerControl, ConsumerId, ConsumerInfo, MessageAck, MessageDispatch, MessagePull,
+    ConsumerControl, ConsumerId, ConsumerInfo, DestinationKind, MessageAck, MessageDispatch,
+    MessagePull, WireDestination,
 };
-use crate::envelope;
 
 pub(super) type Handle = ferrymq_broker::ConsumerId;
 
@@ -178,8 +178,7 @@ impl Conversation {
     pub fn deliver(&mut self, delivery: &Delivery, turn: &mut Turn<'_>) -> Result<(), Fault> {
         // If the consumer has left, the broker has already taken the message back.
         let Some(consumer) = self.consumers.touch(delivery.consumer) else { return Ok(()) };
-        let opened = envelope::open(&delivery.message.message, delivery.overlay.as_deref());
-        let mut message = opened.map_err(Fault::Unreadable)?;
+        let mut message = fan_out::open(delivery).map_err(Fault::Unreadable)?;
         if !message.kind.exists_in(self.version) {
             return Err(Fault::BlobTooNew(self.version));
         }
@@ -197,7 +196,12 @@ impl Conversation {
         consumer.dispatch.message = Some(message);
         consumer.dispatch.redelivery_count = redelivery_count;
         self.outbox.dispatch(&consumer.dispatch, turn.output);
-        consumer.dispatch.message = None;
+        let is_topic = |it: &WireDestination| it.kind == DestinationKind::Topic;
+        if let Some(message) = consumer.dispatch.message.take()
+            && consumer.dispatch.destination.as_ref().is_some_and(is_topic)
+        {
+            fan_out::keep_for_others(delivery, message);
+        }
         Ok(())
     }
 

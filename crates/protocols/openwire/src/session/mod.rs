@@ -6,6 +6,7 @@
 mod connecting;
 mod consuming;
 mod conversation;
+mod fan_out;
 mod fault;
 mod handshake;
 mod intake;
