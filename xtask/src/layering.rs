@@ -11,6 +11,7 @@ use crate::workspace::Workspace;
 /// Each crate may use only those before it.
 const LAYERS: &[&str] = &[
     "ferrymq-message",
+    "ferrymq-selector",
     "ferrymq-store",
     "ferrymq-broker",
     "ferrymq-transport",

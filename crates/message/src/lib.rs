@@ -4,11 +4,13 @@
 //! protocol: it never looks inside those bytes.
 
 mod destination;
+mod format;
 mod message;
 mod overlay;
 mod value;
 
 pub use destination::{Destination, RoutingType};
+pub use format::{Field, Format, Operand};
 pub use message::{FormatTag, GroupHash, Header, Message, MessageId, Priority, Timestamp};
 pub use overlay::Overlay;
 pub use value::Value;

@@ -1,0 +1,53 @@
+//! JMS message selectors, as ActiveMQ Classic reads them. Internal: its API may change in any
+//! release.
+//!
+//! This crate knows no queue and no protocol. Whatever the selector and the message, parsing and
+//! matching take bounded stack, memory and work.
+
+mod budget;
+mod candidate;
+mod datum;
+mod error;
+mod evaluate;
+mod lexer;
+mod like;
+mod number;
+mod parser;
+mod regex;
+#[cfg(test)]
+mod tests;
+mod tree;
+mod xpath;
+
+use std::fmt;
+
+pub use candidate::Candidate;
+pub use error::SelectorError;
+
+pub struct Selector {
+    text: Box<str>,
+    program: tree::Program,
+}
+
+impl Selector {
+    /// A blank text selects every message.
+    pub fn parse(text: &str) -> Result<Self, SelectorError> {
+        let program = parser::parse(text).map_err(|fault| fault.within(text))?;
+        Ok(Self { text: text.into(), program })
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// False too when the answer is unknown, or cannot be worked out for this message.
+    pub fn matches(&self, candidate: &Candidate<'_>) -> bool {
+        evaluate::matches(&self.program, candidate)
+    }
+}
+
+impl fmt::Debug for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Selector").field(&self.text).finish()
+    }
+}

@@ -1,0 +1,125 @@
+mod limits;
+
+use std::borrow::Cow;
+
+use ferrymq_message::{
+    Destination, Field, Format, FormatTag, Header, Message, Operand, Overlay, Timestamp, Value,
+};
+
+use crate::{Candidate, Selector};
+
+const CASES: &str = include_str!("cases.txt");
+const ORDER: &str = r#"<order id="7"><item sku="a">2</item><!-- > --><item sku="b">5</item><n:note xmlns:n="urn:n"> a  b </n:note></order>"#;
+
+/// Fixed properties, and the body as the property `body`.
+struct Sample;
+
+impl Format for Sample {
+    fn tag(&self) -> FormatTag {
+        FormatTag(0)
+    }
+
+    fn field<'a>(&self, _: &'a Message, field: Field) -> Operand<'a> {
+        if field == Field::Type { Operand::Text("car".into()) } else { Operand::Null }
+    }
+
+    fn property<'a>(&self, message: &'a Message, name: &str) -> Operand<'a> {
+        match name {
+            "i" => Operand::Int(7),
+            "l" => Operand::Long(7),
+            "f" => Operand::Float(1.5),
+            "d" => Operand::Double(2.5),
+            "s" => Operand::Text("abc".into()),
+            "digits" => Operand::Text("12".into()),
+            "quote" => Operand::Text("it's".into()),
+            "yes" | "no" => Operand::Bool(name == "yes"),
+            "bytes" => Operand::Opaque,
+            "body" => Operand::Text(String::from_utf8_lossy(&message.body)),
+            _ => Operand::Null,
+        }
+    }
+
+    fn text<'a>(&self, message: &'a Message, max_bytes: usize) -> Option<Cow<'a, str>> {
+        (message.body.len() <= max_bytes).then(|| String::from_utf8_lossy(&message.body))
+    }
+}
+
+fn message(body: &str) -> Message {
+    Message {
+        header: Header::default(),
+        format: Sample.tag(),
+        envelope: Default::default(),
+        properties: Default::default(),
+        body: body.to_owned().into(),
+    }
+}
+
+fn candidate(message: &Message) -> Candidate<'_> {
+    Candidate { format: &Sample, message, overlay: None, expires_at: None, delivery_count: 0 }
+}
+
+fn selects(selector: &str, body: &str) -> bool {
+    Selector::parse(selector).unwrap().matches(&candidate(&message(body)))
+}
+
+fn cases() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let rows = CASES.lines().filter(|row| !row.starts_with('#'));
+    rows.map(|row| row.trim_start_matches('!').split_at(8)).map(|(it, text)| (it.trim(), text))
+}
+
+fn outcome(text: &str) -> &'static str {
+    let (prefix, rest) = text.split_at(text.find("ions:").map_or(0, |at| at + "ions:".len()));
+    match Selector::parse(text) {
+        Err(_) => "invalid",
+        _ if selects(text, ORDER) => "true",
+        _ if selects(&format!("{prefix}NOT ({rest})"), ORDER) => "false",
+        _ if selects(&format!("{prefix}({rest}) IS NULL"), ORDER) => "unknown",
+        _ => "fails",
+    }
+}
+
+#[test]
+fn every_case_has_its_outcome() {
+    let wrong: Vec<_> = cases().filter(|(expected, text)| outcome(text) != *expected).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
+#[test]
+fn blanks_and_line_comments_are_passed_over() {
+    assert!(selects(" \t", "") && selects("i = 7 -- or 8\n AND yes", ""));
+}
+
+#[test]
+fn place_in_the_queue_wins_over_the_message() {
+    let overlay = Overlay {
+        destination: Destination::anycast("DLQ"),
+        origin: Destination::multicast("orders"),
+        properties: vec![("i".into(), Value::Short(8)), ("s".into(), Value::Null)],
+    };
+    let message = message("");
+    let moved = Candidate {
+        overlay: Some(&overlay),
+        expires_at: Timestamp::from_unix_ms(5),
+        delivery_count: 2,
+        ..candidate(&message)
+    };
+    let text = "i = 8 AND s IS NULL AND l = 7 AND JMSDestination IS NULL \
+        AND JMSExpiration = 5 AND JMSRedelivered AND JMSXDeliveryCount = 3";
+    assert!(Selector::parse(text).unwrap().matches(&moved));
+}
+
+#[test]
+fn error_gives_the_position_and_the_fix_and_escapes_the_text() {
+    let error = Selector::parse(&format!("é != 1\n{}", "x".repeat(99))).unwrap_err();
+    assert_eq!(
+        error.to_string(),
+        "the selector is invalid at position 3, near \"!= 1\\nxxxxxxxxxxxxxxxxxxxxxxxxxxx\"...: \
+         there is no operator !; write <> or NOT"
+    );
+}
+
+#[test]
+fn selector_can_be_shared_between_threads() {
+    fn check<T: Send + Sync>() {}
+    check::<Selector>();
+}
