@@ -5,15 +5,20 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, mpsc};
 use std::time::SystemTime;
 
-use ferrymq_message::{Destination, Timestamp};
-use ferrymq_store::{Confirm, Fate, Record, Store, StoreError, Term};
-use parking_lot::Mutex;
+use bytes::Bytes;
+use ferrymq_message::{Destination, Format, Timestamp};
+use ferrymq_store::{Confirm, Fate, Record, Row, Store, StoreError, TableId, Term};
+use foldhash::HashMap;
+use parking_lot::{Mutex, RwLock};
 
-use crate::address::Addresses;
+use crate::address::{DURABLE_TABLE, DurableDefinition, Table};
 use crate::budget::Budget;
+use crate::filter::Formats;
 use crate::identity::{self, ClientIds};
 use crate::publish::Sequencer;
-use crate::{BrokerError, BrokerSettings, QueueStats};
+use crate::sequences::{self, Sequences};
+use crate::timers::Timers;
+use crate::{BrokerError, BrokerSettings, Policy, QueueStats, Scope};
 
 /// Called once, if the store fails or is taken over. The broker confirms nothing from then on;
 /// its owner must close every connection and discard it.
@@ -37,7 +42,11 @@ impl HaltSwitch {
 pub struct Broker {
     pub(crate) settings: BrokerSettings,
     pub(crate) store: Arc<dyn Store>,
-    pub(crate) addresses: Addresses,
+    pub(crate) formats: Formats,
+    /// The last covers everything.
+    pub(crate) policies: Vec<(Scope, Arc<Policy>)>,
+    pub(crate) table: RwLock<Table>,
+    pub(crate) timers: Timers,
     pub(crate) sequencer: Sequencer,
     pub(crate) client_ids: ClientIds,
     pub(crate) memory: Arc<Budget>,
@@ -55,10 +64,12 @@ pub struct Broker {
 }
 
 impl Broker {
-    /// Starts a new term of `store`, and builds the broker from what that holds.
+    /// Starts a new term of `store`, and builds the broker from what that holds. Selectors read
+    /// messages through `formats`.
     pub fn recover(
         settings: BrokerSettings,
         store: Arc<dyn Store>,
+        formats: &'static [&'static dyn Format],
         on_halt: OnHalt,
     ) -> Result<Arc<Self>, StoreError> {
         let on_halt = Mutex::new(Some(on_halt));
@@ -66,12 +77,20 @@ impl Broker {
         let on_lost = Arc::clone(&halt_switch);
         let recovered = store.recover(Box::new(move |cause| on_lost.pull(cause)))?;
         let limit_bytes = settings.memory_limit_bytes;
+        let sequences = Sequences::recover(read_table(&*store, sequences::TABLE)?);
+        let durable: HashMap<Bytes, Bytes> =
+            read_table(&*store, DURABLE_TABLE)?.into_iter().collect();
+        let rules =
+            settings.policies.iter().map(|it| (it.scope.clone(), Arc::new(it.policy.clone())));
         let broker = Self {
+            policies: rules.chain([(Scope::Everything, Arc::default())]).collect(),
             node_id: identity::node_id(&*store, recovered.term)?,
             settings,
             store,
-            addresses: Addresses::default(),
-            sequencer: Sequencer::default(),
+            formats: Formats(formats),
+            table: RwLock::default(),
+            timers: Timers::default(),
+            sequencer: Sequencer::new(sequences),
             client_ids: ClientIds::default(),
             memory: Budget::new(limit_bytes),
             uncommitted: Budget::new(limit_bytes / 2),
@@ -82,7 +101,14 @@ impl Broker {
             halt_switch,
             is_stopping: AtomicBool::new(false),
         };
-        recovered.queues.into_iter().for_each(|queue| broker.recover_queue(queue));
+        for queue in recovered.queues {
+            let row = durable.get(&DurableDefinition::row_key(queue.binding.queue));
+            broker.recover_queue(queue, row.and_then(|row| DurableDefinition::decode(row)));
+        }
+        for destination in &broker.settings.destinations {
+            // It fails only by halting the broker, of which `on_halt` has been told.
+            let _ = broker.route_unchecked(destination);
+        }
         Ok(Arc::new(broker))
     }
 
@@ -110,7 +136,7 @@ impl Broker {
 
     /// Each queue, by the destination that it is bound to.
     pub fn queue_stats(&self) -> Vec<(Destination, QueueStats)> {
-        let queues = self.addresses.queues();
+        let queues = self.table.read().queues();
         queues.iter().map(|queue| (queue.binding.destination.clone(), queue.stats())).collect()
     }
 
@@ -174,4 +200,12 @@ pub(crate) fn wait_for<T: Send + 'static>(
     ask(Box::new(move |answer| drop(sender.send(answer))))?;
     store.flush();
     receiver.recv().map_err(|_| StoreError::Closed)
+}
+
+/// Likewise. Every table has a bound on its rows.
+pub(crate) fn read_table(store: &dyn Store, table: TableId) -> Result<Vec<Row>, StoreError> {
+    wait_for(store, |reply| {
+        store.scan(table, Bytes::new(), usize::MAX, reply);
+        Ok(())
+    })?
 }

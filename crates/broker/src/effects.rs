@@ -1,14 +1,15 @@
 //! What queues decide must happen, and its carrying out once they are unlocked.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::task::Waker;
 
-use ferrymq_store::{BacklogQuery, Page, QueueId, Record, StoreError};
+use ferrymq_message::Timestamp;
+use ferrymq_store::{BacklogQuery, Page, Record, StoreError};
 
 use crate::broker::now;
 use crate::dead_letter::DeadLetter;
 use crate::mailbox::Waiters;
-use crate::queue::Item;
+use crate::queue::{Item, QueueHandle};
 use crate::{Broker, HeldMessage};
 
 #[derive(Default)]
@@ -17,7 +18,8 @@ pub(crate) struct Effects {
     pub waiters: Vec<Waiters>,
     /// Nobody waits for these; the store syncs them within its bounded delay.
     pub records: Vec<Record<'static>>,
-    pub reads: Vec<BacklogQuery>,
+    pub reads: Vec<(Weak<QueueHandle>, BacklogQuery)>,
+    pub timers: Vec<(Timestamp, Weak<QueueHandle>)>,
     pub dead_letters: Vec<DeadLetter>,
     /// Something was appended, so a barrier would have something to wait for.
     pub has_appended: bool,
@@ -25,35 +27,28 @@ pub(crate) struct Effects {
     pub needs_flush: bool,
 }
 
-impl Effects {
-    pub fn remove(&mut self, queue: QueueId, item: &Item) {
-        if item.is_stored {
-            self.records.push(Record::Removed(queue, item.entry.key));
-        }
-    }
-}
-
 impl Broker {
     /// A store that fails here halts the broker, which closes every connection.
     pub(crate) fn run(self: &Arc<Self>, effects: &mut Effects) {
         while !effects.dead_letters.is_empty() {
             let dead_letters = std::mem::take(&mut effects.dead_letters);
-            self.move_to_dead_letter_queue(dead_letters, effects);
+            self.move_dead_letters(dead_letters, effects);
         }
         if !effects.records.is_empty() {
             effects.has_appended |= self.append(&effects.records, None).is_ok();
             effects.records.clear();
         }
-        for query in effects.reads.drain(..) {
+        for (queue, query) in effects.reads.drain(..) {
             let broker = Arc::downgrade(self);
             let reply = move |page| {
                 if let Some(broker) = broker.upgrade() {
-                    broker.take_page(query, page);
+                    broker.take_page(&queue, query, page);
                 }
             };
             self.store.read(query, Box::new(reply));
             effects.needs_flush = true;
         }
+        effects.timers.drain(..).for_each(|(due_at, queue)| self.timers.add(due_at, queue));
         effects.waiters.drain(..).for_each(Waiters::announce_room);
         effects.wakers.drain(..).for_each(Waker::wake);
     }
@@ -66,12 +61,17 @@ impl Broker {
         }
     }
 
-    fn take_page(self: &Arc<Self>, query: BacklogQuery, page: Result<Page, StoreError>) {
+    fn take_page(
+        self: &Arc<Self>,
+        queue: &Weak<QueueHandle>,
+        query: BacklogQuery,
+        page: Result<Page, StoreError>,
+    ) {
         let page = match page {
             Ok(page) => page,
             Err(error) => return self.halt(error),
         };
-        let Some(queue) = self.addresses.durable_queue(query.queue) else { return };
+        let Some(queue) = queue.upgrade() else { return };
         let items = page.entries.into_iter().map(|(entry, message)| {
             let body = Some(HeldMessage::new(entry.message, message, &self.memory));
             Item { entry, is_stored: true, body }

@@ -6,10 +6,13 @@ pub enum BrokerError {
     #[error("the broker has stopped because its store failed")]
     Halted,
 
-    #[error("a destination's name is empty; give it a name")]
+    #[error("the name of a destination or subscription is empty; give it a name")]
     EmptyName,
 
-    #[error("a destination's name has {length} bytes, and the limit is {limit}; shorten it")]
+    #[error(
+        "the name of a destination or subscription has {length} bytes, and the limit is {limit}; \
+         shorten it"
+    )]
     NameTooLong { length: usize, limit: usize },
 
     #[error(
@@ -39,4 +42,37 @@ pub enum BrokerError {
 
     #[error("the transaction has already ended; begin a new one")]
     UnknownTransaction,
+
+    #[error("the temporary {0} does not exist: it was deleted, or its connection has closed")]
+    NoSuchTemporary(Destination),
+
+    #[error("the temporary {0} belongs to another connection; others may only send to it")]
+    ForeignTemporary(Destination),
+
+    #[error("cannot delete {0}: it still has consumers; close them first")]
+    HasConsumers(Destination),
+
+    #[error("a subscription names {count} topics, and the limit is {limit}; use a wildcard")]
+    TooManyTopics { count: usize, limit: usize },
+
+    #[error("a durable subscription needs a client id; set one on the connection")]
+    NoClientId,
+
+    #[error(
+        "the durable subscription '{}' is in use by a consumer; close that first",
+        .0.escape_debug()
+    )]
+    SubscriptionInUse(String),
+
+    #[error(
+        "this client id has no durable subscription '{}'; check the name and the client id",
+        .0.escape_debug()
+    )]
+    UnknownSubscription(String),
+
+    #[error(
+        "the broker already has {limit} durable subscriptions, which is the limit; unsubscribe \
+         those that are no longer used"
+    )]
+    TooManySubscriptions { limit: usize },
 }

@@ -7,7 +7,7 @@ use ferrymq_store::{Fate, Record, Store, StoreError, TableId, Term};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use crate::broker::wait_for;
+use crate::broker::{read_table, wait_for};
 use crate::mailbox::Mailbox;
 use crate::{BrokerError, Notice};
 
@@ -17,10 +17,7 @@ const NODE_ID_KEY: Bytes = Bytes::from_static(b"id");
 
 /// Reads the id that the store was given at its first start, or gives it one.
 pub(crate) fn node_id(store: &dyn Store, term: Term) -> Result<String, StoreError> {
-    let rows = wait_for(store, |reply| {
-        store.scan(NODE_TABLE, NODE_ID_KEY, 1, reply);
-        Ok(())
-    })??;
+    let rows = read_table(store, NODE_TABLE)?;
     if let Some((_, id)) = rows.iter().find(|(key, _)| *key == NODE_ID_KEY) {
         return Ok(String::from_utf8_lossy(id).into_owned());
     }

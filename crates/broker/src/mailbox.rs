@@ -1,12 +1,12 @@
 //! How the broker speaks to a connection.
 //!
-//! A mailbox needs no bound of its own: credit bounds its deliveries, and each other notice
-//! answers a request.
+//! A mailbox needs no bound of its own: credit bounds its deliveries, other notices answer
+//! requests, and a session takes them all at each turn.
 
 use std::sync::{Arc, Weak};
 use std::task::Waker;
 
-use ferrymq_message::Overlay;
+use ferrymq_message::{Destination, Overlay, Timestamp};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
@@ -27,6 +27,14 @@ pub enum Notice {
     Room,
     /// The same client has connected again, so this connection is dead.
     Replaced,
+    /// Only for a connection that has asked.
+    Event(Event),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Event {
+    TemporaryCreated(Destination),
+    TemporaryDeleted(Destination),
 }
 
 #[derive(Debug)]
@@ -36,7 +44,11 @@ pub struct Delivery {
     pub message: Arc<HeldMessage>,
     /// Earlier deliveries that may have reached an application.
     pub delivery_count: u32,
+    /// A move may have changed it.
+    pub expires_at: Option<Timestamp>,
     pub overlay: Option<Arc<Overlay>>,
+    /// Whether this message made the consumer its group's owner.
+    pub is_first_of_group: bool,
 }
 
 #[derive(Default)]
@@ -47,6 +59,8 @@ pub(crate) struct Mailbox {
 #[derive(Default)]
 struct State {
     notices: Vec<Notice>,
+    /// Consumers whose search for a message is to go on.
+    searching: Vec<ConsumerId>,
     waker: Option<Waker>,
 }
 
@@ -59,19 +73,30 @@ impl Mailbox {
         state.waker.take()
     }
 
+    #[must_use]
+    pub fn resume_later(&self, consumer: ConsumerId) -> Option<Waker> {
+        let mut state = self.state.lock();
+        if !state.searching.contains(&consumer) {
+            state.searching.push(consumer);
+        }
+        state.waker.take()
+    }
+
     pub fn post_and_wake(&self, notice: Notice) {
         if let Some(waker) = self.post(notice) {
             waker.wake();
         }
     }
 
-    /// Swaps the notices into `empty`, whose allocation is used for the next ones.
-    pub fn take(&self, waker: &Waker, empty: &mut Vec<Notice>) {
+    /// Swaps the notices into `empty`, whose allocation is used for the next ones. Returns the
+    /// consumers to resume.
+    pub fn take(&self, waker: &Waker, empty: &mut Vec<Notice>) -> Vec<ConsumerId> {
         let mut state = self.state.lock();
         std::mem::swap(&mut state.notices, empty);
         if !state.waker.as_ref().is_some_and(|known| known.will_wake(waker)) {
             state.waker = Some(waker.clone());
         }
+        std::mem::take(&mut state.searching)
     }
 }
 

@@ -3,22 +3,29 @@
 
 use std::sync::Arc;
 
+use ferrymq_message::Timestamp;
 use ferrymq_store::{Confirm, EntryKey, Position, Record};
 use parking_lot::{Mutex, MutexGuard};
 
+use crate::address::Bound;
 use crate::broker::now;
 use crate::effects::Effects;
 use crate::queue::{Item, QueueHandle};
+use crate::sequences::{Sequence, Sequences};
 use crate::{Broker, BrokerError, HeldMessage};
 
-/// Proof that the sequencer is held.
-#[derive(Default)]
-pub(crate) struct Sequenced(());
+/// Holding this is the proof that the sequencer is locked.
+pub(crate) struct Sequenced {
+    pub sequences: Sequences,
+}
 
-#[derive(Default)]
 pub(crate) struct Sequencer(Mutex<Sequenced>);
 
 impl Sequencer {
+    pub fn new(sequences: Sequences) -> Self {
+        Self(Mutex::new(Sequenced { sequences }))
+    }
+
     pub fn lock(&self) -> MutexGuard<'_, Sequenced> {
         self.0.lock()
     }
@@ -27,7 +34,16 @@ impl Sequencer {
 pub(crate) enum Arrival {
     Item(Item),
     /// An entry that its transaction has already written.
-    Staged(EntryKey),
+    Staged(EntryKey, Option<Timestamp>),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Published {
+    InMemory,
+    /// The store has been given the confirm.
+    Stored,
+    /// Its producer had sent it before, so nothing was done.
+    Repeat,
 }
 
 /// What a commit or a move adds to one queue, from `base` on.
@@ -37,34 +53,49 @@ pub(crate) struct Placement {
     pub arrivals: Vec<Arrival>,
 }
 
+impl Bound {
+    pub fn item(&self, body: &Arc<HeldMessage>, position: Position) -> Item {
+        let (header, queue) = (&body.message.header, &self.queue);
+        let key = queue.key(header.priority, position);
+        Item::new(body, key, self.overlay.clone(), queue.is_durable && header.durable)
+    }
+}
+
 impl Broker {
-    /// A plain send, which consumers may get before it is durable. If the store is involved,
-    /// it is given what `confirm` returns, and the result is true.
+    /// A plain send, which consumers may get before it is durable.
     pub(crate) fn publish(
         &self,
-        targets: &[Arc<QueueHandle>],
+        targets: &[&Bound],
         body: &Arc<HeldMessage>,
+        sequence: Option<&Sequence>,
         confirm: impl FnOnce() -> Option<Confirm>,
         effects: &mut Effects,
-    ) -> Result<bool, BrokerError> {
-        let stores = |queue: &QueueHandle| queue.is_durable && body.message.header.durable;
-        let is_stored = targets.iter().any(|queue| stores(queue));
-        let now = now();
-        let sequenced = self.sequencer.lock();
+    ) -> Result<Published, BrokerError> {
+        let is_stored = body.message.header.durable && targets.iter().any(|it| it.queue.is_durable);
+        let (now, mut records) = (now(), Vec::new());
+        let mut sequenced = self.sequencer.lock();
+        if sequence.is_some_and(|it| !sequenced.sequences.admit(it, is_stored, &mut records)) {
+            // The first copy may not be durable yet.
+            effects.has_appended = true;
+            return Ok(Published::Repeat);
+        }
+        let item = |bound: &&Bound| bound.item(body, bound.queue.take_positions(1, &sequenced));
+        let items: Vec<Item> = targets.iter().map(item).collect();
         if is_stored {
-            let mut records = Vec::with_capacity(1 + targets.len());
             records.push(Record::Stored(body.id, &body.message));
-            records.extend(targets.iter().filter(|queue| stores(queue)).map(|queue| {
-                Record::Enqueued(queue.id(), Item::entry(body, queue.next_position(&sequenced)))
-            }));
-            self.append(&records, confirm())?;
+            let stored = targets.iter().zip(&items).filter(|(_, item)| item.is_stored);
+            records.extend(
+                stored.map(|(it, item)| Record::Enqueued(it.queue.id(), item.entry.clone())),
+            );
+        }
+        if !records.is_empty() {
+            self.append(&records, is_stored.then(confirm).flatten())?;
             effects.has_appended = true;
         }
-        for queue in targets {
-            let item = Item::new(body, queue.take_positions(1, &sequenced), stores(queue));
-            queue.update(now, effects, |queue, _| queue.push(item));
+        for (bound, item) in targets.iter().zip(items) {
+            bound.queue.update(now, effects, |queue, _| queue.push(item));
         }
-        Ok(is_stored)
+        Ok(if is_stored { Published::Stored } else { Published::InMemory })
     }
 
     /// A commit or a move, which is visible only once `records` are durable. After that, `then`
@@ -100,7 +131,7 @@ impl Broker {
                 for arrival in arrivals {
                     match arrival {
                         Arrival::Item(item) => queue.push(item),
-                        Arrival::Staged(key) => queue.push_stored(key),
+                        Arrival::Staged(key, expires_at) => queue.push_stored(key, expires_at),
                     }
                 }
             });

@@ -6,15 +6,16 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ferrymq_message::{Message, MessageId, RoutingType};
+use ferrymq_message::{Message, MessageId, Priority, Timestamp};
 use ferrymq_store::{QueueId, Record, TransactionId};
 use foldhash::HashMap;
 
+use crate::address::{self, Bound};
 use crate::broker::now;
 use crate::budget::{Charge, ENTRY_BYTES, MESSAGE_OVERHEAD_BYTES};
 use crate::effects::Effects;
 use crate::publish::{Arrival, Placement, Sequenced};
-use crate::queue::{InFlight, Item, QueueHandle};
+use crate::queue::{InFlight, Lifetime, QueueHandle};
 use crate::{Broker, BrokerError, ConsumerId, HeldMessage, Rollback, Route};
 
 /// A transaction that holds more than this stages its further sends.
@@ -23,8 +24,14 @@ const STAGE_ABOVE_BYTES: u64 = 1 << 20;
 enum Send {
     /// Routed at the commit, so that it reaches the subscribers of that moment.
     Held(Route, Arc<HeldMessage>),
-    Staged(Arc<QueueHandle>),
+    Staged {
+        queue: Arc<QueueHandle>,
+        priority: Priority,
+        expires_at: Option<Timestamp>,
+    },
 }
+
+type Routed = HashMap<QueueId, Vec<(usize, Bound)>>;
 
 /// All that was accepted from one queue, so that a rollback returns it before any is redelivered.
 struct Enlisted {
@@ -68,11 +75,16 @@ impl Transaction {
             self.sends.push(Send::Held(route.clone(), body));
             return Ok(());
         };
-        let entry = Item::entry(&body, self.sends.len() as u64);
+        let (header, offset) = (body.message.header, self.sends.len() as u64);
+        let entry = Bound { queue: Arc::clone(&queue), overlay: None }.item(&body, offset).entry;
         let staged = Record::Staged(self.id, queue.id(), entry);
         broker.append(&[Record::Stored(body.id, &body.message), staged], None)?;
         self.staged.resize(self.staged.bytes() + ENTRY_BYTES);
-        self.sends.push(Send::Staged(queue));
+        self.sends.push(Send::Staged {
+            queue,
+            priority: header.priority,
+            expires_at: header.expires_at,
+        });
         Ok(())
     }
 
@@ -85,12 +97,10 @@ impl Transaction {
     ) -> Option<Arc<QueueHandle>> {
         let threshold_bytes = STAGE_ABOVE_BYTES.min(broker.memory.limit_bytes() / 16);
         let is_large = self.uncommitted.bytes() + held_bytes > threshold_bytes;
-        let can_stage =
-            message.header.durable && route.destination().routing == RoutingType::Anycast;
-        if !can_stage || !(is_large || broker.uncommitted.is_tight()) {
+        if !message.header.durable || !(is_large || broker.uncommitted.is_tight()) {
             return None;
         }
-        route.0.targets(&route.0.queues.read()).first().filter(|queue| queue.is_durable).cloned()
+        route.0.own_queue().filter(|queue| queue.is_durable)
     }
 
     /// Refuses instead of waiting, since transactions that wait for each other's memory never end.
@@ -124,14 +134,24 @@ impl Transaction {
     pub fn commit(
         self,
         broker: &Arc<Broker>,
+        sender: Option<&str>,
         then: impl FnOnce() + std::marker::Send + 'static,
         effects: &mut Effects,
     ) -> Result<bool, BrokerError> {
         // Routing comes first, because bindings are locked before the sequencer.
-        let routed = self.route();
+        let routed = match self.route(broker, sender) {
+            Ok(routed) => routed,
+            Err(error) => {
+                self.roll_back(Rollback::LeaveWithConsumer, effects);
+                return Err(error);
+            }
+        };
         let sequenced = broker.sequencer.lock();
         let (placements, mut records) = self.place(routed, &sequenced);
         for Enlisted { queue, deliveries } in self.enlisted.values() {
+            if queue.lifetime != Lifetime::Lasting {
+                continue;
+            }
             let stored = deliveries.iter().map(|(_, (_, item))| item).filter(|item| item.is_stored);
             records.extend(stored.map(|item| Record::Removed(queue.id(), item.entry.key)));
         }
@@ -147,39 +167,47 @@ impl Transaction {
     }
 
     /// Each queue that gets something, with the offsets of its sends.
-    fn route(&self) -> Vec<(Arc<QueueHandle>, Vec<usize>)> {
-        let mut routed: HashMap<QueueId, (Arc<QueueHandle>, Vec<usize>)> = HashMap::default();
+    fn route(&self, broker: &Broker, sender: Option<&str>) -> Result<Routed, BrokerError> {
+        let mut routed = Routed::default();
         for (offset, send) in self.sends.iter().enumerate() {
-            let mut add = |queue: &Arc<QueueHandle>| {
-                let empty = || (Arc::clone(queue), Vec::new());
-                routed.entry(queue.id()).or_insert_with(empty).1.push(offset);
-            };
-            match send {
-                Send::Held(route, _) => {
-                    route.0.targets(&route.0.queues.read()).iter().for_each(add)
+            let mut add =
+                |bound: Bound| routed.entry(bound.queue.id()).or_default().push((offset, bound));
+            let (route, body) = match send {
+                Send::Held(route, body) => (route, body),
+                Send::Staged { queue, .. } => {
+                    add(Bound { queue: Arc::clone(queue), overlay: None });
+                    continue;
                 }
-                Send::Staged(queue) => add(queue),
-            }
+            };
+            let renewed = match route.is_stale().then(|| broker.renew(route)).transpose() {
+                // Whoever asked for this reply has gone, and it is too late to refuse the send.
+                Err(BrokerError::NoSuchTemporary(_)) => continue,
+                renewed => renewed?,
+            };
+            let queues = renewed.as_ref().unwrap_or(route).0.queues.read();
+            address::targets(&queues, broker.formats, &body.message, sender).cloned().for_each(add);
         }
-        routed.into_values().collect()
+        Ok(routed)
     }
 
-    fn place(
-        &self,
-        routed: Vec<(Arc<QueueHandle>, Vec<usize>)>,
-        sequenced: &Sequenced,
-    ) -> (Vec<Placement>, Vec<Record<'_>>) {
+    fn place(&self, routed: Routed, sequenced: &Sequenced) -> (Vec<Placement>, Vec<Record<'_>>) {
         let (mut placements, mut records) = (Vec::new(), Vec::new());
         let mut is_written = vec![false; self.sends.len()];
-        for (queue, offsets) in routed {
+        for sends in routed.into_values() {
+            let queue = Arc::clone(&sends[0].1.queue);
+            if queue.is_deleted(sequenced) {
+                continue;
+            }
             let base = queue.take_positions(self.sends.len() as u64, sequenced);
-            let arrivals = offsets.into_iter().map(|offset| {
+            let arrivals = sends.into_iter().map(|(offset, bound)| {
                 let position = base + offset as u64;
-                let Send::Held(_, body) = &self.sends[offset] else {
-                    return Arrival::Staged(Item::key(position));
+                let body = match &self.sends[offset] {
+                    Send::Held(_, body) => body,
+                    Send::Staged { priority, expires_at, .. } => {
+                        return Arrival::Staged(queue.key(*priority, position), *expires_at);
+                    }
                 };
-                let item =
-                    Item::new(body, position, queue.is_durable && body.message.header.durable);
+                let item = bound.item(body, position);
                 if item.is_stored {
                     if !std::mem::replace(&mut is_written[offset], true) {
                         records.push(Record::Stored(body.id, &body.message));

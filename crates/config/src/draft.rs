@@ -7,6 +7,7 @@ use ferrymq_openwire::WireSettings;
 use ferrymq_store::JournalSettings;
 use ferrymq_transport::ListenerSettings;
 
+use crate::destinations::Declared;
 use crate::diagnostics::{Place, Report, quote};
 use crate::setting::{Placed, Setting};
 use crate::store_directory::StoreLocation;
@@ -16,6 +17,7 @@ const MAX_LISTENERS: usize = 256;
 
 pub(crate) struct Draft {
     pub broker: BrokerSettings,
+    pub destinations: Declared,
     pub persistent: bool,
     pub delete_all_on_start: bool,
     pub segment_bytes: u64,
@@ -50,6 +52,7 @@ impl Draft {
     pub fn new(default_data_directory: PathBuf) -> Self {
         Self {
             broker: BrokerSettings::default(),
+            destinations: Declared::default(),
             persistent: true,
             delete_all_on_start: false,
             segment_bytes: JournalSettings::DEFAULT_SEGMENT_BYTES,
@@ -127,7 +130,9 @@ impl Draft {
             StoreConfig::Memory
         };
         let listeners = self.listeners.into_iter().map(|(listener, _)| listener).collect();
-        Config { broker: self.broker, store, listeners, admin, io_threads: self.io_threads }
+        let broker =
+            BrokerSettings { destinations: self.destinations.into_sorted(), ..self.broker };
+        Config { broker, store, listeners, admin, io_threads: self.io_threads }
     }
 
     fn clash_with(&self, socket: &ListenerSettings) -> Option<(String, Place)> {

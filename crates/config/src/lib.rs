@@ -11,11 +11,13 @@
 mod address;
 mod classic;
 mod config;
+mod destinations;
 mod diagnostics;
 mod draft;
 mod listener_uri;
 mod native;
 mod overrides;
+mod policy;
 mod rules;
 mod setting;
 mod store_directory;

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use ferrymq_admin::Health;
 use ferrymq_broker::Broker;
 use ferrymq_config::{Config, ConfigError, Overrides, StoreConfig};
-use ferrymq_openwire::{Endpoint, OpenWireSession};
+use ferrymq_message::Format;
+use ferrymq_openwire::{Endpoint, OpenWireFormat, OpenWireSession};
 use ferrymq_store::{Journal, MemoryStore, Store, StoreError};
 use ferrymq_transport::{ListenError, Listener, Workers};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -17,6 +18,7 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tracing::{info, warn};
 
+const FORMATS: &[&dyn Format] = &[&OpenWireFormat];
 /// For the store and the admin port. Clients must not take them: a store that cannot open a file halts.
 const RESERVED_FILES: usize = 128;
 
@@ -57,7 +59,7 @@ async fn serve(config: Config) -> Result<(), RunError> {
     let store = open_store(&config.store)?;
     let (halt, halted) = oneshot::channel();
     let on_halt = Box::new(move |cause| drop(halt.send(cause)));
-    let broker = Broker::recover(config.broker.clone(), Arc::clone(&store), on_halt)?;
+    let broker = Broker::recover(config.broker.clone(), Arc::clone(&store), FORMATS, on_halt)?;
     report_backlog(&broker);
 
     let open_files = getrlimit(Resource::Nofile).current.and_then(|limit| limit.try_into().ok());
@@ -113,6 +115,7 @@ fn listen(
     let admin = config.admin.as_ref().map(Listener::bind).transpose().map_err(RunError::Admin)?;
 
     let mut tasks = JoinSet::new();
+    workers.spawn(keep_time(Arc::clone(broker)));
     for (listener, socket) in config.listeners.iter().zip(sockets) {
         let url = format!("{}://{}", listener.scheme, socket.address());
         info!("listening on {url} for OpenWire");
@@ -129,6 +132,14 @@ fn listen(
         tasks.spawn(ferrymq_admin::serve(admin.into_socket(), health));
     }
     Ok(tasks)
+}
+
+/// Runs on an I/O thread, since a tick may sync, and signals must be heard meanwhile.
+async fn keep_time(broker: Arc<Broker>) {
+    loop {
+        tokio::time::sleep(Broker::TICK_PERIOD).await;
+        broker.tick();
+    }
 }
 
 /// Goes the way of a confirm, through each I/O thread and the store, so a hung disk stalls it.

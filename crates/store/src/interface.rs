@@ -1,7 +1,7 @@
 //! The one interface between the broker and whatever keeps its messages.
 
 use bytes::Bytes;
-use ferrymq_message::{Message, Priority};
+use ferrymq_message::{Message, Priority, Timestamp};
 
 use crate::{Binding, Entry, EntryKey, Position, Prepared, QueueId, Record, StoreError, TableId};
 
@@ -83,6 +83,7 @@ pub struct Backlog {
     pub from: Position,
     pub until: Position,
     pub count: u64,
+    pub earliest_expiry: Option<Timestamp>,
 }
 
 /// Asks for entries of `from`'s priority. The first is returned whatever its size.

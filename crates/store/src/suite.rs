@@ -178,8 +178,20 @@ fn entries_come_back_whole_and_in_order(store: Fixture, restart: Restart<'_>) {
     let [queue] = &store.recovered.queues[..] else { panic!("one queue is bound") };
     assert_eq!(queue.binding, binding(ORDERS));
     let backlogs = [
-        Backlog { priority: Priority::DEFAULT, from: 10, until: 14, count: 3 },
-        Backlog { priority: Priority::HIGHEST, from: 14, until: 15, count: 1 },
+        Backlog {
+            priority: Priority::DEFAULT,
+            from: 10,
+            until: 14,
+            count: 3,
+            earliest_expiry: Some(Timestamp::EARLIEST),
+        },
+        Backlog {
+            priority: Priority::HIGHEST,
+            from: 14,
+            until: 15,
+            count: 1,
+            earliest_expiry: urgent.header.expires_at,
+        },
     ];
     assert_eq!(queue.backlogs, backlogs);
 }

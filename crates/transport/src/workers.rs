@@ -71,7 +71,7 @@ impl Workers {
         true
     }
 
-    pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         let turn = self.next_turn.fetch_add(1, Relaxed);
         self.runtimes[turn % self.runtimes.len()].spawn(task);
     }

@@ -1,6 +1,7 @@
 //! One connection's way into the broker. Dropping it undoes all that the connection left open.
 
 mod consuming;
+mod destinations;
 mod producing;
 mod transacting;
 
@@ -9,22 +10,28 @@ use std::task::Waker;
 
 use ferrymq_message::Destination;
 use ferrymq_store::{Confirm, TransactionId};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::effects::Effects;
 use crate::mailbox::Mailbox;
-use crate::queue::QueueHandle;
 use crate::transaction::Transaction;
-use crate::{Broker, BrokerError, ConsumerId, Credit, DeliveryTag, Notice, Route, Ticket};
+use crate::{Broker, BrokerError, ConsumerId, Credit, DeliveryTag, Notice, Ticket};
+use consuming::Attachment;
+pub use consuming::{ConsumerOptions, Source};
+pub use producing::Outgoing;
 pub use transacting::Rollback;
 
 pub struct Client {
     broker: Arc<Broker>,
+    /// Unique in the broker.
+    connection: u64,
     /// Says where the connection comes from, in errors and logs.
     peer: String,
     mailbox: Arc<Mailbox>,
     client_id: Option<String>,
-    consumers: HashMap<ConsumerId, (Route, Arc<QueueHandle>)>,
+    consumers: HashMap<ConsumerId, Attachment>,
+    temporaries: HashSet<Destination>,
+    is_watching: bool,
     transactions: HashMap<TransactionId, Transaction>,
     /// Tickets that have not been taken back yet.
     open_tickets: usize,
@@ -38,7 +45,10 @@ impl Broker {
     pub fn connect(self: &Arc<Self>, peer: String) -> Client {
         Client {
             broker: Arc::clone(self),
+            connection: self.next_id(),
             peer,
+            temporaries: HashSet::default(),
+            is_watching: false,
             mailbox: Arc::default(),
             client_id: None,
             consumers: HashMap::default(),
@@ -64,14 +74,11 @@ impl Client {
         Ok(())
     }
 
-    /// Looks a destination up, and creates it if it is new.
-    pub fn route(&self, destination: &Destination) -> Result<Route, BrokerError> {
-        self.broker.route(destination)
-    }
-
     /// Moves the notices into `empty`. `waker` is woken by the next one.
     pub fn take_notices(&mut self, waker: &Waker, empty: &mut Vec<Notice>) {
-        self.mailbox.take(waker, empty);
+        for consumer in self.mailbox.take(waker, empty) {
+            self.change(consumer, |_, _| {});
+        }
         if self.open_tickets > 0 {
             self.open_tickets -= empty.iter().filter(|it| matches!(it, Notice::Done(_))).count();
         }
@@ -81,6 +88,11 @@ impl Client {
     pub fn barrier(&mut self, ticket: Ticket) -> Result<(), BrokerError> {
         let needs_sync = std::mem::take(&mut self.effects.has_appended);
         self.complete(ticket, needs_sync)
+    }
+
+    /// Hands `ticket` back after the notices that are already on their way.
+    pub fn echo(&mut self, ticket: Ticket) -> Result<(), BrokerError> {
+        self.complete(ticket, false)
     }
 
     /// Whether something waits for a [`Client::flush`].
@@ -96,8 +108,8 @@ impl Client {
         }
     }
 
-    /// Rolls back, unsubscribes and gives up the client id. `seen_until` says of each consumer
-    /// which deliveries may have reached the application.
+    /// Rolls back, unsubscribes, and gives up temporary destinations and the client id.
+    /// `seen_until` says of each consumer which deliveries may have reached the application.
     pub fn leave(&mut self, seen_until: impl Fn(ConsumerId) -> DeliveryTag) {
         let consumers: Vec<ConsumerId> = self.consumers.keys().copied().collect();
         // What one of them returns must not go to the next.
@@ -106,6 +118,7 @@ impl Client {
             self.roll_back(transaction, Rollback::LeaveWithConsumer);
         }
         consumers.into_iter().for_each(|id| self.unsubscribe(id, seen_until(id)));
+        self.abandon_temporaries();
         self.release_client_id();
     }
 

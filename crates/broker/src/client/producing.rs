@@ -4,19 +4,28 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
+use bytes::Bytes;
 use ferrymq_message::{Message, MessageId};
 
 use super::Client;
 use crate::broker::now;
-use crate::{BrokerError, Charge, HeldMessage, Notice, Route, Ticket};
+use crate::publish::Published;
+use crate::{BrokerError, Charge, HeldMessage, Notice, Route, Sequence, Ticket, address};
 
 /// The least time between two warnings about one address.
 const WARNING_INTERVAL_MS: u64 = 30_000;
 
+/// A message and where it is to go.
+pub struct Outgoing {
+    pub route: Route,
+    pub message: Message,
+    pub sequence: Option<Sequence>,
+}
+
 impl Client {
     /// Ask before each send. After a no, keep the message until [`Notice::Room`] and ask again.
     pub fn has_room(&mut self, route: &Route, is_durable: bool) -> Result<bool, BrokerError> {
-        if !route.0.queues.read().iter().all(|queue| queue.has_room(&self.mailbox)) {
+        if !route.0.queues.read().iter().all(|bound| bound.queue.has_room(&self.mailbox)) {
             self.warn_blocked(route, "it has its full share of memory", "queue_limit and limit");
             return Ok(false);
         }
@@ -49,12 +58,12 @@ impl Client {
 
     /// For what a connection that is ending still had waiting for room. It passes a queue's
     /// limit, and is dropped only if the broker's memory is scarce.
-    pub fn send_last(&mut self, sends: impl Iterator<Item = (Route, Message)>) {
+    pub fn send_last(&mut self, sends: impl Iterator<Item = Outgoing>) {
         let mut dropped = 0;
-        for (route, message) in sends {
+        for Outgoing { route, message, sequence } in sends {
             if dropped > 0
                 || self.broker.memory.is_scarce()
-                || self.send(&route, message, None).is_err()
+                || self.send(&route, message, sequence.as_ref(), None).is_err()
             {
                 dropped += 1;
             }
@@ -68,27 +77,44 @@ impl Client {
         }
     }
 
-    /// The ticket comes back once the message is as durable as it asks to be.
+    /// The ticket comes back once the message is as durable as it asks to be. With a `sequence`
+    /// that has been seen before, the message is dropped and the ticket still comes back.
     pub fn send(
         &mut self,
         route: &Route,
         message: Message,
+        sequence: Option<&Sequence>,
         ticket: Option<Ticket>,
     ) -> Result<(), BrokerError> {
         let (broker, mailbox) = (&self.broker, &self.mailbox);
+        let renewed = route.is_stale().then(|| broker.renew(route)).transpose()?;
         let body = HeldMessage::new(MessageId(broker.next_id()), message, &broker.memory);
         let confirm = || {
             let (ticket, mailbox) = (ticket?, Arc::clone(mailbox));
             Some(broker.once_durable(move || mailbox.post_and_wake(Notice::Done(ticket))))
         };
-        let queues = route.0.queues.read();
-        let is_stored = broker.publish(route.0.targets(&queues), &body, confirm, &mut self.effects);
+        // Held throughout, so that none of the queues is deleted before it has the message.
+        let queues = renewed.as_ref().unwrap_or(route).0.queues.read();
+        let sender = self.client_id.as_deref();
+        let targets: Vec<_> =
+            address::targets(&queues, broker.formats, &body.message, sender).collect();
+        let published = broker.publish(&targets, &body, sequence, confirm, &mut self.effects);
         drop(queues);
-        if ticket.is_some() && is_stored == Ok(true) {
+        if ticket.is_some() && published == Ok(Published::Stored) {
             self.woken_by_flush.append(&mut self.effects.wakers);
         }
         self.run_effects();
-        self.track(ticket, is_stored?)
+        match (published?, ticket) {
+            (Published::Repeat, Some(ticket)) => self.barrier(ticket),
+            (published, _) => self.track(ticket, published == Published::Stored),
+        }
+    }
+
+    /// The producer has closed, and will repeat nothing.
+    pub fn forget_producer(&mut self, producer: &Bytes) {
+        let forgotten = self.broker.sequencer.lock().sequences.forget(producer);
+        self.effects.records.extend(forgotten);
+        self.run_effects();
     }
 
     fn warn_blocked(&self, route: &Route, cause: &str, setting: &str) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ferrymq_message::Message;
 use ferrymq_store::TransactionId;
 
-use super::Client;
+use super::{Attachment, Client};
 use crate::broker::now;
 use crate::transaction::Transaction;
 use crate::{BrokerError, ConsumerId, DeliveryTag, Notice, Route, Ticket};
@@ -40,7 +40,8 @@ impl Client {
         message: Message,
     ) -> Result<(), BrokerError> {
         let transaction = self.transactions.get_mut(&id).ok_or(BrokerError::UnknownTransaction)?;
-        transaction.send(&self.broker, route, message)
+        let renewed = route.is_stale().then(|| self.broker.renew(route)).transpose()?;
+        transaction.send(&self.broker, renewed.as_ref().unwrap_or(route), message)
     }
 
     /// Accepts those of `tags` that are in flight, if the transaction commits.
@@ -51,7 +52,7 @@ impl Client {
         tags: Range<DeliveryTag>,
     ) -> Result<(), BrokerError> {
         let transaction = self.transactions.get_mut(&id).ok_or(BrokerError::UnknownTransaction)?;
-        if let Some((_, queue)) = self.consumers.get(&consumer) {
+        if let Some(Attachment { queue, .. }) = self.consumers.get(&consumer) {
             let taken = queue.update(now(), &mut self.effects, |it, _| it.enlist(consumer, tags));
             transaction.enlist(queue, consumer, taken);
             self.run_effects();
@@ -59,7 +60,8 @@ impl Client {
         Ok(())
     }
 
-    /// The ticket comes back once the commit is durable and its sends are visible.
+    /// The ticket comes back once the commit is durable and its sends are visible. After an
+    /// error other than a halt, it has been rolled back, leaving deliveries with their consumers.
     pub fn commit(&mut self, id: TransactionId, ticket: Option<Ticket>) -> Result<(), BrokerError> {
         let transaction = self.transactions.remove(&id).ok_or(BrokerError::UnknownTransaction)?;
         let mailbox = Arc::clone(&self.mailbox);
@@ -68,7 +70,8 @@ impl Client {
                 mailbox.post_and_wake(Notice::Done(ticket));
             }
         };
-        let is_stored = transaction.commit(&self.broker, then, &mut self.effects);
+        let is_stored =
+            transaction.commit(&self.broker, self.client_id.as_deref(), then, &mut self.effects);
         self.run_effects();
         self.track(ticket, is_stored?)
     }

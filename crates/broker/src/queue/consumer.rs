@@ -4,8 +4,13 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+use ferrymq_selector::Selector;
+use ferrymq_store::Position;
+
 use super::item::Item;
+use crate::effects::Effects;
 use crate::mailbox::Mailbox;
+use crate::{ConsumerOptions, Notice};
 
 /// Unique in a broker.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -38,9 +43,14 @@ pub enum Outcome {
 
 pub(crate) type InFlight = (DeliveryTag, Item);
 
-pub(super) struct Consumer {
+pub(crate) struct Consumer {
     pub id: ConsumerId,
     pub mailbox: Arc<Mailbox>,
+    pub selector: Option<Arc<Selector>>,
+    pub priority: i8,
+    pub is_exclusive: bool,
+    /// For each priority: every waiting message before this position is not for this consumer.
+    pub cursors: [Position; 10],
     pub credit: Credit,
     pub sent: Credit,
     pub is_draining: bool,
@@ -49,10 +59,31 @@ pub(super) struct Consumer {
 }
 
 impl Consumer {
-    pub fn new(id: ConsumerId, mailbox: Arc<Mailbox>) -> Self {
-        let none = Credit::default();
-        let in_flight = VecDeque::new();
-        Self { id, mailbox, credit: none, sent: none, is_draining: false, in_flight }
+    pub fn new(id: ConsumerId, mailbox: Arc<Mailbox>, options: &ConsumerOptions) -> Self {
+        Self {
+            id,
+            mailbox,
+            selector: None,
+            priority: options.priority,
+            is_exclusive: options.is_exclusive,
+            cursors: Default::default(),
+            credit: Credit::default(),
+            sent: Credit::default(),
+            is_draining: false,
+            in_flight: VecDeque::new(),
+        }
+    }
+
+    pub fn rewind(&mut self, position: Position) {
+        self.cursors = self.cursors.map(|cursor| cursor.min(position));
+    }
+
+    /// There is nothing for it now.
+    pub fn answer_drain(&mut self, effects: &mut Effects) {
+        if std::mem::take(&mut self.is_draining) {
+            self.credit.messages = self.sent.messages;
+            effects.wakers.extend(self.mailbox.post(Notice::Drained(self.id)));
+        }
     }
 
     pub fn wants_messages(&self) -> bool {

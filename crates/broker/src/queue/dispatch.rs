@@ -1,55 +1,154 @@
-//! Hands visible messages to consumers with credit, in turn.
+//! Hands visible messages to consumers with credit: by priority, and then in turn.
+//!
+//! Each consumer remembers how far it has passed over messages that are not for it, so that it
+//! looks at each one once, at any depth. A long search yields, and resumes in a later turn.
 
-use ferrymq_message::Timestamp;
-use ferrymq_store::{BacklogQuery, EntryKey, Position};
+use ferrymq_message::{Field, Operand, RoutingType, Timestamp};
+use ferrymq_store::{EntryKey, Position};
 
+use super::lane::Slot;
 use super::{Item, Lifetime, Queue};
 use crate::budget::ENTRY_BYTES;
 use crate::dead_letter::Cause;
 use crate::effects::Effects;
 use crate::{Delivery, Notice};
 
-const PAGE_ENTRIES: usize = 1000;
-const PAGE_BYTES: u64 = 1 << 20;
-/// While memory is tight, many queues may each be holding a page.
-const TIGHT_PAGE_BYTES: u64 = 64 << 10;
+/// How many messages one dispatch may pass over.
+const SEARCH_STEPS: usize = 4096;
+
+enum Search {
+    Found { lane: usize, position: Position },
+    OnDisk(EntryKey),
+    Nothing,
+    OutOfSteps,
+}
 
 impl Queue {
     /// Follows every change.
     pub fn dispatch(&mut self, now: Timestamp, effects: &mut Effects) {
-        loop {
-            let Some(lane) = self.first_visible_lane() else {
-                self.answer_drains(effects);
+        let (mut steps, mut wanted) = (SEARCH_STEPS, Vec::new());
+        self.starts_at.take_if(|starts_at| *starts_at <= now);
+        while self.deliver_one(now, &mut steps, &mut wanted, effects) {
+            wanted.clear();
+        }
+        wanted.extend(self.sweep(now, effects));
+        self.read_page(&wanted, effects);
+        self.drop_overflow();
+        self.set_timer(now, effects);
+        if self.lifetime != Lifetime::Snapshot {
+            self.charge.resize(self.usage.count() * ENTRY_BYTES);
+        }
+    }
+
+    /// If nobody can be served, `wanted` says where consumers wait for the store.
+    fn deliver_one(
+        &mut self,
+        now: Timestamp,
+        steps: &mut usize,
+        wanted: &mut Vec<EntryKey>,
+        effects: &mut Effects,
+    ) -> bool {
+        if let Some(position) = self.rewind_to.take() {
+            self.consumers.iter_mut().for_each(|consumer| consumer.rewind(position));
+        }
+        let hidden_from = self.hidden_from();
+        let is_visible = |position| position < hidden_from;
+        if self.starts_at.is_some()
+            || !self.lanes.iter().any(|lane| lane.first_position().is_some_and(is_visible))
+        {
+            self.consumers.iter_mut().for_each(|consumer| consumer.answer_drain(effects));
+            return false;
+        }
+
+        let count = self.consumers.len();
+        let is_strict = self.policy.has_strict_order_dispatch;
+        let turn = if is_strict { 0 } else { self.next_turn.min(count) };
+        for tier in 0..self.consumer_priorities.len() {
+            // Its bytes come back within a turn, and its claim is better than those that follow.
+            let mut is_someone_writing = false;
+            for index in (turn..count).chain(0..turn) {
+                let consumer = &mut self.consumers[index];
+                if consumer.priority != self.consumer_priorities[tier] || !consumer.wants_messages()
+                {
+                    continue;
+                } else if self.exclusive.is_some_and(|only| only != consumer.id) {
+                    consumer.answer_drain(effects);
+                    continue;
+                } else if !consumer.has_credit() && is_strict {
+                    return false;
+                } else if !consumer.has_credit() {
+                    is_someone_writing = true;
+                    continue;
+                }
+                match self.search(index, now, steps, effects) {
+                    Search::Found { lane, position } => {
+                        let item = self.lanes[lane].take(position);
+                        self.deliver(item, index, effects);
+                        return true;
+                    }
+                    Search::OnDisk(key) => wanted.push(key),
+                    Search::Nothing => self.consumers[index].answer_drain(effects),
+                    Search::OutOfSteps => {
+                        let consumer = &self.consumers[index];
+                        effects.wakers.extend(consumer.mailbox.resume_later(consumer.id));
+                    }
+                }
+            }
+            if is_someone_writing {
                 break;
-            };
-            let Some(consumer) = self.next_with_credit() else { break };
-            match self.lanes[lane].pop() {
-                Some(item) if item.has_expired(now) => self.discard(item, Cause::Expired, effects),
-                Some(item) => self.deliver(item, consumer, effects),
-                None => break self.read_page(lane, effects),
             }
         }
-        self.charge.resize((self.usage.stored_count + self.usage.unstored_count) * ENTRY_BYTES);
+        false
     }
 
-    fn first_visible_lane(&self) -> Option<usize> {
-        let hidden_from = self.holds.front().copied().unwrap_or(Position::MAX);
-        let is_visible = |position| position < hidden_from;
-        self.lanes.iter().position(|lane| lane.first_position().is_some_and(is_visible))
-    }
-
-    fn next_with_credit(&self) -> Option<usize> {
-        let turn = self.next_turn.min(self.consumers.len());
-        (turn..self.consumers.len()).chain(0..turn).find(|at| self.consumers[*at].has_credit())
+    fn search(
+        &mut self,
+        index: usize,
+        now: Timestamp,
+        steps: &mut usize,
+        effects: &mut Effects,
+    ) -> Search {
+        let (hidden_from, has_groups) = (self.hidden_from(), self.is_shared());
+        for lane in 0..self.lanes.len() {
+            let priority = self.lanes[lane].priority;
+            while let consumer = &mut self.consumers[index]
+                && let cursor = &mut consumer.cursors[usize::from(priority.level())]
+                && let Some((position, slot)) = self.lanes[lane].next_from(*cursor)
+                && position < hidden_from
+            {
+                let on_disk = Search::OnDisk(EntryKey::new(priority, position));
+                let Slot::Item(item) = slot else { return on_disk };
+                let has_expired = item.has_expired(now);
+                let group = item.entry.group.filter(|_| has_groups);
+                if !has_expired
+                    && !group.is_some_and(|it| self.groups.withholds(it, consumer.id, position))
+                {
+                    let Some(body) = &item.body else { return on_disk };
+                    if consumer.selector.as_ref().is_none_or(|selector| {
+                        self.formats.selects(selector, &body.message, Some(&item.entry))
+                    }) {
+                        return Search::Found { lane, position };
+                    }
+                }
+                if has_expired {
+                    let item = self.lanes[lane].take(position);
+                    self.discard(item, Cause::Expired, effects);
+                } else {
+                    *cursor = position + 1;
+                }
+                let Some(fewer) = steps.checked_sub(1) else { return Search::OutOfSteps };
+                *steps = fewer;
+            }
+        }
+        Search::Nothing
     }
 
     fn deliver(&mut self, mut item: Item, index: usize, effects: &mut Effects) {
-        let is_body_needed = match self.lifetime {
-            Lifetime::Subscription => false,
-            Lifetime::Lasting => !item.is_stored || self.has_cache_room(),
-        };
+        let is_first_of_group = self.follow_group(&item, index);
+        let is_body_needed =
+            self.lifetime == Lifetime::Lasting && !(item.is_stored && self.is_cache_full());
         let body = if is_body_needed { item.body.clone() } else { self.usage.take_body(&mut item) };
-        let message = body.expect("a lane pops only items with a body");
+        let message = body.expect("only items with a body are found");
 
         self.next_turn = index + 1;
         let consumer = &mut self.consumers[index];
@@ -62,34 +161,54 @@ impl Queue {
             tag,
             message,
             delivery_count: item.entry.delivery_count,
+            expires_at: item.entry.expires_at,
             overlay: item.entry.overlay.clone(),
+            is_first_of_group,
         };
         consumer.in_flight.push_back((tag, item));
         effects.wakers.extend(consumer.mailbox.post(Notice::Delivery(delivery)));
     }
 
-    fn read_page(&mut self, lane: usize, effects: &mut Effects) {
-        let lane = &self.lanes[lane];
-        if !self.is_reading
-            && let Some(range) = lane.range_to_read()
-        {
-            self.is_reading = true;
-            let page_bytes = if self.budget.is_tight() { TIGHT_PAGE_BYTES } else { PAGE_BYTES };
-            effects.reads.push(BacklogQuery {
-                queue: self.binding.queue,
-                from: EntryKey::new(lane.priority, range.start),
-                until: range.end,
-                max_entries: PAGE_ENTRIES,
-                max_bytes: page_bytes.min(self.window_bytes()),
-            });
+    fn follow_group(&mut self, item: &Item, index: usize) -> bool {
+        let (Some(group), Some(body), true) = (item.entry.group, &item.body, self.is_shared())
+        else {
+            return false;
+        };
+        let in_flight = self.consumers.iter().flat_map(|consumer| &consumer.in_flight);
+        let busy = in_flight.filter_map(|(_, item)| item.entry.group).chain([group]);
+        let pruned = self.groups.prune(busy);
+        self.rewind(pruned);
+
+        let is_first = self.groups.assign(group, self.consumers[index].id, item.position());
+        if matches!(self.formats.field(&body.message, Field::GroupSequence), Operand::Int(..0)) {
+            let closed = self.groups.close(group);
+            self.rewind(closed);
         }
+        is_first
     }
 
-    fn answer_drains(&mut self, effects: &mut Effects) {
-        for consumer in self.consumers.iter_mut().filter(|consumer| consumer.is_draining) {
-            consumer.is_draining = false;
-            consumer.credit.messages = consumer.sent.messages;
-            effects.wakers.extend(consumer.mailbox.post(Notice::Drained(consumer.id)));
+    /// Whether consumers compete for its messages.
+    pub(super) fn is_shared(&self) -> bool {
+        self.lifetime == Lifetime::Lasting
+            && self.binding.destination.routing == RoutingType::Anycast
+    }
+
+    /// A slow subscriber loses its oldest messages, if its policy says so.
+    fn drop_overflow(&mut self) {
+        let (Lifetime::Subscription, Some(limit), [consumer]) =
+            (self.lifetime, self.policy.pending_limit, &self.consumers[..])
+        else {
+            return;
+        };
+        let on_their_way = consumer.credit.messages.saturating_sub(consumer.sent.messages);
+        let waiting: usize = self.lanes.iter().map(|lane| lane.slot_count()).sum();
+        for _ in on_their_way.saturating_add(limit.into())..waiting as u64 {
+            let oldest =
+                self.lanes.iter_mut().filter_map(|lane| Some((lane.first_position()?, lane)));
+            if let Some((position, lane)) = oldest.min_by_key(|(position, _)| *position) {
+                self.usage.remove(&lane.take(position));
+                self.totals.dropped += 1;
+            }
         }
     }
 }

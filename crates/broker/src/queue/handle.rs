@@ -1,37 +1,91 @@
 //! A queue as threads share it: its lock, its next position and its waiting producers.
 
+use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use ferrymq_message::Timestamp;
-use ferrymq_store::{Binding, Position, QueueId};
+use ferrymq_message::{Priority, Timestamp};
+use ferrymq_store::{Backlog, Binding, EntryKey, Position, QueueId};
 use parking_lot::Mutex;
 
-use super::{Queue, QueueStats};
+use super::{Lifetime, Queue, QueueStats};
 use crate::effects::Effects;
+use crate::filter::Filter;
 use crate::mailbox::{Mailbox, Waiters};
 use crate::publish::Sequenced;
+use crate::{Broker, Policy};
 
-pub(crate) struct QueueHandle {
+/// What never changes about a queue.
+#[derive(Clone)]
+pub(crate) struct QueueSpec {
     pub binding: Binding,
+    pub lifetime: Lifetime,
     /// Whether the store knows this queue and keeps its durable messages.
     pub is_durable: bool,
+    pub policy: Arc<Policy>,
+    pub filter: Filter,
+}
+
+pub(crate) struct QueueHandle {
+    spec: QueueSpec,
     next_position: AtomicU64,
+    is_deleted: AtomicBool,
     /// Lets producers skip the lock while there is room.
     is_full: AtomicBool,
     state: Mutex<(Queue, Waiters)>,
 }
 
+impl Deref for QueueHandle {
+    type Target = QueueSpec;
+
+    fn deref(&self) -> &QueueSpec {
+        &self.spec
+    }
+}
+
 impl QueueHandle {
-    pub fn new(queue: Queue, is_durable: bool, next_position: Position) -> Arc<Self> {
-        Arc::new(Self {
-            binding: queue.binding.clone(),
-            is_durable,
+    pub fn new(spec: QueueSpec, next_position: Position, broker: &Broker) -> Arc<Self> {
+        Arc::new_cyclic(|handle| Self {
+            state: Mutex::new((Queue::new(&spec, handle.clone(), broker), Waiters::default())),
+            spec,
             next_position: AtomicU64::new(next_position),
+            is_deleted: AtomicBool::new(false),
             is_full: AtomicBool::new(false),
-            state: Mutex::new((queue, Waiters::default())),
         })
+    }
+
+    pub fn restore(&self, backlogs: Vec<Backlog>) {
+        let queue = &mut self.state.lock().0;
+        backlogs.into_iter().for_each(|backlog| queue.recover(backlog));
+        self.is_full.store(queue.is_full(), Relaxed);
+    }
+
+    /// A queue for a browser. It reads pages under this one's id.
+    pub fn snapshot(&self, broker: &Broker) -> Arc<Self> {
+        let spec =
+            QueueSpec { lifetime: Lifetime::Snapshot, is_durable: false, ..self.spec.clone() };
+        let snapshot = Self::new(spec, 0, broker);
+        // Nobody else knows the copy yet, so holding both locks is safe.
+        snapshot.state.lock().0.copy_from(&self.state.lock().0);
+        snapshot
+    }
+
+    /// Unless its policy says otherwise, a queue files every message under one priority.
+    pub fn key(&self, priority: Priority, position: Position) -> EntryKey {
+        EntryKey::new(
+            if self.policy.is_prioritized { priority } else { Priority::DEFAULT },
+            position,
+        )
+    }
+
+    /// Nothing may be appended for a queue after its end.
+    pub fn is_deleted(&self, _: &Sequenced) -> bool {
+        self.is_deleted.load(Relaxed)
+    }
+
+    pub fn mark_deleted(&self, _: &Sequenced) {
+        self.is_deleted.store(true, Relaxed);
     }
 
     pub fn id(&self) -> QueueId {
@@ -42,12 +96,8 @@ impl QueueHandle {
         self.state.lock().0.stats()
     }
 
-    pub fn next_position(&self, _: &Sequenced) -> Position {
-        self.next_position.load(Relaxed)
-    }
-
-    pub fn take_positions(&self, count: u64, sequenced: &Sequenced) -> Position {
-        let first = self.next_position(sequenced);
+    pub fn take_positions(&self, count: u64, _: &Sequenced) -> Position {
+        let first = self.next_position.load(Relaxed);
         self.next_position.store(first + count, Relaxed);
         first
     }

@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use ferrymq_message::{Priority, Timestamp};
+use ferrymq_message::{Overlay, Timestamp};
 use ferrymq_store::{Entry, EntryKey, Position};
 
 use crate::HeldMessage;
 use crate::budget::ENTRY_BYTES;
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Item {
     pub entry: Entry,
     /// Whether the store has the entry, so that the body can be dropped and read again.
@@ -17,26 +17,23 @@ pub(crate) struct Item {
 }
 
 impl Item {
-    pub fn new(body: &Arc<HeldMessage>, position: Position, is_stored: bool) -> Self {
-        Self { entry: Self::entry(body, position), is_stored, body: Some(Arc::clone(body)) }
-    }
-
-    pub fn entry(body: &HeldMessage, position: Position) -> Entry {
+    pub fn new(
+        body: &Arc<HeldMessage>,
+        key: EntryKey,
+        overlay: Option<Arc<Overlay>>,
+        is_stored: bool,
+    ) -> Self {
         let header = &body.message.header;
-        Entry {
-            key: Self::key(position),
+        let entry = Entry {
+            key,
             message: body.id,
             size_bytes: body.message.size_bytes().try_into().unwrap_or(u32::MAX),
             delivery_count: 0,
             expires_at: header.expires_at,
             group: header.group,
-            overlay: None,
-        }
-    }
-
-    /// Like Classic's by default, a queue delivers in order of arrival whatever the priority.
-    pub fn key(position: Position) -> EntryKey {
-        EntryKey::new(Priority::DEFAULT, position)
+            overlay,
+        };
+        Self { entry, is_stored, body: Some(Arc::clone(body)) }
     }
 
     pub fn position(&self) -> Position {
@@ -58,7 +55,7 @@ impl Item {
 }
 
 /// Covers a queue's items wherever they are: waiting, in flight or in a transaction.
-#[derive(Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default)]
 pub(super) struct Usage {
     pub stored_count: u64,
     pub unstored_count: u64,
@@ -79,9 +76,17 @@ impl Usage {
         *self.bytes_of(item) -= item.body_bytes();
     }
 
+    pub fn add_body(&mut self, item: &Item) {
+        *self.bytes_of(item) += item.body_bytes();
+    }
+
     pub fn take_body(&mut self, item: &mut Item) -> Option<Arc<HeldMessage>> {
         *self.bytes_of(item) -= item.body_bytes();
         item.body.take()
+    }
+
+    pub fn count(&self) -> u64 {
+        self.stored_count + self.unstored_count
     }
 
     pub fn index_bytes(&self) -> u64 {

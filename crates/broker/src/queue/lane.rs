@@ -1,132 +1,167 @@
 //! The waiting messages of one priority, in order. Only a window of them is in memory.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use ferrymq_message::Priority;
+use ferrymq_message::{Priority, Timestamp};
 use ferrymq_store::Position;
 
 use super::item::{Item, Usage};
 
-/// How many slots one read may fill.
+/// How many slots one read may fill. It is also how far a range with expiring entries grows,
+/// so that finding those reads little else.
 const READ_AHEAD_SLOTS: usize = 1000;
 
-enum Slot {
+#[derive(Clone)]
+pub(super) enum Slot {
     Item(Item),
-    /// Every entry that the store has in this range. None of them has been delivered.
-    Paged(Range<Position>),
+    /// Every entry that the store has from the slot's position to `end`. None is in flight, and
+    /// none expires before `earliest_expiry`.
+    Paged {
+        end: Position,
+        earliest_expiry: Option<Timestamp>,
+    },
 }
 
 impl Slot {
-    fn start(&self) -> Position {
+    pub fn end(&self) -> Position {
         match self {
-            Self::Item(item) => item.position(),
-            Self::Paged(range) => range.start,
+            Self::Item(item) => item.position() + 1,
+            Self::Paged { end, .. } => *end,
         }
     }
 
-    fn range_to_read(&self) -> Option<Range<Position>> {
-        match self {
-            Self::Item(Item { body: Some(_), .. }) => None,
-            Self::Item(item) => Some(item.position()..item.position() + 1),
-            Self::Paged(range) => Some(range.clone()),
-        }
+    fn needs_reading(&self) -> bool {
+        !matches!(self, Self::Item(Item { body: Some(_), .. }))
     }
 }
 
+pub(super) fn earlier(one: Option<Timestamp>, other: Option<Timestamp>) -> Option<Timestamp> {
+    one.into_iter().chain(other).min()
+}
+
+#[derive(Clone)]
 pub(super) struct Lane {
     pub priority: Priority,
-    slots: VecDeque<Slot>,
+    slots: BTreeMap<Position, Slot>,
     /// One past the last position that was pushed.
     end: Position,
 }
 
 impl Lane {
     pub fn new(priority: Priority) -> Self {
-        Self { priority, slots: VecDeque::new(), end: 0 }
+        Self { priority, slots: BTreeMap::new(), end: 0 }
+    }
+
+    pub fn slot_count(&self) -> usize {
+        self.slots.len()
     }
 
     pub fn first_position(&self) -> Option<Position> {
-        self.slots.front().map(Slot::start)
+        self.slots.first_key_value().map(|(position, _)| *position)
     }
 
-    pub fn push(&mut self, item: Item) {
-        self.end = item.position() + 1;
-        self.slots.push_back(Slot::Item(item));
-    }
-
-    pub fn push_paged(&mut self, range: Range<Position>) {
-        let previous_end = std::mem::replace(&mut self.end, range.end);
-        match self.slots.back_mut() {
-            // Otherwise the gap may hold entries that are in flight.
-            Some(Slot::Paged(last)) if last.end == previous_end => last.end = range.end,
-            _ => self.slots.push_back(Slot::Paged(range)),
-        }
-    }
-
-    /// Puts a delivered item back in its old place.
-    pub fn restore(&mut self, item: Item) {
-        let index = self.slots.partition_point(|slot| slot.start() < item.position());
-        self.slots.insert(index, Slot::Item(item));
-    }
-
-    /// Takes the first item, if it is in memory.
-    pub fn pop(&mut self) -> Option<Item> {
-        let Slot::Item(item) = self.slots.pop_front_if(|slot| slot.range_to_read().is_none())?
-        else {
-            unreachable!("a paged slot always has a range to read")
+    /// The first slot that reaches past `cursor`, and where in it that is.
+    pub fn next_from(&self, cursor: Position) -> Option<(Position, &Slot)> {
+        let (start, slot) = match self.slots.first_key_value()? {
+            _ if cursor >= self.end => return None,
+            (start, slot) if cursor <= *start => (start, slot),
+            _ => {
+                let around = self.slots.range(..cursor).next_back();
+                let around = around.filter(|(_, slot)| slot.end() > cursor);
+                around.or_else(|| self.slots.range(cursor..).next())?
+            }
         };
-        if self.slots.is_empty() {
-            self.slots.shrink_to(READ_AHEAD_SLOTS / 4);
-        }
-        Some(item)
+        Some((cursor.max(*start), slot))
     }
 
-    /// What to ask the store for. It may span entries that are in memory or in flight.
-    pub fn range_to_read(&self) -> Option<Range<Position>> {
-        let mut ranges = self.slots.iter().take(READ_AHEAD_SLOTS).filter_map(Slot::range_to_read);
-        let first = ranges.next()?;
-        Some(first.start..ranges.next_back().map_or(first.end, |last| last.end))
+    /// Adds a new item, or puts a delivered one back in its old place.
+    pub fn insert(&mut self, item: Item) {
+        self.end = self.end.max(item.position() + 1);
+        self.slots.insert(item.position(), Slot::Item(item));
+    }
+
+    pub fn push_paged(&mut self, range: Range<Position>, expiry: Option<Timestamp>) {
+        // Nothing of this priority lies between the last push and this one.
+        let gap_start = std::mem::replace(&mut self.end, range.end);
+        self.insert_paged(gap_start, range, expiry);
+    }
+
+    /// Joins a range that ends at `joins_at`. Any other gap may hold entries that are in flight.
+    fn insert_paged(
+        &mut self,
+        joins_at: Position,
+        range: Range<Position>,
+        expiry: Option<Timestamp>,
+    ) {
+        if let Some((start, Slot::Paged { end, earliest_expiry })) =
+            self.slots.range_mut(..range.start).next_back()
+            && *end == joins_at
+            && (expiry.or(*earliest_expiry).is_none() || *end - start < READ_AHEAD_SLOTS as u64)
+        {
+            (*end, *earliest_expiry) = (range.end, earlier(*earliest_expiry, expiry));
+        } else {
+            self.slots.insert(range.start, Slot::Paged { end: range.end, earliest_expiry: expiry });
+        }
+    }
+
+    pub fn take(&mut self, position: Position) -> Item {
+        match self.slots.remove(&position) {
+            Some(Slot::Item(item)) => item,
+            _ => unreachable!("only an item that was just found is taken"),
+        }
+    }
+
+    /// Where a read from `start` should end. It may span entries in memory or in flight.
+    pub fn end_of_read(&self, start: Position) -> Position {
+        let first_end = self.next_from(start).map_or(start, |(_, slot)| slot.end());
+        let ahead = self.slots.range(start..).take(READ_AHEAD_SLOTS).map(|(_, slot)| slot);
+        ahead.filter(|slot| slot.needs_reading()).map(Slot::end).fold(first_end, Position::max)
     }
 
     /// Takes what it lacks from `page`, which holds every stored entry in `covered`.
     pub fn fill(&mut self, covered: Range<Position>, page: Vec<Item>, usage: &mut Usage) {
+        self.split_at(covered.start);
+        self.split_at(covered.end);
+        let lacking: Vec<_> = self.slots.extract_if(covered, |_, it| it.needs_reading()).collect();
         let mut page = page.into_iter().peekable();
-        let mut filled = Vec::new();
-        while let Some(slot) = self.slots.pop_front_if(|slot| slot.start() < covered.end) {
-            while page.next_if(|read| read.position() < slot.start()).is_some() {}
-            match slot {
-                Slot::Item(mut item) => {
-                    if item.body.is_none()
-                        && let Some(read) = page.next_if(|read| read.entry.key == item.entry.key)
-                    {
-                        usage.remove(&item);
-                        item.body = read.body;
-                        usage.add(&item);
-                    }
-                    filled.push(Slot::Item(item));
-                }
-                Slot::Paged(range) => {
-                    while let Some(read) = page.next_if(|read| read.position() < range.end) {
-                        usage.stored_count -= 1;
-                        usage.add(&read);
-                        filled.push(Slot::Item(read));
-                    }
-                    if covered.end < range.end {
-                        filled.push(Slot::Paged(covered.end..range.end));
-                    }
-                }
+        for (start, slot) in lacking {
+            while page.next_if(|read| read.position() < start).is_some() {}
+            let end = slot.end();
+            // An item knows its delivery count sooner than the store does.
+            let known = match slot {
+                Slot::Item(item) => Some(item.entry),
+                Slot::Paged { .. } => None,
+            };
+            while let Some(mut read) = page.next_if(|read| read.position() < end) {
+                read.entry = known.clone().unwrap_or(read.entry);
+                usage.add_body(&read);
+                self.insert(read);
             }
         }
-        filled.into_iter().rev().for_each(|slot| self.slots.push_front(slot));
     }
 
-    pub fn drop_stored_bodies(&mut self, usage: &mut Usage) {
-        for slot in &mut self.slots {
-            match slot {
-                Slot::Item(item) if item.is_stored => drop(usage.take_body(item)),
-                _ => {}
+    /// Leaves to the store what it has of `range`.
+    pub fn page_out(&mut self, range: Range<Position>, usage: &mut Usage) {
+        let is_cached = |_: &_, slot: &mut _| matches!(slot, Slot::Item(item) if item.is_stored);
+        for (position, slot) in self.slots.extract_if(range, is_cached).collect::<Vec<_>>() {
+            let Slot::Item(mut item) = slot else { continue };
+            usage.take_body(&mut item);
+            if item.entry.delivery_count == 0 {
+                self.insert_paged(position, position..position + 1, item.entry.expires_at);
+            } else {
+                self.insert(item);
             }
+        }
+    }
+
+    fn split_at(&mut self, position: Position) {
+        if let Some((_, Slot::Paged { end, earliest_expiry })) =
+            self.slots.range_mut(..position).next_back()
+            && *end > position
+        {
+            let (end, earliest_expiry) = (std::mem::replace(end, position), *earliest_expiry);
+            self.slots.insert(position, Slot::Paged { end, earliest_expiry });
         }
     }
 }

@@ -5,31 +5,39 @@
 
 mod consumer;
 mod dispatch;
+mod expiry;
+mod groups;
 mod handle;
 mod item;
 mod lane;
+mod paging;
 
+use std::cmp::Reverse;
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use ferrymq_message::Priority;
-use ferrymq_store::{Backlog, Binding, EntryKey, Position, Record};
+use ferrymq_message::{Priority, Timestamp};
+use ferrymq_store::{Binding, Position, Record};
 
-use crate::budget::{Budget, Charge};
+use crate::budget::{Budget, Charge, ENTRY_BYTES};
 use crate::dead_letter::{Cause, DeadLetter};
 use crate::effects::Effects;
-use crate::mailbox::Mailbox;
-use consumer::Consumer;
-pub(crate) use consumer::InFlight;
+use crate::filter::Formats;
+use crate::{Broker, Policy};
+pub(crate) use consumer::{Consumer, InFlight};
 pub use consumer::{ConsumerId, Credit, DeliveryTag, Outcome};
-pub(crate) use handle::QueueHandle;
+use expiry::Expiry;
+pub(crate) use expiry::later_by;
+use groups::Groups;
+pub(crate) use handle::{QueueHandle, QueueSpec};
 pub(crate) use item::Item;
 use item::Usage;
 use lane::Lane;
+use paging::Paging;
 
-/// The most that one queue keeps in memory of what the store has too.
-const MAX_WINDOW_BYTES: u64 = 8 << 20;
+/// How long dispatch waits for a count of consumers, if the policy gives no time.
+const DEFAULT_START_WAIT_MS: u64 = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Lifetime {
@@ -37,6 +45,8 @@ pub(crate) enum Lifetime {
     Lasting,
     /// Ends with its one consumer, so nothing in it is delivered twice or dead-lettered.
     Subscription,
+    /// The same, for a browser: a copy of another queue's index that changes nothing in the store.
+    Snapshot,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -49,11 +59,16 @@ pub struct QueueStats {
     pub acknowledged: u64,
     pub expired: u64,
     pub rejected: u64,
+    /// By the policy's pending limit.
+    pub dropped: u64,
 }
 
 pub(crate) struct Queue {
+    handle: Weak<QueueHandle>,
     binding: Binding,
     lifetime: Lifetime,
+    policy: Arc<Policy>,
+    formats: Formats,
     limit_bytes: u64,
     budget: Arc<Budget>,
     /// For entries; bodies carry their own.
@@ -64,39 +79,63 @@ pub(crate) struct Queue {
     /// Where each commit or move starts that is not durable yet. Nothing from the first of
     /// them on is visible, so that later sends do not overtake it.
     holds: VecDeque<Position>,
-    is_reading: bool,
+    paging: Paging,
+    expiry: Expiry,
+    groups: Groups,
     /// In order of ids.
     consumers: Vec<Consumer>,
+    /// Each once, the highest first.
+    consumer_priorities: Vec<i8>,
+    exclusive: Option<ConsumerId>,
     next_turn: usize,
+    /// Until then, dispatch waits for more consumers.
+    starts_at: Option<Timestamp>,
+    /// Where consumers must look again at messages that they have passed over.
+    rewind_to: Option<Position>,
     totals: QueueStats,
 }
 
 impl Queue {
-    pub fn new(
-        binding: Binding,
-        lifetime: Lifetime,
-        limit_bytes: u64,
-        budget: Arc<Budget>,
-    ) -> Self {
+    fn new(spec: &QueueSpec, handle: Weak<QueueHandle>, broker: &Broker) -> Self {
         Self {
-            binding,
-            lifetime,
-            limit_bytes,
-            charge: budget.charge(0),
-            budget,
+            handle,
+            binding: spec.binding.clone(),
+            lifetime: spec.lifetime,
+            policy: Arc::clone(&spec.policy),
+            formats: broker.formats,
+            limit_bytes: broker.settings.queue_limit_bytes(),
+            budget: Arc::clone(&broker.memory),
+            charge: broker.memory.charge(0),
             usage: Usage::default(),
             lanes: Vec::new(),
             holds: VecDeque::new(),
-            is_reading: false,
+            paging: Paging::default(),
+            expiry: Expiry::default(),
+            groups: Groups::default(),
             consumers: Vec::new(),
+            consumer_priorities: Vec::new(),
+            exclusive: None,
             next_turn: 0,
+            starts_at: None,
+            rewind_to: None,
             totals: QueueStats::default(),
         }
     }
 
+    /// Takes on what `source` holds now, whether waiting or in flight. Bodies are shared.
+    fn copy_from(&mut self, source: &Self) {
+        self.lanes = source.lanes.clone();
+        self.usage = source.usage.clone();
+        self.holds = source.holds.clone();
+        for (_, item) in source.consumers.iter().flat_map(|consumer| &consumer.in_flight) {
+            self.lane(item.entry.key.priority()).insert(item.clone());
+        }
+        let slots: usize = self.lanes.iter().map(Lane::slot_count).sum();
+        self.charge.resize(slots as u64 * ENTRY_BYTES);
+    }
+
     pub fn stats(&self) -> QueueStats {
-        let depth = self.usage.stored_count + self.usage.unstored_count;
-        QueueStats { depth, consumers: self.consumers.len(), ..self.totals }
+        QueueStats { depth: self.usage.count(), consumers: self.consumers.len(), ..self.totals }
     }
 
     pub fn is_full(&self) -> bool {
@@ -107,29 +146,6 @@ impl Queue {
             || (!holds_little && self.budget.is_scarce())
     }
 
-    pub fn recover(&mut self, backlog: Backlog) {
-        self.usage.stored_count += backlog.count;
-        self.lane(backlog.priority).push_paged(backlog.from..backlog.until);
-    }
-
-    /// Positions must increase from one push to the next.
-    pub fn push(&mut self, item: Item) {
-        let is_worth_keeping = || self.has_cache_room() || self.can_deliver_at_once();
-        if item.is_stored && (item.body.is_none() || !is_worth_keeping()) {
-            return self.push_stored(item.entry.key);
-        }
-        self.totals.enqueued += 1;
-        self.usage.add(&item);
-        self.lane(item.entry.key.priority()).push(item);
-    }
-
-    /// Adds an entry that only the store has.
-    pub fn push_stored(&mut self, key: EntryKey) {
-        self.totals.enqueued += 1;
-        self.usage.stored_count += 1;
-        self.lane(key.priority()).push_paged(key.position()..key.position() + 1);
-    }
-
     pub fn hold_from(&mut self, position: Position) {
         self.holds.push_back(position);
     }
@@ -138,9 +154,22 @@ impl Queue {
         self.holds.retain(|held| *held != position);
     }
 
-    pub fn subscribe(&mut self, id: ConsumerId, mailbox: Arc<Mailbox>) {
-        let index = self.consumers.partition_point(|consumer| consumer.id < id);
-        self.consumers.insert(index, Consumer::new(id, mailbox));
+    pub fn subscribe(&mut self, mut consumer: Consumer, now: Timestamp) {
+        let Policy { consumers_before_dispatch: count, time_before_dispatch_ms, .. } = *self.policy;
+        if self.consumers.is_empty()
+            && self.is_shared()
+            && (count > 0 || time_before_dispatch_ms > 0)
+        {
+            let wait_ms = Some(time_before_dispatch_ms).filter(|wait_ms| *wait_ms > 0);
+            self.starts_at = Some(later_by(now, wait_ms.unwrap_or(DEFAULT_START_WAIT_MS)));
+        }
+        consumer.is_exclusive |= self.policy.are_all_consumers_exclusive;
+        if !self.policy.uses_consumer_priority {
+            consumer.priority = 0;
+        }
+        let index = self.consumers.partition_point(|other| other.id < consumer.id);
+        self.consumers.insert(index, consumer);
+        self.rank_consumers();
     }
 
     /// Requeues what is in flight. Deliveries before `seen_until` count as redeliveries.
@@ -149,11 +178,14 @@ impl Queue {
         if index < self.next_turn {
             self.next_turn -= 1;
         }
-        for (tag, item) in self.consumers.remove(index).in_flight.into_iter().rev() {
+        for (tag, item) in self.consumers.remove(index).in_flight {
             self.requeue(item, tag < seen_until, effects);
         }
-        if self.consumers.is_empty() && self.usage.cached_bytes > 0 && self.budget.is_tight() {
-            self.lanes.iter_mut().for_each(|lane| lane.drop_stored_bodies(&mut self.usage));
+        let released = self.groups.release(id);
+        self.rewind(released);
+        self.rank_consumers();
+        if self.consumers.is_empty() {
+            self.page_out_if_tight();
         }
     }
 
@@ -161,6 +193,10 @@ impl Queue {
         if let Some(consumer) = self.consumer(id) {
             consumer.credit = credit;
         }
+        // A consumer counts from its first credit, or the others would take everything before it.
+        let ready = self.consumers.iter().filter(|it| it.credit != Credit::default());
+        let count = self.policy.consumers_before_dispatch as usize;
+        self.starts_at.take_if(|_| count > 0 && ready.count() >= count);
     }
 
     /// Asks for [`Notice::Drained`](crate::Notice::Drained) if the credit outlasts the messages.
@@ -177,20 +213,12 @@ impl Queue {
         outcome: &Outcome,
         effects: &mut Effects,
     ) {
-        let Some(index) = self.index_of(id) else { return };
-        if *outcome == Outcome::Accepted {
-            // The common case allocates nothing.
-            for (_, item) in self.consumers[index].take(tags) {
-                self.totals.acknowledged += 1;
-                self.usage.remove(&item);
-                effects.remove(self.binding.queue, &item);
-            }
-            return;
-        }
-        let taken: Vec<InFlight> = self.consumers[index].take(tags).collect();
-        for (_, item) in taken {
+        for (_, item) in self.enlist(id, tags) {
             match outcome {
-                Outcome::Accepted => self.consume(&item),
+                Outcome::Accepted => {
+                    self.consume(&item);
+                    self.remove_from_store(&item, effects);
+                }
                 Outcome::Released { counted } => self.requeue(item, *counted, effects),
                 Outcome::Dead { cause } => {
                     self.discard(item, Cause::Rejected(Arc::clone(cause)), effects);
@@ -220,7 +248,7 @@ impl Queue {
     }
 
     pub fn requeue(&mut self, mut item: Item, counted: bool, effects: &mut Effects) {
-        if self.lifetime == Lifetime::Subscription {
+        if self.lifetime != Lifetime::Lasting {
             return self.usage.remove(&item);
         }
         if counted {
@@ -231,15 +259,9 @@ impl Queue {
                 effects.records.push(Record::Redelivered { queue, key, delivery_count });
             }
         }
-        self.lane(item.entry.key.priority()).restore(item);
-    }
-
-    /// Takes the answer to the read that [`Queue::dispatch`] asked for.
-    pub fn fill(&mut self, from: EntryKey, next: Position, page: Vec<Item>) {
-        self.is_reading = false;
-        if let Some(lane) = self.lanes.iter_mut().find(|lane| lane.priority == from.priority()) {
-            lane.fill(from.position()..next, page, &mut self.usage);
-        }
+        self.rewind(Some(item.position()));
+        self.expiry.note(item.entry.expires_at);
+        self.lane(item.entry.key.priority()).insert(item);
     }
 
     fn discard(&mut self, item: Item, cause: Cause, effects: &mut Effects) {
@@ -248,31 +270,51 @@ impl Queue {
             Cause::Rejected(_) => self.totals.rejected += 1,
         }
         self.usage.remove(&item);
-        if self.lifetime == Lifetime::Lasting && item.is_durable() {
-            effects.dead_letters.push(DeadLetter { source: self.binding.clone(), item, cause });
+        let policy = &self.policy.dead_letters;
+        let target = policy.queue_for(&self.binding.destination, item.is_durable(), &cause);
+        match target.filter(|_| self.lifetime == Lifetime::Lasting) {
+            Some(target) => {
+                let source = self.handle.clone();
+                effects.dead_letters.push(DeadLetter { source, target, item, cause });
+            }
+            None => self.remove_from_store(&item, effects),
         }
     }
 
-    fn has_cache_room(&self) -> bool {
-        self.usage.cached_bytes < self.window_bytes() && !self.budget.is_tight()
+    fn remove_from_store(&self, item: &Item, effects: &mut Effects) {
+        if item.is_stored && self.lifetime == Lifetime::Lasting {
+            effects.records.push(Record::Removed(self.binding.queue, item.entry.key));
+        }
     }
 
-    fn window_bytes(&self) -> u64 {
-        self.limit_bytes.min(MAX_WINDOW_BYTES)
+    fn rank_consumers(&mut self) {
+        self.consumer_priorities.clear();
+        self.consumer_priorities.extend(self.consumers.iter().map(|consumer| consumer.priority));
+        self.consumer_priorities.sort_by_key(|priority| Reverse(*priority));
+        self.consumer_priorities.dedup();
+        let exclusive = self.consumers.iter().filter(|consumer| consumer.is_exclusive);
+        self.exclusive = exclusive.min_by_key(|it| Reverse(it.priority)).map(|it| it.id);
     }
 
-    fn can_deliver_at_once(&self) -> bool {
-        self.holds.is_empty()
-            && self.lanes.iter().all(|lane| lane.first_position().is_none())
-            && self.consumers.iter().any(Consumer::has_credit)
+    fn rewind(&mut self, position: Option<Position>) {
+        self.rewind_to = self.rewind_to.into_iter().chain(position).min();
+    }
+
+    fn hidden_from(&self) -> Position {
+        self.holds.front().copied().unwrap_or(Position::MAX)
     }
 
     fn lane(&mut self, priority: Priority) -> &mut Lane {
+        let index = self.lane_index(priority);
+        &mut self.lanes[index]
+    }
+
+    fn lane_index(&mut self, priority: Priority) -> usize {
         let index = self.lanes.partition_point(|lane| lane.priority > priority);
         if self.lanes.get(index).is_none_or(|lane| lane.priority != priority) {
             self.lanes.insert(index, Lane::new(priority));
         }
-        &mut self.lanes[index]
+        index
     }
 
     fn index_of(&self, id: ConsumerId) -> Option<usize> {

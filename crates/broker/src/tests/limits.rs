@@ -106,10 +106,10 @@ fn name_has_from_1_to_1024_bytes() {
 #[test]
 fn only_addresses_with_a_queue_or_a_user_count_towards_the_limit() {
     let rig = Rig::start(Default::default(), LIMIT_BYTES);
-    let create = |name| rig.broker.create_address(&destination(name), 2);
+    let create = |name: &str| rig.broker.route(&destination(name));
     drop(create("q").unwrap());
-    let in_use = create("#t").unwrap();
-    assert!(matches!(create("#u"), Err(BrokerError::TooManyAddresses { limit: 2, .. })));
-    drop(in_use);
+    let mut in_use: Vec<_> = (1..100_000).map(|it| create(&format!("#{it}")).unwrap()).collect();
+    assert!(matches!(create("#u"), Err(BrokerError::TooManyAddresses { limit: 100_000, .. })));
+    in_use.pop();
     assert!(create("#u").is_ok());
 }

@@ -10,7 +10,9 @@ use std::ops::Range;
 use fastrand::Rng;
 
 use super::rig::{self, DEAD_LETTERS, Rig, credit, destination};
-use crate::{BrokerError, Client, ConsumerId, Notice, Outcome, Rollback, Ticket, TransactionId};
+use crate::{
+    BrokerError, Client, ConsumerId, Notice, Outcome, Rollback, Source, Ticket, TransactionId,
+};
 
 const QUEUES: [&str; 3] = ["q", "r", DEAD_LETTERS];
 const DEAD: usize = 2;
@@ -136,7 +138,7 @@ impl Connection {
             (7, _) => self.barrier(model),
             (_, absent @ None) => {
                 let route = self.client.route(&destination(QUEUES[queue])).unwrap();
-                let id = self.client.subscribe(&route).unwrap();
+                let id = self.client.subscribe(Source::Route(route), Default::default()).unwrap();
                 *absent = Some(Consumer { id, credit: 0, received: 0, in_flight: BTreeMap::new() });
             }
             (8, present) => {
@@ -175,7 +177,7 @@ impl Connection {
         model.enqueue(queue, number, durable, 0);
         let batches = self.end_batch(model);
         let ticket = random.bool().then(|| self.ticket(batches, model));
-        self.client.send(&route, message, ticket).unwrap();
+        self.client.send(&route, message, None, ticket).unwrap();
     }
 
     fn settle(

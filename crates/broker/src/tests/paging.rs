@@ -73,13 +73,13 @@ fn paged_messages_expire_and_are_rejected_like_any_other() {
 fn recovered_lanes_are_served_most_urgent_first() {
     let mut rig = Rig::start(SimulatedDisk::default(), LIMIT_BYTES);
     let broker = &rig.broker;
-    let queue = broker.route(&rig::destination("q")).unwrap().0.queues.read()[0].id();
+    let queue = broker.route(&rig::destination("q")).unwrap().0.own_queue().unwrap().id();
     for position in 0..120 {
         let (level, first_number) = [(0, 200), (9, 0), (4, 100)][position as usize % 3];
         let message = rig::message(first_number + position / 3, true, 10_000);
         let body = HeldMessage::new(MessageId(broker.next_id()), message, &broker.memory);
-        let mut entry = Item::entry(&body, position);
-        entry.key = EntryKey::new(Priority::clamped(level), position);
+        let key = EntryKey::new(Priority::clamped(level), position);
+        let entry = Item::new(&body, key, None, true).entry;
         let records = [Record::Stored(body.id, &body.message), Record::Enqueued(queue, entry)];
         broker.append(&records, Some(Box::new(drop))).unwrap();
     }

@@ -1,13 +1,14 @@
 //! A broker on a journal that writes only when flushed, and numbered messages to send through it.
 
+use std::borrow::Cow;
 use std::sync::{Arc, mpsc};
 use std::task::Waker;
 
-use ferrymq_message::{Destination, FormatTag, Header, Message};
+use ferrymq_message::{Destination, Field, Format, FormatTag, Header, Message, Operand};
 use ferrymq_store::disk::SimulatedDisk;
 use ferrymq_store::{Journal, JournalSettings, Store, StoreError};
 
-use crate::{Broker, BrokerSettings, Client, Credit, Delivery, Notice, Outcome};
+use crate::{Broker, BrokerSettings, Client, Credit, Delivery, Notice, Outcome, Source};
 
 pub const DEAD_LETTERS: &str = "ActiveMQ.DLQ";
 
@@ -20,9 +21,13 @@ pub struct Rig {
 
 impl Rig {
     pub fn start(disk: SimulatedDisk, memory_limit_bytes: u64) -> Self {
+        Self::start_with(disk, BrokerSettings { memory_limit_bytes, ..BrokerSettings::default() })
+    }
+
+    pub fn start_with(disk: SimulatedDisk, settings: BrokerSettings) -> Self {
         let journal = Journal::open_stepped(Arc::new(disk.clone()), &small_segments());
         let journal = Arc::new(journal.unwrap());
-        let (broker, halts) = recover(journal.clone(), memory_limit_bytes);
+        let (broker, halts) = recover_with(journal.clone(), settings);
         Self { disk, journal, broker, halts }
     }
 
@@ -31,7 +36,7 @@ impl Rig {
         self.disk.fail_after(0);
         drop(clients);
         self.disk.lose_power(random);
-        *self = Self::start(self.disk.clone(), self.broker.settings.memory_limit_bytes);
+        *self = Self::start_with(self.disk.clone(), self.broker.settings.clone());
     }
 }
 
@@ -44,10 +49,37 @@ pub fn recover(
     store: Arc<dyn Store>,
     memory_limit_bytes: u64,
 ) -> (Arc<Broker>, mpsc::Receiver<StoreError>) {
-    let settings = BrokerSettings { memory_limit_bytes, ..BrokerSettings::default() };
+    recover_with(store, BrokerSettings { memory_limit_bytes, ..BrokerSettings::default() })
+}
+
+fn recover_with(
+    store: Arc<dyn Store>,
+    settings: BrokerSettings,
+) -> (Arc<Broker>, mpsc::Receiver<StoreError>) {
     let (sender, halts) = mpsc::channel();
     let on_halt = Box::new(move |cause| drop(sender.send(cause)));
-    (Broker::recover(settings, store, on_halt).unwrap(), halts)
+    (Broker::recover(settings, store, &[&Numbered], on_halt).unwrap(), halts)
+}
+
+/// Each property is the message's number. A message with any properties closes its group.
+struct Numbered;
+
+impl Format for Numbered {
+    fn tag(&self) -> FormatTag {
+        FormatTag(1)
+    }
+
+    fn field<'a>(&self, message: &'a Message, _: Field) -> Operand<'a> {
+        Operand::Int(-(message.properties.len() as i32))
+    }
+
+    fn property<'a>(&self, message: &'a Message, _: &str) -> Operand<'a> {
+        Operand::Long(i64::from_le_bytes(message.envelope[..].try_into().unwrap()))
+    }
+
+    fn text<'a>(&self, _: &'a Message, _: usize) -> Option<Cow<'a, str>> {
+        None
+    }
 }
 
 /// A name that starts with `#` is a topic's.
@@ -90,7 +122,8 @@ pub fn receive_all(
     outcome: &Outcome,
 ) -> Vec<(u64, u32)> {
     let mut client = broker.connect("reader".into());
-    let consumer = client.subscribe(&client.route(queue).unwrap()).unwrap();
+    let consumer =
+        client.subscribe(Source::Route(client.route(queue).unwrap()), Default::default()).unwrap();
     client.grant(consumer, credit(u64::MAX));
     client.flush();
     client.grant(consumer, credit(0));

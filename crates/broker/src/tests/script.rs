@@ -4,6 +4,7 @@
 //! durable, and cost 1,000 bytes unless `size=` is given. Nothing is synced or read back before
 //! a `flush`. In the answers, `c1:0..3` is messages 0, 1 and 2 going to consumer `c1`, `c1:4*2`
 //! is message 4 with a delivery count of 2, and a dead letter is followed by its origin and cause.
+//! `!` marks the first message of a group for its consumer.
 //!
 //! The memory limit is 1 MiB. So a queue, a transaction and the intake may each hold 256 KiB,
 //! and a transaction stages what is beyond 64 KiB.
@@ -11,15 +12,19 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use ferrymq_message::{Timestamp, Value};
+use ferrymq_message::{GroupHash, Priority, Timestamp, Value};
+use ferrymq_selector::Selector;
 use ferrymq_store::disk::SimulatedDisk;
 use ferrymq_store::{Store, StoreError};
 
 use super::rig::{self, Rig, credit, destination};
+use crate::broker::now;
 use crate::budget::MESSAGE_OVERHEAD_BYTES;
+use crate::queue::later_by;
 use crate::{
-    BrokerError, BrokerSettings, Charge, Client, ConsumerId, Credit, Delivery, Notice, Outcome,
-    Rollback, Ticket, TransactionId,
+    BrokerError, BrokerSettings, Charge, Client, ConsumerId, ConsumerOptions, Credit, Delivery,
+    Event, Notice, Outcome, Policy, PolicyRule, Rollback, Route, Scope, Sequence, Source, Ticket,
+    TransactionId,
 };
 
 pub const LIMIT_BYTES: u64 = BrokerSettings::MIN_MEMORY_LIMIT_BYTES;
@@ -27,6 +32,14 @@ pub const LIMIT_BYTES: u64 = BrokerSettings::MIN_MEMORY_LIMIT_BYTES;
 #[track_caller]
 pub fn check(steps: &[(&str, &str)]) {
     check_on(Rig::start(SimulatedDisk::default(), LIMIT_BYTES), steps);
+}
+
+#[track_caller]
+pub fn check_under(policy: Policy, steps: &[(&str, &str)]) {
+    let policies = vec![PolicyRule { scope: Scope::Everything, policy }];
+    let settings =
+        BrokerSettings { memory_limit_bytes: LIMIT_BYTES, policies, ..Default::default() };
+    check_on(Rig::start_with(SimulatedDisk::default(), settings), steps);
 }
 
 /// Ends by consuming what is left, which must bring all accounts back to zero.
@@ -101,6 +114,7 @@ impl Script {
                 self.rig.crash(std::mem::take(&mut self.open), random);
                 self.has_halted = false;
             }
+            "tick" => self.rig.broker.tick_at(later_by(now(), words.range(1).start)),
             "consume" => self.consume(connection, &words),
             _ => match self.call(connection, &words) {
                 Ok(answer) => self.heard.extend(answer.map(Heard::Other)),
@@ -130,26 +144,50 @@ impl Script {
             let is_transient = words.has("transient") || words.has("mixed") && number % 7 == 3;
             let size_bytes = words.number("size").unwrap_or(1000 - MESSAGE_OVERHEAD_BYTES);
             let mut message = rig::message(number, !is_transient, size_bytes as usize);
-            message.header.expires_at = words.has("expired").then_some(Timestamp::EARLIEST);
+            message.header.expires_at = words
+                .has("expired")
+                .then_some(Timestamp::EARLIEST)
+                .or(words.number("ttl").map(|ttl_ms| later_by(now(), ttl_ms)));
+            message.header.priority =
+                Priority::clamped(words.number("priority").unwrap_or(4) as i32);
+            message.header.group = words.text("group").map(|name| GroupHash::of(name.as_bytes()));
+            message.properties = if words.has("closing") { "x" } else { "" }.into();
             message
         };
         let answer = |text: String| Ok(Some(text));
 
         match words.0[0] {
             "send" => {
-                let route = client.route(&destination(name))?;
+                let route = route(client, name)?;
                 for number in words.range(2) {
                     if !client.has_room(&route, !words.has("transient"))? {
                         return answer(format!("full:{number}"));
                     }
                     match transaction {
                         Some(id) => client.send_in(id, &route, message(number))?,
-                        None => client.send(&route, message(number), ticket)?,
+                        None => {
+                            let producer = words.text("from").map(|name| name.to_owned().into());
+                            let sequence = producer.map(|producer| Sequence { producer, number });
+                            client.send(&route, message(number), sequence.as_ref(), ticket)?;
+                        }
                     }
                 }
             }
             "subscribe" => {
-                let id = client.subscribe(&client.route(&destination(words.0[2]))?)?;
+                let topics = || words.0[2][1..].split(',').map(str::to_owned).collect();
+                let source = match words.text("durable") {
+                    Some(name) => Source::Durable { name: name.into(), topics: topics() },
+                    None if words.0[2].contains(['*', '>', ',']) => Source::Topics(topics()),
+                    None => Source::Route(route(client, words.0[2])?),
+                };
+                let options = ConsumerOptions {
+                    selector: words.text("where").map(|text| Selector::parse(text).unwrap().into()),
+                    no_local: words.has("no-local"),
+                    is_browser: words.has("browser"),
+                    is_exclusive: words.has("exclusive"),
+                    priority: words.number("priority").unwrap_or(0) as i8,
+                };
+                let id = client.subscribe(source, options)?;
                 client.grant(id, credit(words.number("credit").unwrap_or(0)));
                 consumers.insert(name.into(), id);
             }
@@ -175,6 +213,11 @@ impl Script {
             "commit" => client.commit(transactions[name], ticket)?,
             "requeue" => client.roll_back(transactions[name], Rollback::Requeue),
             "rollback" => client.roll_back(transactions[name], Rollback::LeaveWithConsumer),
+            "delete" => client.delete_destination(&destination(name))?,
+            "delete-durable" => client.delete_durable(name)?,
+            "create-temporary" => client.create_temporary(&destination(name))?,
+            "watch" => return answer(format!("{} exist", client.watch_temporaries().len())),
+            "forget" => client.forget_producer(&name.to_owned().into()),
             "barrier" => client.barrier(ticket.unwrap())?,
             "identify" => client.identify(name, words.0[2])?,
             "reserve-frame" => match client.reserve_intake(words.number("size").unwrap()) {
@@ -198,7 +241,7 @@ impl Script {
 
     /// Empties a queue through a consumer with a small window, within the memory limit.
     fn consume(&mut self, connection: &str, words: &Words) {
-        self.call(connection, &Words(vec!["subscribe", words.0[1], words.0[2]])).unwrap();
+        self.call(connection, &Words([&["subscribe"], &words.0[1..]].concat())).unwrap();
         let (consumer, mut received) = (self.open.consumers[words.0[1]], 0);
         loop {
             let client = self.open.clients.get_mut(connection).unwrap();
@@ -231,6 +274,12 @@ impl Script {
                     Notice::Done(Ticket(ticket)) => format!("{prefix}done:{ticket}"),
                     Notice::Room => format!("{prefix}room"),
                     Notice::Replaced => format!("{prefix}replaced"),
+                    Notice::Event(Event::TemporaryCreated(it)) => {
+                        format!("{prefix}+{}", it.address)
+                    }
+                    Notice::Event(Event::TemporaryDeleted(it)) => {
+                        format!("{prefix}-{}", it.address)
+                    }
                 };
                 self.heard.push(Heard::Other(text));
             }
@@ -243,19 +292,30 @@ impl Script {
     }
 }
 
+/// A name that starts with `temp` is a temporary queue's.
+fn route(client: &Client, name: &str) -> Result<Route, BrokerError> {
+    match name.starts_with("temp") {
+        true => client.temporary_route(&destination(name)),
+        false => client.route(&destination(name)),
+    }
+}
+
 fn note_delivery(heard: &mut Vec<Heard>, name: &str, delivery: &Delivery) {
     let number = rig::number_of(delivery);
     let mut new_remark = match delivery.delivery_count {
         0 => String::new(),
         count => format!("*{count}"),
     };
+    if delivery.is_first_of_group {
+        new_remark += "!";
+    }
     if let Some(overlay) = &delivery.overlay {
-        let cause = overlay.properties.iter().find_map(|(_, value)| match value {
+        let cause = overlay.properties.iter().rev().find_map(|(_, value)| match value {
             Value::Text(cause) if cause.contains("expired") => Some("expired"),
             Value::Text(cause) => Some(cause.as_str()),
             _ => None,
         });
-        new_remark += &format!("({},{})", overlay.origin.address, cause.unwrap());
+        new_remark += &format!("({},{})", overlay.origin.address, cause.unwrap_or("copy"));
     }
     match heard.last_mut() {
         Some(Heard::Deliveries { consumer, numbers, remark })

@@ -9,7 +9,7 @@ use ferrymq_store::disk::SimulatedDisk;
 use ferrymq_store::{Journal, Store};
 
 use super::rig::{self, DEAD_LETTERS, credit, destination};
-use crate::{Broker, Client, ConsumerId, Notice, Outcome, Ticket};
+use crate::{Broker, Client, ConsumerId, Notice, Outcome, Source, Ticket};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const PRODUCERS: u64 = 3;
@@ -72,7 +72,7 @@ impl Connection {
                 }
                 match transaction {
                     Some(id) => self.client.send_in(id, &route, message).unwrap(),
-                    None => self.client.send(&route, message, None).unwrap(),
+                    None => self.client.send(&route, message, None, None).unwrap(),
                 }
             }
             match transaction {
@@ -136,7 +136,8 @@ fn every_message_arrives_once_and_in_order_between_threads() {
     let consumers = ["q", "q", "#t", DEAD_LETTERS].map(|name| {
         let mut connection = Connection::open(&broker);
         let route = connection.client.route(&destination(name)).unwrap();
-        let consumer = connection.client.subscribe(&route).unwrap();
+        let consumer =
+            connection.client.subscribe(Source::Route(route), Default::default()).unwrap();
         spawn(move || connection.consume(consumer, name == "q"))
     });
     let produce = |names: &'static [&str], numbers: Vec<u64>| {

@@ -4,7 +4,7 @@ use roxmltree::Node;
 
 use super::reader::Child::{Once, Repeated};
 use super::reader::{Child, Reader, has_child, spring_id, start_of};
-use super::{connectors, kahadb};
+use super::{connectors, destinations, kahadb, policy};
 use crate::diagnostics::{Report, quote};
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
@@ -19,10 +19,14 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
         "deleteAllMessagesOnStartup",
         Applied(|to, s, _| s.boolean().map(|on| to.delete_all_on_start = on)),
     ),
+    (
+        "useVirtualTopics",
+        Applied(|to, s, _| s.boolean().map(|on| to.broker.has_virtual_topics = on)),
+    ),
     ("useJmx", Applied(use_jmx)),
     (
         "advisorySupport anonymousProducerAdvisorySupport schedulerSupport populateJMSXUserID
-         useMirroredQueues useTempMirroredQueues useVirtualTopics useVirtualDestSubs
+         useMirroredQueues useTempMirroredQueues useVirtualDestSubs
          useVirtualDestSubsOnCreation useLocalHostBrokerName rejectDurableConsumers",
         Applied(|_, s, _| s.require(false, "is not supported yet")),
     ),
@@ -64,6 +68,8 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
 const CHILDREN: &Rules<Child> = &[
     ("persistenceAdapter", Applied(Once(kahadb::read_adapter))),
     ("transportConnectors", Applied(Repeated(connectors::read_list))),
+    ("destinationPolicy", Applied(Once(policy::read))),
+    ("destinations", Applied(Repeated(destinations::read_list))),
     ("systemUsage", NotYet("remove it; a ferrymq.toml can set the memory limits")),
     (
         "plugins messageAuthorizationPolicy sslContext",
@@ -72,10 +78,10 @@ const CHILDREN: &Rules<Child> = &[
     ("transportConnectorURIs", NotYet("use <transportConnectors>")),
     (
         "adminView brokerContext consumerSystemUsage destinationFactory destinationInterceptors
-         destinationPolicy destinations ioExceptionHandler jmsBridgeConnectors jobSchedulerStore
-         managementContext networkConnectors networkConnectorURIs persistenceFactory
-         persistenceTaskRunnerFactory producerSystemUsage property proxyConnectors regionBroker
-         services shutdownHooks taskRunnerFactory tempDataStore",
+         ioExceptionHandler jmsBridgeConnectors jobSchedulerStore managementContext
+         networkConnectors networkConnectorURIs persistenceFactory persistenceTaskRunnerFactory
+         producerSystemUsage property proxyConnectors regionBroker services shutdownHooks
+         taskRunnerFactory tempDataStore",
         NotYet(REMOVE_IT),
     ),
 ];

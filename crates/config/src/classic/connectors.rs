@@ -38,8 +38,7 @@ const CHILDREN: &Rules<Child> = &[(
 )];
 
 pub(super) fn read_list(reader: &mut Reader, list: Node, draft: &mut Draft) {
-    reader.attributes(list, &[], draft);
-    reader.children(list, LIST_CHILDREN, draft);
+    reader.wrapper(list, LIST_CHILDREN, draft);
 }
 
 fn read_connector(reader: &mut Reader, connector: Node, draft: &mut Draft) {

@@ -74,8 +74,7 @@ pub(super) fn read_adapter(reader: &mut Reader, adapter: Node, draft: &mut Draft
         let notice = "<persistenceAdapter> is not needed: `persistent` is false";
         return reader.report.notice(start_of(adapter), notice);
     }
-    reader.attributes(adapter, &[], draft);
-    reader.children(adapter, ADAPTERS, draft);
+    reader.wrapper(adapter, ADAPTERS, draft);
 }
 
 fn read_kahadb(reader: &mut Reader, kahadb: Node, draft: &mut Draft) {

@@ -6,8 +6,10 @@
 mod beans;
 mod broker;
 mod connectors;
+mod destinations;
 mod kahadb;
 mod placeholders;
+mod policy;
 mod reader;
 mod xml;
 

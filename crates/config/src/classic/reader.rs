@@ -11,12 +11,20 @@ use crate::setting::{Apply, Setting};
 
 const SCHEMA_INSTANCE: &str = "http://www.w3.org/2001/XMLSchema-instance";
 
-pub(super) type ReadElement = fn(&mut Reader, Node, &mut Draft);
+pub(super) type ReadElement<Target> = fn(&mut Reader, Node, &mut Target);
 
-#[derive(Clone, Copy)]
-pub(super) enum Child {
-    Once(ReadElement),
-    Repeated(ReadElement),
+pub(super) enum Child<Target = Draft> {
+    Once(ReadElement<Target>),
+    Repeated(ReadElement<Target>),
+}
+
+// Deriving these would ask the same of `Target`.
+impl<Target> Copy for Child<Target> {}
+
+impl<Target> Clone for Child<Target> {
+    fn clone(&self) -> Self {
+        *self
+    }
 }
 
 pub(super) const fn spring_id<Action>() -> (&'static str, Fate<Action>) {
@@ -54,7 +62,7 @@ impl Reader<'_> {
         }
     }
 
-    pub fn children(&mut self, parent: Node, rules: &Rules<Child>, draft: &mut Draft) {
+    pub fn children<T>(&mut self, parent: Node, rules: &Rules<Child<T>>, target: &mut T) {
         let parent_name = parent.tag_name().name();
         let mut seen = Vec::new();
         for child in parent.children() {
@@ -73,10 +81,40 @@ impl Reader<'_> {
                 }
                 Some(Child::Once(read)) => {
                     seen.push(name);
-                    read(self, child, draft);
+                    read(self, child, target);
                 }
-                Some(Child::Repeated(read)) => read(self, child, draft),
+                Some(Child::Repeated(read)) => read(self, child, target),
                 None => {}
+            }
+        }
+    }
+
+    /// An element that has only attributes.
+    pub fn leaf<T>(&mut self, element: Node, rules: &Rules<Apply<T>>, target: &mut T) {
+        self.attributes(element, rules, target);
+        self.children(element, &[], target);
+    }
+
+    /// An element that has only children.
+    pub fn wrapper<T>(&mut self, element: Node, rules: &Rules<Child<T>>, target: &mut T) {
+        self.attributes(element, &[], target);
+        self.children(element, rules, target);
+    }
+
+    /// A wrapper around exactly one child.
+    pub fn choice<T>(&mut self, element: Node, rules: &Rules<Child<T>>, target: &mut T) {
+        let name = element.tag_name().name();
+        let mut children = element.children().filter(Node::is_element);
+        match (children.next(), children.next()) {
+            (Some(_), None) => self.wrapper(element, rules, target),
+            (Some(_), Some(second)) => {
+                self.report
+                    .refuse(start_of(second), format!("<{name}> takes one element; keep one"));
+            }
+            (None, _) => {
+                let example = rules::names(rules).next().unwrap_or_default();
+                let problem = format!("<{name}> is empty; remove it, or put in a <{example}>");
+                self.report.refuse(start_of(element), problem);
             }
         }
     }

@@ -14,6 +14,13 @@
     <persistenceAdapter>
       <kahaDB directory="${activemq.data}/café" journalMaxFileLength="16mb"/>
     </persistenceAdapter>
+    <destinations><queue physicalName="orders.new"/></destinations>
+    <destinationPolicy><policyMap><policyEntries>
+      <policyEntry queue="orders.>" prioritizedMessages="true">
+        <deadLetterStrategy><individualDeadLetterStrategy queuePrefix="DLQ."/></deadLetterStrategy>
+      </policyEntry>
+      <policyEntry queue="orders.*.eu" queuePrefetch="1"/>
+    </policyEntries></policyMap></destinationPolicy>
     <transportConnectors>
       <transportConnector name="public" uri="tcp://0.0.0.0:61616?maximumConnections=500&amp;
                                              wireFormat.maxFrameSize=1048576"/>

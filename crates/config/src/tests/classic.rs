@@ -4,6 +4,9 @@ use super::*;
 fn spring_file_is_applied() {
     let expected = [
         "name orders",
+        "declared queue 'orders.new'",
+        "policy Queues('orders.*.eu') [queue_prefetch: Some(1)]",
+        "policy Queues('orders.>') [is_prioritized: true, … queue_prefix: 'DLQ.'",
         "journal ROOT/data/café/ferrymq-journal",
         "segment 16777216.",
         "listener tcp://0.0.0.0:61616 named public",

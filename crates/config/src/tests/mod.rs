@@ -1,10 +1,12 @@
 //! Each test gives files to [`check`] and lists the lines that it expects.
 
 mod classic;
+mod destinations;
 mod files;
 mod messages;
 mod mutation;
 mod native;
+mod policies;
 mod store;
 mod uri;
 
@@ -110,7 +112,10 @@ fn describe(config: &Config) -> Vec<String> {
         format!("queue_limit {:?}", config.broker.queue_memory_limit_bytes),
         format!("io_threads {:?}", config.io_threads),
         format!("admin {admin}"),
+        format!("virtual_topics {}", config.broker.has_virtual_topics),
     ];
+    lines.extend(config.broker.destinations.iter().map(|it| format!("declared {it}")));
+    lines.extend(config.broker.policies.iter().map(policies::describe_rule));
     match &config.store {
         StoreConfig::Memory => lines.push("in memory".to_owned()),
         StoreConfig::Journal(JournalSettings { directory, segment_bytes, delete_all_on_start }) => {

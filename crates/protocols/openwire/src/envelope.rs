@@ -58,10 +58,12 @@ pub fn open(message: &Message, overlay: Option<&Overlay>) -> Result<Box<WireMess
     refill(&mut wire.content, &message.body);
     refill(&mut wire.properties, &message.properties);
     if let Some(overlay) = overlay {
-        wire.destination = Some(wire_destination(&overlay.destination));
-        wire.original_destination = Some(wire_destination(&overlay.origin));
-        wire.expiration_ms = 0;
-        wire.properties = Some(primitive_map::amend(&message.properties, &overlay.properties)?);
+        // The overlay's origin may be a wildcard, where the message knows its own topic.
+        let sent_to = wire.destination.replace(wire_destination(&overlay.destination));
+        wire.original_destination = wire.original_destination.take().or(sent_to);
+        if !overlay.properties.is_empty() {
+            wire.properties = Some(primitive_map::amend(&message.properties, &overlay.properties)?);
+        }
     }
     Ok(wire)
 }

@@ -6,10 +6,12 @@
 
 pub mod codec;
 pub mod envelope;
+mod format;
 #[cfg(feature = "session")]
 mod session;
 mod settings;
 
+pub use format::OpenWireFormat;
 #[cfg(feature = "session")]
 pub use session::{Endpoint, Fault, OpenWireSession};
 pub use settings::WireSettings;

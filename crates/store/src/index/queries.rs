@@ -25,18 +25,21 @@ impl<B: Body> Index<B> {
 
     fn backlogs(&self, queue: QueueId) -> Vec<Backlog> {
         let mut backlogs: Vec<Backlog> = Vec::new();
-        for key in self.lists.get(&(None, queue)).into_iter().flat_map(|list| list.keys()) {
+        for (key, entry) in self.lists.get(&(None, queue)).into_iter().flatten() {
+            let expires_at = entry.value.expires_at;
             let (priority, position) = (key.priority(), key.position());
             match backlogs.last_mut() {
                 Some(last) if last.priority == priority => {
                     last.until = position + 1;
                     last.count += 1;
+                    last.earliest_expiry = last.earliest_expiry.into_iter().chain(expires_at).min();
                 }
                 _ => backlogs.push(Backlog {
                     priority,
                     from: position,
                     until: position + 1,
                     count: 1,
+                    earliest_expiry: expires_at,
                 }),
             }
         }

@@ -246,6 +246,7 @@ impl TransactionInfo {
 
 impl DestinationInfo {
     pub const ADD: i8 = 0;
+    pub const REMOVE: i8 = 1;
 }
 
 impl RemoveInfo {

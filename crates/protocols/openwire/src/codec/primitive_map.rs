@@ -1,8 +1,10 @@
 //! The encoding of properties: `i32 count`, then for each a `u16` length, a name, a tag and a
 //! value. Java reads these strings as standard UTF-8, unlike all others.
 
+use std::borrow::Cow;
+
 use bytes::{BufMut, Bytes};
-use ferrymq_message::Value;
+use ferrymq_message::{Operand, Value};
 use simd_cesu8::mutf8;
 
 use super::DecodeError;
@@ -39,10 +41,23 @@ pub fn visit<'a>(mut map: &'a [u8], mut see: impl FnMut(Entry<'a>)) -> Result<()
     if map.is_empty() { Ok(()) } else { walk_map(&mut map, 0, &mut see) }
 }
 
+/// Of two entries with one name the last counts, as in Java.
+pub fn lookup<'a>(map: &'a [u8], name: &str) -> Result<Operand<'a>, DecodeError> {
+    let mut found = None;
+    visit(map, |entry| {
+        if entry.name == name.as_bytes() {
+            found = Some(entry);
+        }
+    })?;
+    Ok(found.map_or(Operand::Null, |entry| entry.operand()))
+}
+
 /// Leaves nested maps and lists out.
 pub fn decode(map: &[u8]) -> Result<Vec<(String, Value)>, DecodeError> {
     let mut entries = Vec::new();
-    visit(map, |entry| entries.extend(entry.value().map(|it| (decode_string(entry.name), it))))?;
+    visit(map, |entry| {
+        entries.extend(entry.value().map(|it| (decode_string(entry.name).into(), it)))
+    })?;
     Ok(entries)
 }
 
@@ -68,7 +83,25 @@ pub fn amend(map: &[u8], changes: &[(String, Value)]) -> Result<Bytes, DecodeErr
     Ok(amended.into())
 }
 
-impl Entry<'_> {
+impl<'a> Entry<'a> {
+    fn operand(&self) -> Operand<'a> {
+        match self.tag {
+            STRING | LONG_STRING => Operand::Text(decode_string(self.payload)),
+            BYTES => Operand::Opaque,
+            _ => match self.value() {
+                Some(Value::Null) => Operand::Null,
+                Some(Value::Bool(value)) => Operand::Bool(value),
+                Some(Value::Byte(value)) => Operand::Int(value.into()),
+                Some(Value::Short(value)) => Operand::Int(value.into()),
+                Some(Value::Int(value)) => Operand::Int(value),
+                Some(Value::Long(value)) => Operand::Long(value),
+                Some(Value::Float(value)) => Operand::Float(value),
+                Some(Value::Double(value)) => Operand::Double(value),
+                _ => Operand::Opaque,
+            },
+        }
+    }
+
     fn value(&self) -> Option<Value> {
         let payload = self.payload;
         Some(match self.tag {
@@ -81,7 +114,7 @@ impl Entry<'_> {
             LONG => Value::Long(i64::from_be_bytes(payload.try_into().ok()?)),
             DOUBLE => Value::Double(f64::from_be_bytes(payload.try_into().ok()?)),
             FLOAT => Value::Float(f32::from_be_bytes(payload.try_into().ok()?)),
-            STRING | LONG_STRING => Value::Text(decode_string(payload)),
+            STRING | LONG_STRING => Value::Text(decode_string(payload).into()),
             BYTES => Value::Bytes(Bytes::copy_from_slice(payload)),
             _ => return None,
         })
@@ -89,8 +122,8 @@ impl Entry<'_> {
 }
 
 /// Java writes modified UTF-8 here, and other clients the standard one.
-fn decode_string(bytes: &[u8]) -> String {
-    str::from_utf8(bytes).map_or_else(|_| mutf8::decode_lossy(bytes).into_owned(), str::to_owned)
+pub(crate) fn decode_string(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map_or_else(|_| mutf8::decode_lossy(bytes), Cow::Borrowed)
 }
 
 fn put_value(map: &mut Vec<u8>, value: &Value) {

@@ -6,13 +6,16 @@ use super::Fault;
 use super::conversation::{Answer, Conversation, Turn};
 use super::refusal::{Failure, Refusal};
 use crate::codec::{
-    CommandHeader, ConnectionControl, ConnectionId, ConnectionInfo, DestinationInfo, Identifier,
-    RemoveInfo, Text,
+    CommandHeader, ConnectionControl, ConnectionId, ConnectionInfo, Identifier, RemoveInfo, Text,
 };
 
 pub(super) enum Stage {
     Anonymous,
-    Connected(ConnectionId),
+    /// A `failover:` client may repeat a send whose confirm it missed.
+    Connected {
+        id: ConnectionId,
+        may_repeat: bool,
+    },
     /// The client has asked to close, and is answered once its parked sends have gone.
     Closing(CommandHeader),
     /// No more input will be handled.
@@ -28,13 +31,13 @@ impl Conversation {
         let id = info.id.ok_or(Refusal::Missing("connection id"))?;
         match &self.stage {
             Stage::Anonymous => {}
-            Stage::Connected(known) if *known == id => return Ok(Answer::Now),
+            Stage::Connected { id: known, .. } if *known == id => return Ok(Answer::Now),
             _ => return Err(Refusal::Unsupported("several connections on one socket are").into()),
         }
         let incarnation = id.value.as_ref().ok_or(Refusal::Missing("connection id"))?;
         let client_id = info.client_id.as_ref().unwrap_or(incarnation);
         self.client.identify(&client_id.decode(), &incarnation.decode())?;
-        self.stage = Stage::Connected(id);
+        self.stage = Stage::Connected { id, may_repeat: info.is_fault_tolerant };
         if info.is_manageable {
             self.describe_cluster(turn.output);
         }
@@ -47,30 +50,27 @@ impl Conversation {
         self.outbox.send(&alone, output);
     }
 
-    pub fn change_destination(&mut self, info: &DestinationInfo) -> Result<Answer, Failure> {
-        if info.operation != DestinationInfo::ADD {
-            return Err(Refusal::Unsupported("removing a destination is").into());
-        }
-        self.route(info.destination.as_ref())?;
-        Ok(Answer::Now)
-    }
-
     /// Removing what does not exist succeeds, since a client may be cleaning up after a refusal.
     pub fn remove(&mut self, info: &RemoveInfo, turn: &mut Turn<'_>) -> Result<Answer, Failure> {
         let is_known = self.version >= RemoveInfo::FIRST_VERSION_WITH_LAST_DELIVERED
             && info.last_delivered != RemoveInfo::LAST_DELIVERED_UNKNOWN;
         let last_delivered = is_known.then_some(info.last_delivered);
         match info.id.as_ref().ok_or(Refusal::Missing("id"))? {
-            Identifier::Producer(id) => self.producers.remove(id),
-            Identifier::Consumer(id) => self.remove_consumer(id, last_delivered),
+            Identifier::Producer(id) => self.remove_producer(id),
+            Identifier::Consumer(id) => {
+                self.remove_watchers(|watcher| watcher == id);
+                self.remove_consumer(id, last_delivered);
+            }
             Identifier::Session(id) => {
-                self.producers.remove_session(id.value);
+                self.remove_producers(|session| session == id.value);
+                self.remove_watchers(|watcher| watcher.session == id.value);
                 self.remove_session_consumers(id.value, last_delivered);
             }
-            Identifier::Connection(_) if matches!(self.stage, Stage::Connected(_)) => {
+            Identifier::Connection(_) if matches!(self.stage, Stage::Connected { .. }) => {
                 self.discard_parked(|_| true, turn).map_err(Failure::Fatal)?;
+                self.remove_producers(|_| true);
                 self.leave(last_delivered);
-                if self.producers.has_parked() {
+                if self.parking.has_parked() {
                     self.stage = Stage::Closing(info.header);
                     return Ok(Answer::Arranged);
                 }
@@ -84,7 +84,7 @@ impl Conversation {
 
     pub fn finish_closing(&mut self, turn: &mut Turn<'_>) -> Result<(), Fault> {
         match self.stage {
-            Stage::Closing(header) if !self.producers.has_parked() => {
+            Stage::Closing(header) if !self.parking.has_parked() => {
                 self.stage = Stage::Anonymous;
                 self.conclude(header, Ok(Answer::WhenDurable), turn)
             }
@@ -97,12 +97,12 @@ impl Conversation {
         // Otherwise each restart would bring prefetched messages nearer to being dead letters.
         self.leave(self.client.broker().is_stopping().then_some(RemoveInfo::NOTHING_DELIVERED));
         self.hand_over_parked();
-        matches!(std::mem::replace(&mut self.stage, Stage::Ended), Stage::Connected(_))
+        matches!(std::mem::replace(&mut self.stage, Stage::Ended), Stage::Connected { .. })
     }
 
-    /// Gives up transactions, consumers and the client id.
+    /// Gives up transactions, consumers, temporary destinations and the client id.
     pub fn leave(&mut self, last_delivered: Option<i64>) {
-        self.producers.leave();
+        self.remove_watchers(|_| true);
         self.abandon_transactions();
         self.abandon_consumers(last_delivered);
     }

@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use super::conversation::{Answer, Conversation, Turn};
 use super::refusal::{Failure, Refusal};
 use super::window::{Identity, Unsettled, Window};
-use super::{Fault, fan_out, liveness, transacting, unsupported};
+use super::{Fault, fan_out, liveness, transacting};
 use crate::codec::{
     ConsumerControl, ConsumerId, ConsumerInfo, DestinationKind, MessageAck, MessageDispatch,
     MessagePull, WireDestination,
@@ -36,6 +36,8 @@ pub(super) struct Consumer {
     dispatch: MessageDispatch,
     pub window: Window,
     pull: Pull,
+    /// A browser that has not been told of the end yet.
+    is_browsing: bool,
     /// Accepted, and not yet passed on.
     accepted: Range<DeliveryTag>,
     sent_bytes: u64,
@@ -63,6 +65,9 @@ impl Consumer {
                 self.granted.bytes = self.sent_bytes + BYTE_WINDOW;
             }
             client.grant(handle, self.granted);
+            if self.is_browsing {
+                client.drain(handle);
+            }
         }
     }
 }
@@ -83,6 +88,27 @@ impl Consumers {
         self.pull_deadline
     }
 
+    pub fn contains(&self, id: &ConsumerId) -> bool {
+        self.handles.contains_key(&(id.session, id.value))
+    }
+
+    pub fn add(&mut self, id: &ConsumerId, handle: Handle, info: ConsumerInfo) {
+        let ConsumerInfo { id: consumer, destination, prefetch, is_browser, .. } = info;
+        let consumer = Consumer {
+            dispatch: MessageDispatch { consumer, destination, ..MessageDispatch::default() },
+            window: Window::new(prefetch),
+            pull: Pull::None,
+            is_browsing: is_browser,
+            accepted: 0..0,
+            sent_bytes: 0,
+            granted: Credit::default(),
+            is_stale: false,
+        };
+        self.handles.insert((id.session, id.value), handle);
+        self.by_handle.insert(handle, consumer);
+        self.touch(handle);
+    }
+
     /// The consumer, marked as one whose credit may change.
     pub fn touch(&mut self, handle: Handle) -> Option<&mut Consumer> {
         let consumer = self.by_handle.get_mut(&handle)?;
@@ -99,34 +125,6 @@ impl Consumers {
 }
 
 impl Conversation {
-    pub fn add_consumer(&mut self, info: ConsumerInfo) -> Result<Answer, Failure> {
-        let id = info.id.as_ref().ok_or(Refusal::Missing("consumer id"))?;
-        let destination = info.destination.as_ref().ok_or(Refusal::Missing("destination"))?;
-        let key = (id.session, id.value);
-        if self.consumers.handles.contains_key(&key)
-            || unsupported::watches_temporary_destinations(destination)
-        {
-            return Ok(Answer::Now);
-        }
-        unsupported::check_consumer(&info, destination)?;
-        let route = self.route(Some(destination))?;
-        let handle = self.client.subscribe(&route)?;
-        let (consumer, destination) = (info.id, info.destination);
-        let consumer = Consumer {
-            dispatch: MessageDispatch { consumer, destination, ..MessageDispatch::default() },
-            window: Window::new(info.prefetch),
-            pull: Pull::None,
-            accepted: 0..0,
-            sent_bytes: 0,
-            granted: Credit::default(),
-            is_stale: false,
-        };
-        self.consumers.handles.insert(key, handle);
-        self.consumers.by_handle.insert(handle, consumer);
-        self.consumers.touch(handle);
-        Ok(Answer::Now)
-    }
-
     /// A failover client comes back with no prefetch, and restores it with this.
     pub fn control_consumer(&mut self, control: &ConsumerControl) -> Result<Answer, Failure> {
         if let Some((_, consumer)) = self.consumers.touch_by_id(control.consumer.as_ref()) {
@@ -185,6 +183,11 @@ impl Conversation {
         let broker_sequence = delivery.message.id.0 as i64;
         let redelivery_count = delivery.delivery_count.try_into().unwrap_or(i32::MAX);
         message.redelivery_count = redelivery_count;
+        message.is_first_of_group = delivery.is_first_of_group;
+        if delivery.overlay.is_some() {
+            message.is_persistent = delivery.message.message.header.durable;
+            message.expiration_ms = delivery.expires_at.map_or(0, |at| at.unix_ms() as i64);
+        }
         message.broker_out_ms = turn.now.unix_ms as i64;
         let id = message.id.get_or_insert_default();
         id.broker_sequence = broker_sequence;
@@ -301,10 +304,12 @@ impl Conversation {
         }
     }
 
-    /// The client has no timer of its own, and waits for a dispatch without a message.
+    /// The client has no timer of its own, and waits for a dispatch without a message. That
+    /// also ends a browse.
     pub fn end_pull(&mut self, handle: Handle, turn: &mut Turn<'_>) {
         if let Some(consumer) = self.consumers.touch(handle) {
             consumer.pull = Pull::None;
+            consumer.is_browsing = false;
             // The broker has taken the credit back.
             consumer.granted.messages = consumer.window.sent;
             self.outbox.send(&consumer.dispatch, turn.output);

@@ -5,21 +5,24 @@ use std::task::Waker;
 use std::time::Instant;
 
 use bytes::BytesMut;
-use ferrymq_broker::{Client, Notice, Ticket};
+use ferrymq_broker::{Client, Notice, Route, Ticket};
 use ferrymq_transport::{Now, Output, Received, Status};
+use foldhash::HashMap;
 
+use super::advisories::Advisories;
 use super::connecting::Stage;
 use super::consuming::Consumers;
 use super::intake::Intake;
 use super::liveness::Liveness;
 use super::outbox::Outbox;
+use super::parking::Parking;
 use super::producing::Producers;
 use super::refusal::{Failure, Refusal};
 use super::transacting::Transactions;
 use super::{Endpoint, Fault};
 use crate::codec::{
     Agreement, BrokerId, BrokerInfo, Command, CommandHeader, Decoder, KeepAliveInfo, Structure,
-    declared_length,
+    WireDestination, declared_length,
 };
 
 /// The limit until a ConnectionInfo has been accepted.
@@ -34,6 +37,8 @@ pub(super) struct Turn<'a> {
 /// When a command that asked for an answer gets it.
 pub(super) enum Answer {
     Now,
+    /// After the notices that it has caused.
+    InOrder,
     /// Once all that the connection has done is durable.
     WhenDurable,
     /// The handler has seen to it.
@@ -45,7 +50,10 @@ pub(super) struct Conversation {
     pub version: u8,
     pub stage: Stage,
     pub outbox: Outbox,
+    pub routes: HashMap<WireDestination, Route>,
     pub producers: Producers,
+    pub parking: Parking,
+    pub advisories: Advisories,
     pub consumers: Consumers,
     pub transactions: Transactions,
     pub intake: Intake,
@@ -78,7 +86,10 @@ impl Conversation {
             version: agreement.format.version,
             stage: Stage::Anonymous,
             outbox,
+            routes: HashMap::default(),
             producers: Producers::default(),
+            parking: Parking::default(),
+            advisories: Advisories::new(endpoint.url.clone()),
             consumers: Consumers::default(),
             transactions: Transactions::default(),
             intake: Intake::NotNeeded,
@@ -92,7 +103,7 @@ impl Conversation {
     pub fn status(&self) -> Status {
         match self.stage {
             Stage::Ended => Status::Finished,
-            _ if self.producers.is_overfull() => Status::Paused,
+            _ if self.parking.is_overfull() => Status::Paused,
             _ if self.intake.is_awaited() => Status::Paused,
             _ => Status::Reading,
         }
@@ -164,6 +175,9 @@ impl Conversation {
                 self.update_consumers(turn.output);
                 self.client.barrier(ticket).map_err(|_| Fault::Halted)?;
             }
+            (Ok(Answer::InOrder), Some(ticket)) => {
+                self.client.echo(ticket).map_err(|_| Fault::Halted)?;
+            }
             (Ok(_), _) => {}
             (Err(Failure::Refused(refusal)), _) => {
                 self.outbox.refuse(header, &refusal, turn.now.instant, turn.output);
@@ -214,19 +228,19 @@ impl Conversation {
             Command::BrokerInfo(_) => Err(Failure::Fatal(Fault::Network)),
             Command::ConnectionInfo(info) => self.connect(info, turn),
             Command::RemoveInfo(info) => self.remove(&info, turn),
-            _ if !matches!(self.stage, Stage::Connected(_)) => Err(Refusal::NotConnected.into()),
+            _ if !matches!(self.stage, Stage::Connected { .. }) => {
+                Err(Refusal::NotConnected.into())
+            }
 
             Command::Message(message) => self.send(message, turn),
             Command::MessageAck(ack) => self.acknowledge(&ack),
             Command::MessagePull(pull) => self.pull(&pull, turn),
             Command::TransactionInfo(info) => self.transact(&info, turn),
             Command::ProducerInfo(info) => self.add_producer(&info),
-            Command::ConsumerInfo(info) => self.add_consumer(info),
+            Command::ConsumerInfo(info) => self.add_consumer(info, turn),
             Command::ConsumerControl(control) => self.control_consumer(&control),
             Command::DestinationInfo(info) => self.change_destination(&info),
-            Command::RemoveSubscriptionInfo(_) => {
-                Err(Refusal::Unsupported("durable subscriptions are").into())
-            }
+            Command::RemoveSubscriptionInfo(info) => self.delete_durable(&info),
             // A session is only a number in its children's ids, and Classic ignores the others.
             Command::SessionInfo(_)
             | Command::FlushCommand(_)
@@ -254,6 +268,7 @@ impl Conversation {
                 self.finish_closing(turn)?;
                 self.liveness.iter_mut().for_each(|it| it.heard(turn.now.instant));
             }
+            Notice::Event(event) => self.announce(&event, turn),
             Notice::Replaced => return Err(Fault::Replaced),
         }
         Ok(())

@@ -3,17 +3,21 @@
 //! It only translates. What it keeps is what OpenWire has and the broker has not: the ids that
 //! the client chose, prefetch windows, and sends that wait for room.
 
+mod advisories;
 mod connecting;
 mod consuming;
 mod conversation;
+mod destinations;
 mod fan_out;
 mod fault;
 mod handshake;
 mod intake;
 mod liveness;
 mod outbox;
+mod parking;
 mod producing;
 mod refusal;
+mod subscribing;
 #[cfg(test)]
 mod tests;
 mod transacting;

@@ -1,166 +1,76 @@
-//! Sends. One that finds no room is parked, and its confirm or window is withheld meanwhile.
-//!
-//! Parked work keeps its order within a JMS session, and lets other sessions pass. Only a
-//! producer that nothing else holds back can fill the parking space, which pauses the input.
+//! Producers and their sends.
 
-use std::collections::VecDeque;
-
-use ferrymq_broker::{BrokerError, Charge, Route};
+use bytes::{BufMut, Bytes};
+use ferrymq_broker::{BrokerError, Charge, Outgoing, Sequence};
 use ferrymq_message::Message;
 use foldhash::{HashMap, HashSet};
 
+use super::connecting::Stage;
 use super::conversation::{Answer, Conversation, Turn, ticket};
 use super::refusal::{Failure, Refusal};
-use super::{Fault, transacting, unsupported};
-use crate::codec::{
-    CommandHeader, ProducerAck, ProducerId, ProducerInfo, WireDestination, WireMessage,
-};
+use super::{destinations, transacting, unsupported};
+use crate::codec::{CommandHeader, ProducerAck, ProducerId, ProducerInfo, Text, WireMessage};
 use crate::envelope::{self, Sealer};
 
-const MAX_PARKED_BYTES: usize = 16 << 20;
-/// For sends that wait for neither a confirm nor a window.
-const MAX_UNCHECKED_BYTES: usize = 256 << 10;
 /// What a client counts against its window for a message, besides properties and content.
-const MESSAGE_BASE_BYTES: usize = 1024;
-const MAX_WINDOWED_PRODUCERS: usize = 100_000;
-const MAX_ROUTES: usize = 1024;
+pub(super) const MESSAGE_BASE_BYTES: usize = 1024;
+const MAX_PRODUCERS: usize = 100_000;
 
-struct Send {
-    header: CommandHeader,
-    route: Route,
-    message: Message,
-    transaction: Option<i64>,
-    window_refund: Option<ProducerAck>,
+pub(super) struct Send {
+    pub header: CommandHeader,
+    /// One for each part of its destination.
+    pub copies: Vec<Outgoing>,
+    pub transaction: Option<i64>,
+    pub window_refund: Option<ProducerAck>,
     _intake: Option<Charge>,
 }
 
-impl Send {
-    /// What it adds to all parked bytes, and to the unchecked ones.
-    fn parked_bytes(&self) -> (usize, usize) {
-        let is_checked = self.header.response_required || self.window_refund.is_some();
-        let bytes = MESSAGE_BASE_BYTES + self.message.size_bytes();
-        (bytes, if is_checked { 0 } else { bytes })
-    }
-}
-
-enum Parked {
-    Send(Box<Send>),
-    Commit(CommandHeader, i64),
-}
-
-impl Parked {
-    fn transaction(&self) -> Option<i64> {
-        match self {
-            Self::Send(send) => send.transaction,
-            Self::Commit(_, transaction) => Some(*transaction),
-        }
-    }
-
-    fn parked_bytes(&self) -> (usize, usize) {
-        match self {
-            Self::Send(send) => send.parked_bytes(),
-            Self::Commit(..) => (MESSAGE_BASE_BYTES, MESSAGE_BASE_BYTES),
-        }
-    }
-}
-
+/// By session and number.
 #[derive(Default)]
 pub(super) struct Producers {
-    /// By session and number.
     windowed: HashSet<(i64, i64)>,
-    routes: HashMap<WireDestination, Route>,
+    /// What the broker knows each by, for each part of a destination, if the client may repeat.
+    sequenced: HashMap<(i64, i64), Vec<Bytes>>,
     sealer: Sealer,
-    /// By session. None is empty.
-    lanes: HashMap<i64, VecDeque<Parked>>,
-    parked_bytes: usize,
-    unchecked_bytes: usize,
-}
-
-impl Producers {
-    pub fn remove(&mut self, id: &ProducerId) {
-        self.windowed.remove(&(id.session, id.value));
-    }
-
-    pub fn remove_session(&mut self, session: i64) {
-        self.windowed.retain(|(parent, _)| *parent != session);
-    }
-
-    pub fn leave(&mut self) {
-        self.windowed.clear();
-    }
-
-    pub fn has_parked(&self) -> bool {
-        !self.lanes.is_empty()
-    }
-
-    pub fn is_overfull(&self) -> bool {
-        self.parked_bytes > MAX_PARKED_BYTES || self.unchecked_bytes > MAX_UNCHECKED_BYTES
-    }
-
-    /// Parks the end of a transaction behind its sends, if any of them is parked.
-    pub fn park_commit(&mut self, header: CommandHeader, transaction: i64) -> bool {
-        let holds_it =
-            |lane: &VecDeque<Parked>| lane.iter().any(|it| it.transaction() == Some(transaction));
-        let Some((&session, _)) = self.lanes.iter().find(|(_, lane)| holds_it(lane)) else {
-            return false;
-        };
-        self.park(session, Parked::Commit(header, transaction));
-        true
-    }
-
-    fn park(&mut self, session: i64, parked: Parked) {
-        let (bytes, unchecked_bytes) = parked.parked_bytes();
-        self.parked_bytes += bytes;
-        self.unchecked_bytes += unchecked_bytes;
-        self.lanes.entry(session).or_default().push_back(parked);
-    }
-
-    fn count_unparked(&mut self, parked: &Parked) {
-        let (bytes, unchecked_bytes) = parked.parked_bytes();
-        self.parked_bytes -= bytes;
-        self.unchecked_bytes -= unchecked_bytes;
-    }
-
-    fn unpark_where(&mut self, is_wanted: impl Fn(&Parked) -> bool) -> Vec<Parked> {
-        let mut unparked = Vec::new();
-        for (session, lane) in std::mem::take(&mut self.lanes) {
-            for parked in lane {
-                self.count_unparked(&parked);
-                if is_wanted(&parked) { unparked.push(parked) } else { self.park(session, parked) }
-            }
-        }
-        unparked
-    }
 }
 
 impl Conversation {
-    pub fn route(&mut self, wire: Option<&WireDestination>) -> Result<Route, Failure> {
-        let wire = wire.ok_or(Refusal::Missing("destination"))?;
-        let routes = &mut self.producers.routes;
-        if let Some(route) = routes.get(wire) {
-            return Ok(route.clone());
-        }
-        let route = self.client.route(&unsupported::plain_destination(wire)?)?;
-        if routes.len() >= MAX_ROUTES {
-            routes.clear();
-        }
-        routes.insert(wire.clone(), route.clone());
-        Ok(route)
-    }
-
     pub fn add_producer(&mut self, info: &ProducerInfo) -> Result<Answer, Failure> {
         let id = info.id.as_ref().ok_or(Refusal::Missing("producer id"))?;
-        if info.destination.is_some() {
-            self.route(info.destination.as_ref())?;
+        let parts = info.destination.as_ref().map(destinations::parts).transpose()?;
+        // A client that has reconnected restores its producers before their destinations are back.
+        let is_restoring = matches!(self.stage, Stage::Connected { may_repeat: true, .. });
+        for part in
+            parts.iter().flatten().filter(|it| !(is_restoring && destinations::is_temporary(it)))
+        {
+            self.route(part)?;
         }
         if info.window_bytes > 0 {
-            if self.producers.windowed.len() >= MAX_WINDOWED_PRODUCERS {
-                let limit = MAX_WINDOWED_PRODUCERS;
-                return Err(BrokerError::TooMany { things: "producers", limit }.into());
+            if self.producers.windowed.len() >= MAX_PRODUCERS {
+                return Err(
+                    BrokerError::TooMany { things: "producers", limit: MAX_PRODUCERS }.into()
+                );
             }
             self.producers.windowed.insert((id.session, id.value));
         }
         Ok(Answer::Now)
+    }
+
+    pub fn remove_producer(&mut self, id: &ProducerId) {
+        let key = (id.session, id.value);
+        self.producers.windowed.remove(&key);
+        let names = self.producers.sequenced.remove(&key);
+        names.iter().flatten().for_each(|name| self.client.forget_producer(name));
+    }
+
+    /// Only for a close. After a broken socket the producers come back, and may repeat themselves.
+    pub fn remove_producers(&mut self, is_closing: impl Fn(i64) -> bool) {
+        self.producers.windowed.retain(|(session, _)| !is_closing(*session));
+        for (_, names) in
+            self.producers.sequenced.extract_if(|(session, _), _| is_closing(*session))
+        {
+            names.iter().for_each(|name| self.client.forget_producer(name));
+        }
     }
 
     pub fn send(
@@ -175,11 +85,11 @@ impl Conversation {
             let producer = wire.id.as_ref().and_then(|id| id.producer.as_ref());
             let producer = producer.ok_or(Refusal::Missing("message id"))?;
             let session = wire.producer.as_ref().unwrap_or(producer).session;
-            let route = self.route(wire.destination.as_ref())?;
-            let message = self.seal(&mut wire, turn)?;
-            Ok((route, message, transaction, self.transactions.lane(transaction, session)))
+            wire.broker_in_ms = turn.now.unix_ms as i64;
+            let copies = self.copies(&mut wire, transaction.is_none())?;
+            Ok((copies, transaction, self.transactions.lane(transaction, session)))
         });
-        let (route, message, transaction, session) = match checked {
+        let (copies, transaction, session) = match checked {
             Ok(checked) => checked,
             Err(failure) => {
                 let transaction = transaction.ok().flatten();
@@ -187,81 +97,58 @@ impl Conversation {
             }
         };
 
-        let _intake = self.intake.take();
-        let send = Send { header, route, message, transaction, window_refund, _intake };
-        if self.producers.lanes.contains_key(&session) || !self.has_room(&send)? {
-            self.producers.park(session, Parked::Send(Box::new(send)));
+        let send = Send { header, copies, transaction, window_refund, _intake: self.intake.take() };
+        if self.parking.is_waiting(session) || !self.has_room(&send)? {
+            self.parking.park_send(session, send);
             return Ok(Answer::Arranged);
         }
         self.submit(send, turn)
     }
 
-    pub fn retry_parked(&mut self, turn: &mut Turn<'_>) -> Result<(), Fault> {
-        for (session, mut lane) in std::mem::take(&mut self.producers.lanes) {
-            while let Some(parked) = lane.pop_front() {
-                if let Parked::Send(send) = &parked
-                    && !self.has_room(send).map_err(|_| Fault::Halted)?
-                {
-                    lane.push_front(parked);
-                    self.producers.lanes.insert(session, lane);
-                    break;
-                }
-                self.producers.count_unparked(&parked);
-                let (header, result) = match parked {
-                    Parked::Send(send) => (send.header, self.submit(*send, turn)),
-                    Parked::Commit(header, transaction) => {
-                        (header, self.commit(header, transaction))
-                    }
-                };
-                self.conclude(header, result, turn)?;
+    /// A client never repeats a transaction that may have committed, so only `is_plain` sends
+    /// need a sequence.
+    fn copies(&mut self, wire: &mut WireMessage, is_plain: bool) -> Result<Vec<Outgoing>, Failure> {
+        let destination = wire.destination.as_ref().ok_or(Refusal::Missing("destination"))?;
+        if !destinations::is_composite(destination) {
+            let (route, sequence) = (self.route(destination)?, self.sequence(wire, 0, is_plain));
+            return Ok(vec![Outgoing { route, message: self.seal(wire)?, sequence }]);
+        }
+        let parts = destinations::parts(destination)?;
+        wire.original_destination = wire.destination.take();
+        let mut copies: Vec<Outgoing> = Vec::new();
+        for (index, part) in parts.into_iter().enumerate() {
+            let (route, sequence) = (self.route(&part)?, self.sequence(wire, index, is_plain));
+            wire.destination = Some(part);
+            let mut message = self.seal(wire)?;
+            // The first has taken these out of `wire`.
+            if let Some(Outgoing { message: first, .. }) = copies.first() {
+                (message.properties, message.body) = (first.properties.clone(), first.body.clone());
             }
+            copies.push(Outgoing { route, message, sequence });
         }
-        Ok(())
+        Ok(copies)
     }
 
-    /// A rollback need not wait for room for messages that it would only throw away.
-    pub fn discard_parked(
-        &mut self,
-        is_rolled_back: impl Fn(i64) -> bool,
-        turn: &mut Turn<'_>,
-    ) -> Result<(), Fault> {
-        if !self.producers.has_parked() {
-            return Ok(());
+    fn sequence(&mut self, wire: &WireMessage, part: usize, is_plain: bool) -> Option<Sequence> {
+        let (Stage::Connected { id: connection, may_repeat: true }, true) = (&self.stage, is_plain)
+        else {
+            return None;
+        };
+        let id = wire.id.as_ref()?;
+        let producer = id.producer.as_ref().filter(|it| it.connection == connection.value)?;
+        if self.producers.sequenced.len() >= MAX_PRODUCERS {
+            // The broker forgets idle producers by itself.
+            self.producers.sequenced.clear();
         }
-        for parked in
-            self.producers.unpark_where(|it| it.transaction().is_some_and(&is_rolled_back))
-        {
-            let (header, result) = match parked {
-                Parked::Send(send) => {
-                    let Send { header, window_refund, .. } = *send;
-                    (header, self.end_send(header, None, window_refund, Ok(Answer::Now), turn))
-                }
-                Parked::Commit(header, transaction) => {
-                    (header, Err(Refusal::UnknownTransaction(transaction).into()))
-                }
-            };
-            self.conclude(header, result, turn)?;
-        }
-        self.retry_parked(turn)
+        let names = self.producers.sequenced.entry((producer.session, producer.value)).or_default();
+        names.extend((names.len()..=part).map(|part| sequence_name(producer, part)));
+        Some(Sequence {
+            producer: names[part].clone(),
+            number: id.producer_sequence.try_into().ok()?,
+        })
     }
 
-    /// The peer believes its asynchronous sends gone, so they pass the queue's limit. The others
-    /// were never confirmed.
-    pub fn hand_over_parked(&mut self) {
-        let sends =
-            self.producers.unpark_where(|_| true).into_iter().filter_map(|parked| match parked {
-                Parked::Send(send)
-                    if send.transaction.is_none() && !send.header.response_required =>
-                {
-                    Some(send)
-                }
-                _ => None,
-            });
-        self.client.send_last(sends.map(|send| (send.route, send.message)));
-    }
-
-    fn seal(&mut self, wire: &mut WireMessage, turn: &Turn<'_>) -> Result<Message, Refusal> {
-        wire.broker_in_ms = turn.now.unix_ms as i64;
+    fn seal(&mut self, wire: &mut WireMessage) -> Result<Message, Refusal> {
         let message = self.producers.sealer.seal(wire);
         // Cached ids are stored in full, which can take a message past the decoder's limits. It
         // would then close every consumer that it came to. Only these fields can grow that far.
@@ -271,28 +158,48 @@ impl Conversation {
         Ok(message)
     }
 
-    fn has_room(&mut self, send: &Send) -> Result<bool, BrokerError> {
-        self.client.has_room(&send.route, send.message.header.durable)
+    pub fn has_room(&mut self, send: &Send) -> Result<bool, BrokerError> {
+        for Outgoing { route, message, .. } in &send.copies {
+            if !self.client.has_room(route, message.header.durable)? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
-    fn submit(&mut self, send: Send, turn: &mut Turn<'_>) -> Result<Answer, Failure> {
-        let Send { header, route, message, transaction, window_refund, .. } = send;
-        let result = match transaction {
-            Some(number) => {
-                self.transactions.broker_id(number).map_err(Failure::from).and_then(|id| {
-                    Ok(self.client.send_in(id, &route, message).map(|()| Answer::Now)?)
-                })
-            }
-            None => match self.client.send(&route, message, ticket(header)) {
-                Ok(()) => Ok(Answer::Arranged),
-                Err(error) => Err(error.into()),
-            },
-        };
+    pub fn submit(&mut self, send: Send, turn: &mut Turn<'_>) -> Result<Answer, Failure> {
+        let Send { header, copies, transaction, window_refund, .. } = send;
+        let result = self.submit_copies(header, copies, transaction);
         self.end_send(header, transaction, window_refund, result, turn)
     }
 
+    fn submit_copies(
+        &mut self,
+        header: CommandHeader,
+        copies: Vec<Outgoing>,
+        transaction: Option<i64>,
+    ) -> Result<Answer, Failure> {
+        let transaction =
+            transaction.map(|number| self.transactions.broker_id(number)).transpose()?;
+        let is_single = copies.len() == 1;
+        for Outgoing { route, message, sequence } in copies {
+            match transaction {
+                Some(id) => self.client.send_in(id, &route, message)?,
+                None => {
+                    let ticket = ticket(header).filter(|_| is_single);
+                    self.client.send(&route, message, sequence.as_ref(), ticket)?;
+                }
+            }
+        }
+        Ok(match transaction {
+            Some(_) => Answer::Now,
+            None if is_single => Answer::Arranged,
+            None => Answer::WhenDurable,
+        })
+    }
+
     /// The window is refunded whatever the result, or the shortfall would block the producer.
-    fn end_send(
+    pub fn end_send(
         &mut self,
         header: CommandHeader,
         transaction: Option<i64>,
@@ -316,4 +223,14 @@ impl Conversation {
             ProducerAck { producer, size_bytes: size_bytes as i32, ..ProducerAck::default() }
         })
     }
+}
+
+/// Stored: the session, the producer and the part, big-endian, and then the connection's id.
+fn sequence_name(producer: &ProducerId, part: usize) -> Bytes {
+    let mut name = Vec::new();
+    name.put_i64(producer.session);
+    name.put_i64(producer.value);
+    name.put_u16(part as u16);
+    name.put_slice(producer.connection.as_ref().map_or(&[], Text::as_bytes));
+    name.into()
 }

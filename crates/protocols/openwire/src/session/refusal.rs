@@ -1,6 +1,8 @@
 //! What fails one command and leaves the connection open.
 
 use ferrymq_broker::BrokerError;
+use ferrymq_message::{Destination, RoutingType};
+use ferrymq_selector::SelectorError;
 
 use super::Fault;
 use crate::codec::{DecodeError, Throwable};
@@ -24,6 +26,15 @@ pub(super) enum Refusal {
 
     #[error("the message's headers are too complex to store: {0}; check the client library")]
     TooComplex(DecodeError),
+
+    #[error(transparent)]
+    BadSelector(SelectorError),
+
+    #[error("a composite destination has more than {0} parts; name fewer")]
+    TooManyParts(usize),
+
+    #[error("a durable subscription needs a topic that is not temporary")]
+    DurableWithoutTopic,
 
     #[error("a command of type {0} is not one that a client sends; check the client library")]
     UnexpectedCommand(u8),
@@ -49,12 +60,28 @@ impl Refusal {
     /// The Jakarta client translates these names, and older ones know no others.
     pub fn throwable(&self) -> Throwable {
         use BrokerError::*;
+        if let Self::Broker(NoSuchTemporary(Destination { address, routing })) = self {
+            // This class makes a sentence of the name, and callers read the name back from it.
+            let kind = if *routing == RoutingType::Anycast { "queue" } else { "topic" };
+            let class = Some("org.apache.activemq.DestinationDoesNotExistException".into());
+            return Throwable {
+                class,
+                message: Some(format!("temp-{kind}://{address}").as_str().into()),
+            };
+        }
         let class = match self {
             Self::Broker(ClientIdInUse { .. }) => "javax.jms.InvalidClientIDException",
-            Self::Broker(EmptyName | NameTooLong { .. }) => "javax.jms.InvalidDestinationException",
-            Self::Broker(TooMany { .. } | TooManyAddresses { .. } | TransactionTooLarge { .. }) => {
-                "javax.jms.ResourceAllocationException"
-            }
+            Self::BadSelector(_) => "javax.jms.InvalidSelectorException",
+            Self::Broker(
+                EmptyName | NameTooLong { .. } | TooManyTopics { .. } | UnknownSubscription(_),
+            )
+            | Self::Broker(ForeignTemporary(_))
+            | Self::TooManyParts(_)
+            | Self::DurableWithoutTopic => "javax.jms.InvalidDestinationException",
+            Self::Broker(
+                TooMany { .. } | TooManyAddresses { .. } | TooManySubscriptions { .. },
+            )
+            | Self::Broker(TransactionTooLarge { .. }) => "javax.jms.ResourceAllocationException",
             Self::RolledBack(_) => "javax.jms.TransactionRolledBackException",
             _ => "javax.jms.JMSException",
         };

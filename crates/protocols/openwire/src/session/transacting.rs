@@ -84,9 +84,7 @@ impl Conversation {
                     .0
                     .insert(number, Transaction { id, acknowledged, doom: None, lane: None });
             }
-            TransactionInfo::COMMIT_ONE_PHASE
-                if self.producers.park_commit(info.header, number) =>
-            {
+            TransactionInfo::COMMIT_ONE_PHASE if self.parking.park_commit(info.header, number) => {
                 return Ok(Answer::Arranged);
             }
             TransactionInfo::COMMIT_ONE_PHASE => return self.commit(info.header, number),
@@ -111,7 +109,13 @@ impl Conversation {
             self.roll_back(open);
             return Err(Refusal::RolledBack(Box::new(cause)).into());
         }
-        self.client.commit(open.id, ticket(header))?;
+        match self.client.commit(open.id, ticket(header)).map_err(Failure::from) {
+            Err(Failure::Refused(cause)) => {
+                self.restore_windows(open);
+                return Err(Refusal::RolledBack(Box::new(cause)).into());
+            }
+            result => result?,
+        }
         for (handle, deliveries) in open.acknowledged {
             if let Some(consumer) = self.consumers.touch(handle) {
                 let count = deliveries.len() as u64;

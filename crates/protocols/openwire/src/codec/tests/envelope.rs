@@ -66,7 +66,7 @@ fn null_and_empty_stay_apart() {
 }
 
 #[test]
-fn overlay_changes_destination_expiry_and_properties_and_nothing_else() {
+fn overlay_changes_destination_and_properties_and_nothing_else() {
     let entry = |name: &str, value| (name.to_owned(), Value::Int(value));
     let overlay = Overlay {
         destination: Destination::anycast("DLQ"),
@@ -83,8 +83,7 @@ fn overlay_changes_destination_expiry_and_properties_and_nothing_else() {
         let place = |kind, name: &str| Some(WireDestination { kind, name: name.into() });
         let expected = WireMessage {
             destination: place(DestinationKind::Queue, "DLQ"),
-            original_destination: place(DestinationKind::Topic, "T"),
-            expiration_ms: 0,
+            original_destination: sample().original_destination.or(sample().destination),
             properties: Some(primitive_map::encode(&laid_over)),
             ..*open(&stored, None).unwrap()
         };

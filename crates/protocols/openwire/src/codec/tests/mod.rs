@@ -1,5 +1,6 @@
 mod cache;
 mod envelope;
+mod format;
 mod hostile;
 mod negotiation;
 mod primitive_maps;

@@ -37,7 +37,12 @@ impl Rig {
             ..BrokerSettings::default()
         };
         let (halt, halts) = mpsc::channel();
-        let broker = Broker::recover(limits, store, Box::new(move |cause| drop(halt.send(cause))));
+        let broker = Broker::recover(
+            limits,
+            store,
+            &[&crate::OpenWireFormat],
+            Box::new(move |cause| drop(halt.send(cause))),
+        );
         let endpoint = Endpoint { broker: broker.unwrap(), settings, url: "tcp://broker".into() };
         let now = Now { instant: Instant::now(), unix_ms: 1 };
         Self { peers: BTreeMap::new(), endpoint: Arc::new(endpoint), halts, now, may_flush: true }

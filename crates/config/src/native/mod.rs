@@ -1,5 +1,7 @@
 //! FerryMQ's own dialect, `ferrymq.toml`.
 
+mod policies;
+
 use std::path::Path;
 
 use ferrymq_broker::BrokerSettings;
@@ -18,9 +20,11 @@ type Value<'a> = Spanned<DeValue<'a>>;
 enum Entry {
     Key(Apply<Draft>),
     Table(&'static Rules<Apply<Draft>>),
+    Names(Apply<Draft>),
     Listeners,
+    Policies,
 }
-use Entry::{Key, Listeners, Table};
+use Entry::{Key, Listeners, Names, Policies, Table};
 
 const TOP_LEVEL: &Rules<Entry> = &[
     ("name", Applied(Key(|to, s, _| to.set_name(s, s.line_of_text()?)))),
@@ -31,10 +35,17 @@ const TOP_LEVEL: &Rules<Entry> = &[
         Applied(Key(|to, s, _| s.boolean().map(|on| to.delete_all_on_start = on))),
     ),
     ("io_threads", Applied(Key(|to, s, _| s.integer(1..=256).map(|n| to.io_threads = Some(n))))),
+    (
+        "virtual_topics",
+        Applied(Key(|to, s, _| s.boolean().map(|on| to.broker.has_virtual_topics = on))),
+    ),
+    ("queues", Applied(Names(|to, s, report| to.destinations.add_queue(s, report)))),
+    ("topics", Applied(Names(|to, s, report| to.destinations.add_topic(s, report)))),
     ("memory", Applied(Table(MEMORY))),
     ("journal", Applied(Table(JOURNAL))),
     ("admin", Applied(Table(ADMIN))),
     ("listener", Applied(Listeners)),
+    ("policy", Applied(Policies)),
 ];
 
 /// Far beyond any machine, and low enough that sums of sizes cannot overflow.
@@ -92,6 +103,12 @@ pub(crate) fn read(file: &Path, text: &str, report: &mut Report) -> Option<Draft
         match reader.decide(TOP_LEVEL, name, name, at) {
             Some(Key(apply)) => reader.read_value(name, value, apply, &mut draft),
             Some(Table(rules)) => reader.read_table(name, value, rules, &mut draft),
+            Some(Names(apply)) => {
+                for item in items(value) {
+                    reader.read_value(name, item, apply, &mut draft);
+                }
+            }
+            Some(Policies) => draft.broker.policies = policies::read(&mut reader, value),
             Some(Listeners) => reader.read_listeners(value, &mut draft),
             None => {}
         }
@@ -142,6 +159,11 @@ fn parse<'a>(text: &'a str, report: &mut Report) -> Option<DeTable<'a>> {
         report.refuse(at, format!("the file is not valid TOML: {}; {fix}", error.message()));
     }
     None
+}
+
+/// A single value stands for a list of one.
+fn items<'a, 'text>(value: &'a Value<'text>) -> &'a [Value<'text>] {
+    value.get_ref().as_array().map_or(std::slice::from_ref(value), |list| &list[..])
 }
 
 fn line_around(text: &str, at: usize) -> &str {
@@ -244,12 +266,18 @@ impl Reader<'_> {
 /// A key that is appended to a file lands in the last table, whichever one was meant.
 fn home_of(key: &str) -> Option<String> {
     TOP_LEVEL.iter().find_map(|(name, fate)| match fate {
-        Applied(Key(_)) if *name == key => Some("above the first [table]".to_owned()),
+        Applied(Key(_) | Names(_)) if *name == key => Some("above the first [table]".to_owned()),
         Applied(Table(keys)) if rules::names(keys).any(|known| known == key) => {
             Some(format!("under [{name}]"))
         }
         Applied(Listeners) if rules::names(LISTENER).any(|known| known == key) => {
             Some(format!("under [[{name}]]"))
+        }
+        Applied(Policies) if rules::names(policies::POLICY).any(|known| known == key) => {
+            Some(format!("under [[{name}]]"))
+        }
+        Applied(Policies) if rules::names(policies::DEAD_LETTERS).any(|known| known == key) => {
+            Some(format!("under [{name}.dead_letters]"))
         }
         _ => None,
     })

@@ -1,0 +1,153 @@
+//! Durable subscriptions: lasting queues on topics, known by a client id and a name.
+
+use std::sync::Arc;
+
+use bytes::{Buf, BufMut, Bytes};
+use ferrymq_message::Destination;
+use ferrymq_selector::Selector;
+use ferrymq_store::{QueueId, Record, TableId};
+use foldhash::HashMap;
+
+use super::{Subscription, Table, check_name};
+use crate::effects::Effects;
+use crate::filter::Filter;
+use crate::queue::{Lifetime, QueueHandle, QueueSpec};
+use crate::{Broker, BrokerError};
+
+/// A queue's id, as a big-endian `u64` → its [`DurableDefinition`].
+pub(crate) const TABLE: TableId = TableId(2);
+const MAX_SUBSCRIPTIONS: usize = 100_000;
+const NO_LOCAL: u8 = 1;
+
+/// By client id and name.
+pub(super) type Subscriptions = HashMap<(String, String), (DurableDefinition, Subscription)>;
+
+/// Stored as a byte of flags and then the texts in this order, each after a little-endian `u32`
+/// length. No selector is an empty one.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct DurableDefinition {
+    pub no_local: bool,
+    pub client_id: String,
+    pub name: String,
+    pub selector: String,
+    pub topics: Vec<String>,
+}
+
+impl DurableDefinition {
+    pub fn row_key(queue: QueueId) -> Bytes {
+        Bytes::copy_from_slice(&queue.0.to_be_bytes())
+    }
+
+    pub fn encode(&self) -> Bytes {
+        let mut row = vec![if self.no_local { NO_LOCAL } else { 0 }];
+        for text in [&self.client_id, &self.name, &self.selector].into_iter().chain(&self.topics) {
+            row.put_u32_le(text.len() as u32);
+            row.put_slice(text.as_bytes());
+        }
+        row.into()
+    }
+
+    pub fn decode(mut row: &[u8]) -> Option<Self> {
+        let no_local = row.try_get_u8().ok()? & NO_LOCAL != 0;
+        let mut texts = std::iter::from_fn(|| {
+            let length = row.try_get_u32_le().ok()?;
+            String::from_utf8(row.split_off(..length as usize)?.to_vec()).ok()
+        });
+        let (client_id, name, selector) = (texts.next()?, texts.next()?, texts.next()?);
+        Some(Self { no_local, client_id, name, selector, topics: texts.collect() })
+    }
+
+    pub(super) fn filter(&self) -> Filter {
+        let parsed = (!self.selector.is_empty()).then(|| Selector::parse(&self.selector));
+        let selector = parsed.transpose().unwrap_or_else(|cause| {
+            // Keeping too much can be put right later; dropping messages cannot.
+            let name = self.name.escape_debug();
+            tracing::warn!("the durable subscription '{name}' keeps every message: {cause}");
+            None
+        });
+        Filter {
+            selector: selector.map(Arc::new),
+            not_from: self.no_local.then(|| self.client_id.clone()),
+        }
+    }
+
+    fn key(&self) -> (String, String) {
+        (self.client_id.clone(), self.name.clone())
+    }
+}
+
+impl Table {
+    pub fn durable_queue(&self, client_id: &str, name: &str) -> Option<&Arc<QueueHandle>> {
+        self.durable.get(&(client_id.to_owned(), name.to_owned())).map(|(_, it)| &it.queue)
+    }
+}
+
+impl Broker {
+    /// A subscription whose definition has changed starts again, empty.
+    pub(crate) fn open_durable(
+        &self,
+        table: &mut Table,
+        definition: DurableDefinition,
+        effects: &mut Effects,
+    ) -> Result<Arc<QueueHandle>, BrokerError> {
+        check_name(&definition.name)?;
+        table.check_topics(&definition.topics)?;
+        match table.durable.get(&definition.key()) {
+            Some((known, subscription)) if *known == definition => {
+                return Ok(Arc::clone(&subscription.queue));
+            }
+            Some(_) => {
+                self.delete_durable(table, &definition.client_id, &definition.name, effects)?
+            }
+            None if table.durable.len() >= MAX_SUBSCRIPTIONS => {
+                return Err(BrokerError::TooManySubscriptions { limit: MAX_SUBSCRIPTIONS });
+            }
+            None => {}
+        }
+
+        let topic = Destination::multicast(&definition.topics[0]);
+        let (is_durable, filter) = (self.store.is_persistent(), definition.filter());
+        let mut spec =
+            QueueSpec { is_durable, filter, ..self.new_spec(&topic, Lifetime::Lasting, false) };
+        spec.binding.name = definition.name.as_str().into();
+        if is_durable {
+            let (key, value) =
+                (DurableDefinition::row_key(spec.binding.queue), definition.encode());
+            let row = Record::RowPut { table: TABLE, key, value };
+            self.append(&[Record::Bound(spec.binding.clone()), row], None)?;
+            effects.has_appended = true;
+        }
+        let queue = QueueHandle::new(spec, 0, self);
+        self.bind_durable(table, definition, &queue);
+        Ok(queue)
+    }
+
+    pub(crate) fn delete_durable(
+        &self,
+        table: &mut Table,
+        client_id: &str,
+        name: &str,
+        effects: &mut Effects,
+    ) -> Result<(), BrokerError> {
+        let known = table.durable.remove(&(client_id.to_owned(), name.to_owned()));
+        let (_, subscription) =
+            known.ok_or_else(|| BrokerError::UnknownSubscription(name.into()))?;
+        table.unbind(&subscription);
+        let key = DurableDefinition::row_key(subscription.queue.id());
+        self.delete_queue(
+            &subscription.queue,
+            vec![Record::RowDeleted { table: TABLE, key }],
+            effects,
+        )
+    }
+
+    pub(super) fn bind_durable(
+        &self,
+        table: &mut Table,
+        definition: DurableDefinition,
+        queue: &Arc<QueueHandle>,
+    ) {
+        let subscription = self.bind_to_topics(table, &definition.topics, queue);
+        table.durable.insert(definition.key(), (definition, subscription));
+    }
+}

@@ -1,0 +1,41 @@
+//! Wildcards in names: `*` is one word between dots, and `>` is all the rest, or nothing.
+
+pub fn is_pattern(name: &str) -> bool {
+    name.split('.').any(|word| word == "*" || word == ">")
+}
+
+pub(crate) fn matches(pattern: &str, name: &str) -> bool {
+    let mut words = name.split('.');
+    for expected in pattern.split('.') {
+        if expected == ">" {
+            return true;
+        }
+        if words.next().is_none_or(|word| expected != "*" && expected != word) {
+            return false;
+        }
+    }
+    words.next().is_none()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wildcards_stand_for_whole_words() {
+        let names = ["a", "a.b", "a.b.c", "ab", "b.b"];
+        for (pattern, expected) in [
+            ("a", "a"),
+            ("*", "a ab"),
+            (">", "a a.b a.b.c ab b.b"),
+            ("a.>", "a a.b a.b.c"),
+            ("*.b", "a.b b.b"),
+            ("a.*.>", "a.b a.b.c"),
+            ("a*", ""),
+        ] {
+            let matched: Vec<_> = names.into_iter().filter(|it| matches(pattern, it)).collect();
+            assert_eq!(matched.join(" "), expected, "{pattern}");
+        }
+        assert_eq!(["a*", "a.*", "a>.b", ">"].map(is_pattern), [false, true, false, true]);
+    }
+}

@@ -1,0 +1,76 @@
+//! Which consumer has each message group.
+
+use ferrymq_message::GroupHash;
+use ferrymq_store::Position;
+use foldhash::{HashMap, HashSet};
+
+use super::ConsumerId;
+
+/// Beyond this many, groups with nothing in flight are forgotten.
+const KEPT_GROUPS: usize = 65_536;
+
+struct Owner {
+    consumer: ConsumerId,
+    /// The first of the group's messages that another consumer has passed over, if it still waits.
+    first_passed: Option<Position>,
+    last_passed: Position,
+}
+
+#[derive(Default)]
+pub(super) struct Groups {
+    owners: HashMap<GroupHash, Owner>,
+    kept_at_last_pruning: usize,
+}
+
+impl Groups {
+    /// Whether `consumer` must pass over a message of `group`.
+    pub fn withholds(
+        &mut self,
+        group: GroupHash,
+        consumer: ConsumerId,
+        position: Position,
+    ) -> bool {
+        let Some(owner) = self.owners.get_mut(&group).filter(|it| it.consumer != consumer) else {
+            return false;
+        };
+        owner.first_passed = Some(owner.first_passed.unwrap_or(position).min(position));
+        owner.last_passed = owner.last_passed.max(position);
+        true
+    }
+
+    /// Notes a delivery, and returns whether it is the first of the group to this consumer.
+    pub fn assign(&mut self, group: GroupHash, consumer: ConsumerId, position: Position) -> bool {
+        let count = self.owners.len();
+        let new = Owner { consumer, first_passed: None, last_passed: 0 };
+        let owner = self.owners.entry(group).or_insert(new);
+        if owner.first_passed == Some(position) && position == owner.last_passed {
+            owner.first_passed = None;
+        }
+        self.owners.len() > count
+    }
+
+    /// Each of these returns the position from which the others must look again.
+    pub fn close(&mut self, group: GroupHash) -> Option<Position> {
+        self.owners.remove(&group)?.first_passed
+    }
+
+    pub fn release(&mut self, consumer: ConsumerId) -> Option<Position> {
+        self.forget(|_, owner| owner.consumer == consumer)
+    }
+
+    pub fn prune(&mut self, in_flight: impl Iterator<Item = GroupHash>) -> Option<Position> {
+        if self.owners.len() <= KEPT_GROUPS.max(2 * self.kept_at_last_pruning) {
+            return None;
+        }
+        // Moving any other group cannot make two consumers work on it at once.
+        let busy: HashSet<GroupHash> = in_flight.collect();
+        let rewind = self.forget(|group, _| !busy.contains(group));
+        self.kept_at_last_pruning = self.owners.len();
+        rewind
+    }
+
+    fn forget(&mut self, is_over: impl Fn(&GroupHash, &Owner) -> bool) -> Option<Position> {
+        let forgotten = self.owners.extract_if(|group, owner| is_over(group, owner));
+        forgotten.filter_map(|(_, owner)| owner.first_passed).min()
+    }
+}

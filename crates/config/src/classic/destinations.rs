@@ -1,0 +1,35 @@
+//! `<destinations>`, and `<queue>` and `<topic>` wherever they stand.
+
+use roxmltree::Node;
+
+use super::reader::Child::Repeated;
+use super::reader::{Child, Reader, spring_id, start_of};
+use crate::destinations::Declared;
+use crate::draft::Draft;
+use crate::rules::Fate::{Applied, NotNeeded, NotYet};
+use crate::rules::Rules;
+use crate::setting::Apply;
+
+const CHILDREN: &Rules<Child<Declared>> = &[
+    ("queue", Applied(Repeated(|reader, node, to| read(reader, node, Declared::add_queue, to)))),
+    ("topic", Applied(Repeated(|reader, node, to| read(reader, node, Declared::add_topic, to)))),
+    ("bean ref", NotYet("use <queue> or <topic>")),
+];
+
+pub(super) fn read_list(reader: &mut Reader, list: Node, draft: &mut Draft) {
+    reader.wrapper(list, CHILDREN, &mut draft.destinations);
+}
+
+pub(super) fn read<T>(reader: &mut Reader, element: Node, take_name: Apply<T>, target: &mut T) {
+    if !element.attributes().any(|attribute| attribute.name() == "physicalName") {
+        let kind = element.tag_name().name();
+        let problem = format!("<{kind}> has no `physicalName`; add physicalName=\"NAME\"");
+        reader.report.refuse(start_of(element), problem);
+    }
+    let attributes = [
+        ("physicalName", Applied(take_name)),
+        ("name", NotNeeded("`physicalName` names the destination")),
+        spring_id(),
+    ];
+    reader.leaf(element, &attributes, target);
+}

@@ -1,0 +1,99 @@
+//! `<deadLetterStrategy>`.
+
+use ferrymq_broker::DeadLetterTarget;
+use ferrymq_message::RoutingType::{Anycast, Multicast};
+use roxmltree::Node;
+
+use crate::classic::destinations;
+use crate::classic::reader::Child::Once;
+use crate::classic::reader::{Child, Reader, has_child, spring_id, start_of};
+use crate::diagnostics::Report;
+use crate::policy::PolicyDraft;
+use crate::policy::dead_letters::Affix::{Prefix, Suffix};
+use crate::policy::dead_letters::{self, affix};
+use crate::rules::Fate::{Applied, NotYet};
+use crate::rules::{Fate, REMOVE_IT, Rules};
+use crate::setting::{Apply, Setting};
+
+const STRATEGIES: &Rules<Child<PolicyDraft>> = &[
+    ("sharedDeadLetterStrategy", Applied(Once(read_shared))),
+    ("individualDeadLetterStrategy", Applied(Once(read_individual))),
+    ("discarding", Applied(Once(read_discarding))),
+    ("bean ref", NotYet("use <sharedDeadLetterStrategy> or <individualDeadLetterStrategy>")),
+];
+
+type Row = (&'static str, Fate<Apply<PolicyDraft>>);
+
+const EXPIRED: Row = ("processExpired", Applied(dead_letters::takes_expired));
+const NON_PERSISTENT: Row = ("processNonPersistent", Applied(dead_letters::takes_non_persistent));
+const EXPIRATION: Row = ("expiration", Applied(dead_letters::time_to_live));
+const AUDIT: Row = ("enableAudit maxAuditDepth maxProducersToAudit", NotYet(REMOVE_IT));
+
+const DISCARDING: &[Row] = &[EXPIRED, NON_PERSISTENT, EXPIRATION, spring_id(), AUDIT];
+
+const SHARED: &[Row] = &[
+    ("deadLetterQueue", Applied(queue_attribute)),
+    EXPIRED,
+    NON_PERSISTENT,
+    EXPIRATION,
+    spring_id(),
+    AUDIT,
+];
+
+const INDIVIDUAL: &[Row] = &[
+    ("queuePrefix", Applied(|to, s, r| affix(to, (Anycast, Prefix), s, r))),
+    ("queueSuffix", Applied(|to, s, r| affix(to, (Anycast, Suffix), s, r))),
+    ("topicPrefix", Applied(|to, s, r| affix(to, (Multicast, Prefix), s, r))),
+    ("topicSuffix", Applied(|to, s, r| affix(to, (Multicast, Suffix), s, r))),
+    (
+        "useQueueForQueueMessages useQueueForTopicMessages",
+        Applied(|_, s, _| s.require(true, "is not supported yet")),
+    ),
+    (
+        "destinationPerDurableSubscriber",
+        Applied(|_, s, _| s.require(false, "is not supported yet")),
+    ),
+    EXPIRED,
+    NON_PERSISTENT,
+    EXPIRATION,
+    spring_id(),
+    AUDIT,
+];
+
+const SHARED_CHILDREN: &Rules<Child<PolicyDraft>> =
+    &[("deadLetterQueue", Applied(Once(|reader, node, to| reader.choice(node, QUEUES, to))))];
+
+const QUEUES: &Rules<Child<PolicyDraft>> = &[
+    ("queue", Applied(Once(|r, node, to| destinations::read(r, node, dead_letters::queue, to)))),
+    ("topic bean ref", NotYet("use <queue>")),
+];
+
+pub(super) fn read(reader: &mut Reader, strategy: Node, draft: &mut PolicyDraft) {
+    reader.choice(strategy, STRATEGIES, draft);
+}
+
+fn read_shared(reader: &mut Reader, shared: Node, draft: &mut PolicyDraft) {
+    if shared.has_attribute("deadLetterQueue") && has_child(shared, "deadLetterQueue") {
+        reader.report.refuse(start_of(shared), "`deadLetterQueue` is given twice; keep one");
+    }
+    reader.attributes(shared, SHARED, draft);
+    reader.children(shared, SHARED_CHILDREN, draft);
+}
+
+fn read_individual(reader: &mut Reader, individual: Node, draft: &mut PolicyDraft) {
+    draft.policy.dead_letters.target = dead_letters::individual_target();
+    reader.leaf(individual, INDIVIDUAL, draft);
+    dead_letters::check(draft, start_of(individual), reader.report);
+}
+
+fn read_discarding(reader: &mut Reader, discarding: Node, draft: &mut PolicyDraft) {
+    draft.policy.dead_letters.target = DeadLetterTarget::Discard;
+    reader.leaf(discarding, DISCARDING, draft);
+}
+
+fn queue_attribute(to: &mut PolicyDraft, name: &Setting, r: &mut Report) -> Result<(), String> {
+    if name.text.trim().starts_with('#') {
+        return Err(name.invalid("refers to a Spring bean; write the queue's name"));
+    }
+    dead_letters::queue(to, name, r)
+}

@@ -1,0 +1,175 @@
+//! A send that finds no room is parked, and its confirm or window is withheld meanwhile.
+//!
+//! Parked work keeps its order within a JMS session, and lets other sessions pass. Only a
+//! producer that nothing else holds back can fill the parking space, which pauses the input.
+
+use std::collections::VecDeque;
+
+use foldhash::HashMap;
+
+use super::Fault;
+use super::conversation::{Answer, Conversation, Turn};
+use super::producing::{MESSAGE_BASE_BYTES, Send};
+use super::refusal::Refusal;
+use crate::codec::CommandHeader;
+
+const MAX_PARKED_BYTES: usize = 16 << 20;
+/// For sends that wait for neither a confirm nor a window.
+const MAX_UNCHECKED_BYTES: usize = 256 << 10;
+
+impl Send {
+    /// What it adds to all parked bytes, and to the unchecked ones.
+    fn parked_bytes(&self) -> (usize, usize) {
+        let is_checked = self.header.response_required || self.window_refund.is_some();
+        let bytes = MESSAGE_BASE_BYTES * self.copies.len()
+            + self.copies.iter().map(|it| it.message.size_bytes()).max().unwrap_or(0);
+        (bytes, if is_checked { 0 } else { bytes })
+    }
+}
+
+enum Parked {
+    Send(Box<Send>),
+    Commit(CommandHeader, i64),
+}
+
+impl Parked {
+    fn transaction(&self) -> Option<i64> {
+        match self {
+            Self::Send(send) => send.transaction,
+            Self::Commit(_, transaction) => Some(*transaction),
+        }
+    }
+
+    fn parked_bytes(&self) -> (usize, usize) {
+        match self {
+            Self::Send(send) => send.parked_bytes(),
+            Self::Commit(..) => (MESSAGE_BASE_BYTES, MESSAGE_BASE_BYTES),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Parking {
+    /// By session. None is empty.
+    lanes: HashMap<i64, VecDeque<Parked>>,
+    parked_bytes: usize,
+    unchecked_bytes: usize,
+}
+
+impl Parking {
+    pub fn is_waiting(&self, session: i64) -> bool {
+        self.lanes.contains_key(&session)
+    }
+
+    pub fn park_send(&mut self, session: i64, send: Send) {
+        self.park(session, Parked::Send(Box::new(send)));
+    }
+
+    pub fn has_parked(&self) -> bool {
+        !self.lanes.is_empty()
+    }
+
+    pub fn is_overfull(&self) -> bool {
+        self.parked_bytes > MAX_PARKED_BYTES || self.unchecked_bytes > MAX_UNCHECKED_BYTES
+    }
+
+    /// Parks the end of a transaction behind its sends, if any of them is parked.
+    pub fn park_commit(&mut self, header: CommandHeader, transaction: i64) -> bool {
+        let holds_it =
+            |lane: &VecDeque<Parked>| lane.iter().any(|it| it.transaction() == Some(transaction));
+        let Some((&session, _)) = self.lanes.iter().find(|(_, lane)| holds_it(lane)) else {
+            return false;
+        };
+        self.park(session, Parked::Commit(header, transaction));
+        true
+    }
+
+    fn park(&mut self, session: i64, parked: Parked) {
+        let (bytes, unchecked_bytes) = parked.parked_bytes();
+        self.parked_bytes += bytes;
+        self.unchecked_bytes += unchecked_bytes;
+        self.lanes.entry(session).or_default().push_back(parked);
+    }
+
+    fn count_unparked(&mut self, parked: &Parked) {
+        let (bytes, unchecked_bytes) = parked.parked_bytes();
+        self.parked_bytes -= bytes;
+        self.unchecked_bytes -= unchecked_bytes;
+    }
+
+    fn unpark_where(&mut self, is_wanted: impl Fn(&Parked) -> bool) -> Vec<Parked> {
+        let mut unparked = Vec::new();
+        for (session, lane) in std::mem::take(&mut self.lanes) {
+            for parked in lane {
+                self.count_unparked(&parked);
+                if is_wanted(&parked) { unparked.push(parked) } else { self.park(session, parked) }
+            }
+        }
+        unparked
+    }
+}
+
+impl Conversation {
+    pub fn retry_parked(&mut self, turn: &mut Turn<'_>) -> Result<(), Fault> {
+        for (session, mut lane) in std::mem::take(&mut self.parking.lanes) {
+            while let Some(parked) = lane.pop_front() {
+                if let Parked::Send(send) = &parked
+                    && !self.has_room(send).map_err(|_| Fault::Halted)?
+                {
+                    lane.push_front(parked);
+                    self.parking.lanes.insert(session, lane);
+                    break;
+                }
+                self.parking.count_unparked(&parked);
+                let (header, result) = match parked {
+                    Parked::Send(send) => (send.header, self.submit(*send, turn)),
+                    Parked::Commit(header, transaction) => {
+                        (header, self.commit(header, transaction))
+                    }
+                };
+                self.conclude(header, result, turn)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A rollback need not wait for room for messages that it would only throw away.
+    pub fn discard_parked(
+        &mut self,
+        is_rolled_back: impl Fn(i64) -> bool,
+        turn: &mut Turn<'_>,
+    ) -> Result<(), Fault> {
+        if !self.parking.has_parked() {
+            return Ok(());
+        }
+        for parked in self.parking.unpark_where(|it| it.transaction().is_some_and(&is_rolled_back))
+        {
+            let (header, result) = match parked {
+                Parked::Send(send) => {
+                    let Send { header, window_refund, .. } = *send;
+                    (header, self.end_send(header, None, window_refund, Ok(Answer::Now), turn))
+                }
+                Parked::Commit(header, transaction) => {
+                    (header, Err(Refusal::UnknownTransaction(transaction).into()))
+                }
+            };
+            self.conclude(header, result, turn)?;
+        }
+        self.retry_parked(turn)
+    }
+
+    /// The peer believes its asynchronous sends gone, so they pass the queue's limit. The others
+    /// were never confirmed.
+    pub fn hand_over_parked(&mut self) {
+        let sends =
+            self.parking.unpark_where(|_| true).into_iter().filter_map(|parked| match parked {
+                Parked::Send(send)
+                    if send.transaction.is_none() && !send.header.response_required =>
+                {
+                    Some(send)
+                }
+                _ => None,
+            });
+        self.client.send_last(sends.flat_map(|send| send.copies));
+    }
+}
