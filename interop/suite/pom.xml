@@ -130,6 +130,9 @@
             <classic.classpath.file>${project.basedir}/../classic-broker/target/classpath.txt</classic.classpath.file>
             <brokers.directory>${project.build.directory}/brokers</brokers.directory>
             <org.slf4j.simpleLogger.logFile>${project.build.directory}/client.log</org.slf4j.simpleLogger.logFile>
+            <org.apache.activemq.XPathEvaluatorClassName>
+              org.ferrymq.interop.selectors.UnusedXPathEvaluator
+            </org.apache.activemq.XPathEvaluatorClassName>
           </systemPropertyVariables>
         </configuration>
       </plugin>

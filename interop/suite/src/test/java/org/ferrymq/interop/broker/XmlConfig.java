@@ -14,6 +14,8 @@ public final class XmlConfig implements BrokerConfig {
     private final Map<String, String> brokerAttributes = new LinkedHashMap<>();
     private final Map<String, String> kahaDbAttributes = new LinkedHashMap<>();
     private final List<Connector> connectors = new ArrayList<>();
+    private final List<String> policyEntries = new ArrayList<>();
+    private final List<String> destinations = new ArrayList<>();
 
     public XmlConfig() {
         attribute("brokerName", BROKER_NAME);
@@ -30,6 +32,18 @@ public final class XmlConfig implements BrokerConfig {
     /** Makes journal files so small that a short test fills and recycles them. */
     public XmlConfig smallSegments() {
         kahaDbAttributes.put("journalMaxFileLength", "1mb");
+        return this;
+    }
+
+    /** Adds a policyEntry. The kind is "queue" or "topic"; the attributes and children are XML, or empty. */
+    public XmlConfig policy(String kind, String names, String attributes, String children) {
+        policyEntries.add("<policyEntry" + xml(kind, names) + " " + attributes + ">" + children + "</policyEntry>");
+        return this;
+    }
+
+    /** Declares a destination to create at start-up. The kind is "queue" or "topic". */
+    public XmlConfig destination(String kind, String name) {
+        destinations.add("<" + kind + xml("physicalName", name) + "/>");
         return this;
     }
 
@@ -67,7 +81,20 @@ public final class XmlConfig implements BrokerConfig {
               </broker>
             </beans>
             """.formatted(xml(brokerAttributes), xml("dataDirectory", dataDirectory.toString()),
-                persistenceAdapter(dataDirectory), connectorElements);
+                destinationElements() + persistenceAdapter(dataDirectory), connectorElements);
+    }
+
+    private String destinationElements() {
+        return enclose("<destinationPolicy><policyMap><policyEntries>", policyEntries,
+                "</policyEntries></policyMap></destinationPolicy>")
+            + enclose("<destinations>", destinations, "</destinations>");
+    }
+
+    private static String enclose(String open, List<String> elements, String close) {
+        if (elements.isEmpty()) {
+            return "";
+        }
+        return "    " + open + "\n      " + String.join("\n      ", elements) + "\n    " + close + "\n";
     }
 
     private String persistenceAdapter(Path dataDirectory) {

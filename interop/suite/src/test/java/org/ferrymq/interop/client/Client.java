@@ -6,6 +6,7 @@ import jakarta.jms.Destination;
 import jakarta.jms.JMSException;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.Session;
+import jakarta.jms.Topic;
 import java.net.Socket;
 import java.util.List;
 import java.util.concurrent.BlockingQueue;
@@ -13,6 +14,11 @@ import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import org.apache.activemq.ActiveMQConnection;
 import org.apache.activemq.ActiveMQConnectionFactory;
+import org.apache.activemq.ActiveMQMessageConsumer;
+import org.apache.activemq.command.ActiveMQDestination;
+import org.apache.activemq.command.ActiveMQTopic;
+import org.apache.activemq.command.ConsumerId;
+import org.apache.activemq.command.ConsumerInfo;
 import org.apache.activemq.openwire.OpenWireFormat;
 import org.ferrymq.interop.support.Await;
 
@@ -62,6 +68,21 @@ public final class Client implements AutoCloseable {
     /** A consumer in a session of its own that acknowledges automatically. */
     public MessageConsumer consumer(Destination source) throws JMSException {
         return session().createConsumer(source);
+    }
+
+    /** A durable subscriber in a session of its own that acknowledges automatically; the selector may be null. */
+    public MessageConsumer durableSubscriber(Topic source, String name, String selector) throws JMSException {
+        return session().createDurableSubscriber(source, name, selector, false);
+    }
+
+    /** Asks for a consumer without the client's own checks, so that a refusal is the broker's. */
+    public void requestConsumer(Destination source, String selector) throws JMSException {
+        ConsumerId sibling = ((ActiveMQMessageConsumer) session().createConsumer(new ActiveMQTopic("idle")))
+            .getConsumerId();
+        ConsumerInfo request = new ConsumerInfo(new ConsumerId(sibling.getParentId(), Integer.MAX_VALUE));
+        request.setDestination((ActiveMQDestination) source);
+        request.setSelector(selector);
+        connection.syncSendPacket(request);
     }
 
     /** Returns once the broker has read everything sent so far: creating a producer waits for its answer. */

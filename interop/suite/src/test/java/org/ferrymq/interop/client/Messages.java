@@ -9,9 +9,12 @@ import jakarta.jms.JMSException;
 import jakarta.jms.Message;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.MessageProducer;
+import jakarta.jms.Queue;
+import jakarta.jms.QueueBrowser;
 import jakarta.jms.Session;
 import jakarta.jms.TextMessage;
 import java.util.ArrayList;
+import java.util.Enumeration;
 import java.util.List;
 import java.util.stream.IntStream;
 import org.apache.activemq.ActiveMQMessageConsumer;
@@ -56,6 +59,28 @@ public final class Messages {
         }
     }
 
+    /** Sends a persistent message that has one property. */
+    public static void sendWith(Session session, Destination target, String text, String property, Object value)
+            throws JMSException {
+        Message message = session.createTextMessage(text);
+        message.setObjectProperty(property, value);
+        try (MessageProducer producer = session.createProducer(target)) {
+            producer.send(message);
+        }
+    }
+
+    /** The texts that a browser sees; the selector may be null. */
+    public static List<String> browse(Session session, Queue source, String selector) throws JMSException {
+        List<String> texts = new ArrayList<>();
+        try (QueueBrowser browser = session.createBrowser(source, selector)) {
+            Enumeration<?> messages = browser.getEnumeration();
+            while (messages.hasMoreElements()) {
+                texts.add(text((Message) messages.nextElement()));
+            }
+        }
+        return texts;
+    }
+
     /** The next message; fails if none comes. */
     public static Message receive(MessageConsumer consumer) throws JMSException {
         Message message = consumer.receive(Await.PATIENCE.toMillis());
@@ -84,7 +109,11 @@ public final class Messages {
 
     /** Waits until this many messages lie unread in the consumer's buffer. */
     public static void awaitPrefetched(MessageConsumer consumer, int count) throws Exception {
-        Await.until(count + " messages are prefetched",
-            () -> ((ActiveMQMessageConsumer) consumer).getMessageSize() == count);
+        Await.until(count + " messages are prefetched", () -> prefetched(consumer) == count);
+    }
+
+    /** How many messages lie unread in the consumer's buffer. */
+    public static int prefetched(MessageConsumer consumer) {
+        return ((ActiveMQMessageConsumer) consumer).getMessageSize();
     }
 }

@@ -34,9 +34,6 @@ import org.junit.jupiter.params.provider.MethodSource;
 /** What is not built yet is refused in so many words, has no effect, and leaves the connection usable. */
 @FerryMqOnly
 class UnsupportedFeatureTest extends InteropTest {
-    private static final ActiveMQQueue QUEUE = new ActiveMQQueue("unsupported");
-    private static final ActiveMQTopic TOPIC = new ActiveMQTopic("unsupported");
-
     private Client client;
     private Session session;
 
@@ -46,31 +43,17 @@ class UnsupportedFeatureTest extends InteropTest {
 
     static Stream<Named<Use>> uses() {
         return Stream.of(
-            named("selector on a queue", session -> session.createConsumer(QUEUE, "colour = 'red'")),
-            named("selector on a topic", session -> session.createConsumer(TOPIC, "colour = 'red'")),
-            named("durable subscriber", session -> session.createDurableSubscriber(TOPIC, "news")),
-            named("unsubscribe", session -> session.unsubscribe("news")),
-            named("browser", session -> session.createBrowser(QUEUE).getEnumeration()),
-            named("temporary queue", Session::createTemporaryQueue),
-            named("temporary topic", Session::createTemporaryTopic),
-            named("noLocal", session -> session.createConsumer(TOPIC, null, true)),
             named("wildcard queue consumer", consumeQueue("unsupported.*")),
-            named("wildcard topic consumer", consumeTopic("unsupported.>")),
-            named("wildcard send", session -> send(session, new ActiveMQQueue("unsupported.>"), "refused")),
+            named("wildcard queue send", session -> send(session, new ActiveMQQueue("unsupported.>"), "refused")),
+            named("wildcard topic send", session -> send(session, new ActiveMQTopic("unsupported.*"), "refused")),
             named("composite queue consumer", consumeQueue("unsupported.a,unsupported.b")),
-            named("composite topic consumer", consumeTopic("unsupported.a,unsupported.b")),
-            named("composite send", session -> send(session, new ActiveMQQueue("unsupported.a,b"), "refused")),
-            named("exclusive consumer", consumeQueue("unsupported?consumer.exclusive=true")),
-            named("consumer priority", consumeQueue("unsupported?consumer.priority=5")),
             named("retroactive consumer", consumeTopic("unsupported?consumer.retroactive=true")),
-            named("virtual topic consumer", consumeQueue("Consumer.billing.VirtualTopic.orders")),
             named("connection advisories", consumeTopic("ActiveMQ.Advisory.Connection")),
             named("consumer advisories", consumeTopic("ActiveMQ.Advisory.Consumer.Queue.unsupported")));
     }
 
     static Stream<Arguments> properties() {
         return Stream.of(
-            arguments("JMSXGroupID", "group"),
             arguments("AMQ_SCHEDULED_DELAY", 60_000L),
             arguments("AMQ_SCHEDULED_PERIOD", 60_000L),
             arguments("AMQ_SCHEDULED_REPEAT", 2),
@@ -78,8 +61,8 @@ class UnsupportedFeatureTest extends InteropTest {
     }
 
     @BeforeEach
-    void connectWithAClientId() throws Exception {
-        client = connect("jms.clientID=" + queue.getQueueName());
+    void openASession() throws Exception {
+        client = connect();
         session = client.session();
     }
 
@@ -93,13 +76,13 @@ class UnsupportedFeatureTest extends InteropTest {
     @MethodSource("properties")
     void aSynchronousSendIsRefused(String property, Object value) throws Exception {
         assertRefusedAndUsable(
-            assertThrows(JMSException.class, () -> sendWith(session, DeliveryMode.PERSISTENT, property, value)));
+            assertThrows(JMSException.class, () -> sendScheduled(session, DeliveryMode.PERSISTENT, property, value)));
     }
 
     @ParameterizedTest(name = "{0}")
     @MethodSource("properties")
     void anAsynchronousSendIsRefusedThroughTheExceptionListener(String property, Object value) throws Exception {
-        sendWith(session, DeliveryMode.NON_PERSISTENT, property, value);
+        sendScheduled(session, DeliveryMode.NON_PERSISTENT, property, value);
 
         assertRefusedAndUsable(client.awaitError());
     }
@@ -108,20 +91,11 @@ class UnsupportedFeatureTest extends InteropTest {
     void aRefusedSendFailsItsWholeTransaction() throws Exception {
         Session transacted = client.transactedSession();
         send(transacted, queue, "goes down with it");
-        sendWith(transacted, DeliveryMode.PERSISTENT, "JMSXGroupID", "group");
+        sendScheduled(transacted, DeliveryMode.PERSISTENT, "AMQ_SCHEDULED_DELAY", 60_000L);
 
         assertThrows(JMSException.class, transacted::commit);
 
         assertRefusedAndUsable(client.awaitError());
-    }
-
-    @Test
-    void destroyingADestinationIsRefused() throws Exception {
-        send(session, queue("kept"), "kept");
-
-        assertRefusedAndUsable(
-            assertThrows(JMSException.class, () -> client.connection().destroyDestination(queue("kept"))));
-        assertQueueHolds(queue("kept"), List.of("kept"));
     }
 
     /** XAResource can throw only XAException, into which the client copies the broker's text. */
@@ -139,7 +113,8 @@ class UnsupportedFeatureTest extends InteropTest {
         assertRefusedAndUsable(assertThrows(XAException.class, () -> resource.end(xid, XAResource.TMSUCCESS)));
     }
 
-    private void sendWith(Session through, int deliveryMode, String property, Object value) throws JMSException {
+    private void sendScheduled(Session through, int deliveryMode, String property, Object value)
+            throws JMSException {
         Message message = through.createTextMessage("refused");
         message.setObjectProperty(property, value);
         through.createProducer(queue).send(message, deliveryMode, Message.DEFAULT_PRIORITY, 0);

@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.apache.activemq.command.ActiveMQQueue;
 import org.apache.activemq.command.ActiveMQTopic;
 import org.ferrymq.interop.broker.Broker;
@@ -82,9 +83,19 @@ public abstract class InteropTest {
         return new ActiveMQQueue(name + "-" + suffix);
     }
 
+    /** This test's queue, with options in its name such as "consumer.exclusive=true". */
+    protected ActiveMQQueue queueWith(String options) {
+        return new ActiveMQQueue(queue.getPhysicalName() + "?" + options);
+    }
+
     /** Opens a started connection to the broker's first connector, with URL options such as "jms.clientID=a". */
     protected Client connect(String... options) throws Exception {
         return connectTo(broker().url(), options);
+    }
+
+    /** Connects with the client id that is this test's own, as a durable subscriber must. */
+    protected Client connectWithClientId(String... options) throws Exception {
+        return connect(Stream.concat(Stream.of("jms.clientID=" + name), Stream.of(options)).toArray(String[]::new));
     }
 
     protected Client connectTo(String url, String... options) throws JMSException {

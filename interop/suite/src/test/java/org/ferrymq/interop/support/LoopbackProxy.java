@@ -8,12 +8,13 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.util.concurrent.atomic.AtomicInteger;
 
-/** Relays one connection to a broker, and can make the client seem to go silent. */
+/** Relays one connection to a broker, and can make either side seem to go silent. */
 public final class LoopbackProxy implements AutoCloseable {
     private final ServerSocket listener;
     private final Socket brokerSide;
     private final AtomicInteger readsFromBroker = new AtomicInteger();
     private volatile boolean clientSilenced;
+    private volatile boolean brokerSilenced;
     private volatile boolean closedByBroker;
 
     public LoopbackProxy(int brokerPort) throws IOException {
@@ -34,6 +35,11 @@ public final class LoopbackProxy implements AutoCloseable {
     /** From now on the client's bytes are dropped, while both sockets stay open. */
     public void silenceClient() {
         clientSilenced = true;
+    }
+
+    /** From now on the broker's bytes are counted and dropped, while both sockets stay open. */
+    public void silenceBroker() {
+        brokerSilenced = true;
     }
 
     public int readsFromBroker() {
@@ -58,7 +64,9 @@ public final class LoopbackProxy implements AutoCloseable {
         byte[] buffer = new byte[8192];
         for (int count = readBroker(buffer); count >= 0; count = readBroker(buffer)) {
             readsFromBroker.incrementAndGet();
-            client.write(buffer, 0, count);
+            if (!brokerSilenced) {
+                client.write(buffer, 0, count);
+            }
         }
         closedByBroker = true;
     }
@@ -73,6 +81,11 @@ public final class LoopbackProxy implements AutoCloseable {
 
     @Override
     public void close() throws IOException {
+        cut();
+    }
+
+    /** Breaks the connection and accepts no other. */
+    public void cut() throws IOException {
         listener.close();
         brokerSide.close();
     }

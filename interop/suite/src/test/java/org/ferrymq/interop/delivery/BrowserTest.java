@@ -1,0 +1,80 @@
+package org.ferrymq.interop.delivery;
+
+import static org.ferrymq.interop.client.Messages.browse;
+import static org.ferrymq.interop.client.Messages.numbered;
+import static org.ferrymq.interop.client.Messages.receive;
+import static org.ferrymq.interop.client.Messages.receiveTexts;
+import static org.ferrymq.interop.client.Messages.sendAll;
+import static org.ferrymq.interop.client.Messages.text;
+import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
+
+import jakarta.jms.Message;
+import jakarta.jms.MessageConsumer;
+import jakarta.jms.QueueBrowser;
+import jakarta.jms.Session;
+import java.util.List;
+import org.apache.activemq.ActiveMQSession;
+import org.ferrymq.interop.client.Client;
+import org.ferrymq.interop.support.InteropTest;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Looking at a queue without consuming from it. */
+class BrowserTest extends InteropTest {
+    @ParameterizedTest(name = "prefetch {0}")
+    @ValueSource(ints = {0, 1, 3, 500})
+    void aBrowserSeesEverythingInOrderAndConsumesNothing(int prefetch) throws Exception {
+        Session session = connect("jms.prefetchPolicy.queueBrowserPrefetch=" + prefetch).session();
+        sendAll(session, queue, numbered(10));
+
+        assertEquals(numbered(10), browse(session, queue, null));
+        assertEquals(numbered(10), browse(session, queue, null));
+
+        assertQueueHolds(queue, numbered(10));
+    }
+
+    @ParameterizedTest(name = "prefetch {0}")
+    @ValueSource(ints = {0, 500})
+    void anEmptyQueueEndsTheEnumerationAtOnce(int prefetch) throws Exception {
+        Session session = connect("jms.prefetchPolicy.queueBrowserPrefetch=" + prefetch).session();
+
+        assertEquals(List.of(), browse(session, queue, null));
+    }
+
+    @Test
+    void aBrowserSeesWhatIsDeliveredButNotAcknowledged() throws Exception {
+        Client client = connect();
+        sendAll(client.session(), queue, numbered(4));
+        MessageConsumer consumer = client.session(ActiveMQSession.INDIVIDUAL_ACKNOWLEDGE).createConsumer(queue);
+        receive(consumer);
+        receive(consumer).acknowledge();
+        client.roundTrip();
+
+        assertEquals(List.of("m0", "m2", "m3"), browse(connect().session(), queue, null));
+    }
+
+    @Test
+    void anAbandonedBrowserHoldsNothingBackAndMarksNothingRedelivered() throws Exception {
+        Session session = connect().session();
+        sendAll(session, queue, numbered(3));
+        QueueBrowser browser = session.createBrowser(queue);
+        assertEquals("m0", text((Message) browser.getEnumeration().nextElement()));
+
+        browser.close();
+
+        MessageConsumer consumer = session.createConsumer(queue);
+        assertFalse(receive(consumer).getJMSRedelivered());
+        assertEquals(numbered(1, 3), receiveTexts(consumer, 2));
+    }
+
+    @Test
+    void aDeepBacklogIsBrowsedToItsEnd() throws Exception {
+        Session session = connect().transactedSession();
+        sendAll(session, queue, numbered(3000));
+        session.commit();
+
+        assertEquals(numbered(3000), browse(connect().session(), queue, null));
+    }
+}
