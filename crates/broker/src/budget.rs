@@ -51,6 +51,12 @@ impl Budget {
         self.used_bytes.load(SeqCst) >= self.scarce_bytes()
     }
 
+    /// Whether `bytes` may go to something that can be done without. A little may, until the end.
+    pub fn can_spare(&self, bytes: u64) -> bool {
+        let is_little = bytes < self.limit_bytes / 64;
+        self.used_bytes() + bytes < if is_little { self.limit_bytes } else { self.scarce_bytes() }
+    }
+
     /// If there is no room, `mailbox` hears when there may be.
     pub fn has_room(&self, mailbox: &Arc<Mailbox>) -> bool {
         self.used_bytes() < self.limit_bytes || {

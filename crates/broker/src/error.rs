@@ -52,6 +52,15 @@ pub enum BrokerError {
     #[error("cannot delete {0}: it still has consumers; close them first")]
     HasConsumers(Destination),
 
+    #[error(
+        "there is no memory to browse {0}; close other browsers, consume messages, or raise the \
+         broker's memory limit"
+    )]
+    NoRoomToBrowse(Destination),
+
+    #[error("{0} was deleted while the transaction was sending to it; run the transaction again")]
+    DeletedMeanwhile(Destination),
+
     #[error("a subscription names {count} topics, and the limit is {limit}; use a wildcard")]
     TooManyTopics { count: usize, limit: usize },
 

@@ -139,14 +139,17 @@ impl Transaction {
         effects: &mut Effects,
     ) -> Result<bool, BrokerError> {
         // Routing comes first, because bindings are locked before the sequencer.
-        let routed = match self.route(broker, sender) {
-            Ok(routed) => routed,
+        let prepared = self.route(broker, sender).and_then(|routed| {
+            let sequenced = broker.sequencer.lock();
+            self.check_staging(&sequenced).map(|()| (routed, sequenced))
+        });
+        let (routed, sequenced) = match prepared {
+            Ok(prepared) => prepared,
             Err(error) => {
                 self.roll_back(Rollback::LeaveWithConsumer, effects);
                 return Err(error);
             }
         };
-        let sequenced = broker.sequencer.lock();
         let (placements, mut records) = self.place(routed, &sequenced);
         for Enlisted { queue, deliveries } in self.enlisted.values() {
             if queue.lifetime != Lifetime::Lasting {
@@ -164,6 +167,16 @@ impl Transaction {
             });
         }
         Ok(!records.is_empty())
+    }
+
+    /// Its other sends would go to a new queue of that name, and the commit would be split.
+    fn check_staging(&self, sequenced: &Sequenced) -> Result<(), BrokerError> {
+        self.sends.iter().try_for_each(|send| match send {
+            Send::Staged { queue, .. } if queue.is_deleted(sequenced) => {
+                Err(BrokerError::DeletedMeanwhile(queue.binding.destination.clone()))
+            }
+            _ => Ok(()),
+        })
     }
 
     /// Each queue that gets something, with the offsets of its sends.

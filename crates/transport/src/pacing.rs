@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use crate::Received;
 
-const NAP: Duration = Duration::from_micros(200);
+const NAP: Duration = Duration::from_micros(100);
 /// A nap is worth its delay if one connection's read finds this many frames after it.
 const WORTHWHILE_FRAMES: u32 = 4;
 /// How many idle moments pass without a nap after one that was in vain, at first and at most.

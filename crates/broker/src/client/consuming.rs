@@ -94,7 +94,7 @@ impl Client {
                 }
                 if let Some(queue) = route.0.own_queue() {
                     consumer.selector = filter.selector;
-                    let queue = if is_browser { queue.snapshot(&self.broker) } else { queue };
+                    let queue = if is_browser { queue.snapshot(&self.broker)? } else { queue };
                     return Ok(Attachment { queue, subscription: None });
                 }
                 self.broker.subscribe_to_route(&route, filter)

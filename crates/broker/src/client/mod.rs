@@ -35,6 +35,8 @@ pub struct Client {
     transactions: HashMap<TransactionId, Transaction>,
     /// Tickets that have not been taken back yet.
     open_tickets: usize,
+    /// A congested store is going to announce room.
+    awaits_store: bool,
     effects: Effects,
     /// Consumers of sends whose producer waits for the sync. Writing to their sockets first would
     /// delay that sync; afterwards, it overlaps with the producer's next send.
@@ -54,6 +56,7 @@ impl Broker {
             consumers: HashMap::default(),
             transactions: HashMap::default(),
             open_tickets: 0,
+            awaits_store: false,
             effects: Effects::default(),
             woken_by_flush: Vec::new(),
         }
@@ -79,6 +82,7 @@ impl Client {
         for consumer in self.mailbox.take(waker, empty) {
             self.change(consumer, |_, _| {});
         }
+        self.awaits_store = self.awaits_store && !empty.iter().any(|it| matches!(it, Notice::Room));
         if self.open_tickets > 0 {
             self.open_tickets -= empty.iter().filter(|it| matches!(it, Notice::Done(_))).count();
         }

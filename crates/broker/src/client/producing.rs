@@ -34,7 +34,10 @@ impl Client {
             return Ok(false);
         }
         if is_durable && self.broker.store.is_congested() {
-            self.broker.append(&[], Some(self.announce(Notice::Room)))?;
+            // One notice is enough, and each makes the session ask for every send that waits.
+            if !std::mem::replace(&mut self.awaits_store, true) {
+                self.broker.append(&[], Some(self.announce(Notice::Room)))?;
+            }
             self.effects.needs_flush = true;
             return Ok(false);
         }

@@ -35,9 +35,10 @@ impl Queue {
         self.read_page(&wanted, effects);
         self.drop_overflow();
         self.set_timer(now, effects);
-        if self.lifetime != Lifetime::Snapshot {
-            self.charge.resize(self.usage.count() * ENTRY_BYTES);
-        }
+        // The store's index is the original's to pay for.
+        let is_copy = self.lifetime == Lifetime::Snapshot;
+        let entries = if is_copy { self.slot_count() as u64 } else { self.usage.count() };
+        self.charge.resize(entries * ENTRY_BYTES);
     }
 
     /// If nobody can be served, `wanted` says where consumers wait for the store.
@@ -64,7 +65,7 @@ impl Queue {
         let is_strict = self.policy.has_strict_order_dispatch;
         let turn = if is_strict { 0 } else { self.next_turn.min(count) };
         for tier in 0..self.consumer_priorities.len() {
-            // Its bytes come back within a turn, and its claim is better than those that follow.
+            // It has the better claim, and its session soon grants more bytes or revokes credit.
             let mut is_someone_writing = false;
             for index in (turn..count).chain(0..turn) {
                 let consumer = &mut self.consumers[index];
@@ -201,8 +202,7 @@ impl Queue {
             return;
         };
         let on_their_way = consumer.credit.messages.saturating_sub(consumer.sent.messages);
-        let waiting: usize = self.lanes.iter().map(|lane| lane.slot_count()).sum();
-        for _ in on_their_way.saturating_add(limit.into())..waiting as u64 {
+        for _ in on_their_way.saturating_add(limit.into())..self.slot_count() as u64 {
             let oldest =
                 self.lanes.iter_mut().filter_map(|lane| Some((lane.first_position()?, lane)));
             if let Some((position, lane)) = oldest.min_by_key(|(position, _)| *position) {

@@ -54,8 +54,8 @@ impl Groups {
         self.owners.remove(&group)?.first_passed
     }
 
-    pub fn release(&mut self, consumer: ConsumerId) -> Option<Position> {
-        self.forget(|_, owner| owner.consumer == consumer)
+    pub fn release(&mut self, loses: impl Fn(ConsumerId) -> bool) -> Option<Position> {
+        self.forget(|_, owner| loses(owner.consumer))
     }
 
     pub fn prune(&mut self, in_flight: impl Iterator<Item = GroupHash>) -> Option<Position> {

@@ -14,7 +14,7 @@ use crate::effects::Effects;
 use crate::filter::Filter;
 use crate::mailbox::{Mailbox, Waiters};
 use crate::publish::Sequenced;
-use crate::{Broker, Policy};
+use crate::{Broker, BrokerError, Policy};
 
 /// What never changes about a queue.
 #[derive(Clone)]
@@ -62,13 +62,15 @@ impl QueueHandle {
     }
 
     /// A queue for a browser. It reads pages under this one's id.
-    pub fn snapshot(&self, broker: &Broker) -> Arc<Self> {
+    pub fn snapshot(&self, broker: &Broker) -> Result<Arc<Self>, BrokerError> {
         let spec =
             QueueSpec { lifetime: Lifetime::Snapshot, is_durable: false, ..self.spec.clone() };
         let snapshot = Self::new(spec, 0, broker);
         // Nobody else knows the copy yet, so holding both locks is safe.
-        snapshot.state.lock().0.copy_from(&self.state.lock().0);
-        snapshot
+        let has_room = snapshot.state.lock().0.copy_from(&self.state.lock().0);
+        has_room
+            .then_some(snapshot)
+            .ok_or_else(|| BrokerError::NoRoomToBrowse(self.binding.destination.clone()))
     }
 
     /// Unless its policy says otherwise, a queue files every message under one priority.
@@ -108,11 +110,12 @@ impl QueueHandle {
             return true;
         }
         let (queue, waiters) = &mut *self.state.lock();
-        if queue.is_full() {
+        // Other threads move the budget meanwhile, so a no must come after the waiting has begun.
+        !queue.is_full() || {
             waiters.add(mailbox);
             queue.budget.add_waiter(mailbox);
+            !queue.is_full()
         }
-        !queue.is_full()
     }
 
     /// Makes one change and dispatches. The caller runs the effects.

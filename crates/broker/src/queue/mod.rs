@@ -123,15 +123,23 @@ impl Queue {
     }
 
     /// Takes on what `source` holds now, whether waiting or in flight. Bodies are shared.
-    fn copy_from(&mut self, source: &Self) {
+    /// Returns false if there is no memory for that.
+    fn copy_from(&mut self, source: &Self) -> bool {
+        let in_flight: usize = source.consumers.iter().map(|it| it.in_flight.len()).sum();
+        if !self.budget.can_spare((source.slot_count() + in_flight) as u64 * ENTRY_BYTES) {
+            return false;
+        }
         self.lanes = source.lanes.clone();
         self.usage = source.usage.clone();
         self.holds = source.holds.clone();
         for (_, item) in source.consumers.iter().flat_map(|consumer| &consumer.in_flight) {
             self.lane(item.entry.key.priority()).insert(item.clone());
         }
-        let slots: usize = self.lanes.iter().map(Lane::slot_count).sum();
-        self.charge.resize(slots as u64 * ENTRY_BYTES);
+        true
+    }
+
+    fn slot_count(&self) -> usize {
+        self.lanes.iter().map(Lane::slot_count).sum()
     }
 
     pub fn stats(&self) -> QueueStats {
@@ -181,7 +189,7 @@ impl Queue {
         for (tag, item) in self.consumers.remove(index).in_flight {
             self.requeue(item, tag < seen_until, effects);
         }
-        let released = self.groups.release(id);
+        let released = self.groups.release(|owner| owner == id);
         self.rewind(released);
         self.rank_consumers();
         if self.consumers.is_empty() {
@@ -294,6 +302,10 @@ impl Queue {
         self.consumer_priorities.dedup();
         let exclusive = self.consumers.iter().filter(|consumer| consumer.is_exclusive);
         self.exclusive = exclusive.min_by_key(|it| Reverse(it.priority)).map(|it| it.id);
+        if let Some(exclusive) = self.exclusive {
+            let released = self.groups.release(|owner| owner != exclusive);
+            self.rewind(released);
+        }
     }
 
     fn rewind(&mut self, position: Option<Position>) {

@@ -77,3 +77,17 @@ fn repeated_send_is_confirmed_after_the_first_is_durable_and_dropped_even_after_
         ("send q 2 from=p", "c1:2"),
     ]);
 }
+
+#[test]
+fn commit_is_refused_whole_if_a_queue_was_deleted_with_its_staged_sends() {
+    check(&[
+        ("begin t", ""),
+        ("send q 0..200 in=t", ""),
+        ("b/delete q", ""),
+        (
+            "commit t ticket=1",
+            r#"DeletedMeanwhile(Destination { address: "q", routing: Anycast })"#,
+        ),
+        ("consume c1 q", ""),
+    ]);
+}

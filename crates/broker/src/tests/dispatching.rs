@@ -110,3 +110,13 @@ fn full_owner_of_a_deep_group_does_not_hide_what_lies_behind_it() {
         ("consume c2 q", "c2:1000"),
     ]);
 }
+
+#[test]
+fn exclusive_consumer_takes_over_the_groups_of_others() {
+    check(&[
+        ("subscribe c1 q credit=9", ""),
+        ("send q 0 group=a", "c1:0!"),
+        ("subscribe c2 q credit=9 exclusive", ""),
+        ("send q 1 group=a", "c2:1!"),
+    ]);
+}

@@ -72,3 +72,21 @@ fn browser_removes_nothing_from_the_store_even_in_a_transaction() {
         ("consume c1 q", "c1:0..3"),
     ]);
 }
+
+#[test]
+fn browsers_are_refused_before_they_use_up_the_memory() {
+    check(&[
+        ("send q 0..500 transient size=8", ""),
+        ("subscribe b1 q browser", ""),
+        ("subscribe b2 q browser", ""),
+        ("subscribe b3 q browser", ""),
+        ("subscribe b4 q browser", ""),
+        ("subscribe b5 q browser", ""),
+        (
+            "subscribe b6 q browser",
+            r#"NoRoomToBrowse(Destination { address: "q", routing: Anycast })"#,
+        ),
+        ("unsubscribe b1 seen=0", ""),
+        ("subscribe b6 q browser credit=1", "b6:0"),
+    ]);
+}

@@ -55,6 +55,8 @@ impl Consumer {
     fn grant(&mut self, handle: Handle, client: &mut Client, is_backed_up: bool) {
         let messages = match self.window.prefetch {
             0 => self.window.sent + u64::from(self.pull != Pull::None),
+            // Otherwise its queue would keep messages for it that others could take.
+            _ if is_backed_up && self.sent_bytes >= self.granted.bytes => self.window.sent,
             _ => self.window.limit(),
         };
         let is_running_low = self.granted.bytes < self.sent_bytes + BYTE_WINDOW / 2;

@@ -29,7 +29,7 @@ pub(super) struct Send {
 #[derive(Default)]
 pub(super) struct Producers {
     windowed: HashSet<(i64, i64)>,
-    /// What the broker knows each by, for each part of a destination, if the client may repeat.
+    /// What the broker knows each by, for each stream of its sends, if the client may repeat.
     sequenced: HashMap<(i64, i64), Vec<Bytes>>,
     sealer: Sealer,
 }
@@ -141,9 +141,11 @@ impl Conversation {
             self.producers.sequenced.clear();
         }
         let names = self.producers.sequenced.entry((producer.session, producer.value)).or_default();
-        names.extend((names.len()..=part).map(|part| sequence_name(producer, part)));
+        // A client replays its unanswered sends after its others, so the two keep no common order.
+        let stream = 2 * part + usize::from(wire.header.response_required);
+        names.extend((names.len()..=stream).map(|stream| sequence_name(producer, stream)));
         Some(Sequence {
-            producer: names[part].clone(),
+            producer: names[stream].clone(),
             number: id.producer_sequence.try_into().ok()?,
         })
     }
@@ -225,12 +227,12 @@ impl Conversation {
     }
 }
 
-/// Stored: the session, the producer and the part, big-endian, and then the connection's id.
-fn sequence_name(producer: &ProducerId, part: usize) -> Bytes {
+/// Stored: the session, the producer and the stream, big-endian, and then the connection's id.
+fn sequence_name(producer: &ProducerId, stream: usize) -> Bytes {
     let mut name = Vec::new();
     name.put_i64(producer.session);
     name.put_i64(producer.value);
-    name.put_u16(part as u16);
+    name.put_u16(stream as u16);
     name.put_slice(producer.connection.as_ref().map_or(&[], Text::as_bytes));
     name.into()
 }

@@ -81,7 +81,9 @@ impl Refusal {
             Self::Broker(
                 TooMany { .. } | TooManyAddresses { .. } | TooManySubscriptions { .. },
             )
-            | Self::Broker(TransactionTooLarge { .. }) => "javax.jms.ResourceAllocationException",
+            | Self::Broker(TransactionTooLarge { .. } | NoRoomToBrowse(_)) => {
+                "javax.jms.ResourceAllocationException"
+            }
             Self::RolledBack(_) => "javax.jms.TransactionRolledBackException",
             _ => "javax.jms.JMSException",
         };

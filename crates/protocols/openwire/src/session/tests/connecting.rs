@@ -109,3 +109,19 @@ fn same_connection_id_replaces_the_old_socket_and_another_is_refused() {
         ("raw1: connect? id=b client=a", "raw1: InvalidClientIDException connect"),
     ]);
 }
+
+#[test]
+fn only_a_send_that_was_taken_before_counts_as_a_repeat() {
+    check(&[
+        (
+            "raw1: handshake; connect id=ID:peer failover; send? 1; send 3",
+            "raw1: BrokerInfo, ok m1",
+        ),
+        ("raw1: hang-up", "raw1: logged Abandoned, finished"),
+        (
+            "raw2: handshake; connect id=ID:peer failover; send 3; send? 1-2",
+            "raw2: BrokerInfo, ok m1, ok m2",
+        ),
+        ("consume", "m1, m3, m2"),
+    ]);
+}

@@ -64,6 +64,17 @@ fn consumer_that_does_not_read_is_sent_a_bounded_amount_and_later_the_rest() {
 }
 
 #[test]
+fn preferred_consumer_that_does_not_read_holds_up_no_other() {
+    check(&[
+        ("consume priority=1; stop-reading", ""),
+        ("b: consume", ""),
+        ("c: send 1 kib=600", ""),
+        ("ack 1", ""),
+        ("c: send 2", "b: m2"),
+    ]);
+}
+
+#[test]
 fn peer_that_never_reads_its_answers_is_closed_at_the_bound_even_within_one_read() {
     let mut rig = Rig::in_memory();
     rig.check(&[("produce window=1; stop-reading", "")]);

@@ -127,6 +127,7 @@ impl Action<'_> {
                 header,
                 id: Some(connection),
                 client_id: self.text("client").map(Text::from),
+                is_fault_tolerant: self.0.contains(&"failover"),
                 ..Default::default()
             }),
             "produce" => Command::ProducerInfo(ProducerInfo {
@@ -140,6 +141,7 @@ impl Action<'_> {
                 id: consumer,
                 destination,
                 prefetch,
+                priority: self.number("priority").unwrap_or(0) as i8,
                 ..Default::default()
             }),
             "control" => Command::ConsumerControl(ConsumerControl {
