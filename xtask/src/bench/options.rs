@@ -19,13 +19,13 @@ pub struct Options {
     /// Run only this broker; may be repeated [default: ferrymq, classic, artemis]
     #[arg(long = "broker", value_name = "NAME", value_parser = broker_names())]
     brokers: Vec<String>,
-    /// Seconds of sending in each measured round [default: 3]
+    /// Seconds of sending in each measured round [default: 2]
     #[arg(long, value_parser = seconds)]
     seconds: Option<Duration>,
-    /// The most seconds of warm-up; it ends sooner once the JIT compilers rest [default: 20]
+    /// The most seconds of warm-up; it ends sooner once the JIT compilers rest [default: 25]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     warmup: Option<Duration>,
-    /// Measured rounds in each case [default: 3]
+    /// Measured rounds in each case [default: 7]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: Option<u32>,
     /// Only check count and order, briefly: FerryMQ on every case, the peers on the first
@@ -53,9 +53,9 @@ impl Options {
     pub fn schedule(&self) -> Schedule {
         let millis = |smoke, real| Duration::from_millis(if self.smoke { smoke } else { real });
         Schedule {
-            longest_warmup: self.warmup.unwrap_or(millis(0, 20_000)),
-            round: self.seconds.unwrap_or(millis(300, 3_000)),
-            rounds: self.rounds.unwrap_or(if self.smoke { 1 } else { 3 }),
+            longest_warmup: self.warmup.unwrap_or(millis(0, 25_000)),
+            round: self.seconds.unwrap_or(millis(300, 2_000)),
+            rounds: self.rounds.unwrap_or(if self.smoke { 1 } else { 7 }),
             starts: if self.smoke { 1 } else { 5 },
             idle: millis(0, 1_000),
         }
