@@ -11,6 +11,7 @@ mod model;
 mod paging;
 mod rig;
 mod script;
+mod search_model;
 mod selecting;
 mod subscriptions;
 mod threads;
