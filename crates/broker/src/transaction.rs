@@ -192,12 +192,12 @@ impl Transaction {
                     continue;
                 }
             };
-            let renewed = match route.is_stale().then(|| broker.renew(route)).transpose() {
+            let route = match broker.current(route) {
                 // Whoever asked for this reply has gone, and it is too late to refuse the send.
                 Err(BrokerError::NoSuchTemporary(_)) => continue,
-                renewed => renewed?,
+                current => current?,
             };
-            let queues = renewed.as_ref().unwrap_or(route).0.queues.read();
+            let queues = route.0.queues.read();
             address::targets(&queues, broker.formats, &body.message, sender).cloned().for_each(add);
         }
         Ok(routed)

@@ -5,6 +5,7 @@ mod removal;
 mod subscription;
 mod temporary;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
@@ -150,11 +151,14 @@ impl Broker {
         self.find_or_create(&mut self.table.write(), destination)
     }
 
-    /// What has taken a stale route's place.
-    pub(crate) fn renew(&self, stale: &Route) -> Result<Route, BrokerError> {
-        match stale.0.is_temporary {
-            true => self.temporary_route(stale.destination()),
-            false => self.route(stale.destination()),
+    /// `route` itself, or what has taken its place if it is stale.
+    pub(crate) fn current<'a>(&self, route: &'a Route) -> Result<Cow<'a, Route>, BrokerError> {
+        if !route.is_stale() {
+            Ok(Cow::Borrowed(route))
+        } else if route.0.is_temporary {
+            self.temporary_route(route.destination()).map(Cow::Owned)
+        } else {
+            self.route(route.destination()).map(Cow::Owned)
         }
     }
 

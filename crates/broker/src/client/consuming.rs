@@ -60,7 +60,7 @@ impl Client {
             match &mut source {
                 Source::Route(route) if route.is_stale() => {
                     drop(table);
-                    *route = broker.renew(route)?;
+                    *route = broker.current(route)?.into_owned();
                 }
                 _ => break table,
             }

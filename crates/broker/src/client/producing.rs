@@ -90,14 +90,14 @@ impl Client {
         ticket: Option<Ticket>,
     ) -> Result<(), BrokerError> {
         let (broker, mailbox) = (&self.broker, &self.mailbox);
-        let renewed = route.is_stale().then(|| broker.renew(route)).transpose()?;
+        let route = broker.current(route)?;
         let body = HeldMessage::new(MessageId(broker.next_id()), message, &broker.memory);
         let confirm = || {
             let (ticket, mailbox) = (ticket?, Arc::clone(mailbox));
             Some(broker.once_durable(move || mailbox.post_and_wake(Notice::Done(ticket))))
         };
         // Held throughout, so that none of the queues is deleted before it has the message.
-        let queues = renewed.as_ref().unwrap_or(route).0.queues.read();
+        let queues = route.0.queues.read();
         let sender = self.client_id.as_deref();
         let targets: Vec<_> =
             address::targets(&queues, broker.formats, &body.message, sender).collect();

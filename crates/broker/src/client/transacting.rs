@@ -40,8 +40,8 @@ impl Client {
         message: Message,
     ) -> Result<(), BrokerError> {
         let transaction = self.transactions.get_mut(&id).ok_or(BrokerError::UnknownTransaction)?;
-        let renewed = route.is_stale().then(|| self.broker.renew(route)).transpose()?;
-        transaction.send(&self.broker, renewed.as_ref().unwrap_or(route), message)
+        let route = self.broker.current(route)?;
+        transaction.send(&self.broker, &route, message)
     }
 
     /// Accepts those of `tags` that are in flight, if the transaction commits.
