@@ -16,6 +16,7 @@ public final class XmlConfig implements BrokerConfig {
     private final List<Connector> connectors = new ArrayList<>();
     private final List<String> policyEntries = new ArrayList<>();
     private final List<String> destinations = new ArrayList<>();
+    private final List<String> elements = new ArrayList<>();
 
     public XmlConfig() {
         attribute("brokerName", BROKER_NAME);
@@ -44,6 +45,12 @@ public final class XmlConfig implements BrokerConfig {
     /** Declares a destination to create at start-up. The kind is "queue" or "topic". */
     public XmlConfig destination(String kind, String name) {
         destinations.add("<" + kind + xml("physicalName", name) + "/>");
+        return this;
+    }
+
+    /** Adds any other child of the broker element, as XML. */
+    public XmlConfig element(String xml) {
+        elements.add(xml);
         return this;
     }
 
@@ -81,7 +88,8 @@ public final class XmlConfig implements BrokerConfig {
               </broker>
             </beans>
             """.formatted(xml(brokerAttributes), xml("dataDirectory", dataDirectory.toString()),
-                destinationElements() + persistenceAdapter(dataDirectory), connectorElements);
+                destinationElements() + enclose("", elements, "") + persistenceAdapter(dataDirectory),
+                connectorElements);
     }
 
     private String destinationElements() {
