@@ -13,6 +13,7 @@ const LAYERS: &[&str] = &[
     "ferrymq-message",
     "ferrymq-selector",
     "ferrymq-store",
+    "ferrymq-cron",
     "ferrymq-broker",
     "ferrymq-transport",
     "ferrymq-openwire",
