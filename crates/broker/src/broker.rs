@@ -6,19 +6,25 @@ use std::sync::{Arc, mpsc};
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use ferrymq_message::{Destination, Format, Timestamp};
+use ferrymq_message::{Format, Timestamp};
 use ferrymq_store::{Confirm, Fate, Record, Row, Store, StoreError, TableId, Term};
 use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
 
 use crate::address::{DURABLE_TABLE, DurableDefinition, Table};
 use crate::budget::Budget;
+use crate::effects::Effects;
+use crate::events::EventStream;
 use crate::filter::Formats;
 use crate::identity::{self, ClientIds};
-use crate::publish::Sequencer;
+use crate::plugins::Plugins;
+use crate::publish::{Sequenced, Sequencer};
+use crate::roster::Roster;
+use crate::schedule::{self, Scheduler};
 use crate::sequences::{self, Sequences};
 use crate::timers::Timers;
-use crate::{BrokerError, BrokerSettings, Policy, QueueStats, Scope};
+use crate::transaction::Branches;
+use crate::{BrokerError, BrokerSettings, Policy, Scope};
 
 /// Called once, if the store fails or is taken over. The broker confirms nothing from then on;
 /// its owner must close every connection and discard it.
@@ -48,16 +54,25 @@ pub struct Broker {
     pub(crate) table: RwLock<Table>,
     pub(crate) timers: Timers,
     pub(crate) sequencer: Sequencer,
+    pub(crate) scheduler: Scheduler,
+    pub(crate) branches: Mutex<Branches>,
+    pub(crate) plugins: Plugins,
+    pub(crate) events: Arc<EventStream>,
+    pub(crate) roster: Roster,
     pub(crate) client_ids: ClientIds,
     pub(crate) memory: Arc<Budget>,
     /// The part of `memory` that open transactions hold. Waiting could not free it.
     pub(crate) uncommitted: Arc<Budget>,
+    /// The part of `memory` that topics' retained messages hold.
+    pub(crate) retained: Arc<Budget>,
     /// Large frames that are still arriving. They have a budget of their own, since one that is
     /// half read must be able to finish.
     pub(crate) intake: Arc<Budget>,
     pub(crate) intake_warned_at_ms: AtomicU64,
     term: Term,
     node_id: String,
+    /// New at each start, since ids that were never stored are given out again.
+    pub(crate) incarnation: String,
     highest_id: AtomicU64,
     halt_switch: Arc<HaltSwitch>,
     is_stopping: AtomicBool,
@@ -82,34 +97,51 @@ impl Broker {
             read_table(&*store, DURABLE_TABLE)?.into_iter().collect();
         let rules =
             settings.policies.iter().map(|it| (it.scope.clone(), Arc::new(it.policy.clone())));
-        let broker = Self {
+        let jobs = read_table(&*store, schedule::TABLE)?;
+        let node_id = identity::node_id(&*store, recovered.term)?;
+        let broker = Arc::new(Self {
             policies: rules.chain([(Scope::Everything, Arc::default())]).collect(),
-            node_id: identity::node_id(&*store, recovered.term)?,
+            incarnation: format!("{node_id}-{}", recovered.term.0),
+            node_id,
+            plugins: Plugins::new(&settings),
             settings,
             store,
             formats: Formats(formats),
             table: RwLock::default(),
             timers: Timers::default(),
-            sequencer: Sequencer::new(sequences),
+            sequencer: Sequencer::new(Sequenced { sequences }),
+            scheduler: Scheduler::new(limit_bytes / 4),
+            branches: Mutex::default(),
+            events: Arc::default(),
+            roster: Roster::default(),
             client_ids: ClientIds::default(),
             memory: Budget::new(limit_bytes),
             uncommitted: Budget::new(limit_bytes / 2),
+            retained: Budget::new(limit_bytes / 4),
             intake: Budget::new(limit_bytes / 4),
             intake_warned_at_ms: AtomicU64::new(0),
             term: recovered.term,
             highest_id: AtomicU64::new(recovered.highest_id),
             halt_switch,
             is_stopping: AtomicBool::new(false),
-        };
+        });
         for queue in recovered.queues {
             let row = durable.get(&DurableDefinition::row_key(queue.binding.queue));
             broker.recover_queue(queue, row.and_then(|row| DurableDefinition::decode(row)));
         }
+        let prepared_jobs = broker.recover_jobs(jobs);
+        broker.branches.lock().recover(&broker, recovered.prepared, prepared_jobs);
+        broker.start_logging();
         for destination in &broker.settings.destinations {
             // It fails only by halting the broker, of which `on_halt` has been told.
             let _ = broker.route_unchecked(destination);
         }
-        Ok(Arc::new(broker))
+        broker.run(&mut Effects::default());
+        Ok(broker)
+    }
+
+    pub fn settings(&self) -> &BrokerSettings {
+        &self.settings
     }
 
     pub fn name(&self) -> &str {
@@ -134,10 +166,11 @@ impl Broker {
         self.memory.used_bytes()
     }
 
-    /// Each queue, by the destination that it is bound to.
-    pub fn queue_stats(&self) -> Vec<(Destination, QueueStats)> {
-        let queues = self.table.read().queues();
-        queues.iter().map(|queue| (queue.binding.destination.clone(), queue.stats())).collect()
+    /// How much of the memory a queue under `policy` may fill.
+    pub(crate) fn queue_limit_bytes(&self, policy: &Policy) -> u64 {
+        let limit_bytes = policy.memory_limit_bytes.or(self.settings.queue_memory_limit_bytes);
+        let limit_bytes = limit_bytes.unwrap_or(self.settings.memory_limit_bytes / 4);
+        limit_bytes.max(BrokerSettings::MIN_QUEUE_MEMORY_LIMIT_BYTES)
     }
 
     /// Calls `then` once the store has synced all that it was given, or drops it on a halt.

@@ -137,12 +137,18 @@ pub struct HeldMessage {
     pub id: MessageId,
     pub message: Message,
     charge: Charge,
+    is_given_up: AtomicBool,
 }
 
 impl HeldMessage {
     pub(crate) fn new(id: MessageId, message: Message, budget: &Arc<Budget>) -> Arc<Self> {
         let charge = budget.charge(message.size_bytes() as u64 + MESSAGE_OVERHEAD_BYTES);
-        Arc::new(Self { id, message, charge })
+        Arc::new(Self { id, message, charge, is_given_up: AtomicBool::new(false) })
+    }
+
+    /// True only for the first of the subscribers that lose it, so that it is one dead letter.
+    pub(crate) fn give_up(&self) -> bool {
+        !self.is_given_up.swap(true, Relaxed)
     }
 
     /// What it costs in memory, and of a consumer's credit.

@@ -7,10 +7,12 @@ use ferrymq_message::Timestamp;
 use ferrymq_store::{BacklogQuery, Page, Record, StoreError};
 
 use crate::broker::now;
-use crate::dead_letter::DeadLetter;
+use crate::dead_letters::DeadLetter;
 use crate::mailbox::Waiters;
 use crate::queue::{Item, QueueHandle};
 use crate::{Broker, HeldMessage};
+
+pub(crate) type Afterwards = Box<dyn FnOnce() + Send>;
 
 #[derive(Default)]
 pub(crate) struct Effects {
@@ -18,6 +20,8 @@ pub(crate) struct Effects {
     pub waiters: Vec<Waiters>,
     /// Nobody waits for these; the store syncs them within its bounded delay.
     pub records: Vec<Record<'static>>,
+    /// These run once all that has been appended is durable.
+    pub afterwards: Vec<Afterwards>,
     pub reads: Vec<(Weak<QueueHandle>, BacklogQuery)>,
     pub timers: Vec<(Timestamp, Weak<QueueHandle>)>,
     pub dead_letters: Vec<DeadLetter>,
@@ -30,13 +34,17 @@ pub(crate) struct Effects {
 impl Broker {
     /// A store that fails here halts the broker, which closes every connection.
     pub(crate) fn run(self: &Arc<Self>, effects: &mut Effects) {
-        while !effects.dead_letters.is_empty() {
+        while !effects.dead_letters.is_empty() || self.events.has_pending() {
+            self.deliver_events(effects);
             let dead_letters = std::mem::take(&mut effects.dead_letters);
-            self.move_dead_letters(dead_letters, effects);
+            self.take_dead_letters(dead_letters, effects);
         }
         if !effects.records.is_empty() {
             effects.has_appended |= self.append(&effects.records, None).is_ok();
             effects.records.clear();
+        }
+        for afterwards in effects.afterwards.drain(..) {
+            effects.needs_flush |= self.append(&[], Some(self.once_durable(afterwards))).is_ok();
         }
         for (queue, query) in effects.reads.drain(..) {
             let broker = Arc::downgrade(self);
@@ -48,9 +56,13 @@ impl Broker {
             self.store.read(query, Box::new(reply));
             effects.needs_flush = true;
         }
-        effects.timers.drain(..).for_each(|(due_at, queue)| self.timers.add(due_at, queue));
+        self.set_timers(effects);
         effects.waiters.drain(..).for_each(Waiters::announce_room);
         effects.wakers.drain(..).for_each(Waker::wake);
+    }
+
+    pub(crate) fn set_timers(&self, effects: &mut Effects) {
+        effects.timers.drain(..).for_each(|(due_at, queue)| self.timers.add(due_at, queue));
     }
 
     /// For callers that have no connection loop to flush for them.

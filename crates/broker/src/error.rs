@@ -1,4 +1,7 @@
+use ferrymq_cron::CronError;
 use ferrymq_message::Destination;
+
+use crate::Xid;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum BrokerError {
@@ -58,11 +61,62 @@ pub enum BrokerError {
     )]
     NoRoomToBrowse(Destination),
 
-    #[error("{0} was deleted while the transaction was sending to it; run the transaction again")]
-    DeletedMeanwhile(Destination),
+    #[error("the transaction was rolled back, because part of it failed: {0}")]
+    RolledBack(String),
 
-    #[error("a subscription names {count} topics, and the limit is {limit}; use a wildcard")]
-    TooManyTopics { count: usize, limit: usize },
+    #[error("the XA transaction {0} is unknown: it was never begun, or has already ended")]
+    UnknownBranch(Xid),
+
+    #[error("the XA transaction {0} has not been prepared; prepare it, or commit it in one phase")]
+    NotPrepared(Xid),
+
+    #[error("the XA transaction has been prepared, and takes no more work; begin another")]
+    AlreadyPrepared,
+
+    #[error("a part of an XA transaction's id has more than {limit} bytes; XA allows 64")]
+    XidTooLong { limit: usize },
+
+    #[error(
+        "the broker already has {limit} XA transactions, which is the limit; have their managers \
+         resolve them"
+    )]
+    TooManyBranches { limit: usize },
+
+    #[error("the property {property} is not a whole number; give it milliseconds or a count")]
+    NotAnInteger { property: &'static str },
+
+    #[error(
+        "a scheduled message asks for {count} repeats, and the limit is {limit}; ask for fewer, \
+         or raise the scheduler's limit on repeats"
+    )]
+    TooManyRepeats { count: u32, limit: u32 },
+
+    #[error(transparent)]
+    BadCron(#[from] CronError),
+
+    #[error("the cron expression names a date that never comes; check its day and month")]
+    CronNeverMatches,
+
+    #[error(
+        "scheduled jobs already hold {limit_bytes} bytes of memory, which is their limit; remove \
+         some, or raise the broker's memory limit"
+    )]
+    TooManyJobs { limit_bytes: u64 },
+
+    #[error(
+        "the request to the scheduler {0}; send BROWSE with a reply-to, REMOVE with a \
+         scheduledJobId, or REMOVEALL"
+    )]
+    BadJobRequest(&'static str),
+
+    #[error(
+        "retained messages would hold more than {limit_bytes} bytes of memory; clear some by \
+         retaining an empty body, or raise the broker's memory limit"
+    )]
+    TooMuchRetained { limit_bytes: u64 },
+
+    #[error("a consumer names {count} destinations, and the limit is {limit}; use a wildcard")]
+    TooManySources { count: usize, limit: usize },
 
     #[error("a durable subscription needs a client id; set one on the connection")]
     NoClientId,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrymq_message::{Field, Format, Message, Operand};
+use ferrymq_message::{Field, Format, Message, Operand, Revision};
 use ferrymq_selector::{Candidate, Selector};
 use ferrymq_store::Entry;
 
@@ -28,7 +28,18 @@ impl Formats {
         self.of(message).map_or(Operand::Null, |format| format.field(message, field))
     }
 
-    fn of(self, message: &Message) -> Option<&'static dyn Format> {
+    pub fn property<'a>(self, message: &'a Message, name: &str) -> Operand<'a> {
+        self.of(message).map_or(Operand::Null, |format| format.property(message, name))
+    }
+
+    /// A message that cannot be rewritten goes on as it is, rather than being lost.
+    pub fn revise(self, message: &mut Message, revision: &Revision<'_>) {
+        if let Some(revised) = self.of(message).and_then(|it| it.revise(message, revision)) {
+            *message = revised;
+        }
+    }
+
+    pub fn of(self, message: &Message) -> Option<&'static dyn Format> {
         self.0.iter().copied().find(|format| format.tag() == message.format)
     }
 }
@@ -38,7 +49,7 @@ impl Formats {
 pub(crate) struct Filter {
     pub selector: Option<Arc<Selector>>,
     /// A client id.
-    pub not_from: Option<String>,
+    pub not_from: Option<Arc<str>>,
 }
 
 impl Filter {

@@ -3,23 +3,30 @@
 //! A protocol session holds a [`Client`], calls it, and reads its answers as [`Notice`]s. This
 //! crate knows no socket, file or wire format, and starts no thread.
 //!
-//! Locks are taken in the order: address table, an address's bindings, sequencer, one queue,
-//! a mailbox. The store is called with no queue locked.
+//! Locks are taken in the order: observers, XA branches, scheduler, address table, an address's
+//! bindings, sequencer, one queue, its consumers' pools, a mailbox. The store is called with no
+//! queue locked.
 
 mod address;
 mod broker;
 mod budget;
 mod client;
-mod dead_letter;
+mod dead_letters;
 mod effects;
 mod error;
+mod events;
 mod filter;
 mod identity;
 mod mailbox;
 mod pattern;
-mod policy;
+mod plugins;
 mod publish;
 mod queue;
+mod reading;
+mod requests;
+mod roster;
+mod routing;
+mod schedule;
 mod sequences;
 mod settings;
 #[cfg(test)]
@@ -27,15 +34,21 @@ mod tests;
 mod timers;
 mod transaction;
 
-pub use address::Route;
+pub use address::{DestinationStats, Route};
 pub use broker::{Broker, OnHalt};
 pub use budget::{Charge, HeldMessage};
 pub use client::{Client, ConsumerOptions, Outgoing, Rollback, Source};
 pub use error::BrokerError;
+pub use events::{
+    Change, Event, EventKind, EventKinds, MessageEvent, Observer, Outlet, Site, TransactionStep,
+};
 pub use ferrymq_store::TransactionId;
-pub use mailbox::{Delivery, Event, Notice, Ticket};
-pub use pattern::is_pattern;
-pub use policy::{DeadLetterPolicy, DeadLetterTarget, Policy, PolicyRule, Scope};
-pub use queue::{ConsumerId, Credit, DeliveryTag, Outcome, QueueStats};
+pub use mailbox::{Delivery, Notice, Ticket};
+pub use pattern::{is_pattern, overlap};
+pub use plugins::Premises;
+pub use queue::{ConsumerId, Credit, DeliveryTag, Outcome, QueueStats, Waits};
+pub use roster::{ConnectionFacts, ConsumerFacts, Label, ProducerFacts, ProducerId};
+pub use schedule::Schedule;
 pub use sequences::Sequence;
-pub use settings::BrokerSettings;
+pub use settings::*;
+pub use transaction::{Resolution, Vote, Xid};

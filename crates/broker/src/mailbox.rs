@@ -10,7 +10,7 @@ use ferrymq_message::{Destination, Overlay, Timestamp};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use crate::{ConsumerId, DeliveryTag, HeldMessage};
+use crate::{Change, ConsumerId, DeliveryTag, HeldMessage, Resolution};
 
 /// Chosen by a session, and handed back when its request is complete.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,14 +27,13 @@ pub enum Notice {
     Room,
     /// The same client has connected again, so this connection is dead.
     Replaced,
-    /// Only for a connection that has asked.
-    Event(Event),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Event {
-    TemporaryCreated(Destination),
-    TemporaryDeleted(Destination),
+    /// A temporary destination has come or gone. Only for a connection that has asked.
+    Temporary(Change, Destination),
+    /// Its policy says to close this consumer, or its whole connection.
+    TooSlow {
+        consumer: ConsumerId,
+        closes_connection: bool,
+    },
 }
 
 #[derive(Debug)]
@@ -61,6 +60,7 @@ struct State {
     notices: Vec<Notice>,
     /// Consumers whose search for a message is to go on.
     searching: Vec<ConsumerId>,
+    resolutions: Vec<Resolution>,
     waker: Option<Waker>,
 }
 
@@ -80,6 +80,17 @@ impl Mailbox {
             state.searching.push(consumer);
         }
         state.waker.take()
+    }
+
+    #[must_use]
+    pub fn post_resolution(&self, resolution: Resolution) -> Option<Waker> {
+        let mut state = self.state.lock();
+        state.resolutions.push(resolution);
+        state.waker.take()
+    }
+
+    pub fn take_resolutions(&self) -> Vec<Resolution> {
+        std::mem::take(&mut self.state.lock().resolutions)
     }
 
     pub fn post_and_wake(&self, notice: Notice) {

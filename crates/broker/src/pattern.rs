@@ -1,5 +1,7 @@
 //! Wildcards in names: `*` is one word between dots, and `>` is all the rest, or nothing.
 
+use ferrymq_message::Destination;
+
 pub fn is_pattern(name: &str) -> bool {
     name.split('.').any(|word| word == "*" || word == ">")
 }
@@ -15,6 +17,22 @@ pub(crate) fn matches(pattern: &str, name: &str) -> bool {
         }
     }
     words.next().is_none()
+}
+
+pub(crate) fn covers(pattern: &Destination, destination: &Destination) -> bool {
+    pattern.routing == destination.routing && matches(&pattern.address, &destination.address)
+}
+
+/// Whether some name matches both.
+pub fn overlap(one: &str, other: &str) -> bool {
+    let (mut one, mut other) = (one.split('.'), other.split('.'));
+    loop {
+        match (one.next(), other.next()) {
+            (Some(">"), _) | (_, Some(">")) | (None, None) => return true,
+            (Some(a), Some(b)) if a == b || a == "*" || b == "*" => {}
+            _ => return false,
+        }
+    }
 }
 
 #[cfg(test)]
@@ -37,5 +55,11 @@ mod tests {
             assert_eq!(matched.join(" "), expected, "{pattern}");
         }
         assert_eq!(["a*", "a.*", "a>.b", ">"].map(is_pattern), [false, true, false, true]);
+    }
+
+    #[test]
+    fn patterns_overlap_if_a_name_can_match_both() {
+        let others = ["a.b.c", "*.b.>", ">", "a.c.>", "a.b", "a"];
+        assert_eq!(others.map(|it| overlap("a.b.*", it)), [true, true, true, false, false, false]);
     }
 }

@@ -3,14 +3,14 @@
 
 use std::sync::Arc;
 
-use ferrymq_message::Timestamp;
-use ferrymq_store::{Confirm, EntryKey, Position, Record};
+use ferrymq_store::{Confirm, Position, Record};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::address::Bound;
 use crate::broker::now;
 use crate::effects::Effects;
 use crate::queue::{Item, QueueHandle};
+use crate::routing::{Plan, Post, Recipient, Visit};
 use crate::sequences::{Sequence, Sequences};
 use crate::{Broker, BrokerError, HeldMessage};
 
@@ -19,23 +19,7 @@ pub(crate) struct Sequenced {
     pub sequences: Sequences,
 }
 
-pub(crate) struct Sequencer(Mutex<Sequenced>);
-
-impl Sequencer {
-    pub fn new(sequences: Sequences) -> Self {
-        Self(Mutex::new(Sequenced { sequences }))
-    }
-
-    pub fn lock(&self) -> MutexGuard<'_, Sequenced> {
-        self.0.lock()
-    }
-}
-
-pub(crate) enum Arrival {
-    Item(Item),
-    /// An entry that its transaction has already written.
-    Staged(EntryKey, Option<Timestamp>),
-}
+pub(crate) type Sequencer = Mutex<Sequenced>;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Published {
@@ -50,14 +34,17 @@ pub(crate) enum Published {
 pub(crate) struct Placement {
     pub queue: Arc<QueueHandle>,
     pub base: Position,
-    pub arrivals: Vec<Arrival>,
+    pub items: Vec<Item>,
 }
 
 impl Bound {
     pub fn item(&self, body: &Arc<HeldMessage>, position: Position) -> Item {
-        let (header, queue) = (&body.message.header, &self.queue);
-        let key = queue.key(header.priority, position);
-        Item::new(body, key, self.overlay.clone(), queue.is_durable && header.durable)
+        let key = self.queue.key(body.message.header.priority, position);
+        Item::new(body, key, self.overlay.clone(), self.stores(body))
+    }
+
+    pub fn stores(&self, body: &HeldMessage) -> bool {
+        self.queue.is_durable && body.message.header.durable
     }
 }
 
@@ -65,23 +52,60 @@ impl Broker {
     /// A plain send, which consumers may get before it is durable.
     pub(crate) fn publish(
         &self,
-        targets: &[&Bound],
-        body: &Arc<HeldMessage>,
+        post: &Post,
         sequence: Option<&Sequence>,
         confirm: impl FnOnce() -> Option<Confirm>,
         effects: &mut Effects,
     ) -> Result<Published, BrokerError> {
-        let is_stored = body.message.header.durable && targets.iter().any(|it| it.queue.is_durable);
-        let (now, mut records) = (now(), Vec::new());
-        let mut sequenced = self.sequencer.lock();
-        if sequence.is_some_and(|it| !sequenced.sequences.admit(it, is_stored, &mut records)) {
-            // The first copy may not be durable yet.
-            effects.has_appended = true;
-            return Ok(Published::Repeat);
+        let publish = |mut sequenced: MutexGuard<'_, Sequenced>,
+                       targets: &[&Bound],
+                       visits: &[Visit]| {
+            let is_stored = targets.iter().any(|bound| bound.stores(&post.body));
+            let mut records = Vec::new();
+            if sequence.is_some_and(|it| !sequenced.sequences.admit(it, is_stored, &mut records)) {
+                // The first copy may not be durable yet.
+                effects.has_appended = true;
+                return Ok(Published::Repeat);
+            }
+            visits.iter().for_each(|visit| self.note_arrival(visit, post));
+            let confirm = is_stored.then(confirm).flatten();
+            self.push(&sequenced, targets, &post.body, records, confirm, effects)?;
+            Ok(if is_stored { Published::Stored } else { Published::InMemory })
+        };
+
+        if let Recipient::Route(route) = &post.to {
+            // Held throughout, so that none of the queues is deleted before it has the message.
+            let queues = route.0.queues.read();
+            if route.0.is_plain() && !route.is_stale() && !post.is_retained {
+                let (message, sender) = (&post.body.message, post.sender.as_deref());
+                let admitting = queues.iter().filter(|it| it.admits(self.formats, message, sender));
+                let targets: Vec<_> = admitting.collect();
+                return publish(self.sequencer.lock(), &targets, &[]);
+            }
         }
-        let item = |bound: &&Bound| bound.item(body, bound.queue.take_positions(1, &sequenced));
+        let mut plan = Plan::default();
+        loop {
+            self.plan(post, &mut plan)?;
+            let sequenced = self.sequencer.lock();
+            if plan.is_current(&sequenced) {
+                return publish(sequenced, &Vec::from_iter(&plan.targets), &plan.visits);
+            }
+        }
+    }
+
+    /// `records` go into the same batch.
+    pub(crate) fn push<'a>(
+        &self,
+        sequenced: &Sequenced,
+        targets: &[&Bound],
+        body: &'a Arc<HeldMessage>,
+        mut records: Vec<Record<'a>>,
+        confirm: Option<Confirm>,
+        effects: &mut Effects,
+    ) -> Result<(), BrokerError> {
+        let item = |bound: &&Bound| bound.item(body, bound.queue.take_positions(1, sequenced));
         let items: Vec<Item> = targets.iter().map(item).collect();
-        if is_stored {
+        if items.iter().any(|item| item.is_stored) {
             records.push(Record::Stored(body.id, &body.message));
             let stored = targets.iter().zip(&items).filter(|(_, item)| item.is_stored);
             records.extend(
@@ -89,13 +113,14 @@ impl Broker {
             );
         }
         if !records.is_empty() {
-            self.append(&records, is_stored.then(confirm).flatten())?;
+            self.append(&records, confirm)?;
             effects.has_appended = true;
         }
+        let now = now();
         for (bound, item) in targets.iter().zip(items) {
             bound.queue.update(now, effects, |queue, _| queue.push(item));
         }
-        Ok(if is_stored { Published::Stored } else { Published::InMemory })
+        Ok(())
     }
 
     /// A commit or a move, which is visible only once `records` are durable. After that, `then`
@@ -126,14 +151,9 @@ impl Broker {
             effects.has_appended = true;
             effects.needs_flush = true;
         }
-        for Placement { queue, arrivals, .. } in placements {
+        for Placement { queue, items, .. } in placements {
             queue.update(now, effects, |queue, _| {
-                for arrival in arrivals {
-                    match arrival {
-                        Arrival::Item(item) => queue.push(item),
-                        Arrival::Staged(key, expires_at) => queue.push_stored(key, expires_at),
-                    }
-                }
+                items.into_iter().for_each(|item| queue.push(item))
             });
         }
         drop(sequenced);

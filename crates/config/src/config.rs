@@ -1,5 +1,7 @@
 //! The result of reading a configuration, made of each crate's own settings.
 
+use std::path::PathBuf;
+
 use ferrymq_broker::BrokerSettings;
 use ferrymq_openwire::WireSettings;
 use ferrymq_store::JournalSettings;
@@ -8,6 +10,8 @@ use ferrymq_transport::ListenerSettings;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Config {
     pub broker: BrokerSettings,
+    /// The store may have been put elsewhere.
+    pub data_directory: PathBuf,
     pub store: StoreConfig,
     /// Never empty.
     pub listeners: Vec<Listener>,

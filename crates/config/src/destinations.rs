@@ -6,7 +6,7 @@ use ferrymq_broker::{BrokerSettings, is_pattern};
 use ferrymq_message::Destination;
 
 use crate::diagnostics::Report;
-use crate::setting::Setting;
+use crate::setting::{Outcome, Setting};
 
 const MAX_DECLARED: usize = 10_000;
 const KIND_PREFIXES: [&str; 4] = ["queue://", "topic://", "temp-queue://", "temp-topic://"];
@@ -55,6 +55,33 @@ pub(crate) fn check_name(setting: &Setting, name: &str) -> Result<(), String> {
         return Err(setting.invalid("has a wildcard; name one destination"));
     }
     check_spelling(setting, name)
+}
+
+/// Text that goes around one name to make another.
+#[derive(Clone, Copy)]
+pub(crate) enum Affix {
+    Prefix,
+    Suffix,
+}
+
+impl Affix {
+    /// `check` is given the shortest name that the two could make.
+    pub fn set(
+        self,
+        setting: &Setting,
+        prefix: &mut String,
+        suffix: &mut String,
+        check: fn(&Setting, &str) -> Outcome,
+    ) -> Outcome {
+        let text = setting.text_or_nothing()?;
+        let (changed, shortest_name) = match self {
+            Self::Prefix => (prefix, format!("{text}x{suffix}")),
+            Self::Suffix => (suffix, format!("{prefix}x{text}")),
+        };
+        check(setting, &shortest_name)?;
+        text.clone_into(changed);
+        Ok(())
+    }
 }
 
 /// The names in a list with commas, each once. They may have wildcards.

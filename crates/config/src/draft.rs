@@ -9,7 +9,8 @@ use ferrymq_transport::ListenerSettings;
 
 use crate::destinations::Declared;
 use crate::diagnostics::{Place, Report, quote};
-use crate::setting::{Placed, Setting};
+use crate::routing::RuleSwitches;
+use crate::setting::{Outcome, Placed, Setting};
 use crate::store_directory::StoreLocation;
 use crate::{AdminFlag, Config, Listener, Overrides, StoreConfig, address, listener_uri};
 
@@ -18,6 +19,7 @@ const MAX_LISTENERS: usize = 256;
 pub(crate) struct Draft {
     pub broker: BrokerSettings,
     pub destinations: Declared,
+    pub switches: RuleSwitches,
     pub persistent: bool,
     pub delete_all_on_start: bool,
     pub segment_bytes: u64,
@@ -53,6 +55,7 @@ impl Draft {
         Self {
             broker: BrokerSettings::default(),
             destinations: Declared::default(),
+            switches: RuleSwitches::default(),
             persistent: true,
             delete_all_on_start: false,
             segment_bytes: JournalSettings::DEFAULT_SEGMENT_BYTES,
@@ -90,6 +93,48 @@ impl Draft {
         Ok(())
     }
 
+    /// Follows the switch for advisories.
+    pub fn set_anonymous_advisories(&mut self, switch: &Setting, report: &mut Report) -> Outcome {
+        self.broker.advises_anonymous_producers = switch.boolean()?;
+        if self.broker.advises_anonymous_producers && !self.broker.has_advisories {
+            switch.not_needed("advisories are off", report);
+        }
+        Ok(())
+    }
+
+    /// Follows the switch for the scheduler.
+    pub fn set_max_repeats(&mut self, count: &Setting, report: &mut Report) -> Outcome {
+        self.broker.max_scheduled_repeats = count.count()?;
+        if !self.broker.has_scheduler {
+            count.not_needed("the scheduler is off", report);
+        }
+        Ok(())
+    }
+
+    pub fn set_inactive_check_period(&mut self, period: &Setting, _: &mut Report) -> Outcome {
+        period.milliseconds().map(|ms| self.broker.inactive_check_period_ms = ms)
+    }
+
+    pub fn set_offline_timeout(&mut self, timeout: &Setting, _: &mut Report) -> Outcome {
+        timeout.milliseconds_or_never().map(|ms| self.broker.offline_subscriber_timeout_ms = ms)
+    }
+
+    /// Follows the timeout, which a period of -1 turns off, as in Classic.
+    pub fn set_offline_check_period(&mut self, period: &Setting, report: &mut Report) -> Outcome {
+        if period.milliseconds_or_never()?.is_none() {
+            if self.broker.offline_subscriber_timeout_ms.take().is_some() {
+                let notice = format!("`{}` is -1, so no subscription times out", period.name);
+                report.notice(period.at, notice);
+            }
+            return Ok(());
+        }
+        self.broker.offline_check_period_ms = period.period()?;
+        if self.broker.offline_subscriber_timeout_ms.is_none() {
+            period.not_needed("offline subscribers have no timeout", report);
+        }
+        Ok(())
+    }
+
     pub fn add_listener(&mut self, draft: ListenerDraft, report: &mut Report) {
         let Some(Placed { value: mut listener, at }) = draft.listener else { return };
         if self.listeners.len() == MAX_LISTENERS {
@@ -119,8 +164,9 @@ impl Draft {
             let at = self.admin_at.filter(|_| overrides.admin.is_none()).or(at);
             report.refuse(at, format!("the admin port {clash}; move one, or pass --admin off"));
         }
+        let data_flag = overrides.data.as_deref();
+        let data_directory = self.location.data_directory(data_flag);
         let store = if self.persistent {
-            let data_flag = overrides.data.as_deref();
             StoreConfig::Journal(JournalSettings {
                 directory: self.location.journal_directory(&self.broker.name, data_flag, report),
                 segment_bytes: self.segment_bytes,
@@ -132,7 +178,7 @@ impl Draft {
         let listeners = self.listeners.into_iter().map(|(listener, _)| listener).collect();
         let broker =
             BrokerSettings { destinations: self.destinations.into_sorted(), ..self.broker };
-        Config { broker, store, listeners, admin, io_threads: self.io_threads }
+        Config { broker, data_directory, store, listeners, admin, io_threads: self.io_threads }
     }
 
     fn clash_with(&self, socket: &ListenerSettings) -> Option<(String, Place)> {

@@ -11,13 +11,24 @@ pub(crate) enum Fate<Action> {
     NotYet(&'static str),
 }
 
-/// Each row gives one fate to a list of names, which are separated by white space.
+/// Each row gives one fate to a list of names, which are separated by white space. Values are
+/// applied in the order of the rows, so a row may depend on those above it.
 pub(crate) type Rules<Action> = [(&'static str, Fate<Action>)];
 
 pub(crate) const REMOVE_IT: &str = "remove it if you can do without it";
+pub(crate) const REMOVE_IT_IF_UNCHECKED: &str =
+    "remove it only if clients may connect without the checks that it sets up";
+pub(crate) const NO_NETWORKS: &str = "FerryMQ has no networks of brokers";
+
+/// A row for every name that is not in the table, nor a typo of one that is.
+pub(crate) const ANY_OTHER: &str = "";
 
 pub(crate) fn names<Action>(rules: &Rules<Action>) -> impl Iterator<Item = &'static str> {
     rules.iter().flat_map(|(names, _)| names.split_whitespace())
+}
+
+pub(crate) fn row_of<Action>(rules: &Rules<Action>, name: &str) -> Option<usize> {
+    rules.iter().position(|(names, _)| names.split_whitespace().any(|known| known == name))
 }
 
 /// Returns the action of an applied setting, and reports any other. `thing` is what messages call
@@ -29,8 +40,11 @@ pub(crate) fn decide<Action: Copy>(
     at: usize,
     report: &mut Report,
 ) -> Option<Action> {
-    let rule = rules.iter().find(|(names, _)| names.split_whitespace().any(|known| known == name));
-    match rule.map(|(_, fate)| fate) {
+    let row = row_of(rules, name).or_else(|| {
+        let any_other = rules.iter().position(|(names, _)| *names == ANY_OTHER)?;
+        nearest(names(rules), name).is_none().then_some(any_other)
+    });
+    match row.map(|row| &rules[row].1) {
         Some(Fate::Applied(action)) => return Some(*action),
         Some(Fate::NotNeeded(why)) => report.notice(at, format!("{thing} is not needed: {why}")),
         Some(Fate::NotYet(fix)) => {

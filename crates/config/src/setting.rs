@@ -6,8 +6,13 @@ use std::path::PathBuf;
 
 use crate::diagnostics::{Report, quote};
 
-/// Puts a setting into `Target`, or returns the message that refuses it.
-pub(crate) type Apply<Target> = fn(&mut Target, &Setting, &mut Report) -> Result<(), String>;
+/// Puts a setting into `Target`.
+pub(crate) type Apply<Target> = fn(&mut Target, &Setting, &mut Report) -> Outcome;
+
+/// The error is the message that refuses the setting.
+pub(crate) type Outcome = Result<(), String>;
+
+const MAX_PROPERTY_NAME_BYTES: usize = 255;
 
 const SIZE_UNITS: [(&str, u32); 5] = [("", 0), ("k", 10), ("m", 20), ("g", 30), ("t", 40)];
 
@@ -47,6 +52,11 @@ impl Setting<'_> {
         format!("`{}` is {}, which {cause_and_fix}", self.name, quote(self.text))
     }
 
+    /// For a setting that cannot take effect, because of another.
+    pub fn not_needed(&self, why: &str, report: &mut Report) {
+        report.notice(self.at, format!("`{}` is not needed: {why}", self.name));
+    }
+
     pub fn line_of_text(&self) -> Result<&str, String> {
         match self.text.trim() {
             "" => Err(format!("`{}` is empty; give it a value", self.name)),
@@ -55,6 +65,18 @@ impl Setting<'_> {
             )),
             text => Ok(text),
         }
+    }
+
+    pub fn text_or_nothing(&self) -> Result<&str, String> {
+        if self.text.trim().is_empty() { Ok("") } else { self.line_of_text() }
+    }
+
+    pub fn property_name(&self) -> Result<String, String> {
+        let (name, most) = (self.line_of_text()?, MAX_PROPERTY_NAME_BYTES);
+        if name.len() > most {
+            return Err(self.invalid(format_args!("is too long; write at most {most} bytes")));
+        }
+        Ok(name.to_owned())
     }
 
     pub fn path(&self) -> Result<PathBuf, String> {
@@ -73,6 +95,20 @@ impl Setting<'_> {
             "false" | "no" | "off" | "0" => Ok(false),
             _ => Err(self.invalid("is not a boolean; write true or false")),
         }
+    }
+
+    pub fn switch(&self) -> Result<Option<Placed<bool>>, String> {
+        Ok(self.placed(self.boolean()?))
+    }
+
+    /// The meaning of one of a few words, in any case.
+    pub fn one_of<T, const N: usize>(&self, choices: [(&str, T); N]) -> Result<T, String> {
+        let words = choices.each_ref().map(|(word, _)| *word);
+        let is_meant = |(word, _): &(&str, T)| word.eq_ignore_ascii_case(self.text.trim());
+        choices.into_iter().find(is_meant).map(|(_, meaning)| meaning).ok_or_else(|| {
+            let (others, last) = (words[..N - 1].join(", "), words[N - 1]);
+            self.invalid(format_args!("is not known; write {others} or {last}"))
+        })
     }
 
     /// For a switch whose one position is what FerryMQ does anyway.

@@ -17,11 +17,25 @@ pub(crate) struct StoreLocation {
     pub classic_layout: bool,
     /// A further directory in which ActiveMQ would keep messages, given the same file.
     pub activemq_store: Option<Placed<PathBuf>>,
+    /// Where the file tells ActiveMQ to keep its scheduled messages.
+    pub activemq_scheduler: Option<Placed<PathBuf>>,
 }
 
 impl StoreLocation {
     pub fn new(default_data: PathBuf) -> Self {
-        Self { default_data, data: None, store: None, classic_layout: false, activemq_store: None }
+        Self {
+            default_data,
+            data: None,
+            store: None,
+            classic_layout: false,
+            activemq_store: None,
+            activemq_scheduler: None,
+        }
+    }
+
+    pub fn data_directory(&self, data_flag: Option<&Path>) -> PathBuf {
+        let named = self.data.as_ref().map(|named| named.value.as_path());
+        data_flag.or(named).unwrap_or(&self.default_data).to_owned()
     }
 
     pub fn journal_directory(
@@ -30,11 +44,8 @@ impl StoreLocation {
         data_flag: Option<&Path>,
         report: &mut Report,
     ) -> PathBuf {
-        let (data, data_at) = match (data_flag, self.data) {
-            (Some(flag), _) => (flag.to_owned(), None),
-            (None, Some(named)) => (named.value, Some(named.at)),
-            (None, None) => (self.default_data, None),
-        };
+        let data = self.data_directory(data_flag);
+        let data_at = self.data.filter(|_| data_flag.is_none()).map(|named| named.at);
         let classic_store = data.join(broker_name).join("KahaDB");
         let (mut store, store_at) = match self.store {
             Some(named) => (named.value, Some(named.at)),
@@ -45,8 +56,10 @@ impl StoreLocation {
             (store.clone(), store_at),
             (data.join("kahadb"), data_at),
             (classic_store, data_at),
+            (data.join(broker_name).join("scheduler"), data_at),
         ];
-        suspects.extend(self.activemq_store.map(|other| (other.value, Some(other.at))));
+        let others = self.activemq_store.into_iter().chain(self.activemq_scheduler);
+        suspects.extend(others.map(|other| (other.value, Some(other.at))));
 
         if data_flag.is_some() && !is_within(&store, &data) {
             let (named, flag) = (store.display(), data.display());
@@ -92,7 +105,8 @@ fn find_kahadb_file(directory: &Path) -> io::Result<Option<String>> {
     for entry in entries {
         let name = entry?.file_name().to_string_lossy().into_owned();
         let log_number = name.strip_prefix("db-").and_then(|rest| rest.strip_suffix(".log"));
-        if name == "db.data" || log_number.is_some_and(|number| number.parse::<u64>().is_ok()) {
+        let is_index = name == "db.data" || name == "scheduleDB.data";
+        if is_index || log_number.is_some_and(|number| number.parse::<u64>().is_ok()) {
             return Ok(Some(name));
         }
     }

@@ -1,5 +1,6 @@
 //! The `ferrymq` command.
 
+mod destinations_file;
 mod run;
 
 use std::path::PathBuf;

@@ -6,10 +6,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use ferrymq_admin::Health;
-use ferrymq_broker::Broker;
+use ferrymq_broker::{Broker, PluginSettings, Premises};
 use ferrymq_config::{Config, ConfigError, Overrides, StoreConfig};
 use ferrymq_message::Format;
-use ferrymq_openwire::{Endpoint, OpenWireFormat, OpenWireSession};
+use ferrymq_openwire::{Endpoint, OpenWireFormat, OpenWireSession, start_advisories};
 use ferrymq_store::{Journal, MemoryStore, Store, StoreError};
 use ferrymq_transport::{ListenError, Listener, Workers};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -17,6 +17,8 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tracing::{info, warn};
+
+use crate::destinations_file::{DestinationsFile, Unreadable};
 
 const FORMATS: &[&dyn Format] = &[&OpenWireFormat];
 /// For the store and the admin port. Clients must not take them: a store that cannot open a file halts.
@@ -32,6 +34,9 @@ pub enum RunError {
 
     #[error(transparent)]
     Listen(#[from] ListenError),
+
+    #[error(transparent)]
+    Destinations(#[from] Unreadable),
 
     #[error("the admin port {0}, or pass --admin off")]
     Admin(ListenError),
@@ -61,6 +66,7 @@ async fn serve(config: Config) -> Result<(), RunError> {
     let on_halt = Box::new(move |cause| drop(halt.send(cause)));
     let broker = Broker::recover(config.broker.clone(), Arc::clone(&store), FORMATS, on_halt)?;
     report_backlog(&broker);
+    let destinations_file = open_destinations_file(&config, &broker)?;
 
     let open_files = getrlimit(Resource::Nofile).current.and_then(|limit| limit.try_into().ok());
     let reserved_files = RESERVED_FILES + 2 * config.listeners.len();
@@ -78,6 +84,7 @@ async fn serve(config: Config) -> Result<(), RunError> {
     broker.begin_stopping();
     listeners.shutdown().await;
     workers.stop();
+    drop(destinations_file);
     let closed = store.close();
     outcome?;
     closed?;
@@ -102,6 +109,21 @@ fn report_backlog(broker: &Broker) {
         let messages: u64 = queues.iter().map(|(_, stats)| stats.depth).sum();
         info!("recovered {messages} message(s) in {} queue(s)", queues.len());
     }
+    if broker.job_count() > 0 {
+        info!("recovered {} scheduled job(s)", broker.job_count());
+    }
+}
+
+fn open_destinations_file(
+    config: &Config,
+    broker: &Arc<Broker>,
+) -> Result<Option<DestinationsFile>, Unreadable> {
+    let usual = || config.data_directory.join(broker.name()).join("destinations");
+    let path = config.broker.plugins.iter().find_map(|plugin| match plugin {
+        PluginSettings::Destinations { file } => Some(file.clone().unwrap_or_else(usual)),
+        _ => None,
+    });
+    path.map(|path| DestinationsFile::open(&path, broker)).transpose()
 }
 
 /// Binds every port before it serves any, so that a failed start has accepted nobody.
@@ -114,10 +136,23 @@ fn listen(
     let sockets: Vec<Listener> = sockets.collect::<Result<_, _>>()?;
     let admin = config.admin.as_ref().map(Listener::bind).transpose().map_err(RunError::Admin)?;
 
+    let urls = config
+        .listeners
+        .iter()
+        .zip(&sockets)
+        .map(|(it, socket)| format!("{}://{}", it.scheme, socket.address()));
+    let urls: Vec<String> = urls.collect();
+    start_advisories(broker, &urls[0]);
+    let data_directory =
+        config.data_directory.canonicalize().unwrap_or(config.data_directory.clone());
+    broker.set_premises(Premises {
+        urls: urls.clone(),
+        data_directory: data_directory.display().to_string(),
+    });
+
     let mut tasks = JoinSet::new();
     workers.spawn(keep_time(Arc::clone(broker)));
-    for (listener, socket) in config.listeners.iter().zip(sockets) {
-        let url = format!("{}://{}", listener.scheme, socket.address());
+    for ((listener, socket), url) in config.listeners.iter().zip(sockets).zip(urls) {
         info!("listening on {url} for OpenWire");
         let (broker, settings) = (Arc::clone(broker), listener.wire.clone());
         let endpoint = Arc::new(Endpoint { broker, settings, url });
@@ -137,8 +172,7 @@ fn listen(
 /// Runs on an I/O thread, since a tick may sync, and signals must be heard meanwhile.
 async fn keep_time(broker: Arc<Broker>) {
     loop {
-        tokio::time::sleep(Broker::TICK_PERIOD).await;
-        broker.tick();
+        tokio::time::sleep(broker.tick()).await;
     }
 }
 

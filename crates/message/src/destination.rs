@@ -24,6 +24,10 @@ impl Destination {
     pub fn multicast(address: &str) -> Self {
         Self { address: address.into(), routing: RoutingType::Multicast }
     }
+
+    pub fn is_topic(&self) -> bool {
+        self.routing == RoutingType::Multicast
+    }
 }
 
 /// Quotes and escapes the name, so that it is safe in a log line.
@@ -34,5 +38,36 @@ impl fmt::Display for Destination {
             RoutingType::Multicast => "topic",
         };
         write!(f, "{kind} '{}'", self.address.escape_debug())
+    }
+}
+
+/// A destination as a client names it. Temporary ones have names of their own.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Target {
+    pub destination: Destination,
+    pub is_temporary: bool,
+}
+
+impl Target {
+    /// As in `queue://orders` or `temp-topic://news`.
+    pub fn to_uri(&self) -> String {
+        let kind = if self.destination.is_topic() { "topic" } else { "queue" };
+        format!(
+            "{}{kind}://{}",
+            if self.is_temporary { "temp-" } else { "" },
+            self.destination.address
+        )
+    }
+}
+
+impl From<Destination> for Target {
+    fn from(destination: Destination) -> Self {
+        Self { destination, is_temporary: false }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", if self.is_temporary { "temporary " } else { "" }, self.destination)
     }
 }

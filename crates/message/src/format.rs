@@ -1,8 +1,8 @@
-//! How the broker reads a message whose bytes belong to a protocol.
+//! How the broker reads and changes a message whose bytes belong to a protocol.
 
 use std::borrow::Cow;
 
-use crate::{FormatTag, Message};
+use crate::{FormatTag, Message, Reply, Revision, Target};
 
 /// A header that a selector can name, and that only the message's protocol can read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,6 +37,38 @@ pub enum Operand<'a> {
     Opaque,
 }
 
+impl Operand<'_> {
+    /// The value of an integer, or of a text that spells one.
+    pub fn to_integer(&self) -> Option<i64> {
+        match self {
+            Self::Int(value) => Some((*value).into()),
+            Self::Long(value) => Some(*value),
+            Self::Text(text) => text.trim().parse().ok(),
+            _ => None,
+        }
+    }
+
+    pub fn as_text(&self) -> Option<&str> {
+        match self {
+            Self::Text(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// A text, or a number or a boolean spelt out.
+    pub fn to_text(&self) -> Option<String> {
+        match self {
+            Self::Null | Self::Opaque => None,
+            Self::Bool(value) => Some(value.to_string()),
+            Self::Int(value) => Some(value.to_string()),
+            Self::Long(value) => Some(value.to_string()),
+            Self::Float(value) => Some(value.to_string()),
+            Self::Double(value) => Some(value.to_string()),
+            Self::Text(text) => Some(text.to_string()),
+        }
+    }
+}
+
 /// One for each protocol. It reads only what is asked for, and gives `Null` for what it cannot.
 pub trait Format: Send + Sync {
     fn tag(&self) -> FormatTag;
@@ -47,4 +79,13 @@ pub trait Format: Send + Sync {
 
     /// The body as an XPath selector sees it, if it is text of at most `max_bytes`.
     fn text<'a>(&self, message: &'a Message, max_bytes: usize) -> Option<Cow<'a, str>>;
+
+    fn reply_to(&self, message: &Message) -> Option<Target>;
+
+    /// A copy with the changes, whose envelope also agrees with the header's durability and
+    /// expiry. It shares the body.
+    fn revise(&self, message: &Message, revision: &Revision<'_>) -> Option<Message>;
+
+    /// The reply carries the correlation id of `request`.
+    fn reply(&self, request: &Message, reply: &Reply<'_>) -> Option<Message>;
 }

@@ -7,10 +7,12 @@ mod destination;
 mod format;
 mod message;
 mod overlay;
+mod revision;
 mod value;
 
-pub use destination::{Destination, RoutingType};
+pub use destination::{Destination, RoutingType, Target};
 pub use format::{Field, Format, Operand};
 pub use message::{FormatTag, GroupHash, Header, Message, MessageId, Priority, Timestamp};
 pub use overlay::Overlay;
+pub use revision::{MintedId, Reply, Revision};
 pub use value::Value;

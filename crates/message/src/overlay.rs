@@ -5,13 +5,17 @@ use crate::{Destination, Value};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Overlay {
     pub destination: Destination,
-    /// Where the sender sent the message.
+    /// Where the sender sent the message. If it is `destination`, none is shown.
     pub origin: Destination,
     /// These replace the sender's properties of the same names.
     pub properties: Vec<(String, Value)>,
 }
 
 impl Overlay {
+    pub fn new(destination: Destination, origin: Destination) -> Self {
+        Self { destination, origin, properties: Vec::new() }
+    }
+
     pub fn set_property(&mut self, name: &str, value: Value) {
         self.properties.retain(|(existing, _)| existing != name);
         self.properties.push((name.to_owned(), value));

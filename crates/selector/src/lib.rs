@@ -11,6 +11,7 @@ mod error;
 mod evaluate;
 mod lexer;
 mod like;
+mod name_pattern;
 mod number;
 mod parser;
 mod regex;
@@ -23,6 +24,7 @@ use std::fmt;
 
 pub use candidate::Candidate;
 pub use error::SelectorError;
+pub use name_pattern::NamePattern;
 
 pub struct Selector {
     text: Box<str>,

@@ -3,7 +3,9 @@
 use bytes::Bytes;
 use ferrymq_message::{Message, Priority, Timestamp};
 
-use crate::{Binding, Entry, EntryKey, Position, Prepared, QueueId, Record, StoreError, TableId};
+use crate::{
+    Binding, Entry, EntryKey, Position, QueueId, Record, StoreError, TableId, TransactionId,
+};
 
 /// The right to append. Each recovery starts a higher term and ends the one before.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,6 +55,9 @@ pub trait Store: Send + Sync {
     /// Reads up to `max_rows` rows in key order, likewise.
     fn scan(&self, table: TableId, from_key: Bytes, max_rows: usize, reply: Reply<Vec<Row>>);
 
+    /// About how much of what it holds is alive.
+    fn live_bytes(&self) -> u64;
+
     /// Whether what is stored outlives the process.
     fn is_persistent(&self) -> bool;
 
@@ -66,7 +71,18 @@ pub struct Recovered {
     /// No message, queue or transaction has had a higher id.
     pub highest_id: u64,
     pub queues: Vec<RecoveredQueue>,
-    pub prepared: Vec<Prepared>,
+    pub prepared: Vec<RecoveredTransaction>,
+}
+
+/// A [`Prepared`](crate::Prepared) transaction, with the entries that it will add and remove.
+#[derive(Debug, Clone, PartialEq)]
+pub struct RecoveredTransaction {
+    pub transaction: TransactionId,
+    pub name: Bytes,
+    /// In order of queue and key.
+    pub staged: Vec<(QueueId, Entry)>,
+    /// They still count in their queues' backlogs.
+    pub consumed: Vec<(QueueId, Entry)>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

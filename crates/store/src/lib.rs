@@ -17,8 +17,8 @@ pub mod suite;
 
 pub use error::StoreError;
 pub use interface::{
-    Backlog, BacklogQuery, Confirm, Fate, OnTermLost, Page, Recovered, RecoveredQueue, Reply, Row,
-    Store, Term,
+    Backlog, BacklogQuery, Confirm, Fate, OnTermLost, Page, Recovered, RecoveredQueue,
+    RecoveredTransaction, Reply, Row, Store, Term,
 };
 pub use journal::Journal;
 pub use memory::MemoryStore;

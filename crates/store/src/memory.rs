@@ -120,6 +120,10 @@ impl Store for MemoryStore {
         state.callbacks.push_back(Box::new(|| reply(Ok(rows))));
     }
 
+    fn live_bytes(&self) -> u64 {
+        self.state.lock().index.live_bytes()
+    }
+
     fn is_persistent(&self) -> bool {
         false
     }

@@ -10,6 +10,11 @@ use ferrymq_message::{Destination, GroupHash, Message, MessageId, Overlay, Prior
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct QueueId(pub u64);
 
+impl QueueId {
+    /// Holds the bodies of scheduled jobs. It always exists, and has no binding.
+    pub const SCHEDULE: Self = Self(0);
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TransactionId(pub u64);
 

@@ -23,7 +23,7 @@ pub type Restart<'a> = &'a dyn Fn(Arc<dyn Store>) -> Arc<dyn Store>;
 
 /// Runs every behaviour, each on a new, empty store from `create`.
 pub fn check(create: &dyn Fn() -> Arc<dyn Store>, restart: Restart<'_>) {
-    let behaviours: [fn(Fixture, Restart<'_>); 10] = [
+    let behaviours: [fn(Fixture, Restart<'_>); 11] = [
         entries_come_back_whole_and_in_order,
         pages_are_bounded_and_resume,
         reads_see_batches_that_nobody_waited_for,
@@ -31,6 +31,7 @@ pub fn check(create: &dyn Fn() -> Arc<dyn Store>, restart: Restart<'_>) {
         move_keeps_the_body_and_adds_an_overlay,
         staged_entries_show_only_once_committed,
         prepared_transaction_outlives_a_restart,
+        schedule_needs_no_binding,
         rows_are_ordered_and_tables_stay_apart,
         new_term_fences_the_old_one,
         confirms_keep_the_order_of_their_batches,
@@ -283,10 +284,16 @@ fn prepared_transaction_outlives_a_restart(store: Fixture, restart: Restart<'_>)
     store.send(AUDIT, 9, 10);
     stage(&store, transaction, 0, 10);
     let prepared = Prepared { transaction, name: "xid".into(), consumed: vec![(AUDIT, key(9))] };
-    store.commit(&[Record::Prepared(prepared.clone())]);
+    store.commit(&[Record::Prepared(prepared)]);
 
     let store = store.restarted(restart);
-    assert_eq!(store.recovered.prepared, [prepared]);
+    let [found] = &store.recovered.prepared[..] else { panic!("one was prepared") };
+    let places = |entries: &[(QueueId, Entry)]| -> Vec<_> {
+        entries.iter().map(|(queue, it)| (*queue, it.key.position(), it.message.0)).collect()
+    };
+    assert_eq!((found.transaction, &found.name[..]), (transaction, &b"xid"[..]));
+    assert_eq!(places(&found.staged), [(ORDERS, 0, 10)]);
+    assert_eq!(places(&found.consumed), [(AUDIT, 9, 9)]);
     assert_eq!(store.places(ORDERS), []);
     let commit = Record::Committed(transaction, vec![(ORDERS, 5)]);
     store.commit(&[commit, Record::Removed(AUDIT, key(9))]);
@@ -294,6 +301,14 @@ fn prepared_transaction_outlives_a_restart(store: Fixture, restart: Restart<'_>)
     let store = store.restarted(restart);
     assert_eq!(store.recovered.prepared, []);
     assert_eq!((store.places(ORDERS), store.places(AUDIT)), (vec![(5, 10)], vec![]));
+}
+
+fn schedule_needs_no_binding(store: Fixture, restart: Restart<'_>) {
+    let empty_bytes = store.store.live_bytes();
+    store.send(QueueId::SCHEDULE, 7, 1000);
+    let store = store.restarted(restart);
+    assert_eq!((store.places(QueueId::SCHEDULE), store.recovered.queues.len()), (vec![(7, 7)], 2));
+    assert!(store.store.live_bytes() > empty_bytes + 1000);
 }
 
 fn rows_are_ordered_and_tables_stay_apart(store: Fixture, restart: Restart<'_>) {

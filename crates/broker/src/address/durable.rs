@@ -3,16 +3,16 @@
 use std::sync::Arc;
 
 use bytes::{Buf, BufMut, Bytes};
-use ferrymq_message::Destination;
+use ferrymq_message::{Destination, Timestamp};
 use ferrymq_selector::Selector;
 use ferrymq_store::{QueueId, Record, TableId};
 use foldhash::HashMap;
 
-use super::{Subscription, Table, check_name};
+use super::{Newcomer, Subscription, Table, check_name};
 use crate::effects::Effects;
 use crate::filter::Filter;
-use crate::queue::{Lifetime, QueueHandle, QueueSpec};
-use crate::{Broker, BrokerError};
+use crate::queue::{Lifetime, Queue, QueueHandle, QueueSpec};
+use crate::{Broker, BrokerError, ConnectionFacts, Event, EventKind};
 
 /// A queue's id, as a big-endian `u64` → its [`DurableDefinition`].
 pub(crate) const TABLE: TableId = TableId(2);
@@ -67,8 +67,12 @@ impl DurableDefinition {
         });
         Filter {
             selector: selector.map(Arc::new),
-            not_from: self.no_local.then(|| self.client_id.clone()),
+            not_from: self.no_local.then(|| self.client_id.as_str().into()),
         }
+    }
+
+    pub(super) fn subscriber(&self) -> Arc<str> {
+        format!("{}:{}", self.client_id, self.name).into()
     }
 
     fn key(&self) -> (String, String) {
@@ -80,6 +84,10 @@ impl Table {
     pub fn durable_queue(&self, client_id: &str, name: &str) -> Option<&Arc<QueueHandle>> {
         self.durable.get(&(client_id.to_owned(), name.to_owned())).map(|(_, it)| &it.queue)
     }
+
+    pub fn durable_queue_by_id(&self, id: QueueId) -> Option<&Arc<QueueHandle>> {
+        self.durable.values().map(|(_, it)| &it.queue).find(|queue| queue.id() == id)
+    }
 }
 
 impl Broker {
@@ -88,7 +96,7 @@ impl Broker {
         &self,
         table: &mut Table,
         definition: DurableDefinition,
-        effects: &mut Effects,
+        newcomer: Newcomer<'_>,
     ) -> Result<Arc<QueueHandle>, BrokerError> {
         check_name(&definition.name)?;
         table.check_topics(&definition.topics)?;
@@ -97,7 +105,8 @@ impl Broker {
                 return Ok(Arc::clone(&subscription.queue));
             }
             Some(_) => {
-                self.delete_durable(table, &definition.client_id, &definition.name, effects)?
+                let DurableDefinition { client_id, name, .. } = &definition;
+                self.delete_durable(table, client_id, name, newcomer.effects)?;
             }
             None if table.durable.len() >= MAX_SUBSCRIPTIONS => {
                 return Err(BrokerError::TooManySubscriptions { limit: MAX_SUBSCRIPTIONS });
@@ -110,35 +119,63 @@ impl Broker {
         let mut spec =
             QueueSpec { is_durable, filter, ..self.new_spec(&topic, Lifetime::Lasting, false) };
         spec.binding.name = definition.name.as_str().into();
+        spec.subscriber = Some(definition.subscriber());
         if is_durable {
             let (key, value) =
                 (DurableDefinition::row_key(spec.binding.queue), definition.encode());
             let row = Record::RowPut { table: TABLE, key, value };
             self.append(&[Record::Bound(spec.binding.clone()), row], None)?;
-            effects.has_appended = true;
+            newcomer.effects.has_appended = true;
         }
         let queue = QueueHandle::new(spec, 0, self);
-        self.bind_durable(table, definition, &queue);
+        self.bind_durable(table, definition, &queue, Some(newcomer));
         Ok(queue)
     }
 
+    /// Returns the topics that it had.
     pub(crate) fn delete_durable(
         &self,
         table: &mut Table,
         client_id: &str,
         name: &str,
         effects: &mut Effects,
-    ) -> Result<(), BrokerError> {
+    ) -> Result<Vec<String>, BrokerError> {
         let known = table.durable.remove(&(client_id.to_owned(), name.to_owned()));
-        let (_, subscription) =
+        let (definition, subscription) =
             known.ok_or_else(|| BrokerError::UnknownSubscription(name.into()))?;
         table.unbind(&subscription);
         let key = DurableDefinition::row_key(subscription.queue.id());
-        self.delete_queue(
-            &subscription.queue,
-            vec![Record::RowDeleted { table: TABLE, key }],
-            effects,
-        )
+        let records = vec![Record::RowDeleted { table: TABLE, key }];
+        self.delete_queue(&subscription.queue, records, effects)?;
+        Ok(definition.topics)
+    }
+
+    /// Deletes the subscriptions that have had no consumer since `since` or before.
+    pub(crate) fn delete_offline_durables(&self, since: Timestamp, effects: &mut Effects) {
+        let mut table = self.table.write();
+        let offline = table.durable.iter().filter(|(_, (_, subscription))| {
+            subscription.queue.inspect(Queue::unattended_since).is_some_and(|it| it <= since)
+        });
+        let offline: Vec<_> =
+            offline.map(|(key, (_, it))| (key.clone(), it.queue.stats())).collect();
+        for ((client_id, name), stats) in offline {
+            tracing::info!(
+                "deleting the durable subscription '{}' of the client id '{}' and its {} \
+                 message(s), since it has been offline for longer than the time-out",
+                name.escape_debug(),
+                client_id.escape_debug(),
+                stats.depth,
+            );
+            if let Ok(topics) = self.delete_durable(&mut table, &client_id, &name, effects) {
+                let client_id = Some(client_id.into());
+                let connection = Arc::new(ConnectionFacts { client_id, ..Default::default() });
+                self.events.emit(EventKind::Consumer, || Event::Unsubscribed {
+                    connection,
+                    name,
+                    topics,
+                });
+            }
+        }
     }
 
     pub(super) fn bind_durable(
@@ -146,8 +183,9 @@ impl Broker {
         table: &mut Table,
         definition: DurableDefinition,
         queue: &Arc<QueueHandle>,
+        newcomer: Option<Newcomer<'_>>,
     ) {
-        let subscription = self.bind_to_topics(table, &definition.topics, queue);
+        let subscription = self.bind_to_topics(table, &definition.topics, queue, newcomer);
         table.durable.insert(definition.key(), (definition, subscription));
     }
 }

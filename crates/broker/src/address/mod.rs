@@ -1,112 +1,132 @@
 //! The address table: which queues a destination routes to.
 
+mod binding;
+mod census;
 mod durable;
+mod forwarding;
+mod history;
+mod queue_sets;
 mod removal;
 mod subscription;
 mod temporary;
+mod virtual_topic;
 
 use std::borrow::Cow;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use ferrymq_message::{Destination, Message, Overlay, RoutingType};
+use ferrymq_message::{Destination, RoutingType, Target};
 use ferrymq_store::{Binding, QueueId, Record, RecoveredQueue};
 use foldhash::HashMap;
-use parking_lot::RwLock;
+use parking_lot::RwLockWriteGuard;
 
 use crate::broker::now;
 use crate::effects::Effects;
-use crate::filter::{Filter, Formats};
-use crate::queue::{Lifetime, QueueHandle, QueueSpec};
-use crate::{Broker, BrokerError, BrokerSettings, Policy, pattern};
+use crate::filter::Filter;
+use crate::queue::{Lifetime, Pool, QueueHandle, QueueSpec};
+use crate::{
+    Broker, BrokerError, BrokerSettings, Change, ConnectionFacts, Event, EventKind, Policy,
+    QueueStats, pattern,
+};
+pub use binding::Route;
+pub(crate) use binding::{Address, Bound};
+pub use census::DestinationStats;
 pub(crate) use durable::{DurableDefinition, TABLE as DURABLE_TABLE};
-pub(crate) use subscription::Subscription;
-pub(crate) use temporary::Owner;
+pub(crate) use subscription::{Newcomer, Subscription};
 
 const MAX_ADDRESSES: usize = 100_000;
-const VIRTUAL_CONSUMERS: &str = "Consumer.*.VirtualTopic.>";
 
-/// A destination that has been looked up. Keep it to send or subscribe without another lookup.
-#[derive(Clone)]
-pub struct Route(pub(crate) Arc<Address>);
-
-impl Route {
-    pub fn destination(&self) -> &Destination {
-        &self.0.destination
-    }
-
-    /// Such a route still works, by looking its destination up again each time.
-    pub fn is_stale(&self) -> bool {
-        self.0.is_removed.load(Relaxed)
-    }
+/// A queue that is bound to every topic that matches, and to each new one.
+struct Wildcard {
+    pattern: String,
+    /// A topic must match this too.
+    within: Option<String>,
+    bound: Bound,
 }
 
-/// A queue as one address feeds it.
-#[derive(Clone)]
-pub(crate) struct Bound {
-    pub queue: Arc<QueueHandle>,
-    /// For a queue that consumers know by another name.
-    pub overlay: Option<Arc<Overlay>>,
-}
-
-pub(crate) struct Address {
-    destination: Destination,
-    is_temporary: bool,
-    is_removed: AtomicBool,
-    policy: Arc<Policy>,
-    /// An anycast address has its own queue, and no other.
-    pub queues: RwLock<Vec<Bound>>,
-    /// The virtual topic that also feeds that queue.
-    fed_by: Option<Route>,
-    /// When a blocked producer was last logged.
-    pub warned_at_ms: AtomicU64,
-}
-
-impl Address {
-    pub fn own_queue(&self) -> Option<Arc<QueueHandle>> {
-        let is_anycast = self.destination.routing == RoutingType::Anycast;
-        self.queues.read().first().filter(|_| is_anycast).map(|bound| Arc::clone(&bound.queue))
+impl Wildcard {
+    fn matches(&self, topic: &str) -> bool {
+        pattern::matches(&self.pattern, topic)
+            && self.within.as_ref().is_none_or(|within| pattern::matches(within, topic))
     }
-
-    fn bind(&self, queue: &Arc<QueueHandle>, overlay: Option<Arc<Overlay>>) {
-        self.queues.write().push(Bound { queue: Arc::clone(queue), overlay });
-    }
-
-    fn unbind(&self, queue: &Arc<QueueHandle>) {
-        self.queues.write().retain(|bound| !Arc::ptr_eq(&bound.queue, queue));
-    }
-}
-
-/// Those of `queues` that take `message` from the client `sender`.
-pub(crate) fn targets<'a>(
-    queues: &'a [Bound],
-    formats: Formats,
-    message: &Message,
-    sender: Option<&str>,
-) -> impl Iterator<Item = &'a Bound> {
-    queues.iter().filter(move |bound| bound.queue.filter.admits(formats, message, sender))
 }
 
 #[derive(Default)]
 pub(crate) struct Table {
     lasting: HashMap<Destination, Arc<Address>>,
     temporary: temporary::Temporaries,
-    /// Each is bound to every topic that it matches, and to each new one.
-    wildcards: Vec<(String, Arc<QueueHandle>)>,
+    wildcards: Vec<Wildcard>,
+    /// Each consumes from every queue that one of its patterns matches, and from each new one.
+    queue_wildcards: Vec<(Vec<String>, Arc<Pool>)>,
     durable: durable::Subscriptions,
+    /// What the destinations that have been removed had counted.
+    retired: QueueStats,
+    /// The connection that the table is locked for, to be named in events.
+    requester: Option<Arc<ConnectionFacts>>,
+}
+
+pub(crate) struct LockedTable<'a>(RwLockWriteGuard<'a, Table>);
+
+impl Deref for LockedTable<'_> {
+    type Target = Table;
+
+    fn deref(&self) -> &Table {
+        &self.0
+    }
+}
+
+impl DerefMut for LockedTable<'_> {
+    fn deref_mut(&mut self) -> &mut Table {
+        &mut self.0
+    }
+}
+
+impl Drop for LockedTable<'_> {
+    fn drop(&mut self) {
+        self.0.requester = None;
+    }
 }
 
 impl Table {
+    pub fn addresses(&self) -> impl Iterator<Item = &Arc<Address>> {
+        self.lasting.values().chain(self.temporary.addresses())
+    }
+
     /// Each once.
     pub fn queues(&self) -> Vec<Arc<QueueHandle>> {
-        let addresses = self.lasting.values().chain(self.temporary.addresses());
-        let bound = addresses.flat_map(|address| address.queues.read().clone());
-        let wildcards = self.wildcards.iter().map(|(_, queue)| Arc::clone(queue));
-        let mut queues: Vec<_> = bound.map(|bound| bound.queue).chain(wildcards).collect();
+        let bound = self.addresses().flat_map(|address| address.queues.read().clone());
+        let wildcards = self.wildcards.iter().map(|wildcard| wildcard.bound.clone());
+        let mut queues: Vec<_> = bound.chain(wildcards).map(|bound| bound.queue).collect();
         queues.sort_by_key(|queue| queue.id());
         queues.dedup_by_key(|queue| queue.id());
         queues
+    }
+
+    /// What a topic is bound to, or would be if it existed.
+    pub fn bindings_of(&self, topic: &Destination) -> Vec<Bound> {
+        if let Some(address) = self.lasting.get(topic) {
+            return address.queues.read().clone();
+        }
+        let matching = self.wildcards.iter().filter(|it| it.matches(&topic.address));
+        let mut bindings: Vec<_> = matching.map(|it| it.bound.clone()).collect();
+        bindings.dedup_by_key(|bound| bound.queue.id());
+        bindings
+    }
+
+    fn add_wildcard(&mut self, wildcard: Wildcard, mut bind: impl FnMut(&Address, Bound)) {
+        for (destination, address) in &self.lasting {
+            if address.is_topic() && wildcard.matches(&destination.address) {
+                bind(address, wildcard.bound.clone());
+            }
+        }
+        self.wildcards.push(wildcard);
+    }
+
+    fn remove_wildcards(&mut self, queue: &Arc<QueueHandle>) {
+        let is_its = |wildcard: &mut Wildcard| Arc::ptr_eq(&wildcard.bound.queue, queue);
+        if self.wildcards.extract_if(.., is_its).count() > 0 {
+            self.lasting.values().for_each(|address| address.unbind(queue));
+        }
     }
 
     fn check_room(&mut self, destination: &Destination) -> Result<(), BrokerError> {
@@ -114,8 +134,10 @@ impl Table {
         let is_full = |table: &Self| table.lasting.len() + table.temporary.len() >= MAX_ADDRESSES;
         if is_full(self) {
             // Whoever uses a topic holds a route to it, and wildcards bind again.
-            self.lasting.retain(|destination, address| {
-                destination.routing == RoutingType::Anycast || Arc::strong_count(address) > 1
+            self.lasting.retain(|_, address| {
+                !address.is_topic()
+                    || Arc::strong_count(address) > 1
+                    || !address.history.lock().is_empty()
             });
         }
         if is_full(self) {
@@ -136,29 +158,70 @@ fn check_name(name: &str) -> Result<(), BrokerError> {
 }
 
 impl Broker {
-    /// Creates the address if it is new, and for an anycast one its queue.
-    pub(crate) fn route(&self, destination: &Destination) -> Result<Route, BrokerError> {
-        if let Some(address) = self.table.read().lasting.get(destination) {
-            return Ok(Route(Arc::clone(address)));
-        }
+    pub(crate) fn lock_table_for(&self, requester: &Arc<ConnectionFacts>) -> LockedTable<'_> {
         let mut table = self.table.write();
-        table.check_room(destination)?;
-        self.find_or_create(&mut table, destination)
+        table.requester = Some(Arc::clone(requester));
+        LockedTable(table)
+    }
+
+    pub(crate) fn route(&self, destination: &Destination) -> Result<Route, BrokerError> {
+        match self.existing_route(destination) {
+            Some(route) => Ok(route),
+            None => self.create(&mut self.table.write(), destination),
+        }
+    }
+
+    /// Creates the address if it is new, and for an anycast one its queue.
+    pub(crate) fn create(
+        &self,
+        table: &mut Table,
+        destination: &Destination,
+    ) -> Result<Route, BrokerError> {
+        if !table.lasting.contains_key(destination) {
+            table.check_room(destination)?;
+        }
+        self.find_or_create(table, destination)
+    }
+
+    /// A route that is stale from the start, so that only a message which is not a request to
+    /// the broker creates its address.
+    pub(crate) fn service_route(&self, destination: &Destination) -> Option<Route> {
+        self.service_at(&destination.address)
+            .filter(|_| check_name(&destination.address).is_ok())?;
+        Some(Route(Arc::new(Address::new(destination.clone().into(), self).removed())))
     }
 
     /// For the broker's own destinations, which no limit may refuse.
     pub(crate) fn route_unchecked(&self, destination: &Destination) -> Result<Route, BrokerError> {
-        self.find_or_create(&mut self.table.write(), destination)
+        match self.existing_route(destination) {
+            Some(route) => Ok(route),
+            None => self.find_or_create(&mut self.table.write(), destination),
+        }
+    }
+
+    pub(crate) fn existing_route(&self, destination: &Destination) -> Option<Route> {
+        self.table.read().lasting.get(destination).cloned().map(Route)
+    }
+
+    pub(crate) fn route_to(&self, target: &Target) -> Result<Route, BrokerError> {
+        match target.is_temporary {
+            true => self.temporary_route(&target.destination),
+            false => self.route(&target.destination),
+        }
+    }
+
+    pub(crate) fn route_unchecked_to(&self, target: &Target) -> Result<Route, BrokerError> {
+        match target.is_temporary {
+            true => self.temporary_route(&target.destination),
+            false => self.route_unchecked(&target.destination),
+        }
     }
 
     /// `route` itself, or what has taken its place if it is stale.
     pub(crate) fn current<'a>(&self, route: &'a Route) -> Result<Cow<'a, Route>, BrokerError> {
-        if !route.is_stale() {
-            Ok(Cow::Borrowed(route))
-        } else if route.0.is_temporary {
-            self.temporary_route(route.destination()).map(Cow::Owned)
-        } else {
-            self.route(route.destination()).map(Cow::Owned)
+        match route.is_stale() {
+            true => self.route_unchecked_to(route.target()).map(Cow::Owned),
+            false => Ok(Cow::Borrowed(route)),
         }
     }
 
@@ -166,14 +229,16 @@ impl Broker {
         let RecoveredQueue { binding, backlogs } = recovered;
         let mut table = self.table.write();
         let next_position = backlogs.iter().map(|backlog| backlog.until).max().unwrap_or(0);
-        let policy = self.policy_for(&binding.destination, false);
-        let filter = row.as_ref().map(DurableDefinition::filter).unwrap_or_default();
-        let spec =
-            QueueSpec { binding, lifetime: Lifetime::Lasting, is_durable: true, policy, filter };
+        let spec = QueueSpec {
+            is_durable: true,
+            filter: row.as_ref().map(DurableDefinition::filter).unwrap_or_default(),
+            subscriber: row.as_ref().map(DurableDefinition::subscriber),
+            ..self.spec(binding, Lifetime::Lasting, false)
+        };
         let queue = QueueHandle::new(spec, next_position, self);
         match row {
-            Some(definition) => self.bind_durable(&mut table, definition, &queue),
-            None => drop(self.add_address(&mut table, &queue.binding.destination, Some(&queue))),
+            Some(definition) => self.bind_durable(&mut table, definition, &queue, None),
+            None => drop(self.add_queue_address(&mut table, &queue)),
         }
         // What has expired meanwhile is left to the first tick, when every queue is back.
         queue.restore(backlogs);
@@ -196,61 +261,40 @@ impl Broker {
         if is_durable {
             self.append(&[Record::Bound(spec.binding.clone())], None)?;
         }
-        Ok(self.add_address(table, destination, Some(&QueueHandle::new(spec, 0, self))))
+        Ok(self.add_queue_address(table, &QueueHandle::new(spec, 0, self)))
     }
 
     fn topic(&self, table: &mut Table, destination: &Destination) -> Route {
-        let known = table.lasting.get(destination).cloned();
-        known.map_or_else(|| self.add_address(table, destination, None), Route)
+        if let Some(address) = table.lasting.get(destination) {
+            return Route(Arc::clone(address));
+        }
+        let address = Address::new(destination.clone().into(), self);
+        table.bindings_of(destination).into_iter().for_each(|bound| address.bind(bound));
+        self.add_address(table, address)
     }
 
-    fn add_address(
-        &self,
-        table: &mut Table,
-        destination: &Destination,
-        queue: Option<&Arc<QueueHandle>>,
-    ) -> Route {
-        let mut address = self.new_address(destination, false);
-        if let Some(queue) = queue {
-            address.bind(queue, None);
-            address.fed_by = self.bind_to_virtual_topic(table, queue);
-        } else {
-            let matching =
-                table.wildcards.iter().filter(|(it, _)| pattern::matches(it, &destination.address));
-            let mut queues: Vec<_> = matching.map(|(_, queue)| queue).collect();
-            queues.dedup_by_key(|queue| queue.id());
-            queues.into_iter().for_each(|queue| address.bind(queue, None));
-        }
-        let address = Arc::new(address);
-        table.lasting.insert(destination.clone(), Arc::clone(&address));
-        Route(address)
+    fn add_queue_address(&self, table: &mut Table, queue: &Arc<QueueHandle>) -> Route {
+        let mut address = Address::new(queue.binding.destination.clone().into(), self);
+        address.bind(Bound::to(queue));
+        self.attach_wildcard_consumers(table, queue);
+        address.fed_by = self.bind_to_virtual_topics(table, &address, queue);
+        self.add_address(table, address)
     }
 
-    fn bind_to_virtual_topic(&self, table: &mut Table, queue: &Arc<QueueHandle>) -> Option<Route> {
-        let destination = queue.binding.destination.clone();
-        if !self.settings.has_virtual_topics
-            || !pattern::matches(VIRTUAL_CONSUMERS, &destination.address)
-        {
-            return None;
-        }
-        let origin = Destination::multicast(destination.address.splitn(3, '.').last()?);
-        let topic = self.topic(table, &origin);
-        topic
-            .0
-            .bind(queue, Some(Arc::new(Overlay { destination, origin, properties: Vec::new() })));
-        Some(topic)
+    fn add_address(&self, table: &mut Table, address: Address) -> Route {
+        let route = Route(Arc::new(address));
+        table.lasting.insert(route.destination().clone(), Arc::clone(&route.0));
+        self.report_destination(table, Change::Added, &route.0);
+        route
     }
 
-    fn new_address(&self, destination: &Destination, is_temporary: bool) -> Address {
-        Address {
-            destination: destination.clone(),
-            is_temporary,
-            is_removed: AtomicBool::new(false),
-            policy: self.policy_for(destination, is_temporary),
-            queues: RwLock::default(),
-            fed_by: None,
-            warned_at_ms: AtomicU64::new(0),
-        }
+    fn report_destination(&self, table: &Table, change: Change, address: &Address) {
+        let event = || Event::Destination {
+            change,
+            target: address.target().clone(),
+            by: table.requester.clone(),
+        };
+        self.events.emit(EventKind::Destination, event);
     }
 
     /// Of a queue that the store does not know, and that takes every message.
@@ -261,18 +305,18 @@ impl Broker {
         is_temporary: bool,
     ) -> QueueSpec {
         let (queue, name) = (QueueId(self.next_id()), Arc::clone(&destination.address));
-        QueueSpec {
-            binding: Binding { queue, name, destination: destination.clone() },
-            lifetime,
-            is_durable: false,
-            policy: self.policy_for(destination, is_temporary),
-            filter: Filter::default(),
-        }
+        self.spec(Binding { queue, name, destination: destination.clone() }, lifetime, is_temporary)
     }
 
-    fn policy_for(&self, destination: &Destination, is_temporary: bool) -> Arc<Policy> {
-        let covering =
-            self.policies.iter().find(|(scope, _)| scope.covers(destination, is_temporary));
+    fn spec(&self, binding: Binding, lifetime: Lifetime, is_temporary: bool) -> QueueSpec {
+        let target = Target { destination: binding.destination.clone(), is_temporary };
+        let policy = self.policy_for(&target);
+        let (filter, subscriber) = (Filter::default(), None);
+        QueueSpec { binding, lifetime, is_temporary, is_durable: false, policy, filter, subscriber }
+    }
+
+    pub fn policy_for(&self, target: &Target) -> Arc<Policy> {
+        let covering = self.policies.iter().find(|(scope, _)| scope.covers(target));
         Arc::clone(&covering.expect("the last policy covers everything").1)
     }
 

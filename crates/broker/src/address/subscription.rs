@@ -1,29 +1,31 @@
 //! A queue that topics feed: by name, by wildcard, or several of either.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
-use ferrymq_message::{Destination, RoutingType};
+use ferrymq_message::Destination;
 
-use super::{Table, check_name};
+use super::{Address, Bound, Table, Wildcard, check_name};
+use crate::broker::now;
 use crate::effects::Effects;
 use crate::filter::Filter;
 use crate::queue::{Lifetime, QueueHandle, QueueSpec};
 use crate::{Broker, BrokerError, Route, pattern};
 
-const MAX_TOPICS: usize = 1024;
-
 pub(crate) struct Subscription {
     pub queue: Arc<QueueHandle>,
     /// The topics that it names without a wildcard.
     routes: Vec<Route>,
-    has_wildcards: bool,
+}
+
+/// A new subscription, which may be due its topics' histories.
+pub(crate) struct Newcomer<'a> {
+    pub is_retroactive: bool,
+    pub effects: &'a mut Effects,
 }
 
 impl Table {
     pub(super) fn check_topics(&mut self, topics: &[String]) -> Result<(), BrokerError> {
-        if topics.len() > MAX_TOPICS {
-            return Err(BrokerError::TooManyTopics { count: topics.len(), limit: MAX_TOPICS });
-        }
         check_name(topics.first().map_or("", String::as_str))?;
         let topics = topics.iter().map(|name| Destination::multicast(name));
         let new: Vec<_> = topics.filter(|topic| !self.lasting.contains_key(topic)).collect();
@@ -31,12 +33,8 @@ impl Table {
     }
 
     pub(super) fn unbind(&mut self, subscription: &Subscription) {
-        let queue = &subscription.queue;
-        subscription.routes.iter().for_each(|route| route.0.unbind(queue));
-        if subscription.has_wildcards {
-            self.wildcards.retain(|(_, bound)| !Arc::ptr_eq(bound, queue));
-            self.lasting.values().for_each(|address| address.unbind(queue));
-        }
+        subscription.routes.iter().for_each(|route| route.0.unbind(&subscription.queue));
+        self.remove_wildcards(&subscription.queue);
     }
 }
 
@@ -46,20 +44,25 @@ impl Broker {
         table: &mut Table,
         topics: &[String],
         filter: Filter,
+        newcomer: Newcomer<'_>,
     ) -> Result<Subscription, BrokerError> {
         table.check_topics(topics)?;
         let spec =
             self.new_spec(&Destination::multicast(&topics[0]), Lifetime::Subscription, false);
         let queue = QueueHandle::new(QueueSpec { filter, ..spec }, 0, self);
-        Ok(self.bind_to_topics(table, topics, &queue))
+        Ok(self.bind_to_topics(table, topics, &queue, Some(newcomer)))
     }
 
-    pub(crate) fn subscribe_to_route(&self, route: &Route, filter: Filter) -> Subscription {
-        let spec = self.new_spec(route.destination(), Lifetime::Subscription, route.0.is_temporary);
-        let policy = Arc::clone(&route.0.policy);
-        let queue = QueueHandle::new(QueueSpec { filter, policy, ..spec }, 0, self);
-        route.0.bind(&queue, None);
-        Subscription { queue, routes: vec![route.clone()], has_wildcards: false }
+    pub(crate) fn subscribe_to_temporary(
+        &self,
+        route: Route,
+        filter: Filter,
+        newcomer: Newcomer<'_>,
+    ) -> Subscription {
+        let spec = self.new_spec(route.destination(), Lifetime::Subscription, true);
+        let queue = QueueHandle::new(QueueSpec { filter, ..spec }, 0, self);
+        self.bind_subscriber(&route.0, Bound::to(&queue), &mut Some(newcomer));
+        Subscription { queue, routes: vec![route] }
     }
 
     pub(crate) fn end_subscription(&self, subscription: &Subscription, effects: &mut Effects) {
@@ -73,26 +76,43 @@ impl Broker {
         table: &mut Table,
         topics: &[String],
         queue: &Arc<QueueHandle>,
+        mut newcomer: Option<Newcomer<'_>>,
     ) -> Subscription {
-        let (patterns, mut names): (Vec<_>, Vec<_>) =
+        let (patterns, names): (Vec<_>, Vec<_>) =
             topics.iter().partition(|it| pattern::is_pattern(it));
-        let is_matched = |name: &str| patterns.iter().any(|it| pattern::matches(it, name));
-        names.retain(|name| !is_matched(name));
-        names.sort();
-        names.dedup();
         let routes = names.into_iter().map(|name| self.topic(table, &Destination::multicast(name)));
         let routes: Vec<Route> = routes.collect();
-        routes.iter().for_each(|route| route.0.bind(queue, None));
-
-        if !patterns.is_empty() {
-            for (destination, address) in &table.lasting {
-                if destination.routing == RoutingType::Multicast && is_matched(&destination.address)
-                {
-                    address.bind(queue, None);
-                }
-            }
+        let mut bind = |topic: &Address, bound| self.bind_subscriber(topic, bound, &mut newcomer);
+        routes.iter().for_each(|route| bind(&route.0, Bound::to(queue)));
+        for pattern in patterns.into_iter().cloned() {
+            table.add_wildcard(
+                Wildcard { pattern, within: None, bound: Bound::to(queue) },
+                &mut bind,
+            );
         }
-        table.wildcards.extend(patterns.iter().map(|it| (String::clone(it), Arc::clone(queue))));
-        Subscription { queue: Arc::clone(queue), routes, has_wildcards: !patterns.is_empty() }
+        Subscription { queue: Arc::clone(queue), routes }
+    }
+
+    /// The bindings stay locked until the history is in the queue, so that a later message
+    /// neither overtakes it nor comes twice.
+    fn bind_subscriber(&self, topic: &Address, bound: Bound, newcomer: &mut Option<Newcomer<'_>>) {
+        let mut queues = topic.queues.write();
+        let is_new = topic.bind_locked(&mut queues, bound.clone());
+        let Some(Newcomer { is_retroactive, effects }) = newcomer else { return };
+        let is_durable = bound.queue.lifetime == Lifetime::Lasting;
+        if !is_new || !(*is_retroactive || (topic.policy().is_always_retroactive && !is_durable)) {
+            return;
+        }
+        let (now, sequenced) = (now(), self.sequencer.lock());
+        topic.version.fetch_add(1, Relaxed);
+        self.trim_history(topic, now);
+        let history = topic.history.lock().messages();
+        for kept in
+            history.into_iter().filter(|it| bound.admits(self.formats, &it.body.message, None))
+        {
+            let target = Bound { overlay: kept.overlay, ..bound.clone() };
+            // It fails only by halting the broker.
+            let _ = self.push(&sequenced, &[&target], &kept.body, Vec::new(), None, effects);
+        }
     }
 }

@@ -3,24 +3,18 @@
 
 use std::sync::{Arc, Weak};
 
-use ferrymq_message::{Destination, RoutingType};
+use ferrymq_message::{Destination, RoutingType, Target};
 use foldhash::HashMap;
 
-use super::{Address, Table};
+use super::{Address, Bound, Table};
 use crate::effects::Effects;
-use crate::mailbox::{Event, Mailbox};
+use crate::mailbox::Mailbox;
 use crate::queue::{Lifetime, QueueHandle};
-use crate::{Broker, BrokerError, Notice, Route};
-
-#[derive(Clone, PartialEq, Eq)]
-pub(crate) struct Owner {
-    pub connection: u64,
-    pub client_id: Option<String>,
-}
+use crate::{Broker, BrokerError, Change, ConnectionFacts, Notice, Route};
 
 #[derive(Default)]
 pub(super) struct Temporaries {
-    by_destination: HashMap<Destination, (Arc<Address>, Owner)>,
+    by_destination: HashMap<Destination, (Arc<Address>, Arc<ConnectionFacts>)>,
     /// By connection.
     watchers: HashMap<u64, Weak<Mailbox>>,
 }
@@ -34,16 +28,20 @@ impl Temporaries {
         self.by_destination.values().map(|(address, _)| address)
     }
 
+    pub fn address(&self, destination: &Destination) -> Option<&Arc<Address>> {
+        self.by_destination.get(destination).map(|(address, _)| address)
+    }
+
     /// Under the table's lock, so that everyone hears of a destination before it can be used.
-    fn announce(&self, event: &Event, effects: &mut Effects) {
+    fn announce(&self, change: Change, destination: &Destination, effects: &mut Effects) {
         for mailbox in self.watchers.values().filter_map(Weak::upgrade) {
-            effects.wakers.extend(mailbox.post(Notice::Event(event.clone())));
+            effects.wakers.extend(mailbox.post(Notice::Temporary(change, destination.clone())));
         }
     }
 }
 
 impl Table {
-    /// Returns those that exist; later changes come as events.
+    /// Returns those that exist; later changes come as notices.
     pub fn watch_temporaries(
         &mut self,
         connection: u64,
@@ -57,65 +55,75 @@ impl Table {
         self.temporary.watchers.remove(&connection);
     }
 
+    pub fn temporary_route(&self, destination: &Destination) -> Result<Route, BrokerError> {
+        let route = self.temporary.address(destination).cloned().map(Route);
+        route.ok_or_else(|| BrokerError::NoSuchTemporary(destination.clone()))
+    }
+
     /// Only its owner may consume from a temporary destination, or delete it.
-    pub fn check_owner(&self, route: &Route, connection: u64) -> Result<(), BrokerError> {
-        let destination = || route.destination().clone();
-        match self.temporary.by_destination.get(route.destination()) {
-            _ if !route.0.is_temporary => Ok(()),
-            Some((_, owner)) if owner.connection == connection => Ok(()),
-            Some(_) => Err(BrokerError::ForeignTemporary(destination())),
-            None => Err(BrokerError::NoSuchTemporary(destination())),
+    pub fn check_owner(
+        &self,
+        destination: &Destination,
+        connection: u64,
+    ) -> Result<(), BrokerError> {
+        match self.temporary.by_destination.get(destination) {
+            Some((_, owner)) if owner.number == connection => Ok(()),
+            Some(_) => Err(BrokerError::ForeignTemporary(destination.clone())),
+            None => Err(BrokerError::NoSuchTemporary(destination.clone())),
         }
     }
 }
 
 impl Broker {
     pub(crate) fn temporary_route(&self, destination: &Destination) -> Result<Route, BrokerError> {
-        let table = self.table.read();
-        let known = table.temporary.by_destination.get(destination);
-        let route = known.map(|(address, _)| Route(Arc::clone(address)));
-        route.ok_or_else(|| BrokerError::NoSuchTemporary(destination.clone()))
+        self.table.read().temporary_route(destination)
     }
 
     /// A client that has connected again takes its destination over, with its messages.
     pub(crate) fn create_temporary(
         &self,
         destination: &Destination,
-        owner: Owner,
+        owner: &Arc<ConnectionFacts>,
         effects: &mut Effects,
     ) -> Result<(), BrokerError> {
-        let mut table = self.table.write();
+        let mut table = self.lock_table_for(owner);
         if let Some((_, known)) = table.temporary.by_destination.get_mut(destination) {
-            if *known != owner && (known.client_id != owner.client_id || owner.client_id.is_none())
+            if known.number != owner.number
+                && (known.client_id != owner.client_id || owner.client_id.is_none())
             {
                 return Err(BrokerError::ForeignTemporary(destination.clone()));
             }
-            *known = owner;
+            *known = Arc::clone(owner);
             return Ok(());
         }
         table.check_room(destination)?;
-        let address = self.new_address(destination, true);
+        let address =
+            Address::new(Target { destination: destination.clone(), is_temporary: true }, self);
         if destination.routing == RoutingType::Anycast {
             let spec = self.new_spec(destination, Lifetime::Lasting, true);
-            address.bind(&QueueHandle::new(spec, 0, self), None);
+            address.bind(Bound::to(&QueueHandle::new(spec, 0, self)));
         }
-        table.temporary.by_destination.insert(destination.clone(), (Arc::new(address), owner));
-        table.temporary.announce(&Event::TemporaryCreated(destination.clone()), effects);
+        self.report_destination(&table, Change::Added, &address);
+        table
+            .temporary
+            .by_destination
+            .insert(destination.clone(), (Arc::new(address), Arc::clone(owner)));
+        table.temporary.announce(Change::Added, destination, effects);
         Ok(())
     }
 
     pub(crate) fn delete_temporary(
         &self,
         destination: &Destination,
-        connection: u64,
+        requester: &Arc<ConnectionFacts>,
         effects: &mut Effects,
     ) -> Result<(), BrokerError> {
-        let Ok(route) = self.temporary_route(destination) else { return Ok(()) };
-        let mut table = self.table.write();
-        table.check_owner(&route, connection)?;
+        let mut table = self.lock_table_for(requester);
+        let Ok(route) = table.temporary_route(destination) else { return Ok(()) };
+        table.check_owner(destination, requester.number)?;
         route.0.check_unused()?;
         table.temporary.by_destination.remove(destination);
-        table.temporary.announce(&Event::TemporaryDeleted(destination.clone()), effects);
-        self.retire(&route.0, effects)
+        table.temporary.announce(Change::Removed, destination, effects);
+        self.retire(&mut table, &route.0, effects)
     }
 }

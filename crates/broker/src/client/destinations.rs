@@ -3,20 +3,47 @@
 use ferrymq_message::Destination;
 
 use super::Client;
-use crate::address::Owner;
-use crate::{BrokerError, Route};
+use crate::broker::now;
+use crate::{BrokerError, Route, Ticket};
 
 impl Client {
-    /// Looks a destination up, and creates it if it is new.
-    pub fn route(&self, destination: &Destination) -> Result<Route, BrokerError> {
-        self.broker.route(destination)
+    /// Looks a destination up, and creates it if it is new and not one that the broker serves.
+    pub fn route(&mut self, destination: &Destination) -> Result<Route, BrokerError> {
+        let known = self
+            .broker
+            .existing_route(destination)
+            .or_else(|| self.broker.service_route(destination));
+        known.map_or_else(|| self.create(destination), Ok)
+    }
+
+    /// It may exist already. [`Client::barrier`] tells when it is durable.
+    pub fn create_destination(&mut self, destination: &Destination) -> Result<Route, BrokerError> {
+        self.effects.has_appended |= !destination.is_topic();
+        self.create(destination)
+    }
+
+    fn create(&mut self, destination: &Destination) -> Result<Route, BrokerError> {
+        let created = self.broker.create(&mut self.broker.lock_table_for(&self.facts), destination);
+        self.run_effects();
+        created
     }
 
     /// Refuses while it has consumers. [`Client::barrier`] tells when that is durable.
     pub fn delete_destination(&mut self, destination: &Destination) -> Result<(), BrokerError> {
-        let deleted = self.broker.delete_destination(destination, &mut self.effects);
+        let mut table = self.broker.lock_table_for(&self.facts);
+        let deleted = self.broker.delete_destination(&mut table, destination, &mut self.effects);
+        drop(table);
         self.run_effects();
         deleted
+    }
+
+    /// Removes what waits in a queue. The ticket comes back once that is durable.
+    pub fn purge(&mut self, route: &Route, ticket: Option<Ticket>) -> Result<(), BrokerError> {
+        let Some(queue) = route.0.own_queue() else { return self.track(ticket, false) };
+        let afterwards = self.promise(ticket);
+        queue.update(now(), &mut self.effects, |queue, _| queue.purge(afterwards));
+        self.run_effects();
+        self.track(ticket, true)
     }
 
     pub fn temporary_route(&self, destination: &Destination) -> Result<Route, BrokerError> {
@@ -25,29 +52,28 @@ impl Client {
 
     /// It lasts until this connection deletes it or leaves.
     pub fn create_temporary(&mut self, destination: &Destination) -> Result<(), BrokerError> {
-        let owner = Owner { connection: self.connection, client_id: self.client_id.clone() };
-        self.broker.create_temporary(destination, owner, &mut self.effects)?;
+        self.broker.create_temporary(destination, &self.facts, &mut self.effects)?;
         self.temporaries.insert(destination.clone());
         self.run_effects();
         Ok(())
     }
 
     pub fn delete_temporary(&mut self, destination: &Destination) -> Result<(), BrokerError> {
-        self.broker.delete_temporary(destination, self.connection, &mut self.effects)?;
+        self.broker.delete_temporary(destination, &self.facts, &mut self.effects)?;
         self.temporaries.remove(destination);
         self.run_effects();
         Ok(())
     }
 
-    /// Returns the temporary destinations that exist. Later changes come as events.
+    /// Returns the temporary destinations that exist. Later changes come as notices.
     pub fn watch_temporaries(&mut self) -> Vec<Destination> {
         self.is_watching = true;
-        self.broker.table.write().watch_temporaries(self.connection, &self.mailbox)
+        self.broker.table.write().watch_temporaries(self.facts.number, &self.mailbox)
     }
 
     pub fn stop_watching(&mut self) {
         if std::mem::take(&mut self.is_watching) {
-            self.broker.table.write().stop_watching(self.connection);
+            self.broker.table.write().stop_watching(self.facts.number);
         }
     }
 

@@ -3,6 +3,7 @@
 mod consuming;
 mod destinations;
 mod producing;
+mod subscribing;
 mod transacting;
 
 use std::sync::Arc;
@@ -12,27 +13,30 @@ use ferrymq_message::Destination;
 use ferrymq_store::{Confirm, TransactionId};
 use foldhash::{HashMap, HashSet};
 
-use crate::effects::Effects;
+use crate::effects::{Afterwards, Effects};
 use crate::mailbox::Mailbox;
 use crate::transaction::Transaction;
-use crate::{Broker, BrokerError, ConsumerId, Credit, DeliveryTag, Notice, Ticket};
+use crate::{
+    Broker, BrokerError, ConnectionFacts, ConsumerId, Credit, DeliveryTag, Label, Notice,
+    ProducerId, Ticket,
+};
 use consuming::Attachment;
-pub use consuming::{ConsumerOptions, Source};
 pub use producing::Outgoing;
+use producing::Producer;
+pub use subscribing::{ConsumerOptions, Source};
 pub use transacting::Rollback;
 
 pub struct Client {
     broker: Arc<Broker>,
-    /// Unique in the broker.
-    connection: u64,
-    /// Says where the connection comes from, in errors and logs.
-    peer: String,
+    facts: Arc<ConnectionFacts>,
     mailbox: Arc<Mailbox>,
-    client_id: Option<String>,
     consumers: HashMap<ConsumerId, Attachment>,
+    producers: HashMap<ProducerId, Producer>,
     temporaries: HashSet<Destination>,
     is_watching: bool,
     transactions: HashMap<TransactionId, Transaction>,
+    /// The XA branches that it has joined, until it has heard how they ended.
+    branches: HashSet<TransactionId>,
     /// Tickets that have not been taken back yet.
     open_tickets: usize,
     /// A congested store is going to announce room.
@@ -47,14 +51,14 @@ impl Broker {
     pub fn connect(self: &Arc<Self>, peer: String) -> Client {
         Client {
             broker: Arc::clone(self),
-            connection: self.next_id(),
-            peer,
+            facts: Arc::new(ConnectionFacts { number: self.next_id(), peer, ..Default::default() }),
             temporaries: HashSet::default(),
             is_watching: false,
             mailbox: Arc::default(),
-            client_id: None,
             consumers: HashMap::default(),
+            producers: HashMap::default(),
             transactions: HashMap::default(),
+            branches: HashSet::default(),
             open_tickets: 0,
             awaits_store: false,
             effects: Effects::default(),
@@ -68,19 +72,37 @@ impl Client {
         &self.broker
     }
 
-    /// Takes a client id. A holder of the same `incarnation` is this very client on a socket
+    pub fn client_id(&self) -> Option<&str> {
+        self.facts.client_id.as_deref()
+    }
+
+    /// Takes a client id. A holder whose label has the same name is this very client, on a socket
     /// that it has given up, and gets [`Notice::Replaced`].
-    pub fn identify(&mut self, client_id: &str, incarnation: &str) -> Result<(), BrokerError> {
+    pub fn identify(
+        &mut self,
+        client_id: &str,
+        user: Option<String>,
+        label: Label,
+    ) -> Result<(), BrokerError> {
         self.release_client_id();
-        self.broker.client_ids.claim(client_id, incarnation, &self.peer, &self.mailbox)?;
-        self.client_id = Some(client_id.to_owned());
+        let (broker, ConnectionFacts { number, peer, .. }) = (&self.broker, (*self.facts).clone());
+        broker.client_ids.claim(client_id, &label.name, &peer, &self.mailbox)?;
+        self.facts = Arc::new(ConnectionFacts {
+            number,
+            label,
+            client_id: Some(client_id.into()),
+            user,
+            peer,
+        });
+        broker.roster.connections.add(number, &self.facts, &broker.events);
+        self.run_effects();
         Ok(())
     }
 
     /// Moves the notices into `empty`. `waker` is woken by the next one.
     pub fn take_notices(&mut self, waker: &Waker, empty: &mut Vec<Notice>) {
         for consumer in self.mailbox.take(waker, empty) {
-            self.change(consumer, |_, _| {});
+            self.resume(consumer);
         }
         self.awaits_store = self.awaits_store && !empty.iter().any(|it| matches!(it, Notice::Room));
         if self.open_tickets > 0 {
@@ -92,6 +114,11 @@ impl Client {
     pub fn barrier(&mut self, ticket: Ticket) -> Result<(), BrokerError> {
         let needs_sync = std::mem::take(&mut self.effects.has_appended);
         self.complete(ticket, needs_sync)
+    }
+
+    /// Hands `ticket` back once all that any connection has done is durable.
+    pub fn sync(&mut self, ticket: Ticket) -> Result<(), BrokerError> {
+        self.complete(ticket, true)
     }
 
     /// Hands `ticket` back after the notices that are already on their way.
@@ -121,7 +148,11 @@ impl Client {
         for transaction in self.transactions.keys().copied().collect::<Vec<_>>() {
             self.roll_back(transaction, Rollback::LeaveWithConsumer);
         }
+        self.leave_branches();
         consumers.into_iter().for_each(|id| self.unsubscribe(id, seen_until(id)));
+        for producer in self.producers.keys().copied().collect::<Vec<_>>() {
+            self.remove_producer(producer);
+        }
         self.abandon_temporaries();
         self.release_client_id();
     }
@@ -153,6 +184,12 @@ impl Client {
         }
     }
 
+    /// For work that hands its ticket back by itself, perhaps after later ones.
+    fn promise(&self, ticket: Option<Ticket>) -> Afterwards {
+        let mailbox = Arc::clone(&self.mailbox);
+        Box::new(move || ticket.into_iter().for_each(|it| mailbox.post_and_wake(Notice::Done(it))))
+    }
+
     fn announce(&self, notice: Notice) -> Confirm {
         let mailbox = Arc::clone(&self.mailbox);
         self.broker.once_durable(move || mailbox.post_and_wake(notice))
@@ -163,8 +200,12 @@ impl Client {
     }
 
     fn release_client_id(&mut self) {
-        if let Some(client_id) = self.client_id.take() {
-            self.broker.client_ids.release(&client_id, &self.mailbox);
+        if let Some(client_id) = &self.facts.client_id {
+            let (broker, number, peer) = (&self.broker, self.facts.number, self.facts.peer.clone());
+            broker.client_ids.release(client_id, &self.mailbox);
+            broker.roster.connections.remove(number, &broker.events);
+            self.facts = Arc::new(ConnectionFacts { number, peer, ..Default::default() });
+            self.run_effects();
         }
     }
 }

@@ -5,13 +5,19 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
-use ferrymq_message::{Message, MessageId};
+use ferrymq_message::{Message, Target};
 
 use super::Client;
 use crate::broker::now;
 use crate::publish::Published;
-use crate::{BrokerError, Charge, HeldMessage, Notice, Route, Sequence, Ticket, address};
+use crate::routing::{Post, Recipient};
+use crate::schedule::NewJob;
+use crate::{
+    BrokerError, Charge, Event, EventKind, Label, Notice, ProducerFacts, ProducerId, Route,
+    Schedule, Sequence, Ticket,
+};
 
+const MAX_PRODUCERS: usize = 100_000;
 /// The least time between two warnings about one address.
 const WARNING_INTERVAL_MS: u64 = 30_000;
 
@@ -20,20 +26,92 @@ pub struct Outgoing {
     pub route: Route,
     pub message: Message,
     pub sequence: Option<Sequence>,
+    /// It is ignored if the broker has no scheduler.
+    pub schedule: Option<Box<Schedule>>,
+    /// It replaces its topic's retained message, or clears that if it has no body.
+    pub is_retained: bool,
+}
+
+impl Outgoing {
+    pub fn new(route: Route, message: Message) -> Self {
+        Self { route, message, sequence: None, schedule: None, is_retained: false }
+    }
+}
+
+pub(super) struct Producer {
+    facts: Arc<ProducerFacts>,
+    /// Each counts it, and is not removed as unused.
+    routes: Vec<Route>,
+}
+
+/// What a send has turned out to be.
+pub(super) enum Admitted {
+    Post(Post),
+    Job(Box<NewJob>),
+    /// The broker has taken it, and will hand its ticket back.
+    Request,
 }
 
 impl Client {
+    /// A send needs no producer. One is for the counts, and the events. `routes` are those of
+    /// `targets` that exist.
+    pub fn add_producer(
+        &mut self,
+        targets: Vec<Target>,
+        routes: Vec<Route>,
+        label: Label,
+    ) -> Result<ProducerId, BrokerError> {
+        if self.producers.len() >= MAX_PRODUCERS {
+            return Err(BrokerError::TooMany { things: "producers", limit: MAX_PRODUCERS });
+        }
+        let (broker, connection) = (&self.broker, Arc::clone(&self.facts));
+        let id = ProducerId(broker.next_id());
+        let facts = Arc::new(ProducerFacts { id, connection, targets, label });
+        routes.iter().for_each(|route| _ = route.0.producers.fetch_add(1, Relaxed));
+        broker.roster.producers.add(id.0, &facts, &broker.events);
+        self.producers.insert(id, Producer { facts, routes });
+        self.run_effects();
+        Ok(id)
+    }
+
+    pub fn remove_producer(&mut self, id: ProducerId) {
+        for route in self.producers.remove(&id).into_iter().flat_map(|producer| producer.routes) {
+            route.0.note_activity();
+            route.0.producers.fetch_sub(1, Relaxed);
+        }
+        self.broker.roster.producers.remove(id.0, &self.broker.events);
+        self.run_effects();
+    }
+
+    /// Says that a send has begun to wait.
+    pub fn report_blocked(&mut self, route: &Route, producer: Option<ProducerId>) {
+        let Some((route, queue)) = self.broker.full_queue(route, None) else { return };
+        let reporter = &route.0.reporter;
+        if reporter.wants(EventKind::Full) {
+            let used_bytes = queue.stats().memory_bytes;
+            reporter.emit(EventKind::Full, |site| Event::Full { site, used_bytes });
+        }
+        if let Some(Producer { facts, .. }) = producer.and_then(|id| self.producers.get(&id)) {
+            reporter
+                .emit(EventKind::FastProducer, |site| Event::FastProducer(site, Arc::clone(facts)));
+        }
+        self.run_effects();
+    }
+
     /// Ask before each send. After a no, keep the message until [`Notice::Room`] and ask again.
-    pub fn has_room(&mut self, route: &Route, is_durable: bool) -> Result<bool, BrokerError> {
-        if !route.0.queues.read().iter().all(|bound| bound.queue.has_room(&self.mailbox)) {
-            self.warn_blocked(route, "it has its full share of memory", "queue_limit and limit");
+    pub fn has_room(&mut self, outgoing: &Outgoing) -> Result<bool, BrokerError> {
+        let Outgoing { route, message, schedule, .. } = outgoing;
+        // A job waits for room when it is due.
+        let is_job = schedule.is_some() && self.broker.has_scheduler();
+        if !is_job && let Some((full, _)) = self.broker.full_queue(route, Some(&self.mailbox)) {
+            self.warn_blocked(&full, "it has its full share of memory", "queue_limit and limit");
             return Ok(false);
         }
         if !self.broker.memory.has_room(&self.mailbox) {
             self.warn_blocked(route, "the broker has reached its memory limit", "limit");
             return Ok(false);
         }
-        if is_durable && self.broker.store.is_congested() {
+        if (message.header.durable || is_job) && self.broker.store.is_congested() {
             // One notice is enough, and each makes the session ask for every send that waits.
             if !std::mem::replace(&mut self.awaits_store, true) {
                 self.broker.append(&[], Some(self.announce(Notice::Room)))?;
@@ -53,7 +131,7 @@ impl Client {
                 "the producer at {} waits to send {frame_bytes} bytes, because other large \
                  messages are arriving or waiting for room; consume from full queues, or raise \
                  limit under [memory]",
-                self.peer,
+                self.facts.peer,
             );
         }
         charge
@@ -63,11 +141,8 @@ impl Client {
     /// limit, and is dropped only if the broker's memory is scarce.
     pub fn send_last(&mut self, sends: impl Iterator<Item = Outgoing>) {
         let mut dropped = 0;
-        for Outgoing { route, message, sequence } in sends {
-            if dropped > 0
-                || self.broker.memory.is_scarce()
-                || self.send(&route, message, sequence.as_ref(), None).is_err()
-            {
+        for outgoing in sends {
+            if dropped > 0 || self.broker.memory.is_scarce() || self.send(outgoing, None).is_err() {
                 dropped += 1;
             }
         }
@@ -75,7 +150,7 @@ impl Client {
             tracing::warn!(
                 "dropped {dropped} unconfirmed message(s) from {}, which left while there was no \
                  room for them; send synchronously, or raise limit under [memory]",
-                self.peer,
+                self.facts.peer,
             );
         }
     }
@@ -84,25 +159,21 @@ impl Client {
     /// that has been seen before, the message is dropped and the ticket still comes back.
     pub fn send(
         &mut self,
-        route: &Route,
-        message: Message,
-        sequence: Option<&Sequence>,
+        mut outgoing: Outgoing,
         ticket: Option<Ticket>,
     ) -> Result<(), BrokerError> {
-        let (broker, mailbox) = (&self.broker, &self.mailbox);
-        let route = broker.current(route)?;
-        let body = HeldMessage::new(MessageId(broker.next_id()), message, &broker.memory);
+        let sequence = outgoing.sequence.take();
+        let admitted = self.admit(outgoing, ticket)?;
+        let (broker, mailbox, effects) = (&self.broker, &self.mailbox, &mut self.effects);
         let confirm = || {
             let (ticket, mailbox) = (ticket?, Arc::clone(mailbox));
             Some(broker.once_durable(move || mailbox.post_and_wake(Notice::Done(ticket))))
         };
-        // Held throughout, so that none of the queues is deleted before it has the message.
-        let queues = route.0.queues.read();
-        let sender = self.client_id.as_deref();
-        let targets: Vec<_> =
-            address::targets(&queues, broker.formats, &body.message, sender).collect();
-        let published = broker.publish(&targets, &body, sequence, confirm, &mut self.effects);
-        drop(queues);
+        let published = match admitted {
+            Admitted::Post(post) => broker.publish(&post, sequence.as_ref(), confirm, effects),
+            Admitted::Job(job) => broker.schedule(*job, sequence.as_ref(), confirm(), effects),
+            Admitted::Request => Ok(Published::Stored),
+        };
         if ticket.is_some() && published == Ok(Published::Stored) {
             self.woken_by_flush.append(&mut self.effects.wakers);
         }
@@ -113,8 +184,44 @@ impl Client {
         }
     }
 
+    /// Takes a message through the plugins and the limits.
+    pub(super) fn admit(
+        &mut self,
+        outgoing: Outgoing,
+        ticket: Option<Ticket>,
+    ) -> Result<Admitted, BrokerError> {
+        let (Outgoing { mut route, mut message, schedule, is_retained, .. }, broker) =
+            (outgoing, &self.broker);
+        broker.apply_plugins(&self.facts, &route, &mut message);
+        if let Some(service) = broker.service_for(&route, &message) {
+            let afterwards = self.promise(ticket);
+            broker.serve(service, &route, message, afterwards, &mut self.effects)?;
+            return Ok(Admitted::Request);
+        }
+        if route.is_stale() {
+            route = broker.route_to(route.target())?;
+        }
+        if is_retained {
+            broker.check_room_to_retain(&route, &message)?;
+        }
+        let body = broker.hold(message);
+        let Some(schedule) = schedule.filter(|_| broker.has_scheduler()) else {
+            let sender = self.facts.client_id.clone();
+            return Ok(Admitted::Post(Post {
+                to: Recipient::Route(route),
+                body,
+                sender,
+                is_retained,
+            }));
+        };
+        schedule.check(broker.settings.max_scheduled_repeats, now().unix_ms())?;
+        broker.scheduler.check_room()?;
+        let job = NewJob::new(broker, route.target().clone(), *schedule, body);
+        Ok(Admitted::Job(Box::new(job.retained(is_retained))))
+    }
+
     /// The producer has closed, and will repeat nothing.
-    pub fn forget_producer(&mut self, producer: &Bytes) {
+    pub fn forget_sequence(&mut self, producer: &Bytes) {
         let forgotten = self.broker.sequencer.lock().sequences.forget(producer);
         self.effects.records.extend(forgotten);
         self.run_effects();
@@ -125,7 +232,7 @@ impl Client {
             tracing::warn!(
                 "the producer at {} waits to send to {}, because {cause}; consume messages, or \
                  raise {setting} under [memory]",
-                self.peer,
+                self.facts.peer,
                 route.destination(),
             );
         }

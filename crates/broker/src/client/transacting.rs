@@ -1,15 +1,19 @@
-//! A connection's local transactions.
+//! A connection's local transactions, and its part in XA branches.
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use ferrymq_message::Message;
 use ferrymq_store::TransactionId;
 
-use super::{Attachment, Client};
+use super::Client;
+use super::producing::Admitted;
 use crate::broker::now;
-use crate::transaction::Transaction;
-use crate::{BrokerError, ConsumerId, DeliveryTag, Notice, Route, Ticket};
+use crate::effects::Effects;
+use crate::transaction::{Branches, Participant, Transaction};
+use crate::{
+    Broker, BrokerError, ConsumerId, DeliveryTag, Outgoing, Resolution, Ticket, TransactionStep,
+    Vote, Xid,
+};
 
 const MAX_TRANSACTIONS: usize = 100_000;
 
@@ -30,18 +34,19 @@ impl Client {
         let transaction = Transaction::new(&self.broker);
         let id = transaction.id;
         self.transactions.insert(id, transaction);
+        self.broker.report_transaction(TransactionStep::Begun, id);
+        self.run_effects();
         Ok(id)
     }
 
-    pub fn send_in(
-        &mut self,
-        id: TransactionId,
-        route: &Route,
-        message: Message,
-    ) -> Result<(), BrokerError> {
-        let transaction = self.transactions.get_mut(&id).ok_or(BrokerError::UnknownTransaction)?;
-        let route = self.broker.current(route)?;
-        transaction.send(&self.broker, &route, message)
+    /// A request to the broker is answered at once, whatever becomes of the transaction.
+    pub fn send_in(&mut self, id: TransactionId, outgoing: Outgoing) -> Result<(), BrokerError> {
+        let admitted = self.admit(outgoing, None)?;
+        self.work_in(id, |transaction, client, _| match admitted {
+            Admitted::Post(post) => transaction.send(client.broker, post),
+            Admitted::Job(job) => transaction.schedule(client.broker, *job),
+            Admitted::Request => Ok(()),
+        })
     }
 
     /// Accepts those of `tags` that are in flight, if the transaction commits.
@@ -51,35 +56,130 @@ impl Client {
         consumer: ConsumerId,
         tags: Range<DeliveryTag>,
     ) -> Result<(), BrokerError> {
-        let transaction = self.transactions.get_mut(&id).ok_or(BrokerError::UnknownTransaction)?;
-        if let Some(Attachment { queue, .. }) = self.consumers.get(&consumer) {
-            let taken = queue.update(now(), &mut self.effects, |it, _| it.enlist(consumer, tags));
-            transaction.enlist(queue, consumer, taken);
-            self.run_effects();
-        }
-        Ok(())
+        self.work_in(id, |transaction, client, effects| {
+            if let Some(attachment) = client.consumers.get(&consumer) {
+                attachment.for_each_holding(&tags, |queue| {
+                    let taken =
+                        queue.update(now(), effects, |it, _| it.enlist(consumer, tags.clone()));
+                    transaction.enlist(queue, consumer, taken);
+                });
+            }
+            Ok(())
+        })
+    }
+
+    /// Says that part of the transaction has failed unnoticed, so that it can only roll back.
+    pub fn doom(&mut self, id: TransactionId, cause: String) {
+        // One that has ended or been prepared is past that.
+        let _ = self.work_in(id, |transaction, _, _| {
+            transaction.doom(cause);
+            Ok(())
+        });
     }
 
     /// The ticket comes back once the commit is durable and its sends are visible. After an
     /// error other than a halt, it has been rolled back, leaving deliveries with their consumers.
     pub fn commit(&mut self, id: TransactionId, ticket: Option<Ticket>) -> Result<(), BrokerError> {
         let transaction = self.transactions.remove(&id).ok_or(BrokerError::UnknownTransaction)?;
-        let mailbox = Arc::clone(&self.mailbox);
-        let then = move || {
-            if let Some(ticket) = ticket {
-                mailbox.post_and_wake(Notice::Done(ticket));
-            }
-        };
-        let is_stored =
-            transaction.commit(&self.broker, self.client_id.as_deref(), then, &mut self.effects);
+        let is_stored = transaction.commit(&self.broker, self.promise(ticket), &mut self.effects);
+        self.broker.report_transaction(TransactionStep::ending(is_stored.is_ok()), id);
         self.run_effects();
         self.track(ticket, is_stored?)
     }
 
     pub fn roll_back(&mut self, id: TransactionId, mode: Rollback) {
         if let Some(transaction) = self.transactions.remove(&id) {
-            transaction.roll_back(mode, &mut self.effects);
+            transaction.roll_back(&self.broker, mode, &mut self.effects);
+            self.broker.report_transaction(TransactionStep::RolledBack, id);
             self.run_effects();
         }
+    }
+
+    fn work_in(
+        &mut self,
+        id: TransactionId,
+        work: impl FnOnce(&mut Transaction, Worker<'_>, &mut Effects) -> Result<(), BrokerError>,
+    ) -> Result<(), BrokerError> {
+        let worker = Worker { broker: &self.broker, consumers: &self.consumers };
+        let mut branches = self.branches.contains(&id).then(|| self.broker.branches.lock());
+        let transaction = match &mut branches {
+            Some(branches) => branches.transaction(id),
+            None => self.transactions.get_mut(&id),
+        };
+        let result = transaction.ok_or(BrokerError::UnknownTransaction).and_then(|transaction| {
+            transaction.check_open()?;
+            work(transaction, worker, &mut self.effects)
+        });
+        drop(branches);
+        self.run_effects();
+        result
+    }
+}
+
+struct Worker<'a> {
+    broker: &'a Broker,
+    consumers: &'a foldhash::HashMap<ConsumerId, super::Attachment>,
+}
+
+/// No answer about a branch, not even an error, may reach its manager before a [`Client::sync`]:
+/// it may rest on what another connection has just done.
+impl Client {
+    /// Begins, joins or resumes a branch.
+    pub fn join_branch(&mut self, xid: &Xid) -> Result<TransactionId, BrokerError> {
+        let (connection, mailbox) = (Arc::clone(&self.facts), Arc::downgrade(&self.mailbox));
+        let participant = Participant { connection, mailbox, active_count: 1 };
+        let id =
+            self.with_branches(|it, broker, effects| it.join(broker, xid, participant, effects))?;
+        self.branches.insert(id);
+        Ok(id)
+    }
+
+    /// Ends or suspends what [`Client::join_branch`] started.
+    pub fn end_branch(&mut self, id: TransactionId) {
+        self.broker.branches.lock().end(id, self.facts.number);
+    }
+
+    /// After [`BrokerError::RolledBack`] the branch has ended.
+    pub fn prepare_branch(&mut self, xid: &Xid) -> Result<Vote, BrokerError> {
+        self.with_branches(|it, broker, effects| it.prepare(broker, xid, effects))
+    }
+
+    pub fn commit_branch(&mut self, xid: &Xid, is_one_phase: bool) -> Result<(), BrokerError> {
+        self.with_branches(|it, broker, effects| it.commit(broker, xid, is_one_phase, effects))
+    }
+
+    /// Deliveries stay with their consumers, if those are still there.
+    pub fn roll_back_branch(&mut self, xid: &Xid) -> Result<(), BrokerError> {
+        self.with_branches(|it, broker, effects| it.roll_back(broker, xid, effects))
+    }
+
+    pub fn prepared_branches(&self) -> Vec<Xid> {
+        self.broker.branches.lock().prepared()
+    }
+
+    /// Ask before handling input: a client may know the outcome from another connection.
+    pub fn take_resolutions(&mut self) -> Vec<Resolution> {
+        if self.branches.is_empty() {
+            return Vec::new();
+        }
+        let resolutions = self.mailbox.take_resolutions();
+        resolutions.iter().for_each(|resolution| _ = self.branches.remove(&resolution.transaction));
+        resolutions
+    }
+
+    pub(super) fn leave_branches(&mut self) {
+        let connection = self.facts.number;
+        for id in std::mem::take(&mut self.branches) {
+            self.with_branches(|it, broker, effects| it.leave(broker, id, connection, effects));
+        }
+    }
+
+    fn with_branches<T>(
+        &mut self,
+        work: impl FnOnce(&mut Branches, &Arc<Broker>, &mut Effects) -> T,
+    ) -> T {
+        let result = work(&mut self.broker.branches.lock(), &self.broker, &mut self.effects);
+        self.run_effects();
+        result
     }
 }

@@ -4,17 +4,25 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
+use ferrymq_message::RoutingType;
 use ferrymq_selector::Selector;
 use ferrymq_store::Position;
 
 use super::item::Item;
+use super::pool::Pool;
+use super::slowness::Pace;
 use crate::effects::Effects;
 use crate::mailbox::Mailbox;
-use crate::{ConsumerOptions, Notice};
+use crate::{ConsumerFacts, Notice};
 
 /// Unique in a broker.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ConsumerId(pub(crate) u64);
+
+impl ConsumerId {
+    /// Stands for one from before a restart.
+    pub(crate) const NOBODY: Self = Self(0);
+}
 
 /// Numbers a consumer's deliveries, from 0.
 pub type DeliveryTag = u64;
@@ -45,7 +53,11 @@ pub(crate) type InFlight = (DeliveryTag, Item);
 
 pub(crate) struct Consumer {
     pub id: ConsumerId,
+    pub facts: Arc<ConsumerFacts>,
     pub mailbox: Arc<Mailbox>,
+    /// If it reads several queues. `credit` and `sent` are then copies of the pool's.
+    pub pool: Option<Arc<Pool>>,
+    /// Only for a queue that consumers share; a subscription's is applied at each send.
     pub selector: Option<Arc<Selector>>,
     pub priority: i8,
     pub is_exclusive: bool,
@@ -53,25 +65,45 @@ pub(crate) struct Consumer {
     pub cursors: [Position; 10],
     pub credit: Credit,
     pub sent: Credit,
+    pub prefetch: u32,
+    /// From this queue.
+    pub delivered: u64,
     pub is_draining: bool,
+    /// The last search found nothing for it.
+    pub is_exhausted: bool,
+    pub pace: Pace,
     /// In order of tags.
     pub in_flight: VecDeque<InFlight>,
 }
 
 impl Consumer {
-    pub fn new(id: ConsumerId, mailbox: Arc<Mailbox>, options: &ConsumerOptions) -> Self {
+    pub fn new(facts: &Arc<ConsumerFacts>, mailbox: &Arc<Mailbox>) -> Self {
+        let options = &facts.options;
+        let is_shared =
+            facts.sources.iter().all(|it| it.destination.routing == RoutingType::Anycast);
         Self {
-            id,
-            mailbox,
-            selector: None,
+            id: facts.id,
+            facts: Arc::clone(facts),
+            mailbox: Arc::clone(mailbox),
+            pool: None,
+            selector: options.selector.clone().filter(|_| is_shared),
             priority: options.priority,
             is_exclusive: options.is_exclusive,
             cursors: Default::default(),
             credit: Credit::default(),
             sent: Credit::default(),
+            prefetch: options.prefetch,
+            delivered: 0,
             is_draining: false,
+            is_exhausted: false,
+            pace: Pace::default(),
             in_flight: VecDeque::new(),
         }
+    }
+
+    pub fn grant(&mut self, credit: Credit) {
+        self.pace.has_answered |= credit.messages > self.credit.messages;
+        self.credit = credit;
     }
 
     pub fn rewind(&mut self, position: Position) {
@@ -80,6 +112,7 @@ impl Consumer {
 
     /// There is nothing for it now.
     pub fn answer_drain(&mut self, effects: &mut Effects) {
+        self.is_exhausted = true;
         if std::mem::take(&mut self.is_draining) {
             self.credit.messages = self.sent.messages;
             effects.wakers.extend(self.mailbox.post(Notice::Drained(self.id)));
@@ -96,6 +129,7 @@ impl Consumer {
 
     /// Tags that are not in flight are passed over.
     pub fn take(&mut self, tags: Range<DeliveryTag>) -> impl DoubleEndedIterator<Item = InFlight> {
+        self.pace.has_answered = true;
         let start = self.in_flight.partition_point(|(tag, _)| *tag < tags.start);
         let end = self.in_flight.partition_point(|(tag, _)| *tag < tags.end);
         self.in_flight.drain(start..end.max(start))

@@ -3,15 +3,17 @@
 //! Each consumer remembers how far it has passed over messages that are not for it, so that it
 //! looks at each one once, at any depth. A long search yields, and resumes in a later turn.
 
+use std::sync::Arc;
+
 use ferrymq_message::{Field, Operand, RoutingType, Timestamp};
 use ferrymq_store::{EntryKey, Position};
 
 use super::lane::Slot;
 use super::{Item, Lifetime, Queue};
 use crate::budget::ENTRY_BYTES;
-use crate::dead_letter::Cause;
+use crate::dead_letters::Cause;
 use crate::effects::Effects;
-use crate::{Delivery, Notice};
+use crate::{Credit, Delivery, EventKind, Notice};
 
 /// How many messages one dispatch may pass over.
 const SEARCH_STEPS: usize = 4096;
@@ -26,19 +28,43 @@ enum Search {
 impl Queue {
     /// Follows every change.
     pub fn dispatch(&mut self, now: Timestamp, effects: &mut Effects) {
-        let (mut steps, mut wanted) = (SEARCH_STEPS, Vec::new());
-        self.starts_at.take_if(|starts_at| *starts_at <= now);
-        while self.deliver_one(now, &mut steps, &mut wanted, effects) {
-            wanted.clear();
-        }
+        let mut wanted = match self.continue_purge(effects) {
+            Some(key) => vec![key],
+            None if self.has_pools => self.deliver_with_pools(now, effects),
+            None => self.deliver_all(now, effects),
+        };
         wanted.extend(self.sweep(now, effects));
         self.read_page(&wanted, effects);
-        self.drop_overflow();
+        self.watch_pace(now, effects);
+        self.evict_overflow(effects);
         self.set_timer(now, effects);
+        self.changed_at = now;
+        self.unattended_since =
+            self.consumers.is_empty().then(|| self.unattended_since.unwrap_or(now));
         // The store's index is the original's to pay for.
         let is_copy = self.lifetime == Lifetime::Snapshot;
         let entries = if is_copy { self.slot_count() as u64 } else { self.usage.count() };
         self.charge.resize(entries * ENTRY_BYTES);
+    }
+
+    /// Returns where consumers wait for the store.
+    pub(super) fn deliver_all(&mut self, now: Timestamp, effects: &mut Effects) -> Vec<EntryKey> {
+        let (mut steps, mut wanted) = (SEARCH_STEPS, Vec::new());
+        if self.starts_at.is_some_and(|starts_at| starts_at <= now || self.has_enough_consumers()) {
+            self.starts_at = None;
+        }
+        while self.deliver_one(now, &mut steps, &mut wanted, effects) {
+            wanted.clear();
+        }
+        wanted
+    }
+
+    /// A consumer counts from its first credit, or the others would take everything before it.
+    fn has_enough_consumers(&self) -> bool {
+        let ready =
+            self.consumers.iter().filter(|it| it.credit != Credit::default() || it.pool.is_some());
+        let count = self.policy.consumers_before_dispatch as usize;
+        count > 0 && ready.count() >= count
     }
 
     /// If nobody can be served, `wanted` says where consumers wait for the store.
@@ -84,7 +110,7 @@ impl Queue {
                 match self.search(index, now, steps, effects) {
                     Search::Found { lane, position } => {
                         let item = self.lanes[lane].take(position);
-                        self.deliver(item, index, effects);
+                        self.deliver(item, index, now, effects);
                         return true;
                     }
                     Search::OnDisk(key) => wanted.push(key),
@@ -144,15 +170,32 @@ impl Queue {
         Search::Nothing
     }
 
-    fn deliver(&mut self, mut item: Item, index: usize, effects: &mut Effects) {
+    fn deliver(&mut self, mut item: Item, index: usize, now: Timestamp, effects: &mut Effects) {
         let is_first_of_group = self.follow_group(&item, index);
-        let is_body_needed =
-            self.lifetime == Lifetime::Lasting && !(item.is_stored && self.is_cache_full());
+        let is_body_needed = self.lifetime == Lifetime::Lasting
+            && (!(item.is_stored && self.is_cache_full())
+                || self.reporter.wants(EventKind::Consumed));
         let body = if is_body_needed { item.body.clone() } else { self.usage.take_body(&mut item) };
         let message = body.expect("only items with a body are found");
 
         self.next_turn = index + 1;
+        self.totals.dispatched += 1;
+        if self.times_waits {
+            self.time_wait(&message.message, now);
+        }
         let consumer = &mut self.consumers[index];
+        if self.lifetime != Lifetime::Snapshot {
+            self.reporter.message_with(
+                EventKind::Dispatched,
+                &message,
+                &item.entry.overlay,
+                |it| {
+                    it.consumer = Some(Arc::clone(&consumer.facts));
+                },
+            );
+        }
+        consumer.delivered += 1;
+        consumer.is_exhausted = false;
         let tag = consumer.sent.messages;
         consumer.sent.messages += 1;
         consumer.sent.bytes += message.cost_bytes();
@@ -192,23 +235,5 @@ impl Queue {
     pub(super) fn is_shared(&self) -> bool {
         self.lifetime == Lifetime::Lasting
             && self.binding.destination.routing == RoutingType::Anycast
-    }
-
-    /// A slow subscriber loses its oldest messages, if its policy says so.
-    fn drop_overflow(&mut self) {
-        let (Lifetime::Subscription, Some(limit), [consumer]) =
-            (self.lifetime, self.policy.pending_limit, &self.consumers[..])
-        else {
-            return;
-        };
-        let on_their_way = consumer.credit.messages.saturating_sub(consumer.sent.messages);
-        for _ in on_their_way.saturating_add(limit.into())..self.slot_count() as u64 {
-            let oldest =
-                self.lanes.iter_mut().filter_map(|lane| Some((lane.first_position()?, lane)));
-            if let Some((position, lane)) = oldest.min_by_key(|(position, _)| *position) {
-                self.usage.remove(&lane.take(position));
-                self.totals.dropped += 1;
-            }
-        }
     }
 }

@@ -6,16 +6,21 @@ use ferrymq_store::EntryKey;
 
 use super::lane::{Slot, earlier};
 use super::{Lifetime, Queue};
-use crate::dead_letter::Cause;
+use crate::dead_letters::Cause;
 use crate::effects::Effects;
+use crate::{PendingLimit, Policy};
 
 /// How many slots one turn may look at.
 const SWEEP_STEPS: usize = 16_384;
 /// A timer outlives its queue by no more than this.
 const LONGEST_TIMER_MS: u64 = 60_000;
+/// Under a pending limit, expired messages must not take the place of live ones for long.
+const LIMITED_PERIOD_MS: u64 = 100;
 
 #[derive(Default)]
 pub(super) struct Expiry {
+    /// The least time between two sweeps; 0 is none at all.
+    period_ms: u64,
     /// Nothing that waits, and that a running sweep is not still to reach, expires before this.
     earliest: Option<Timestamp>,
     next_sweep_ms: u64,
@@ -27,6 +32,17 @@ pub(super) struct Expiry {
 }
 
 impl Expiry {
+    pub fn new(policy: &Policy, lifetime: Lifetime) -> Self {
+        let period_ms = match lifetime {
+            Lifetime::Snapshot => 0,
+            Lifetime::Subscription if policy.pending_limit != PendingLimit::None => {
+                LIMITED_PERIOD_MS
+            }
+            _ => policy.expiry_period_ms,
+        };
+        Self { period_ms, ..Self::default() }
+    }
+
     pub fn note(&mut self, expires_at: Option<Timestamp>) {
         self.earliest = earlier(self.earliest, expires_at);
     }
@@ -41,7 +57,7 @@ impl Queue {
     pub(super) fn sweep(&mut self, now: Timestamp, effects: &mut Effects) -> Option<EntryKey> {
         if self.sweep_due_at().is_some_and(|due_at| due_at <= now) {
             self.expiry.earliest = None;
-            self.expiry.next_sweep_ms = now.unix_ms().saturating_add(self.policy.expiry_period_ms);
+            self.expiry.next_sweep_ms = now.unix_ms().saturating_add(self.expiry.period_ms);
             self.expiry.cursor = Some(EntryKey::new(Priority::HIGHEST, 0));
         }
         self.expiry.resumes_at.take_if(|resumes_at| *resumes_at <= now);
@@ -82,6 +98,7 @@ impl Queue {
     pub(super) fn set_timer(&mut self, now: Timestamp, effects: &mut Effects) {
         self.expiry.timer_at.take_if(|timer_at| *timer_at <= now);
         let due_at = earlier(earlier(self.sweep_due_at(), self.expiry.resumes_at), self.starts_at);
+        let due_at = earlier(due_at, self.pace_check_at);
         if let Some(due_at) = due_at.map(|due_at| due_at.min(later_by(now, LONGEST_TIMER_MS)))
             && self.expiry.timer_at.is_none_or(|timer_at| due_at < timer_at)
         {
@@ -92,8 +109,8 @@ impl Queue {
 
     fn sweep_due_at(&self) -> Option<Timestamp> {
         let earliest = self.expiry.earliest?;
-        let sweeps = self.policy.expiry_period_ms > 0 && self.lifetime != Lifetime::Snapshot;
         let wait_ms = self.expiry.next_sweep_ms.saturating_sub(earliest.unix_ms()).max(1);
-        (sweeps && self.expiry.cursor.is_none()).then(|| later_by(earliest, wait_ms))
+        (self.expiry.period_ms > 0 && self.expiry.cursor.is_none())
+            .then(|| later_by(earliest, wait_ms))
     }
 }

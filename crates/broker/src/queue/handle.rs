@@ -2,14 +2,14 @@
 
 use std::ops::Deref;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use ferrymq_message::{Priority, Timestamp};
-use ferrymq_store::{Backlog, Binding, EntryKey, Position, QueueId};
+use ferrymq_store::{Backlog, Binding, Entry, EntryKey, Position, QueueId};
 use parking_lot::Mutex;
 
-use super::{Lifetime, Queue, QueueStats};
+use super::{Item, Lifetime, Queue, QueueStats};
 use crate::effects::Effects;
 use crate::filter::Filter;
 use crate::mailbox::{Mailbox, Waiters};
@@ -21,16 +21,22 @@ use crate::{Broker, BrokerError, Policy};
 pub(crate) struct QueueSpec {
     pub binding: Binding,
     pub lifetime: Lifetime,
+    pub is_temporary: bool,
     /// Whether the store knows this queue and keeps its durable messages.
     pub is_durable: bool,
     pub policy: Arc<Policy>,
     pub filter: Filter,
+    /// Of a durable subscription: `CLIENT_ID:NAME`.
+    pub subscriber: Option<Arc<str>>,
 }
 
 pub(crate) struct QueueHandle {
     spec: QueueSpec,
     next_position: AtomicU64,
     is_deleted: AtomicBool,
+    pins: AtomicU64,
+    /// Each of its snapshots holds a reference.
+    browsers: Arc<()>,
     /// Lets producers skip the lock while there is room.
     is_full: AtomicBool,
     state: Mutex<(Queue, Waiters)>,
@@ -46,11 +52,22 @@ impl Deref for QueueHandle {
 
 impl QueueHandle {
     pub fn new(spec: QueueSpec, next_position: Position, broker: &Broker) -> Arc<Self> {
+        Self::counted_in(Arc::default(), spec, next_position, broker)
+    }
+
+    fn counted_in(
+        browsers: Arc<()>,
+        spec: QueueSpec,
+        next_position: Position,
+        broker: &Broker,
+    ) -> Arc<Self> {
         Arc::new_cyclic(|handle| Self {
             state: Mutex::new((Queue::new(&spec, handle.clone(), broker), Waiters::default())),
             spec,
             next_position: AtomicU64::new(next_position),
             is_deleted: AtomicBool::new(false),
+            pins: AtomicU64::new(0),
+            browsers,
             is_full: AtomicBool::new(false),
         })
     }
@@ -61,11 +78,16 @@ impl QueueHandle {
         self.is_full.store(queue.is_full(), Relaxed);
     }
 
+    /// Only during recovery.
+    pub fn withhold(&self, entry: Entry) -> Item {
+        self.state.lock().0.withhold(entry)
+    }
+
     /// A queue for a browser. It reads pages under this one's id.
     pub fn snapshot(&self, broker: &Broker) -> Result<Arc<Self>, BrokerError> {
         let spec =
             QueueSpec { lifetime: Lifetime::Snapshot, is_durable: false, ..self.spec.clone() };
-        let snapshot = Self::new(spec, 0, broker);
+        let snapshot = Self::counted_in(Arc::clone(&self.browsers), spec, 0, broker);
         // Nobody else knows the copy yet, so holding both locks is safe.
         let has_room = snapshot.state.lock().0.copy_from(&self.state.lock().0);
         has_room
@@ -86,6 +108,11 @@ impl QueueHandle {
         self.is_deleted.load(Relaxed)
     }
 
+    /// A no may be out of date at once.
+    pub fn was_deleted(&self) -> bool {
+        self.is_deleted.load(Relaxed)
+    }
+
     pub fn mark_deleted(&self, _: &Sequenced) {
         self.is_deleted.store(true, Relaxed);
     }
@@ -94,8 +121,21 @@ impl QueueHandle {
         self.binding.queue
     }
 
+    pub fn inspect<T>(&self, look: impl FnOnce(&Queue) -> T) -> T {
+        look(&self.state.lock().0)
+    }
+
     pub fn stats(&self) -> QueueStats {
-        self.state.lock().0.stats()
+        let stats = self.inspect(Queue::stats);
+        QueueStats { consumers: stats.consumers + Arc::strong_count(&self.browsers) - 1, ..stats }
+    }
+
+    /// Since when it has had no consumer, and no message in it or on the way in or out.
+    pub fn vacant_since(&self) -> Option<Timestamp> {
+        self.inspect(|queue| {
+            let is_empty = queue.usage.count() == 0 && self.pins.load(SeqCst) == 0;
+            (is_empty && queue.consumers.is_empty()).then_some(queue.changed_at)
+        })
     }
 
     pub fn take_positions(&self, count: u64, _: &Sequenced) -> Position {
@@ -104,18 +144,19 @@ impl QueueHandle {
         first
     }
 
-    /// If there is no room, `mailbox` hears when there is.
-    pub fn has_room(&self, mailbox: &Arc<Mailbox>) -> bool {
+    /// If there is no room, `waiter` hears when there is.
+    pub fn has_room(&self, waiter: Option<&Arc<Mailbox>>) -> bool {
         if !self.is_full.load(Relaxed) {
             return true;
         }
         let (queue, waiters) = &mut *self.state.lock();
         // Other threads move the budget meanwhile, so a no must come after the waiting has begun.
-        !queue.is_full() || {
-            waiters.add(mailbox);
-            queue.budget.add_waiter(mailbox);
-            !queue.is_full()
-        }
+        !queue.is_full()
+            || waiter.is_some_and(|mailbox| {
+                waiters.add(mailbox);
+                queue.budget.add_waiter(mailbox);
+                !queue.is_full()
+            })
     }
 
     /// Makes one change and dispatches. The caller runs the effects.
@@ -139,5 +180,30 @@ impl QueueHandle {
     /// Lets the producers go on that waited for a queue which is no longer bound.
     pub fn release_waiters(&self, effects: &mut Effects) {
         effects.waiters.push(std::mem::take(&mut self.state.lock().1));
+    }
+}
+
+/// A queue that must not be removed as unused, since the store has entries for it that it does
+/// not count.
+pub(crate) struct Pinned(Arc<QueueHandle>);
+
+impl Pinned {
+    pub fn new(queue: Arc<QueueHandle>) -> Self {
+        queue.pins.fetch_add(1, SeqCst);
+        Self(queue)
+    }
+}
+
+impl Deref for Pinned {
+    type Target = Arc<QueueHandle>;
+
+    fn deref(&self) -> &Arc<QueueHandle> {
+        &self.0
+    }
+}
+
+impl Drop for Pinned {
+    fn drop(&mut self) {
+        self.0.pins.fetch_sub(1, SeqCst);
     }
 }

@@ -40,6 +40,11 @@ impl Item {
         self.entry.key.position()
     }
 
+    /// Turns a staged entry's offset into its position.
+    pub fn shift(&mut self, base: Position) {
+        self.entry.key = EntryKey::new(self.entry.key.priority(), base + self.position());
+    }
+
     pub fn has_expired(&self, now: Timestamp) -> bool {
         self.entry.expires_at.is_some_and(|expires_at| expires_at < now)
     }
@@ -63,25 +68,32 @@ pub(super) struct Usage {
     pub pinned_bytes: u64,
     /// Bodies that the store has too.
     pub cached_bytes: u64,
+    pub body_count: u64,
 }
 
 impl Usage {
     pub fn add(&mut self, item: &Item) {
         *self.count_of(item) += 1;
-        *self.bytes_of(item) += item.body_bytes();
+        self.add_body(item);
     }
 
     pub fn remove(&mut self, item: &Item) {
         *self.count_of(item) -= 1;
-        *self.bytes_of(item) -= item.body_bytes();
+        self.remove_body(item);
     }
 
     pub fn add_body(&mut self, item: &Item) {
         *self.bytes_of(item) += item.body_bytes();
+        self.body_count += u64::from(item.body.is_some());
+    }
+
+    fn remove_body(&mut self, item: &Item) {
+        *self.bytes_of(item) -= item.body_bytes();
+        self.body_count -= u64::from(item.body.is_some());
     }
 
     pub fn take_body(&mut self, item: &mut Item) -> Option<Arc<HeldMessage>> {
-        *self.bytes_of(item) -= item.body_bytes();
+        self.remove_body(item);
         item.body.take()
     }
 

@@ -61,6 +61,18 @@ impl Lane {
         self.slots.first_key_value().map(|(position, _)| *position)
     }
 
+    pub fn end(&self) -> Position {
+        self.end
+    }
+
+    /// Those that are in memory.
+    pub fn items(&self) -> impl Iterator<Item = &Item> {
+        self.slots.values().filter_map(|slot| match slot {
+            Slot::Item(item) => Some(item),
+            Slot::Paged { .. } => None,
+        })
+    }
+
     /// The first slot that reaches past `cursor`, and where in it that is.
     pub fn next_from(&self, cursor: Position) -> Option<(Position, &Slot)> {
         let (start, slot) = match self.slots.first_key_value()? {
@@ -110,6 +122,13 @@ impl Lane {
             Some(Slot::Item(item)) => item,
             _ => unreachable!("only an item that was just found is taken"),
         }
+    }
+
+    /// Takes one entry out of a paged range.
+    pub fn carve_out(&mut self, position: Position) {
+        self.split_at(position);
+        self.split_at(position + 1);
+        self.slots.remove(&position);
     }
 
     /// Where a read from `start` should end. It may span entries in memory or in flight.

@@ -5,36 +5,46 @@
 
 mod consumer;
 mod dispatch;
+mod eviction;
 mod expiry;
 mod groups;
 mod handle;
 mod item;
 mod lane;
 mod paging;
+mod pool;
+mod purge;
+mod settling;
+mod slowness;
+mod stats;
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
-use std::ops::Range;
 use std::sync::{Arc, Weak};
 
-use ferrymq_message::{Priority, Timestamp};
-use ferrymq_store::{Binding, Position, Record};
+use ferrymq_message::{Message, Priority, Target, Timestamp};
+use ferrymq_store::{Binding, Position};
 
+use crate::broker::now;
 use crate::budget::{Budget, Charge, ENTRY_BYTES};
-use crate::dead_letter::{Cause, DeadLetter};
 use crate::effects::Effects;
+use crate::events::Reporter;
 use crate::filter::Formats;
-use crate::{Broker, Policy};
+use crate::{Broker, Policy, Site};
 pub(crate) use consumer::{Consumer, InFlight};
 pub use consumer::{ConsumerId, Credit, DeliveryTag, Outcome};
 use expiry::Expiry;
 pub(crate) use expiry::later_by;
 use groups::Groups;
-pub(crate) use handle::{QueueHandle, QueueSpec};
+pub(crate) use handle::{Pinned, QueueHandle, QueueSpec};
 pub(crate) use item::Item;
 use item::Usage;
 use lane::Lane;
 use paging::Paging;
+pub(crate) use pool::Pool;
+use purge::Purge;
+pub(crate) use stats::{ConsumerStats, Oldest};
+pub use stats::{QueueStats, Waits};
 
 /// How long dispatch waits for a count of consumers, if the policy gives no time.
 const DEFAULT_START_WAIT_MS: u64 = 1000;
@@ -43,24 +53,10 @@ const DEFAULT_START_WAIT_MS: u64 = 1000;
 pub(crate) enum Lifetime {
     /// Outlives its consumers.
     Lasting,
-    /// Ends with its one consumer, so nothing in it is delivered twice or dead-lettered.
+    /// Ends with its one consumer, so nothing in it is delivered twice.
     Subscription,
     /// The same, for a browser: a copy of another queue's index that changes nothing in the store.
     Snapshot,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct QueueStats {
-    /// Messages that have not been consumed, those in flight included.
-    pub depth: u64,
-    pub consumers: usize,
-    /// These count from the broker's start.
-    pub enqueued: u64,
-    pub acknowledged: u64,
-    pub expired: u64,
-    pub rejected: u64,
-    /// By the policy's pending limit.
-    pub dropped: u64,
 }
 
 pub(crate) struct Queue {
@@ -68,6 +64,7 @@ pub(crate) struct Queue {
     binding: Binding,
     lifetime: Lifetime,
     policy: Arc<Policy>,
+    reporter: Reporter,
     formats: Formats,
     limit_bytes: u64,
     budget: Arc<Budget>,
@@ -82,42 +79,61 @@ pub(crate) struct Queue {
     paging: Paging,
     expiry: Expiry,
     groups: Groups,
+    purge: Option<Purge>,
     /// In order of ids.
     consumers: Vec<Consumer>,
     /// Each once, the highest first.
     consumer_priorities: Vec<i8>,
     exclusive: Option<ConsumerId>,
+    has_pools: bool,
     next_turn: usize,
     /// Until then, dispatch waits for more consumers.
     starts_at: Option<Timestamp>,
     /// Where consumers must look again at messages that they have passed over.
     rewind_to: Option<Position>,
+    /// When consumers are next checked for slowness.
+    pace_check_at: Option<Timestamp>,
+    changed_at: Timestamp,
+    /// While it has no consumer.
+    unattended_since: Option<Timestamp>,
+    /// Whether it is worth reading each message's time of arrival.
+    times_waits: bool,
     totals: QueueStats,
 }
 
 impl Queue {
     fn new(spec: &QueueSpec, handle: Weak<QueueHandle>, broker: &Broker) -> Self {
+        let destination = spec.binding.destination.clone();
+        let target = Target { destination, is_temporary: spec.is_temporary };
+        let created_at = now();
         Self {
             handle,
             binding: spec.binding.clone(),
             lifetime: spec.lifetime,
             policy: Arc::clone(&spec.policy),
+            reporter: Reporter::new(broker, Site { target, policy: Arc::clone(&spec.policy) }),
             formats: broker.formats,
-            limit_bytes: broker.settings.queue_limit_bytes(),
+            limit_bytes: broker.queue_limit_bytes(&spec.policy),
             budget: Arc::clone(&broker.memory),
             charge: broker.memory.charge(0),
             usage: Usage::default(),
             lanes: Vec::new(),
             holds: VecDeque::new(),
             paging: Paging::default(),
-            expiry: Expiry::default(),
+            expiry: Expiry::new(&spec.policy, spec.lifetime),
             groups: Groups::default(),
+            purge: None,
             consumers: Vec::new(),
             consumer_priorities: Vec::new(),
             exclusive: None,
+            has_pools: false,
             next_turn: 0,
             starts_at: None,
             rewind_to: None,
+            pace_check_at: None,
+            changed_at: created_at,
+            unattended_since: Some(created_at),
+            times_waits: broker.plugins.has_statistics,
             totals: QueueStats::default(),
         }
     }
@@ -142,14 +158,27 @@ impl Queue {
         self.lanes.iter().map(Lane::slot_count).sum()
     }
 
-    pub fn stats(&self) -> QueueStats {
-        QueueStats { depth: self.usage.count(), consumers: self.consumers.len(), ..self.totals }
+    pub fn consumer_count(&self) -> usize {
+        self.consumers.len()
+    }
+
+    pub fn has_consumer(&self, id: ConsumerId) -> bool {
+        self.index_of(id).is_some()
+    }
+
+    pub fn has_consumer_for(&self, message: &Message) -> bool {
+        let selects = |selector: &Arc<_>| self.formats.selects(selector, message, None);
+        self.consumers.iter().any(|consumer| consumer.selector.as_ref().is_none_or(selects))
+    }
+
+    pub fn unattended_since(&self) -> Option<Timestamp> {
+        self.unattended_since
     }
 
     pub fn is_full(&self) -> bool {
         let (unstored_bytes, index_bytes) = (self.usage.unstored_bytes(), self.usage.index_bytes());
         let holds_little = unstored_bytes + index_bytes < self.budget.limit_bytes() / 64;
-        unstored_bytes >= self.limit_bytes
+        (unstored_bytes >= self.limit_bytes && self.policy.has_flow_control)
             || index_bytes >= self.budget.limit_bytes() / 2
             || (!holds_little && self.budget.is_scarce())
     }
@@ -199,12 +228,14 @@ impl Queue {
 
     pub fn grant(&mut self, id: ConsumerId, credit: Credit) {
         if let Some(consumer) = self.consumer(id) {
-            consumer.credit = credit;
+            consumer.grant(credit);
         }
-        // A consumer counts from its first credit, or the others would take everything before it.
-        let ready = self.consumers.iter().filter(|it| it.credit != Credit::default());
-        let count = self.policy.consumers_before_dispatch as usize;
-        self.starts_at.take_if(|_| count > 0 && ready.count() >= count);
+    }
+
+    pub fn set_prefetch(&mut self, id: ConsumerId, prefetch: u32) {
+        if let Some(consumer) = self.consumer(id) {
+            consumer.prefetch = prefetch;
+        }
     }
 
     /// Asks for [`Notice::Drained`](crate::Notice::Drained) if the credit outlasts the messages.
@@ -214,88 +245,8 @@ impl Queue {
         }
     }
 
-    pub fn settle(
-        &mut self,
-        id: ConsumerId,
-        tags: Range<DeliveryTag>,
-        outcome: &Outcome,
-        effects: &mut Effects,
-    ) {
-        for (_, item) in self.enlist(id, tags) {
-            match outcome {
-                Outcome::Accepted => {
-                    self.consume(&item);
-                    self.remove_from_store(&item, effects);
-                }
-                Outcome::Released { counted } => self.requeue(item, *counted, effects),
-                Outcome::Dead { cause } => {
-                    self.discard(item, Cause::Rejected(Arc::clone(cause)), effects);
-                }
-                Outcome::Expired => self.discard(item, Cause::Expired, effects),
-            }
-        }
-    }
-
-    /// Lends deliveries to a transaction, which ends each by [`Queue::consume`],
-    /// [`Queue::restore`] or [`Queue::requeue`].
-    pub fn enlist(&mut self, id: ConsumerId, tags: Range<DeliveryTag>) -> Vec<InFlight> {
-        self.consumer(id).map_or_else(Vec::new, |consumer| consumer.take(tags).collect())
-    }
-
-    pub fn consume(&mut self, item: &Item) {
-        self.totals.acknowledged += 1;
-        self.usage.remove(item);
-    }
-
-    /// Puts a delivery back in flight, or in the queue if its consumer has left.
-    pub fn restore(&mut self, id: ConsumerId, delivery: InFlight, effects: &mut Effects) {
-        match self.consumer(id) {
-            Some(consumer) => consumer.restore(delivery),
-            None => self.requeue(delivery.1, true, effects),
-        }
-    }
-
-    pub fn requeue(&mut self, mut item: Item, counted: bool, effects: &mut Effects) {
-        if self.lifetime != Lifetime::Lasting {
-            return self.usage.remove(&item);
-        }
-        if counted {
-            let delivery_count = item.entry.delivery_count.saturating_add(1);
-            item.entry.delivery_count = delivery_count;
-            if item.is_stored {
-                let (queue, key) = (self.binding.queue, item.entry.key);
-                effects.records.push(Record::Redelivered { queue, key, delivery_count });
-            }
-        }
-        self.rewind(Some(item.position()));
-        self.expiry.note(item.entry.expires_at);
-        self.lane(item.entry.key.priority()).insert(item);
-    }
-
-    fn discard(&mut self, item: Item, cause: Cause, effects: &mut Effects) {
-        match cause {
-            Cause::Expired => self.totals.expired += 1,
-            Cause::Rejected(_) => self.totals.rejected += 1,
-        }
-        self.usage.remove(&item);
-        let policy = &self.policy.dead_letters;
-        let target = policy.queue_for(&self.binding.destination, item.is_durable(), &cause);
-        match target.filter(|_| self.lifetime == Lifetime::Lasting) {
-            Some(target) => {
-                let source = self.handle.clone();
-                effects.dead_letters.push(DeadLetter { source, target, item, cause });
-            }
-            None => self.remove_from_store(&item, effects),
-        }
-    }
-
-    fn remove_from_store(&self, item: &Item, effects: &mut Effects) {
-        if item.is_stored && self.lifetime == Lifetime::Lasting {
-            effects.records.push(Record::Removed(self.binding.queue, item.entry.key));
-        }
-    }
-
     fn rank_consumers(&mut self) {
+        self.has_pools = self.consumers.iter().any(|consumer| consumer.pool.is_some());
         self.consumer_priorities.clear();
         self.consumer_priorities.extend(self.consumers.iter().map(|consumer| consumer.priority));
         self.consumer_priorities.sort_by_key(|priority| Reverse(*priority));

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use ferrymq_message::{Priority, Timestamp};
-use ferrymq_store::{Backlog, BacklogQuery, EntryKey, Position};
+use ferrymq_message::Priority;
+use ferrymq_store::{Backlog, BacklogQuery, Entry, EntryKey, Position};
 
 use super::consumer::Consumer;
 use super::{Item, Queue};
@@ -36,22 +36,17 @@ impl Queue {
 
     /// Positions must increase from one push to the next.
     pub fn push(&mut self, item: Item) {
+        self.totals.count_arrival(item.entry.size_bytes.into());
+        let Entry { key, expires_at, .. } = item.entry;
+        self.expiry.note(expires_at);
         let is_worth_keeping = || !self.is_cache_full() || self.can_deliver_at_once();
         if item.is_stored && (item.body.is_none() || !is_worth_keeping()) {
-            return self.push_stored(item.entry.key, item.entry.expires_at);
+            self.usage.stored_count += 1;
+            self.lane(key.priority()).push_paged(key.position()..key.position() + 1, expires_at);
+        } else {
+            self.usage.add(&item);
+            self.lane(key.priority()).insert(item);
         }
-        self.totals.enqueued += 1;
-        self.usage.add(&item);
-        self.expiry.note(item.entry.expires_at);
-        self.lane(item.entry.key.priority()).insert(item);
-    }
-
-    /// Adds an entry that only the store has.
-    pub fn push_stored(&mut self, key: EntryKey, expires_at: Option<Timestamp>) {
-        self.totals.enqueued += 1;
-        self.usage.stored_count += 1;
-        self.expiry.note(expires_at);
-        self.lane(key.priority()).push_paged(key.position()..key.position() + 1, expires_at);
     }
 
     /// Takes the answer to the read that [`Queue::dispatch`] asked for.

@@ -86,7 +86,7 @@ fn commit_is_refused_whole_if_a_queue_was_deleted_with_its_staged_sends() {
         ("b/delete q", ""),
         (
             "commit t ticket=1",
-            r#"DeletedMeanwhile(Destination { address: "q", routing: Anycast })"#,
+            r#"RolledBack("queue 'q' was deleted meanwhile; run the transaction again")"#,
         ),
         ("consume c1 q", ""),
     ]);

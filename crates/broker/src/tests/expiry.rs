@@ -1,7 +1,9 @@
 //! Expiry without a consumer, and where dead letters go.
 
+use ferrymq_message::RoutingType;
+
 use super::script::{check, check_under};
-use crate::{DeadLetterPolicy, DeadLetterTarget, Policy};
+use crate::{DeadLetterName, DeadLetterPolicy, DeadLetterTarget, Policy};
 
 fn with(dead_letters: DeadLetterPolicy) -> Policy {
     Policy { dead_letters, ..Policy::default() }
@@ -40,10 +42,14 @@ fn waiting_message_expires_when_its_time_comes() {
 
 #[test]
 fn non_persistent_dead_letter_is_stored_in_the_queue_of_its_destination() {
-    let [queue_prefix, queue_suffix, topic_prefix, topic_suffix] =
-        ["dead.", "", "", ".dead"].map(String::from);
+    let [of_queues, of_topics] =
+        [("dead.", ""), ("", ".dead")].map(|(prefix, suffix)| DeadLetterName {
+            prefix: prefix.into(),
+            suffix: suffix.into(),
+            routing: RoutingType::Anycast,
+        });
     let target =
-        DeadLetterTarget::Individual { queue_prefix, queue_suffix, topic_prefix, topic_suffix };
+        DeadLetterTarget::Individual { of_queues, of_topics, is_per_durable_subscriber: false };
     check_under(
         with(DeadLetterPolicy { target, takes_non_persistent: true, ..Default::default() }),
         &[

@@ -1,6 +1,7 @@
 //! The broker through its public interface, on the real journal over a simulated disk.
 
 mod consuming;
+mod depth_model;
 mod destinations;
 mod dispatching;
 mod durability;
@@ -9,10 +10,15 @@ mod identity;
 mod limits;
 mod model;
 mod paging;
+mod pools;
 mod rig;
+mod routing;
+mod scheduling;
 mod script;
 mod search_model;
 mod selecting;
 mod subscriptions;
 mod threads;
+mod topics;
 mod transactions;
+mod xa;

@@ -11,7 +11,8 @@ use fastrand::Rng;
 
 use super::rig::{self, DEAD_LETTERS, Rig, credit, destination};
 use crate::{
-    BrokerError, Client, ConsumerId, Notice, Outcome, Rollback, Source, Ticket, TransactionId,
+    BrokerError, Client, ConsumerId, Notice, Outcome, Outgoing, Rollback, Source, Ticket,
+    TransactionId,
 };
 
 const QUEUES: [&str; 3] = ["q", "r", DEAD_LETTERS];
@@ -165,11 +166,12 @@ impl Connection {
         let most_bytes = [100, 1000, 4000][random.usize(..3)];
         let message = rig::message(number, durable, random.usize(8..most_bytes));
         let route = self.client.route(&destination(QUEUES[queue])).unwrap();
-        if !self.client.has_room(&route, durable).unwrap() {
+        let outgoing = Outgoing::new(route, message);
+        if !self.client.has_room(&outgoing).unwrap() {
             return;
         }
         if let Some(transaction) = self.transaction.as_mut().filter(|_| is_transacted) {
-            return match self.client.send_in(transaction.id, &route, message) {
+            return match self.client.send_in(transaction.id, outgoing) {
                 Ok(()) => transaction.sends.push((queue, number, durable)),
                 Err(error) => assert!(matches!(error, BrokerError::TransactionTooLarge { .. })),
             };
@@ -177,7 +179,7 @@ impl Connection {
         model.enqueue(queue, number, durable, 0);
         let batches = self.end_batch(model);
         let ticket = random.bool().then(|| self.ticket(batches, model));
-        self.client.send(&route, message, None, ticket).unwrap();
+        self.client.send(outgoing, ticket).unwrap();
     }
 
     fn settle(

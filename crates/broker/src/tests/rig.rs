@@ -4,7 +4,9 @@ use std::borrow::Cow;
 use std::sync::{Arc, mpsc};
 use std::task::Waker;
 
-use ferrymq_message::{Destination, Field, Format, FormatTag, Header, Message, Operand};
+use ferrymq_message::{
+    Destination, Field, Format, FormatTag, Header, Message, Operand, Reply, Revision, Target,
+};
 use ferrymq_store::disk::SimulatedDisk;
 use ferrymq_store::{Journal, JournalSettings, Store, StoreError};
 
@@ -61,7 +63,8 @@ fn recover_with(
     (Broker::recover(settings, store, &[&Numbered], on_halt).unwrap(), halts)
 }
 
-/// Each property is the message's number. A message with any properties closes its group.
+/// Each property is the message's number. A message with any properties closes its group, and
+/// they are the action that it asks of the scheduler.
 struct Numbered;
 
 impl Format for Numbered {
@@ -73,11 +76,27 @@ impl Format for Numbered {
         Operand::Int(-(message.properties.len() as i32))
     }
 
-    fn property<'a>(&self, message: &'a Message, _: &str) -> Operand<'a> {
-        Operand::Long(i64::from_le_bytes(message.envelope[..].try_into().unwrap()))
+    fn property<'a>(&self, message: &'a Message, name: &str) -> Operand<'a> {
+        match name {
+            "AMQ_SCHEDULER_ACTION" => Operand::Text(String::from_utf8_lossy(&message.properties)),
+            "ACTION_START_TIME" => Operand::Null,
+            _ => Operand::Long(i64::from_le_bytes(message.envelope[..].try_into().unwrap())),
+        }
     }
 
     fn text<'a>(&self, _: &'a Message, _: usize) -> Option<Cow<'a, str>> {
+        None
+    }
+
+    fn reply_to(&self, _: &Message) -> Option<Target> {
+        Some(destination("replies").into())
+    }
+
+    fn revise(&self, message: &Message, _: &Revision) -> Option<Message> {
+        Some(message.clone())
+    }
+
+    fn reply(&self, _: &Message, _: &Reply) -> Option<Message> {
         None
     }
 }
@@ -122,8 +141,8 @@ pub fn receive_all(
     outcome: &Outcome,
 ) -> Vec<(u64, u32)> {
     let mut client = broker.connect("reader".into());
-    let consumer =
-        client.subscribe(Source::Route(client.route(queue).unwrap()), Default::default()).unwrap();
+    let route = client.route(queue).unwrap();
+    let consumer = client.subscribe(Source::Route(route), Default::default()).unwrap();
     client.grant(consumer, credit(u64::MAX));
     client.flush();
     client.grant(consumer, credit(0));
@@ -146,6 +165,6 @@ pub fn assert_accounts_return_to_zero(broker: &Arc<Broker>) {
     for (queue, stats) in broker.queue_stats() {
         assert_eq!((stats.depth, stats.consumers), (0, 0), "depth and consumers of {queue}");
     }
-    let budgets = [&broker.memory, &broker.uncommitted, &broker.intake];
-    assert_eq!(budgets.map(|budget| budget.used_bytes()), [0; 3]);
+    let budgets = [&broker.memory, &broker.uncommitted, &broker.retained, &broker.intake];
+    assert_eq!(budgets.map(|budget| budget.used_bytes()), [0; 4]);
 }

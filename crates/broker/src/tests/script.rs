@@ -12,7 +12,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use ferrymq_message::{GroupHash, Priority, Timestamp, Value};
+use ferrymq_message::{GroupHash, Message, Priority, Timestamp, Value};
 use ferrymq_selector::Selector;
 use ferrymq_store::disk::SimulatedDisk;
 use ferrymq_store::{Store, StoreError};
@@ -22,9 +22,9 @@ use crate::broker::now;
 use crate::budget::MESSAGE_OVERHEAD_BYTES;
 use crate::queue::later_by;
 use crate::{
-    BrokerError, BrokerSettings, Charge, Client, ConsumerId, ConsumerOptions, Credit, Delivery,
-    Event, Notice, Outcome, Policy, PolicyRule, Rollback, Route, Scope, Sequence, Source, Ticket,
-    TransactionId,
+    BrokerError, BrokerSettings, Change, Charge, Client, ConsumerId, ConsumerOptions, Credit,
+    Delivery, Label, Notice, Outcome, Outgoing, Policy, PolicyRule, Rollback, Route, Schedule,
+    Scope, Sequence, Source, Ticket, TransactionId, Xid,
 };
 
 pub const LIMIT_BYTES: u64 = BrokerSettings::MIN_MEMORY_LIMIT_BYTES;
@@ -37,8 +37,12 @@ pub fn check(steps: &[(&str, &str)]) {
 #[track_caller]
 pub fn check_under(policy: Policy, steps: &[(&str, &str)]) {
     let policies = vec![PolicyRule { scope: Scope::Everything, policy }];
-    let settings =
-        BrokerSettings { memory_limit_bytes: LIMIT_BYTES, policies, ..Default::default() };
+    check_with(BrokerSettings { policies, ..Default::default() }, steps);
+}
+
+#[track_caller]
+pub fn check_with(settings: BrokerSettings, steps: &[(&str, &str)]) {
+    let settings = BrokerSettings { memory_limit_bytes: LIMIT_BYTES, ..settings };
     check_on(Rig::start_with(SimulatedDisk::default(), settings), steps);
 }
 
@@ -118,6 +122,9 @@ impl Script {
             "consume" => self.consume(connection, &words),
             _ => match self.call(connection, &words) {
                 Ok(answer) => self.heard.extend(answer.map(Heard::Other)),
+                Err(BrokerError::UnknownBranch(_)) => {
+                    self.heard.push(Heard::Other("UnknownBranch".into()))
+                }
                 Err(error) => self.heard.push(Heard::Other(format!("{error:?}"))),
             },
         }
@@ -154,31 +161,48 @@ impl Script {
             message.properties = if words.has("closing") { "x" } else { "" }.into();
             message
         };
+        let xid = Xid { format: 1, global: name.to_owned().into(), branch: Default::default() };
         let answer = |text: String| Ok(Some(text));
 
         match words.0[0] {
             "send" => {
                 let route = route(client, name)?;
                 for number in words.range(2) {
-                    if !client.has_room(&route, !words.has("transient"))? {
+                    let producer = words.text("from").map(|name| name.to_owned().into());
+                    let outgoing = Outgoing {
+                        sequence: producer.map(|producer| Sequence { producer, number }),
+                        schedule: words.number("delay").map(|delay_ms| {
+                            let period_ms = words.number("period").unwrap_or(0);
+                            let repeats = Some(words.number("repeats").unwrap_or(0) as u32);
+                            Box::new(Schedule { delay_ms, period_ms, repeats, cron: None })
+                        }),
+                        is_retained: words.has("retained"),
+                        ..Outgoing::new(route.clone(), message(number))
+                    };
+                    if !client.has_room(&outgoing)? {
                         return answer(format!("full:{number}"));
                     }
                     match transaction {
-                        Some(id) => client.send_in(id, &route, message(number))?,
-                        None => {
-                            let producer = words.text("from").map(|name| name.to_owned().into());
-                            let sequence = producer.map(|producer| Sequence { producer, number });
-                            client.send(&route, message(number), sequence.as_ref(), ticket)?;
-                        }
+                        Some(id) => client.send_in(id, outgoing)?,
+                        None => client.send(outgoing, ticket)?,
                     }
                 }
             }
+            "jobs" => {
+                let request = Message { properties: name.to_owned().into(), ..message(0) };
+                let route = route(client, "#ActiveMQ.Scheduler.Management")?;
+                client.send(Outgoing::new(route, request), ticket)?;
+            }
             "subscribe" => {
-                let topics = || words.0[2][1..].split(',').map(str::to_owned).collect();
+                let names =
+                    || words.0[2].trim_start_matches('#').split(',').map(str::to_owned).collect();
                 let source = match words.text("durable") {
-                    Some(name) => Source::Durable { name: name.into(), topics: topics() },
-                    None if words.0[2].contains(['*', '>', ',']) => Source::Topics(topics()),
-                    None => Source::Route(route(client, words.0[2])?),
+                    Some(name) => Source::Durable { name: name.into(), topics: names() },
+                    None if !words.0[2].contains(['*', '>', ',']) => {
+                        Source::Route(route(client, words.0[2])?)
+                    }
+                    None if words.0[2].starts_with('#') => Source::Topics(names()),
+                    None => Source::Queues(names()),
                 };
                 let options = ConsumerOptions {
                     selector: words.text("where").map(|text| Selector::parse(text).unwrap().into()),
@@ -186,6 +210,9 @@ impl Script {
                     is_browser: words.has("browser"),
                     is_exclusive: words.has("exclusive"),
                     priority: words.number("priority").unwrap_or(0) as i8,
+                    is_retroactive: words.has("retroactive"),
+                    prefetch: words.number("credit").unwrap_or(0) as u32,
+                    ..ConsumerOptions::default()
                 };
                 let id = client.subscribe(source, options)?;
                 client.grant(id, credit(words.number("credit").unwrap_or(0)));
@@ -213,13 +240,29 @@ impl Script {
             "commit" => client.commit(transactions[name], ticket)?,
             "requeue" => client.roll_back(transactions[name], Rollback::Requeue),
             "rollback" => client.roll_back(transactions[name], Rollback::LeaveWithConsumer),
+            "join" => drop(transactions.insert(name.into(), client.join_branch(&xid)?)),
+            "end" => client.end_branch(transactions[name]),
+            "prepare" => return answer(format!("{:?}", client.prepare_branch(&xid)?)),
+            "commit-branch" => client.commit_branch(&xid, words.has("one-phase"))?,
+            "rollback-branch" => client.roll_back_branch(&xid)?,
+            "recover" => return answer(format!("{} prepared", client.prepared_branches().len())),
+            "sync" => client.sync(ticket.unwrap())?,
+            "purge" => {
+                let route = route(client, name)?;
+                client.purge(&route, ticket)?;
+            }
+            "exists" => {
+                return answer(broker.existing_route(&destination(name)).is_some().to_string());
+            }
             "delete" => client.delete_destination(&destination(name))?,
             "delete-durable" => client.delete_durable(name)?,
             "create-temporary" => client.create_temporary(&destination(name))?,
             "watch" => return answer(format!("{} exist", client.watch_temporaries().len())),
-            "forget" => client.forget_producer(&name.to_owned().into()),
+            "forget" => client.forget_sequence(&name.to_owned().into()),
             "barrier" => client.barrier(ticket.unwrap())?,
-            "identify" => client.identify(name, words.0[2])?,
+            "identify" => {
+                client.identify(name, None, Label { name: words.0[2].into(), detail: None })?
+            }
             "reserve-frame" => match client.reserve_intake(words.number("size").unwrap()) {
                 Some(charge) => frames.push(charge),
                 None => return answer("full".into()),
@@ -274,12 +317,9 @@ impl Script {
                     Notice::Done(Ticket(ticket)) => format!("{prefix}done:{ticket}"),
                     Notice::Room => format!("{prefix}room"),
                     Notice::Replaced => format!("{prefix}replaced"),
-                    Notice::Event(Event::TemporaryCreated(it)) => {
-                        format!("{prefix}+{}", it.address)
-                    }
-                    Notice::Event(Event::TemporaryDeleted(it)) => {
-                        format!("{prefix}-{}", it.address)
-                    }
+                    Notice::Temporary(Change::Added, it) => format!("{prefix}+{}", it.address),
+                    Notice::Temporary(Change::Removed, it) => format!("{prefix}-{}", it.address),
+                    Notice::TooSlow { consumer, .. } => format!("too-slow:{}", name_of(consumer)),
                 };
                 self.heard.push(Heard::Other(text));
             }
@@ -293,7 +333,7 @@ impl Script {
 }
 
 /// A name that starts with `temp` is a temporary queue's.
-fn route(client: &Client, name: &str) -> Result<Route, BrokerError> {
+fn route(client: &mut Client, name: &str) -> Result<Route, BrokerError> {
     match name.starts_with("temp") {
         true => client.temporary_route(&destination(name)),
         false => client.route(&destination(name)),

@@ -69,7 +69,7 @@ impl World {
         } else {
             self.held.insert((Reverse(level), self.last_number), durable);
         }
-        self.client.send(&route, message, None, None).unwrap();
+        self.client.send(crate::Outgoing::new(route, message), None).unwrap();
     }
 
     fn consume(&mut self, index: usize, count: u64) {

@@ -32,7 +32,7 @@ fn subscription_keeps_only_what_its_selector_and_no_local_admit() {
 #[test]
 fn slow_subscriber_loses_its_oldest_beyond_the_pending_limit() {
     check_under(
-        Policy { pending_limit: Some(2), ..Policy::default() },
+        Policy { pending_limit: crate::PendingLimit::Messages(2), ..Policy::default() },
         &[
             ("subscribe c1 #t credit=1", ""),
             ("send #t 0..900", "c1:0"),

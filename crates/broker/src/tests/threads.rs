@@ -66,13 +66,14 @@ impl Connection {
             let transaction = (index % 2 == 1).then(|| self.client.begin().unwrap());
             for (number, name) in batch.iter().flat_map(|n| names.iter().map(move |it| (*n, it))) {
                 let route = self.client.route(&destination(name)).unwrap();
-                let message = rig::message(number, is_durable(number), 600);
-                while !self.client.has_room(&route, is_durable(number)).unwrap() {
+                let message =
+                    crate::Outgoing::new(route, rig::message(number, is_durable(number), 600));
+                while !self.client.has_room(&message).unwrap() {
                     returned = wait(&mut self);
                 }
                 match transaction {
-                    Some(id) => self.client.send_in(id, &route, message).unwrap(),
-                    None => self.client.send(&route, message, None, None).unwrap(),
+                    Some(id) => self.client.send_in(id, message).unwrap(),
+                    None => self.client.send(message, None).unwrap(),
                 }
             }
             match transaction {

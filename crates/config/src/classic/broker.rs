@@ -4,12 +4,12 @@ use roxmltree::Node;
 
 use super::reader::Child::{Once, Repeated};
 use super::reader::{Child, Reader, has_child, spring_id, start_of};
-use super::{connectors, destinations, kahadb, policy};
+use super::{connectors, destinations, interceptors, kahadb, plugins, policy};
 use crate::diagnostics::{Report, quote};
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
-use crate::rules::{REMOVE_IT, Rules};
-use crate::setting::{Apply, Setting};
+use crate::rules::{REMOVE_IT, REMOVE_IT_IF_UNCHECKED, Rules};
+use crate::setting::{Apply, Outcome, Setting};
 
 const ATTRIBUTES: &Rules<Apply<Draft>> = &[
     ("brokerName", Applied(broker_name)),
@@ -19,15 +19,25 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
         "deleteAllMessagesOnStartup",
         Applied(|to, s, _| s.boolean().map(|on| to.delete_all_on_start = on)),
     ),
+    ("useVirtualTopics", Applied(|to, s, _| s.switch().map(|on| to.switches.virtual_topics = on))),
+    ("useMirroredQueues", Applied(|to, s, _| s.switch().map(|on| to.switches.mirrors = on))),
     (
-        "useVirtualTopics",
-        Applied(|to, s, _| s.boolean().map(|on| to.broker.has_virtual_topics = on)),
+        "useTempMirroredQueues",
+        Applied(|to, s, _| s.switch().map(|on| to.switches.temporary_mirrors = on)),
     ),
+    ("populateJMSXUserID", Applied(|to, s, _| s.boolean().map(|on| to.broker.stamps_user_id = on))),
+    ("advisorySupport", Applied(|to, s, _| s.boolean().map(|on| to.broker.has_advisories = on))),
+    ("anonymousProducerAdvisorySupport", Applied(Draft::set_anonymous_advisories)),
+    ("schedulerSupport", Applied(|to, s, _| s.boolean().map(|on| to.broker.has_scheduler = on))),
+    ("maxSchedulerRepeatAllowed", Applied(Draft::set_max_repeats)),
+    ("schedulerDirectory", Applied(scheduler_directory)),
+    ("schedulePeriodForDestinationPurge", Applied(Draft::set_inactive_check_period)),
+    ("offlineDurableSubscriberTimeout", Applied(Draft::set_offline_timeout)),
+    ("offlineDurableSubscriberTaskSchedule", Applied(Draft::set_offline_check_period)),
     ("useJmx", Applied(use_jmx)),
     (
-        "advisorySupport anonymousProducerAdvisorySupport schedulerSupport populateJMSXUserID
-         useMirroredQueues useTempMirroredQueues useVirtualDestSubs
-         useVirtualDestSubsOnCreation useLocalHostBrokerName rejectDurableConsumers",
+        "useVirtualDestSubs useVirtualDestSubsOnCreation useLocalHostBrokerName
+         rejectDurableConsumers",
         Applied(|_, s, _| s.require(false, "is not supported yet")),
     ),
     spring_id(),
@@ -45,6 +55,13 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
         NotNeeded("FerryMQ has no JMX"),
     ),
     ("storeOpenWireVersion", NotNeeded("the journal has its own format")),
+    (
+        "maxPurgedDestinationsPerSweep",
+        NotNeeded("it tunes how long ActiveMQ locks its destinations"),
+    ),
+    ("useAuthenticatedPrincipalForJMSXUserID", NotNeeded("a user's name is the only principal")),
+    ("schedulerDirectoryFile", NotYet("use schedulerDirectory")),
+    ("destinationInterceptors plugins", NotYet("write it as an element inside <broker>")),
     ("dataDirectoryFile", NotYet("use dataDirectory")),
     ("persistenceAdapter", NotYet("put <kahaDB> in a <persistenceAdapter> element")),
     ("transportConnectorURIs", NotYet("use <transportConnectors>")),
@@ -52,15 +69,12 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
         "adjustUsageLimits allowTempAutoCreationOnSend brokerId cacheTempDestinations
          consumerSystemUsagePortion diskUsageCheckRegrowThreshold
          enableMessageExpirationOnActiveDurableSubs enableStatistics keepDurableSubsActive
-         maxInflatedDataSize maxPurgedDestinationsPerSweep maxSchedulerRepeatAllowed
-         maxUncommittedCount monitorConnectionSplits networkConnectorStartAsync
-         networkConnectorURIs offlineDurableSubscriberTaskSchedule offlineDurableSubscriberTimeout
-         passiveSlave producerSystemUsagePortion restartAllowed rollbackOnlyOnAsyncException
-         schedulePeriodForDestinationPurge schedulePeriodForDiskUsageCheck schedulerDirectory
-         schedulerDirectoryFile shutdownOnMasterFailure shutdownOnSlaveFailure
-         splitSystemUsageForProducersConsumers systemExitOnShutdownExitCode
-         timeBeforePurgeTempDestinations tmpDataDirectory useAuthenticatedPrincipalForJMSXUserID
-         vmConnectorURI waitForSlave waitForSlaveTimeout",
+         maxInflatedDataSize maxUncommittedCount monitorConnectionSplits networkConnectorStartAsync
+         networkConnectorURIs passiveSlave producerSystemUsagePortion restartAllowed
+         rollbackOnlyOnAsyncException schedulePeriodForDiskUsageCheck shutdownOnMasterFailure
+         shutdownOnSlaveFailure splitSystemUsageForProducersConsumers systemExitOnShutdownExitCode
+         timeBeforePurgeTempDestinations tmpDataDirectory vmConnectorURI waitForSlave
+         waitForSlaveTimeout",
         NotYet(REMOVE_IT),
     ),
 ];
@@ -70,14 +84,13 @@ const CHILDREN: &Rules<Child> = &[
     ("transportConnectors", Applied(Repeated(connectors::read_list))),
     ("destinationPolicy", Applied(Once(policy::read))),
     ("destinations", Applied(Repeated(destinations::read_list))),
+    ("destinationInterceptors", Applied(Once(interceptors::read))),
+    ("plugins", Applied(Once(plugins::read))),
     ("systemUsage", NotYet("remove it; a ferrymq.toml can set the memory limits")),
-    (
-        "plugins messageAuthorizationPolicy sslContext",
-        NotYet("remove it only if clients may connect without the checks that it sets up"),
-    ),
+    ("messageAuthorizationPolicy sslContext", NotYet(REMOVE_IT_IF_UNCHECKED)),
     ("transportConnectorURIs", NotYet("use <transportConnectors>")),
     (
-        "adminView brokerContext consumerSystemUsage destinationFactory destinationInterceptors
+        "adminView brokerContext consumerSystemUsage destinationFactory
          ioExceptionHandler jmsBridgeConnectors jobSchedulerStore managementContext
          networkConnectors networkConnectorURIs persistenceFactory persistenceTaskRunnerFactory
          producerSystemUsage property proxyConnectors regionBroker services shutdownHooks
@@ -88,7 +101,9 @@ const CHILDREN: &Rules<Child> = &[
 
 pub(super) fn read(reader: &mut Reader, broker: Node, draft: &mut Draft) {
     reader.attributes(broker, ATTRIBUTES, draft);
+    draft.broker.routing = interceptors::defaults(&draft.switches);
     reader.children(broker, CHILDREN, draft);
+    interceptors::check_switches(broker, draft, reader.report);
     let mut lists = broker.children().filter(|n| n.tag_name().name() == "transportConnectors");
     if !lists.any(|list| has_child(list, "transportConnector")) {
         let problem = "<broker> has no connector, so no client could reach it; add \
@@ -107,6 +122,13 @@ fn broker_name(draft: &mut Draft, setting: &Setting, report: &mut Report) -> Res
         report.notice(setting.at, notice);
     }
     draft.set_name(setting, &name)
+}
+
+/// It is only searched for what ActiveMQ has left there.
+fn scheduler_directory(draft: &mut Draft, setting: &Setting, report: &mut Report) -> Outcome {
+    draft.location.activemq_scheduler = setting.placed(setting.path()?);
+    setting.not_needed("scheduled messages are kept with all others", report);
+    Ok(())
 }
 
 fn use_jmx(_: &mut Draft, setting: &Setting, report: &mut Report) -> Result<(), String> {

@@ -3,7 +3,7 @@
 use roxmltree::Node;
 
 use super::reader::Child::Repeated;
-use super::reader::{Child, Reader, spring_id, start_of};
+use super::reader::{Child, Reader, spring_id};
 use crate::destinations::Declared;
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
@@ -21,11 +21,7 @@ pub(super) fn read_list(reader: &mut Reader, list: Node, draft: &mut Draft) {
 }
 
 pub(super) fn read<T>(reader: &mut Reader, element: Node, take_name: Apply<T>, target: &mut T) {
-    if !element.attributes().any(|attribute| attribute.name() == "physicalName") {
-        let kind = element.tag_name().name();
-        let problem = format!("<{kind}> has no `physicalName`; add physicalName=\"NAME\"");
-        reader.report.refuse(start_of(element), problem);
-    }
+    reader.require(element, &["physicalName"], "NAME");
     let attributes = [
         ("physicalName", Applied(take_name)),
         ("name", NotNeeded("`physicalName` names the destination")),

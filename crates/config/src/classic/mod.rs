@@ -7,10 +7,14 @@ mod beans;
 mod broker;
 mod connectors;
 mod destinations;
+mod interceptors;
 mod kahadb;
 mod placeholders;
+mod plugins;
 mod policy;
+mod precedence;
 mod reader;
+mod scope_map;
 mod xml;
 
 use std::path::Path;
@@ -36,6 +40,8 @@ pub(crate) fn read(
     // As in Classic, this and every other relative path starts at the working directory.
     let mut draft = Draft::new("activemq-data".into());
     draft.location.classic_layout = true;
+    draft.broker.has_scheduler = false;
+    draft.broker.inactive_check_period_ms = 0;
 
     let root = document.root_element();
     match root.tag_name().name() {

@@ -40,7 +40,10 @@ impl Reader<'_> {
     pub fn attributes<T>(&mut self, element: Node, rules: &Rules<Apply<T>>, target: &mut T) {
         let file = element.document().input_text();
         let mut applied = Vec::new();
-        for attribute in element.attributes().filter(|a| a.namespace() != Some(SCHEMA_INSTANCE)) {
+        let mut attributes: Vec<_> =
+            element.attributes().filter(|a| a.namespace() != Some(SCHEMA_INSTANCE)).collect();
+        attributes.sort_by_cached_key(|attribute| rules::row_of(rules, attribute.name()));
+        for attribute in attributes {
             let (name, range) = (attribute.name(), attribute.range());
             let thing = format!("`{}` on <{}>", shorten(name), element.tag_name().name());
             let Some(apply) = rules::decide(rules, name, &thing, range.start, self.report) else {
@@ -89,6 +92,16 @@ impl Reader<'_> {
         }
     }
 
+    /// Refuses an element that has none of the attributes `names`.
+    pub fn require(&mut self, element: Node, names: &[&str], example: &str) {
+        if !has_any_attribute(element, names) {
+            let (kind, name) = (element.tag_name().name(), names[0]);
+            let names = names.join("` or `");
+            let problem = format!("<{kind}> has no `{names}`; add {name}=\"{example}\"");
+            self.report.refuse(start_of(element), problem);
+        }
+    }
+
     /// An element that has only attributes.
     pub fn leaf<T>(&mut self, element: Node, rules: &Rules<Apply<T>>, target: &mut T) {
         self.attributes(element, rules, target);
@@ -124,6 +137,10 @@ impl Reader<'_> {
 pub(super) fn start_of(node: Node) -> usize {
     let file = node.document().input_text();
     file.len() - file[node.range().start..].trim_start().len()
+}
+
+pub(super) fn has_any_attribute(element: Node, names: &[&str]) -> bool {
+    element.attributes().any(|attribute| names.contains(&attribute.name()))
 }
 
 pub(super) fn has_child(parent: Node, name: &str) -> bool {

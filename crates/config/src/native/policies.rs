@@ -1,29 +1,24 @@
-//! `[[policy]]` and its `[policy.dead_letters]`.
+//! `[[policy]]` and the tables under it.
 
-use ferrymq_broker::{DeadLetterTarget, PolicyRule, Scope};
-use ferrymq_message::RoutingType::{Anycast, Multicast};
+use ferrymq_broker::{DeadLetterPolicy, DeadLetterTarget, Scope, SlowConsumerPolicy, Slowness};
+use ferrymq_message::RoutingType::{self, Anycast, Multicast};
 
-use super::{Reader, Value, items};
-use crate::diagnostics::{Report, quote};
-use crate::policy::dead_letters::Affix::{Prefix, Suffix};
+use super::File;
+use super::reader::Entry::{Key, Table};
+use super::reader::{Keys, Reader, Value, has_any};
+use super::scope_list::{QUEUE_KEYS, TOPIC_KEYS};
+use crate::destinations::Affix::{Prefix, Suffix};
+use crate::diagnostics::Report;
 use crate::policy::dead_letters::{self, affix};
-use crate::policy::{PolicyDraft, RuleCount, patterns, rule};
+use crate::policy::{PolicyDraft, slow_consumers};
 use crate::rules::Fate::Applied;
-use crate::rules::Rules;
-use crate::setting::{Apply, Setting};
+use crate::setting::{Outcome, Setting};
 
-#[derive(Clone, Copy)]
-pub(super) enum Entry {
-    Key(Apply<PolicyDraft>),
-    DeadLetters,
-}
-use Entry::{DeadLetters, Key};
-
-pub(super) const POLICY: &Rules<Entry> = &[
-    ("queue", Applied(Key(|to, s, _| to.select_names(s, Scope::Queues)))),
-    ("topic", Applied(Key(|to, s, _| to.select_names(s, Scope::Topics)))),
-    ("temporary_queues", Applied(Key(|to, s, _| to.select_temporary(s, Scope::TemporaryQueues)))),
-    ("temporary_topics", Applied(Key(|to, s, _| to.select_temporary(s, Scope::TemporaryTopics)))),
+pub(super) const POLICY: &Keys<PolicyDraft> = &[
+    ("queue", Applied(Key(|to, s, _| to.selected.names(s, Scope::Queues)))),
+    ("topic", Applied(Key(|to, s, _| to.selected.names(s, Scope::Topics)))),
+    ("temporary_queues", Applied(Key(|to, s, _| to.selected.temporary(s, Scope::TemporaryQueues)))),
+    ("temporary_topics", Applied(Key(|to, s, _| to.selected.temporary(s, Scope::TemporaryTopics)))),
     ("prioritized", Applied(Key(PolicyDraft::prioritized))),
     ("strict_order_dispatch", Applied(Key(PolicyDraft::strict_order_dispatch))),
     ("all_consumers_exclusive", Applied(Key(PolicyDraft::all_consumers_exclusive))),
@@ -35,92 +30,111 @@ pub(super) const POLICY: &Rules<Entry> = &[
     ("browser_prefetch", Applied(Key(PolicyDraft::browser_prefetch))),
     ("topic_prefetch", Applied(Key(PolicyDraft::topic_prefetch))),
     ("durable_topic_prefetch", Applied(Key(PolicyDraft::durable_topic_prefetch))),
+    ("memory_limit", Applied(Key(PolicyDraft::memory_limit))),
+    ("flow_control", Applied(Key(PolicyDraft::flow_control))),
     ("pending_limit", Applied(Key(PolicyDraft::pending_limit))),
-    ("dead_letters", Applied(DeadLetters)),
+    ("pending_limit_multiplier", Applied(Key(PolicyDraft::pending_multiplier))),
+    ("evict_lowest_priority", Applied(Key(PolicyDraft::evict_lowest_priority))),
+    ("evict_by_property", Applied(Key(PolicyDraft::eviction_property))),
+    ("history_messages", Applied(Key(PolicyDraft::history_messages))),
+    ("history_size", Applied(Key(PolicyDraft::history_size))),
+    ("history_age_ms", Applied(Key(PolicyDraft::history_age))),
+    ("always_retroactive", Applied(Key(PolicyDraft::always_retroactive))),
+    ("inactive_timeout_ms", Applied(Key(inactive_timeout))),
+    ("slow_consumers", Applied(Table(read_slow_consumers))),
+    ("advisories", Applied(Table(|r, name, it, to| _ = r.table(name, it, ADVISORIES, to)))),
+    ("dead_letters", Applied(Table(read_dead_letters))),
 ];
 
-pub(super) const DEAD_LETTERS: &Rules<Apply<PolicyDraft>> = &[
-    // It is read ahead of the keys that depend on it.
-    ("target", Applied(|_, _, _| Ok(()))),
-    ("queue", Applied(dead_letters::queue)),
-    ("queue_prefix", Applied(|to, s, r| affix(to, (Anycast, Prefix), s, r))),
-    ("queue_suffix", Applied(|to, s, r| affix(to, (Anycast, Suffix), s, r))),
-    ("topic_prefix", Applied(|to, s, r| affix(to, (Multicast, Prefix), s, r))),
-    ("topic_suffix", Applied(|to, s, r| affix(to, (Multicast, Suffix), s, r))),
-    ("include_expired", Applied(dead_letters::takes_expired)),
-    ("include_non_persistent", Applied(dead_letters::takes_non_persistent)),
-    ("time_to_live_ms", Applied(dead_letters::time_to_live)),
+/// The keys in each list set the same thing.
+const ALTERNATIVES: [&[&str]; 3] = [
+    &["pending_limit", "pending_limit_multiplier"],
+    &["evict_lowest_priority", "evict_by_property"],
+    &["history_messages", "history_size", "history_age_ms"],
 ];
 
-pub(super) fn read(reader: &mut Reader, value: &Value) -> Vec<PolicyRule> {
-    let (mut rules, mut count) = (Vec::<PolicyRule>::new(), RuleCount::default());
-    for table in items(value) {
-        let Some(draft) = read_policy(reader, table) else { continue };
-        let (scopes, at) = match draft.selection {
-            Some(selection) => (selection.value.scopes, selection.at),
-            None => (vec![Scope::Everything], table.span().start),
-        };
-        if !count.admits(scopes.len(), at, reader.report) {
-            continue;
-        }
-        let is_taken = |scope: &&Scope| rules.iter().any(|it| patterns::includes(&it.scope, scope));
-        if let Some(scope) = scopes.iter().find(is_taken) {
-            reader.report.refuse(at, never_applies(scope));
-        }
-        rules.extend(scopes.iter().map(|scope| rule(scope, &draft.policy)));
+pub(super) const SLOW_CONSUMERS: &Keys<SlowConsumerPolicy> = &[
+    ("detect", Applied(Key(detect))),
+    ("silence_ms", Applied(Key(slow_consumers::silence))),
+    ("spare_idle", Applied(Key(slow_consumers::spare_idle))),
+    ("check_period_ms", Applied(Key(slow_consumers::check_period))),
+    ("max_duration_ms", Applied(Key(slow_consumers::max_duration))),
+    ("max_count", Applied(Key(slow_consumers::max_count))),
+    ("close_connection", Applied(Key(slow_consumers::close_connection))),
+];
+
+pub(super) const ADVISORIES: &Keys<PolicyDraft> = &[
+    ("arrived", Applied(Key(|to, s, r| to.advise(s, r, |of| &mut of.arrived)))),
+    ("dispatched", Applied(Key(|to, s, r| to.advise(s, r, |of| &mut of.dispatched)))),
+    ("consumed", Applied(Key(|to, s, r| to.advise(s, r, |of| &mut of.consumed)))),
+    ("evicted", Applied(Key(|to, s, r| to.advise(s, r, |of| &mut of.evicted)))),
+    ("no_consumers", Applied(Key(|to, s, r| to.advise(s, r, |of| &mut of.no_consumers)))),
+    ("slow_consumers", Applied(Key(|to, s, r| to.advise(s, r, |of| &mut of.slow_consumers)))),
+    ("fast_producers", Applied(Key(|to, s, r| to.advise(s, r, |of| &mut of.fast_producers)))),
+    ("full", Applied(Key(|to, s, r| to.advise(s, r, |of| &mut of.full)))),
+    ("include_body", Applied(Key(|to, s, r| to.advise(s, r, |of| &mut of.with_bodies)))),
+];
+
+pub(super) const DEAD_LETTERS: &Keys<PolicyDraft> = &[
+    ("target", Applied(Key(target))),
+    ("queue", Applied(Key(dead_letters::queue))),
+    ("topic", Applied(Key(dead_letters::topic))),
+    ("queue_prefix", Applied(Key(|to, s, r| affix(to, (Anycast, Prefix), s, r)))),
+    ("queue_suffix", Applied(Key(|to, s, r| affix(to, (Anycast, Suffix), s, r)))),
+    ("topic_prefix", Applied(Key(|to, s, r| affix(to, (Multicast, Prefix), s, r)))),
+    ("topic_suffix", Applied(Key(|to, s, r| affix(to, (Multicast, Suffix), s, r)))),
+    ("from_queues_to", Applied(Key(|to, s, r| kind(to, Anycast, s, r)))),
+    ("from_topics_to", Applied(Key(|to, s, r| kind(to, Multicast, s, r)))),
+    ("per_durable_subscriber", Applied(Key(dead_letters::per_durable_subscriber))),
+    ("include_expired", Applied(Key(dead_letters::takes_expired))),
+    ("include_non_persistent", Applied(Key(dead_letters::takes_non_persistent))),
+    ("time_to_live_ms", Applied(Key(dead_letters::time_to_live))),
+];
+
+pub(super) fn read(reader: &mut Reader, name: &str, table: &Value, file: &mut File) {
+    let (is_for_queues, is_for_topics) = (has_any(table, QUEUE_KEYS), has_any(table, TOPIC_KEYS));
+    let mut draft = PolicyDraft::new(is_for_queues, is_for_topics, (&file.draft.broker).into());
+    ALTERNATIVES.iter().for_each(|keys| reader.at_most_one(table, keys));
+    // An unknown key may be the one that was to select the destinations.
+    if reader.table(name, table, POLICY, &mut draft) || draft.selected.0.is_some() {
+        draft.check_eviction(table.span().start, reader.report);
+        file.policies.add(table, draft.selected, draft.policy, reader.report);
     }
-    rules
 }
 
-fn never_applies(scope: &Scope) -> String {
-    let to_what = match scope {
-        Scope::Queues(name) | Scope::Topics(name) => format!(" to {}", quote(name)),
-        _ => String::new(),
-    };
-    format!(
-        "this policy would never apply{to_what}, because an earlier one matches first; move it \
-         above that one, or merge the two"
-    )
+fn inactive_timeout(draft: &mut PolicyDraft, setting: &Setting, report: &mut Report) -> Outcome {
+    if let Some(timeout_ms) = setting.milliseconds_or_never()? {
+        draft.remove_when_inactive(timeout_ms, "inactive_check_period_ms", setting, report);
+    }
+    Ok(())
 }
 
-/// Gives `None` when it cannot be told which destinations the policy is for.
-fn read_policy(reader: &mut Reader, value: &Value) -> Option<PolicyDraft> {
-    let Some(table) = value.get_ref().as_table() else {
-        let problem = "`policy` is not a table; write [[policy]], and its keys under it";
-        reader.report.refuse(value.span().start, problem);
-        return None;
-    };
-    let has = |keys: [&str; 2]| keys.into_iter().any(|key| table.get(key).is_some());
-    let is_for_queues = has(["queue", "temporary_queues"]);
-    let is_for_topics = has(["topic", "temporary_topics"]);
-    let mut draft = PolicyDraft::new(is_for_queues, is_for_topics);
-    let mut has_unknown_key = false;
-    for (key, value) in table {
-        let path = format!("policy.{}", key.get_ref());
-        match reader.decide(POLICY, key.get_ref(), &path, key.span().start) {
-            Some(Key(apply)) => reader.read_value(&path, value, apply, &mut draft),
-            Some(DeadLetters) => read_dead_letters(reader, &path, value, &mut draft),
-            None => has_unknown_key = true,
-        }
-    }
-    let is_for_everything = !(is_for_queues || is_for_topics || has_unknown_key);
-    (draft.selection.is_some() || is_for_everything).then_some(draft)
+fn read_slow_consumers(reader: &mut Reader, name: &str, table: &Value, draft: &mut PolicyDraft) {
+    let policy = draft.policy.slow_consumers.insert(slow_consumers::defaults(Slowness::Backlog));
+    reader.table(name, table, SLOW_CONSUMERS, policy);
+    slow_consumers::check(policy, table.span().start, reader.report);
 }
 
-fn read_dead_letters(reader: &mut Reader, path: &str, table: &Value, draft: &mut PolicyDraft) {
-    if let Some(target) = table.get_ref().get("target") {
-        reader.read_value(&format!("{path}.target"), target, set_target, draft);
-    }
-    reader.read_table(path, table, DEAD_LETTERS, draft);
+fn detect(policy: &mut SlowConsumerPolicy, setting: &Setting, _: &mut Report) -> Outcome {
+    let kinds = [("backlog", Slowness::Backlog), ("silence", slow_consumers::SILENCE)];
+    setting.one_of(kinds).map(|slowness| policy.slowness = slowness)
+}
+
+fn read_dead_letters(reader: &mut Reader, name: &str, table: &Value, draft: &mut PolicyDraft) {
+    reader.at_most_one(table, &["queue", "topic"]);
+    reader.table(name, table, DEAD_LETTERS, draft);
     dead_letters::check(draft, table.span().start, reader.report);
 }
 
-fn set_target(draft: &mut PolicyDraft, setting: &Setting, _: &mut Report) -> Result<(), String> {
-    draft.policy.dead_letters.target = match setting.text.trim().to_ascii_lowercase().as_str() {
-        "shared" => DeadLetterTarget::Shared(DeadLetterTarget::DEFAULT_QUEUE.to_owned()),
-        "individual" => dead_letters::individual_target(),
-        "discard" => DeadLetterTarget::Discard,
-        _ => return Err(setting.invalid("is not a target; write shared, individual or discard")),
-    };
+fn target(draft: &mut PolicyDraft, setting: &Setting, _: &mut Report) -> Outcome {
+    draft.policy.dead_letters.target = setting.one_of([
+        ("shared", DeadLetterPolicy::default().target),
+        ("individual", dead_letters::individual_target()),
+        ("discard", DeadLetterTarget::Discard),
+    ])?;
     Ok(())
+}
+
+fn kind(to: &mut PolicyDraft, source: RoutingType, s: &Setting, r: &mut Report) -> Outcome {
+    dead_letters::kind(to, (source, s.one_of([("queue", Anycast), ("topic", Multicast)])?), s, r)
 }

@@ -2,76 +2,64 @@
 
 pub(crate) mod dead_letters;
 pub(crate) mod patterns;
+pub(crate) mod selection;
+pub(crate) mod slow_consumers;
+mod subscribers;
 
-use ferrymq_broker::{Policy, PolicyRule, Scope};
+use ferrymq_broker::{BrokerSettings, Policy, PolicyRule, Reports, Scope};
 use ferrymq_message::RoutingType::{self, Anycast, Multicast};
 
-use crate::destinations;
 use crate::diagnostics::Report;
-use crate::setting::{Placed, Setting};
-
-/// Each name in a list counts as one.
-const MAX_RULES: usize = 1024;
-/// The protocols carry counts as signed 32-bit numbers.
-const MAX_COUNT: u32 = i32::MAX as u32;
-/// A century, so that adding a duration to a time cannot overflow.
-const MAX_MILLISECONDS: i64 = 100 * 365 * 24 * 3600 * 1000;
-
-type Outcome = Result<(), String>;
+use crate::quantities::MAX_MEMORY_BYTES;
+use crate::setting::{Outcome, Setting, display_size};
+use selection::Selected;
 
 pub(crate) struct PolicyDraft {
     /// The one kind of destination that it is for, or `None` for both.
     routing: Option<RoutingType>,
-    pub selection: Option<Placed<Selection>>,
+    broker: BrokerFacts,
+    pub selected: Selected,
     pub policy: Policy,
 }
 
-/// The destinations that a policy is for.
-pub(crate) struct Selection {
-    /// As the file has it, commas included.
-    pub text: String,
-    pub scopes: Vec<Scope>,
+/// The broker's settings on which it depends whether a policy's can take effect.
+#[derive(Clone, Copy)]
+pub(crate) struct BrokerFacts {
+    memory_limit_bytes: u64,
+    has_advisories: bool,
+    checks_for_inactive: bool,
+}
+
+impl From<&BrokerSettings> for BrokerFacts {
+    fn from(broker: &BrokerSettings) -> Self {
+        Self {
+            memory_limit_bytes: broker.memory_limit_bytes,
+            has_advisories: broker.has_advisories,
+            checks_for_inactive: broker.inactive_check_period_ms > 0,
+        }
+    }
 }
 
 impl PolicyDraft {
-    pub fn new(is_for_queues: bool, is_for_topics: bool) -> Self {
+    pub fn new(is_for_queues: bool, is_for_topics: bool, broker: BrokerFacts) -> Self {
         let routing = match (is_for_queues, is_for_topics) {
             (true, false) => Some(Anycast),
             (false, true) => Some(Multicast),
             _ => None,
         };
-        Self { routing, selection: None, policy: Policy::default() }
+        Self { routing, broker, selected: Selected::default(), policy: Policy::default() }
     }
 
-    pub fn select_names(&mut self, setting: &Setting, scope: fn(String) -> Scope) -> Outcome {
-        let names = destinations::patterns(setting)?;
-        self.select(setting, names.into_iter().map(|name| scope(name.to_owned())).collect())
-    }
-
-    pub fn select_temporary(&mut self, setting: &Setting, scope: Scope) -> Outcome {
-        // Classic selects them whatever the value is, which nobody who writes `false` means.
-        setting.require(true, "selects nothing")?;
-        self.select(setting, vec![scope])
-    }
-
-    fn select(&mut self, setting: &Setting, scopes: Vec<Scope>) -> Outcome {
-        if self.selection.is_some() {
-            return Err(format!(
-                "`{}` gives this policy a second kind of destination; write a policy for each",
-                setting.name
-            ));
-        }
-        self.selection = setting.placed(Selection { text: setting.text.trim().to_owned(), scopes });
-        Ok(())
+    pub fn is_only_for_queues(&self) -> bool {
+        self.routing == Some(Anycast)
     }
 
     /// Whether a setting that only `routing` has could take effect here. If not, says so.
-    fn reaches(&self, routing: RoutingType, setting: &Setting, report: &mut Report) -> bool {
+    pub fn reaches(&self, routing: RoutingType, setting: &Setting, report: &mut Report) -> bool {
         let reaches = self.routing.is_none_or(|own| own == routing);
         if !reaches {
             let kind = if routing == Anycast { "queues" } else { "topics" };
-            let name = setting.name;
-            report.notice(setting.at, format!("`{name}` is not needed: it is only for {kind}"));
+            setting.not_needed(&format!("it is only for {kind}"), report);
         }
         reaches
     }
@@ -91,7 +79,7 @@ impl PolicyDraft {
     }
 
     pub fn expiry_period(&mut self, s: &Setting, _: &mut Report) -> Outcome {
-        milliseconds(s).map(|ms| self.policy.expiry_period_ms = ms)
+        s.milliseconds().map(|ms| self.policy.expiry_period_ms = ms)
     }
 
     pub fn strict_order_dispatch(&mut self, s: &Setting, r: &mut Report) -> Outcome {
@@ -107,63 +95,79 @@ impl PolicyDraft {
     }
 
     pub fn consumers_before_dispatch(&mut self, s: &Setting, r: &mut Report) -> Outcome {
-        self.set_for(Anycast, s, r, |to| count(s).map(|n| to.consumers_before_dispatch = n))
+        self.set_for(Anycast, s, r, |to| s.count().map(|n| to.consumers_before_dispatch = n))
     }
 
     pub fn time_before_dispatch(&mut self, s: &Setting, r: &mut Report) -> Outcome {
-        self.set_for(Anycast, s, r, |to| milliseconds(s).map(|ms| to.time_before_dispatch_ms = ms))
+        self.set_for(Anycast, s, r, |to| s.milliseconds().map(|ms| to.time_before_dispatch_ms = ms))
     }
 
     pub fn queue_prefetch(&mut self, s: &Setting, r: &mut Report) -> Outcome {
-        self.set_for(Anycast, s, r, |to| count(s).map(|n| to.queue_prefetch = Some(n)))
+        self.set_for(Anycast, s, r, |to| s.count().map(|n| to.queue_prefetch = Some(n)))
     }
 
     pub fn browser_prefetch(&mut self, s: &Setting, r: &mut Report) -> Outcome {
-        self.set_for(Anycast, s, r, |to| count(s).map(|n| to.browser_prefetch = Some(n)))
+        self.set_for(Anycast, s, r, |to| s.count().map(|n| to.browser_prefetch = Some(n)))
     }
 
     pub fn topic_prefetch(&mut self, s: &Setting, r: &mut Report) -> Outcome {
-        self.set_for(Multicast, s, r, |to| count(s).map(|n| to.topic_prefetch = Some(n)))
+        self.set_for(Multicast, s, r, |to| s.count().map(|n| to.topic_prefetch = Some(n)))
     }
 
     pub fn durable_topic_prefetch(&mut self, s: &Setting, r: &mut Report) -> Outcome {
-        self.set_for(Multicast, s, r, |to| count(s).map(|n| to.durable_topic_prefetch = Some(n)))
+        self.set_for(Multicast, s, r, |to| s.count().map(|n| to.durable_topic_prefetch = Some(n)))
     }
 
-    /// As in Classic, -1 is no limit, and with 0 nothing waits.
-    pub fn pending_limit(&mut self, s: &Setting, r: &mut Report) -> Outcome {
-        self.set_for(Multicast, s, r, |to| {
-            s.integer(-1..=i32::MAX).map(|limit| to.pending_limit = limit.try_into().ok())
-        })
+    pub fn flow_control(&mut self, s: &Setting, _: &mut Report) -> Outcome {
+        s.boolean().map(|on| self.policy.has_flow_control = on)
     }
-}
 
-fn count(setting: &Setting) -> Result<u32, String> {
-    setting.integer(0..=MAX_COUNT)
-}
-
-/// Classic takes -1 as it does 0.
-fn milliseconds(setting: &Setting) -> Result<u64, String> {
-    Ok(setting.integer(-1..=MAX_MILLISECONDS)?.try_into().unwrap_or(0))
-}
-
-/// Counts the rules of a file, and refuses the first policy that takes them beyond the limit.
-#[derive(Default)]
-pub(crate) struct RuleCount(usize);
-
-impl RuleCount {
-    pub fn admits(&mut self, rules: usize, at: usize, report: &mut Report) -> bool {
-        let before = self.0;
-        self.0 += rules;
-        if before <= MAX_RULES && self.0 > MAX_RULES {
-            let problem =
-                format!("the policies have more than {MAX_RULES} names; join some with wildcards");
-            report.refuse(at, problem);
+    pub fn memory_limit(&mut self, setting: &Setting, report: &mut Report) -> Outcome {
+        let bytes =
+            setting.size(BrokerSettings::MIN_QUEUE_MEMORY_LIMIT_BYTES..=MAX_MEMORY_BYTES)?;
+        if bytes > self.broker.memory_limit_bytes {
+            let (name, limit) = (setting.name, display_size(self.broker.memory_limit_bytes));
+            let notice =
+                format!("`{name}` is above the broker's limit of {limit}, which holds too");
+            report.notice(setting.at, notice);
         }
-        self.0 <= MAX_RULES
+        self.policy.memory_limit_bytes = Some(bytes);
+        Ok(())
+    }
+
+    /// `period_name` is the dialect's name for how often the broker checks.
+    pub fn remove_when_inactive(
+        &mut self,
+        timeout_ms: u64,
+        period_name: &str,
+        setting: &Setting,
+        report: &mut Report,
+    ) {
+        self.policy.inactive_timeout_ms = Some(timeout_ms);
+        if !self.broker.checks_for_inactive {
+            let notice = format!(
+                "`{}` removes nothing, as the broker never checks; set `{period_name}` above 0",
+                setting.name
+            );
+            report.notice(setting.at, notice);
+        }
+    }
+
+    pub fn advise(
+        &mut self,
+        switch: &Setting,
+        report: &mut Report,
+        event: fn(&mut Reports) -> &mut bool,
+    ) -> Outcome {
+        let is_on = switch.boolean()?;
+        if is_on && !self.broker.has_advisories {
+            switch.not_needed("the broker's advisories are off", report);
+        }
+        *event(&mut self.policy.reports) = is_on;
+        Ok(())
     }
 }
 
-pub(crate) fn rule(scope: &Scope, policy: &Policy) -> PolicyRule {
-    PolicyRule { scope: scope.clone(), policy: policy.clone() }
+pub(crate) fn rules(policies: Vec<(Scope, Policy)>) -> Vec<PolicyRule> {
+    policies.into_iter().map(|(scope, policy)| PolicyRule { scope, policy }).collect()
 }

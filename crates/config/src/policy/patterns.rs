@@ -30,7 +30,7 @@ fn names<'a>(one: &'a Scope, other: &'a Scope) -> Option<(&'a str, &'a str)> {
     }
 }
 
-fn pattern_includes(wide: &str, narrow: &str) -> bool {
+pub(crate) fn pattern_includes(wide: &str, narrow: &str) -> bool {
     // Every name has a first word.
     let wide = if wide == "*.>" { ">" } else { wide };
     let (mut wide, mut narrow) = (wide.split('.'), narrow.split('.'));

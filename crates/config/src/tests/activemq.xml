@@ -10,7 +10,7 @@
 
   <!-- The broker for the café's orders. -->
   <broker xmlns="http://activemq.apache.org/schema/core"
-          brokerName="orders" dataDirectory="${activemq.data}" useJmx="false">
+          brokerName="orders" dataDirectory="${activemq.data}" useJmx="false" schedulerSupport="true">
     <persistenceAdapter>
       <kahaDB directory="${activemq.data}/café" journalMaxFileLength="16mb"/>
     </persistenceAdapter>
@@ -21,6 +21,20 @@
       </policyEntry>
       <policyEntry queue="orders.*.eu" queuePrefetch="1"/>
     </policyEntries></policyMap></destinationPolicy>
+    <destinationInterceptors>
+      <virtualDestinationInterceptor><virtualDestinations>
+        <virtualTopic name="events.>" prefix="team.*."/>
+        <compositeQueue name="orders.in">
+          <forwardTo><filteredDestination selector="total > 100" queue="orders.large"/></forwardTo>
+        </compositeQueue>
+      </virtualDestinations></virtualDestinationInterceptor>
+    </destinationInterceptors>
+    <plugins>
+      <discardingDLQBrokerPlugin dropAll="false" dropOnly="test\..*"/>
+      <redeliveryPlugin><redeliveryPolicyMap><redeliveryPolicyMap><defaultEntry>
+        <redeliveryPolicy useExponentialBackOff="true" backOffMultiplier="1.5"/>
+      </defaultEntry></redeliveryPolicyMap></redeliveryPolicyMap></redeliveryPlugin>
+    </plugins>
     <transportConnectors>
       <transportConnector name="public" uri="tcp://0.0.0.0:61616?maximumConnections=500&amp;
                                              wireFormat.maxFrameSize=1048576"/>

@@ -6,7 +6,7 @@ fn spring_file_is_applied() {
         "name orders",
         "declared queue 'orders.new'",
         "policy Queues('orders.*.eu') [queue_prefetch: Some(1)]",
-        "policy Queues('orders.>') [is_prioritized: true, … queue_prefix: 'DLQ.'",
+        "policy Queues('orders.>') [is_prioritized: true, … prefix: 'DLQ.'",
         "journal ROOT/data/café/ferrymq-journal",
         "segment 16777216.",
         "listener tcp://0.0.0.0:61616 named public",
@@ -38,7 +38,7 @@ fn broker_attributes_have_their_fates() {
         ("brokerName='a/b'", &["name a_b", "journal activemq-data/a_b/", "notice … `a_b`"]),
         ("brokername='a'", &["refused … :1:9: … did you mean `brokerName`?"]),
         ("brokerName=''", &["refused … :1:21: `brokerName` is empty"]),
-        ("schedulerSupport='true'", &["refused … is not supported yet"]),
+        ("useVirtualDestSubs='true'", &["refused … is not supported yet"]),
         ("brokerId='a'", &["refused … is not supported yet"]),
         ("xmlns:q='q' useJmx='no' q:useJmx='no'", &["refused … is given twice"]),
     ] {
@@ -72,7 +72,7 @@ fn kahadb_attributes_have_their_fates() {
 #[test]
 fn wrong_structure_is_refused() {
     for (children, expected) in [
-        ("<plugins><anything/></plugins>", ":2:1: <plugins> in <broker> is not supported yet"),
+        ("<plugins><anything/></plugins>", ":2:10: <anything> in <plugins> is not supported yet"),
         ("<persistanceAdapter/>", "did you mean `persistenceAdapter`?"),
         ("<persistenceAdapter/><persistenceAdapter/>", ":2:22: … is given twice"),
         ("<persistenceAdapter><kahadb/></persistenceAdapter>", "did you mean `kahaDB`?"),

@@ -44,10 +44,3 @@ fn declared_destinations_are_bounded() {
     let text = format!("queues = [{}]", names.join(","));
     check(toml(&text), &["refused … :10002:1: more than 10000 destinations"]);
 }
-
-#[test]
-fn virtual_topics_can_be_turned_off() {
-    check(broker("useVirtualTopics='true'", ""), &[]);
-    check(broker("useVirtualTopics='false'", ""), &["virtual_topics false"]);
-    check(toml("virtual_topics = false"), &["virtual_topics false"]);
-}

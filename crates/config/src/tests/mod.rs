@@ -1,20 +1,26 @@
 //! Each test gives files to [`check`] and lists the lines that it expects.
 
+mod broker_settings;
 mod classic;
 mod destinations;
 mod files;
 mod messages;
 mod mutation;
 mod native;
+mod plugins;
 mod policies;
+mod routing;
 mod store;
+mod strategies;
 mod uri;
 
 use std::fs;
+use std::path::Path;
 
+use ferrymq_broker::BrokerSettings;
 use ferrymq_store::JournalSettings;
 
-use crate::{Config, Overrides, StoreConfig, address, load, load_in};
+use crate::{Config, ConfigError, Loaded, Overrides, StoreConfig, address, load, load_in};
 
 const SAMPLE_XML: &str = include_str!("activemq.xml");
 const SAMPLE_TOML: &str = include_str!("ferrymq.toml");
@@ -56,10 +62,7 @@ fn kahadb(attributes: &str) -> Case {
     broker("dataDirectory='${activemq.data}'", &adapter)
 }
 
-/// The settings that differ from the defaults and then the notices, or the whole error.
-fn outcome(case: &Case) -> Result<Vec<String>, String> {
-    let directory = tempfile::tempdir().unwrap();
-    let root = directory.path();
+fn load_case(case: &Case, root: &Path) -> Result<Loaded, ConfigError> {
     let others = case.other_files.iter().map(|name| (*name, &[][..]));
     for (name, content) in others.chain([(case.file, &case.content[..])]) {
         fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
@@ -72,9 +75,24 @@ fn outcome(case: &Case) -> Result<Vec<String>, String> {
         data: case.data_flag.map(|data| root.join(data)),
         admin: case.admin_flag.map(|admin| admin.parse().unwrap()),
     };
-    let tidy = |text: String| text.replace(root.to_str().unwrap(), "ROOT");
-    let loaded = load_in(&environment, Some(&root.join(case.file)), &overrides)
-        .map_err(|error| tidy(error.to_string()))?;
+    load_in(&environment, Some(&root.join(case.file)), &overrides)
+}
+
+/// For a case that loads.
+#[track_caller]
+fn settings(case: Case) -> BrokerSettings {
+    match load_case(&case, tempfile::tempdir().unwrap().path()) {
+        Ok(loaded) => loaded.config.broker,
+        Err(error) => panic!("{error}"),
+    }
+}
+
+/// The settings that differ from the defaults and then the notices, or the whole error. Routing
+/// rules, plugins and the broker's switches are left to [`settings`].
+fn outcome(case: &Case) -> Result<Vec<String>, String> {
+    let directory = tempfile::tempdir().unwrap();
+    let tidy = |text: String| text.replace(directory.path().to_str().unwrap(), "ROOT");
+    let loaded = load_case(case, directory.path()).map_err(|error| tidy(error.to_string()))?;
 
     let mut defaults = describe(&load(None, &Overrides::default()).unwrap().config);
     defaults.push("journal ROOT/data/ferrymq-journal".to_owned());
@@ -112,7 +130,6 @@ fn describe(config: &Config) -> Vec<String> {
         format!("queue_limit {:?}", config.broker.queue_memory_limit_bytes),
         format!("io_threads {:?}", config.io_threads),
         format!("admin {admin}"),
-        format!("virtual_topics {}", config.broker.has_virtual_topics),
     ];
     lines.extend(config.broker.destinations.iter().map(|it| format!("declared {it}")));
     lines.extend(config.broker.policies.iter().map(policies::describe_rule));

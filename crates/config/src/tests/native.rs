@@ -9,7 +9,7 @@ fn every_key_is_applied() {
         "io_threads Some(3)",
         "admin 0.0.0.0:9000",
         "declared queue 'orders.new'",
-        "policy Queues('orders.>') [is_prioritized: true, … queue_prefix: 'DLQ.'",
+        "policy Queues('orders.>') [is_prioritized: true, … prefix: 'DLQ.'",
         "journal ROOT/var/café/ferrymq-journal",
         "segment 16777216.",
         "delete_all true",

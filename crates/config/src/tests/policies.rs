@@ -19,11 +19,11 @@ fn map(children: &str) -> Case {
     broker("", &format!("<destinationPolicy><policyMap>{children}</policyMap></destinationPolicy>"))
 }
 
-fn entries(entries: &str) -> Case {
+pub(super) fn entries(entries: &str) -> Case {
     map(&format!("<policyEntries>{entries}</policyEntries>"))
 }
 
-fn default_entry(attributes: &str, children: &str) -> Case {
+pub(super) fn default_entry(attributes: &str, children: &str) -> Case {
     map(&format!("<defaultEntry><policyEntry {attributes}>{children}</policyEntry></defaultEntry>"))
 }
 
@@ -31,15 +31,7 @@ fn dead_letters(strategy: &str) -> Case {
     default_entry("", &format!("<deadLetterStrategy>{strategy}</deadLetterStrategy>"))
 }
 
-fn limit(attributes: &str) -> Case {
-    let limit = format!("<constantPendingMessageLimitStrategy {attributes}/>");
-    default_entry(
-        "",
-        &format!("<pendingMessageLimitStrategy>{limit}</pendingMessageLimitStrategy>"),
-    )
-}
-
-fn policy(keys: &str) -> Case {
+pub(super) fn policy(keys: &str) -> Case {
     toml(&format!("[[policy]]\n{keys}"))
 }
 
@@ -58,6 +50,18 @@ fn both_dialects_set_every_field() {
         "queueBrowserPrefetch browser_prefetch 2 browser_prefetch: Some(2)",
         "topicPrefetch topic_prefetch 3 topic_prefetch: Some(3)",
         "durableTopicPrefetch durable_topic_prefetch 4 durable_topic_prefetch: Some(4)",
+        "memoryLimit memory_limit 65536 memory_limit_bytes: Some(65536)",
+        "producerFlowControl flow_control false has_flow_control: false",
+        "alwaysRetroactive always_retroactive true is_always_retroactive: true",
+        "advisoryForDelivery advisories.arrived true arrived: true",
+        "advisoryForDispatched advisories.dispatched true dispatched: true",
+        "advisoryForConsumed advisories.consumed true consumed: true",
+        "advisoryForDiscardingMessages advisories.evicted true evicted: true",
+        "sendAdvisoryIfNoConsumers advisories.no_consumers true no_consumers: true",
+        "advisoryForSlowConsumers advisories.slow_consumers true slow_consumers: true",
+        "advisoryForFastProducers advisories.fast_producers true fast_producers: true",
+        "advisoryWhenFull advisories.full true full: true",
+        "includeBodyForAdvisory advisories.include_body true with_bodies: true",
     ] {
         let [attribute, key, value, field] = row.splitn(4, ' ').collect::<Vec<_>>()[..] else {
             panic!("{row}")
@@ -69,48 +73,39 @@ fn both_dialects_set_every_field() {
 }
 
 #[test]
-fn pending_limit_of_zero_keeps_nothing_and_of_minus_one_everything() {
-    for (value, field) in [(9, "pending_limit: Some(9)"), (0, "pending_limit: Some(0)"), (-1, "")] {
-        let expected = [&*format!("policy Everything [{field}]")];
-        check(limit(&format!("limit='{value}'")), &expected);
-        check(policy(&format!("pending_limit = {value}")), &expected);
-    }
-    check(limit(""), &["policy Everything []"]);
+fn memory_limit_is_adjusted_only_with_a_notice() {
+    let limit = |size: &str| default_entry(&format!("memoryLimit='{size}'"), "");
+    check(limit("1 mb"), &["policy … Some(1048576)"]);
+    check(limit("0"), &["policy Everything []"]);
+    check(limit("1kb"), &["policy … Some(16384)", "notice … raised to the least, 16 KiB"]);
+    check(limit("2gb"), &["policy … Some(2147483648)", "notice … above the broker's limit"]);
+    check(policy("memory_limit = '1kb'"), &["refused … write at least 16 KiB"]);
+    let raised = toml("[[policy]]\nmemory_limit = '2gb'\n[memory]\nlimit = '4gb'");
+    check(raised, &["limit 4294967296.", "policy … Some(2147483648)"]);
 }
 
 #[test]
-fn both_dialects_set_dead_letters() {
-    for (strategy, keys, fields) in [
-        ("<sharedDeadLetterStrategy/>", "target = 'shared'", ""),
-        ("<discarding/>", "target = 'discard'", "target: Discard"),
-        ("<sharedDeadLetterStrategy deadLetterQueue='d'/>", "queue = 'd'", "target: Shared('d')"),
-        (
-            "<sharedDeadLetterStrategy processExpired='false' processNonPersistent='true' \
-             expiration='5'><deadLetterQueue><queue physicalName='d'/></deadLetterQueue>\
-             </sharedDeadLetterStrategy>",
-            "queue='d'\ninclude_expired=false\ninclude_non_persistent=true\ntime_to_live_ms=5",
-            "target: Shared('d'), takes_expired: false, takes_non_persistent: true, \
-             time_to_live_ms: 5",
-        ),
-        (
-            "<individualDeadLetterStrategy useQueueForQueueMessages='true'/>",
-            "target = 'individual'",
-            "target: Individual {, queue_prefix: 'ActiveMQ.DLQ.Queue.', queue_suffix: '', \
-             topic_prefix: 'ActiveMQ.DLQ.Topic.', topic_suffix: ''",
-        ),
-        (
-            "<individualDeadLetterStrategy queuePrefix='' queueSuffix='.q' topicPrefix='t.' \
-             topicSuffix='.t'/>",
-            "queue_prefix=''\nqueue_suffix='.q'\ntopic_prefix='t.'\ntopic_suffix='.t'\n\
-             target='individual'",
-            "target: Individual {, queue_prefix: '', queue_suffix: '.q', topic_prefix: 't.', \
-             topic_suffix: '.t'",
-        ),
-    ] {
-        let expected = [&*format!("policy Everything [{fields}]")];
-        check(dead_letters(strategy), &expected);
-        check(policy(&format!("[policy.dead_letters]\n{keys}")), &expected);
-    }
+fn inactive_destinations_need_a_timeout_and_a_check() {
+    let checked = |attributes: &str| {
+        let entry = format!("<defaultEntry><policyEntry {attributes}/></defaultEntry>");
+        let map = format!("<destinationPolicy><policyMap>{entry}</policyMap></destinationPolicy>");
+        broker("schedulePeriodForDestinationPurge='1'", &map)
+    };
+    let five = ["policy Everything [inactive_timeout_ms: Some(5)]"];
+    check(checked("inactiveTimeoutBeforeGC='5' gcInactiveDestinations='true'"), &five);
+    check(checked("inactiveTimoutBeforeGC='5' gcInactiveDestinations='true'"), &five);
+    check(policy("inactive_timeout_ms = 5"), &five);
+    check(policy("inactive_timeout_ms = -1"), &["policy Everything []"]);
+    check(checked("gcInactiveDestinations='true'"), &["policy … Some(60000)"]);
+    check(checked("inactiveTimeoutBeforeGC='5'"), &["policy … []", "notice … is false"]);
+    check(
+        default_entry("gcInactiveDestinations='true'", ""),
+        &["policy", "notice … set `schedulePeriodForDestinationPurge` above 0"],
+    );
+    check(
+        toml("inactive_check_period_ms = 0\n[[policy]]\ninactive_timeout_ms = 5"),
+        &["policy", "notice … set `inactive_check_period_ms` above 0"],
+    );
 }
 
 #[test]
@@ -129,6 +124,8 @@ fn setting_that_cannot_take_effect_gets_a_notice() {
     for (case, rule, notice) in [
         (entries("<policyEntry topic='a' strictOrderDispatch='true'/>"), "[]", "only for queues"),
         (policy("queue = 'a'\npending_limit = 1"), "[]", "only for topics"),
+        (policy("queue = 'a'\nhistory_messages = 1"), "[]", "only for topics"),
+        (toml("advisories.enabled = false\n[[policy]]\nadvisories.full = true"), "[full", "off"),
         (default_entry("queue='>'", ""), "Everything []", "for every queue and topic"),
         (default_entry("", dispatch), "[]", "all see one order"),
         (dead_letters("<discarding expiration='1'/>"), "[target: Discard]", "are discarded"),
@@ -224,18 +221,17 @@ fn wrong_policies_are_refused() {
         (entries("<policyEntry queue='a,topic://b'/>"), "write the name alone"),
         (entries(twice), "merge the two"),
         (entries(&format!("<policyEntry queue='{many}'/>")), "more than 1024 names"),
-        (default_entry("producerFlowControl='false'", ""), "is not supported yet"),
-        (default_entry("gcInactiveDestinations='true'", ""), "is not supported yet"),
-        (default_entry("memoryLimit='1mb'", ""), "is not supported yet"),
+        (default_entry("enableAudit='false'", ""), "is not supported yet; set it to true"),
+        (default_entry("persistJMSRedelivered='true'", ""), "is not supported yet"),
+        (default_entry("memoryLimit='lots'", ""), "is not a size"),
         (default_entry("queuePrefetch='-1'", ""), "from 0 to 2147483647"),
         (default_entry("prioritisedMessages='true'", ""), "did you mean `prioritizedMessages`?"),
-        (default_entry("", "<slowConsumerStrategy/>"), "is not supported yet"),
+        (default_entry("", "<pendingQueuePolicy><vmQueueCursor/></pendingQueuePolicy>"), "yet"),
         (default_entry("", priority), "is not supported yet"),
-        (limit("limit='-2'"), "out of range"),
         (dead_letters(""), "<deadLetterStrategy> is empty"),
         (dead_letters("<discarding/><sharedDeadLetterStrategy/>"), "takes one element"),
         (dead_letters("<sharedDeadLetterStrategy deadLetterQueue='#d'/>"), "Spring bean"),
-        (individual("useQueueForTopicMessages='false'"), "is not supported yet"),
+        (individual("enableAudit='true'"), "is not supported yet"),
         (individual("queuePrefix=''"), "its own dead-letter queue"),
         (individual("queuePrefix='*.'"), "has a wildcard"),
         (individual("topicSuffix=',a'"), "has a comma"),
@@ -243,6 +239,9 @@ fn wrong_policies_are_refused() {
         (policy("dead_letters.target = 'none'"), "write shared, individual or discard"),
         (policy("dead_letters.queue_prefix = 'a'"), "needs target = \"individual\""),
         (policy("dead_letters = {target='discard', queue='a'}"), "needs target = \"shared\""),
+        (policy("dead_letters = {queue='a', topic='b'}"), "together with `queue`; keep one"),
+        (policy("dead_letters.from_queues_to = 'topic'"), "needs target = \"individual\""),
+        (policy("dead_letters.from_queues_to = 'file'"), "write queue or topic"),
         (policy("dead_letters = 'discard'"), "is not a table"),
         (policy("time_to_live_ms = 1"), "move it under [policy.dead_letters]"),
         (toml("\nprioritized = true"), "move it under [[policy]]"),

@@ -34,6 +34,15 @@ fn stored_activemq_messages_stop_the_start() {
         Case { other_files: &["flag/db-1.log"], data_flag: Some("flag"), ..named() },
         Case { other_files: &["data/kahadb/db-1.log"], ..named() },
         Case { other_files: &["data/localhost/KahaDB/db.data"], ..kahadb("") },
+        Case { other_files: &["data/localhost/scheduler/scheduleDB.data"], ..kahadb("") },
+        Case {
+            other_files: &["data/localhost/scheduler/scheduleDB.data"],
+            ..toml("io_threads = 1")
+        },
+        Case {
+            other_files: &["jobs/scheduleDB.data"],
+            ..broker("schedulerDirectory='${activemq.base}/jobs'", "")
+        },
         Case { other_files: &["data/kahadb/db.data"], ..toml("io_threads = 1") },
     ] {
         check(case, &refused);

@@ -5,12 +5,12 @@
 
 use bytes::Bytes;
 use ferrymq_message::{
-    Destination, FormatTag, GroupHash, Header, Message, Overlay, Priority, RoutingType, Timestamp,
+    FormatTag, GroupHash, Header, Message, Overlay, Priority, Revision, Target, Timestamp,
 };
 
 use crate::codec::{
-    CommandHeader, DecodeError, Decoder, DestinationKind, Encoder, Format, WireDestination,
-    WireMessage, primitive_map,
+    CommandHeader, DecodeError, Decoder, Encoder, Format, MessageId, WireDestination, WireMessage,
+    primitive_map,
 };
 
 pub const FORMAT: FormatTag = FormatTag(1);
@@ -58,20 +58,62 @@ pub fn open(message: &Message, overlay: Option<&Overlay>) -> Result<Box<WireMess
     refill(&mut wire.content, &message.body);
     refill(&mut wire.properties, &message.properties);
     if let Some(overlay) = overlay {
-        // The overlay's origin may be a wildcard, where the message knows its own topic.
-        let sent_to = wire.destination.replace(wire_destination(&overlay.destination));
-        wire.original_destination = wire.original_destination.take().or(sent_to);
+        let sent_to = wire.destination.replace(WireDestination::from(&overlay.destination));
+        if wire.original_destination.is_none() {
+            wire.original_destination = origin(overlay, sent_to);
+        }
         if !overlay.properties.is_empty() {
-            wire.properties = Some(primitive_map::amend(&message.properties, &overlay.properties)?);
+            wire.properties =
+                Some(primitive_map::amend(&message.properties, &overlay.properties, &[])?);
         }
     }
     Ok(wire)
 }
 
-fn wire_destination(destination: &Destination) -> WireDestination {
-    let kind = match destination.routing {
-        RoutingType::Anycast => DestinationKind::Queue,
-        RoutingType::Multicast => DestinationKind::Topic,
+fn origin(overlay: &Overlay, sent_to: Option<WireDestination>) -> Option<WireDestination> {
+    let origin = &overlay.origin;
+    // A subscription's origin may be a wildcard or one of several topics, and none is temporary.
+    let knows_better = |sent_to: &WireDestination| {
+        let sent_to = Target::from(sent_to).destination;
+        sent_to == *origin || (sent_to.is_topic() && origin.is_topic())
     };
-    WireDestination { kind, name: (*destination.address).into() }
+    match sent_to {
+        _ if *origin == overlay.destination => None,
+        Some(sent_to) if knows_better(&sent_to) => Some(sent_to),
+        _ => Some(origin.into()),
+    }
+}
+
+/// A copy with the changes, which shares the body.
+pub fn revise(message: &Message, revision: &Revision<'_>) -> Result<Message, DecodeError> {
+    let Revision {
+        id,
+        destination,
+        timestamp,
+        type_name,
+        user,
+        set_properties,
+        removed_properties,
+    } = revision;
+    let (mut wire, mut revised) =
+        (Decoder::standalone::<Box<WireMessage>>(&message.envelope)?, message.clone());
+    wire.is_persistent = message.header.durable;
+    wire.expiration_ms = message.header.expires_at.map_or(0, |at| at.unix_ms() as i64);
+    if let Some(id) = id.map(MessageId::from) {
+        (wire.producer, wire.id) = (id.producer.clone(), Some(id));
+    }
+    if let Some(destination) = destination {
+        let sent_to = wire.destination.replace(destination.into());
+        wire.original_destination = wire.original_destination.take().or(sent_to);
+    }
+    wire.timestamp_ms = timestamp.map_or(wire.timestamp_ms, |at| at.unix_ms() as i64);
+    wire.jms_type = type_name.map(Into::into).or(wire.jms_type.take());
+    wire.user_id = user.map_or(wire.user_id.take(), |user| user.map(Into::into));
+    if !set_properties.is_empty() || !removed_properties.is_empty() {
+        revised.properties =
+            primitive_map::amend(&message.properties, set_properties, removed_properties)?;
+        wire.properties = Some(Bytes::new());
+    }
+    revised.envelope = Encoder::new(Format::STANDALONE).standalone(&wire, &[]);
+    Ok(revised)
 }

@@ -1,15 +1,15 @@
-//! What a selector sees of an OpenWire message.
+//! How the broker reads, changes and answers an OpenWire message.
 
 use std::borrow::Cow;
 use std::io::Read;
 
-use ferrymq_message::{Field, Format, FormatTag, Message, Operand};
+use ferrymq_message::{
+    Field, Format, FormatTag, Message, Operand, Priority, Reply, Revision, Target,
+};
 use flate2::bufread::ZlibDecoder;
 
 use crate::codec::primitive_map::{self, decode_string};
-use crate::codec::{
-    Decoder, DestinationKind, MessageId, MessageKind, Text, WireDestination, WireMessage,
-};
+use crate::codec::{Decoder, MessageId, MessageKind, Text, WireDestination, WireMessage};
 use crate::envelope;
 
 const LENGTH_BYTES: usize = 4;
@@ -33,7 +33,7 @@ impl Format for OpenWireFormat {
             Field::Type => wire.jms_type.map(owned),
             Field::Group => wire.group.map(owned),
             Field::UserId => wire.user_id.map(owned),
-            Field::MessageId => wire.id.and_then(printed_id).map(Cow::Owned),
+            Field::MessageId => wire.id.and_then(|id| id.printed()).map(Cow::Owned),
             Field::Destination => wire.original_destination.or(wire.destination).map(with_scheme),
             Field::ReplyTo => wire.reply_to.map(with_scheme),
         };
@@ -64,34 +64,43 @@ impl Format for OpenWireFormat {
             _ => None,
         }
     }
+
+    fn reply_to(&self, message: &Message) -> Option<Target> {
+        headers(message)?.reply_to.as_ref().map(Target::from)
+    }
+
+    fn revise(&self, message: &Message, revision: &Revision<'_>) -> Option<Message> {
+        envelope::revise(message, revision).ok()
+    }
+
+    fn reply(&self, request: &Message, reply: &Reply<'_>) -> Option<Message> {
+        let id = MessageId::from(reply.id);
+        let mut wire = WireMessage {
+            kind: MessageKind::Map,
+            producer: id.producer.clone(),
+            id: Some(id),
+            destination: Some(reply.destination.into()),
+            correlation_id: headers(request)?.correlation_id,
+            priority: Priority::DEFAULT.level() as i8,
+            timestamp_ms: reply.timestamp.unix_ms() as i64,
+            jms_type: Some(reply.type_name.into()),
+            content: (!reply.entries.is_empty()).then(|| primitive_map::encode(reply.entries)),
+            ..WireMessage::default()
+        };
+        Some(envelope::Sealer::default().seal(&mut wire))
+    }
 }
 
 fn headers(message: &Message) -> Option<Box<WireMessage>> {
     Decoder::standalone(&message.envelope).ok()
 }
 
-/// As `getJMSMessageID` gives it.
-fn printed_id(id: MessageId) -> Option<String> {
-    if let Some(view) = id.text_view {
-        let view = view.decode();
-        return Some(format!("ID:{}", view.strip_prefix("ID:").unwrap_or(&view)));
-    }
-    let producer = id.producer?;
-    let (connection, sequence) = (producer.connection?, id.producer_sequence);
-    Some(format!("{}:{}:{}:{sequence}", connection.decode(), producer.session, producer.value))
-}
-
 fn with_scheme(destination: WireDestination) -> Cow<'static, str> {
-    let name = destination.name.decode();
-    let scheme = match destination.kind {
+    match destination.name.decode() {
         // Classic prints a composite destination as it was written.
-        _ if name.contains(',') => "",
-        DestinationKind::Queue => "queue://",
-        DestinationKind::Topic => "topic://",
-        DestinationKind::TemporaryQueue => "temp-queue://",
-        DestinationKind::TemporaryTopic => "temp-topic://",
-    };
-    format!("{scheme}{name}").into()
+        name if name.contains(',') => name.into_owned().into(),
+        _ => Target::from(&destination).to_uri().into(),
+    }
 }
 
 fn counted_text(body: &[u8], max_bytes: usize) -> Option<Cow<'_, str>> {

@@ -4,13 +4,18 @@
 //! [`codec`] reads and writes frames for either end of a connection. The session turns them into
 //! requests to the broker, and the broker's notices into frames. Neither touches a socket.
 
+#[cfg(feature = "session")]
+mod advisories;
 pub mod codec;
 pub mod envelope;
 mod format;
+mod naming;
 #[cfg(feature = "session")]
 mod session;
 mod settings;
 
+#[cfg(feature = "session")]
+pub use advisories::start_advisories;
 pub use format::OpenWireFormat;
 #[cfg(feature = "session")]
 pub use session::{Endpoint, Fault, OpenWireSession};

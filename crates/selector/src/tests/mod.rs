@@ -3,7 +3,8 @@ mod limits;
 use std::borrow::Cow;
 
 use ferrymq_message::{
-    Destination, Field, Format, FormatTag, Header, Message, Operand, Overlay, Timestamp, Value,
+    Destination, Field, Format, FormatTag, Header, Message, Operand, Overlay, Reply, Revision,
+    Target, Timestamp, Value,
 };
 
 use crate::{Candidate, Selector};
@@ -41,6 +42,18 @@ impl Format for Sample {
 
     fn text<'a>(&self, message: &'a Message, max_bytes: usize) -> Option<Cow<'a, str>> {
         (message.body.len() <= max_bytes).then(|| String::from_utf8_lossy(&message.body))
+    }
+
+    fn reply_to(&self, _: &Message) -> Option<Target> {
+        unreachable!("a selector reads the field")
+    }
+
+    fn revise(&self, _: &Message, _: &Revision) -> Option<Message> {
+        unreachable!("a selector changes nothing")
+    }
+
+    fn reply(&self, _: &Message, _: &Reply) -> Option<Message> {
+        unreachable!("a selector answers nothing")
     }
 }
 

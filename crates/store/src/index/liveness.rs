@@ -116,6 +116,10 @@ impl Cursor {
 }
 
 impl<B: Body> Index<B> {
+    pub fn live_bytes(&self) -> u64 {
+        self.usage.0.values().map(|weight| weight.total_bytes()).sum()
+    }
+
     pub fn live_in(&self, segment: Generation) -> Weight {
         self.usage.0.get(&segment).copied().unwrap_or_default()
     }

@@ -8,6 +8,7 @@ mod queries;
 
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry as HashEntry;
+use std::ops::RangeInclusive;
 
 use bytes::Bytes;
 use ferrymq_message::MessageId;
@@ -22,6 +23,10 @@ pub(crate) type Generation = u32;
 
 /// A queue's entries, or those that a transaction has staged for it.
 type ListId = (Option<TransactionId>, QueueId);
+
+fn staged_lists(transaction: TransactionId) -> RangeInclusive<ListId> {
+    (Some(transaction), QueueId(0))..=(Some(transaction), QueueId(u64::MAX))
+}
 
 #[derive(Debug, Clone)]
 pub(crate) struct Homed<T> {
@@ -195,8 +200,8 @@ impl<B: Body> Index<B> {
 
     fn end_transaction(&mut self, transaction: TransactionId) {
         self.usage.remove(self.prepared.remove(&transaction));
-        let range = (Some(transaction), QueueId(0))..=(Some(transaction), QueueId(u64::MAX));
-        let staged: Vec<ListId> = self.lists.range(range).map(|(list, _)| *list).collect();
+        let staged = self.lists.range(staged_lists(transaction));
+        let staged: Vec<ListId> = staged.map(|(list, _)| *list).collect();
         staged.into_iter().for_each(|list| self.drop_list(list));
     }
 

@@ -3,10 +3,10 @@
 use bytes::Bytes;
 use ferrymq_message::MessageId;
 
-use super::{Body, Homed, Index};
+use super::{Body, Homed, Index, staged_lists};
 use crate::{
-    Backlog, BacklogQuery, Entry, EntryKey, Position, QueueId, Recovered, RecoveredQueue, Row,
-    TableId, Term,
+    Backlog, BacklogQuery, Entry, EntryKey, Position, Prepared, QueueId, Recovered, RecoveredQueue,
+    RecoveredTransaction, Row, TableId, Term,
 };
 
 impl<B: Body> Index<B> {
@@ -19,7 +19,23 @@ impl<B: Body> Index<B> {
             term,
             highest_id: self.highest_id,
             queues: queues.collect(),
-            prepared: self.prepared.values().map(|prepared| prepared.value.clone()).collect(),
+            prepared: self.prepared.values().map(|it| self.transaction(&it.value)).collect(),
+        }
+    }
+
+    fn transaction(&self, prepared: &Prepared) -> RecoveredTransaction {
+        let staged = self.lists.range(staged_lists(prepared.transaction));
+        let staged = staged.flat_map(|((_, queue), list)| {
+            list.values().map(|entry| (*queue, entry.value.clone()))
+        });
+        let consumed = prepared.consumed.iter().filter_map(|(queue, key)| {
+            Some((*queue, self.lists.get(&(None, *queue))?.get(key)?.value.clone()))
+        });
+        RecoveredTransaction {
+            transaction: prepared.transaction,
+            name: prepared.name.clone(),
+            staged: staged.collect(),
+            consumed: consumed.collect(),
         }
     }
 

@@ -273,6 +273,10 @@ impl Store for Journal {
         });
     }
 
+    fn live_bytes(&self) -> u64 {
+        self.shared.index.lock().live_bytes()
+    }
+
     fn is_persistent(&self) -> bool {
         true
     }

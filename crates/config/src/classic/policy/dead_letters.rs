@@ -1,19 +1,19 @@
 //! `<deadLetterStrategy>`.
 
 use ferrymq_broker::DeadLetterTarget;
-use ferrymq_message::RoutingType::{Anycast, Multicast};
+use ferrymq_message::RoutingType::{self, Anycast, Multicast};
 use roxmltree::Node;
 
 use crate::classic::destinations;
 use crate::classic::reader::Child::Once;
 use crate::classic::reader::{Child, Reader, has_child, spring_id, start_of};
+use crate::destinations::Affix::{Prefix, Suffix};
 use crate::diagnostics::Report;
 use crate::policy::PolicyDraft;
-use crate::policy::dead_letters::Affix::{Prefix, Suffix};
 use crate::policy::dead_letters::{self, affix};
 use crate::rules::Fate::{Applied, NotYet};
 use crate::rules::{Fate, REMOVE_IT, Rules};
-use crate::setting::{Apply, Setting};
+use crate::setting::{Apply, Outcome, Setting};
 
 const STRATEGIES: &Rules<Child<PolicyDraft>> = &[
     ("sharedDeadLetterStrategy", Applied(Once(read_shared))),
@@ -27,9 +27,10 @@ type Row = (&'static str, Fate<Apply<PolicyDraft>>);
 const EXPIRED: Row = ("processExpired", Applied(dead_letters::takes_expired));
 const NON_PERSISTENT: Row = ("processNonPersistent", Applied(dead_letters::takes_non_persistent));
 const EXPIRATION: Row = ("expiration", Applied(dead_letters::time_to_live));
-const AUDIT: Row = ("enableAudit maxAuditDepth maxProducersToAudit", NotYet(REMOVE_IT));
+const AUDIT: Row = ("enableAudit", Applied(|_, s, _| s.require(false, "is not supported yet")));
+const AUDIT_SIZES: Row = ("maxAuditDepth maxProducersToAudit", NotYet(REMOVE_IT));
 
-const DISCARDING: &[Row] = &[EXPIRED, NON_PERSISTENT, EXPIRATION, spring_id(), AUDIT];
+const DISCARDING: &[Row] = &[EXPIRED, NON_PERSISTENT, EXPIRATION, spring_id(), AUDIT, AUDIT_SIZES];
 
 const SHARED: &[Row] = &[
     ("deadLetterQueue", Applied(queue_attribute)),
@@ -38,6 +39,7 @@ const SHARED: &[Row] = &[
     EXPIRATION,
     spring_id(),
     AUDIT,
+    AUDIT_SIZES,
 ];
 
 const INDIVIDUAL: &[Row] = &[
@@ -45,19 +47,15 @@ const INDIVIDUAL: &[Row] = &[
     ("queueSuffix", Applied(|to, s, r| affix(to, (Anycast, Suffix), s, r))),
     ("topicPrefix", Applied(|to, s, r| affix(to, (Multicast, Prefix), s, r))),
     ("topicSuffix", Applied(|to, s, r| affix(to, (Multicast, Suffix), s, r))),
-    (
-        "useQueueForQueueMessages useQueueForTopicMessages",
-        Applied(|_, s, _| s.require(true, "is not supported yet")),
-    ),
-    (
-        "destinationPerDurableSubscriber",
-        Applied(|_, s, _| s.require(false, "is not supported yet")),
-    ),
+    ("useQueueForQueueMessages", Applied(|to, s, r| use_queue(to, Anycast, s, r))),
+    ("useQueueForTopicMessages", Applied(|to, s, r| use_queue(to, Multicast, s, r))),
+    ("destinationPerDurableSubscriber", Applied(dead_letters::per_durable_subscriber)),
     EXPIRED,
     NON_PERSISTENT,
     EXPIRATION,
     spring_id(),
     AUDIT,
+    AUDIT_SIZES,
 ];
 
 const SHARED_CHILDREN: &Rules<Child<PolicyDraft>> =
@@ -65,7 +63,8 @@ const SHARED_CHILDREN: &Rules<Child<PolicyDraft>> =
 
 const QUEUES: &Rules<Child<PolicyDraft>> = &[
     ("queue", Applied(Once(|r, node, to| destinations::read(r, node, dead_letters::queue, to)))),
-    ("topic bean ref", NotYet("use <queue>")),
+    ("topic", Applied(Once(|r, node, to| destinations::read(r, node, dead_letters::topic, to)))),
+    ("bean ref", NotYet("use <queue> or <topic>")),
 ];
 
 pub(super) fn read(reader: &mut Reader, strategy: Node, draft: &mut PolicyDraft) {
@@ -91,9 +90,22 @@ fn read_discarding(reader: &mut Reader, discarding: Node, draft: &mut PolicyDraf
     reader.leaf(discarding, DISCARDING, draft);
 }
 
+fn use_queue(to: &mut PolicyDraft, source: RoutingType, s: &Setting, r: &mut Report) -> Outcome {
+    // A queue is the default, which needs no notice in a policy for the other kind of source.
+    if s.boolean()? { Ok(()) } else { dead_letters::kind(to, (source, Multicast), s, r) }
+}
+
 fn queue_attribute(to: &mut PolicyDraft, name: &Setting, r: &mut Report) -> Result<(), String> {
     if name.text.trim().starts_with('#') {
         return Err(name.invalid("refers to a Spring bean; write the queue's name"));
     }
-    dead_letters::queue(to, name, r)
+    // Classic reads this attribute as a client reads a destination's name.
+    let text = name.text.trim();
+    match text.strip_prefix("topic://") {
+        Some(text) => dead_letters::topic(to, &Setting { text, ..*name }, r),
+        None => {
+            let text = text.strip_prefix("queue://").unwrap_or(text);
+            dead_letters::queue(to, &Setting { text, ..*name }, r)
+        }
+    }
 }

@@ -1,21 +1,25 @@
 //! `<policyEntry>`.
 
-use ferrymq_broker::Scope;
+use ferrymq_broker::{BrokerSettings, Scope};
 use roxmltree::Node;
 
-use super::dead_letters;
+use super::{dead_letters, slow_consumers, subscribers};
 use crate::classic::reader::Child::Once;
-use crate::classic::reader::{Child, Reader, spring_id};
+use crate::classic::reader::{Child, Reader, spring_id, start_of};
+use crate::diagnostics::Report;
 use crate::policy::PolicyDraft;
+use crate::quantities::MAX_MEMORY_BYTES;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
-use crate::rules::{REMOVE_IT, Rules};
-use crate::setting::Apply;
+use crate::rules::{NO_NETWORKS, REMOVE_IT, Rules};
+use crate::setting::{Apply, Outcome, Setting, display_size};
+
+const DEFAULT_INACTIVE_TIMEOUT_MS: u64 = 60_000;
 
 const ATTRIBUTES: &Rules<Apply<PolicyDraft>> = &[
-    ("queue", Applied(|to, s, _| to.select_names(s, Scope::Queues))),
-    ("topic", Applied(|to, s, _| to.select_names(s, Scope::Topics))),
-    ("tempQueue", Applied(|to, s, _| to.select_temporary(s, Scope::TemporaryQueues))),
-    ("tempTopic", Applied(|to, s, _| to.select_temporary(s, Scope::TemporaryTopics))),
+    ("queue", Applied(|to, s, _| to.selected.names(s, Scope::Queues))),
+    ("topic", Applied(|to, s, _| to.selected.names(s, Scope::Topics))),
+    ("tempQueue", Applied(|to, s, _| to.selected.temporary(s, Scope::TemporaryQueues))),
+    ("tempTopic", Applied(|to, s, _| to.selected.temporary(s, Scope::TemporaryTopics))),
     ("prioritizedMessages", Applied(PolicyDraft::prioritized)),
     ("strictOrderDispatch", Applied(PolicyDraft::strict_order_dispatch)),
     ("allConsumersExclusiveByDefault", Applied(PolicyDraft::all_consumers_exclusive)),
@@ -27,16 +31,29 @@ const ATTRIBUTES: &Rules<Apply<PolicyDraft>> = &[
     ("queueBrowserPrefetch", Applied(PolicyDraft::browser_prefetch)),
     ("topicPrefetch", Applied(PolicyDraft::topic_prefetch)),
     ("durableTopicPrefetch", Applied(PolicyDraft::durable_topic_prefetch)),
+    ("memoryLimit", Applied(memory_limit)),
+    ("producerFlowControl", Applied(PolicyDraft::flow_control)),
+    ("alwaysRetroactive", Applied(PolicyDraft::always_retroactive)),
+    ("gcInactiveDestinations", Applied(remove_inactive)),
+    // The current spelling comes last, so that it wins.
+    ("inactiveTimoutBeforeGC", Applied(inactive_timeout)),
+    ("inactiveTimeoutBeforeGC", Applied(inactive_timeout)),
+    ("advisoryForDelivery", Applied(|to, s, r| to.advise(s, r, |of| &mut of.arrived))),
+    ("advisoryForDispatched", Applied(|to, s, r| to.advise(s, r, |of| &mut of.dispatched))),
+    ("advisoryForConsumed", Applied(|to, s, r| to.advise(s, r, |of| &mut of.consumed))),
+    ("advisoryForDiscardingMessages", Applied(|to, s, r| to.advise(s, r, |of| &mut of.evicted))),
+    ("sendAdvisoryIfNoConsumers", Applied(|to, s, r| to.advise(s, r, |of| &mut of.no_consumers))),
+    ("advisoryForSlowConsumers", Applied(|to, s, r| to.advise(s, r, |of| &mut of.slow_consumers))),
+    ("advisoryForFastProducers", Applied(|to, s, r| to.advise(s, r, |of| &mut of.fast_producers))),
+    ("advisoryWhenFull", Applied(|to, s, r| to.advise(s, r, |of| &mut of.full))),
+    ("includeBodyForAdvisory", Applied(|to, s, r| to.advise(s, r, |of| &mut of.with_bodies))),
     (
-        "producerFlowControl usePrefetchExtension",
+        "enableAudit usePrefetchExtension",
         Applied(|_, s, _| s.require(true, "is not supported yet")),
     ),
     (
-        "advisoryForConsumed advisoryForDelivery advisoryForDiscardingMessages
-         advisoryForDispatched advisoryForFastProducers advisoryForSlowConsumers advisoryWhenFull
-         includeBodyForAdvisory sendAdvisoryIfNoConsumers advancedMessageStatisticsEnabled
-         advancedNetworkStatisticsEnabled alwaysRetroactive gcInactiveDestinations
-         gcWithNetworkConsumers sendDuplicateFromStoreToDLQ sendFailIfNoSpace",
+        "advancedMessageStatisticsEnabled advancedNetworkStatisticsEnabled persistJMSRedelivered
+         sendDuplicateFromStoreToDLQ sendFailIfNoSpace",
         Applied(|_, s, _| s.require(false, "is not supported yet")),
     ),
     spring_id(),
@@ -55,57 +72,56 @@ const ATTRIBUTES: &Rules<Apply<PolicyDraft>> = &[
         NotNeeded("it tunes how ActiveMQ writes to its store"),
     ),
     ("blockedProducerWarningInterval", NotNeeded("it tunes ActiveMQ's log")),
-    ("memoryLimit", NotYet("remove it; a ferrymq.toml can set one limit for all queues")),
+    ("messageGroupMapFactoryType", NotNeeded(TUNES_GROUPS)),
+    ("gcWithNetworkConsumers", NotNeeded(NO_NETWORKS)),
     ("destination", NotYet("use `queue` or `topic`")),
     (
-        "deadLetterStrategy dispatchPolicy messageEvictionStrategy pendingMessageLimitStrategy",
+        "deadLetterStrategy dispatchPolicy messageEvictionStrategy pendingMessageLimitStrategy
+         messageGroupMapFactory pendingDurableSubscriberPolicy pendingQueuePolicy
+         pendingSubscriberPolicy slowConsumerStrategy subscriptionRecoveryPolicy",
         NotYet("write it as an element inside <policyEntry>"),
     ),
     (
-        "allowTempDestinationStealing enableAudit inactiveTimeoutBeforeGC inactiveTimoutBeforeGC
-         maxAuditDepth maxDestinations maxProducersToAudit maxQueueAuditDepth
-         messageGroupMapFactoryType persistJMSRedelivered sendFailIfNoSpaceAfterTimeout
-         storeUsageHighWaterMark",
+        "allowTempDestinationStealing maxAuditDepth maxDestinations maxProducersToAudit
+         maxQueueAuditDepth sendFailIfNoSpaceAfterTimeout storeUsageHighWaterMark",
         NotYet(REMOVE_IT),
     ),
 ];
 
 const CHILDREN: &Rules<Child<PolicyDraft>> = &[
     ("deadLetterStrategy", Applied(Once(dead_letters::read))),
-    ("pendingMessageLimitStrategy", Applied(Once(|r, node, to| r.choice(node, LIMITS, to)))),
-    ("messageEvictionStrategy", Applied(Once(|r, node, to| r.choice(node, EVICTIONS, to)))),
+    ("pendingMessageLimitStrategy", Applied(Once(subscribers::read_limit))),
+    ("messageEvictionStrategy", Applied(Once(subscribers::read_eviction))),
+    ("subscriptionRecoveryPolicy", Applied(Once(subscribers::read_history))),
+    ("slowConsumerStrategy", Applied(Once(slow_consumers::read))),
+    ("messageGroupMapFactory", Applied(Once(|r, node, to| r.choice(node, GROUP_MAPS, to)))),
+    (
+        "pendingQueuePolicy pendingSubscriberPolicy pendingDurableSubscriberPolicy",
+        Applied(Once(|r, node, to| r.choice(node, CURSORS, to))),
+    ),
     ("dispatchPolicy", Applied(Once(|r, node, to| r.choice(node, DISPATCH_POLICIES, to)))),
     ("destination", NotYet("use the attribute `queue` or `topic`")),
-    (
-        "messageGroupMapFactory messageInterceptorStrategy networkBridgeFilterFactory
-         pendingDurableSubscriberPolicy pendingQueuePolicy pendingSubscriberPolicy property
-         slowConsumerStrategy subscriptionRecoveryPolicy",
-        NotYet(REMOVE_IT),
-    ),
+    ("messageInterceptorStrategy networkBridgeFilterFactory property", NotYet(REMOVE_IT)),
 ];
 
-const LIMITS: &Rules<Child<PolicyDraft>> = &[
-    ("constantPendingMessageLimitStrategy", Applied(Once(|r, node, to| r.leaf(node, LIMIT, to)))),
+const TUNES_GROUPS: &str = "it tunes how ActiveMQ remembers message groups";
+
+const GROUP_MAPS: &Rules<Child<PolicyDraft>> = &[
     (
-        "prefetchRatePendingMessageLimitStrategy bean ref",
-        NotYet("use <constantPendingMessageLimitStrategy>"),
+        "cachedMessageGroupMapFactory messageGroupHashBucketFactory simpleMessageGroupMapFactory",
+        NotNeeded(TUNES_GROUPS),
     ),
+    ("bean ref", NotYet(REMOVE_IT)),
 ];
 
-const LIMIT: &Rules<Apply<PolicyDraft>> =
-    &[("limit", Applied(PolicyDraft::pending_limit)), spring_id()];
-
-const EVICTIONS: &Rules<Child<PolicyDraft>> = &[
-    ("oldestMessageEvictionStrategy", Applied(Once(|r, node, to| r.leaf(node, EVICTION, to)))),
+const CURSORS: &Rules<Child<PolicyDraft>> = &[
+    ("storeCursor fileCursor storeDurableSubscriberCursor", NotNeeded("it is ActiveMQ's default")),
     (
-        "oldestMessageWithLowestPriorityEvictionStrategy uniquePropertyMessageEvictionStrategy
-         bean ref",
-        NotYet("use <oldestMessageEvictionStrategy>"),
+        "fileQueueCursor vmQueueCursor vmCursor fileDurableSubscriberCursor vmDurableCursor",
+        NotYet("remove it; `memoryLimit` and `producerFlowControl` set when producers wait"),
     ),
+    ("bean ref", NotYet(REMOVE_IT)),
 ];
-
-const EVICTION: &Rules<Apply<PolicyDraft>> =
-    &[spring_id(), ("evictExpiredMessagesHighWatermark expiryCheckEnabled", NotYet(REMOVE_IT))];
 
 // Classic consults a dispatch policy only on topics, and these three give every subscriber every
 // message.
@@ -123,4 +139,37 @@ const DISPATCH_POLICIES: &Rules<Child<PolicyDraft>> = &[
 pub(super) fn read(reader: &mut Reader, entry: Node, draft: &mut PolicyDraft) {
     reader.attributes(entry, ATTRIBUTES, draft);
     reader.children(entry, CHILDREN, draft);
+    draft.check_eviction(start_of(entry), reader.report);
+}
+
+/// Classic takes a limit however small, and one of 0 or less as none.
+fn memory_limit(draft: &mut PolicyDraft, setting: &Setting, report: &mut Report) -> Outcome {
+    let least = BrokerSettings::MIN_QUEUE_MEMORY_LIMIT_BYTES;
+    let bytes = if setting.is_negative() { 0 } else { setting.size(0..=MAX_MEMORY_BYTES)? };
+    if bytes >= least {
+        return draft.memory_limit(setting, report);
+    }
+    if bytes > 0 {
+        let notice = format!("`memoryLimit` is raised to the least, {}", display_size(least));
+        report.notice(setting.at, notice);
+        draft.policy.memory_limit_bytes = Some(least);
+    }
+    Ok(())
+}
+
+fn remove_inactive(draft: &mut PolicyDraft, switch: &Setting, report: &mut Report) -> Outcome {
+    if switch.boolean()? {
+        let period_name = "schedulePeriodForDestinationPurge";
+        draft.remove_when_inactive(DEFAULT_INACTIVE_TIMEOUT_MS, period_name, switch, report);
+    }
+    Ok(())
+}
+
+fn inactive_timeout(draft: &mut PolicyDraft, setting: &Setting, report: &mut Report) -> Outcome {
+    let given_ms = setting.milliseconds()?;
+    match &mut draft.policy.inactive_timeout_ms {
+        Some(timeout_ms) => *timeout_ms = given_ms,
+        None => setting.not_needed("`gcInactiveDestinations` is false", report),
+    }
+    Ok(())
 }

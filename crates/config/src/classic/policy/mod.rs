@@ -2,26 +2,23 @@
 
 mod dead_letters;
 mod entry;
-mod precedence;
+mod slow_consumers;
+mod subscribers;
 
-use ferrymq_broker::{Policy, Scope};
+use ferrymq_broker::Policy;
 use roxmltree::Node;
 
 use super::reader::Child::{Once, Repeated};
-use super::reader::{Child, Reader, spring_id, start_of};
-use crate::diagnostics::quote;
+use super::reader::{Child, Reader, has_any_attribute, spring_id};
+use super::scope_map::ScopeMap;
 use crate::draft::Draft;
-use crate::policy::{self, PolicyDraft, RuleCount};
+use crate::policy::{self, BrokerFacts, PolicyDraft};
 use crate::rules::Fate::{Applied, NotYet};
 use crate::rules::Rules;
-use crate::setting::Placed;
-use precedence::Entry;
 
-#[derive(Default)]
 struct PolicyMap {
-    entries: Vec<Entry>,
-    default_entry: Option<Policy>,
-    count: RuleCount,
+    broker: BrokerFacts,
+    policies: ScopeMap<Policy>,
 }
 
 const MAPS: &Rules<Child<PolicyMap>> =
@@ -44,11 +41,10 @@ const DEFAULT_ENTRY: &Rules<Child<PolicyMap>> = &[
 ];
 
 pub(super) fn read(reader: &mut Reader, element: Node, draft: &mut Draft) {
-    let mut map = PolicyMap::default();
+    let mut map =
+        PolicyMap { broker: (&draft.broker).into(), policies: ScopeMap::new("policyEntry") };
     reader.wrapper(element, MAPS, &mut map);
-    draft.broker.policies = precedence::sort(&map.entries, reader.report);
-    let last = map.default_entry.map(|policy| policy::rule(&Scope::Everything, &policy));
-    draft.broker.policies.extend(last);
+    draft.broker.policies = policy::rules(map.policies.into_rules(reader.report));
 }
 
 fn read_map(reader: &mut Reader, element: Node, map: &mut PolicyMap) {
@@ -57,41 +53,15 @@ fn read_map(reader: &mut Reader, element: Node, map: &mut PolicyMap) {
 }
 
 fn read_entry(reader: &mut Reader, element: Node, map: &mut PolicyMap) {
-    let has = |names: [&str; 2]| element.attributes().any(|it| names.contains(&it.name()));
-    let (is_for_queues, is_for_topics) = (has(["queue", "tempQueue"]), has(["topic", "tempTopic"]));
-    if !is_for_queues && !is_for_topics {
-        let problem = "<policyEntry> names no destination; add queue=\">\" or topic=\">\", or move \
-                       it into <defaultEntry>";
-        reader.report.refuse(start_of(element), problem);
-    }
-    let mut draft = PolicyDraft::new(is_for_queues, is_for_topics);
+    let is_for_queues = has_any_attribute(element, &["queue", "tempQueue"]);
+    let is_for_topics = has_any_attribute(element, &["topic", "tempTopic"]);
+    let mut draft = PolicyDraft::new(is_for_queues, is_for_topics, map.broker);
     entry::read(reader, element, &mut draft);
-    let Some(Placed { value: selection, at }) = draft.selection else { return };
-    if !map.count.admits(selection.scopes.len(), at, reader.report) {
-        return;
-    }
-    let entry = Entry { selection, policy: draft.policy, at };
-    match map.entries.iter().find(|other| other.selection.scopes == entry.selection.scopes) {
-        None => map.entries.push(entry),
-        Some(other) if other.policy == entry.policy => {}
-        Some(_) => {
-            let problem = format!(
-                "an earlier <policyEntry> is for the same destinations, {}, and only one can \
-                 apply; merge the two",
-                quote(&entry.selection.text)
-            );
-            reader.report.refuse(at, problem);
-        }
-    }
+    map.policies.add(element, draft.selected, draft.policy, reader.report);
 }
 
 fn read_default_entry(reader: &mut Reader, element: Node, map: &mut PolicyMap) {
-    let mut draft = PolicyDraft::new(true, true);
+    let mut draft = PolicyDraft::new(true, true, map.broker);
     entry::read(reader, element, &mut draft);
-    if let Some(Placed { at, .. }) = draft.selection {
-        let notice = "a destination in <defaultEntry> is not needed: as in ActiveMQ, the entry is \
-                      for every queue and topic that has no other";
-        reader.report.notice(at, notice);
-    }
-    map.default_entry = Some(draft.policy);
+    map.policies.set_default(draft.selected, draft.policy, reader.report);
 }

@@ -6,7 +6,7 @@ use super::layout::{choice, structures};
 use super::{
     BrokerId, CommandHeader, ConnectionId, ConsumerId, DecodeError, Identifier, MessageId,
     ProducerId, Reader, SessionId, Structure, Text, Throwable, TransactionId, WireDestination,
-    WireMessage, Writer,
+    WireMessage, Writer, XaTransactionId,
 };
 
 /// Describes each command without its header, and makes [`Command`] of them all.
@@ -206,6 +206,17 @@ commands! {
         exception: Option<Throwable> = throwable,
     }
 
+    /// It is only ever the answer to XA's recover.
+    DataArrayResponse = 33 {
+        correlation_id: i32 = int,
+        data: Option<Vec<XaTransactionId>> = array,
+    }
+
+    IntegerResponse = 34 {
+        correlation_id: i32 = int,
+        result: i32 = int,
+    }
+
     MessageDispatchNotification = 90 {
         consumer: Option<ConsumerId> = cached,
         destination: Option<WireDestination> = cached,
@@ -240,8 +251,13 @@ choice! {
 
 impl TransactionInfo {
     pub const BEGIN: i8 = 0;
+    pub const PREPARE: i8 = 1;
     pub const COMMIT_ONE_PHASE: i8 = 2;
+    pub const COMMIT_TWO_PHASE: i8 = 3;
     pub const ROLLBACK: i8 = 4;
+    pub const RECOVER: i8 = 5;
+    pub const FORGET: i8 = 6;
+    pub const END: i8 = 7;
 }
 
 impl DestinationInfo {

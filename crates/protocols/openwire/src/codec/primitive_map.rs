@@ -62,14 +62,21 @@ pub fn decode(map: &[u8]) -> Result<Vec<(String, Value)>, DecodeError> {
 }
 
 pub fn encode(entries: &[(String, Value)]) -> Bytes {
-    amend(&[], entries).expect("an empty map is well formed")
+    amend(&[], entries, &[]).expect("an empty map is well formed")
 }
 
-/// `map` with `changes` in place of the entries of the same names. The rest keep their bytes.
-pub fn amend(map: &[u8], changes: &[(String, Value)]) -> Result<Bytes, DecodeError> {
+/// `map` with `changes` in place of the entries of the same names, and without those that are
+/// `removed`. The rest keep their bytes.
+pub fn amend(
+    map: &[u8],
+    changes: &[(String, Value)],
+    removed: &[&str],
+) -> Result<Bytes, DecodeError> {
     let (mut amended, mut count) = (vec![0; 4], changes.len() as i32);
     visit(map, |entry| {
-        if !changes.iter().any(|(name, _)| name.as_bytes() == entry.name) {
+        let mut replaced =
+            changes.iter().map(|(name, _)| name.as_str()).chain(removed.iter().copied());
+        if !replaced.any(|name| name.as_bytes() == entry.name) {
             amended.extend_from_slice(entry.encoded);
             count += 1;
         }

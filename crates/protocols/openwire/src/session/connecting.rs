@@ -1,5 +1,8 @@
 //! Opening and closing a connection and what belongs to it.
 
+use std::sync::Arc;
+
+use ferrymq_broker::Label;
 use ferrymq_transport::Output;
 
 use super::Fault;
@@ -25,20 +28,26 @@ pub(super) enum Stage {
 impl Conversation {
     pub fn connect(
         &mut self,
-        info: ConnectionInfo,
+        mut info: ConnectionInfo,
         turn: &mut Turn<'_>,
     ) -> Result<Answer, Failure> {
-        let id = info.id.ok_or(Refusal::Missing("connection id"))?;
+        let id = info.id.clone().ok_or(Refusal::Missing("connection id"))?;
         match &self.stage {
             Stage::Anonymous => {}
             Stage::Connected { id: known, .. } if *known == id => return Ok(Answer::Now),
             _ => return Err(Refusal::Unsupported("several connections on one socket are").into()),
         }
         let incarnation = id.value.as_ref().ok_or(Refusal::Missing("connection id"))?;
-        let client_id = info.client_id.as_ref().unwrap_or(incarnation);
-        self.client.identify(&client_id.decode(), &incarnation.decode())?;
-        self.stage = Stage::Connected { id, may_repeat: info.is_fault_tolerant };
-        if info.is_manageable {
+        let client_id = info.client_id.as_ref().unwrap_or(incarnation).decode().into_owned();
+        let user = info.user_name.as_ref().map(|name| name.decode().into_owned());
+        let (may_repeat, is_manageable) = (info.is_fault_tolerant, info.is_manageable);
+        // Advisories carry it to other clients.
+        info.password = Some(Text::default());
+        info.client_ip = Some(format!("tcp://{}", self.outbox.peer()).as_str().into());
+        let label = Label { name: incarnation.decode().into_owned(), detail: Some(Arc::new(info)) };
+        self.client.identify(&client_id, user, label)?;
+        self.stage = Stage::Connected { id, may_repeat };
+        if is_manageable {
             self.describe_cluster(turn.output);
         }
         Ok(Answer::Now)

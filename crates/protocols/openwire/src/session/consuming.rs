@@ -5,14 +5,15 @@
 use std::ops::Range;
 use std::time::Instant;
 
-use ferrymq_broker::{Client, Credit, Delivery, DeliveryTag, Outcome};
+use ferrymq_broker::{Client, Credit, Delivery, DeliveryTag, Outcome, TransactionId};
+use ferrymq_message::Target;
 use ferrymq_transport::Output;
 use foldhash::HashMap;
 
 use super::conversation::{Answer, Conversation, Turn};
 use super::refusal::{Failure, Refusal};
 use super::window::{Identity, Unsettled, Window};
-use super::{Fault, fan_out, liveness, transacting};
+use super::{Fault, fan_out, liveness};
 use crate::codec::{
     ConsumerControl, ConsumerId, ConsumerInfo, DestinationKind, MessageAck, MessageDispatch,
     MessagePull, WireDestination,
@@ -38,6 +39,8 @@ pub(super) struct Consumer {
     pull: Pull,
     /// A browser that has not been told of the end yet.
     is_browsing: bool,
+    /// A client keeps no exact count of what it takes from a topic, unless it is durable.
+    counts_exactly: bool,
     /// Accepted, and not yet passed on.
     accepted: Range<DeliveryTag>,
     sent_bytes: u64,
@@ -46,6 +49,10 @@ pub(super) struct Consumer {
 }
 
 impl Consumer {
+    pub fn id(&self) -> Option<&ConsumerId> {
+        self.dispatch.consumer.as_ref()
+    }
+
     fn settle_accepted(&mut self, handle: Handle, client: &mut Client) {
         if !self.accepted.is_empty() {
             client.settle(handle, std::mem::take(&mut self.accepted), &Outcome::Accepted);
@@ -96,7 +103,10 @@ impl Consumers {
 
     pub fn add(&mut self, id: &ConsumerId, handle: Handle, info: ConsumerInfo) {
         let ConsumerInfo { id: consumer, destination, prefetch, is_browser, .. } = info;
+        let is_queue =
+            destination.as_ref().is_some_and(|it| !Target::from(it).destination.is_topic());
         let consumer = Consumer {
+            counts_exactly: (is_queue && !is_browser) || info.subscription_name.is_some(),
             dispatch: MessageDispatch { consumer, destination, ..MessageDispatch::default() },
             window: Window::new(prefetch),
             pull: Pull::None,
@@ -129,8 +139,10 @@ impl Consumers {
 impl Conversation {
     /// A failover client comes back with no prefetch, and restores it with this.
     pub fn control_consumer(&mut self, control: &ConsumerControl) -> Result<Answer, Failure> {
-        if let Some((_, consumer)) = self.consumers.touch_by_id(control.consumer.as_ref()) {
-            consumer.window.prefetch = control.prefetch.try_into().unwrap_or(0);
+        if let Some((handle, consumer)) = self.consumers.touch_by_id(control.consumer.as_ref()) {
+            let prefetch: u32 = control.prefetch.try_into().unwrap_or(0);
+            consumer.window.prefetch = prefetch.into();
+            self.client.set_prefetch(handle, prefetch);
         }
         Ok(Answer::Now)
     }
@@ -211,15 +223,20 @@ impl Conversation {
     }
 
     pub fn acknowledge(&mut self, ack: &MessageAck) -> Result<Answer, Failure> {
-        let transaction = transacting::local_number(ack.transaction.as_ref())?;
-        let result = self.apply_ack(ack, transaction).map(|()| Answer::WhenDurable);
-        self.transactions.doom_if_unseen(ack.header, transaction, &result);
+        let is_accepting = matches!(ack.kind, MessageAck::STANDARD | MessageAck::INDIVIDUAL);
+        let transaction =
+            self.transactions.find(ack.transaction.as_ref().filter(|_| is_accepting))?;
+        let result = self.apply_ack(ack, is_accepting, transaction).map(|()| Answer::WhenDurable);
+        self.doom_if_unseen(ack.header, transaction, &result);
         result
     }
 
-    fn apply_ack(&mut self, ack: &MessageAck, transaction: Option<i64>) -> Result<(), Failure> {
-        let is_accepting = matches!(ack.kind, MessageAck::STANDARD | MessageAck::INDIVIDUAL);
-        let transaction = transaction.filter(|_| is_accepting);
+    fn apply_ack(
+        &mut self,
+        ack: &MessageAck,
+        is_accepting: bool,
+        transaction: Option<TransactionId>,
+    ) -> Result<(), Failure> {
         // Such an ack has crossed a close or a reconnection, and the message has gone back. That
         // matters only to a transaction, which must not commit without it.
         let too_late = || transaction.map_or(Ok(()), |_| Err(Refusal::UnmatchedAck.into()));
@@ -243,16 +260,28 @@ impl Conversation {
                 return Err(Refusal::UnknownCode { what: "acknowledgement kind", value }.into());
             }
         };
-        let found = consumer.window.find(ack).ok_or(Refusal::UnmatchedAck)?;
+        let enlisted = |identity| transaction.and(self.transactions.enlisted_tag(handle, identity));
+        let found =
+            match consumer.window.find(ack).or_else(|| consumer.window.find_rest(ack, enlisted)) {
+                Some(found) if found.is_empty() => return Ok(()),
+                Some(found) => found,
+                None if ack.kind == MessageAck::INDIVIDUAL => return too_late(),
+                None => return Err(Refusal::UnmatchedAck.into()),
+            };
         let (tags, count) = (consumer.window.tags(&found), found.len() as u64);
+        let is_checked =
+            ack.kind == MessageAck::STANDARD && consumer.counts_exactly && transaction.is_none();
+        if is_checked && u64::try_from(ack.count) != Ok(count) {
+            return Err(Refusal::MiscountedAck { counted: ack.count, found: count }.into());
+        }
         if transaction.is_some() || !is_accepting {
             // `tags` may span deliveries that have been accepted, and must not give them a new fate.
             consumer.settle_accepted(handle, &mut self.client);
         }
 
-        if let Some(number) = transaction {
-            self.client.accept_in(self.transactions.broker_id(number)?, handle, tags)?;
-            self.transactions.enlist(number, handle, consumer.window.take(found));
+        if let Some(id) = transaction {
+            self.client.accept_in(id, handle, tags)?;
+            self.transactions.enlist(id, handle, consumer.window.take(found));
             consumer.window.extend(u64::from(ack.kind == MessageAck::INDIVIDUAL));
             return Ok(());
         }

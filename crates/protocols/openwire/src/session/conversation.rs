@@ -9,16 +9,18 @@ use ferrymq_broker::{Client, Notice, Route, Ticket};
 use ferrymq_transport::{Now, Output, Received, Status};
 use foldhash::HashMap;
 
-use super::advisories::Advisories;
 use super::connecting::Stage;
 use super::consuming::Consumers;
+use super::dismissing::Dismissed;
 use super::intake::Intake;
 use super::liveness::Liveness;
 use super::outbox::Outbox;
 use super::parking::Parking;
 use super::producing::Producers;
 use super::refusal::{Failure, Refusal};
+use super::temporaries::Watchers;
 use super::transacting::Transactions;
+use super::xa::{VERDICT_TICKET, Verdicts};
 use super::{Endpoint, Fault};
 use crate::codec::{
     Agreement, BrokerId, BrokerInfo, Command, CommandHeader, Decoder, KeepAliveInfo, Structure,
@@ -53,9 +55,11 @@ pub(super) struct Conversation {
     pub routes: HashMap<WireDestination, Route>,
     pub producers: Producers,
     pub parking: Parking,
-    pub advisories: Advisories,
+    pub watchers: Watchers,
     pub consumers: Consumers,
     pub transactions: Transactions,
+    pub verdicts: Verdicts,
+    pub dismissed: Dismissed,
     pub intake: Intake,
     max_frame_bytes: u32,
     decoder: Decoder,
@@ -89,9 +93,11 @@ impl Conversation {
             routes: HashMap::default(),
             producers: Producers::default(),
             parking: Parking::default(),
-            advisories: Advisories::new(endpoint.url.clone()),
+            watchers: Watchers::new(endpoint.url.clone()),
             consumers: Consumers::default(),
             transactions: Transactions::default(),
+            verdicts: Verdicts::default(),
+            dismissed: Dismissed::default(),
             intake: Intake::NotNeeded,
             max_frame_bytes: endpoint.settings.max_frame_bytes,
             decoder: Decoder::new(agreement.format),
@@ -111,10 +117,15 @@ impl Conversation {
 
     pub fn deadline(&self) -> Option<Instant> {
         let liveness = self.liveness.as_ref().map(Liveness::deadline);
-        [liveness, self.consumers.pull_deadline(), self.intake.deadline()]
-            .into_iter()
-            .flatten()
-            .min()
+        [
+            liveness,
+            self.consumers.pull_deadline(),
+            self.intake.deadline(),
+            self.dismissed.deadline(),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 
     pub fn receive(
@@ -128,6 +139,7 @@ impl Conversation {
         }
         let turn = &mut Turn { now, output };
         let mut received = Received::default();
+        self.take_resolutions();
         while self.status() == Status::Reading
             && let Some(length) = declared_length(input)
             && self.admit_frame(length, input.len(), now.instant)?
@@ -149,10 +161,12 @@ impl Conversation {
     pub fn advance(&mut self, now: Now, waker: &Waker, output: &mut Output) -> Result<(), Fault> {
         let turn = &mut Turn { now, output };
         self.expire_pulls(now.instant);
+        self.remove_dismissed(now.instant);
         self.update_consumers(turn.output);
 
         let mut notices = std::mem::take(&mut self.notices);
         self.client.take_notices(waker, &mut notices);
+        self.take_resolutions();
         notices.drain(..).try_for_each(|notice| self.take_notice(notice, turn))?;
         self.notices = notices;
         self.update_consumers(turn.output);
@@ -235,8 +249,8 @@ impl Conversation {
             Command::Message(message) => self.send(message, turn),
             Command::MessageAck(ack) => self.acknowledge(&ack),
             Command::MessagePull(pull) => self.pull(&pull, turn),
-            Command::TransactionInfo(info) => self.transact(&info, turn),
-            Command::ProducerInfo(info) => self.add_producer(&info),
+            Command::TransactionInfo(info) => self.transact(info, turn),
+            Command::ProducerInfo(info) => self.add_producer(info),
             Command::ConsumerInfo(info) => self.add_consumer(info, turn),
             Command::ConsumerControl(control) => self.control_consumer(&control),
             Command::DestinationInfo(info) => self.change_destination(&info),
@@ -249,9 +263,11 @@ impl Conversation {
             | Command::ConnectionError(_)
             | Command::ProducerAck(_)
             | Command::MessageDispatchNotification(_) => Ok(Answer::Now),
-            Command::MessageDispatch(_) | Command::Response(_) | Command::ExceptionResponse(_) => {
-                Err(Refusal::UnexpectedCommand(command.code()).into())
-            }
+            Command::MessageDispatch(_)
+            | Command::Response(_)
+            | Command::ExceptionResponse(_)
+            | Command::DataArrayResponse(_)
+            | Command::IntegerResponse(_) => Err(Refusal::UnexpectedCommand(command.code()).into()),
         }
     }
 
@@ -259,6 +275,7 @@ impl Conversation {
         match notice {
             Notice::Delivery(delivery) => self.deliver(&delivery, turn)?,
             Notice::Drained(consumer) => self.end_pull(consumer, turn),
+            Notice::Done(VERDICT_TICKET) => self.give_verdict(turn),
             Notice::Done(Ticket(command_id)) => self.outbox.confirm(command_id as i32, turn.output),
             Notice::Room => {
                 if self.intake.is_awaited() {
@@ -268,7 +285,9 @@ impl Conversation {
                 self.finish_closing(turn)?;
                 self.liveness.iter_mut().for_each(|it| it.heard(turn.now.instant));
             }
-            Notice::Event(event) => self.announce(&event, turn),
+            Notice::Temporary(change, destination) => self.tell_watchers(change, destination, turn),
+            Notice::TooSlow { closes_connection: true, .. } => return Err(Fault::TooSlow),
+            Notice::TooSlow { consumer, .. } => self.dismiss(consumer, turn),
             Notice::Replaced => return Err(Fault::Replaced),
         }
         Ok(())
@@ -297,7 +316,7 @@ impl Drop for Conversation {
     }
 }
 
-/// Every ticket stands for a Response.
+/// Stands for a Response.
 pub(super) fn ticket(header: CommandHeader) -> Option<Ticket> {
     header.response_required.then_some(Ticket(header.id as u64))
 }

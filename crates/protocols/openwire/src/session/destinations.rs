@@ -1,7 +1,7 @@
 //! OpenWire's destination names, and the commands that create and delete destinations.
 
-use ferrymq_broker::{Route, is_pattern};
-use ferrymq_message::Destination;
+use ferrymq_broker::Route;
+use ferrymq_message::Target;
 
 use super::conversation::{Answer, Conversation};
 use super::refusal::{Failure, Refusal};
@@ -45,28 +45,17 @@ pub(super) fn is_temporary(wire: &WireDestination) -> bool {
     matches!(wire.kind, DestinationKind::TemporaryQueue | DestinationKind::TemporaryTopic)
 }
 
-fn single(wire: &WireDestination) -> Result<Destination, Refusal> {
-    let name = wire.name.decode();
-    match wire.kind {
-        _ if is_pattern(&name) => {
-            Err(Refusal::Unsupported("wildcards, other than for a topic's subscriber, are"))
-        }
-        DestinationKind::Queue | DestinationKind::TemporaryQueue => Ok(Destination::anycast(&name)),
-        DestinationKind::Topic | DestinationKind::TemporaryTopic => {
-            Ok(Destination::multicast(&name))
-        }
-    }
-}
-
 impl Conversation {
-    /// For a destination that is not composite.
+    /// For a destination that is not composite. A wildcard in it is only part of its name.
     pub fn route(&mut self, wire: &WireDestination) -> Result<Route, Failure> {
         if let Some(route) = self.routes.get(wire).filter(|route| !route.is_stale()) {
             return Ok(route.clone());
         }
-        let route = match is_temporary(wire) {
-            true => self.client.temporary_route(&single(wire)?)?,
-            false => self.client.route(&single(wire)?)?,
+        let route = match Target::from(wire) {
+            Target { destination, is_temporary: true } => {
+                self.client.temporary_route(&destination)?
+            }
+            Target { destination, .. } => self.client.route(&destination)?,
         };
         if self.routes.len() >= MAX_ROUTES {
             self.routes.clear();
@@ -78,10 +67,12 @@ impl Conversation {
     pub fn change_destination(&mut self, info: &DestinationInfo) -> Result<Answer, Failure> {
         let wire = info.destination.as_ref().ok_or(Refusal::Missing("destination"))?;
         for part in parts(wire)? {
-            let destination = single(&part)?;
+            let destination = Target::from(&part).destination;
             match (info.operation, is_temporary(&part)) {
                 (DestinationInfo::ADD, true) => self.client.create_temporary(&destination)?,
-                (DestinationInfo::ADD, false) => drop(self.client.route(&destination)?),
+                (DestinationInfo::ADD, false) => {
+                    drop(self.client.create_destination(&destination)?)
+                }
                 (DestinationInfo::REMOVE, true) => self.client.delete_temporary(&destination)?,
                 (DestinationInfo::REMOVE, false) => self.client.delete_destination(&destination)?,
                 (value, _) => {

@@ -55,6 +55,9 @@ pub enum Fault {
     #[error("it left more than {0} bytes of answers unread; the client must read its socket")]
     NotReading(usize),
 
+    #[error("one of its consumers is too slow, and the policy says to close the connection")]
+    TooSlow,
+
     #[error("the same client has connected again")]
     Replaced,
 

@@ -3,11 +3,12 @@
 //! It only translates. What it keeps is what OpenWire has and the broker has not: the ids that
 //! the client chose, prefetch windows, and sends that wait for room.
 
-mod advisories;
 mod connecting;
 mod consuming;
 mod conversation;
 mod destinations;
+mod directives;
+mod dismissing;
 mod fan_out;
 mod fault;
 mod handshake;
@@ -18,11 +19,12 @@ mod parking;
 mod producing;
 mod refusal;
 mod subscribing;
+mod temporaries;
 #[cfg(test)]
 mod tests;
 mod transacting;
-mod unsupported;
 mod window;
+mod xa;
 
 use std::io;
 use std::net::SocketAddr;

@@ -31,6 +31,10 @@ impl Outbox {
         Self { encoder, peer, answer_bytes: 0, logged_at: None }
     }
 
+    pub fn peer(&self) -> SocketAddr {
+        self.peer
+    }
+
     /// Credit bounds these.
     pub fn dispatch(&mut self, dispatch: &MessageDispatch, output: &mut Output) {
         self.encoder.encode(dispatch, output);

@@ -5,13 +5,14 @@
 
 use std::collections::VecDeque;
 
+use ferrymq_broker::TransactionId;
 use foldhash::HashMap;
 
 use super::Fault;
 use super::conversation::{Answer, Conversation, Turn};
 use super::producing::{MESSAGE_BASE_BYTES, Send};
 use super::refusal::Refusal;
-use crate::codec::CommandHeader;
+use crate::codec::TransactionInfo;
 
 const MAX_PARKED_BYTES: usize = 16 << 20;
 /// For sends that wait for neither a confirm nor a window.
@@ -29,21 +30,22 @@ impl Send {
 
 enum Parked {
     Send(Box<Send>),
-    Commit(CommandHeader, i64),
+    /// The end, preparation or commit of a transaction.
+    Step(TransactionId, Box<TransactionInfo>),
 }
 
 impl Parked {
-    fn transaction(&self) -> Option<i64> {
+    fn transaction(&self) -> Option<TransactionId> {
         match self {
             Self::Send(send) => send.transaction,
-            Self::Commit(_, transaction) => Some(*transaction),
+            Self::Step(transaction, _) => Some(*transaction),
         }
     }
 
     fn parked_bytes(&self) -> (usize, usize) {
         match self {
             Self::Send(send) => send.parked_bytes(),
-            Self::Commit(..) => (MESSAGE_BASE_BYTES, MESSAGE_BASE_BYTES),
+            Self::Step(..) => (MESSAGE_BASE_BYTES, MESSAGE_BASE_BYTES),
         }
     }
 }
@@ -73,14 +75,14 @@ impl Parking {
         self.parked_bytes > MAX_PARKED_BYTES || self.unchecked_bytes > MAX_UNCHECKED_BYTES
     }
 
-    /// Parks the end of a transaction behind its sends, if any of them is parked.
-    pub fn park_commit(&mut self, header: CommandHeader, transaction: i64) -> bool {
+    /// Parks a step of a transaction behind its sends, if any of them is parked.
+    pub fn park_step(&mut self, transaction: TransactionId, info: &TransactionInfo) -> bool {
         let holds_it =
             |lane: &VecDeque<Parked>| lane.iter().any(|it| it.transaction() == Some(transaction));
         let Some((&session, _)) = self.lanes.iter().find(|(_, lane)| holds_it(lane)) else {
             return false;
         };
-        self.park(session, Parked::Commit(header, transaction));
+        self.park(session, Parked::Step(transaction, Box::new(info.clone())));
         true
     }
 
@@ -123,9 +125,7 @@ impl Conversation {
                 self.parking.count_unparked(&parked);
                 let (header, result) = match parked {
                     Parked::Send(send) => (send.header, self.submit(*send, turn)),
-                    Parked::Commit(header, transaction) => {
-                        (header, self.commit(header, transaction))
-                    }
+                    Parked::Step(_, info) => (info.header, self.take_step(&info, turn)),
                 };
                 self.conclude(header, result, turn)?;
             }
@@ -136,7 +136,7 @@ impl Conversation {
     /// A rollback need not wait for room for messages that it would only throw away.
     pub fn discard_parked(
         &mut self,
-        is_rolled_back: impl Fn(i64) -> bool,
+        is_rolled_back: impl Fn(TransactionId) -> bool,
         turn: &mut Turn<'_>,
     ) -> Result<(), Fault> {
         if !self.parking.has_parked() {
@@ -149,9 +149,7 @@ impl Conversation {
                     let Send { header, window_refund, .. } = *send;
                     (header, self.end_send(header, None, window_refund, Ok(Answer::Now), turn))
                 }
-                Parked::Commit(header, transaction) => {
-                    (header, Err(Refusal::UnknownTransaction(transaction).into()))
-                }
+                Parked::Step(_, info) => (info.header, Err(Refusal::UnknownTransaction.into())),
             };
             self.conclude(header, result, turn)?;
         }

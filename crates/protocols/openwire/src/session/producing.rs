@@ -1,16 +1,20 @@
 //! Producers and their sends.
 
+use std::sync::Arc;
+
 use bytes::{BufMut, Bytes};
-use ferrymq_broker::{BrokerError, Charge, Outgoing, Sequence};
-use ferrymq_message::Message;
-use foldhash::{HashMap, HashSet};
+use ferrymq_broker::{BrokerError, Charge, Label, Outgoing, Sequence, TransactionId};
+use ferrymq_message::{Message, Target};
+use foldhash::HashMap;
 
 use super::connecting::Stage;
 use super::conversation::{Answer, Conversation, Turn, ticket};
+use super::destinations;
+use super::directives::Directives;
 use super::refusal::{Failure, Refusal};
-use super::{destinations, transacting, unsupported};
 use crate::codec::{CommandHeader, ProducerAck, ProducerId, ProducerInfo, Text, WireMessage};
 use crate::envelope::{self, Sealer};
+use crate::naming::printed_child;
 
 /// What a client counts against its window for a message, besides properties and content.
 pub(super) const MESSAGE_BASE_BYTES: usize = 1024;
@@ -20,56 +24,72 @@ pub(super) struct Send {
     pub header: CommandHeader,
     /// One for each part of its destination.
     pub copies: Vec<Outgoing>,
-    pub transaction: Option<i64>,
+    pub transaction: Option<TransactionId>,
     pub window_refund: Option<ProducerAck>,
     _intake: Option<Charge>,
+}
+
+struct Producer {
+    id: ferrymq_broker::ProducerId,
+    has_window: bool,
 }
 
 /// By session and number.
 #[derive(Default)]
 pub(super) struct Producers {
-    windowed: HashSet<(i64, i64)>,
+    open: HashMap<(i64, i64), Producer>,
     /// What the broker knows each by, for each stream of its sends, if the client may repeat.
     sequenced: HashMap<(i64, i64), Vec<Bytes>>,
     sealer: Sealer,
 }
 
 impl Conversation {
-    pub fn add_producer(&mut self, info: &ProducerInfo) -> Result<Answer, Failure> {
+    pub fn add_producer(&mut self, info: ProducerInfo) -> Result<Answer, Failure> {
         let id = info.id.as_ref().ok_or(Refusal::Missing("producer id"))?;
-        let parts = info.destination.as_ref().map(destinations::parts).transpose()?;
+        let (key, has_window) = ((id.session, id.value), info.window_bytes > 0);
+        if self.producers.open.contains_key(&key) {
+            return Ok(Answer::Now);
+        }
+        let parts =
+            info.destination.as_ref().map(destinations::parts).transpose()?.unwrap_or_default();
         // A client that has reconnected restores its producers before their destinations are back.
         let is_restoring = matches!(self.stage, Stage::Connected { may_repeat: true, .. });
-        for part in
-            parts.iter().flatten().filter(|it| !(is_restoring && destinations::is_temporary(it)))
-        {
-            self.route(part)?;
-        }
-        if info.window_bytes > 0 {
-            if self.producers.windowed.len() >= MAX_PRODUCERS {
-                return Err(
-                    BrokerError::TooMany { things: "producers", limit: MAX_PRODUCERS }.into()
-                );
+        let mut routes = Vec::new();
+        for part in &parts {
+            match self.route(part) {
+                Err(_) if is_restoring && destinations::is_temporary(part) => {}
+                route => routes.push(route?),
             }
-            self.producers.windowed.insert((id.session, id.value));
         }
+        let name = printed_child(id.connection.as_ref(), id.session, id.value);
+        let label = Label { name, detail: Some(Arc::new(info)) };
+        let id =
+            self.client.add_producer(parts.iter().map(Target::from).collect(), routes, label)?;
+        self.producers.open.insert(key, Producer { id, has_window });
         Ok(Answer::Now)
     }
 
     pub fn remove_producer(&mut self, id: &ProducerId) {
         let key = (id.session, id.value);
-        self.producers.windowed.remove(&key);
+        self.producers
+            .open
+            .remove(&key)
+            .into_iter()
+            .for_each(|it| self.client.remove_producer(it.id));
         let names = self.producers.sequenced.remove(&key);
-        names.iter().flatten().for_each(|name| self.client.forget_producer(name));
+        names.iter().flatten().for_each(|name| self.client.forget_sequence(name));
     }
 
     /// Only for a close. After a broken socket the producers come back, and may repeat themselves.
     pub fn remove_producers(&mut self, is_closing: impl Fn(i64) -> bool) {
-        self.producers.windowed.retain(|(session, _)| !is_closing(*session));
+        for (_, producer) in self.producers.open.extract_if(|(session, _), _| is_closing(*session))
+        {
+            self.client.remove_producer(producer.id);
+        }
         for (_, names) in
             self.producers.sequenced.extract_if(|(session, _), _| is_closing(*session))
         {
-            names.iter().for_each(|name| self.client.forget_producer(name));
+            names.iter().for_each(|name| self.client.forget_sequence(name));
         }
     }
 
@@ -79,17 +99,18 @@ impl Conversation {
         turn: &mut Turn<'_>,
     ) -> Result<Answer, Failure> {
         let (header, window_refund) = (wire.header, self.window_refund(&wire));
-        let transaction = transacting::local_number(wire.transaction.as_ref());
+        let transaction = self.transactions.find(wire.transaction.as_ref());
         let checked = transaction.clone().map_err(Failure::from).and_then(|transaction| {
-            unsupported::check_message(&wire)?;
+            let directives = Directives::of(&wire, self.client.broker().has_scheduler())?;
             let producer = wire.id.as_ref().and_then(|id| id.producer.as_ref());
             let producer = producer.ok_or(Refusal::Missing("message id"))?;
-            let session = wire.producer.as_ref().unwrap_or(producer).session;
+            let ProducerId { session, value, .. } = *wire.producer.as_ref().unwrap_or(producer);
             wire.broker_in_ms = turn.now.unix_ms as i64;
-            let copies = self.copies(&mut wire, transaction.is_none())?;
-            Ok((copies, transaction, self.transactions.lane(transaction, session)))
+            let mut copies = self.copies(&mut wire, transaction.is_none())?;
+            copies.iter_mut().try_for_each(|copy| directives.apply(copy))?;
+            Ok((copies, transaction, (session, value)))
         });
-        let (copies, transaction, session) = match checked {
+        let (copies, transaction, producer) = match checked {
             Ok(checked) => checked,
             Err(failure) => {
                 let transaction = transaction.ok().flatten();
@@ -97,12 +118,17 @@ impl Conversation {
             }
         };
 
+        let lane = self.transactions.lane(transaction, producer.0);
         let send = Send { header, copies, transaction, window_refund, _intake: self.intake.take() };
-        if self.parking.is_waiting(session) || !self.has_room(&send)? {
-            self.parking.park_send(session, send);
-            return Ok(Answer::Arranged);
+        if !self.parking.is_waiting(lane) {
+            if self.has_room(&send)? {
+                return self.submit(send, turn);
+            }
+            let producer = self.producers.open.get(&producer).map(|it| it.id);
+            send.copies.iter().for_each(|copy| self.client.report_blocked(&copy.route, producer));
         }
-        self.submit(send, turn)
+        self.parking.park_send(lane, send);
+        Ok(Answer::Arranged)
     }
 
     /// A client never repeats a transaction that may have committed, so only `is_plain` sends
@@ -111,7 +137,7 @@ impl Conversation {
         let destination = wire.destination.as_ref().ok_or(Refusal::Missing("destination"))?;
         if !destinations::is_composite(destination) {
             let (route, sequence) = (self.route(destination)?, self.sequence(wire, 0, is_plain));
-            return Ok(vec![Outgoing { route, message: self.seal(wire)?, sequence }]);
+            return Ok(vec![Outgoing { sequence, ..Outgoing::new(route, self.seal(wire)?) }]);
         }
         let parts = destinations::parts(destination)?;
         wire.original_destination = wire.destination.take();
@@ -124,7 +150,7 @@ impl Conversation {
             if let Some(Outgoing { message: first, .. }) = copies.first() {
                 (message.properties, message.body) = (first.properties.clone(), first.body.clone());
             }
-            copies.push(Outgoing { route, message, sequence });
+            copies.push(Outgoing { sequence, ..Outgoing::new(route, message) });
         }
         Ok(copies)
     }
@@ -161,8 +187,8 @@ impl Conversation {
     }
 
     pub fn has_room(&mut self, send: &Send) -> Result<bool, BrokerError> {
-        for Outgoing { route, message, .. } in &send.copies {
-            if !self.client.has_room(route, message.header.durable)? {
+        for copy in &send.copies {
+            if !self.client.has_room(copy)? {
                 return Ok(false);
             }
         }
@@ -179,18 +205,18 @@ impl Conversation {
         &mut self,
         header: CommandHeader,
         copies: Vec<Outgoing>,
-        transaction: Option<i64>,
+        transaction: Option<TransactionId>,
     ) -> Result<Answer, Failure> {
-        let transaction =
-            transaction.map(|number| self.transactions.broker_id(number)).transpose()?;
         let is_single = copies.len() == 1;
-        for Outgoing { route, message, sequence } in copies {
+        let may_repeat = matches!(self.stage, Stage::Connected { may_repeat: true, .. });
+        for copy in copies {
             match transaction {
-                Some(id) => self.client.send_in(id, &route, message)?,
-                None => {
-                    let ticket = ticket(header).filter(|_| is_single);
-                    self.client.send(&route, message, sequence.as_ref(), ticket)?;
-                }
+                Some(id) => match self.client.send_in(id, copy) {
+                    // It has reconnected, and repeats the work of a branch that has all of it.
+                    Err(BrokerError::AlreadyPrepared) if may_repeat => {}
+                    sent => sent?,
+                },
+                None => self.client.send(copy, ticket(header).filter(|_| is_single))?,
             }
         }
         Ok(match transaction {
@@ -204,7 +230,7 @@ impl Conversation {
     pub fn end_send(
         &mut self,
         header: CommandHeader,
-        transaction: Option<i64>,
+        transaction: Option<TransactionId>,
         window_refund: Option<ProducerAck>,
         result: Result<Answer, Failure>,
         turn: &mut Turn<'_>,
@@ -212,13 +238,13 @@ impl Conversation {
         if let Some(refund) = window_refund {
             self.outbox.send(&refund, turn.output);
         }
-        self.transactions.doom_if_unseen(header, transaction, &result);
+        self.doom_if_unseen(header, transaction, &result);
         result
     }
 
     fn window_refund(&self, wire: &WireMessage) -> Option<ProducerAck> {
         let producer = wire.producer.as_ref().filter(|_| !wire.header.response_required)?;
-        self.producers.windowed.contains(&(producer.session, producer.value)).then(|| {
+        self.producers.open.get(&(producer.session, producer.value))?.has_window.then(|| {
             let parts = [&wire.properties, &wire.content].into_iter().flatten();
             let size_bytes = MESSAGE_BASE_BYTES + parts.map(|part| part.len()).sum::<usize>();
             let producer = Some(producer.clone());

@@ -15,6 +15,10 @@ pub(super) enum Refusal {
     #[error(transparent)]
     Broker(BrokerError),
 
+    /// In answer to a transaction manager.
+    #[error("{0}, xaErrorCode:{code}", code = xa_code(.0))]
+    Xa(BrokerError),
+
     #[error("the connection has not been opened; send a ConnectionInfo first")]
     NotConnected,
 
@@ -36,6 +40,15 @@ pub(super) enum Refusal {
     #[error("a durable subscription needs a topic that is not temporary")]
     DurableWithoutTopic,
 
+    #[error("advisories are not kept for a durable subscription; use an ordinary consumer")]
+    DurableAdvisories,
+
+    #[error(
+        "a consumer's list of destinations must be all queues or all topics, none of them \
+         temporary; use one consumer for each"
+    )]
+    MixedSources,
+
     #[error("a command of type {0} is not one that a client sends; check the client library")]
     UnexpectedCommand(u8),
 
@@ -48,11 +61,27 @@ pub(super) enum Refusal {
     )]
     UnmatchedAck,
 
-    #[error("transaction {0} has not been begun on this connection, or has already ended")]
-    UnknownTransaction(i64),
+    #[error(
+        "the acknowledgement counts {counted} message(s), and its range holds {found}; check the client library"
+    )]
+    MiscountedAck { counted: i32, found: u64 },
 
-    #[error("the transaction was rolled back, because part of it failed: {0}")]
-    RolledBack(Box<Refusal>),
+    #[error("the transaction has not been begun on this connection, or has already ended")]
+    UnknownTransaction,
+}
+
+/// The Java client reads it from the end of the exception's message.
+fn xa_code(error: &BrokerError) -> i32 {
+    const XA_RBROLLBACK: i32 = 100;
+    const XAER_RMERR: i32 = -3;
+    const XAER_NOTA: i32 = -4;
+    const XAER_PROTO: i32 = -6;
+    match error {
+        BrokerError::RolledBack(_) => XA_RBROLLBACK,
+        BrokerError::UnknownBranch(_) => XAER_NOTA,
+        BrokerError::NotPrepared(_) => XAER_PROTO,
+        _ => XAER_RMERR,
+    }
 }
 
 impl Refusal {
@@ -73,18 +102,25 @@ impl Refusal {
             Self::Broker(ClientIdInUse { .. }) => "javax.jms.InvalidClientIDException",
             Self::BadSelector(_) => "javax.jms.InvalidSelectorException",
             Self::Broker(
-                EmptyName | NameTooLong { .. } | TooManyTopics { .. } | UnknownSubscription(_),
+                EmptyName | NameTooLong { .. } | TooManySources { .. } | UnknownSubscription(_),
             )
             | Self::Broker(ForeignTemporary(_))
             | Self::TooManyParts(_)
+            | Self::MixedSources
             | Self::DurableWithoutTopic => "javax.jms.InvalidDestinationException",
             Self::Broker(
                 TooMany { .. } | TooManyAddresses { .. } | TooManySubscriptions { .. },
             )
-            | Self::Broker(TransactionTooLarge { .. } | NoRoomToBrowse(_)) => {
+            | Self::Broker(TransactionTooLarge { .. } | NoRoomToBrowse(_))
+            | Self::Broker(TooManyBranches { .. } | TooManyJobs { .. } | TooMuchRetained { .. }) => {
                 "javax.jms.ResourceAllocationException"
             }
-            Self::RolledBack(_) => "javax.jms.TransactionRolledBackException",
+            Self::Broker(NotAnInteger { .. } | TooManyRepeats { .. } | BadCron(_))
+            | Self::Broker(CronNeverMatches | BadJobRequest(_)) => {
+                "javax.jms.MessageFormatException"
+            }
+            Self::Broker(RolledBack(_)) => "javax.jms.TransactionRolledBackException",
+            Self::Xa(_) => "javax.transaction.xa.XAException",
             _ => "javax.jms.JMSException",
         };
         Throwable { class: Some(class.into()), message: Some(self.to_string().as_str().into()) }

@@ -2,15 +2,18 @@
 
 use std::sync::Arc;
 
-use ferrymq_broker::{ConsumerOptions, Policy, Source, is_pattern};
+use ferrymq_broker::{ConsumerOptions, Label, Policy, Source, is_pattern};
+use ferrymq_message::Target;
 use ferrymq_selector::Selector;
 
 use super::conversation::{Answer, Conversation, Turn};
 use super::refusal::{Failure, Refusal};
-use super::{advisories, destinations, unsupported};
+use super::{destinations, temporaries};
+use crate::advisories::is_advisory;
 use crate::codec::{
     ConsumerControl, ConsumerInfo, DestinationKind, RemoveSubscriptionInfo, WireDestination,
 };
+use crate::naming::printed_child;
 
 impl Conversation {
     pub fn add_consumer(
@@ -22,31 +25,43 @@ impl Conversation {
         if self.consumers.contains(&id) {
             return Ok(Answer::Now);
         }
-        let parts =
-            destinations::parts(info.destination.as_ref().ok_or(Refusal::Missing("destination"))?)?;
+        let whole = info.destination.as_ref().ok_or(Refusal::Missing("destination"))?;
+        let mut parts = destinations::parts(whole)?;
+        // A list of queues and topics together is read only for those of its own kind.
+        if parts.iter().any(|part| part.kind == whole.kind) {
+            parts.retain(|part| part.kind == whole.kind);
+        }
         let selector = info.selector.as_ref().map(|text| text.decode());
         let selector =
             selector.filter(|text| !text.trim().is_empty()).map(|text| Selector::parse(&text));
         let selector = selector.transpose().map_err(Refusal::BadSelector)?.map(Arc::new);
-        if let Some(watched) = advisories::watched_by(&parts).filter(|_| selector.is_none()) {
+        if let Some(watched) = temporaries::watched_by(&id, &parts).filter(|_| selector.is_none()) {
             return self.add_watcher(id, watched, turn);
+        } else if info.predicate.is_some() {
+            return Err(Refusal::Unsupported("networks of brokers are").into());
         }
-        unsupported::check_consumer(&info, &parts)?;
 
+        let source = self.source(&info, &parts)?;
+        let policy = self.client.broker().policy_for(&Target::from(&parts[0]));
+        let imposed_prefetch = prefetch(&policy, &info, &parts[0]);
+        info.prefetch = imposed_prefetch.unwrap_or(info.prefetch);
+        info.client_id = self.client.client_id().map(Into::into);
+        let name = printed_child(id.connection.as_ref(), id.session, id.value);
         let options = ConsumerOptions {
             selector,
             no_local: info.no_local,
             is_browser: info.is_browser,
             is_exclusive: info.is_exclusive,
             priority: info.priority,
+            is_retroactive: info.is_retroactive,
+            prefetch: info.prefetch.try_into().unwrap_or(0),
+            pending_limit: info.max_pending.try_into().ok().filter(|limit| *limit > 0),
+            session: id.session,
+            label: Label { name, detail: Some(Arc::new(info.clone())) },
         };
-        let source = self.source(&info, &parts)?;
         let handle = self.client.subscribe(source, options)?;
-        if let Some(prefetch) =
-            self.client.policy(handle).and_then(|it| prefetch(it, &info, &parts[0]))
-        {
+        if let Some(prefetch) = imposed_prefetch {
             // The client decides by its own figure when to acknowledge, and whether to pull.
-            info.prefetch = prefetch;
             let (consumer, destination) = (info.id.clone(), info.destination.clone());
             let control = ConsumerControl { consumer, destination, prefetch, ..Default::default() };
             self.outbox.send(&control, turn.output);
@@ -68,18 +83,26 @@ impl Conversation {
         info: &ConsumerInfo,
         parts: &[WireDestination],
     ) -> Result<Source, Failure> {
-        let are_topics = parts.iter().all(|part| part.kind == DestinationKind::Topic);
-        let topics = || parts.iter().map(|part| part.name.decode().into_owned()).collect();
+        let are_all = |kind| parts.iter().all(|part| part.kind == kind);
+        let names = || parts.iter().map(|part| part.name.decode().into_owned()).collect();
         match (&info.subscription_name, parts) {
-            (Some(name), _) if are_topics => {
-                Ok(Source::Durable { name: name.decode().into(), topics: topics() })
+            (Some(_), _)
+                if parts.iter().any(|part| is_advisory(&Target::from(part).destination)) =>
+            {
+                Err(Refusal::DurableAdvisories.into())
+            }
+            (Some(name), _) if are_all(DestinationKind::Topic) => {
+                Ok(Source::Durable { name: name.decode().into(), topics: names() })
             }
             (Some(_), _) => Err(Refusal::DurableWithoutTopic.into()),
-            (None, [only]) if !(are_topics && is_pattern(&only.name.decode())) => {
+            (None, [only])
+                if destinations::is_temporary(only) || !is_pattern(&only.name.decode()) =>
+            {
                 self.route(only).map(Source::Route)
             }
-            (None, _) if are_topics => Ok(Source::Topics(topics())),
-            (None, _) => Err(Refusal::Unsupported("consumers of several queues are").into()),
+            (None, _) if are_all(DestinationKind::Topic) => Ok(Source::Topics(names())),
+            (None, _) if are_all(DestinationKind::Queue) => Ok(Source::Queues(names())),
+            (None, _) => Err(Refusal::MixedSources.into()),
         }
     }
 }

@@ -100,6 +100,27 @@ impl Window {
         Some(end - length..end)
     }
 
+    /// What is left of the range that `ack` names, if it starts at a delivery that an open
+    /// transaction has taken. After a suspension, a client names those again.
+    pub fn find_rest(
+        &self,
+        ack: &MessageAck,
+        taken: impl Fn(Identity) -> Option<DeliveryTag>,
+    ) -> Option<Range<usize>> {
+        let (first, last) = (Identity::of(ack.first.as_ref()?), Identity::of(ack.last.as_ref()?));
+        let first_tag = taken(first)?;
+        let start = self.unsettled.partition_point(|it| it.tag < first_tag);
+        match taken(last) {
+            Some(last_tag) => {
+                Some(start..self.unsettled.partition_point(|it| it.tag < last_tag).max(start))
+            }
+            None => Some(
+                start
+                    ..start + self.unsettled.range(start..).position(|it| it.identity == last)? + 1,
+            ),
+        }
+    }
+
     pub fn tags(&self, found: &Range<usize>) -> Range<DeliveryTag> {
         self.unsettled[found.start].tag..self.unsettled[found.end - 1].tag + 1
     }

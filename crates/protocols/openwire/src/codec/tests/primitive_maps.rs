@@ -54,11 +54,12 @@ fn what_only_peers_write_is_read_or_refused() {
 }
 
 #[test]
-fn amending_replaces_by_name_and_keeps_the_bytes_of_the_rest() {
+fn amending_replaces_and_removes_by_name_and_keeps_the_bytes_of_the_rest() {
     let list = "0001 6c 0c 00000001 09 0002 c080";
     let amended = primitive_map::amend(
-        &hex(&format!("00000002 0001 6b 00 {list}")),
+        &hex(&format!("00000003 0001 6b 00 0001 6d 00 {list}")),
         &named_k(Value::Byte(1)),
+        &["m"],
     );
     assert_eq!(amended.unwrap(), hex(&format!("00000002 {list} 0001 6b 02 01")));
 }

@@ -103,6 +103,8 @@ pub fn samples(v: u8) -> Vec<Command> {
         }
         Response { correlation_id: 1 }
         ExceptionResponse { correlation_id: 1, exception: thrown() }
+        DataArrayResponse { correlation_id: 1, data: Some(vec![XaTransactionId::default()]) }
+        IntegerResponse { correlation_id: 1, result: 3 }
         MessageDispatchNotification { consumer: consumer(), destination: queue(), delivery_sequence: 1, message: id() }
     };
     commands.extend(MessageKind::ALL.into_iter().filter(|kind| kind.exists_in(v)).map(message).map(Command::Message));

@@ -12,7 +12,7 @@ fn each_kind_of_ack_opens_the_window_and_settles_as_it_should() {
         ("delivered 1-2; ack 1-2", "m4, m5", "7", "0"),
         ("ack 1-2", "m4, m5", "7", "0"),
         ("ack 2-3", "m4, m5", "7", "0"),
-        ("ack 3 no-first", "m4, m5, m6", "6", "0"),
+        ("ack 3 no-first count=3", "m4, m5, m6", "6", "0"),
         ("individual 1-3", "m4", "8", "0"),
         ("individual 3; individual 1", "m4, m5", "7", "0"),
         ("redelivered 1-3", "", "9", "0"),

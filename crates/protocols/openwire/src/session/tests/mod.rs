@@ -10,6 +10,7 @@ mod peer;
 mod rig;
 mod script;
 mod transacting;
+mod xa;
 
 use rig::Rig;
 

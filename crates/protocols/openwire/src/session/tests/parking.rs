@@ -24,7 +24,7 @@ fn session_keeps_its_order_while_other_sessions_pass() {
 #[test]
 fn window_is_withheld_while_parked_and_refunded_whatever_the_result() {
     check(&[
-        ("produce window=4096; send 1 queue=A.>", "refund 1024, error"),
+        ("produce window=4096; send 1 queue=", "refund 1024, error"),
         ("begin 1; send 2 tx=1 kib=2", ""),
         ("rollback 1", "refund 3072"),
         ("send 3 kib=1", ""),

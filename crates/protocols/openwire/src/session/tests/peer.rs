@@ -141,9 +141,12 @@ impl Peer {
             Command::Response(it) => format!("ok {}", label(it.correlation_id)),
             Command::ExceptionResponse(it) => {
                 let class = it.exception.unwrap().class.unwrap();
-                let class = class.decode().replace("javax.jms.", "");
+                let class =
+                    class.decode().replace("javax.jms.", "").replace("javax.transaction.xa.", "");
                 format!("{class} {}", label(it.correlation_id))
             }
+            Command::IntegerResponse(it) => format!("voted {}", it.result),
+            Command::DataArrayResponse(it) => format!("{} prepared", it.data.unwrap().len()),
             Command::ConnectionError(_) => "error".into(),
             Command::MessageDispatch(it) => match (it.message, it.redelivery_count) {
                 (None, _) => "nothing".into(),

@@ -1,7 +1,7 @@
 //! What a peer does, as text: `verb[?] [N | N-M] [option[=value]]…`.
 //!
 //! `?` asks for a response, and actions joined by `;` arrive in one read. The numbers are those
-//! of messages, or of a transaction.
+//! of messages, or of a transaction, which is an XA branch from 100 on.
 
 use std::ops::RangeInclusive;
 
@@ -162,6 +162,10 @@ impl Action<'_> {
             "close" => remove(Some(Identifier::Connection(connection))),
             "begin" => transact(TransactionInfo::BEGIN),
             "commit" => transact(TransactionInfo::COMMIT_ONE_PHASE),
+            "end" => transact(TransactionInfo::END),
+            "prepare" => transact(TransactionInfo::PREPARE),
+            "commit-prepared" => transact(TransactionInfo::COMMIT_TWO_PHASE),
+            "recover" => transact(TransactionInfo::RECOVER),
             "rollback" => transact(TransactionInfo::ROLLBACK),
             "ack" => ack(MessageAck::STANDARD),
             "individual" => ack(MessageAck::INDIVIDUAL),
@@ -176,5 +180,10 @@ impl Action<'_> {
 }
 
 fn transaction(value: i64) -> TransactionId {
-    TransactionId::Local(LocalTransactionId { value, connection: None })
+    match value {
+        ..100 => TransactionId::Local(LocalTransactionId { value, connection: None }),
+        _ => {
+            TransactionId::Xa(XaTransactionId { format: value as i32, global: None, branch: None })
+        }
+    }
 }

@@ -23,7 +23,7 @@ fn rollback_does_not_undo_an_ack_made_outside_the_transaction() {
 
 #[test]
 fn failure_that_nobody_waited_for_dooms_the_transaction() {
-    for failure in ["send 9 tx=1 queue=A.>", "ack 7 tx=1", "ack 1 tx=1 consumer=2"] {
+    for failure in ["send 9 tx=1 queue=", "ack 7 tx=1", "ack 1 tx=1 consumer=2"] {
         check(&[
             ("send 1; consume", "m1"),
             ("begin 1; ack 1 tx=1; send 2 tx=1", ""),
@@ -38,17 +38,17 @@ fn failure_that_nobody_waited_for_dooms_the_transaction() {
 #[test]
 fn failure_that_was_answered_does_not() {
     check(&[
-        ("begin 1; send 1 tx=1; send? 2 tx=1 queue=A.>", "JMSException m2"),
+        ("begin 1; send 1 tx=1; send? 2 tx=1 queue=", "InvalidDestinationException m2"),
         ("commit? 1", "ok commit"),
         ("depth Q", "1"),
     ]);
 }
 
 #[test]
-fn transaction_that_was_never_begun_can_only_be_rolled_back() {
+fn transaction_that_was_never_begun_is_refused() {
     check(&[
         ("send? 1 tx=1; commit? 1", "JMSException m1, JMSException commit"),
-        ("rollback? 1", "ok rollback"),
+        ("rollback? 1", "JMSException rollback"),
         ("depth Q", "0"),
     ]);
 }

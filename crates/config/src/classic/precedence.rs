@@ -1,31 +1,31 @@
-//! Orders policy entries so that the first to cover a destination is the one that Classic chooses.
+//! Orders the entries of a map so that the first to cover a destination is Classic's choice.
 //!
 //! Classic takes the entry whose whole name is the destination's. Failing that, it compares the
 //! entries that cover it in pairs: a pattern gives way to an entry whose text it matches, and
 //! otherwise the text that sorts first wins. That is not a total order, so `sort_by` cannot do it.
 
-use ferrymq_broker::{Policy, PolicyRule, Scope, is_pattern};
+use ferrymq_broker::{Scope, is_pattern};
 
 use crate::diagnostics::{Report, quote};
 use crate::policy::patterns::{includes, share_a_name};
-use crate::policy::{Selection, rule};
-
-pub(super) struct Entry {
-    pub selection: Selection,
-    pub policy: Policy,
-    pub at: usize,
-}
+use crate::policy::selection::Selection;
 
 /// One name of an entry.
 #[derive(Clone, Copy)]
 struct Candidate<'a> {
-    entry: &'a Entry,
+    entry: usize,
+    selection: &'a Selection,
     scope: &'a Scope,
 }
 
-pub(super) fn sort(entries: &[Entry], report: &mut Report) -> Vec<PolicyRule> {
-    let candidates = entries.iter().flat_map(|entry| {
-        entry.selection.scopes.iter().map(move |scope| Candidate { entry, scope })
+/// `element` is what the file calls an entry.
+pub(super) fn sort<P: Clone>(
+    entries: &[(Selection, P)],
+    element: &str,
+    report: &mut Report,
+) -> Vec<(Scope, P)> {
+    let candidates = entries.iter().enumerate().flat_map(|(entry, (selection, _))| {
+        selection.scopes.iter().map(move |scope| Candidate { entry, selection, scope })
     });
     let (mut sorted, rest): (Vec<_>, Vec<_>) = candidates.partition(Candidate::is_exact);
 
@@ -36,23 +36,23 @@ pub(super) fn sort(entries: &[Entry], report: &mut Report) -> Vec<PolicyRule> {
         let (next, losses) = waiting.remove(index);
         if losses > 0 {
             let notice = format!(
-                "the <policyEntry> for {} overlaps others that ActiveMQ puts in no fixed order; \
+                "the <{element}> for {} overlaps others that ActiveMQ puts in no fixed order; \
                  it applies before them",
                 quote(next.text())
             );
-            report.notice(next.entry.at, notice);
+            report.notice(next.selection.at, notice);
         }
         for (other, losses) in &mut waiting {
             *losses -= usize::from(next.wins_against(other));
         }
         sorted.push(next);
     }
-    sorted.into_iter().map(|it| rule(it.scope, &it.entry.policy)).collect()
+    sorted.into_iter().map(|it| (it.scope.clone(), entries[it.entry].1.clone())).collect()
 }
 
 impl Candidate<'_> {
     fn text(&self) -> &str {
-        &self.entry.selection.text
+        &self.selection.text
     }
 
     /// Classic compares a list by its whole text, as neither an exact name nor a pattern.
@@ -65,7 +65,7 @@ impl Candidate<'_> {
     }
 
     fn wins_against(&self, other: &Self) -> bool {
-        if std::ptr::eq(self.entry, other.entry) || !share_a_name(self.scope, other.scope) {
+        if self.entry == other.entry || !share_a_name(self.scope, other.scope) {
             return false;
         }
         let ranks = match (self.matches_text_of(other), other.matches_text_of(self)) {

@@ -1,0 +1,224 @@
+//! An address, and the queues that are bound to it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
+
+use ferrymq_message::{Destination, Message, Overlay, RoutingType, Target, Timestamp};
+use parking_lot::{Mutex, RwLock};
+
+use super::forwarding::Forwarding;
+use super::history::{History, Kept};
+use crate::broker::now;
+use crate::events::Reporter;
+use crate::filter::Formats;
+use crate::queue::QueueHandle;
+use crate::requests::Service;
+use crate::routing::{Post, Visit};
+use crate::{Broker, BrokerError, EventKind, HistoryLimit, Policy, QueueStats, Site};
+
+/// A destination that has been looked up. Keep it to send or subscribe without another lookup.
+#[derive(Clone)]
+pub struct Route(pub(crate) Arc<Address>);
+
+impl Route {
+    pub fn destination(&self) -> &Destination {
+        &self.target().destination
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.0.reporter.site.target
+    }
+
+    /// Such a route still works, by looking its destination up again each time.
+    pub fn is_stale(&self) -> bool {
+        self.0.is_removed.load(Relaxed)
+    }
+}
+
+/// A queue as one address feeds it.
+#[derive(Clone)]
+pub(crate) struct Bound {
+    pub queue: Arc<QueueHandle>,
+    /// For a queue that consumers know by another name.
+    pub overlay: Option<Arc<Overlay>>,
+    /// It takes only what one of its present consumers selects.
+    pub is_selective: bool,
+    /// Its own address has rules, through which the message must go.
+    pub is_relayed: bool,
+}
+
+impl Bound {
+    pub fn to(queue: &Arc<QueueHandle>) -> Self {
+        Self { queue: Arc::clone(queue), overlay: None, is_selective: false, is_relayed: false }
+    }
+
+    /// Whether the queue takes `message` from the client `sender`.
+    pub fn admits(&self, formats: Formats, message: &Message, sender: Option<&str>) -> bool {
+        self.queue.filter.admits(formats, message, sender)
+            && (!self.is_selective || self.queue.inspect(|it| it.has_consumer_for(message)))
+    }
+
+    /// As against a virtual topic's consumer queue.
+    pub fn is_subscription(&self) -> bool {
+        self.queue.binding.destination.routing == RoutingType::Multicast
+    }
+}
+
+pub(crate) struct Address {
+    pub reporter: Reporter,
+    pub(super) is_removed: AtomicBool,
+    /// A send needs nothing of it but its queues.
+    is_plain: AtomicBool,
+    pub service: Option<Service>,
+    pub forwarding: Forwarding,
+    /// An anycast address has its own queue, and no other.
+    pub queues: RwLock<Vec<Bound>>,
+    /// Rises when a subscriber is given the history, and when the address is removed.
+    pub version: AtomicU64,
+    /// The virtual topics that also feed its queue.
+    pub(super) fed_by: Vec<Route>,
+    pub(super) history: Mutex<History>,
+    /// A topic's own counts, and those of the subscriptions that have left it.
+    pub(super) totals: Mutex<QueueStats>,
+    pub producers: AtomicU64,
+    pub(super) active_at_ms: AtomicU64,
+    /// When a blocked producer was last logged.
+    pub warned_at_ms: AtomicU64,
+}
+
+impl Address {
+    pub(super) fn new(target: Target, broker: &Broker) -> Self {
+        let policy = broker.policy_for(&target);
+        let forwarding = Forwarding::new(&broker.settings.routing, &target);
+        let is_topic = target.destination.routing == RoutingType::Multicast;
+        let is_tracked = policy.reports.arrived
+            || policy.reports.no_consumers
+            || is_topic && policy.history != HistoryLimit::None
+            || is_topic && (policy.inactive_timeout_ms.is_some() || broker.plugins.has_statistics);
+        Self {
+            service: broker.service_at(&target.destination.address),
+            reporter: Reporter::new(broker, Site { target, policy }),
+            is_removed: AtomicBool::new(false),
+            is_plain: AtomicBool::new(forwarding.is_empty() && !is_tracked),
+            forwarding,
+            queues: RwLock::default(),
+            version: AtomicU64::new(0),
+            fed_by: Vec::new(),
+            history: Mutex::default(),
+            totals: Mutex::default(),
+            producers: AtomicU64::new(0),
+            active_at_ms: AtomicU64::new(now().unix_ms()),
+            warned_at_ms: AtomicU64::new(0),
+        }
+    }
+
+    pub(super) fn removed(self) -> Self {
+        Self { is_removed: AtomicBool::new(true), ..self }
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.reporter.site.target
+    }
+
+    pub fn policy(&self) -> &Arc<Policy> {
+        &self.reporter.site.policy
+    }
+
+    pub fn is_topic(&self) -> bool {
+        self.target().destination.routing == RoutingType::Multicast
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.is_plain.load(Relaxed)
+    }
+
+    pub fn own_queue(&self) -> Option<Arc<QueueHandle>> {
+        let queues = self.queues.read();
+        queues.first().filter(|_| !self.is_topic()).map(|bound| Arc::clone(&bound.queue))
+    }
+
+    pub fn note_activity(&self) {
+        self.active_at_ms.store(now().unix_ms(), Relaxed);
+    }
+
+    /// It looks only if that would be reported. `admitting` are those of its queues that take a
+    /// message.
+    pub fn may_have_consumers<'a>(&self, mut admitting: impl Iterator<Item = &'a Bound>) -> bool {
+        !self.reporter.wants(EventKind::NoConsumers)
+            || admitting.any(|bound| match self.is_topic() {
+                true => bound.is_subscription(),
+                false => bound.queue.inspect(|queue| queue.consumer_count() > 0),
+            })
+    }
+
+    pub(super) fn bind(&self, bound: Bound) {
+        self.bind_locked(&mut self.queues.write(), bound);
+    }
+
+    /// Returns false if the queue is bound already, as one may be that is matched twice.
+    pub(super) fn bind_locked(&self, queues: &mut Vec<Bound>, bound: Bound) -> bool {
+        // A queue makes all its bindings in one go.
+        if queues.last().is_some_and(|last| Arc::ptr_eq(&last.queue, &bound.queue)) {
+            return false;
+        }
+        self.is_plain.fetch_and(!bound.is_relayed, Relaxed);
+        queues.push(bound);
+        true
+    }
+
+    pub(super) fn unbind(&self, queue: &Arc<QueueHandle>) {
+        let mut queues = self.queues.write();
+        if let Some(index) = queues.iter().position(|bound| Arc::ptr_eq(&bound.queue, queue))
+            && queues.remove(index).is_subscription()
+        {
+            self.note_activity();
+            self.totals.lock().add_subscription(&queue.stats().ended());
+        }
+    }
+}
+
+impl Broker {
+    /// Under the sequencer, so that a topic's history has the order of its queues.
+    pub(crate) fn note_arrival(&self, visit: &Visit, post: &Post) {
+        let (Visit { address, overlay, .. }, body, now) = (visit, &post.body, now());
+        address.active_at_ms.store(now.unix_ms(), Relaxed);
+        address.reporter.message(EventKind::Arrived, body, overlay);
+        if !visit.has_consumers && !body.message.header.durable {
+            address.reporter.message(EventKind::NoConsumers, body, overlay);
+        }
+        if !address.is_topic() {
+            return;
+        }
+        address.totals.lock().count_arrival(body.message.size_bytes() as u64);
+        let kept = || Kept { body: Arc::clone(body), overlay: overlay.clone(), arrived_at: now };
+        if post.is_retained {
+            address.history.lock().retain(kept(), &address.target().destination, &self.retained);
+        }
+        if address.policy().history != HistoryLimit::None {
+            address.history.lock().add(kept());
+            self.trim_history(address, now);
+        }
+    }
+
+    pub(crate) fn check_room_to_retain(
+        &self,
+        route: &Route,
+        message: &Message,
+    ) -> Result<(), BrokerError> {
+        let (limit_bytes, replaced_bytes) =
+            (self.retained.limit_bytes(), route.0.history.lock().retained_bytes());
+        let used_bytes = self.retained.used_bytes() + message.size_bytes() as u64;
+        if !message.body.is_empty() && used_bytes > limit_bytes + replaced_bytes {
+            return Err(BrokerError::TooMuchRetained { limit_bytes });
+        }
+        Ok(())
+    }
+
+    /// Nobody was promised a history, so it gives way when memory is scarce.
+    pub(crate) fn trim_history(&self, address: &Address, now: Timestamp) {
+        let policy = address.policy();
+        let max_bytes = if self.memory.is_scarce() { 0 } else { self.queue_limit_bytes(policy) };
+        address.history.lock().trim(policy.history, max_bytes, now);
+    }
+}

@@ -1,0 +1,205 @@
+//! Attaches a consumer to its queues.
+
+use std::sync::Arc;
+
+use ferrymq_message::{Destination, Target};
+use ferrymq_selector::Selector;
+
+use super::Client;
+use super::consuming::Attachment;
+use crate::address::{DurableDefinition, Newcomer, Subscription, Table};
+use crate::broker::now;
+use crate::filter::Filter;
+use crate::queue::{Consumer, Pool, QueueHandle};
+use crate::{BrokerError, ConsumerFacts, ConsumerId, Event, EventKind, Label, Route};
+
+const MAX_CONSUMERS: usize = 100_000;
+const MAX_SOURCES: usize = 256;
+
+pub enum Source {
+    /// A queue, which its consumers share, or a topic.
+    Route(Route),
+    /// Queues by name or wildcard, those that come later included.
+    Queues(Vec<String>),
+    /// Topics likewise. A message that matches several comes once.
+    Topics(Vec<String>),
+    /// The same, kept under this name and the client id until it is deleted.
+    Durable { name: String, topics: Vec<String> },
+}
+
+impl Source {
+    pub fn targets(&self) -> Vec<Target> {
+        match self {
+            Self::Route(route) => vec![route.target().clone()],
+            Self::Queues(names) => names.iter().map(|it| Destination::anycast(it).into()).collect(),
+            Self::Topics(topics) | Self::Durable { topics, .. } => {
+                topics.iter().map(|it| Destination::multicast(it).into()).collect()
+            }
+        }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct ConsumerOptions {
+    pub selector: Option<Arc<Selector>>,
+    /// For a topic: leaves out what was sent under this client id.
+    pub no_local: bool,
+    /// For a queue: gets a copy of what it holds now, and consumes nothing.
+    pub is_browser: bool,
+    pub is_exclusive: bool,
+    /// A consumer gets only what those of higher priority have no credit for.
+    pub priority: i8,
+    /// For a new subscription: starts with what its topics have kept.
+    pub is_retroactive: bool,
+    /// How many messages it means to have in flight. It is only for measuring its backlog by.
+    pub prefetch: u32,
+    /// It can lower that of a topic's policy.
+    pub pending_limit: Option<u32>,
+    /// Its session's number within the connection.
+    pub session: i64,
+    pub label: Label,
+}
+
+impl Client {
+    /// The consumer starts without credit.
+    pub fn subscribe(
+        &mut self,
+        mut source: Source,
+        options: ConsumerOptions,
+    ) -> Result<ConsumerId, BrokerError> {
+        let sources = source.targets();
+        if self.consumers.len() >= MAX_CONSUMERS {
+            return Err(BrokerError::TooMany { things: "consumers", limit: MAX_CONSUMERS });
+        } else if sources.len() > MAX_SOURCES {
+            return Err(BrokerError::TooManySources { count: sources.len(), limit: MAX_SOURCES });
+        }
+        let (broker, connection) = (Arc::clone(&self.broker), Arc::clone(&self.facts));
+        // Held until the consumer is on its queues, which cannot be deleted from then on.
+        let mut table = broker.lock_table_for(&connection);
+        if let Source::Route(route) = &mut source
+            && route.is_stale()
+        {
+            *route = match route.target().is_temporary {
+                true => table.temporary_route(route.destination())?,
+                false => broker.create(&mut table, route.destination())?,
+            };
+        }
+        let id = ConsumerId(broker.next_id());
+        let facts = Arc::new(ConsumerFacts { id, connection, sources, options });
+        let attached = self.attach(&mut table, source, &facts);
+        drop(table);
+        let attached = attached.map(|attachment| {
+            self.consumers.insert(id, attachment);
+            broker.roster.consumers.add(id.0, &facts, &broker.events);
+            id
+        });
+        self.run_effects();
+        attached
+    }
+
+    /// A queue's consumer applies its own selector; a subscription's is applied at each send.
+    fn attach(
+        &mut self,
+        table: &mut Table,
+        source: Source,
+        facts: &Arc<ConsumerFacts>,
+    ) -> Result<Attachment, BrokerError> {
+        let ConsumerOptions { no_local, is_browser, is_retroactive, .. } = facts.options;
+        let (broker, selector) = (Arc::clone(&self.broker), facts.options.selector.clone());
+        let filter =
+            Filter { selector, not_from: self.facts.client_id.clone().filter(|_| no_local) };
+        let client_id = match &source {
+            Source::Durable { name, .. } => self.idle_durable(table, name)?,
+            _ => String::new(),
+        };
+        let newcomer = Newcomer { is_retroactive, effects: &mut self.effects };
+        let subscription = match source {
+            Source::Route(route) => {
+                let (queue, is_temporary) = (route.0.own_queue(), route.target().is_temporary);
+                if is_temporary && !(is_browser && queue.is_some()) {
+                    table.check_owner(route.destination(), self.facts.number)?;
+                }
+                match queue {
+                    Some(queue) if is_browser => {
+                        return Ok(self.join(queue.snapshot(&broker)?, None, facts));
+                    }
+                    Some(queue) => return Ok(self.join(queue, None, facts)),
+                    None if is_temporary => broker.subscribe_to_temporary(route, filter, newcomer),
+                    None => {
+                        let topics = [route.destination().address.to_string()];
+                        broker.subscribe_to_topics(table, &topics, filter, newcomer)?
+                    }
+                }
+            }
+            Source::Queues(names) => return self.join_several(table, &names, facts),
+            Source::Topics(topics) => {
+                broker.subscribe_to_topics(table, &topics, filter, newcomer)?
+            }
+            Source::Durable { name, topics } => {
+                let selector = filter.selector.map_or_else(String::new, |it| it.text().to_owned());
+                let definition = DurableDefinition { no_local, client_id, name, selector, topics };
+                let queue = broker.open_durable(table, definition, newcomer)?;
+                return Ok(self.join(queue, None, facts));
+            }
+        };
+        Ok(self.join(Arc::clone(&subscription.queue), Some(subscription), facts))
+    }
+
+    fn join(
+        &mut self,
+        queue: Arc<QueueHandle>,
+        subscription: Option<Subscription>,
+        facts: &Arc<ConsumerFacts>,
+    ) -> Attachment {
+        let (consumer, now) = (Consumer::new(facts, &self.mailbox), now());
+        queue.update(now, &mut self.effects, |queue, _| queue.subscribe(consumer, now));
+        Attachment::One { queue, subscription }
+    }
+
+    fn join_several(
+        &mut self,
+        table: &mut Table,
+        names: &[String],
+        facts: &Arc<ConsumerFacts>,
+    ) -> Result<Attachment, BrokerError> {
+        let names: Vec<&str> = names.iter().map(String::as_str).collect();
+        let mut queues = self.broker.find_queues(table, &names)?;
+        let (pool, now) = (Pool::new(facts, &self.mailbox), now());
+        if facts.options.is_browser {
+            queues = queues.iter().map(|it| it.snapshot(&self.broker)).collect::<Result<_, _>>()?;
+        } else {
+            table.watch_queues(&names, &pool);
+        }
+        queues.iter().for_each(|queue| pool.join(queue, now, &mut self.effects));
+        Ok(Attachment::Several(pool))
+    }
+
+    /// Deletes a durable subscription and its messages.
+    pub fn delete_durable(&mut self, name: &str) -> Result<(), BrokerError> {
+        let mut table = self.broker.table.write();
+        let client_id = self.idle_durable(&table, name)?;
+        let deleted = self.broker.delete_durable(&mut table, &client_id, name, &mut self.effects);
+        drop(table);
+        let deleted = deleted.map(|topics| {
+            let (connection, name) = (Arc::clone(&self.facts), name.to_owned());
+            self.broker.events.emit(EventKind::Consumer, || Event::Unsubscribed {
+                connection,
+                name,
+                topics,
+            });
+        });
+        self.run_effects();
+        deleted
+    }
+
+    /// Returns the client id. Any other connection under it has been replaced, and is leaving.
+    fn idle_durable(&self, table: &Table, name: &str) -> Result<String, BrokerError> {
+        let client_id = self.facts.client_id.as_deref().ok_or(BrokerError::NoClientId)?;
+        if let Some(queue) = table.durable_queue(client_id, name)
+            && self.consumers.values().any(|attachment| attachment.is_on(queue))
+        {
+            return Err(BrokerError::SubscriptionInUse(name.to_owned()));
+        }
+        Ok(client_id.to_owned())
+    }
+}

@@ -1,0 +1,155 @@
+//! What becomes of a message that has expired, or has been rejected or evicted.
+
+mod moving;
+mod target;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use ferrymq_message::{Destination, Target};
+use ferrymq_store::Record;
+
+use crate::effects::Effects;
+use crate::queue::{Item, Pinned};
+use crate::reading::{Place, READ_ROUND_BYTES, READ_ROUND_ENTRIES};
+use crate::transaction::Transaction;
+use crate::{Broker, EventKind, HeldMessage, Route};
+
+#[derive(Debug)]
+pub(crate) enum Cause {
+    Expired,
+    Rejected(Arc<str>),
+    Evicted,
+}
+
+/// It has left its queue, and the store still has it there.
+pub(crate) struct DeadLetter {
+    pub source: Pinned,
+    pub item: Item,
+    pub cause: Cause,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Fate {
+    Dropped,
+    Redelivered { delay_ms: u64 },
+    Moved(Destination),
+}
+
+impl DeadLetter {
+    pub fn source_target(&self) -> Target {
+        let destination = self.source.binding.destination.clone();
+        Target { destination, is_temporary: self.source.is_temporary }
+    }
+
+    fn removal(&self) -> Option<Record<'static>> {
+        self.item.is_stored.then(|| Record::Removed(self.source.id(), self.item.entry.key))
+    }
+
+    fn events(&self, fate: &Fate) -> impl Iterator<Item = EventKind> + use<> {
+        let expired = matches!(self.cause, Cause::Expired).then_some(EventKind::Expired);
+        expired.into_iter().chain(matches!(fate, Fate::Moved(_)).then_some(EventKind::DeadLettered))
+    }
+}
+
+/// A queue that a stored entry can simply be pointed at.
+fn takes_entries(route: &Route) -> bool {
+    route.0.is_plain() && !route.0.is_topic()
+}
+
+impl Broker {
+    /// If any of this fails the broker has halted, and the store has the messages where they were.
+    pub(crate) fn take_dead_letters(
+        self: &Arc<Self>,
+        letters: Vec<DeadLetter>,
+        effects: &mut Effects,
+    ) {
+        let judged = letters.into_iter().map(|letter| {
+            let fate = self.plugins.judge(&letter);
+            (fate.unwrap_or_else(|| letter.target().map_or(Fate::Dropped, Fate::Moved)), letter)
+        });
+        self.read_and_dispose(judged.collect(), effects);
+    }
+
+    /// Most moves need no body. The others' are read a round at a time, which keeps their order.
+    fn read_and_dispose(
+        self: &Arc<Self>,
+        mut rest: VecDeque<(Fate, DeadLetter)>,
+        effects: &mut Effects,
+    ) {
+        let (mut round, mut unread, mut unread_bytes) = (Vec::new(), Vec::new(), 0);
+        while unread.len() < READ_ROUND_ENTRIES
+            && unread_bytes < READ_ROUND_BYTES
+            && let Some((fate, letter)) = rest.pop_front()
+        {
+            if letter.item.body.is_none() && self.needs_body(&fate, &letter) {
+                unread_bytes += u64::from(letter.item.entry.size_bytes);
+                unread.push(round.len());
+            }
+            round.push((fate, letter));
+        }
+        if unread.is_empty() {
+            return self.dispose(round, effects);
+        }
+        let place = |index: &usize| {
+            let DeadLetter { source, item, .. } = &round[*index].1;
+            Place { queue: source.id(), from: item.entry.key, is_exact: true }
+        };
+        self.read_each(
+            unread.iter().map(place).collect(),
+            effects,
+            move |broker, found, effects| {
+                for (index, message) in unread.into_iter().zip(found) {
+                    let item = &mut round[index].1.item;
+                    item.body =
+                        message.map(|it| HeldMessage::new(item.entry.message, it, &broker.memory));
+                }
+                broker.dispose(round, effects);
+                broker.read_and_dispose(rest, effects);
+            },
+        );
+    }
+
+    fn needs_body(&self, fate: &Fate, letter: &DeadLetter) -> bool {
+        letter.events(fate).any(|kind| self.events.wants(kind))
+            || match fate {
+                Fate::Dropped => false,
+                Fate::Redelivered { .. } => true,
+                Fate::Moved(target) => {
+                    self.route_unchecked(target).is_ok_and(|it| !takes_entries(&it))
+                }
+            }
+    }
+
+    fn dispose(self: &Arc<Self>, letters: Vec<(Fate, DeadLetter)>, effects: &mut Effects) {
+        let mut by_target: BTreeMap<Destination, Vec<DeadLetter>> = BTreeMap::new();
+        let mut redeliveries = Vec::new();
+        // A queue that was deleted meanwhile has taken its messages with it.
+        for (fate, letter) in letters.into_iter().filter(|(_, it)| !it.source.was_deleted()) {
+            for kind in letter.events(&fate).filter(|kind| self.events.wants(*kind)) {
+                letter.source.inspect(|queue| queue.report(kind, &letter.item));
+            }
+            match fate {
+                Fate::Dropped => effects.records.extend(letter.removal()),
+                Fate::Redelivered { delay_ms } => redeliveries.push((delay_ms, letter)),
+                Fate::Moved(target) => by_target.entry(target).or_default().push(letter),
+            }
+        }
+        if !redeliveries.is_empty() {
+            let mut batch = Transaction::new(self);
+            for (delay_ms, letter) in &redeliveries {
+                if let Some(job) = self.redelivery(letter, *delay_ms) {
+                    batch.add_job(job);
+                    batch.records.extend(letter.removal());
+                }
+            }
+            let _ = batch.commit(self, || {}, effects);
+        }
+        for (target, letters) in by_target {
+            let _ = self.route_unchecked(&target).and_then(|route| match takes_entries(&route) {
+                true => self.repoint(&target, letters, effects),
+                false => self.republish(&route, &letters, effects),
+            });
+        }
+    }
+}

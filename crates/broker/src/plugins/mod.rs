@@ -1,0 +1,111 @@
+//! The built-in plugins, as one chain. Each sees a send, and then a dead letter, in its turn.
+
+mod discarding;
+mod logging;
+mod redelivery;
+mod stamping;
+mod statistics;
+
+use ferrymq_message::{Message, Revision};
+use parking_lot::Mutex;
+
+use crate::dead_letters::{DeadLetter, Fate};
+use crate::{
+    Broker, BrokerSettings, ConnectionFacts, EventKinds, PluginSettings, QueueStats,
+    RedeliverySettings, Route, TimeStampingSettings,
+};
+use discarding::Discarding;
+pub use statistics::Premises;
+pub(crate) use statistics::is_statistics;
+
+enum Link {
+    StampUser,
+    StampTime(TimeStampingSettings),
+    StampPath { property: String },
+    ForcePersistence { is_persistent: bool },
+    LogSends,
+    Redeliver(RedeliverySettings),
+    Discard(Discarding),
+}
+
+pub(crate) struct Plugins {
+    chain: Vec<Link>,
+    /// Reported whatever a destination's policy says.
+    pub observed_everywhere: EventKinds,
+    pub has_statistics: bool,
+    /// The broker's totals when they were last reset.
+    baseline: Mutex<QueueStats>,
+    premises: Mutex<Premises>,
+}
+
+impl Plugins {
+    pub fn new(settings: &BrokerSettings) -> Self {
+        let links = settings.plugins.iter().filter_map(|plugin| match plugin.clone() {
+            PluginSettings::Redelivery(settings) => Some(Link::Redeliver(settings)),
+            PluginSettings::TimeStamping(settings) => Some(Link::StampTime(settings)),
+            PluginSettings::Logging(settings) => settings.producers.then_some(Link::LogSends),
+            PluginSettings::DiscardDeadLetters(settings) => {
+                Some(Link::Discard(Discarding::new(settings)))
+            }
+            PluginSettings::ForcePersistence { is_persistent } => {
+                Some(Link::ForcePersistence { is_persistent })
+            }
+            PluginSettings::TracePath { property } => Some(Link::StampPath { property }),
+            // One answers requests, and the other is the work of the broker's owner.
+            PluginSettings::Statistics | PluginSettings::Destinations { .. } => None,
+        });
+        Self {
+            chain: settings
+                .stamps_user_id
+                .then_some(Link::StampUser)
+                .into_iter()
+                .chain(links)
+                .collect(),
+            observed_everywhere: logging::kinds(&settings.plugins),
+            has_statistics: settings.plugins.contains(&PluginSettings::Statistics),
+            baseline: Mutex::default(),
+            premises: Mutex::default(),
+        }
+    }
+
+    /// `None` leaves it to the queue's policy.
+    pub fn judge(&self, letter: &DeadLetter) -> Option<Fate> {
+        self.chain.iter().find_map(|link| match link {
+            Link::Redeliver(settings) => settings.judge(letter),
+            Link::Discard(discarding) => discarding.judge(letter),
+            _ => None,
+        })
+    }
+}
+
+impl Broker {
+    pub(crate) fn apply_plugins(
+        &self,
+        sender: &ConnectionFacts,
+        route: &Route,
+        message: &mut Message,
+    ) {
+        for link in &self.plugins.chain {
+            let revision = match link {
+                Link::StampUser => {
+                    Some(Revision { user: Some(sender.user.as_deref()), ..Revision::default() })
+                }
+                Link::StampTime(settings) => settings.stamp(self.formats, message),
+                Link::StampPath { property } => Some(stamping::path(self, message, property)),
+                Link::ForcePersistence { is_persistent } => {
+                    let was_persistent =
+                        std::mem::replace(&mut message.header.durable, *is_persistent);
+                    (was_persistent != *is_persistent).then(Revision::default)
+                }
+                Link::LogSends => {
+                    logging::send(self.formats, sender, route, message);
+                    None
+                }
+                Link::Redeliver(_) | Link::Discard(_) => None,
+            };
+            if let Some(revision) = revision {
+                self.formats.revise(message, &revision);
+            }
+        }
+    }
+}

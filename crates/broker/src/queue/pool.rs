@@ -1,0 +1,151 @@
+//! A consumer of several queues. They share its credit, and one series of delivery tags.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+use std::sync::{Arc, Weak};
+
+use ferrymq_message::Timestamp;
+use ferrymq_store::{EntryKey, QueueId};
+use foldhash::HashSet;
+use parking_lot::Mutex;
+
+use super::{Consumer, Credit, DeliveryTag, Queue, QueueHandle};
+use crate::effects::Effects;
+use crate::mailbox::Mailbox;
+use crate::{ConsumerFacts, Notice};
+
+pub(crate) struct Pool {
+    facts: Arc<ConsumerFacts>,
+    mailbox: Arc<Mailbox>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    credit: Credit,
+    sent: Credit,
+    is_draining: bool,
+    members: Vec<Arc<QueueHandle>>,
+    /// The queues that may have something for it.
+    offering: HashSet<QueueId>,
+    /// Each of `offering` in turn, among queues that no longer offer.
+    turns: VecDeque<(QueueId, Weak<QueueHandle>)>,
+    has_turn: HashSet<QueueId>,
+    /// The queues with deliveries in flight, and the span of their tags.
+    busy: BTreeMap<QueueId, (Weak<QueueHandle>, Range<DeliveryTag>)>,
+}
+
+impl Pool {
+    pub fn new(facts: &Arc<ConsumerFacts>, mailbox: &Arc<Mailbox>) -> Arc<Self> {
+        let (facts, mailbox) = (Arc::clone(facts), Arc::clone(mailbox));
+        Arc::new(Self { facts, mailbox, state: Mutex::default() })
+    }
+
+    pub fn join(self: &Arc<Self>, queue: &Arc<QueueHandle>, now: Timestamp, effects: &mut Effects) {
+        self.state.lock().members.push(Arc::clone(queue));
+        let pool = Some(Arc::clone(self));
+        let consumer = Consumer { pool, ..Consumer::new(&self.facts, &self.mailbox) };
+        queue.update(now, effects, |queue, _| queue.subscribe(consumer, now));
+    }
+
+    /// Returns its queues, each of which the consumer must leave.
+    pub fn dissolve(&self) -> Vec<Arc<QueueHandle>> {
+        std::mem::take(&mut *self.state.lock()).members
+    }
+
+    /// The queues that may have some of `tags` in flight.
+    pub fn holding(&self, tags: &Range<DeliveryTag>) -> Vec<Arc<QueueHandle>> {
+        let state = self.state.lock();
+        let busy = state.busy.values();
+        let holding = busy.filter(|(_, span)| span.start < tags.end && tags.start < span.end);
+        holding.filter_map(|(queue, _)| queue.upgrade()).collect()
+    }
+
+    pub fn grant(&self, credit: Credit) {
+        self.state.lock().credit = credit;
+    }
+
+    pub fn drain(&self) {
+        let mut state = self.state.lock();
+        state.is_draining = state.sent.messages < state.credit.messages;
+    }
+
+    /// Gives each queue that offers something a turn, for as long as the credit lasts.
+    pub fn serve(&self, now: Timestamp, effects: &mut Effects) {
+        let turns = self.state.lock().turns.len();
+        for _ in 0..turns {
+            let Some(queue) = self.state.lock().next_turn() else { break };
+            queue.update(now, effects, |_, _| {});
+        }
+        self.answer_drain(&mut self.state.lock(), effects);
+    }
+
+    fn answer_drain(&self, state: &mut State, effects: &mut Effects) {
+        state.is_draining &= state.sent.messages < state.credit.messages;
+        if state.offering.is_empty() && std::mem::take(&mut state.is_draining) {
+            state.credit.messages = state.sent.messages;
+            effects.wakers.extend(self.mailbox.post(Notice::Drained(self.facts.id)));
+        }
+    }
+}
+
+impl State {
+    fn next_turn(&mut self) -> Option<Arc<QueueHandle>> {
+        while self.sent.messages < self.credit.messages && self.sent.bytes < self.credit.bytes {
+            let (id, queue) = self.turns.pop_front()?;
+            self.has_turn.remove(&id);
+            if self.offering.contains(&id) {
+                self.offer(id, &queue);
+                return queue.upgrade();
+            }
+        }
+        None
+    }
+
+    fn offer(&mut self, id: QueueId, queue: &Weak<QueueHandle>) {
+        self.offering.insert(id);
+        if self.has_turn.insert(id) {
+            self.turns.push_back((id, queue.clone()));
+        }
+    }
+
+    fn take_back(&mut self, consumer: &Consumer, id: QueueId, queue: &Weak<QueueHandle>) {
+        self.sent = consumer.sent;
+        if consumer.is_exhausted {
+            self.offering.remove(&id);
+        } else {
+            self.offer(id, queue);
+        }
+        match consumer.in_flight.front().zip(consumer.in_flight.back()) {
+            Some(((first, _), (last, _))) => {
+                self.busy.insert(id, (queue.clone(), *first..last + 1))
+            }
+            None => self.busy.remove(&id),
+        };
+    }
+}
+
+impl Queue {
+    /// The pools stay locked throughout, in the order of their consumers' ids.
+    pub(super) fn deliver_with_pools(
+        &mut self,
+        now: Timestamp,
+        effects: &mut Effects,
+    ) -> Vec<EntryKey> {
+        let pooled = self.consumers.iter().enumerate();
+        let pools: Vec<_> =
+            pooled.filter_map(|(index, it)| Some((index, it.pool.clone()?))).collect();
+        let mut states: Vec<_> = pools.iter().map(|(_, pool)| pool.state.lock()).collect();
+        for ((index, _), state) in pools.iter().zip(&states) {
+            let consumer = &mut self.consumers[*index];
+            consumer.grant(state.credit);
+            (consumer.sent, consumer.is_exhausted) = (state.sent, false);
+        }
+        let wanted = self.deliver_all(now, effects);
+        for ((index, pool), state) in pools.iter().zip(&mut states) {
+            state.take_back(&self.consumers[*index], self.binding.queue, &self.handle);
+            pool.answer_drain(state, effects);
+        }
+        wanted
+    }
+}

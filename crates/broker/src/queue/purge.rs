@@ -1,0 +1,42 @@
+//! Empties a queue of what waits in it. Messages in flight stay with their consumers.
+
+use ferrymq_store::{EntryKey, Position};
+
+use super::Queue;
+use super::lane::{Lane, Slot};
+use crate::effects::{Afterwards, Effects};
+
+/// Nothing is delivered while it runs.
+pub(super) struct Purge {
+    until: Position,
+    afterwards: Vec<Afterwards>,
+}
+
+impl Queue {
+    pub fn purge(&mut self, afterwards: Afterwards) {
+        let until = self.lanes.iter().map(Lane::end).max().unwrap_or(0).min(self.hidden_from());
+        let mut waiting = self.purge.take().map(|earlier| earlier.afterwards).unwrap_or_default();
+        waiting.push(afterwards);
+        self.purge = Some(Purge { until, afterwards: waiting });
+    }
+
+    /// Returns where it waits for the store, if it does.
+    pub(super) fn continue_purge(&mut self, effects: &mut Effects) -> Option<EntryKey> {
+        let until = self.purge.as_ref()?.until;
+        for lane in 0..self.lanes.len() {
+            while let Some((position, slot)) = self.lanes[lane].next_from(0)
+                && position < until
+            {
+                if let Slot::Paged { .. } = slot {
+                    return Some(EntryKey::new(self.lanes[lane].priority, position));
+                }
+                let item = self.lanes[lane].take(position);
+                self.usage.remove(&item);
+                self.remove_from_store(&item, effects);
+                self.totals.purged += 1;
+            }
+        }
+        effects.afterwards.extend(self.purge.take()?.afterwards);
+        None
+    }
+}

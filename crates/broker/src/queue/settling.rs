@@ -1,0 +1,108 @@
+//! How a message leaves a queue, or comes back to it.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use ferrymq_store::{Entry, Record};
+
+use super::{ConsumerId, DeliveryTag, InFlight, Item, Lifetime, Outcome, Pinned, Queue};
+use crate::EventKind;
+use crate::dead_letters::{Cause, DeadLetter};
+use crate::effects::Effects;
+
+impl Queue {
+    pub fn settle(
+        &mut self,
+        id: ConsumerId,
+        tags: Range<DeliveryTag>,
+        outcome: &Outcome,
+        effects: &mut Effects,
+    ) {
+        for (_, item) in self.enlist(id, tags) {
+            match outcome {
+                Outcome::Accepted => {
+                    self.consume(&item);
+                    self.remove_from_store(&item, effects);
+                }
+                Outcome::Released { counted } => self.requeue(item, *counted, effects),
+                Outcome::Dead { cause } => {
+                    self.discard(item, Cause::Rejected(Arc::clone(cause)), effects);
+                }
+                Outcome::Expired => self.discard(item, Cause::Expired, effects),
+            }
+        }
+    }
+
+    /// Lends deliveries to a transaction, which ends each by [`Queue::consume`],
+    /// [`Queue::restore`] or [`Queue::requeue`].
+    pub fn enlist(&mut self, id: ConsumerId, tags: Range<DeliveryTag>) -> Vec<InFlight> {
+        self.consumer(id).map_or_else(Vec::new, |consumer| consumer.take(tags).collect())
+    }
+
+    pub fn consume(&mut self, item: &Item) {
+        self.totals.acknowledged += 1;
+        self.usage.remove(item);
+        self.report(EventKind::Consumed, item);
+    }
+
+    pub fn report(&self, kind: EventKind, item: &Item) {
+        if let Some(body) = &item.body {
+            self.reporter.message(kind, body, &item.entry.overlay);
+        }
+    }
+
+    /// Lends a recovered entry to the prepared transaction that had consumed it.
+    pub fn withhold(&mut self, entry: Entry) -> Item {
+        self.lane(entry.key.priority()).carve_out(entry.key.position());
+        Item { entry, is_stored: true, body: None }
+    }
+
+    /// Puts a delivery back in flight, or in the queue if its consumer has left.
+    pub fn restore(&mut self, id: ConsumerId, delivery: InFlight, effects: &mut Effects) {
+        match self.consumer(id) {
+            Some(consumer) => consumer.restore(delivery),
+            None => self.requeue(delivery.1, true, effects),
+        }
+    }
+
+    pub fn requeue(&mut self, mut item: Item, counted: bool, effects: &mut Effects) {
+        if self.lifetime != Lifetime::Lasting {
+            return self.usage.remove(&item);
+        }
+        if counted {
+            let delivery_count = item.entry.delivery_count.saturating_add(1);
+            item.entry.delivery_count = delivery_count;
+            if item.is_stored {
+                let (queue, key) = (self.binding.queue, item.entry.key);
+                effects.records.push(Record::Redelivered { queue, key, delivery_count });
+            }
+        }
+        self.rewind(Some(item.position()));
+        self.expiry.note(item.entry.expires_at);
+        self.lane(item.entry.key.priority()).insert(item);
+    }
+
+    pub(super) fn discard(&mut self, item: Item, cause: Cause, effects: &mut Effects) {
+        match cause {
+            Cause::Expired => self.totals.expired += 1,
+            Cause::Rejected(_) => self.totals.rejected += 1,
+            Cause::Evicted => self.totals.dropped += 1,
+        }
+        self.usage.remove(&item);
+        let is_dead_letter = match self.lifetime {
+            Lifetime::Lasting => true,
+            // It has no body once it has reached its subscriber.
+            Lifetime::Subscription => item.body.as_ref().is_some_and(|body| body.give_up()),
+            Lifetime::Snapshot => false,
+        };
+        if is_dead_letter && let Some(source) = self.handle.upgrade() {
+            effects.dead_letters.push(DeadLetter { source: Pinned::new(source), item, cause });
+        }
+    }
+
+    pub(super) fn remove_from_store(&self, item: &Item, effects: &mut Effects) {
+        if item.is_stored && self.lifetime == Lifetime::Lasting {
+            effects.records.push(Record::Removed(self.binding.queue, item.entry.key));
+        }
+    }
+}

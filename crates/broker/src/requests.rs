@@ -1,0 +1,118 @@
+//! Messages that the broker itself takes, and those that it writes.
+
+use std::sync::Arc;
+
+use ferrymq_message::{Destination, Format, Message, MessageId, MintedId};
+
+use crate::address::Bound;
+use crate::effects::{Afterwards, Effects};
+use crate::queue::Lifetime;
+use crate::routing::Post;
+use crate::{
+    Broker, BrokerError, ConsumerId, HeldMessage, Route, RoutingRule, pattern, plugins, schedule,
+};
+
+/// The JMS type of the broker's replies.
+pub(crate) const REPLY_TYPE: &str = "Advisory";
+
+/// What answers at an address.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Service {
+    Scheduler,
+    Statistics,
+}
+
+impl Broker {
+    pub(crate) fn service_at(&self, name: &str) -> Option<Service> {
+        if self.has_scheduler() && schedule::is_management(name) {
+            return Some(Service::Scheduler);
+        }
+        (self.plugins.has_statistics && plugins::is_statistics(name)).then_some(Service::Statistics)
+    }
+
+    /// The service, and the format that it reads `message` in. Otherwise it is an ordinary message.
+    pub(crate) fn service_for(
+        &self,
+        route: &Route,
+        message: &Message,
+    ) -> Option<(Service, &'static dyn Format)> {
+        let (service, format) = (route.0.service?, self.formats.of(message)?);
+        (service == Service::Scheduler || format.reply_to(message).is_some())
+            .then_some((service, format))
+    }
+
+    /// Unless it fails, `afterwards` runs once the replies have been queued.
+    pub(crate) fn serve(
+        self: &Arc<Self>,
+        (service, format): (Service, &'static dyn Format),
+        route: &Route,
+        request: Message,
+        afterwards: Afterwards,
+        effects: &mut Effects,
+    ) -> Result<(), BrokerError> {
+        match service {
+            Service::Scheduler => self.manage_jobs(format, &request, afterwards, effects),
+            Service::Statistics => {
+                self.give_statistics(format, route.target(), request, afterwards, effects)
+            }
+        }
+    }
+
+    pub(crate) fn hold(&self, message: Message) -> Arc<HeldMessage> {
+        HeldMessage::new(MessageId(self.next_id()), message, &self.memory)
+    }
+
+    pub(crate) fn mint_id(&self) -> MintedId<'_> {
+        MintedId { node: &self.incarnation, number: self.next_id() }
+    }
+
+    /// For a non-durable message of the broker's own. If its temporary destination has gone,
+    /// nobody waits for it.
+    pub(crate) fn post(&self, route: &Route, message: Message, effects: &mut Effects) {
+        let _ = self.publish(&Post::to(route.clone(), self.hold(message)), None, || None, effects);
+    }
+
+    /// The topics, by name or wildcard, whose messages go on to other destinations.
+    pub fn forwarded_topics(&self) -> impl Iterator<Item = &Destination> {
+        self.settings.routing.iter().filter_map(|rule| match rule {
+            RoutingRule::Composite(composite) if composite.from.is_topic() => Some(&composite.from),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn announce(
+        &self,
+        topic: &Destination,
+        only: Option<ConsumerId>,
+        compose: impl FnOnce(MintedId<'_>) -> Option<Message>,
+        effects: &mut Effects,
+    ) {
+        if only.is_none() && self.forwarded_topics().any(|it| pattern::covers(it, topic)) {
+            if let Ok(route) = self.route(topic)
+                && self.full_queue(&route, None).is_none()
+                && let Some(message) = compose(self.mint_id())
+            {
+                self.post(&route, message, effects);
+            }
+            return;
+        }
+        // An absent durable subscriber of every topic would fill up, and stop their producers.
+        let listens = |bound: &Bound| {
+            bound.queue.lifetime == Lifetime::Subscription
+                && bound.queue.has_room(None)
+                && only.is_none_or(|id| bound.queue.inspect(|queue| queue.has_consumer(id)))
+        };
+        let mut listeners = self.table.read().bindings_of(topic);
+        listeners.retain(listens);
+        if !listeners.is_empty()
+            && let Some(message) = compose(self.mint_id())
+        {
+            let body = self.hold(message);
+            let admitting =
+                listeners.iter().filter(|it| it.admits(self.formats, &body.message, None));
+            let targets: Vec<_> = admitting.collect();
+            // With nothing to store, it cannot fail.
+            let _ = self.push(&self.sequencer.lock(), &targets, &body, Vec::new(), None, effects);
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Who is connected, consuming and producing.
+
+use std::any::Any;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ferrymq_message::Target;
+use parking_lot::Mutex;
+
+use crate::events::{EventKind, EventStream};
+use crate::{Broker, Change, ConsumerId, ConsumerOptions, Event};
+
+/// How a protocol knows one of its connections, consumers or producers.
+#[derive(Debug, Clone, Default)]
+pub struct Label {
+    pub name: String,
+    /// Its own description, for those who speak that protocol.
+    pub detail: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Label {
+    pub fn detail<T: Any>(&self) -> Option<&T> {
+        self.detail.as_deref()?.downcast_ref()
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct ConnectionFacts {
+    /// Unique in the broker.
+    pub number: u64,
+    pub label: Label,
+    pub client_id: Option<Arc<str>>,
+    pub user: Option<String>,
+    /// Says where the connection comes from, in errors and logs.
+    pub peer: String,
+}
+
+impl ConnectionFacts {
+    /// Whether this is the same client as `other`, on a new socket.
+    pub(crate) fn replaces(&self, other: &Self) -> bool {
+        self.number > other.number
+            && self.client_id.is_some()
+            && (&self.client_id, &self.label.name) == (&other.client_id, &other.label.name)
+    }
+}
+
+#[derive(Debug)]
+pub struct ConsumerFacts {
+    pub id: ConsumerId,
+    pub connection: Arc<ConnectionFacts>,
+    /// Their names may have wildcards.
+    pub sources: Vec<Target>,
+    pub options: ConsumerOptions,
+}
+
+/// Unique in a broker.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct ProducerId(pub(crate) u64);
+
+#[derive(Debug)]
+pub struct ProducerFacts {
+    pub id: ProducerId,
+    pub connection: Arc<ConnectionFacts>,
+    /// None, if each of its messages names its own.
+    pub targets: Vec<Target>,
+    pub label: Label,
+}
+
+/// One kind of member, oldest first.
+pub(crate) struct Members<T> {
+    by_number: Mutex<BTreeMap<u64, Arc<T>>>,
+    kind: EventKind,
+    event: fn(Change, Arc<T>) -> Event,
+}
+
+impl<T> Members<T> {
+    fn new(kind: EventKind, event: fn(Change, Arc<T>) -> Event) -> Self {
+        Self { by_number: Mutex::default(), kind, event }
+    }
+
+    pub fn add(&self, number: u64, member: &Arc<T>, events: &EventStream) {
+        self.by_number.lock().insert(number, Arc::clone(member));
+        events.emit(self.kind, || (self.event)(Change::Added, Arc::clone(member)));
+    }
+
+    pub fn remove(&self, number: u64, events: &EventStream) {
+        let removed = self.by_number.lock().remove(&number);
+        if let Some(member) = removed {
+            events.emit(self.kind, || (self.event)(Change::Removed, member));
+        }
+    }
+
+    fn all(&self) -> Vec<Arc<T>> {
+        self.by_number.lock().values().cloned().collect()
+    }
+}
+
+pub(crate) struct Roster {
+    pub connections: Members<ConnectionFacts>,
+    pub consumers: Members<ConsumerFacts>,
+    pub producers: Members<ProducerFacts>,
+}
+
+impl Default for Roster {
+    fn default() -> Self {
+        Self {
+            connections: Members::new(EventKind::Connection, Event::Connection),
+            consumers: Members::new(EventKind::Consumer, Event::Consumer),
+            producers: Members::new(EventKind::Producer, Event::Producer),
+        }
+    }
+}
+
+impl Broker {
+    pub fn connections(&self) -> Vec<Arc<ConnectionFacts>> {
+        self.roster.connections.all()
+    }
+
+    pub fn consumers(&self) -> Vec<Arc<ConsumerFacts>> {
+        self.roster.consumers.all()
+    }
+
+    pub fn producers(&self) -> Vec<Arc<ProducerFacts>> {
+        self.roster.producers.all()
+    }
+}

@@ -1,0 +1,207 @@
+//! Works out which queues a message reaches, by the rules of each address on its way.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ferrymq_message::Overlay;
+
+use crate::address::{Address, Bound};
+use crate::mailbox::Mailbox;
+use crate::publish::Sequenced;
+use crate::queue::QueueHandle;
+use crate::{Broker, BrokerError, HeldMessage, Route};
+
+/// A message stays at the address that would forward it further than this, or in a circle.
+const MAX_HOPS: usize = 32;
+
+/// A message on its way.
+pub(crate) struct Post {
+    pub to: Recipient,
+    pub body: Arc<HeldMessage>,
+    /// A client id.
+    pub sender: Option<Arc<str>>,
+    /// It replaces the topic's retained message, or clears it if it has no body.
+    pub is_retained: bool,
+}
+
+pub(crate) enum Recipient {
+    Route(Route),
+    /// Back to a queue that it has been in, whatever the rules.
+    Queue {
+        queue: Arc<QueueHandle>,
+        delivery_count: u32,
+    },
+}
+
+impl Post {
+    /// A message of the broker's own.
+    pub fn to(route: Route, body: Arc<HeldMessage>) -> Self {
+        Self { to: Recipient::Route(route), body, sender: None, is_retained: false }
+    }
+}
+
+/// An address that keeps track of what arrives at it.
+pub(crate) struct Visit {
+    pub address: Arc<Address>,
+    pub overlay: Option<Arc<Overlay>>,
+    /// Of its bindings, when they were read.
+    version: u64,
+    pub has_consumers: bool,
+}
+
+impl Visit {
+    /// A subscriber that came meanwhile has had the history without this message.
+    pub fn is_current(&self, _: &Sequenced) -> bool {
+        self.address.version.load(Relaxed) == self.version
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Plan {
+    /// Each queue once.
+    pub targets: Vec<Bound>,
+    pub visits: Vec<Visit>,
+    /// The addresses that the message is being forwarded through.
+    path: Vec<Arc<Address>>,
+    passed: Vec<Arc<Address>>,
+}
+
+impl Plan {
+    /// No lock is held between planning and publishing, so a plan may have to be made again.
+    pub fn is_current(&self, sequenced: &Sequenced) -> bool {
+        self.visits.iter().all(|visit| visit.is_current(sequenced))
+            && !self.targets.iter().any(|bound| bound.queue.is_deleted(sequenced))
+    }
+}
+
+impl Broker {
+    /// Replaces what `plan` held.
+    pub(crate) fn plan(&self, post: &Post, plan: &mut Plan) -> Result<(), BrokerError> {
+        plan.targets.clear();
+        plan.visits.clear();
+        plan.passed.clear();
+        plan.path.clear();
+        match &post.to {
+            Recipient::Route(route) => self.follow(route, None, post, plan)?,
+            Recipient::Queue { queue, .. } if queue.was_deleted() => {}
+            Recipient::Queue { queue, .. } => plan.targets.push(Bound::to(queue)),
+        }
+        if !plan.passed.is_empty() {
+            plan.targets.sort_by_key(|bound| bound.queue.id());
+            plan.targets.dedup_by_key(|bound| bound.queue.id());
+        }
+        Ok(())
+    }
+
+    fn follow(
+        &self,
+        route: &Route,
+        overlay: Option<Arc<Overlay>>,
+        post: &Post,
+        plan: &mut Plan,
+    ) -> Result<(), BrokerError> {
+        let route = self.current(route)?;
+        let address = &route.0;
+        let is_among = |known: &[Arc<Address>]| known.iter().any(|it| Arc::ptr_eq(it, address));
+        if !address.forwarding.is_empty() && plan.path.len() < MAX_HOPS && !is_among(&plan.path) {
+            if is_among(&plan.passed) {
+                return Ok(());
+            }
+            let (onward, is_kept) = address.forwarding.of(self.formats, &post.body.message);
+            plan.passed.push(Arc::clone(address));
+            plan.path.push(Arc::clone(address));
+            for overlay in onward {
+                let next = self.route_unchecked(&overlay.destination)?;
+                self.follow(&next, Some(Arc::clone(overlay)), post, plan)?;
+            }
+            plan.path.pop();
+            if !is_kept {
+                address.note_activity();
+                return Ok(());
+            }
+        }
+        self.arrive(&route, overlay, post, plan)
+    }
+
+    fn arrive(
+        &self,
+        route: &Route,
+        overlay: Option<Arc<Overlay>>,
+        post: &Post,
+        plan: &mut Plan,
+    ) -> Result<(), BrokerError> {
+        let address = &route.0;
+        let queues = address.queues.read();
+        if route.is_stale() {
+            drop(queues);
+            return self.arrive(&*self.current(route)?, overlay, post, plan);
+        }
+        let (message, sender) = (&post.body.message, post.sender.as_deref());
+        let admitting = queues.iter().filter(|bound| bound.admits(self.formats, message, sender));
+        if (!address.is_plain() || post.is_retained)
+            && !plan.visits.iter().any(|visit| Arc::ptr_eq(&visit.address, address))
+        {
+            plan.visits.push(Visit {
+                address: Arc::clone(address),
+                overlay: overlay.clone(),
+                version: address.version.load(Relaxed),
+                has_consumers: address.may_have_consumers(admitting.clone()),
+            });
+        }
+        let mut relayed = Vec::new();
+        for bound in admitting {
+            let overlay = bound.overlay.clone().or_else(|| overlay.clone());
+            match bound.is_relayed {
+                true => relayed.push((bound.queue.binding.destination.clone(), overlay)),
+                false => plan.targets.push(Bound { overlay, ..bound.clone() }),
+            }
+        }
+        drop(queues);
+        for (destination, overlay) in relayed {
+            if let Some(next) = self.existing_route(&destination) {
+                self.follow(&next, overlay, post, plan)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A queue without room that a message for `route` could reach, and the address that feeds
+    /// it. `waiter` hears when that may have changed.
+    pub(crate) fn full_queue(
+        &self,
+        route: &Route,
+        waiter: Option<&Arc<Mailbox>>,
+    ) -> Option<(Route, Arc<QueueHandle>)> {
+        let find = |route: &Route| {
+            let queues = route.0.queues.read();
+            let full = queues.iter().find(|bound| !bound.queue.has_room(waiter))?;
+            Some((route.clone(), Arc::clone(&full.queue)))
+        };
+        match route.0.is_plain() {
+            true => find(route),
+            false => find(route).or_else(|| self.onward_routes(route).iter().find_map(find)),
+        }
+    }
+
+    /// The addresses that a message for `route` could be passed on to, whatever it holds.
+    fn onward_routes(&self, route: &Route) -> Vec<Route> {
+        let mut reached = vec![route.clone()];
+        for index in 0.. {
+            let Some(Route(address)) = reached.get(index).cloned() else { break };
+            let relayed = address
+                .queues
+                .read()
+                .iter()
+                .filter(|it| it.is_relayed)
+                .cloned()
+                .collect::<Vec<_>>();
+            let relayed = relayed.iter().map(|bound| &bound.queue.binding.destination);
+            for next in address.forwarding.destinations().chain(relayed) {
+                let next = self.existing_route(next);
+                let is_new = |next: &Route| !reached.iter().any(|it| Arc::ptr_eq(&it.0, &next.0));
+                reached.extend(next.filter(is_new));
+            }
+        }
+        reached.split_off(1)
+    }
+}

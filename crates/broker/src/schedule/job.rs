@@ -1,0 +1,220 @@
+//! A job, and its records.
+
+use std::sync::Arc;
+
+use bytes::{Buf, BufMut, Bytes};
+use ferrymq_message::{Destination, Priority, RoutingType, Target, Timestamp};
+use ferrymq_store::{EntryKey, QueueId, Record, Row, TableId, TransactionId};
+
+use super::Schedule;
+use crate::queue::Item;
+use crate::reading::Place;
+use crate::{Broker, Charge, HeldMessage};
+
+/// A due time and a job's id, each a big-endian `u64` → the [`Job`].
+pub(crate) const TABLE: TableId = TableId(4);
+/// The due time of a job whose transaction is prepared.
+const UNDECIDED: u64 = u64::MAX;
+/// What a job costs here and in the store's index, beside its texts.
+const JOB_BYTES: u64 = 640;
+const ENDLESS: u32 = u32::MAX;
+
+const TOPIC: u8 = 1;
+const TEMPORARY: u8 = 2;
+const RETAINED: u8 = 4;
+
+/// Makes a job a redelivery, to the one queue that the message was in.
+#[derive(Clone, Copy)]
+pub(crate) struct Return {
+    pub queue: QueueId,
+    pub delivery_count: u32,
+}
+
+/// Stored little-endian: a byte of flags; as `u64` the prepared transaction and the queue to
+/// return to (0 for none), the delay and the period; as `u32` the delivery count, the size, the
+/// repeats and those left; then the destination and the cron expression, each after a `u32` length.
+pub(crate) struct Job {
+    /// Also that of its stored body, and the body's position.
+    pub(super) id: u64,
+    pub(super) target: Target,
+    pub(super) is_retained: bool,
+    pub(super) returns: Option<Return>,
+    pub(super) schedule: Schedule,
+    pub(super) repeats_left: Option<u32>,
+    pub(super) size_bytes: u32,
+    charges: Vec<Charge>,
+}
+
+impl Job {
+    pub(super) fn place(&self) -> Place {
+        Place { queue: QueueId::SCHEDULE, from: self.entry_key(), is_exact: true }
+    }
+
+    pub(super) fn row(&self, due_ms: u64, prepared: Option<TransactionId>) -> Record<'static> {
+        let Self { target: Target { destination, is_temporary }, schedule, returns, .. } = self;
+        let is_topic = destination.routing == RoutingType::Multicast;
+        let flags = [(is_topic, TOPIC), (*is_temporary, TEMPORARY), (self.is_retained, RETAINED)];
+        let mut row: Vec<u8> =
+            vec![flags.iter().filter(|(is_set, _)| *is_set).map(|(_, bit)| bit).sum()];
+        let (transaction, queue) =
+            (prepared.map_or(0, |it| it.0), returns.map_or(0, |it| it.queue.0));
+        for long in [transaction, queue, schedule.delay_ms, schedule.period_ms] {
+            row.put_u64_le(long);
+        }
+        let [repeats, left] = [schedule.repeats, self.repeats_left].map(|it| it.unwrap_or(ENDLESS));
+        for int in [returns.map_or(0, |it| it.delivery_count), self.size_bytes, repeats, left] {
+            row.put_u32_le(int);
+        }
+        for text in [&*destination.address, schedule.cron.as_deref().unwrap_or_default()] {
+            row.put_u32_le(text.len() as u32);
+            row.put_slice(text.as_bytes());
+        }
+        Record::RowPut { table: TABLE, key: self.row_key(due_ms), value: row.into() }
+    }
+
+    pub(super) fn decode(
+        broker: &Broker,
+        (key, row): &Row,
+    ) -> Option<(u64, Option<TransactionId>, Self)> {
+        let (mut key, mut row) = (&key[..], &row[..]);
+        let (due_ms, id, flags) =
+            (key.try_get_u64().ok()?, key.try_get_u64().ok()?, row.try_get_u8().ok()?);
+        let mut long = || row.try_get_u64_le().ok();
+        let (transaction, queue, delay_ms, period_ms) = (long()?, long()?, long()?, long()?);
+        let mut int = || row.try_get_u32_le().ok();
+        let (delivery_count, size_bytes, repeats, left) = (int()?, int()?, int()?, int()?);
+        let mut text = || {
+            let length = row.try_get_u32_le().ok()?;
+            str::from_utf8(row.split_off(..length as usize)?).ok()
+        };
+        let (name, cron) = (text()?, text()?);
+        let destination =
+            if flags & TOPIC != 0 { Destination::multicast } else { Destination::anycast }(name);
+        let [repeats, repeats_left] = [repeats, left].map(|it| (it != ENDLESS).then_some(it));
+        let job = Self {
+            id,
+            target: Target { destination, is_temporary: flags & TEMPORARY != 0 },
+            is_retained: flags & RETAINED != 0,
+            returns: (queue != 0).then_some(Return { queue: QueueId(queue), delivery_count }),
+            schedule: Schedule {
+                delay_ms,
+                period_ms,
+                repeats,
+                cron: (!cron.is_empty()).then(|| cron.into()),
+            },
+            repeats_left,
+            size_bytes,
+            charges: Vec::new(),
+        };
+        Some((
+            due_ms,
+            (transaction != 0).then_some(TransactionId(transaction)),
+            job.charged(broker),
+        ))
+    }
+
+    pub(super) fn row_deletion(&self, due_ms: u64) -> Record<'static> {
+        Record::RowDeleted { table: TABLE, key: self.row_key(due_ms) }
+    }
+
+    pub(super) fn removal(&self, due_ms: u64) -> [Record<'static>; 2] {
+        [self.row_deletion(due_ms), Record::Removed(QueueId::SCHEDULE, self.entry_key())]
+    }
+
+    fn charged(mut self, broker: &Broker) -> Self {
+        let texts = self.target.destination.address.len()
+            + self.schedule.cron.as_deref().map_or(0, str::len);
+        let body_bytes = if broker.store.is_persistent() { 0 } else { self.size_bytes.into() };
+        let bytes = JOB_BYTES + 2 * texts as u64 + body_bytes;
+        self.charges = vec![broker.memory.charge(bytes), broker.scheduler.budget.charge(bytes)];
+        self
+    }
+
+    fn entry_key(&self) -> EntryKey {
+        EntryKey::new(Priority::DEFAULT, self.id)
+    }
+
+    fn row_key(&self, due_ms: u64) -> Bytes {
+        [due_ms.to_be_bytes(), self.id.to_be_bytes()].concat().into()
+    }
+}
+
+/// A job whose time has not started to run.
+pub(crate) struct NewJob {
+    pub(super) job: Job,
+    /// Until its transaction is prepared.
+    body: Option<Arc<HeldMessage>>,
+}
+
+impl NewJob {
+    pub fn new(
+        broker: &Broker,
+        target: Target,
+        schedule: Schedule,
+        body: Arc<HeldMessage>,
+    ) -> Self {
+        let job = Job {
+            id: body.id.0,
+            target,
+            is_retained: false,
+            returns: None,
+            repeats_left: schedule.repeats,
+            schedule,
+            size_bytes: body.message.size_bytes().try_into().unwrap_or(u32::MAX),
+            charges: Vec::new(),
+        };
+        Self { job: job.charged(broker), body: Some(body) }
+    }
+
+    pub(super) fn written(job: Job) -> Self {
+        Self { job, body: None }
+    }
+
+    pub fn retained(mut self, is_retained: bool) -> Self {
+        self.job.is_retained = is_retained;
+        self
+    }
+
+    pub fn returning(mut self, returns: Return) -> Self {
+        self.job.returns = Some(returns);
+        self
+    }
+
+    pub fn body_bytes(&self) -> u64 {
+        self.body.as_ref().map_or(0, |body| body.cost_bytes())
+    }
+
+    pub fn forget_body(&mut self) {
+        self.body = None;
+    }
+
+    pub fn record_prepare<'a>(&'a self, transaction: TransactionId, records: &mut Vec<Record<'a>>) {
+        self.record_body(records);
+        records.push(self.job.row(UNDECIDED, Some(transaction)));
+    }
+
+    /// Returns its due time.
+    pub fn record_commit<'a>(&'a self, now: Timestamp, records: &mut Vec<Record<'a>>) -> u64 {
+        match self.body {
+            Some(_) => self.record_body(records),
+            None => records.push(self.job.row_deletion(UNDECIDED)),
+        }
+        let due_ms = self.job.schedule.first_due_ms(now.unix_ms());
+        records.push(self.job.row(due_ms, None));
+        due_ms
+    }
+
+    pub fn record_rollback(&self, records: &mut Vec<Record<'_>>) {
+        if self.body.is_none() {
+            records.extend(self.job.removal(UNDECIDED));
+        }
+    }
+
+    fn record_body<'a>(&'a self, records: &mut Vec<Record<'a>>) {
+        if let Some(body) = &self.body {
+            let entry = Item::new(body, self.job.entry_key(), None, true).entry;
+            records.push(Record::Stored(body.id, &body.message));
+            records.push(Record::Enqueued(QueueId::SCHEDULE, entry));
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! What an operator can set on the broker core.
+
+mod plugins;
+mod policy;
+mod routing;
+
+use ferrymq_message::Destination;
+
+pub use plugins::*;
+pub use policy::*;
+pub use routing::*;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BrokerSettings {
+    pub name: String,
+    /// The one budget for messages held in memory.
+    pub memory_limit_bytes: u64,
+    /// How much of the budget one queue may fill; a quarter of it when `None`.
+    pub queue_memory_limit_bytes: Option<u64>,
+    /// The first that covers a destination applies, whole. Each dialect sorts its own.
+    pub policies: Vec<PolicyRule>,
+    /// Created at the start. None has a wildcard.
+    pub destinations: Vec<Destination>,
+    /// Every rule that matches a destination applies.
+    pub routing: Vec<RoutingRule>,
+    /// In the order in which they see a message.
+    pub plugins: Vec<PluginSettings>,
+    /// Whether each message is marked with the user name of its sender's connection.
+    pub stamps_user_id: bool,
+    pub has_advisories: bool,
+    /// Whether producers that name no destination have advisories too.
+    pub advises_anonymous_producers: bool,
+    /// Without it, a message's schedule is ignored.
+    pub has_scheduler: bool,
+    pub max_scheduled_repeats: u32,
+    /// How often to look for destinations that their policy lets go; 0 is never.
+    pub inactive_check_period_ms: u64,
+    /// A durable subscription that has had no consumer for this long is deleted.
+    pub offline_subscriber_timeout_ms: Option<u64>,
+    pub offline_check_period_ms: u64,
+}
+
+impl BrokerSettings {
+    pub const MIN_MEMORY_LIMIT_BYTES: u64 = 1 << 20;
+    pub const MIN_QUEUE_MEMORY_LIMIT_BYTES: u64 = 16 << 10;
+    pub const MAX_NAME_BYTES: usize = 255;
+    pub const MAX_DESTINATION_NAME_BYTES: usize = 1024;
+}
+
+impl Default for BrokerSettings {
+    fn default() -> Self {
+        Self {
+            name: "localhost".to_owned(),
+            memory_limit_bytes: 1 << 30,
+            queue_memory_limit_bytes: None,
+            policies: Vec::new(),
+            destinations: Vec::new(),
+            routing: vec![RoutingRule::VirtualTopic(VirtualTopic::default())],
+            plugins: Vec::new(),
+            stamps_user_id: false,
+            has_advisories: true,
+            advises_anonymous_producers: false,
+            has_scheduler: true,
+            max_scheduled_repeats: 1000,
+            inactive_check_period_ms: 10_000,
+            offline_subscriber_timeout_ms: None,
+            offline_check_period_ms: 300_000,
+        }
+    }
+}

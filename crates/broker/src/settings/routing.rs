@@ -1,0 +1,74 @@
+//! Rules that take a message to more destinations than the one it was sent to, or to others.
+
+use ferrymq_message::Destination;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum RoutingRule {
+    VirtualTopic(VirtualTopic),
+    Composite(Composite),
+    Mirror(Mirror),
+}
+
+/// A queue named `prefix`, a topic and `suffix` gets what is sent to that topic.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct VirtualTopic {
+    /// One name, which may have wildcards.
+    pub topics: String,
+    /// In these, `*` is any one word. They are not both empty.
+    pub prefix: String,
+    pub suffix: String,
+    /// The queue gets only what one of its present consumers selects.
+    pub is_selector_aware: bool,
+    /// Whether consumers see the queue as the message's destination, and not the topic.
+    pub renames: bool,
+}
+
+impl Default for VirtualTopic {
+    fn default() -> Self {
+        Self {
+            topics: "VirtualTopic.>".to_owned(),
+            prefix: "Consumer.*.".to_owned(),
+            suffix: String::new(),
+            is_selector_aware: false,
+            renames: true,
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Composite {
+    /// Its name may have wildcards.
+    pub from: Destination,
+    pub forwards: Vec<Forward>,
+    pub keeps: Keeps,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Forward {
+    pub to: Destination,
+    /// One that parses.
+    pub selector: Option<String>,
+}
+
+/// What a composite destination also gets itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Keeps {
+    Nothing,
+    Everything,
+    WhatIsNotForwarded,
+}
+
+/// What is sent to a queue also goes to the topic named `prefix`, the queue and `suffix`.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Mirror {
+    pub prefix: String,
+    pub suffix: String,
+    pub includes_temporary: bool,
+}
+
+impl Default for Mirror {
+    fn default() -> Self {
+        let prefix = "VirtualTopic.Mirror.".to_owned();
+        Self { prefix, suffix: String::new(), includes_temporary: false }
+    }
+}

@@ -1,0 +1,294 @@
+//! XA transaction branches. Any connection may join or resolve one, and a prepared one belongs
+//! to none.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::{Arc, Weak};
+
+use bytes::{Buf, BufMut, Bytes};
+use ferrymq_store::{RecoveredTransaction, TransactionId};
+use foldhash::HashMap;
+
+use super::Transaction;
+use crate::effects::Effects;
+use crate::mailbox::Mailbox;
+use crate::schedule::NewJob;
+use crate::{Broker, BrokerError, ConnectionFacts, Rollback, TransactionStep};
+
+const MAX_BRANCHES: usize = 100_000;
+/// XA allows 64.
+const MAX_XID_PART_BYTES: usize = 1024;
+const REMEMBERED_LOSSES: usize = 1024;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Xid {
+    pub format: i32,
+    pub global: Bytes,
+    pub branch: Bytes,
+}
+
+impl Xid {
+    /// Stored: the format and the global id's length, each of 4 little-endian bytes, then both ids.
+    fn encode(&self) -> Bytes {
+        let mut name = Vec::new();
+        name.put_i32_le(self.format);
+        name.put_u32_le(self.global.len() as u32);
+        name.put_slice(&self.global);
+        name.put_slice(&self.branch);
+        name.into()
+    }
+
+    fn decode(mut name: Bytes) -> Self {
+        let format = name.try_get_i32_le().unwrap_or(0);
+        let length = name.try_get_u32_le().unwrap_or(0) as usize;
+        Self { format, global: name.split_to(length.min(name.len())), branch: name }
+    }
+}
+
+impl fmt::Display for Xid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.format)?;
+        for part in [&self.global, &self.branch] {
+            f.write_str(":")?;
+            part.iter().take(64).try_for_each(|byte| write!(f, "{byte:02x}"))?;
+        }
+        Ok(())
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Vote {
+    Commit,
+    /// It did nothing, and has ended.
+    ReadOnly,
+}
+
+/// How a branch ended that a connection had joined.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Resolution {
+    pub transaction: TransactionId,
+    pub is_committed: bool,
+}
+
+pub(crate) struct Participant {
+    pub connection: Arc<ConnectionFacts>,
+    pub mailbox: Weak<Mailbox>,
+    /// Its sessions that have started or joined the branch, and not ended their work in it.
+    pub active_count: u32,
+}
+
+struct Branch {
+    xid: Xid,
+    transaction: Transaction,
+    /// The first began it, unless it was recovered.
+    participants: Vec<Participant>,
+}
+
+#[derive(Default)]
+pub(crate) struct Branches {
+    by_id: HashMap<TransactionId, Branch>,
+    ids: HashMap<Xid, TransactionId>,
+    /// Rolled back with several connections' work in them. One that repeats its own share after
+    /// reconnecting must not be able to commit that alone.
+    lost: VecDeque<Xid>,
+}
+
+impl Branches {
+    pub fn recover(
+        &mut self,
+        broker: &Broker,
+        prepared: Vec<RecoveredTransaction>,
+        mut jobs: HashMap<TransactionId, Vec<NewJob>>,
+    ) {
+        let queues = broker.table.read().queues().into_iter().map(|it| (it.id(), it)).collect();
+        for recovered in prepared {
+            let xid = Xid::decode(recovered.name.clone());
+            tracing::info!("the XA transaction {xid} is prepared, and waits for its manager");
+            let jobs = jobs.remove(&recovered.transaction).unwrap_or_default();
+            self.insert(xid, Transaction::recover(broker, recovered, jobs, &queues));
+        }
+    }
+
+    pub fn transaction(&mut self, id: TransactionId) -> Option<&mut Transaction> {
+        self.by_id.get_mut(&id).map(|branch| &mut branch.transaction)
+    }
+
+    pub fn prepared(&self) -> Vec<Xid> {
+        let prepared = self.by_id.values().filter(|branch| branch.transaction.is_prepared);
+        prepared.map(|branch| branch.xid.clone()).collect()
+    }
+
+    /// Begins the branch if it is new.
+    pub fn join(
+        &mut self,
+        broker: &Broker,
+        xid: &Xid,
+        newcomer: Participant,
+        effects: &mut Effects,
+    ) -> Result<TransactionId, BrokerError> {
+        if let Some(branch) = self.ids.get(xid).and_then(|id| self.by_id.get(id))
+            && !branch.transaction.is_prepared
+            && branch.participants.iter().any(|it| newcomer.connection.replaces(&it.connection))
+        {
+            // It is about to repeat its work.
+            self.abandon(broker, branch.transaction.id, effects);
+        }
+        let id = match self.ids.get(xid) {
+            Some(id) => *id,
+            None => self.begin(broker, xid)?,
+        };
+        let participants = &mut self.by_id.get_mut(&id).expect("each id has a branch").participants;
+        match participants.iter_mut().find(|it| it.connection.number == newcomer.connection.number)
+        {
+            Some(known) => known.active_count = known.active_count.saturating_add(1),
+            None => participants.push(newcomer),
+        }
+        Ok(id)
+    }
+
+    pub fn end(&mut self, id: TransactionId, connection: u64) {
+        let participants = self.by_id.get_mut(&id).into_iter().flat_map(|it| &mut it.participants);
+        for participant in participants.filter(|it| it.connection.number == connection) {
+            participant.active_count = participant.active_count.saturating_sub(1);
+        }
+    }
+
+    /// Unless it is prepared, a branch goes with the connection that began it, or with one whose
+    /// work in it is incomplete.
+    pub fn leave(
+        &mut self,
+        broker: &Broker,
+        id: TransactionId,
+        connection: u64,
+        effects: &mut Effects,
+    ) {
+        let Some(branch) = self.by_id.get(&id).filter(|it| !it.transaction.is_prepared) else {
+            return;
+        };
+        let mut participants = branch.participants.iter().enumerate();
+        if participants.any(|(index, it)| {
+            it.connection.number == connection && (index == 0 || it.active_count > 0)
+        }) {
+            self.abandon(broker, id, effects);
+        }
+    }
+
+    pub fn prepare(
+        &mut self,
+        broker: &Broker,
+        xid: &Xid,
+        effects: &mut Effects,
+    ) -> Result<Vote, BrokerError> {
+        let id = self.id_of(xid)?;
+        let transaction = self.transaction(id).expect("each id has a branch");
+        if transaction.is_prepared {
+            return Ok(Vote::Commit);
+        } else if transaction.is_empty() {
+            self.remove(id).conclude(broker, true, effects);
+            return Ok(Vote::ReadOnly);
+        }
+        if let Err(error) = transaction.prepare(broker, xid.encode()) {
+            self.roll_back(broker, xid, effects)?;
+            return Err(error);
+        }
+        broker.report_transaction(TransactionStep::Prepared, id);
+        Ok(Vote::Commit)
+    }
+
+    pub fn commit(
+        &mut self,
+        broker: &Arc<Broker>,
+        xid: &Xid,
+        is_one_phase: bool,
+        effects: &mut Effects,
+    ) -> Result<(), BrokerError> {
+        let id = self.id_of(xid)?;
+        if !is_one_phase && !self.by_id[&id].transaction.is_prepared {
+            return Err(BrokerError::NotPrepared(xid.clone()));
+        }
+        let Branch { transaction, participants, .. } = self.remove(id);
+        let committed = transaction.commit(broker, || {}, effects);
+        announce(
+            broker,
+            &participants,
+            Resolution { transaction: id, is_committed: committed.is_ok() },
+            effects,
+        );
+        committed.map(drop)
+    }
+
+    pub fn roll_back(
+        &mut self,
+        broker: &Broker,
+        xid: &Xid,
+        effects: &mut Effects,
+    ) -> Result<(), BrokerError> {
+        let id = self.id_of(xid)?;
+        self.remove(id).conclude(broker, false, effects);
+        Ok(())
+    }
+
+    fn begin(&mut self, broker: &Broker, xid: &Xid) -> Result<TransactionId, BrokerError> {
+        if self.by_id.len() >= MAX_BRANCHES {
+            return Err(BrokerError::TooManyBranches { limit: MAX_BRANCHES });
+        } else if xid.global.len().max(xid.branch.len()) > MAX_XID_PART_BYTES {
+            return Err(BrokerError::XidTooLong { limit: MAX_XID_PART_BYTES });
+        }
+        let mut transaction = Transaction::new(broker);
+        if self.lost.contains(xid) {
+            transaction.doom("a connection that had worked in it broke".to_owned());
+        }
+        let id = transaction.id;
+        broker.report_transaction(TransactionStep::Begun, id);
+        self.insert(xid.clone(), transaction);
+        Ok(id)
+    }
+
+    fn abandon(&mut self, broker: &Broker, id: TransactionId, effects: &mut Effects) {
+        let branch = self.remove(id);
+        if branch.participants.len() > 1 {
+            self.lost.truncate(REMEMBERED_LOSSES - 1);
+            self.lost.push_front(branch.xid.clone());
+        }
+        branch.conclude(broker, false, effects);
+    }
+
+    fn id_of(&self, xid: &Xid) -> Result<TransactionId, BrokerError> {
+        self.ids.get(xid).copied().ok_or_else(|| BrokerError::UnknownBranch(xid.clone()))
+    }
+
+    fn insert(&mut self, xid: Xid, transaction: Transaction) {
+        self.ids.insert(xid.clone(), transaction.id);
+        self.by_id.insert(transaction.id, Branch { xid, transaction, participants: Vec::new() });
+    }
+
+    fn remove(&mut self, id: TransactionId) -> Branch {
+        let branch = self.by_id.remove(&id).expect("each id has a branch");
+        self.ids.remove(&branch.xid);
+        branch
+    }
+}
+
+impl Branch {
+    /// Without an effect: `is_committed` is for one that has done nothing.
+    fn conclude(self, broker: &Broker, is_committed: bool, effects: &mut Effects) {
+        let transaction = self.transaction.id;
+        self.transaction.roll_back(broker, Rollback::LeaveWithConsumer, effects);
+        announce(broker, &self.participants, Resolution { transaction, is_committed }, effects);
+    }
+}
+
+fn announce(
+    broker: &Broker,
+    participants: &[Participant],
+    resolution: Resolution,
+    effects: &mut Effects,
+) {
+    broker.report_transaction(
+        TransactionStep::ending(resolution.is_committed),
+        resolution.transaction,
+    );
+    for mailbox in participants.iter().filter_map(|participant| participant.mailbox.upgrade()) {
+        effects.wakers.extend(mailbox.post_resolution(resolution));
+    }
+}

@@ -1,0 +1,168 @@
+//! Routes a transaction's sends, and makes all its work visible at once.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use ferrymq_store::{QueueId, Record};
+use foldhash::HashMap;
+use parking_lot::MutexGuard;
+
+use super::{Enlisted, Staged, Transaction};
+use crate::address::Bound;
+use crate::broker::now;
+use crate::effects::Effects;
+use crate::publish::{Placement, Sequenced};
+use crate::queue::Item;
+use crate::routing::{Plan, Recipient, Visit};
+use crate::{Broker, BrokerError, Rollback};
+
+/// Each number is an index of the transaction's posts.
+#[derive(Default)]
+pub(super) struct Routed {
+    /// None is empty.
+    pub by_queue: HashMap<QueueId, Vec<(usize, Bound)>>,
+    visits: Vec<(usize, Visit)>,
+}
+
+impl Routed {
+    fn is_current(&self, sequenced: &Sequenced) -> bool {
+        self.visits.iter().all(|(_, visit)| visit.is_current(sequenced))
+            && !self.by_queue.values().any(|sends| sends[0].1.queue.is_deleted(sequenced))
+    }
+}
+
+impl Transaction {
+    /// Returns whether the store is involved. If so, `then` runs once the commit is durable.
+    /// After an error other than a halt, it has been rolled back.
+    pub fn commit(
+        mut self,
+        broker: &Arc<Broker>,
+        then: impl FnOnce() + Send + 'static,
+        effects: &mut Effects,
+    ) -> Result<bool, BrokerError> {
+        let (routed, sequenced) = match self.route(broker) {
+            Ok(routed) => routed,
+            Err(error) => {
+                self.roll_back(broker, Rollback::LeaveWithConsumer, effects);
+                return Err(error);
+            }
+        };
+        let (now, is_known_to_store) = (now(), self.is_known_to_store());
+        for (index, visit) in &routed.visits {
+            broker.note_arrival(visit, &self.posts[*index].1);
+        }
+        let (staged, mut records) =
+            (std::mem::take(&mut self.staged), std::mem::take(&mut self.records));
+        let placements = self.place(routed, staged, &sequenced, &mut records);
+        if is_known_to_store {
+            let bases = placements.iter().map(|at| (at.queue.id(), at.base));
+            records.push(Record::Committed(self.id, bases.collect()));
+        }
+        records.extend(self.consumed().map(|(queue, item)| Record::Removed(queue, item.entry.key)));
+        let due_times: Vec<_> =
+            self.jobs.iter().map(|it| it.record_commit(now, &mut records)).collect();
+        broker.publish_atomically(sequenced, placements, &records, then, effects)?;
+        let is_stored = !records.is_empty();
+        drop(records);
+
+        for Enlisted { queue, deliveries } in self.enlisted.values() {
+            queue.update(now, effects, |queue, _| {
+                deliveries.iter().for_each(|(_, (_, item))| queue.consume(item));
+            });
+        }
+        if !self.jobs.is_empty() {
+            broker.scheduler.start_jobs(due_times.into_iter().zip(self.jobs));
+        }
+        Ok(is_stored)
+    }
+
+    /// Routing comes before the lock, because bindings are locked before the sequencer.
+    pub(super) fn route<'a>(
+        &self,
+        broker: &'a Broker,
+    ) -> Result<(Routed, MutexGuard<'a, Sequenced>), BrokerError> {
+        if let Some(cause) = &self.doom {
+            return Err(BrokerError::RolledBack(cause.clone()));
+        }
+        let mut plan = Plan::default();
+        loop {
+            let mut routed = Routed::default();
+            for (index, (_, post)) in self.posts.iter().enumerate() {
+                match broker.plan(post, &mut plan) {
+                    // Whoever asked for this reply has gone, and it is too late to refuse the send.
+                    Err(BrokerError::NoSuchTemporary(_)) => continue,
+                    planned => planned?,
+                }
+                for bound in plan.targets.drain(..) {
+                    routed.by_queue.entry(bound.queue.id()).or_default().push((index, bound));
+                }
+                routed.visits.extend(plan.visits.drain(..).map(|visit| (index, visit)));
+            }
+            let sequenced = broker.sequencer.lock();
+            if routed.is_current(&sequenced) {
+                return self.check_staging(&sequenced).map(|()| (routed, sequenced));
+            }
+        }
+    }
+
+    /// Its other sends would go to a new queue of that name, and the commit would be split.
+    fn check_staging(&self, sequenced: &Sequenced) -> Result<(), BrokerError> {
+        let deleted = self.staged.values().find(|staged| staged.queue.is_deleted(sequenced));
+        match deleted.filter(|_| !self.is_prepared) {
+            Some(Staged { queue, .. }) => Err(BrokerError::RolledBack(format!(
+                "{} was deleted meanwhile; run the transaction again",
+                queue.binding.destination,
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn place<'a>(
+        &'a self,
+        routed: Routed,
+        mut staged: BTreeMap<QueueId, Staged>,
+        sequenced: &Sequenced,
+        records: &mut Vec<Record<'a>>,
+    ) -> Vec<Placement> {
+        let (mut placements, mut is_written) = (Vec::new(), vec![false; self.posts.len()]);
+        for (id, sends) in routed.by_queue {
+            let queue = Arc::clone(&sends[0].1.queue);
+            let mut items = staged.remove(&id).map(|staged| staged.items).unwrap_or_default();
+            let (base, staged_count) =
+                (queue.take_positions(self.send_count, sequenced), items.len());
+            items.iter_mut().for_each(|item| item.shift(base));
+            for (index, bound) in sends {
+                let (offset, post) = &self.posts[index];
+                if items[..staged_count]
+                    .binary_search_by_key(&(base + offset), Item::position)
+                    .is_ok()
+                {
+                    continue;
+                }
+                let mut item = bound.item(&post.body, base + offset);
+                if let Recipient::Queue { delivery_count, .. } = post.to {
+                    item.entry.delivery_count = delivery_count;
+                }
+                if item.is_stored {
+                    if !std::mem::replace(&mut is_written[index], true) {
+                        records.push(Record::Stored(post.body.id, &post.body.message));
+                    }
+                    records.push(Record::Enqueued(id, item.entry.clone()));
+                }
+                items.push(item);
+            }
+            if staged_count > 0 {
+                items.sort_by_key(Item::position);
+            }
+            placements.push(Placement { queue, base, items });
+        }
+        for Staged { queue, mut items } in staged.into_values() {
+            if !queue.is_deleted(sequenced) {
+                let base = queue.take_positions(self.send_count, sequenced);
+                items.iter_mut().for_each(|item| item.shift(base));
+                placements.push(Placement { queue: Arc::clone(&queue), base, items });
+            }
+        }
+        placements
+    }
+}

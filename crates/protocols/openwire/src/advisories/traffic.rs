@@ -1,0 +1,103 @@
+//! Advisories about messages, and about those who send or take them too fast or too slowly.
+
+use ferrymq_broker::{ConsumerFacts, EventKind, MessageEvent, Outlet, ProducerFacts, Site};
+use ferrymq_message::{Target, Value};
+
+use super::message::{Details, TYPE};
+use super::{Advisories, is_advisory, names, seal};
+use crate::codec::{Advice, ConsumerInfo, ProducerInfo, WireMessage};
+use crate::envelope;
+
+/// A plugin may have had the event reported where no policy asks for an advisory.
+fn is_advised(site: &Site, kind: EventKind) -> bool {
+    site.policy.reports.kinds().contains(kind) && !is_advisory(&site.target.destination)
+}
+
+impl Advisories {
+    pub(super) fn tell_of_message(&mut self, event: &MessageEvent, outlet: &mut Outlet<'_>) {
+        let MessageEvent { kind, site, message, overlay, .. } = event;
+        let is_readable = message.message.format == envelope::FORMAT;
+        let opened = (is_advised(site, *kind) && is_readable)
+            .then(|| envelope::open(&message.message, overlay.as_deref()));
+        let Some(Ok(mut wire)) = opened else { return };
+        // A subscription may be fed by many topics.
+        let sent_to = wire.destination.as_ref().filter(|_| site.target.destination.is_topic());
+        let target = sent_to.map_or_else(|| site.target.clone(), Target::from);
+        if is_advisory(&target.destination) || wire.jms_type == Some(TYPE.into()) {
+            return;
+        }
+        let topic = names::about(*kind, &target);
+        if *kind == EventKind::NoConsumers {
+            wire.destination = Some((&topic).into());
+            return outlet.announce(&topic, None, |_| seal(&mut self.sealer, &mut wire));
+        }
+        self.tell(&topic, outlet, || {
+            wire.content.take_if(|_| !site.policy.reports.with_bodies);
+            let details = details(event, &wire, &target);
+            Some((Some(Advice::Message(wire)), details))
+        });
+    }
+
+    pub(super) fn tell_of_slow_consumer(
+        &mut self,
+        site: &Site,
+        consumer: &ConsumerFacts,
+        outlet: &mut Outlet<'_>,
+    ) {
+        let label = &consumer.options.label;
+        let advice = label.detail::<ConsumerInfo>().cloned().map(Advice::Consumer);
+        let details = vec![("consumerId", Value::Text(label.name.clone()))];
+        self.tell_at(site, EventKind::SlowConsumer, advice, details, outlet);
+    }
+
+    pub(super) fn tell_of_fast_producer(
+        &mut self,
+        site: &Site,
+        producer: &ProducerFacts,
+        outlet: &mut Outlet<'_>,
+    ) {
+        let advice = producer.label.detail::<ProducerInfo>().cloned().map(Advice::Producer);
+        let details = vec![("producerId", Value::Text(producer.label.name.clone()))];
+        self.tell_at(site, EventKind::FastProducer, advice, details, outlet);
+    }
+
+    pub(super) fn tell_of_full(&mut self, site: &Site, used_bytes: u64, outlet: &mut Outlet<'_>) {
+        let details = vec![
+            ("usageName", Value::Text(format!("default:memory:{}:memory", site.target.to_uri()))),
+            ("usageCount", Value::Long(used_bytes.try_into().unwrap_or(i64::MAX))),
+        ];
+        self.tell_at(site, EventKind::Full, None, details, outlet);
+    }
+
+    fn tell_at(
+        &mut self,
+        site: &Site,
+        kind: EventKind,
+        advice: Option<Advice>,
+        details: Details,
+        outlet: &mut Outlet<'_>,
+    ) {
+        if is_advised(site, kind) {
+            self.tell(&names::about(kind, &site.target), outlet, || Some((advice, details)));
+        }
+    }
+}
+
+/// The misspelt names are Classic's.
+fn details(event: &MessageEvent, wire: &WireMessage, target: &Target) -> Details {
+    use EventKind::*;
+    let id = wire.id.as_ref().and_then(|id| id.printed()).filter(|_| event.kind != DeadLettered);
+    let destination = (!matches!(event.kind, Expired | DeadLettered)).then(|| target.to_uri());
+    let consumer = event.consumer.as_ref().map(|it| it.options.label.name.clone());
+    let texts =
+        [("orignalMessageId", id), ("orignalDestination", destination), ("consumerId", consumer)];
+    let mut details: Details =
+        texts.into_iter().filter_map(|(name, it)| Some((name, Value::Text(it?)))).collect();
+    if event.kind == Evicted {
+        details.push((
+            "discardedCount",
+            Value::Int(event.evicted_count.try_into().unwrap_or(i32::MAX)),
+        ));
+    }
+    details
+}
