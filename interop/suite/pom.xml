@@ -20,6 +20,7 @@
     <legacy.version>6.3.3</legacy.version>
     <jms.package>jakarta.jms</jms.package>
     <excluded.tags />
+    <excluded.sources />
   </properties>
 
   <dependencies>
@@ -91,7 +92,7 @@
             <configuration>
               <target>
                 <sync todir="${project.build.testSourceDirectory}" granularity="0">
-                  <fileset dir="${project.basedir}/src/test/java" />
+                  <fileset dir="${project.basedir}/src/test/java" excludes="${excluded.sources}" />
                 </sync>
                 <replace dir="${project.build.testSourceDirectory}" encoding="UTF-8"
                          token="jakarta.jms" value="${jms.package}" />
@@ -156,7 +157,81 @@
       <properties>
         <client.version>5.19.9</client.version>
         <jms.package>javax.jms</jms.package>
+        <excluded.sources>org/ferrymq/interop/frameworks/**</excluded.sources>
       </properties>
+    </profile>
+    <profile>
+      <!-- These need jakarta.jms, so the profile is active unless the client is 5. -->
+      <id>frameworks</id>
+      <activation>
+        <property><name>client</name><value>!5</value></property>
+      </activation>
+      <properties>
+        <!-- Camel and Spring Boot share one Spring Framework, so they move to a new line of it together. -->
+        <spring-boot.version>4.1.3</spring-boot.version>
+        <camel.version>4.22.3</camel.version>
+      </properties>
+      <dependencies>
+        <dependency>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-starter-activemq</artifactId>
+          <version>${spring-boot.version}</version>
+          <scope>test</scope>
+          <exclusions>
+            <!-- The client and the logger stay the suite's own, and no broker can be embedded. -->
+            <exclusion><groupId>org.apache.activemq</groupId><artifactId>*</artifactId></exclusion>
+            <exclusion>
+              <groupId>org.springframework.boot</groupId>
+              <artifactId>spring-boot-starter-logging</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
+          <groupId>org.messaginghub</groupId>
+          <artifactId>pooled-jms</artifactId>
+          <version>3.2.6</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.camel</groupId>
+          <artifactId>camel-core</artifactId>
+          <version>${camel.version}</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.camel</groupId>
+          <artifactId>camel-jms</artifactId>
+          <version>${camel.version}</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.jboss.narayana.jta</groupId>
+          <artifactId>narayana-jta</artifactId>
+          <version>7.3.4.Final</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <!-- Narayana needs it, and leaves it to the application to provide. -->
+          <groupId>org.jboss.logging</groupId>
+          <artifactId>jboss-logging</artifactId>
+          <version>3.6.3.Final</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-surefire-plugin</artifactId>
+            <configuration>
+              <!-- The frameworks log through SLF4J, into the client's log. -->
+              <systemPropertyVariables>
+                <org.jboss.logging.provider>slf4j</org.jboss.logging.provider>
+                <org.springframework.boot.logging.LoggingSystem>none</org.springframework.boot.logging.LoggingSystem>
+              </systemPropertyVariables>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <profile>
       <id>broker-classic</id>
