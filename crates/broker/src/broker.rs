@@ -23,7 +23,7 @@ use crate::roster::Roster;
 use crate::schedule::{self, Scheduler};
 use crate::sequences::{self, Sequences};
 use crate::timers::Timers;
-use crate::transaction::Branches;
+use crate::transaction::{Branches, COMMITS_TABLE, Commits};
 use crate::{BrokerError, BrokerSettings, Policy, Scope};
 
 /// Called once, if the store fails or is taken over. The broker confirms nothing from then on;
@@ -98,6 +98,7 @@ impl Broker {
         let rules =
             settings.policies.iter().map(|it| (it.scope.clone(), Arc::new(it.policy.clone())));
         let jobs = read_table(&*store, schedule::TABLE)?;
+        let commits = Commits::recover(read_table(&*store, COMMITS_TABLE)?);
         let node_id = identity::node_id(&*store, recovered.term)?;
         let broker = Arc::new(Self {
             policies: rules.chain([(Scope::Everything, Arc::default())]).collect(),
@@ -130,7 +131,7 @@ impl Broker {
             broker.recover_queue(queue, row.and_then(|row| DurableDefinition::decode(row)));
         }
         let prepared_jobs = broker.recover_jobs(jobs);
-        broker.branches.lock().recover(&broker, recovered.prepared, prepared_jobs);
+        broker.branches.lock().recover(&broker, recovered.prepared, prepared_jobs, commits);
         broker.start_logging();
         for destination in &broker.settings.destinations {
             // It fails only by halting the broker, of which `on_halt` has been told.

@@ -83,7 +83,14 @@ impl Broker {
         plan.path.clear();
         match &post.to {
             Recipient::Route(route) => self.follow(route, None, post, plan)?,
-            Recipient::Queue { queue, .. } if queue.was_deleted() => {}
+            Recipient::Queue { queue, .. } if queue.was_deleted() => {
+                // It may only have been removed as unused. A subscription's end is for good.
+                let destination = &queue.binding.destination;
+                if !destination.is_topic() && !queue.is_temporary {
+                    let successor = self.route_unchecked(destination)?.0.own_queue();
+                    plan.targets.extend(successor.as_ref().map(Bound::to));
+                }
+            }
             Recipient::Queue { queue, .. } => plan.targets.push(Bound::to(queue)),
         }
         if !plan.passed.is_empty() {

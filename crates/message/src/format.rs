@@ -80,6 +80,9 @@ pub trait Format: Send + Sync {
     /// The body as an XPath selector sees it, if it is text of at most `max_bytes`.
     fn text<'a>(&self, message: &'a Message, max_bytes: usize) -> Option<Cow<'a, str>>;
 
+    /// Where its sender sent it.
+    fn destination(&self, message: &Message) -> Option<Target>;
+
     fn reply_to(&self, message: &Message) -> Option<Target>;
 
     /// A copy with the changes, whose envelope also agrees with the header's durability and

@@ -5,7 +5,7 @@ use crate::{Destination, Value};
 #[derive(Debug, Clone, PartialEq)]
 pub struct Overlay {
     pub destination: Destination,
-    /// Where the sender sent the message. If it is `destination`, none is shown.
+    /// Where the message was before. If it is `destination`, the sender's own stands.
     pub origin: Destination,
     /// These replace the sender's properties of the same names.
     pub properties: Vec<(String, Value)>,

@@ -13,7 +13,7 @@ pub struct MintedId<'a> {
 #[derive(Debug, Clone, Default)]
 pub struct Revision<'a> {
     pub id: Option<MintedId<'a>>,
-    /// The one before becomes the original destination, unless the message has one.
+    /// The one before becomes the original destination, if it is another.
     pub destination: Option<Target>,
     pub timestamp: Option<Timestamp>,
     pub type_name: Option<&'a str>,

@@ -83,7 +83,17 @@ impl<'a> Candidate<'a> {
     }
 
     fn field(&self, field: Field) -> Datum<'a> {
+        let moved_from =
+            self.overlay.filter(|it| it.origin != it.destination && !it.origin.is_topic());
         match self.format.field(self.message, field).into() {
+            Datum::Text(sent_to) if field == Field::Destination => {
+                match moved_from.map(|it| &it.origin.address) {
+                    Some(queue) if sent_to.strip_prefix("temp-queue://") != Some(queue) => {
+                        Datum::Text(format!("queue://{queue}").into())
+                    }
+                    _ => Datum::Text(sent_to),
+                }
+            }
             Datum::Null if field == Field::UserId => self.property("JMSXUserID"),
             value => value,
         }

@@ -53,8 +53,27 @@ impl Broker {
 
     /// Of the destinations that `matching` names, by name or by wildcard; or of all.
     pub fn destination_stats(&self, matching: Option<&Target>) -> Vec<DestinationStats> {
+        let mut addresses = self.addresses(matching);
+        addresses.sort_by(|one, other| one.target().destination.cmp(&other.target().destination));
+        addresses.iter().map(|address| address.census()).collect()
+    }
+
+    /// The sum of what [`Broker::destination_stats`] would count, without a look at each subscription.
+    pub fn consumer_count(&self, matching: &Target) -> u64 {
+        let count = |address: &Arc<Address>| match address.own_queue() {
+            Some(queue) => queue.stats().consumers,
+            None => address.queues.read().iter().filter(|it| it.is_subscription()).count(),
+        };
+        self.addresses(Some(matching)).iter().map(count).sum::<usize>() as u64
+    }
+
+    pub fn producer_count(&self, matching: &Target) -> u64 {
+        self.addresses(Some(matching)).iter().map(|it| it.producers.load(Relaxed)).sum()
+    }
+
+    fn addresses(&self, matching: Option<&Target>) -> Vec<Arc<Address>> {
         let table = self.table.read();
-        let mut addresses: Vec<Arc<Address>> = match matching {
+        match matching {
             None => table.addresses().cloned().collect(),
             Some(Target { destination, is_temporary: true }) => {
                 table.temporary.address(destination).into_iter().cloned().collect()
@@ -65,10 +84,7 @@ impl Broker {
                 matching.map(|(_, address)| Arc::clone(address)).collect()
             }
             Some(target) => table.lasting.get(&target.destination).into_iter().cloned().collect(),
-        };
-        drop(table);
-        addresses.sort_by(|one, other| one.target().destination.cmp(&other.target().destination));
-        addresses.iter().map(|address| address.census()).collect()
+        }
     }
 
     /// Of every destination since the start, and how many producers name one.

@@ -86,7 +86,7 @@ impl Table {
     }
 
     pub fn durable_queue_by_id(&self, id: QueueId) -> Option<&Arc<QueueHandle>> {
-        self.durable.values().map(|(_, it)| &it.queue).find(|queue| queue.id() == id)
+        self.durable_queues.get(&id)
     }
 }
 
@@ -119,6 +119,7 @@ impl Broker {
         let mut spec =
             QueueSpec { is_durable, filter, ..self.new_spec(&topic, Lifetime::Lasting, false) };
         spec.binding.name = definition.name.as_str().into();
+        spec.has_several_sources = super::are_several(&definition.topics);
         spec.subscriber = Some(definition.subscriber());
         if is_durable {
             let (key, value) =
@@ -143,6 +144,7 @@ impl Broker {
         let known = table.durable.remove(&(client_id.to_owned(), name.to_owned()));
         let (definition, subscription) =
             known.ok_or_else(|| BrokerError::UnknownSubscription(name.into()))?;
+        table.durable_queues.remove(&subscription.queue.id());
         table.unbind(&subscription);
         let key = DurableDefinition::row_key(subscription.queue.id());
         let records = vec![Record::RowDeleted { table: TABLE, key }];
@@ -186,6 +188,7 @@ impl Broker {
         newcomer: Option<Newcomer<'_>>,
     ) {
         let subscription = self.bind_to_topics(table, &definition.topics, queue, newcomer);
+        table.durable_queues.insert(queue.id(), Arc::clone(queue));
         table.durable.insert(definition.key(), (definition, subscription));
     }
 }

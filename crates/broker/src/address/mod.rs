@@ -59,6 +59,7 @@ pub(crate) struct Table {
     /// Each consumes from every queue that one of its patterns matches, and from each new one.
     queue_wildcards: Vec<(Vec<String>, Arc<Pool>)>,
     durable: durable::Subscriptions,
+    durable_queues: HashMap<QueueId, Arc<QueueHandle>>,
     /// What the destinations that have been removed had counted.
     retired: QueueStats,
     /// The connection that the table is locked for, to be named in events.
@@ -148,6 +149,10 @@ impl Table {
     }
 }
 
+fn are_several(topics: &[String]) -> bool {
+    topics.len() > 1 || topics.iter().any(|name| pattern::is_pattern(name))
+}
+
 fn check_name(name: &str) -> Result<(), BrokerError> {
     const LIMIT: usize = BrokerSettings::MAX_DESTINATION_NAME_BYTES;
     match name.len() {
@@ -232,6 +237,7 @@ impl Broker {
         let spec = QueueSpec {
             is_durable: true,
             filter: row.as_ref().map(DurableDefinition::filter).unwrap_or_default(),
+            has_several_sources: row.as_ref().is_some_and(|it| are_several(&it.topics)),
             subscriber: row.as_ref().map(DurableDefinition::subscriber),
             ..self.spec(binding, Lifetime::Lasting, false)
         };
@@ -312,7 +318,16 @@ impl Broker {
         let target = Target { destination: binding.destination.clone(), is_temporary };
         let policy = self.policy_for(&target);
         let (filter, subscriber) = (Filter::default(), None);
-        QueueSpec { binding, lifetime, is_temporary, is_durable: false, policy, filter, subscriber }
+        QueueSpec {
+            binding,
+            lifetime,
+            is_temporary,
+            has_several_sources: false,
+            is_durable: false,
+            policy,
+            filter,
+            subscriber,
+        }
     }
 
     pub fn policy_for(&self, target: &Target) -> Arc<Policy> {

@@ -9,6 +9,7 @@ use super::{Address, Bound, Table, Wildcard, check_name};
 use crate::broker::now;
 use crate::effects::Effects;
 use crate::filter::Filter;
+use crate::publish::Sequenced;
 use crate::queue::{Lifetime, QueueHandle, QueueSpec};
 use crate::{Broker, BrokerError, Route, pattern};
 
@@ -49,7 +50,8 @@ impl Broker {
         table.check_topics(topics)?;
         let spec =
             self.new_spec(&Destination::multicast(&topics[0]), Lifetime::Subscription, false);
-        let queue = QueueHandle::new(QueueSpec { filter, ..spec }, 0, self);
+        let has_several_sources = super::are_several(topics);
+        let queue = QueueHandle::new(QueueSpec { filter, has_several_sources, ..spec }, 0, self);
         Ok(self.bind_to_topics(table, topics, &queue, Some(newcomer)))
     }
 
@@ -103,16 +105,40 @@ impl Broker {
         if !is_new || !(*is_retroactive || (topic.policy().is_always_retroactive && !is_durable)) {
             return;
         }
-        let (now, sequenced) = (now(), self.sequencer.lock());
+        self.give_history(topic, &bound, &self.sequencer.lock(), effects);
+    }
+
+    /// A virtual topic's queue that has never had a message is a new subscription too.
+    pub(crate) fn catch_up(&self, route: &Route, newcomer: Newcomer<'_>) {
+        let due = route.0.fed_by.iter().map(|topic| &topic.0);
+        for topic in due.filter(|it| newcomer.is_retroactive || it.policy().is_always_retroactive) {
+            let queues = topic.queues.read();
+            let its = queues.iter().find(|it| it.queue.binding.destination == *route.destination());
+            let sequenced = self.sequencer.lock();
+            if let Some(bound) =
+                its.filter(|it| it.queue.stats().enqueued + it.queue.stats().depth == 0)
+            {
+                self.give_history(topic, bound, &sequenced, newcomer.effects);
+            }
+        }
+    }
+
+    fn give_history(
+        &self,
+        topic: &Address,
+        bound: &Bound,
+        sequenced: &Sequenced,
+        effects: &mut Effects,
+    ) {
         topic.version.fetch_add(1, Relaxed);
-        self.trim_history(topic, now);
+        self.trim_history(topic, now());
         let history = topic.history.lock().messages();
         for kept in
             history.into_iter().filter(|it| bound.admits(self.formats, &it.body.message, None))
         {
-            let target = Bound { overlay: kept.overlay, ..bound.clone() };
+            let target = Bound { overlay: bound.overlay.clone().or(kept.overlay), ..bound.clone() };
             // It fails only by halting the broker.
-            let _ = self.push(&sequenced, &[&target], &kept.body, Vec::new(), None, effects);
+            let _ = self.push(sequenced, &[&target], &kept.body, Vec::new(), None, effects);
         }
     }
 }

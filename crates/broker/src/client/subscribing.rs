@@ -123,7 +123,14 @@ impl Client {
                     Some(queue) if is_browser => {
                         return Ok(self.join(queue.snapshot(&broker)?, None, facts));
                     }
-                    Some(queue) => return Ok(self.join(queue, None, facts)),
+                    Some(queue) => {
+                        let attachment = self.join(queue, None, facts);
+                        broker.catch_up(
+                            &route,
+                            Newcomer { is_retroactive, effects: &mut self.effects },
+                        );
+                        return Ok(attachment);
+                    }
                     None if is_temporary => broker.subscribe_to_temporary(route, filter, newcomer),
                     None => {
                         let topics = [route.destination().address.to_string()];

@@ -124,10 +124,15 @@ struct Worker<'a> {
 /// No answer about a branch, not even an error, may reach its manager before a [`Client::sync`]:
 /// it may rest on what another connection has just done.
 impl Client {
-    /// Begins, joins or resumes a branch.
-    pub fn join_branch(&mut self, xid: &Xid) -> Result<TransactionId, BrokerError> {
+    /// Begins, joins or resumes a branch. A client that `may_repeat` its sends after reconnecting
+    /// then gets [`BrokerError::AlreadyPrepared`] for those that the broker has.
+    pub fn join_branch(
+        &mut self,
+        xid: &Xid,
+        may_repeat: bool,
+    ) -> Result<TransactionId, BrokerError> {
         let (connection, mailbox) = (Arc::clone(&self.facts), Arc::downgrade(&self.mailbox));
-        let participant = Participant { connection, mailbox, active_count: 1 };
+        let participant = Participant { connection, mailbox, active_count: 1, may_repeat };
         let id =
             self.with_branches(|it, broker, effects| it.join(broker, xid, participant, effects))?;
         self.branches.insert(id);

@@ -6,14 +6,14 @@ mod target;
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use ferrymq_message::{Destination, Target};
+use ferrymq_message::Destination;
 use ferrymq_store::Record;
 
 use crate::effects::Effects;
 use crate::queue::{Item, Pinned};
 use crate::reading::{Place, READ_ROUND_BYTES, READ_ROUND_ENTRIES};
 use crate::transaction::Transaction;
-use crate::{Broker, EventKind, HeldMessage, Route};
+use crate::{Broker, EventKind, HeldMessage, Route, Site};
 
 #[derive(Debug)]
 pub(crate) enum Cause {
@@ -25,6 +25,8 @@ pub(crate) enum Cause {
 /// It has left its queue, and the store still has it there.
 pub(crate) struct DeadLetter {
     pub source: Pinned,
+    /// Whose policy applies. For a subscription of several topics, it is the one that had the message.
+    pub site: Site,
     pub item: Item,
     pub cause: Cause,
 }
@@ -37,11 +39,6 @@ pub(crate) enum Fate {
 }
 
 impl DeadLetter {
-    pub fn source_target(&self) -> Target {
-        let destination = self.source.binding.destination.clone();
-        Target { destination, is_temporary: self.source.is_temporary }
-    }
-
     fn removal(&self) -> Option<Record<'static>> {
         self.item.is_stored.then(|| Record::Removed(self.source.id(), self.item.entry.key))
     }
@@ -65,16 +62,33 @@ impl Broker {
         effects: &mut Effects,
     ) {
         let judged = letters.into_iter().map(|letter| {
-            let fate = self.plugins.judge(&letter);
-            (fate.unwrap_or_else(|| letter.target().map_or(Fate::Dropped, Fate::Moved)), letter)
+            // Which topic it came from is in its body.
+            let is_known = !letter.source.has_several_sources;
+            (is_known.then(|| self.judge(&letter)), letter)
         });
         self.read_and_dispose(judged.collect(), effects);
+    }
+
+    fn judge(&self, letter: &DeadLetter) -> Fate {
+        let by_policy = || letter.target().map_or(Fate::Dropped, Fate::Moved);
+        self.plugins.judge(letter).unwrap_or_else(by_policy)
+    }
+
+    fn judge_by_topic(&self, letter: &mut DeadLetter) -> Fate {
+        let Item { entry, body, .. } = &letter.item;
+        let forwarded_to = entry.overlay.as_ref().map(|it| it.destination.clone().into());
+        let sent_to =
+            || body.as_ref().and_then(|it| self.formats.of(&it.message)?.destination(&it.message));
+        if let Some(target) = forwarded_to.or_else(sent_to) {
+            letter.site = Site { policy: self.policy_for(&target), target };
+        }
+        self.judge(letter)
     }
 
     /// Most moves need no body. The others' are read a round at a time, which keeps their order.
     fn read_and_dispose(
         self: &Arc<Self>,
-        mut rest: VecDeque<(Fate, DeadLetter)>,
+        mut rest: VecDeque<(Option<Fate>, DeadLetter)>,
         effects: &mut Effects,
     ) {
         let (mut round, mut unread, mut unread_bytes) = (Vec::new(), Vec::new(), 0);
@@ -82,7 +96,9 @@ impl Broker {
             && unread_bytes < READ_ROUND_BYTES
             && let Some((fate, letter)) = rest.pop_front()
         {
-            if letter.item.body.is_none() && self.needs_body(&fate, &letter) {
+            if letter.item.body.is_none()
+                && fate.as_ref().is_none_or(|it| self.needs_body(it, &letter))
+            {
                 unread_bytes += u64::from(letter.item.entry.size_bytes);
                 unread.push(round.len());
             }
@@ -121,11 +137,12 @@ impl Broker {
             }
     }
 
-    fn dispose(self: &Arc<Self>, letters: Vec<(Fate, DeadLetter)>, effects: &mut Effects) {
+    fn dispose(self: &Arc<Self>, letters: Vec<(Option<Fate>, DeadLetter)>, effects: &mut Effects) {
         let mut by_target: BTreeMap<Destination, Vec<DeadLetter>> = BTreeMap::new();
         let mut redeliveries = Vec::new();
         // A queue that was deleted meanwhile has taken its messages with it.
-        for (fate, letter) in letters.into_iter().filter(|(_, it)| !it.source.was_deleted()) {
+        for (fate, mut letter) in letters.into_iter().filter(|(_, it)| !it.source.was_deleted()) {
+            let fate = fate.unwrap_or_else(|| self.judge_by_topic(&mut letter));
             for kind in letter.events(&fate).filter(|kind| self.events.wants(*kind)) {
                 letter.source.inspect(|queue| queue.report(kind, &letter.item));
             }

@@ -23,11 +23,14 @@ const MAX_CAUSE_BYTES: usize = 1024;
 impl DeadLetter {
     fn overlay(&self, target: &Destination) -> Overlay {
         let entry = &self.item.entry;
-        let fresh = || Overlay::new(target.clone(), self.source.binding.destination.clone());
+        let fresh = || Overlay::new(self.site.target.destination.clone(), target.clone());
         let mut overlay = entry.overlay.as_deref().cloned().unwrap_or_else(fresh);
-        overlay.destination = target.clone();
-        if let Some(expires_at) = entry.expires_at {
-            overlay.set_property(EXPIRATION_PROPERTY, Value::Long(expires_at.unix_ms() as i64));
+        if overlay.destination != *target {
+            overlay.origin = std::mem::replace(&mut overlay.destination, target.clone());
+        }
+        if !overlay.properties.iter().any(|(name, _)| name == EXPIRATION_PROPERTY) {
+            let expires_at_ms = entry.expires_at.map_or(0, |at| at.unix_ms() as i64);
+            overlay.set_property(EXPIRATION_PROPERTY, Value::Long(expires_at_ms));
         }
         if !self.item.is_durable() {
             overlay.set_property(MODE_PROPERTY, Value::Text("NON_PERSISTENT".into()));
@@ -42,7 +45,7 @@ impl DeadLetter {
     }
 
     fn new_expiry(&self, now: Timestamp) -> Option<Timestamp> {
-        let time_to_live_ms = self.source.policy.dead_letters.time_to_live_ms;
+        let time_to_live_ms = self.site.policy.dead_letters.time_to_live_ms;
         (time_to_live_ms > 0).then(|| later_by(now, time_to_live_ms))
     }
 }
@@ -116,6 +119,7 @@ impl Broker {
                 continue;
             };
             (message.header.durable, message.header.expires_at) = (true, letter.new_expiry(now));
+            self.bake(&mut message, letter.item.entry.overlay.as_deref(), Vec::new());
             self.bake(&mut message, Some(&letter.overlay(route.destination())), Vec::new());
             let body = self.hold(message);
             // A subscriber that evicts it would otherwise be sent it again, for ever.

@@ -16,10 +16,7 @@ impl DeadLetterName {
 
     fn around(&self, name: &str, subscriber: Option<&str>) -> Destination {
         let name = subscriber.map_or_else(|| name.to_owned(), |it| format!("{name}.{it}"));
-        // A wildcard subscription's dead letters must have a name that can be consumed from.
-        let words: Vec<_> =
-            name.split('.').map(|it| if it == "*" || it == ">" { "_" } else { it }).collect();
-        let address = format!("{}{}{}", self.prefix, words.join("."), self.suffix).into();
+        let address = format!("{}{name}{}", self.prefix, self.suffix).into();
         Destination { address, routing: self.routing }
     }
 }
@@ -27,7 +24,7 @@ impl DeadLetterName {
 impl DeadLetter {
     /// `None` if the message is dropped.
     pub(super) fn target(&self) -> Option<Destination> {
-        let (policy, source) = (&self.source.policy.dead_letters, &self.source.binding.destination);
+        let (policy, source) = (&self.site.policy.dead_letters, &self.site.target.destination);
         if !(self.item.is_durable() || policy.takes_non_persistent)
             || (matches!(self.cause, Cause::Expired) && !policy.takes_expired)
         {

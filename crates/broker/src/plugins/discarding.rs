@@ -25,7 +25,7 @@ impl Discarding {
         let DiscardSettings {
             all, of_temporary_queues, of_temporary_topics, report_interval, ..
         } = self.settings;
-        let source = &letter.source.binding.destination;
+        let source = &letter.site.target.destination;
         let of_temporaries =
             if source.is_topic() { of_temporary_topics } else { of_temporary_queues };
         let is_dropped = all

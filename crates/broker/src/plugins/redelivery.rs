@@ -28,8 +28,8 @@ impl RedeliveryPolicy {
 impl RedeliverySettings {
     pub(super) fn judge(&self, letter: &DeadLetter) -> Option<Fate> {
         let Cause::Rejected(_) = letter.cause else { return None };
-        let (source, count) = (letter.source_target(), letter.item.entry.delivery_count);
-        let passes_on = match self.rules.iter().find(|(scope, _)| scope.covers(&source)) {
+        let (source, count) = (&letter.site.target, letter.item.entry.delivery_count);
+        let passes_on = match self.rules.iter().find(|(scope, _)| scope.covers(source)) {
             Some((_, policy)) if policy.max_redeliveries.is_none_or(|max| count < max) => {
                 return Some(Fate::Redelivered { delay_ms: policy.delay_ms(count) });
             }
@@ -51,7 +51,7 @@ impl Broker {
         self.bake(&mut message, entry.overlay.as_deref(), vec![delay]);
         let job = NewJob::new(
             self,
-            letter.source_target(),
+            letter.site.target.clone(),
             Schedule::once_after(delay_ms),
             self.hold(message),
         );

@@ -18,8 +18,15 @@ use crate::{Credit, Delivery, EventKind, Notice};
 /// How many messages one dispatch may pass over.
 const SEARCH_STEPS: usize = 4096;
 
+#[derive(Clone, Copy)]
+struct Found {
+    consumer: usize,
+    lane: usize,
+    position: Position,
+}
+
 enum Search {
-    Found { lane: usize, position: Position },
+    Found(Found),
     OnDisk(EntryKey),
     Nothing,
     OutOfSteps,
@@ -28,11 +35,12 @@ enum Search {
 impl Queue {
     /// Follows every change.
     pub fn dispatch(&mut self, now: Timestamp, effects: &mut Effects) {
-        let mut wanted = match self.continue_purge(effects) {
-            Some(key) => vec![key],
-            None if self.has_pools => self.deliver_with_pools(now, effects),
-            None => self.deliver_all(now, effects),
+        let purging_at = self.continue_purge(effects);
+        let mut wanted = match self.has_pools {
+            true => self.deliver_with_pools(now, effects),
+            false => self.deliver_all(now, effects),
         };
+        wanted.extend(purging_at);
         wanted.extend(self.sweep(now, effects));
         self.read_page(&wanted, effects);
         self.watch_pace(now, effects);
@@ -53,7 +61,7 @@ impl Queue {
         if self.starts_at.is_some_and(|starts_at| starts_at <= now || self.has_enough_consumers()) {
             self.starts_at = None;
         }
-        while self.deliver_one(now, &mut steps, &mut wanted, effects) {
+        while self.purge.is_none() && self.deliver_one(now, &mut steps, &mut wanted, effects) {
             wanted.clear();
         }
         wanted
@@ -108,7 +116,9 @@ impl Queue {
                     continue;
                 }
                 match self.search(index, now, steps, effects) {
-                    Search::Found { lane, position } => {
+                    Search::Found(found) => {
+                        let Found { consumer: index, lane, position } =
+                            self.spread_group(found, now, steps, effects);
                         let item = self.lanes[lane].take(position);
                         self.deliver(item, index, now, effects);
                         return true;
@@ -126,6 +136,40 @@ impl Queue {
             }
         }
         false
+    }
+
+    /// A new group goes to the consumer that has the fewest. If that has an older message to take
+    /// first, it is served that one.
+    fn spread_group(
+        &mut self,
+        found: Found,
+        now: Timestamp,
+        steps: &mut usize,
+        effects: &mut Effects,
+    ) -> Found {
+        let Found { consumer: index, lane, position } = found;
+        let spreads = self.consumers.len() > 1
+            && self.exclusive.is_none()
+            && self.policy.uses_consumer_priority
+            && !self.policy.has_strict_order_dispatch;
+        let is_new_group = |(_, slot): (_, &Slot)| matches!(slot, Slot::Item(item) if item.entry.group.is_some_and(|it| !self.groups.has_owner(it)));
+        if !spreads || !self.lanes[lane].next_from(position).is_some_and(is_new_group) {
+            return found;
+        }
+        let (priority, load) = (self.consumers[index].priority, |index: usize| {
+            self.groups.count_of(self.consumers[index].id)
+        });
+        let rivals = (0..self.consumers.len()).filter(|it| {
+            self.consumers[*it].priority == priority && self.consumers[*it].has_credit()
+        });
+        let Some(rival) = rivals.min_by_key(|it| load(*it)).filter(|it| load(*it) < load(index))
+        else {
+            return found;
+        };
+        match self.search(rival, now, steps, effects) {
+            Search::Found(first) => first,
+            _ => found,
+        }
     }
 
     fn search(
@@ -154,7 +198,7 @@ impl Queue {
                     if consumer.selector.as_ref().is_none_or(|selector| {
                         self.formats.selects(selector, &body.message, Some(&item.entry))
                     }) {
-                        return Search::Found { lane, position };
+                        return Search::Found(Found { consumer: index, lane, position });
                     }
                 }
                 if has_expired {

@@ -34,8 +34,8 @@ impl Queue {
         // One that has not been given credit yet is about to take its prefetch.
         let credit = consumer.credit.messages.max(consumer.prefetch.into());
         let allowed = credit.saturating_sub(consumer.sent.messages).saturating_add(limit);
-        while self.slot_count() as u64 > allowed {
-            for key in self.choose_victims() {
+        while let Some(excess @ 1..) = (self.slot_count() as u64).checked_sub(allowed) {
+            for key in self.choose_victims(excess as usize) {
                 let item = self.lane(key.priority()).take(key.position());
                 self.report_eviction(&item);
                 self.discard(item, Cause::Evicted, effects);
@@ -43,21 +43,22 @@ impl Queue {
         }
     }
 
-    /// At least one, unless the queue is empty.
-    fn choose_victims(&self) -> Vec<EntryKey> {
-        let items = self.lanes.iter().flat_map(Lane::items);
-        let firsts = self.lanes.iter().filter_map(|lane| lane.items().next());
-        let oldest = firsts.min_by_key(|item| item.position());
-        let victims = match &self.policy.eviction {
+    /// Up to `excess` of them, unless more are superseded.
+    fn choose_victims(&self, excess: usize) -> Vec<EntryKey> {
+        let items = || self.lanes.iter().flat_map(Lane::items);
+        let mut victims = match &self.policy.eviction {
             Eviction::Oldest => Vec::new(),
             Eviction::OldestOfLowestPriority => {
                 let priority =
                     |item: &Item| item.body.as_ref().map(|it| it.message.header.priority);
-                Vec::from_iter(items.min_by_key(|item| (priority(item), item.position())))
+                least(items().collect(), excess, |item| (priority(item), item.position()))
             }
-            Eviction::UniqueProperty(name) => self.superseded(items.collect(), name),
+            Eviction::UniqueProperty(name) => self.superseded(items().collect(), name),
         };
-        let victims = if victims.is_empty() { Vec::from_iter(oldest) } else { victims };
+        if victims.is_empty() {
+            let firsts = self.lanes.iter().flat_map(|lane| lane.items().take(excess));
+            victims = least(firsts.collect(), excess, Item::position);
+        }
         victims.into_iter().map(|item| item.entry.key).collect()
     }
 
@@ -82,4 +83,18 @@ impl Queue {
             event.evicted_count = self.totals.dropped + 1;
         });
     }
+}
+
+/// The `count` least, in order.
+fn least<Rank: Ord>(
+    mut items: Vec<&Item>,
+    count: usize,
+    rank: impl Fn(&Item) -> Rank,
+) -> Vec<&Item> {
+    if count < items.len() {
+        items.select_nth_unstable_by_key(count, |item| rank(item));
+        items.truncate(count);
+    }
+    items.sort_by_key(|item| rank(item));
+    items
 }

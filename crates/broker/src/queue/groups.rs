@@ -19,10 +19,19 @@ struct Owner {
 #[derive(Default)]
 pub(super) struct Groups {
     owners: HashMap<GroupHash, Owner>,
+    counts: HashMap<ConsumerId, usize>,
     kept_at_last_pruning: usize,
 }
 
 impl Groups {
+    pub fn has_owner(&self, group: GroupHash) -> bool {
+        self.owners.contains_key(&group)
+    }
+
+    pub fn count_of(&self, consumer: ConsumerId) -> usize {
+        self.counts.get(&consumer).copied().unwrap_or(0)
+    }
+
     /// Whether `consumer` must pass over a message of `group`.
     pub fn withholds(
         &mut self,
@@ -46,12 +55,16 @@ impl Groups {
         if owner.first_passed == Some(position) && position == owner.last_passed {
             owner.first_passed = None;
         }
-        self.owners.len() > count
+        let is_new = self.owners.len() > count;
+        if is_new {
+            *self.counts.entry(consumer).or_default() += 1;
+        }
+        is_new
     }
 
     /// Each of these returns the position from which the others must look again.
     pub fn close(&mut self, group: GroupHash) -> Option<Position> {
-        self.owners.remove(&group)?.first_passed
+        end(self.owners.remove(&group)?, &mut self.counts)
     }
 
     pub fn release(&mut self, loses: impl Fn(ConsumerId) -> bool) -> Option<Position> {
@@ -71,6 +84,14 @@ impl Groups {
 
     fn forget(&mut self, is_over: impl Fn(&GroupHash, &Owner) -> bool) -> Option<Position> {
         let forgotten = self.owners.extract_if(|group, owner| is_over(group, owner));
-        forgotten.filter_map(|(_, owner)| owner.first_passed).min()
+        forgotten.filter_map(|(_, owner)| end(owner, &mut self.counts)).min()
     }
+}
+
+fn end(owner: Owner, counts: &mut HashMap<ConsumerId, usize>) -> Option<Position> {
+    match counts.get_mut(&owner.consumer) {
+        Some(count @ 2..) => *count -= 1,
+        _ => drop(counts.remove(&owner.consumer)),
+    }
+    owner.first_passed
 }

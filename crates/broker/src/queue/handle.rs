@@ -22,6 +22,8 @@ pub(crate) struct QueueSpec {
     pub binding: Binding,
     pub lifetime: Lifetime,
     pub is_temporary: bool,
+    /// A subscription by a wildcard or a list. Its binding names only the first.
+    pub has_several_sources: bool,
     /// Whether the store knows this queue and keeps its durable messages.
     pub is_durable: bool,
     pub policy: Arc<Policy>,
@@ -177,9 +179,11 @@ impl QueueHandle {
         result
     }
 
-    /// Lets the producers go on that waited for a queue which is no longer bound.
+    /// Lets those go on that waited for a queue which is no longer bound.
     pub fn release_waiters(&self, effects: &mut Effects) {
-        effects.waiters.push(std::mem::take(&mut self.state.lock().1));
+        let (queue, waiters) = &mut *self.state.lock();
+        queue.end_purge(effects);
+        effects.waiters.push(std::mem::take(waiters));
     }
 }
 

@@ -25,6 +25,8 @@ struct State {
     credit: Credit,
     sent: Credit,
     is_draining: bool,
+    /// A queue may be keeping messages from others, until it is granted more bytes.
+    has_claim: bool,
     members: Vec<Arc<QueueHandle>>,
     /// The queues that may have something for it.
     offering: HashSet<QueueId>,
@@ -77,6 +79,8 @@ impl Pool {
             let Some(queue) = self.state.lock().next_turn() else { break };
             queue.update(now, effects, |_, _| {});
         }
+        let waiting = self.state.lock().give_up_claim();
+        waiting.iter().for_each(|queue| queue.update(now, effects, |_, _| {}));
         self.answer_drain(&mut self.state.lock(), effects);
     }
 
@@ -102,6 +106,14 @@ impl State {
         None
     }
 
+    /// Once it wants no more messages, returns the queues that may have been waiting for it.
+    fn give_up_claim(&mut self) -> Vec<Arc<QueueHandle>> {
+        if self.sent.messages < self.credit.messages || !std::mem::take(&mut self.has_claim) {
+            return Vec::new();
+        }
+        self.turns.iter().filter_map(|(_, queue)| queue.upgrade()).collect()
+    }
+
     fn offer(&mut self, id: QueueId, queue: &Weak<QueueHandle>) {
         self.offering.insert(id);
         if self.has_turn.insert(id) {
@@ -111,6 +123,7 @@ impl State {
 
     fn take_back(&mut self, consumer: &Consumer, id: QueueId, queue: &Weak<QueueHandle>) {
         self.sent = consumer.sent;
+        self.has_claim |= consumer.wants_messages() && !consumer.has_credit();
         if consumer.is_exhausted {
             self.offering.remove(&id);
         } else {

@@ -36,7 +36,11 @@ impl Queue {
                 self.totals.purged += 1;
             }
         }
-        effects.afterwards.extend(self.purge.take()?.afterwards);
+        self.end_purge(effects);
         None
+    }
+
+    pub(super) fn end_purge(&mut self, effects: &mut Effects) {
+        effects.afterwards.extend(self.purge.take().into_iter().flat_map(|it| it.afterwards));
     }
 }

@@ -96,7 +96,8 @@ impl Queue {
             Lifetime::Snapshot => false,
         };
         if is_dead_letter && let Some(source) = self.handle.upgrade() {
-            effects.dead_letters.push(DeadLetter { source: Pinned::new(source), item, cause });
+            let (source, site) = (Pinned::new(source), self.reporter.site.clone());
+            effects.dead_letters.push(DeadLetter { source, site, item, cause });
         }
     }
 

@@ -5,21 +5,28 @@ use std::sync::Arc;
 use ferrymq_message::{Field, Message, Revision, Target, Timestamp, Value};
 
 use super::{JOB_ID_PROPERTY, Job, Key, Return, State, timing};
+use crate::Broker;
 use crate::effects::Effects;
 use crate::queue::later_by;
 use crate::reading::{Found, READ_ROUND_BYTES, READ_ROUND_ENTRIES};
 use crate::routing::{Post, Recipient};
 use crate::transaction::Transaction;
-use crate::{Broker, Route};
 
 /// How many of one destination's jobs go into a round before the next destination's.
 const TURN_JOBS: usize = 128;
+const ROUNDS_PER_TICK: u32 = 16;
 
 impl Broker {
-    /// One round at a time; each starts the next.
-    pub(super) fn fire_due_jobs(self: &Arc<Self>, now: Timestamp, effects: &mut Effects) {
+    /// One round at a time. Each starts the next, until the thread has other work to return to.
+    pub(super) fn fire_due_jobs(
+        self: &Arc<Self>,
+        now: Timestamp,
+        earlier_rounds: u32,
+        effects: &mut Effects,
+    ) {
         let mut state = self.scheduler.state.lock();
-        if state.is_firing {
+        state.is_behind = earlier_rounds == ROUNDS_PER_TICK;
+        if state.is_firing || state.is_behind {
             return;
         }
         while let Some((&key, job)) = state.next_unseen(now.unix_ms()) {
@@ -37,6 +44,15 @@ impl Broker {
             // A test may have ticked ahead of the clock.
             let now = now.max(crate::broker::now());
             broker.fire(round, found, now, effects);
+            let broker = Arc::downgrade(broker);
+            effects.afterwards.push(Box::new(move || {
+                let (Some(broker), mut effects) = (broker.upgrade(), Effects::default()) else {
+                    return;
+                };
+                broker.scheduler.state.lock().is_firing = false;
+                broker.fire_due_jobs(now, earlier_rounds + 1, &mut effects);
+                broker.run_and_flush(effects);
+            }));
         });
     }
 
@@ -103,18 +119,8 @@ impl Broker {
                 None => batch.records.extend(job.removal(key.0)),
             }
         }
-        let broker = Arc::downgrade(self);
-        let next_round = move || {
-            if let Some(broker) = broker.upgrade() {
-                let mut effects = Effects::default();
-                broker.scheduler.state.lock().is_firing = false;
-                broker.fire_due_jobs(now.max(crate::broker::now()), &mut effects);
-                broker.run_and_flush(effects);
-            }
-        };
         // It fails only by halting the broker.
         let _ = batch.commit(self, || {}, effects);
-        effects.afterwards.push(Box::new(next_round));
     }
 
     /// `None` if the job's temporary destination or subscription has gone.
@@ -123,10 +129,10 @@ impl Broker {
         let Some(Return { queue, delivery_count }) = job.returns else {
             return route().map(Recipient::Route);
         };
-        let subscription = self.table.read().durable_queue_by_id(queue).cloned();
-        let own = |route: Route| route.0.own_queue();
-        let is_queue = job.target.destination.routing == ferrymq_message::RoutingType::Anycast;
-        let queue = if is_queue { route().and_then(own) } else { subscription }?;
+        let queue = match job.target.destination.is_topic() {
+            true => self.table.read().durable_queue_by_id(queue).cloned()?,
+            false => route()?.0.own_queue()?,
+        };
         Some(Recipient::Queue { queue, delivery_count })
     }
 

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use ferrymq_message::{Format, Message, Revision, Value};
+use foldhash::HashSet;
 
 use super::timing::integer_property;
 use super::{JOB_ID_PROPERTY, Key, State};
@@ -27,6 +28,8 @@ pub(crate) fn is_management(name: &str) -> bool {
 pub(super) struct Browse {
     reply_to: Route,
     rest: RangeInclusive<Key>,
+    /// These may fire, and come again further on.
+    listed_repeating: HashSet<u64>,
     /// Runs at the end, or at the first pause, since the requester may not read until then.
     afterwards: Option<Afterwards>,
 }
@@ -59,8 +62,11 @@ impl Broker {
                     .reply_to(request)
                     .ok_or(BrokerError::BadJobRequest("has no reply-to"))?;
                 let reply_to = self.route_to(&reply_to)?;
+                let last = self.scheduler.state.lock().jobs.last_key_value().map(|(key, _)| *key);
+                let rest = *keys.start()..=last.unwrap_or_default().min(*keys.end());
+                let (listed_repeating, afterwards) = (HashSet::default(), Some(afterwards));
                 self.continue_browse(
-                    Browse { reply_to, rest: keys, afterwards: Some(afterwards) },
+                    Browse { reply_to, rest, listed_repeating, afterwards },
                     effects,
                 );
                 return Ok(());
@@ -94,7 +100,9 @@ impl Broker {
     pub(super) fn continue_browse(self: &Arc<Self>, mut browse: Browse, effects: &mut Effects) {
         let mut state = self.scheduler.state.lock();
         let (mut round, mut round_bytes) = (Vec::new(), 0);
-        for key in state.keys_within(&browse.rest).take(READ_ROUND_ENTRIES) {
+        let unlisted =
+            state.keys_within(&browse.rest).filter(|(_, id)| !browse.listed_repeating.contains(id));
+        for key in unlisted.take(READ_ROUND_ENTRIES) {
             if round_bytes >= READ_ROUND_BYTES {
                 break;
             }
@@ -116,6 +124,8 @@ impl Broker {
             return state.paused_browses.push(browse);
         }
         browse.rest = (due_ms, id + 1)..=*browse.rest.end();
+        let repeating = round.iter().filter(|key| !state.jobs[key].schedule.fires_once());
+        browse.listed_repeating.extend(repeating.map(|(_, id)| id));
         let places = round.iter().map(|key| state.jobs[key].place()).collect();
         self.read_each(places, effects, move |broker, found, effects| {
             broker.list_jobs(&browse.reply_to, &round, found, effects);

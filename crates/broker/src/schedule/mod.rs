@@ -50,6 +50,8 @@ struct State {
     /// Every job up to here is in `ready`, or being fired.
     seen_until: Key,
     is_firing: bool,
+    /// The last rounds have left jobs that could fire.
+    is_behind: bool,
     /// Each waits for room for its replies.
     paused_browses: Vec<Browse>,
 }
@@ -88,7 +90,9 @@ impl Scheduler {
     }
 
     pub fn next_due_ms(&self) -> Option<u64> {
-        self.state.lock().next_unseen(u64::MAX).map(|((due_ms, _), _)| *due_ms)
+        let state = self.state.lock();
+        let unseen = || state.next_unseen(u64::MAX).map(|((due_ms, _), _)| *due_ms);
+        (state.is_behind || state.is_firing).then_some(0).or_else(unseen)
     }
 
     pub fn check_room(&self) -> Result<(), BrokerError> {
@@ -153,7 +157,7 @@ impl Broker {
 
     pub(crate) fn run_scheduler(self: &Arc<Self>, now: Timestamp, effects: &mut Effects) {
         if self.has_scheduler() {
-            self.fire_due_jobs(now, effects);
+            self.fire_due_jobs(now, 0, effects);
             let paused = std::mem::take(&mut self.scheduler.state.lock().paused_browses);
             paused.into_iter().for_each(|browse| self.continue_browse(browse, effects));
         }

@@ -120,3 +120,16 @@ fn exclusive_consumer_takes_over_the_groups_of_others() {
         ("send q 1 group=a", "c2:1!"),
     ]);
 }
+
+#[test]
+fn new_groups_go_to_the_consumer_that_has_the_fewest() {
+    check(&[
+        ("subscribe c1 q credit=9", ""),
+        ("send q 0 group=a", "c1:0!"),
+        ("send q 1 group=b", "c1:1!"),
+        ("subscribe c2 q credit=9", ""),
+        ("send q 2 group=c", "c2:2!"),
+        ("send q 3 group=d", "c2:3!"),
+        ("send q 4 group=e", "c1:4!"),
+    ]);
+}

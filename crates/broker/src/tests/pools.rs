@@ -57,3 +57,14 @@ fn transaction_spans_the_queues() {
         ("consume c2 a,b", "c2:0"),
     ]);
 }
+
+#[test]
+fn consumer_of_lower_priority_is_served_once_the_pool_gives_up_its_credit() {
+    check(&[
+        ("subscribe c1 a,b priority=9", ""),
+        ("grant c1 9 bytes=1", ""),
+        ("subscribe c2 a credit=9", ""),
+        ("send a 0..2", "c1:0"),
+        ("grant c1 1 bytes=1", "c2:1"),
+    ]);
+}

@@ -88,6 +88,10 @@ impl Format for Numbered {
         None
     }
 
+    fn destination(&self, _: &Message) -> Option<Target> {
+        None
+    }
+
     fn reply_to(&self, _: &Message) -> Option<Target> {
         Some(destination("replies").into())
     }

@@ -240,7 +240,7 @@ impl Script {
             "commit" => client.commit(transactions[name], ticket)?,
             "requeue" => client.roll_back(transactions[name], Rollback::Requeue),
             "rollback" => client.roll_back(transactions[name], Rollback::LeaveWithConsumer),
-            "join" => drop(transactions.insert(name.into(), client.join_branch(&xid)?)),
+            "join" => drop(transactions.insert(name.into(), client.join_branch(&xid, true)?)),
             "end" => client.end_branch(transactions[name]),
             "prepare" => return answer(format!("{:?}", client.prepare_branch(&xid)?)),
             "commit-branch" => client.commit_branch(&xid, words.has("one-phase"))?,

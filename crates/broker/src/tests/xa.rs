@@ -128,3 +128,34 @@ fn prepared_branch_commits_though_its_queue_was_deleted() {
         ("consume c1 q", "c1:0"),
     ]);
 }
+
+#[test]
+fn committed_branch_that_is_repeated_after_a_crash_commits_nothing_more() {
+    check(&[
+        ("join x", ""),
+        ("send q 0 in=x", ""),
+        ("prepare x", "Commit"),
+        ("commit-branch x", ""),
+        ("flush", ""),
+        ("crash", ""),
+        ("join x", ""),
+        ("send q 0 in=x", "AlreadyPrepared"),
+        ("prepare x", "Commit"),
+        ("commit-branch x", ""),
+        ("consume c1 q", "c1:0"),
+    ]);
+}
+
+#[test]
+fn branch_that_lost_its_receives_cannot_be_repeated_and_committed() {
+    check(&[
+        ("send in 0", ""),
+        ("subscribe c1 in credit=1", "c1:0"),
+        ("join x", ""),
+        ("accept c1 0 in=x", ""),
+        ("disconnect", ""),
+        ("join x", ""),
+        ("send out 1 in=x", ""),
+        ("prepare x", "RolledBack(\"a connection that had worked in it broke\")"),
+    ]);
+}

@@ -9,7 +9,7 @@ use bytes::{Buf, BufMut, Bytes};
 use ferrymq_store::{RecoveredTransaction, TransactionId};
 use foldhash::HashMap;
 
-use super::Transaction;
+use super::{Commits, Transaction};
 use crate::effects::Effects;
 use crate::mailbox::Mailbox;
 use crate::schedule::NewJob;
@@ -29,7 +29,7 @@ pub struct Xid {
 
 impl Xid {
     /// Stored: the format and the global id's length, each of 4 little-endian bytes, then both ids.
-    fn encode(&self) -> Bytes {
+    pub(super) fn encode(&self) -> Bytes {
         let mut name = Vec::new();
         name.put_i32_le(self.format);
         name.put_u32_le(self.global.len() as u32);
@@ -75,6 +75,8 @@ pub(crate) struct Participant {
     pub mailbox: Weak<Mailbox>,
     /// Its sessions that have started or joined the branch, and not ended their work in it.
     pub active_count: u32,
+    /// After reconnecting, it repeats its sends in every branch whose end it has not seen.
+    pub may_repeat: bool,
 }
 
 struct Branch {
@@ -88,9 +90,10 @@ struct Branch {
 pub(crate) struct Branches {
     by_id: HashMap<TransactionId, Branch>,
     ids: HashMap<Xid, TransactionId>,
-    /// Rolled back with several connections' work in them. One that repeats its own share after
-    /// reconnecting must not be able to commit that alone.
+    /// Rolled back with work in them that a client does not repeat after reconnecting:
+    /// acknowledgements, or another connection's. It must not be able to commit the rest alone.
     lost: VecDeque<Xid>,
+    commits: Commits,
 }
 
 impl Branches {
@@ -99,7 +102,9 @@ impl Branches {
         broker: &Broker,
         prepared: Vec<RecoveredTransaction>,
         mut jobs: HashMap<TransactionId, Vec<NewJob>>,
+        commits: Commits,
     ) {
+        self.commits = commits;
         let queues = broker.table.read().queues().into_iter().map(|it| (it.id(), it)).collect();
         for recovered in prepared {
             let xid = Xid::decode(recovered.name.clone());
@@ -135,7 +140,7 @@ impl Branches {
         }
         let id = match self.ids.get(xid) {
             Some(id) => *id,
-            None => self.begin(broker, xid)?,
+            None => self.begin(broker, xid, &newcomer)?,
         };
         let participants = &mut self.by_id.get_mut(&id).expect("each id has a branch").participants;
         match participants.iter_mut().find(|it| it.connection.number == newcomer.connection.number)
@@ -206,7 +211,12 @@ impl Branches {
         if !is_one_phase && !self.by_id[&id].transaction.is_prepared {
             return Err(BrokerError::NotPrepared(xid.clone()));
         }
-        let Branch { transaction, participants, .. } = self.remove(id);
+        let Branch { mut transaction, participants, .. } = self.remove(id);
+        // A client does not repeat a branch that it has tried to commit in one phase.
+        for participant in participants.iter().filter(|it| it.may_repeat && transaction.is_prepared)
+        {
+            self.commits.remember(xid, &participant.connection, &mut transaction.records);
+        }
         let committed = transaction.commit(broker, || {}, effects);
         announce(
             broker,
@@ -228,14 +238,22 @@ impl Branches {
         Ok(())
     }
 
-    fn begin(&mut self, broker: &Broker, xid: &Xid) -> Result<TransactionId, BrokerError> {
+    fn begin(
+        &mut self,
+        broker: &Broker,
+        xid: &Xid,
+        by: &Participant,
+    ) -> Result<TransactionId, BrokerError> {
         if self.by_id.len() >= MAX_BRANCHES {
             return Err(BrokerError::TooManyBranches { limit: MAX_BRANCHES });
         } else if xid.global.len().max(xid.branch.len()) > MAX_XID_PART_BYTES {
             return Err(BrokerError::XidTooLong { limit: MAX_XID_PART_BYTES });
         }
         let mut transaction = Transaction::new(broker);
-        if self.lost.contains(xid) {
+        if by.may_repeat && self.commits.is_repeat(xid, &by.connection) {
+            // It takes no work, and commits nothing.
+            transaction.is_prepared = true;
+        } else if by.may_repeat && self.lost.contains(xid) {
             transaction.doom("a connection that had worked in it broke".to_owned());
         }
         let id = transaction.id;
@@ -246,7 +264,7 @@ impl Branches {
 
     fn abandon(&mut self, broker: &Broker, id: TransactionId, effects: &mut Effects) {
         let branch = self.remove(id);
-        if branch.participants.len() > 1 {
+        if branch.participants.len() > 1 || !branch.transaction.enlisted.is_empty() {
             self.lost.truncate(REMEMBERED_LOSSES - 1);
             self.lost.push_front(branch.xid.clone());
         }

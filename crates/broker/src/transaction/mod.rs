@@ -6,6 +6,7 @@
 mod branches;
 mod commit;
 mod prepare;
+mod repeats;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use crate::schedule::NewJob;
 use crate::{Broker, BrokerError, ConsumerId, Rollback};
 pub(crate) use branches::{Branches, Participant};
 pub use branches::{Resolution, Vote, Xid};
+pub(crate) use repeats::{Commits, TABLE as COMMITS_TABLE};
 
 /// A transaction that holds more than this stages its further sends.
 const STAGE_ABOVE_BYTES: u64 = 1 << 20;

@@ -5,7 +5,8 @@
 
 use bytes::Bytes;
 use ferrymq_message::{
-    FormatTag, GroupHash, Header, Message, Overlay, Priority, Revision, Target, Timestamp,
+    Destination, FormatTag, GroupHash, Header, Message, Overlay, Priority, Revision, Target,
+    Timestamp,
 };
 
 use crate::codec::{
@@ -59,8 +60,8 @@ pub fn open(message: &Message, overlay: Option<&Overlay>) -> Result<Box<WireMess
     refill(&mut wire.properties, &message.properties);
     if let Some(overlay) = overlay {
         let sent_to = wire.destination.replace(WireDestination::from(&overlay.destination));
-        if wire.original_destination.is_none() {
-            wire.original_destination = origin(overlay, sent_to);
+        if overlay.origin != overlay.destination {
+            wire.original_destination = Some(origin(&overlay.origin, sent_to));
         }
         if !overlay.properties.is_empty() {
             wire.properties =
@@ -70,18 +71,13 @@ pub fn open(message: &Message, overlay: Option<&Overlay>) -> Result<Box<WireMess
     Ok(wire)
 }
 
-fn origin(overlay: &Overlay, sent_to: Option<WireDestination>) -> Option<WireDestination> {
-    let origin = &overlay.origin;
-    // A subscription's origin may be a wildcard or one of several topics, and none is temporary.
+fn origin(origin: &Destination, sent_to: Option<WireDestination>) -> WireDestination {
+    // An origin may be a wildcard, and does not say whether it is temporary.
     let knows_better = |sent_to: &WireDestination| {
         let sent_to = Target::from(sent_to).destination;
-        sent_to == *origin || (sent_to.is_topic() && origin.is_topic())
+        sent_to == *origin || (sent_to.is_topic() && origin.address.contains(['*', '>']))
     };
-    match sent_to {
-        _ if *origin == overlay.destination => None,
-        Some(sent_to) if knows_better(&sent_to) => Some(sent_to),
-        _ => Some(origin.into()),
-    }
+    sent_to.filter(knows_better).unwrap_or_else(|| origin.into())
 }
 
 /// A copy with the changes, which shares the body.
@@ -102,9 +98,9 @@ pub fn revise(message: &Message, revision: &Revision<'_>) -> Result<Message, Dec
     if let Some(id) = id.map(MessageId::from) {
         (wire.producer, wire.id) = (id.producer.clone(), Some(id));
     }
-    if let Some(destination) = destination {
-        let sent_to = wire.destination.replace(destination.into());
-        wire.original_destination = wire.original_destination.take().or(sent_to);
+    let destination = destination.as_ref().map(WireDestination::from);
+    if destination.is_some() && destination != wire.destination {
+        wire.original_destination = std::mem::replace(&mut wire.destination, destination);
     }
     wire.timestamp_ms = timestamp.map_or(wire.timestamp_ms, |at| at.unix_ms() as i64);
     wire.jms_type = type_name.map(Into::into).or(wire.jms_type.take());

@@ -65,6 +65,10 @@ impl Format for OpenWireFormat {
         }
     }
 
+    fn destination(&self, message: &Message) -> Option<Target> {
+        headers(message)?.destination.as_ref().map(Target::from)
+    }
+
     fn reply_to(&self, message: &Message) -> Option<Target> {
         headers(message)?.reply_to.as_ref().map(Target::from)
     }

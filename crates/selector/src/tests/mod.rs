@@ -44,6 +44,10 @@ impl Format for Sample {
         (message.body.len() <= max_bytes).then(|| String::from_utf8_lossy(&message.body))
     }
 
+    fn destination(&self, _: &Message) -> Option<Target> {
+        unreachable!("a selector reads the field")
+    }
+
     fn reply_to(&self, _: &Message) -> Option<Target> {
         unreachable!("a selector reads the field")
     }

@@ -1,8 +1,7 @@
 //! Advisories about connections, destinations, consumers and producers, as they come and go.
 
 use ferrymq_broker::{
-    Broker, Change, ConnectionFacts, ConsumerFacts, DestinationStats, EventKind, Outlet,
-    ProducerFacts, overlap,
+    Change, ConnectionFacts, ConsumerFacts, EventKind, Outlet, ProducerFacts, overlap,
 };
 use ferrymq_message::{Destination, Target, Value};
 
@@ -149,7 +148,7 @@ impl Advisories {
         let broker = outlet.broker();
         if !sources.iter().any(|source| is_advisory(&source.destination)) {
             self.tell(&names::about(EventKind::Consumer, named), outlet, || {
-                let count = count(broker, sources, |it| it.stats.consumers as u64);
+                let count = sum(sources.iter().map(|it| broker.consumer_count(it)));
                 Some((Some(advice()), vec![("consumerCount", count)]))
             });
         }
@@ -171,7 +170,10 @@ impl Advisories {
                 Change::Added => Advice::Producer(ProducerInfo { destination, ..info.clone() }),
                 Change::Removed => removal(info.id.clone().map(Identifier::Producer)),
             };
-            Some((Some(advice), vec![("producerCount", count(broker, targets, |it| it.producers))]))
+            Some((
+                Some(advice),
+                vec![("producerCount", sum(targets.iter().map(|it| broker.producer_count(it))))],
+            ))
         };
         if producer.targets.is_empty() && broker.settings().advises_anonymous_producers {
             self.tell(&names::topic(&format!("{}.Anonymous", names::PRODUCER)), outlet, || {
@@ -189,8 +191,6 @@ fn removal(id: Option<Identifier>) -> Advice {
     Advice::Removal(RemoveInfo { id, ..RemoveInfo::default() })
 }
 
-fn count(broker: &Broker, targets: &[Target], of_each: impl Fn(DestinationStats) -> u64) -> Value {
-    let count: u64 =
-        targets.iter().flat_map(|it| broker.destination_stats(Some(it))).map(of_each).sum();
-    Value::Int(count.try_into().unwrap_or(i32::MAX))
+fn sum(counts: impl Iterator<Item = u64>) -> Value {
+    Value::Int(counts.sum::<u64>().try_into().unwrap_or(i32::MAX))
 }

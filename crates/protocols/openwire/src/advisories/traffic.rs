@@ -1,12 +1,12 @@
 //! Advisories about messages, and about those who send or take them too fast or too slowly.
 
 use ferrymq_broker::{ConsumerFacts, EventKind, MessageEvent, Outlet, ProducerFacts, Site};
-use ferrymq_message::{Target, Value};
+use ferrymq_message::{Format, Target, Value};
 
 use super::message::{Details, TYPE};
 use super::{Advisories, is_advisory, names, seal};
 use crate::codec::{Advice, ConsumerInfo, ProducerInfo, WireMessage};
-use crate::envelope;
+use crate::{OpenWireFormat, envelope};
 
 /// A plugin may have had the event reported where no policy asks for an advisory.
 fn is_advised(site: &Site, kind: EventKind) -> bool {
@@ -23,7 +23,13 @@ impl Advisories {
         // A subscription may be fed by many topics.
         let sent_to = wire.destination.as_ref().filter(|_| site.target.destination.is_topic());
         let target = sent_to.map_or_else(|| site.target.clone(), Target::from);
-        if is_advisory(&target.destination) || wire.jms_type == Some(TYPE.into()) {
+        // One that a rule has forwarded from an advisory topic would otherwise come round for ever.
+        let first_sent_to =
+            overlay.as_ref().and_then(|_| OpenWireFormat.destination(&message.message));
+        if is_advisory(&first_sent_to.as_ref().unwrap_or(&target).destination)
+            || is_advisory(&target.destination)
+            || wire.jms_type == Some(TYPE.into())
+        {
             return;
         }
         let topic = names::about(*kind, &target);

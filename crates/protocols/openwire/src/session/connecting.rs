@@ -53,6 +53,10 @@ impl Conversation {
         Ok(Answer::Now)
     }
 
+    pub fn may_repeat(&self) -> bool {
+        matches!(self.stage, Stage::Connected { may_repeat: true, .. })
+    }
+
     fn describe_cluster(&mut self, output: &mut Output) {
         let (connected_brokers, reconnect_to) = (Some(Text::default()), Some(Text::default()));
         let alone = ConnectionControl { connected_brokers, reconnect_to, ..Default::default() };

@@ -12,6 +12,7 @@ use foldhash::HashMap;
 
 use super::conversation::{Answer, Conversation, Turn};
 use super::refusal::{Failure, Refusal};
+use super::subscribing::PrefetchRule;
 use super::window::{Identity, Unsettled, Window};
 use super::{Fault, fan_out, liveness};
 use crate::codec::{
@@ -36,6 +37,7 @@ pub(super) struct Consumer {
     /// Holds the consumer's id and destination, and for a moment each message.
     dispatch: MessageDispatch,
     pub window: Window,
+    prefetch_rule: PrefetchRule,
     pull: Pull,
     /// A browser that has not been told of the end yet.
     is_browsing: bool,
@@ -101,7 +103,13 @@ impl Consumers {
         self.handles.contains_key(&(id.session, id.value))
     }
 
-    pub fn add(&mut self, id: &ConsumerId, handle: Handle, info: ConsumerInfo) {
+    pub fn add(
+        &mut self,
+        id: &ConsumerId,
+        handle: Handle,
+        info: ConsumerInfo,
+        prefetch_rule: PrefetchRule,
+    ) {
         let ConsumerInfo { id: consumer, destination, prefetch, is_browser, .. } = info;
         let is_queue =
             destination.as_ref().is_some_and(|it| !Target::from(it).destination.is_topic());
@@ -109,6 +117,7 @@ impl Consumers {
             counts_exactly: (is_queue && !is_browser) || info.subscription_name.is_some(),
             dispatch: MessageDispatch { consumer, destination, ..MessageDispatch::default() },
             window: Window::new(prefetch),
+            prefetch_rule,
             pull: Pull::None,
             is_browsing: is_browser,
             accepted: 0..0,
@@ -140,7 +149,9 @@ impl Conversation {
     /// A failover client comes back with no prefetch, and restores it with this.
     pub fn control_consumer(&mut self, control: &ConsumerControl) -> Result<Answer, Failure> {
         if let Some((handle, consumer)) = self.consumers.touch_by_id(control.consumer.as_ref()) {
-            let prefetch: u32 = control.prefetch.try_into().unwrap_or(0);
+            let prefetch =
+                consumer.prefetch_rule.replace(control.prefetch).unwrap_or(control.prefetch);
+            let prefetch: u32 = prefetch.try_into().unwrap_or(0);
             consumer.window.prefetch = prefetch.into();
             self.client.set_prefetch(handle, prefetch);
         }

@@ -53,7 +53,7 @@ impl Conversation {
         let parts =
             info.destination.as_ref().map(destinations::parts).transpose()?.unwrap_or_default();
         // A client that has reconnected restores its producers before their destinations are back.
-        let is_restoring = matches!(self.stage, Stage::Connected { may_repeat: true, .. });
+        let is_restoring = self.may_repeat();
         let mut routes = Vec::new();
         for part in &parts {
             match self.route(part) {
@@ -131,8 +131,7 @@ impl Conversation {
         Ok(Answer::Arranged)
     }
 
-    /// A client never repeats a transaction that may have committed, so only `is_plain` sends
-    /// need a sequence.
+    /// A client repeats a transaction only as a whole, so only `is_plain` sends need a sequence.
     fn copies(&mut self, wire: &mut WireMessage, is_plain: bool) -> Result<Vec<Outgoing>, Failure> {
         let destination = wire.destination.as_ref().ok_or(Refusal::Missing("destination"))?;
         if !destinations::is_composite(destination) {
@@ -208,7 +207,7 @@ impl Conversation {
         transaction: Option<TransactionId>,
     ) -> Result<Answer, Failure> {
         let is_single = copies.len() == 1;
-        let may_repeat = matches!(self.stage, Stage::Connected { may_repeat: true, .. });
+        let may_repeat = self.may_repeat();
         for copy in copies {
             match transaction {
                 Some(id) => match self.client.send_in(id, copy) {

@@ -43,7 +43,8 @@ impl Conversation {
 
         let source = self.source(&info, &parts)?;
         let policy = self.client.broker().policy_for(&Target::from(&parts[0]));
-        let imposed_prefetch = prefetch(&policy, &info, &parts[0]);
+        let rule = PrefetchRule::new(&policy, &info, &parts[0]);
+        let imposed_prefetch = rule.replace(info.prefetch);
         info.prefetch = imposed_prefetch.unwrap_or(info.prefetch);
         info.client_id = self.client.client_id().map(Into::into);
         let name = printed_child(id.connection.as_ref(), id.session, id.value);
@@ -68,7 +69,7 @@ impl Conversation {
         }
         let answer =
             if info.subscription_name.is_some() { Answer::WhenDurable } else { Answer::Now };
-        self.consumers.add(&id, handle, info);
+        self.consumers.add(&id, handle, info, rule);
         Ok(answer)
     }
 
@@ -108,17 +109,29 @@ impl Conversation {
 }
 
 /// A policy replaces only a prefetch that is one of the Java client's defaults.
-fn prefetch(policy: &Policy, info: &ConsumerInfo, destination: &WireDestination) -> Option<i32> {
-    let (defaults, configured): (&[i32], _) = match destination.kind {
-        _ if info.is_browser => (&[500], policy.browser_prefetch),
-        _ if info.subscription_name.is_some() => (&[100, 1000], policy.durable_topic_prefetch),
-        DestinationKind::Queue | DestinationKind::TemporaryQueue => {
-            (&[1000], policy.queue_prefetch)
-        }
-        DestinationKind::Topic | DestinationKind::TemporaryTopic => {
-            (&[32_767], policy.topic_prefetch)
-        }
-    };
-    let configured = configured.filter(|_| defaults.contains(&info.prefetch));
-    configured.map(|prefetch| prefetch.try_into().unwrap_or(i32::MAX))
+#[derive(Clone, Copy)]
+pub(super) struct PrefetchRule {
+    defaults: &'static [i32],
+    configured: Option<u32>,
+}
+
+impl PrefetchRule {
+    fn new(policy: &Policy, info: &ConsumerInfo, destination: &WireDestination) -> Self {
+        let (defaults, configured): (&[i32], _) = match destination.kind {
+            _ if info.is_browser => (&[500], policy.browser_prefetch),
+            _ if info.subscription_name.is_some() => (&[100, 1000], policy.durable_topic_prefetch),
+            DestinationKind::Queue | DestinationKind::TemporaryQueue => {
+                (&[1000], policy.queue_prefetch)
+            }
+            DestinationKind::Topic | DestinationKind::TemporaryTopic => {
+                (&[32_767], policy.topic_prefetch)
+            }
+        };
+        Self { defaults, configured }
+    }
+
+    pub fn replace(self, asked: i32) -> Option<i32> {
+        let configured = self.configured.filter(|_| self.defaults.contains(&asked));
+        configured.map(|prefetch| prefetch.try_into().unwrap_or(i32::MAX))
+    }
 }

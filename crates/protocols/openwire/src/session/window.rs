@@ -83,6 +83,17 @@ impl Window {
             Some(from + self.unsettled.range(from..).position(|it| it.identity == identity)?)
         };
         let last = ack.last.as_ref()?;
+        // A consumer of several queues may hold two copies of a message, so the count comes first.
+        if ack.kind == MessageAck::STANDARD
+            && let Some(start) = ack.first.as_ref().map_or(Some(0), |first| position(first, 0))
+            && let Ok(count @ 1..) = usize::try_from(ack.count)
+            && self
+                .unsettled
+                .get(start + count - 1)
+                .is_some_and(|it| it.identity == Identity::of(last))
+        {
+            return Some(start..start + count);
+        }
         if ack.kind != MessageAck::INDIVIDUAL
             && let Some(first) = ack.first.as_ref().filter(|first| *first != last)
         {

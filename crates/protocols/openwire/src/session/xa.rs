@@ -42,10 +42,11 @@ impl Conversation {
     ) -> Result<Answer, Failure> {
         let (global, branch) =
             (id.global.clone().unwrap_or_default(), id.branch.clone().unwrap_or_default());
+        let may_repeat = self.may_repeat();
         let (xid, client) = (Xid { format: id.format, global, branch }, &mut self.client);
         let verdict = match info.operation {
             TransactionInfo::BEGIN => {
-                self.transactions.add(Name::Xa(id.clone()), client.join_branch(&xid)?);
+                self.transactions.add(Name::Xa(id.clone()), client.join_branch(&xid, may_repeat)?);
                 return Ok(Answer::Now);
             }
             TransactionInfo::END => {

@@ -83,7 +83,7 @@ fn overlay_changes_destination_and_properties_and_nothing_else() {
         let place = |kind, name: &str| Some(WireDestination { kind, name: name.into() });
         let expected = WireMessage {
             destination: place(DestinationKind::Queue, "DLQ"),
-            original_destination: sample().original_destination.or(sample().destination),
+            original_destination: place(DestinationKind::Topic, "T"),
             properties: Some(primitive_map::encode(&laid_over)),
             ..*open(&stored, None).unwrap()
         };
