@@ -220,6 +220,13 @@ fn setting_that_cannot_take_effect_gets_a_notice() {
 }
 
 #[test]
+fn logging_sessions_gets_a_notice() {
+    let logging = |on| elements(&format!("<loggingBrokerPlugin logSessionEvents='{on}'/>"));
+    check(logging(true), &["notice … sessions are not logged"]);
+    check(logging(false), &[]);
+}
+
+#[test]
 fn wrong_plugins_are_refused() {
     let plugins = |attributes, it: &str| broker(attributes, &format!("<plugins>{it}</plugins>"));
     let patterns = format!("patterns=[{}]", "'a',".repeat(66));
@@ -229,7 +236,7 @@ fn wrong_plugins_are_refused() {
         (elements("<simpleAuthenticationPlugin/>"), "only if clients may connect without"),
         (elements("<statisticBrokerPlugin/>"), "did you mean `statisticsBrokerPlugin`?"),
         (elements("<loggingBrokerPlugin/><loggingBrokerPlugin/>"), "is given twice"),
-        (elements("<loggingBrokerPlugin logSessionEvents='true'/>"), "is not supported yet"),
+        (elements("<loggingBrokerPlugin logSessionEvents='maybe'/>"), "is not a boolean"),
         (elements("<discardingDLQBrokerPlugin dropOnly='a('/>"), "not a regular expression"),
         (default_redelivery("maximumRedeliveries='-2'"), "out of range"),
         (table("statistic", ""), "write statistics, redelivery, … or destinations"),

@@ -207,6 +207,23 @@ fn toml_policy_behind_a_wider_one_is_refused() {
 }
 
 #[test]
+fn audit_settings_get_a_notice() {
+    for (strategy, notice) in [
+        ("sharedDeadLetterStrategy", "notice … FerryMQ keeps every dead letter"),
+        ("individualDeadLetterStrategy", "notice … FerryMQ keeps every dead letter"),
+        ("discarding", "notice … every dead letter is discarded"),
+    ] {
+        check(dead_letters(&format!("<{strategy} enableAudit='true'/>")), &["policy", notice]);
+        check(dead_letters(&format!("<{strategy} enableAudit='false'/>")), &["policy"]);
+    }
+    for name in ["maxAuditDepth", "maxProducersToAudit"] {
+        let expected = ["policy", &format!("notice … `{name}` … is not needed")];
+        check(default_entry(&format!("{name}='64'"), ""), &expected);
+        check(dead_letters(&format!("<sharedDeadLetterStrategy {name}='64'/>")), &expected);
+    }
+}
+
+#[test]
 fn wrong_policies_are_refused() {
     let individual = |it: &str| dead_letters(&format!("<individualDeadLetterStrategy {it}/>"));
     let twice = "<policyEntry topic='>'/><policyEntry topic='>' topicPrefetch='1'/>";
@@ -231,7 +248,7 @@ fn wrong_policies_are_refused() {
         (dead_letters(""), "<deadLetterStrategy> is empty"),
         (dead_letters("<discarding/><sharedDeadLetterStrategy/>"), "takes one element"),
         (dead_letters("<sharedDeadLetterStrategy deadLetterQueue='#d'/>"), "Spring bean"),
-        (individual("enableAudit='true'"), "is not supported yet"),
+        (individual("enableAudit='maybe'"), "is not a boolean"),
         (individual("queuePrefix=''"), "its own dead-letter queue"),
         (individual("queuePrefix='*.'"), "has a wildcard"),
         (individual("topicSuffix=',a'"), "has a comma"),

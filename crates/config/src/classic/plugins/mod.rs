@@ -50,7 +50,7 @@ const LOGGING: &Rules<Apply<LoggingSettings>> = &[
     ("logTransactionEvents", Applied(|to, s, _| s.boolean().map(|on| to.transactions = on))),
     ("logInternalEvents", Applied(|to, s, _| s.boolean().map(|on| to.internals = on))),
     ("logAll", Applied(log_all)),
-    ("logSessionEvents", Applied(|_, s, _| s.require(false, "is not supported yet"))),
+    ("logSessionEvents", Applied(log_sessions)),
     ("perDestinationLogger", NotNeeded("it names the JVM's loggers")),
     spring_id(),
 ];
@@ -129,6 +129,14 @@ fn destinations_file(file: &mut Option<PathBuf>, location: &Setting, _: &mut Rep
 fn log_all(settings: &mut LoggingSettings, switch: &Setting, _: &mut Report) -> Outcome {
     if switch.boolean()? {
         *settings = LOG_EVERYTHING;
+    }
+    Ok(())
+}
+
+fn log_sessions(_: &mut LoggingSettings, switch: &Setting, report: &mut Report) -> Outcome {
+    if switch.boolean()? {
+        let notice = "`logSessionEvents` has no effect: sessions are not logged";
+        report.notice(switch.at, notice.to_owned());
     }
     Ok(())
 }

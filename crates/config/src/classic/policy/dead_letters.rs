@@ -11,8 +11,8 @@ use crate::destinations::Affix::{Prefix, Suffix};
 use crate::diagnostics::Report;
 use crate::policy::PolicyDraft;
 use crate::policy::dead_letters::{self, affix};
-use crate::rules::Fate::{Applied, NotYet};
-use crate::rules::{Fate, REMOVE_IT, Rules};
+use crate::rules::Fate::{Applied, NotNeeded, NotYet};
+use crate::rules::{Fate, Rules};
 use crate::setting::{Apply, Outcome, Setting};
 
 const STRATEGIES: &Rules<Child<PolicyDraft>> = &[
@@ -27,8 +27,9 @@ type Row = (&'static str, Fate<Apply<PolicyDraft>>);
 const EXPIRED: Row = ("processExpired", Applied(dead_letters::takes_expired));
 const NON_PERSISTENT: Row = ("processNonPersistent", Applied(dead_letters::takes_non_persistent));
 const EXPIRATION: Row = ("expiration", Applied(dead_letters::time_to_live));
-const AUDIT: Row = ("enableAudit", Applied(|_, s, _| s.require(false, "is not supported yet")));
-const AUDIT_SIZES: Row = ("maxAuditDepth maxProducersToAudit", NotYet(REMOVE_IT));
+const AUDIT: Row = ("enableAudit", Applied(audit));
+const AUDIT_SIZES: Row =
+    ("maxAuditDepth maxProducersToAudit", NotNeeded("it sizes ActiveMQ's search for duplicates"));
 
 const DISCARDING: &[Row] = &[EXPIRED, NON_PERSISTENT, EXPIRATION, spring_id(), AUDIT, AUDIT_SIZES];
 
@@ -88,6 +89,19 @@ fn read_individual(reader: &mut Reader, individual: Node, draft: &mut PolicyDraf
 fn read_discarding(reader: &mut Reader, discarding: Node, draft: &mut PolicyDraft) {
     draft.policy.dead_letters.target = DeadLetterTarget::Discard;
     reader.leaf(discarding, DISCARDING, draft);
+}
+
+fn audit(to: &mut PolicyDraft, switch: &Setting, report: &mut Report) -> Outcome {
+    if !switch.boolean()? {
+        return Ok(());
+    }
+    if matches!(to.policy.dead_letters.target, DeadLetterTarget::Discard) {
+        switch.not_needed("every dead letter is discarded", report);
+    } else {
+        let notice = "`enableAudit` has no effect: FerryMQ keeps every dead letter";
+        report.notice(switch.at, notice.to_owned());
+    }
+    Ok(())
 }
 
 fn use_queue(to: &mut PolicyDraft, source: RoutingType, s: &Setting, r: &mut Report) -> Outcome {

@@ -72,6 +72,7 @@ const ATTRIBUTES: &Rules<Apply<PolicyDraft>> = &[
         NotNeeded("it tunes how ActiveMQ writes to its store"),
     ),
     ("blockedProducerWarningInterval", NotNeeded("it tunes ActiveMQ's log")),
+    ("maxAuditDepth maxProducersToAudit", NotNeeded("it sizes ActiveMQ's search for duplicates")),
     ("messageGroupMapFactoryType", NotNeeded(TUNES_GROUPS)),
     ("gcWithNetworkConsumers", NotNeeded(NO_NETWORKS)),
     ("destination", NotYet("use `queue` or `topic`")),
@@ -82,7 +83,7 @@ const ATTRIBUTES: &Rules<Apply<PolicyDraft>> = &[
         NotYet("write it as an element inside <policyEntry>"),
     ),
     (
-        "allowTempDestinationStealing maxAuditDepth maxDestinations maxProducersToAudit
+        "allowTempDestinationStealing maxDestinations
          maxQueueAuditDepth sendFailIfNoSpaceAfterTimeout storeUsageHighWaterMark",
         NotYet(REMOVE_IT),
     ),
