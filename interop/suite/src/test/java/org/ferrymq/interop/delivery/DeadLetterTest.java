@@ -17,6 +17,7 @@ import jakarta.jms.Session;
 import java.util.List;
 import org.apache.activemq.command.ActiveMQMessage;
 import org.apache.activemq.command.ActiveMQQueue;
+import org.apache.activemq.command.ActiveMQTopic;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.InteropTest;
@@ -84,6 +85,23 @@ class DeadLetterTest extends InteropTest {
         assertEquals("alive", receiveText(consumer));
 
         assertEquals("expired", text(nextDeadLetter(connect().consumer(DEAD_LETTERS))));
+    }
+
+    @Test
+    void aVirtualTopicsDeadLetterNamesTheQueueThatItDiedIn() throws Exception {
+        topic = new ActiveMQTopic("VirtualTopic." + topic.getPhysicalName());
+        queue = new ActiveMQQueue("Consumer.billing." + topic.getPhysicalName());
+        Session session = connect("jms.redeliveryPolicy.maximumRedeliveries=0").transactedSession();
+        MessageConsumer consumer = session.createConsumer(queue);
+        send(connect().session(), topic, "poison");
+        receive(consumer);
+
+        session.rollback();
+
+        Message dead = nextDeadLetter(connect().consumer(DEAD_LETTERS));
+        assertEquals("poison", text(dead));
+        assertEquals(queue, ((ActiveMQMessage) dead).getOriginalDestination());
+        assertEquals(0L, dead.getObjectProperty("originalExpiration"));
     }
 
     private Message sendShortLived(Session session, String text, int deliveryMode) throws JMSException {

@@ -3,6 +3,7 @@ package org.ferrymq.interop.destinations;
 import static org.ferrymq.interop.client.Messages.numbered;
 import static org.ferrymq.interop.client.Messages.receive;
 import static org.ferrymq.interop.client.Messages.receiveText;
+import static org.ferrymq.interop.client.Messages.receiveTexts;
 import static org.ferrymq.interop.client.Messages.send;
 import static org.ferrymq.interop.client.Messages.sendAll;
 import static org.ferrymq.interop.client.Messages.text;
@@ -117,6 +118,22 @@ class VirtualTopicTest extends InteropTest {
 
         assertEquals("news", receiveText(subscriber));
         assertNothingMore(consumer, billing);
+    }
+
+    @Test
+    void aQueuesFirstRetroactiveConsumerGetsTheTopicsHistory() throws Exception {
+        startBroker(new XmlConfig().policy("topic", "VirtualTopic.>", "", "<subscriptionRecoveryPolicy>"
+            + "<fixedCountSubscriptionRecoveryPolicy maximumSize='3'/></subscriptionRecoveryPolicy>"));
+        sendAll(connect().session(), topic, numbered(5));
+        Queue retroactive = new ActiveMQQueue(billing.getQueueName() + "?consumer.retroactive=true");
+
+        MessageConsumer first = connect().consumer(retroactive);
+
+        assertEquals(numbered(2, 5), receiveTexts(first, 3));
+        MessageConsumer second = connect().consumer(retroactive);
+        first.close();
+        assertNothingMore(second, billing);
+        assertQueueHolds(shipping, List.of());
     }
 
     private void createQueues() throws Exception {

@@ -108,6 +108,21 @@ class MessageGroupTest extends InteropTest {
         assertNext(preferred, "reopened", true);
     }
 
+    @Test
+    void aNewGroupGoesToTheConsumerWithTheFewestGroups() throws Exception {
+        MessageConsumer busy = connect().consumer(queue);
+        for (String group : List.of("a", "b", "c")) {
+            sendTo(group, group);
+            assertNext(busy, group, true);
+        }
+        MessageConsumer newcomer = connect().consumer(queue);
+
+        for (String group : List.of("d", "e", "f")) {
+            sendTo(group, group);
+            assertNext(newcomer, group, true);
+        }
+    }
+
     private void sendTo(String group, String text) throws JMSException {
         sendWith(session, queue, text, "JMSXGroupID", group);
     }

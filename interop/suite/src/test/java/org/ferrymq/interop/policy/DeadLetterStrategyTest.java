@@ -16,6 +16,7 @@ import jakarta.jms.Session;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
 import org.apache.activemq.command.ActiveMQQueue;
+import org.apache.activemq.command.ActiveMQTopic;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.junit.jupiter.api.Test;
@@ -129,6 +130,23 @@ class DeadLetterStrategyTest extends PolicyTest {
         assertQueueHolds(queue, List.of());
 
         assertQueueHolds(individualQueue(), List.of("expired"));
+    }
+
+    @Test
+    void aWildcardSubscribersDeadLetterGoesToTheQueueOfItsOwnTopic() throws Exception {
+        apply(Policy.RENAMED_FOR_TOPICS);
+        String parent = topic.getTopicName();
+        Session session = connectWithClientId(NO_REDELIVERY).transactedSession();
+        MessageConsumer subscriber = session.createDurableSubscriber(new ActiveMQTopic(parent + ".*"), "news");
+
+        for (String child : List.of("a", "b")) {
+            send(connect().session(), new ActiveMQTopic(parent + "." + child), child);
+            assertEquals(child, receiveText(subscriber));
+            session.rollback();
+        }
+
+        assertQueueHolds(new ActiveMQQueue("lost." + parent + ".a.end"), List.of("a"));
+        assertQueueHolds(new ActiveMQQueue("lost." + parent + ".b.end"), List.of("b"));
     }
 
     private Queue individualQueue() {

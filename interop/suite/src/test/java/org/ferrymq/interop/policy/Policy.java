@@ -12,7 +12,7 @@ enum Policy {
     AWAIT_TWO_CONSUMERS("consumersBeforeDispatchStarts='2' timeBeforeDispatchStarts='60000'"),
     AWAIT_TWO_BRIEFLY("consumersBeforeDispatchStarts='2' timeBeforeDispatchStarts='500'"),
     AWAIT_TIME("timeBeforeDispatchStarts='500'"),
-    SMALL_PREFETCH("queuePrefetch='2' topicPrefetch='3' durableTopicPrefetch='4'"),
+    SMALL_PREFETCH("queuePrefetch='2' topicPrefetch='3' durableTopicPrefetch='4' queueBrowserPrefetch='5'"),
     NO_PREFETCH("queuePrefetch='0'"),
     PENDING_LIMIT("", "<pendingMessageLimitStrategy><constantPendingMessageLimitStrategy limit='5'/>"
         + "</pendingMessageLimitStrategy>"),
@@ -23,6 +23,7 @@ enum Policy {
     INDIVIDUAL("", deadLetters("<individualDeadLetterStrategy/>")),
     RENAMED("", deadLetters(
         "<individualDeadLetterStrategy queuePrefix='dead.' queueSuffix='.end' useQueueForQueueMessages='true'/>")),
+    RENAMED_FOR_TOPICS("", deadLetters("<individualDeadLetterStrategy topicPrefix='lost.' topicSuffix='.end'/>")),
     DISCARDING("", deadLetters("<discarding/>")),
     NOT_EXPIRED("", deadLetters("<individualDeadLetterStrategy processExpired='false'/>")),
     NON_PERSISTENT_TOO("", deadLetters("<individualDeadLetterStrategy processNonPersistent='true'/>")),

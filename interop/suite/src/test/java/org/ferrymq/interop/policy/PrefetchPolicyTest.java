@@ -1,6 +1,7 @@
 package org.ferrymq.interop.policy;
 
 import static org.ferrymq.interop.client.Messages.awaitPrefetched;
+import static org.ferrymq.interop.client.Messages.browse;
 import static org.ferrymq.interop.client.Messages.numbered;
 import static org.ferrymq.interop.client.Messages.prefetched;
 import static org.ferrymq.interop.client.Messages.receiveText;
@@ -13,7 +14,14 @@ import jakarta.jms.Destination;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.Session;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.activemq.ActiveMQMessageConsumer;
+import org.apache.activemq.ActiveMQPrefetchPolicy;
+import org.apache.activemq.command.ConsumerId;
+import org.apache.activemq.command.ConsumerInfo;
 import org.ferrymq.interop.client.Client;
+import org.ferrymq.interop.client.Failover;
+import org.ferrymq.interop.support.Await;
 import org.junit.jupiter.api.Test;
 
 /** Policies that bound what is sent ahead to a consumer, and what waits for it. */
@@ -74,6 +82,39 @@ class PrefetchPolicyTest extends PolicyTest {
 
         assertEquals(List.of("m0", "m1", "m15", "m16", "m17", "m18", "m19"), receiveTexts(slow, 7));
         assertNothingMore(slow, topic);
+    }
+
+    @Test
+    void queuePrefetchStillHoldsAfterAReconnect() throws Exception {
+        apply(Policy.SMALL_PREFETCH);
+        Client client = connectTo(Failover.url(broker().url()));
+        MessageConsumer consumer = client.consumer(queue);
+
+        Failover.reconnect(client.connection());
+
+        assertWindow(2, client, consumer, queue);
+    }
+
+    @Test
+    void queueBrowserPrefetchReplacesTheClientsDefault() throws Exception {
+        apply(Policy.SMALL_PREFETCH);
+        Client client = connect();
+        sendAll(client.session(), queue, numbered(20));
+        // A QueueBrowser hides its buffer, so this asks for what one asks for, and counts what comes.
+        ConsumerId sibling = ((ActiveMQMessageConsumer) client.consumer(topic)).getConsumerId();
+        ConsumerInfo browser = new ConsumerInfo(new ConsumerId(sibling.getParentId(), Integer.MAX_VALUE));
+        browser.setDestination(queue);
+        browser.setBrowser(true);
+        browser.setPrefetchSize(ActiveMQPrefetchPolicy.DEFAULT_QUEUE_BROWSER_PREFETCH);
+        AtomicInteger dispatched = new AtomicInteger();
+        client.connection().addDispatcher(browser.getConsumerId(), dispatch -> dispatched.incrementAndGet());
+
+        client.connection().syncSendPacket(browser);
+
+        Await.until("the browser's prefetch is full", () -> dispatched.get() >= 5);
+        client.roundTrip();
+        assertEquals(5, dispatched.get());
+        assertEquals(numbered(20), browse(client.session(), queue, null));
     }
 
     private void assertWindow(int size, Client client, MessageConsumer consumer, Destination source) throws Exception {

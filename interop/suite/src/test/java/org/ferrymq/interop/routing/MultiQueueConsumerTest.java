@@ -28,8 +28,10 @@ import java.util.Map;
 import java.util.Set;
 import org.apache.activemq.command.ActiveMQQueue;
 import org.ferrymq.interop.client.Client;
+import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.InteropTest;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
@@ -175,6 +177,25 @@ class MultiQueueConsumerTest extends InteropTest {
 
         assertEquals(numbered(4), seen.stream().sorted().toList());
         assertBothHold(numbered(2), numbered(2, 4));
+    }
+
+    @Test
+    @FerryMqOnly
+    void oneAcknowledgementConsumesBothCopiesOfAMessageSentToTheList() throws Exception {
+        Queue list = both(Naming.LIST, "");
+        Client client = connect();
+        MessageConsumer consumer = client.session(Session.CLIENT_ACKNOWLEDGE).createConsumer(list);
+        send(connect().session(), list, "twice");
+        Message one = receive(consumer);
+        Message other = receive(consumer);
+        assertEquals(Set.of(first, second), Set.of(one.getJMSDestination(), other.getJMSDestination()));
+
+        other.acknowledge();
+
+        client.roundTrip();
+        client.close();
+        assertBothHold(List.of(), List.of());
+        assertEquals(List.of(), client.errors());
     }
 
     private Queue both(Naming naming, String options) throws JMSException {

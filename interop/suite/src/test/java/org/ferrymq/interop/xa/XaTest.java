@@ -36,8 +36,12 @@ abstract class XaTest extends InteropTest {
 
     /** Opens a started XA connection, with URL options such as "jms.clientID=a". */
     protected XaClient connectXa(String... options) throws Exception {
+        return connectXaTo(broker().url(), options);
+    }
+
+    protected XaClient connectXaTo(String url, String... options) throws Exception {
         String query = options.length == 0 ? "" : "?" + String.join("&", options);
-        ActiveMQXAConnectionFactory factory = new ActiveMQXAConnectionFactory(broker().url() + query);
+        ActiveMQXAConnectionFactory factory = new ActiveMQXAConnectionFactory(url + query);
         factory.getRedeliveryPolicy().setInitialRedeliveryDelay(0);
         factory.getRedeliveryPolicy().setRedeliveryDelay(0);
         XAConnection connection = factory.createXAConnection();
