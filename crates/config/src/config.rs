@@ -13,6 +13,8 @@ pub struct Config {
     /// The store may have been put elsewhere.
     pub data_directory: PathBuf,
     pub store: StoreConfig,
+    /// The temporary store, which each start empties. There is none without a journal.
+    pub spool: Option<JournalSettings>,
     /// Never empty.
     pub listeners: Vec<Listener>,
     /// `None` when the admin port is off.

@@ -167,18 +167,20 @@ impl Draft {
         let data_flag = overrides.data.as_deref();
         let data_directory = self.location.data_directory(data_flag);
         let store = if self.persistent {
+            let directory = self.location.journal_directory(&self.broker.name, data_flag, report);
             StoreConfig::Journal(JournalSettings {
-                directory: self.location.journal_directory(&self.broker.name, data_flag, report),
                 segment_bytes: self.segment_bytes,
                 delete_all_on_start: self.delete_all_on_start,
+                ..JournalSettings::new(directory)
             })
         } else {
             StoreConfig::Memory
         };
+        let spool = self.persistent.then(|| JournalSettings::new(data_directory.join("ferrymq-temp")));
         let listeners = self.listeners.into_iter().map(|(listener, _)| listener).collect();
         let broker =
             BrokerSettings { destinations: self.destinations.into_sorted(), ..self.broker };
-        Config { broker, data_directory, store, listeners, admin, io_threads: self.io_threads }
+        Config { broker, data_directory, store, spool, listeners, admin, io_threads: self.io_threads }
     }
 
     fn clash_with(&self, socket: &ListenerSettings) -> Option<(String, Place)> {

@@ -25,4 +25,4 @@ pub use memory::MemoryStore;
 pub use record::{
     Binding, Entry, EntryKey, Position, Prepared, QueueId, Record, TableId, TransactionId,
 };
-pub use settings::JournalSettings;
+pub use settings::{JournalSettings, SyncPolicy};

@@ -17,6 +17,8 @@ pub struct BrokerSettings {
     pub memory_limit_bytes: u64,
     /// How much of the budget one queue may fill; a quarter of it when `None`.
     pub queue_memory_limit_bytes: Option<u64>,
+    /// Unless a destination's policy says otherwise.
+    pub when_full: WhenFull,
     /// The first that covers a destination applies, whole. Each dialect sorts its own.
     pub policies: Vec<PolicyRule>,
     /// Created at the start. None has a wildcard.
@@ -53,6 +55,7 @@ impl Default for BrokerSettings {
             name: "localhost".to_owned(),
             memory_limit_bytes: 1 << 30,
             queue_memory_limit_bytes: None,
+            when_full: WhenFull::Wait,
             policies: Vec::new(),
             destinations: Vec::new(),
             routing: vec![RoutingRule::VirtualTopic(VirtualTopic::default())],

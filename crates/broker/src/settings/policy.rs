@@ -60,6 +60,9 @@ pub struct Policy {
     pub memory_limit_bytes: Option<u64>,
     /// Without it, producers wait only when the whole broker is short of memory.
     pub has_flow_control: bool,
+    pub when_full: Option<WhenFull>,
+    /// Whether a backlog that the store does not keep may go to the temporary store.
+    pub spools: bool,
     pub pending_limit: PendingLimit,
     pub eviction: Eviction,
     pub history: HistoryLimit,
@@ -88,6 +91,8 @@ impl Default for Policy {
             durable_topic_prefetch: None,
             memory_limit_bytes: None,
             has_flow_control: true,
+            when_full: None,
+            spools: true,
             pending_limit: PendingLimit::None,
             eviction: Eviction::Oldest,
             history: HistoryLimit::None,
@@ -98,6 +103,14 @@ impl Default for Policy {
             dead_letters: DeadLetterPolicy::default(),
         }
     }
+}
+
+/// What becomes of a send that finds no room in memory, in the store or in the temporary store.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WhenFull {
+    Wait,
+    /// It fails if there is still no room after this long; with 0, at once.
+    Fail { after_ms: u64 },
 }
 
 /// How many messages may wait for a non-durable subscriber beyond those in flight. With any but

@@ -21,6 +21,8 @@ pub struct VirtualTopic {
     pub is_selector_aware: bool,
     /// Whether consumers see the queue as the message's destination, and not the topic.
     pub renames: bool,
+    /// A full queue, whose producers would fail, misses the message, and the others get it.
+    pub skips_full_queues: bool,
 }
 
 impl Default for VirtualTopic {
@@ -31,6 +33,7 @@ impl Default for VirtualTopic {
             suffix: String::new(),
             is_selector_aware: false,
             renames: true,
+            skips_full_queues: false,
         }
     }
 }
