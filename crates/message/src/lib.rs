@@ -3,6 +3,7 @@
 //! A message is a small decoded header and the sender's own bytes. This crate knows no
 //! protocol: it never looks inside those bytes.
 
+mod blob;
 mod destination;
 mod format;
 mod message;
@@ -10,9 +11,12 @@ mod overlay;
 mod revision;
 mod value;
 
+pub use blob::{BlobId, BlobRef, BlobWatch};
 pub use destination::{Destination, RoutingType, Target};
 pub use format::{Field, Format, Operand};
-pub use message::{FormatTag, GroupHash, Header, Message, MessageId, Priority, Timestamp};
+pub use message::{
+    CorrelationHash, FormatTag, GroupHash, Header, Message, MessageId, Priority, Timestamp,
+};
 pub use overlay::Overlay;
 pub use revision::{MintedId, Reply, Revision};
 pub use value::Value;

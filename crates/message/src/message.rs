@@ -1,6 +1,8 @@
-use std::num::NonZeroU64;
+use std::num::{NonZeroU32, NonZeroU64};
 
 use bytes::Bytes;
+
+use crate::BlobRef;
 
 /// Unique in a broker, positive, and increasing in order of arrival.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -59,6 +61,18 @@ impl GroupHash {
     }
 }
 
+/// Stands for a correlation id in a queue's index, so that a reply is found without reading others.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct CorrelationHash(pub NonZeroU32);
+
+impl CorrelationHash {
+    /// The two halves of its [`GroupHash`], folded together. It is stored too.
+    pub fn of(id: &str) -> Self {
+        let hash = GroupHash::of(id.as_bytes()).0.get();
+        Self(NonZeroU32::new((hash ^ (hash >> 32)) as u32).unwrap_or(NonZeroU32::MIN))
+    }
+}
+
 /// Names the encoding of a message's opaque parts. Tags are stored, so none is ever reused.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct FormatTag(pub u8);
@@ -70,6 +84,7 @@ pub struct Header {
     pub priority: Priority,
     pub expires_at: Option<Timestamp>,
     pub group: Option<GroupHash>,
+    pub correlation: Option<CorrelationHash>,
 }
 
 /// Holds nothing that belongs to a connection, and no slice of a read buffer.
@@ -81,9 +96,16 @@ pub struct Message {
     pub envelope: Bytes,
     pub properties: Bytes,
     pub body: Bytes,
+    /// A large body is here, and `body` is then empty.
+    pub blob: Option<BlobRef>,
 }
 
 impl Message {
+    pub fn has_body(&self) -> bool {
+        !self.body.is_empty() || self.blob.is_some()
+    }
+
+    /// Without its blob.
     pub fn size_bytes(&self) -> usize {
         self.envelope.len() + self.properties.len() + self.body.len()
     }

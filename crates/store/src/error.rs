@@ -16,14 +16,27 @@ pub enum StoreError {
 
     #[error(
         "{} is damaged at offset {offset}: {problem}; the file was left as it is; check the \
-         disk, then restore the directory from a backup",
+         disk, then restore the directory from a backup, or run `ferrymq data repair`",
         path.display()
     )]
     Damaged { path: PathBuf, offset: u64, problem: String },
 
     #[error(
-        "the journal segment {} is missing, and may hold messages; put it back, or restore the \
-         directory from a backup",
+        "the index {} is damaged at offset {offset}; no message is lost, and the next start \
+         rebuilds it from the journal; check the disk",
+        path.display()
+    )]
+    IndexDamaged { path: PathBuf, offset: u64 },
+
+    #[error(
+        "the store has an entry for message {message}, and not its body; restore the directory \
+         from a backup, or run `ferrymq data repair`"
+    )]
+    MissingBody { message: u64 },
+
+    #[error(
+        "the journal segment {} is missing, and may hold messages; put it back, restore the \
+         directory from a backup, or run `ferrymq data repair`",
         path.display()
     )]
     MissingSegment { path: PathBuf },
@@ -52,12 +65,17 @@ impl StoreError {
     pub(crate) fn io(action: &'static str, path: PathBuf, cause: io::Error) -> Self {
         Self::Io { action, path, cause: Arc::new(cause) }
     }
+
+    pub(crate) fn is_disk_full(&self) -> bool {
+        use io::ErrorKind::{QuotaExceeded, StorageFull};
+        matches!(self, Self::Io { cause, .. } if matches!(cause.kind(), StorageFull | QuotaExceeded))
+    }
 }
 
 fn advice(cause: &io::Error) -> &'static str {
     use io::ErrorKind::*;
     match cause.kind() {
-        StorageFull | QuotaExceeded | FileTooLarge => "free some space and start the broker again",
+        StorageFull | QuotaExceeded | FileTooLarge => "free some space",
         PermissionDenied | ReadOnlyFilesystem | NotADirectory | AlreadyExists => {
             "give the broker a directory that it may write to"
         }

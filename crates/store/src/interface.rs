@@ -1,7 +1,9 @@
 //! The one interface between the broker and whatever keeps its messages.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
-use ferrymq_message::{Message, Priority, Timestamp};
+use ferrymq_message::{CorrelationHash, Message, MessageId, Priority, Timestamp};
 
 use crate::{
     Binding, Entry, EntryKey, Position, QueueId, Record, StoreError, TableId, TransactionId,
@@ -25,7 +27,7 @@ pub type Reply<T> = Box<dyn FnOnce(Result<T, StoreError>) + Send>;
 pub type OnTermLost = Box<dyn FnOnce(StoreError) + Send>;
 pub type Row = (Bytes, Bytes);
 
-/// Callbacks never run inside `append`, `read` or `scan`, so those may be called under a lock
+/// Callbacks never run inside `append` or a question, so those may be called under a lock
 /// that a callback takes. They run inside `flush` or on the store's threads, and may call the
 /// store again.
 pub trait Store: Send + Sync {
@@ -49,14 +51,24 @@ pub trait Store: Send + Sync {
     /// Whether producers should wait for a barrier before they append more.
     fn is_congested(&self) -> bool;
 
+    /// Why producers should be held back for longer, if they should. Appends are still taken.
+    fn fullness(&self) -> Option<Fullness>;
+
     /// Reads part of a queue's backlog, as it is after every batch appended so far.
     fn read(&self, query: BacklogQuery, reply: Reply<Page>);
+
+    /// Finds the first entry in the query's range that `seek` wants, likewise. It may stop short.
+    fn seek(&self, query: BacklogQuery, seek: Seek, reply: Reply<Sought>);
+
+    /// Whether some entry points at each of these bodies. After the last one's removal, it may
+    /// say yes for a while longer.
+    fn holds(&self, bodies: Vec<MessageId>, reply: Reply<Vec<bool>>);
 
     /// Reads up to `max_rows` rows in key order, likewise.
     fn scan(&self, table: TableId, from_key: Bytes, max_rows: usize, reply: Reply<Vec<Row>>);
 
-    /// About how much of what it holds is alive.
-    fn live_bytes(&self) -> u64;
+    /// What counts against its limit, and that limit.
+    fn usage_bytes(&self) -> (u64, Option<u64>);
 
     /// Whether what is stored outlives the process.
     fn is_persistent(&self) -> bool;
@@ -92,7 +104,7 @@ pub struct RecoveredQueue {
     pub backlogs: Vec<Backlog>,
 }
 
-/// `count` entries of one priority, somewhere in `from..until`.
+/// `count` entries of one priority, somewhere in `from..until`. None expires before `earliest_expiry`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Backlog {
     pub priority: Priority,
@@ -117,4 +129,42 @@ pub struct BacklogQuery {
 pub struct Page {
     pub entries: Vec<(Entry, Message)>,
     pub next: Position,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Fullness {
+    AtLimit {
+        limit_bytes: u64,
+    },
+    DiskFull,
+    /// It has taken more than it has had time to index. This passes within moments.
+    Indexing,
+}
+
+pub type MessageTest = Arc<dyn Fn(&Entry, &Message) -> bool + Send + Sync>;
+
+/// An entry is wanted if it meets every condition that is given.
+#[derive(Clone, Default)]
+pub struct Seek {
+    pub correlation: Option<CorrelationHash>,
+    pub expired_before: Option<Timestamp>,
+    /// The only one for which bodies are read. It runs on the store's thread.
+    pub test: Option<MessageTest>,
+}
+
+impl Seek {
+    pub(crate) fn admits(&self, entry: &Entry) -> bool {
+        self.correlation.is_none_or(|wanted| entry.correlation == Some(wanted))
+            && self.expired_before.is_none_or(|now| entry.expires_at.is_some_and(|it| it < now))
+    }
+}
+
+/// No entry from the query's start up to `position` is wanted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Sought {
+    pub position: Position,
+    /// Whether the one at `position` is.
+    pub is_found: bool,
+    /// Of those that were passed over.
+    pub earliest_expiry: Option<Timestamp>,
 }

@@ -4,6 +4,7 @@
 //! A store derives its state from committed records alone. It knows nothing of consumers,
 //! protocols or the broker's queues.
 
+mod codec;
 pub mod disk;
 mod error;
 mod index;
@@ -17,8 +18,8 @@ pub mod suite;
 
 pub use error::StoreError;
 pub use interface::{
-    Backlog, BacklogQuery, Confirm, Fate, OnTermLost, Page, Recovered, RecoveredQueue,
-    RecoveredTransaction, Reply, Row, Store, Term,
+    Backlog, BacklogQuery, Confirm, Fate, Fullness, MessageTest, OnTermLost, Page, Recovered,
+    RecoveredQueue, RecoveredTransaction, Reply, Row, Seek, Sought, Store, Term,
 };
 pub use journal::Journal;
 pub use memory::MemoryStore;

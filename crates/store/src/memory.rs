@@ -3,21 +3,14 @@
 use std::collections::VecDeque;
 
 use bytes::Bytes;
-use ferrymq_message::Message;
+use ferrymq_message::MessageId;
 use parking_lot::Mutex;
 
-use crate::index::{Body, Index};
+use crate::index::{Body, Index, Reading};
 use crate::{
-    BacklogQuery, Confirm, Fate, OnTermLost, Page, Record, Recovered, Reply, Row, Store,
-    StoreError, TableId, Term,
+    BacklogQuery, Confirm, Fate, Fullness, OnTermLost, Page, Record, Recovered, Reply, Row, Seek,
+    Sought, Store, StoreError, TableId, Term,
 };
-
-impl Body for Message {
-    fn stored_bytes(&self) -> u64 {
-        // Never 0, which would count as dead.
-        1 + self.size_bytes() as u64
-    }
-}
 
 /// Keeps records in memory. Having no thread, it runs its callbacks in [`Store::flush`].
 pub struct MemoryStore {
@@ -25,7 +18,7 @@ pub struct MemoryStore {
 }
 
 struct State {
-    index: Index<Message>,
+    index: Index,
     term: Term,
     on_lost: Option<OnTermLost>,
     closed: bool,
@@ -37,7 +30,7 @@ struct State {
 impl Default for MemoryStore {
     fn default() -> Self {
         let state = State {
-            index: Index::new(),
+            index: Index::default(),
             term: Term::default(),
             on_lost: None,
             closed: false,
@@ -48,6 +41,18 @@ impl Default for MemoryStore {
     }
 }
 
+impl MemoryStore {
+    fn answer<T: Send + 'static>(
+        &self,
+        reply: Reply<T>,
+        ask: impl FnOnce(&Index) -> Result<T, StoreError>,
+    ) {
+        let mut state = self.state.lock();
+        let answer = ask(&state.index);
+        state.callbacks.push_back(Box::new(|| reply(answer)));
+    }
+}
+
 impl Store for MemoryStore {
     fn recover(&self, on_lost: OnTermLost) -> Result<Recovered, StoreError> {
         let mut state = self.state.lock();
@@ -55,8 +60,9 @@ impl Store for MemoryStore {
             return Err(StoreError::Closed);
         }
         state.term.0 += 1;
-        state.index.drop_open_transactions();
-        let recovered = state.index.recovered(state.term);
+        state.index.drop_open_transactions()?;
+        state.index.sweep(false);
+        let recovered = state.index.recovered(state.term)?;
         let previous = state.on_lost.replace(on_lost);
         drop(state);
         if let Some(on_lost) = previous {
@@ -80,11 +86,13 @@ impl Store for MemoryStore {
         }
         for record in batch {
             match *record {
-                Record::Stored(id, message) => state.index.store_body(id, message.clone(), 0),
+                Record::Stored(id, message) => {
+                    state.index.store_body(id, Body::InMemory(message.clone().into()), 0)
+                }
                 _ => state.index.apply(record.clone(), 0),
             }
         }
-        state.index.sweep();
+        state.index.sweep(false);
         if let Some(confirm) = confirm {
             state.callbacks.push_back(Box::new(|| confirm(Fate::Durable)));
         }
@@ -107,21 +115,29 @@ impl Store for MemoryStore {
         false
     }
 
+    fn fullness(&self) -> Option<Fullness> {
+        None
+    }
+
     fn read(&self, query: BacklogQuery, reply: Reply<Page>) {
-        let mut state = self.state.lock();
-        let (entries, next) = state.index.page(&query);
-        let entries = entries.into_iter().map(|(entry, body)| (entry, body.value)).collect();
-        state.callbacks.push_back(Box::new(move || reply(Ok(Page { entries, next }))));
+        self.answer(reply, |index| index.page(&query));
+    }
+
+    fn seek(&self, query: BacklogQuery, seek: Seek, reply: Reply<Sought>) {
+        self.answer(reply, |index| index.seek(&query, &seek));
+    }
+
+    fn holds(&self, bodies: Vec<MessageId>, reply: Reply<Vec<bool>>) {
+        self.answer(reply, |index| index.holds(&bodies));
     }
 
     fn scan(&self, table: TableId, from_key: Bytes, max_rows: usize, reply: Reply<Vec<Row>>) {
-        let mut state = self.state.lock();
-        let rows = state.index.rows(table, from_key, max_rows);
-        state.callbacks.push_back(Box::new(|| reply(Ok(rows))));
+        self.answer(reply, |index| index.rows(table, from_key, max_rows));
     }
 
-    fn live_bytes(&self) -> u64 {
-        self.state.lock().index.live_bytes()
+    /// The broker counts what it holds as memory.
+    fn usage_bytes(&self) -> (u64, Option<u64>) {
+        (0, None)
     }
 
     fn is_persistent(&self) -> bool {

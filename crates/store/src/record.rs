@@ -5,7 +5,9 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use ferrymq_message::{Destination, GroupHash, Message, MessageId, Overlay, Priority, Timestamp};
+use ferrymq_message::{
+    CorrelationHash, Destination, GroupHash, Message, MessageId, Overlay, Priority, Timestamp,
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct QueueId(pub u64);
@@ -18,7 +20,8 @@ impl QueueId {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TransactionId(pub u64);
 
-/// Names an ordered table of keys and values. Ids are stored, so none is ever reused.
+/// Names an ordered table of keys and values. Ids are stored, so none is ever reused. The last
+/// two are the store's own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TableId(pub u16);
 
@@ -56,6 +59,7 @@ pub struct Entry {
     pub delivery_count: u32,
     pub expires_at: Option<Timestamp>,
     pub group: Option<GroupHash>,
+    pub correlation: Option<CorrelationHash>,
     pub overlay: Option<Arc<Overlay>>,
 }
 

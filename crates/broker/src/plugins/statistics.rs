@@ -175,7 +175,7 @@ impl Broker {
         // The store has no limit, and nothing is spooled to temporary files.
         entries.extend(usage(
             ["storeUsage", "storeLimit", "storePercentUsage"],
-            self.store.live_bytes(),
+            self.store.usage_bytes().0,
             0,
         ));
         entries.extend(usage(["tempUsage", "tempLimit", "tempPercentUsage"], 0, 0));

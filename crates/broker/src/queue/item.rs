@@ -31,6 +31,7 @@ impl Item {
             delivery_count: 0,
             expires_at: header.expires_at,
             group: header.group,
+            correlation: header.correlation,
             overlay,
         };
         Self { entry, is_stored, body: Some(Arc::clone(body)) }

@@ -110,7 +110,9 @@ impl Default for Policy {
 pub enum WhenFull {
     Wait,
     /// It fails if there is still no room after this long; with 0, at once.
-    Fail { after_ms: u64 },
+    Fail {
+        after_ms: u64,
+    },
 }
 
 /// How many messages may wait for a non-durable subscriber beyond those in flight. With any but

@@ -121,6 +121,7 @@ pub fn message(number: u64, durable: bool, size_bytes: usize) -> Message {
         envelope: number.to_le_bytes().to_vec().into(),
         properties: Default::default(),
         body: vec![number as u8; size_bytes - size_of::<u64>()].into(),
+        blob: None,
     }
 }
 

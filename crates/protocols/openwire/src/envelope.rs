@@ -5,8 +5,8 @@
 
 use bytes::Bytes;
 use ferrymq_message::{
-    Destination, FormatTag, GroupHash, Header, Message, Overlay, Priority, Revision, Target,
-    Timestamp,
+    CorrelationHash, Destination, FormatTag, GroupHash, Header, Message, Overlay, Priority,
+    Revision, Target, Timestamp,
 };
 
 use crate::codec::{
@@ -43,8 +43,9 @@ impl Sealer {
             priority: Priority::clamped(wire.priority.into()),
             expires_at: wire.expiration_ms.try_into().ok().and_then(Timestamp::from_unix_ms),
             group: wire.group.as_ref().map(|group| GroupHash::of(group.decode().as_bytes())),
+            correlation: wire.correlation_id.as_ref().map(|id| CorrelationHash::of(&id.decode())),
         };
-        Message { header, format: FORMAT, envelope, properties, body }
+        Message { header, format: FORMAT, envelope, properties, body, blob: None }
     }
 }
 

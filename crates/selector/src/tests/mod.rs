@@ -68,6 +68,7 @@ fn message(body: &str) -> Message {
         envelope: Default::default(),
         properties: Default::default(),
         body: body.to_owned().into(),
+        blob: None,
     }
 }
 

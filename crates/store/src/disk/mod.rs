@@ -5,7 +5,7 @@ mod os;
 mod simulated;
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
@@ -27,11 +27,13 @@ pub trait Disk: Send + Sync {
     fn rename(&self, from: &str, to: &str) -> io::Result<()>;
     fn remove(&self, name: &str) -> io::Result<()>;
     fn sync_directory(&self) -> io::Result<()>;
+    /// Moves a file into another directory, which is created if need be.
+    fn move_out(&self, name: &str, directory: &Path) -> io::Result<()>;
     /// Lets another process use the directory.
     fn unlock(&self) {}
 }
 
-pub trait DiskFile: Send {
+pub trait DiskFile: Send + Sync {
     fn size_bytes(&self) -> io::Result<u64>;
     /// Writes start and end on multiples of this: a power of two from one sector to 4096.
     fn block_bytes(&self) -> usize;

@@ -80,11 +80,11 @@ impl Disk for OsDisk {
     }
 
     fn create(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
-        Ok(OsFile::new(file_options().create(true).truncate(true).open(self.path_of(name))?))
+        Ok(OsFile::new(name, file_options().create(true).truncate(true).open(self.path_of(name))?))
     }
 
     fn open(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
-        Ok(OsFile::new(file_options().open(self.path_of(name))?))
+        Ok(OsFile::new(name, file_options().open(self.path_of(name))?))
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
@@ -97,6 +97,25 @@ impl Disk for OsDisk {
 
     fn sync_directory(&self) -> io::Result<()> {
         File::open(&self.directory)?.sync_all()
+    }
+
+    fn move_out(&self, name: &str, directory: &Path) -> io::Result<()> {
+        create_durably(directory)?;
+        // A journal that has been started afresh uses the same names again.
+        let names =
+            (0..).map(|clash| if clash == 0 { name.to_owned() } else { format!("{name}.{clash}") });
+        let to =
+            names.map(|name| directory.join(name)).find(|path| !path.exists()).unwrap_or_default();
+        match fs::rename(self.path_of(name), &to) {
+            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+                let copied =
+                    fs::copy(self.path_of(name), &to).and_then(|_| File::open(&to)?.sync_all());
+                copied.inspect_err(|_| drop(fs::remove_file(&to)))?;
+                File::open(directory)?.sync_all()?;
+                self.remove(name)
+            }
+            renamed => renamed.and_then(|()| File::open(directory)?.sync_all()),
+        }
     }
 
     fn unlock(&self) {
@@ -114,8 +133,10 @@ struct OsFile {
 
 impl OsFile {
     #[expect(clippy::new_ret_no_self, reason = "files are only used through the trait")]
-    fn new(file: File) -> Box<dyn DiskFile> {
-        let block_bytes = system::enable_direct_io(&file).unwrap_or(SECTOR_BYTES);
+    fn new(name: &str, file: File) -> Box<dyn DiskFile> {
+        // The index is read again and again, and the system's cache is the only one that it has.
+        let direct = (!name.starts_with("index")).then(|| system::enable_direct_io(&file));
+        let block_bytes = direct.flatten().unwrap_or(SECTOR_BYTES);
         Box::new(Self { file, block_bytes, bounce: Vec::new() })
     }
 }

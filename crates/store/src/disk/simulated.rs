@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -27,6 +27,7 @@ struct State {
     unsynced_renames: Vec<Relink>,
     changes_until_failure: Option<u64>,
     ignores_syncs: bool,
+    capacity_bytes: Option<usize>,
 }
 
 #[derive(Default)]
@@ -51,6 +52,10 @@ impl State {
             None => {}
         }
         Ok(())
+    }
+
+    fn used_bytes(&self) -> usize {
+        self.names.values().map(|inode| self.files[*inode].visible.len()).sum()
     }
 
     fn inode(&self, name: &str) -> io::Result<Inode> {
@@ -80,6 +85,15 @@ impl SimulatedDisk {
     /// Ends a failure with nothing lost, as when only the process died.
     pub fn heal(&self) {
         self.state.lock().changes_until_failure = None;
+    }
+
+    /// From now on, a write fails that would take the files beyond this size in all.
+    pub fn set_capacity(&self, capacity_bytes: Option<usize>) {
+        self.state.lock().capacity_bytes = capacity_bytes;
+    }
+
+    pub fn used_bytes(&self) -> usize {
+        self.state.lock().used_bytes()
     }
 
     /// Makes file syncs do nothing, to show that a test notices.
@@ -174,6 +188,10 @@ impl Disk for SimulatedDisk {
         Ok(())
     }
 
+    fn move_out(&self, name: &str, directory: &Path) -> io::Result<()> {
+        self.rename(name, &directory.join(name).to_string_lossy())
+    }
+
     fn sync_directory(&self) -> io::Result<()> {
         let mut state = self.state.lock();
         state.begin_change()?;
@@ -208,6 +226,11 @@ impl DiskFile for SimulatedFile {
         assert_eq!((offset | data.len()) % SECTOR_BYTES, 0, "writes are whole blocks");
         let mut state = self.disk.state.lock();
         state.begin_change()?;
+        let growth = (offset + data.len()).saturating_sub(state.files[self.inode].visible.len());
+        if state.capacity_bytes.is_some_and(|most| growth > 0 && state.used_bytes() + growth > most)
+        {
+            return Err(io::ErrorKind::StorageFull.into());
+        }
         let file = &mut state.files[self.inode];
         overwrite(&mut file.visible, offset, data);
         file.unsynced.push((offset, data.to_vec()));

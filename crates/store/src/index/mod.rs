@@ -1,22 +1,32 @@
-//! The state that committed records add up to.
+//! The state that committed records add up to: a checkpoint on disk, and what has changed since.
 //!
 //! Every live fact has a home: the segment whose record last stated it. The log's start is cut
-//! off as facts are restated further on, so a replay may meet a fact before those it refers to.
+//! off as facts are restated further on, so a rebuild may meet a fact before those it refers to.
 
-mod liveness;
+mod checkpoint;
+mod file;
+mod layer;
+mod merge;
+mod old_facts;
 mod queries;
+mod recovered;
+mod stored;
+mod tree;
 
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry as HashEntry;
-use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use bytes::Bytes;
-use ferrymq_message::MessageId;
-use foldhash::HashMap;
+use ferrymq_message::{Message, MessageId, Priority};
 
-use crate::{Binding, Entry, EntryKey, Prepared, QueueId, Record, TableId, TransactionId};
-pub(crate) use liveness::{Cursor, Fact};
-use liveness::{Usage, Weigh};
+use crate::{Entry, EntryKey, Position, QueueId, Record, TableId, TransactionId, codec};
+pub(crate) use checkpoint::{Checkpoint, LogPlace};
+pub(crate) use file::IndexFile;
+pub(crate) use layer::Layer;
+use layer::Slot;
+pub(crate) use old_facts::Fact;
+pub(crate) use queries::{Found, Reading};
 
 /// Numbers the journal's segments, from 1.
 pub(crate) type Generation = u32;
@@ -24,52 +34,48 @@ pub(crate) type Generation = u32;
 /// A queue's entries, or those that a transaction has staged for it.
 type ListId = (Option<TransactionId>, QueueId);
 
-fn staged_lists(transaction: TransactionId) -> RangeInclusive<ListId> {
-    (Some(transaction), QueueId(0))..=(Some(transaction), QueueId(u64::MAX))
-}
+/// The index's own tables, whose rows are whole records under an id.
+const BINDINGS: TableId = TableId(u16::MAX - 1);
+const PREPARED: TableId = TableId(u16::MAX);
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Copy)]
 pub(crate) struct Homed<T> {
     pub value: T,
     pub home: Generation,
 }
 
-/// Where a store keeps a message's bytes.
-pub(crate) trait Body: Clone {
-    fn stored_bytes(&self) -> u64;
+/// The fields of a [`Record::Stored`] in its segment.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Location {
+    pub offset: u32,
+    pub length: u32,
 }
 
-struct SharedBody<B> {
-    references: u32,
-    stored: Option<Homed<B>>,
+#[derive(Debug, Clone)]
+pub(crate) enum Body {
+    InSegment(Location),
+    InMemory(Arc<Message>),
 }
 
-pub(crate) struct Index<B> {
-    bindings: BTreeMap<QueueId, Homed<Binding>>,
-    lists: BTreeMap<ListId, BTreeMap<EntryKey, Homed<Entry>>>,
-    bodies: HashMap<MessageId, SharedBody<B>>,
+#[derive(Default)]
+pub(crate) struct Index {
+    hot: Layer,
+    /// It lies between the two others, while it is being written.
+    frozen: Option<Arc<Layer>>,
+    cold: Option<Arc<Checkpoint>>,
+    /// No entry below the hot layer has this position, or a later one. So a message that is
+    /// consumed promptly leaves no trace.
+    settled_until: BTreeMap<(ListId, Priority), Position>,
+    /// Likewise, no body there has a higher id.
+    settled_body_id: u64,
+    /// A copy of every staged entry, for its commit to move.
+    staged: BTreeMap<TransactionId, BTreeMap<(QueueId, EntryKey), Homed<Entry>>>,
     /// Bodies that may have lost their last entry since the last sweep.
     unreferenced: Vec<MessageId>,
-    prepared: BTreeMap<TransactionId, Homed<Prepared>>,
-    rows: BTreeMap<(TableId, Bytes), Homed<Bytes>>,
-    usage: Usage,
     highest_id: u64,
 }
 
-impl<B: Body> Index<B> {
-    pub fn new() -> Self {
-        Self {
-            bindings: BTreeMap::new(),
-            lists: BTreeMap::new(),
-            bodies: HashMap::default(),
-            unreferenced: Vec::new(),
-            prepared: BTreeMap::new(),
-            rows: BTreeMap::new(),
-            usage: Usage::default(),
-            highest_id: 0,
-        }
-    }
-
+impl Index {
     pub fn highest_id(&self) -> u64 {
         self.highest_id
     }
@@ -78,136 +84,166 @@ impl<B: Body> Index<B> {
         self.highest_id = self.highest_id.max(id);
     }
 
+    pub fn change_count(&self) -> usize {
+        self.hot.change_count()
+    }
+
+    pub fn has_removals(&self) -> bool {
+        self.hot.has_removals
+    }
+
+    pub fn checkpoint(&self) -> Option<Arc<Checkpoint>> {
+        self.cold.clone()
+    }
+
+    /// Sets the changes so far aside, for [`Index::settle`] to replace with a checkpoint.
+    pub fn freeze(&mut self) -> Arc<Layer> {
+        let layer = Arc::new(std::mem::take(&mut self.hot));
+        for (list, slots) in &layer.lists {
+            for key in slots.keys() {
+                let until = self.settled_until.entry((*list, key.priority())).or_default();
+                *until = (*until).max(key.position() + 1);
+            }
+        }
+        self.settled_body_id =
+            layer.bodies.keys().fold(self.settled_body_id, |most, id| most.max(id.0));
+        self.frozen.insert(layer).clone()
+    }
+
+    pub fn settle(&mut self, checkpoint: Arc<Checkpoint>) {
+        (self.frozen, self.cold) = (None, Some(checkpoint));
+    }
+
     /// Applies a [`Record::Stored`], whose bytes each store keeps in its own way.
-    pub fn store_body(&mut self, id: MessageId, body: B, home: Generation) {
+    pub fn store_body(&mut self, id: MessageId, body: Body, home: Generation) {
         self.note_id(id.0);
-        self.usage.add(home, body.weigh());
-        let shared = self.bodies.entry(id).or_insert(SharedBody { references: 0, stored: None });
-        self.usage.remove(shared.stored.replace(Homed { value: body, home }));
+        self.hot.bodies.entry(id).or_default().stored = Some(Homed { value: body, home });
         self.unreferenced.push(id);
     }
 
     pub fn apply(&mut self, record: Record<'_>, home: Generation) {
         match record {
             Record::Stored(..) => unreachable!("bodies go through store_body"),
-            Record::Bound(binding) => {
-                self.note_id(binding.queue.0);
-                self.usage.add(home, binding.weigh());
-                let replaced = self.bindings.insert(binding.queue, Homed { value: binding, home });
-                self.usage.remove(replaced);
+            Record::Bound(ref binding) => {
+                self.put_own_row(BINDINGS, binding.queue.0, &record, home)
             }
             Record::Unbound(queue) => {
-                self.usage.remove(self.bindings.remove(&queue));
-                self.drop_list((None, queue));
+                self.set_row(BINDINGS, id_key(queue.0), None);
+                self.clear((None, queue));
             }
-            Record::Enqueued(queue, entry) => self.insert((None, queue), entry, home),
+            Record::Enqueued(queue, value) => self.insert((None, queue), Homed { value, home }),
             Record::Removed(queue, key) => {
-                let list = self.lists.get_mut(&(None, queue));
-                if let Some(removed) = list.and_then(|list| list.remove(&key)) {
-                    self.release(removed);
-                }
+                let mark = self.may_be_settled((None, queue), key).then_some(Slot::Gone);
+                self.hot.has_removals |= mark.is_some();
+                let removed = self.hot.set((None, queue), key, mark);
+                self.release(removed);
             }
             Record::Redelivered { queue, key, delivery_count } => {
-                let list = self.lists.get_mut(&(None, queue));
-                if let Some(entry) = list.and_then(|list| list.get_mut(&key)) {
-                    entry.value.delivery_count = delivery_count;
+                let (list, count) = ((None, queue), Slot::Count(delivery_count));
+                let known = self.hot.slot(list, key);
+                if known.is_some() || self.may_be_settled(list, key) {
+                    self.hot.set(list, key, Some(count.after(known)));
                 }
             }
-            Record::Staged(transaction, queue, entry) => {
+            Record::Staged(transaction, queue, value) => {
                 self.note_id(transaction.0);
-                self.insert((Some(transaction), queue), entry, home);
+                let entry = Homed { value, home };
+                self.staged
+                    .entry(transaction)
+                    .or_default()
+                    .insert((queue, entry.value.key), entry.clone());
+                self.insert((Some(transaction), queue), entry);
             }
-            Record::Prepared(prepared) => {
-                let transaction = prepared.transaction;
-                self.note_id(transaction.0);
-                self.usage.add(home, prepared.weigh());
-                let replaced = self.prepared.insert(transaction, Homed { value: prepared, home });
-                self.usage.remove(replaced);
+            Record::Prepared(ref prepared) => {
+                self.put_own_row(PREPARED, prepared.transaction.0, &record, home)
             }
             Record::Committed(transaction, bases) => {
-                for (queue, base) in bases {
-                    self.show_staged(transaction, queue, base);
-                }
-                self.end_transaction(transaction);
+                self.end_transaction(transaction, bases.into_iter().collect())
             }
-            Record::RolledBack(transaction) => self.end_transaction(transaction),
+            Record::RolledBack(transaction) => self.end_transaction(transaction, BTreeMap::new()),
             Record::RowPut { table, key, value } => {
-                self.delete_row(table, key.clone());
-                self.usage.add(home, (&key, &value).weigh());
-                self.rows.insert((table, key), Homed { value, home });
+                self.set_row(table, key, Some(Homed { value, home }))
             }
-            Record::RowDeleted { table, key } => self.delete_row(table, key),
+            Record::RowDeleted { table, key } => self.set_row(table, key, None),
         }
     }
 
-    /// Forgets bodies that nothing points at. A replay calls this only at its end, since a
-    /// restated entry may still be to come.
-    pub fn sweep(&mut self) {
+    /// Forgets the new bodies that nothing points at. A rebuild must not, since a restated entry
+    /// may still be to come.
+    pub fn sweep(&mut self, keeps_bodies: bool) {
         while let Some(id) = self.unreferenced.pop() {
-            if let HashEntry::Occupied(body) = self.bodies.entry(id)
+            if let HashEntry::Occupied(body) = self.hot.bodies.entry(id)
                 && body.get().references == 0
+                && (body.get().stored.is_none() || (id.0 > self.settled_body_id && !keeps_bodies))
             {
-                self.usage.remove(body.remove().stored);
+                body.remove();
             }
         }
     }
 
-    /// Drops what no broker can finish: transactions that were open and not prepared.
-    pub fn drop_open_transactions(&mut self) {
-        let is_open = |list: &&ListId| list.0.is_some_and(|id| !self.prepared.contains_key(&id));
-        let open: Vec<ListId> = self.lists.keys().filter(is_open).copied().collect();
-        open.into_iter().for_each(|list| self.drop_list(list));
-        self.sweep();
-        self.unreferenced.shrink_to_fit();
-        self.bodies.shrink_to_fit();
+    fn may_be_settled(&self, list: ListId, key: EntryKey) -> bool {
+        self.settled_until.get(&(list, key.priority())).is_some_and(|until| key.position() < *until)
     }
 
-    fn insert(&mut self, list: ListId, entry: Entry, home: Generation) {
-        self.usage.add(home, entry.weigh());
-        let body = self.bodies.entry(entry.message);
-        body.or_insert(SharedBody { references: 0, stored: None }).references += 1;
-        let entries = self.lists.entry(list).or_default();
-        if let Some(replaced) = entries.insert(entry.key, Homed { value: entry, home }) {
-            self.release(replaced);
-        }
+    fn insert(&mut self, list: ListId, entry: Homed<Entry>) {
+        self.hot.bodies.entry(entry.value.message).or_default().references += 1;
+        let replaced = self.hot.set(list, entry.value.key, Some(Slot::Put(entry)));
+        self.release(replaced);
     }
 
-    fn release(&mut self, entry: Homed<Entry>) {
-        if let Some(body) = self.bodies.get_mut(&entry.value.message) {
+    fn release(&mut self, slot: Option<Slot>) {
+        if let Some(Slot::Put(Homed { value: Entry { message, .. }, .. })) = slot
+            && let Some(body) = self.hot.bodies.get_mut(&message)
+        {
             body.references -= 1;
-            self.unreferenced.push(entry.value.message);
-        }
-        self.usage.remove(Some(entry));
-    }
-
-    fn drop_list(&mut self, list: ListId) {
-        for entry in self.lists.remove(&list).unwrap_or_default().into_values() {
-            self.release(entry);
+            self.unreferenced.push(message);
         }
     }
 
-    fn show_staged(&mut self, transaction: TransactionId, queue: QueueId, base: u64) {
-        let staged = self.lists.remove(&(Some(transaction), queue)).unwrap_or_default();
-        for (key, mut entry) in staged {
-            let key = EntryKey::new(key.priority(), base.saturating_add(key.position()));
-            entry.value.key = key;
-            if let Some(replaced) = self.lists.entry((None, queue)).or_default().insert(key, entry)
-            {
-                self.release(replaced);
+    fn clear(&mut self, list: ListId) {
+        let slots = self.hot.lists.remove(&list).unwrap_or_default();
+        self.hot.slot_count -= slots.len();
+        slots.into_values().for_each(|slot| self.release(Some(slot)));
+        let lanes = (list, Priority::clamped(0))..=(list, Priority::HIGHEST);
+        if self.settled_until.extract_if(lanes, |_, _| true).count() > 0 {
+            self.hot.cleared.insert(list);
+            self.hot.has_removals = true;
+        }
+    }
+
+    /// Shows the staged entries of each queue that has a base, and drops the rest.
+    fn end_transaction(&mut self, transaction: TransactionId, bases: BTreeMap<QueueId, Position>) {
+        self.set_row(PREPARED, id_key(transaction.0), None);
+        let mut last_queue = None;
+        for ((queue, key), mut entry) in self.staged.remove(&transaction).unwrap_or_default() {
+            if last_queue.replace(queue) != Some(queue) {
+                self.clear((Some(transaction), queue));
+            }
+            if let Some(base) = bases.get(&queue) {
+                entry.value.key =
+                    EntryKey::new(key.priority(), base.saturating_add(key.position()));
+                self.insert((None, queue), entry);
             }
         }
     }
 
-    fn end_transaction(&mut self, transaction: TransactionId) {
-        self.usage.remove(self.prepared.remove(&transaction));
-        let staged = self.lists.range(staged_lists(transaction));
-        let staged: Vec<ListId> = staged.map(|(list, _)| *list).collect();
-        staged.into_iter().for_each(|list| self.drop_list(list));
+    fn put_own_row(&mut self, table: TableId, id: u64, record: &Record<'_>, home: Generation) {
+        self.note_id(id);
+        let mut value = Vec::new();
+        codec::encode(std::slice::from_ref(record), &mut value);
+        self.set_row(table, id_key(id), Some(Homed { value: value.into(), home }));
     }
 
-    fn delete_row(&mut self, table: TableId, key: Bytes) {
-        if let Some(((_, key), row)) = self.rows.remove_entry(&(table, key)) {
-            self.usage.remove(Some(Homed { value: (&key, &row.value), home: row.home }));
+    fn set_row(&mut self, table: TableId, key: Bytes, row: Option<Homed<Bytes>>) {
+        if row.is_some() || self.frozen.is_some() || self.cold.is_some() {
+            self.hot.has_removals |= row.is_none();
+            self.hot.rows.insert((table, key), row);
+        } else {
+            self.hot.rows.remove(&(table, key));
         }
     }
+}
+
+fn id_key(id: u64) -> Bytes {
+    Bytes::copy_from_slice(&id.to_be_bytes())
 }

@@ -1,101 +1,325 @@
-//! What the broker asks of the index.
+//! Reads through the layers. The index is locked only to copy what is in memory; the disk is
+//! read afterwards, from the checkpoint of that moment.
+
+use std::collections::BTreeMap;
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
 
 use bytes::Bytes;
-use ferrymq_message::MessageId;
+use ferrymq_message::{Message, MessageId};
+use foldhash::HashMap;
 
-use super::{Body, Homed, Index, staged_lists};
+use super::layer::Slot;
+use super::stored::{self, Name, StoredBody};
+use super::{Body, Checkpoint, Homed, Index, Layer};
 use crate::{
-    Backlog, BacklogQuery, Entry, EntryKey, Position, Prepared, QueueId, Recovered, RecoveredQueue,
-    RecoveredTransaction, Row, TableId, Term,
+    BacklogQuery, Entry, EntryKey, Page, Position, QueueId, Row, Seek, Sought, StoreError, TableId,
 };
 
-impl<B: Body> Index<B> {
-    pub fn recovered(&self, term: Term) -> Recovered {
-        let queues = self.bindings.values().map(|binding| RecoveredQueue {
-            binding: binding.value.clone(),
-            backlogs: self.backlogs(binding.value.queue),
-        });
-        Recovered {
-            term,
-            highest_id: self.highest_id,
-            queues: queues.collect(),
-            prepared: self.prepared.values().map(|it| self.transaction(&it.value)).collect(),
+/// How many entries are taken from the index at a time.
+const STRETCH_ENTRIES: usize = 2048;
+/// One seek gives way to other reads after this much.
+const SEEK_ENTRIES: usize = 65_536;
+const SEEK_BYTES: u64 = 16 << 20;
+/// How much of that is in memory at a time.
+const SEEK_STEP_BYTES: u64 = 1 << 20;
+
+pub(crate) type Found = (MessageId, Homed<Body>);
+
+/// A store's way to its index and its bodies.
+pub(crate) trait Reading {
+    fn with_index<T>(&self, look: impl FnOnce(&Index) -> T) -> T;
+
+    /// Unless they are `kept`, the messages may share a larger buffer.
+    fn bodies(&self, wanted: &[Found], are_kept: bool) -> Result<Vec<Message>, StoreError>;
+
+    fn page(&self, query: &BacklogQuery) -> Result<Page, StoreError> {
+        let (mut page, mut page_bytes) =
+            (Page { entries: Vec::new(), next: query.from.position() }, 0);
+        while page.next < query.until {
+            let most = query.max_entries.saturating_sub(page.entries.len()).saturating_add(1);
+            let mut stretch = self.stretch(query, page.next, most)?;
+            let fits = |(index, entry): (usize, &Entry)| {
+                page_bytes += u64::from(entry.size_bytes);
+                let count = page.entries.len() + index;
+                count == 0 || (count < query.max_entries && page_bytes <= query.max_bytes)
+            };
+            let count =
+                stretch.entries.iter().enumerate().map(fits).take_while(|fits| *fits).count();
+            let beyond = stretch.entries.get(count).map(|entry| entry.key.position());
+            stretch.entries.truncate(count);
+            let messages =
+                self.bodies(&stretch.locate(&Vec::from_iter(&stretch.entries))?, true)?;
+            page.entries.extend(stretch.entries.into_iter().zip(messages));
+            page.next = beyond.unwrap_or(stretch.next);
+            if beyond.is_some() {
+                break;
+            }
         }
+        Ok(page)
     }
 
-    fn transaction(&self, prepared: &Prepared) -> RecoveredTransaction {
-        let staged = self.lists.range(staged_lists(prepared.transaction));
-        let staged = staged.flat_map(|((_, queue), list)| {
-            list.values().map(|entry| (*queue, entry.value.clone()))
-        });
-        let consumed = prepared.consumed.iter().filter_map(|(queue, key)| {
-            Some((*queue, self.lists.get(&(None, *queue))?.get(key)?.value.clone()))
-        });
-        RecoveredTransaction {
-            transaction: prepared.transaction,
-            name: prepared.name.clone(),
-            staged: staged.collect(),
-            consumed: consumed.collect(),
-        }
-    }
-
-    fn backlogs(&self, queue: QueueId) -> Vec<Backlog> {
-        let mut backlogs: Vec<Backlog> = Vec::new();
-        for (key, entry) in self.lists.get(&(None, queue)).into_iter().flatten() {
-            let expires_at = entry.value.expires_at;
-            let (priority, position) = (key.priority(), key.position());
-            match backlogs.last_mut() {
-                Some(last) if last.priority == priority => {
-                    last.until = position + 1;
-                    last.count += 1;
-                    last.earliest_expiry = last.earliest_expiry.into_iter().chain(expires_at).min();
+    fn seek(&self, query: &BacklogQuery, seek: &Seek) -> Result<Sought, StoreError> {
+        let mut sought =
+            Sought { position: query.from.position(), is_found: false, earliest_expiry: None };
+        let (mut seen_entries, mut seen_bytes) = (0, 0);
+        while sought.position < query.until
+            && seen_entries < SEEK_ENTRIES
+            && seen_bytes < SEEK_BYTES
+            && !sought.is_found
+        {
+            let stretch = self.stretch(query, sought.position, STRETCH_ENTRIES)?;
+            let mut candidates =
+                stretch.entries.iter().filter(|entry| seek.admits(entry)).peekable();
+            let mut found = None;
+            while found.is_none() && seen_bytes < SEEK_BYTES && candidates.peek().is_some() {
+                let Some(test) = &seek.test else {
+                    found = candidates.next();
+                    break;
+                };
+                let (mut step, step_end) = (Vec::new(), seen_bytes + SEEK_STEP_BYTES);
+                while let Some(entry) = candidates.next_if(|_| seen_bytes < step_end) {
+                    seen_bytes += u64::from(entry.size_bytes);
+                    step.push(entry);
                 }
-                _ => backlogs.push(Backlog {
-                    priority,
-                    from: position,
-                    until: position + 1,
-                    count: 1,
-                    earliest_expiry: expires_at,
-                }),
+                let messages = self.bodies(&stretch.locate(&step)?, false)?;
+                found = step
+                    .into_iter()
+                    .zip(&messages)
+                    .find(|(entry, it)| test(entry, it))
+                    .map(|(entry, _)| entry);
             }
+            let stop =
+                found.or(candidates.next()).map_or(stretch.next, |entry| entry.key.position());
+            let passed = stretch.entries.iter().take_while(|entry| entry.key.position() < stop);
+            let earliest_expiry =
+                passed.filter_map(|entry| entry.expires_at).chain(sought.earliest_expiry).min();
+            sought = Sought { position: stop, is_found: found.is_some(), earliest_expiry };
+            seen_entries += stretch.entries.len().max(STRETCH_ENTRIES / 2);
         }
-        backlogs
+        Ok(sought)
     }
 
-    /// The entries that answer `query`, and the position to go on from.
-    pub fn page(&self, query: &BacklogQuery) -> (Vec<(Entry, Homed<B>)>, Position) {
-        let end = EntryKey::new(query.from.priority(), query.until).max(query.from);
-        let list = self.lists.get(&(None, query.queue));
-        let mut page = Vec::new();
-        let mut page_bytes = 0;
-        for (key, entry) in list.into_iter().flat_map(|list| list.range(query.from..end)) {
-            page_bytes += u64::from(entry.value.size_bytes);
-            if !page.is_empty() && (page.len() >= query.max_entries || page_bytes > query.max_bytes)
-            {
-                return (page, key.position());
+    fn rows(
+        &self,
+        table: TableId,
+        mut from: Bytes,
+        max_rows: usize,
+    ) -> Result<Vec<Row>, StoreError> {
+        let mut rows = Vec::new();
+        while rows.len() < max_rows {
+            let most = (max_rows - rows.len()).min(STRETCH_ENTRIES);
+            let next = self
+                .with_index(|index| index.recent_rows(table, &from, most))
+                .resolve(table, &from, most, &mut rows)?;
+            let Some(next) = next else { break };
+            from = next;
+        }
+        rows.truncate(max_rows);
+        Ok(rows)
+    }
+
+    /// Whether each has a body. For one that has died since the last checkpoint, it may say yes.
+    fn holds(&self, ids: &[MessageId]) -> Result<Vec<bool>, StoreError> {
+        let (mut held, cold): (Vec<_>, _) = self.with_index(|index| {
+            (ids.iter().map(|id| index.recent_body(*id).is_some()).collect(), index.checkpoint())
+        });
+        let mut keys: Vec<_> =
+            ids.iter().enumerate().map(|(at, id)| (Name::Body(*id).key(), at)).collect();
+        keys.sort_unstable();
+        cold.map_or(Ok(()), |cold| cold.tree.look_up(&keys, |at, _| held[*at] = true))?;
+        Ok(held)
+    }
+
+    /// Every entry from `from` on, up to some position: no more than about `most` of them.
+    fn stretch(
+        &self,
+        query: &BacklogQuery,
+        from: Position,
+        most: usize,
+    ) -> Result<Stretch, StoreError> {
+        let [from, until] = [from, query.until].map(|it| EntryKey::new(query.from.priority(), it));
+        let most = most.clamp(16, STRETCH_ENTRIES);
+        self.with_index(|index| index.recent_entries(query.queue, from..until, most))
+            .resolve(query.queue, most)
+    }
+}
+
+struct RecentEntries {
+    slots: BTreeMap<EntryKey, Slot>,
+    keys: Range<EntryKey>,
+    bodies: HashMap<MessageId, Homed<Body>>,
+    is_cleared: bool,
+    cold: Option<Arc<Checkpoint>>,
+}
+
+pub(crate) struct Stretch {
+    pub(super) entries: Vec<Entry>,
+    next: Position,
+    bodies: HashMap<MessageId, Homed<Body>>,
+    cold: Option<Arc<Checkpoint>>,
+}
+
+struct RecentRows {
+    rows: BTreeMap<Bytes, Option<Bytes>>,
+    until: Option<Bytes>,
+    cold: Option<Arc<Checkpoint>>,
+}
+
+impl Index {
+    /// The older first.
+    pub(super) fn layers(&self) -> impl DoubleEndedIterator<Item = &Layer> {
+        self.frozen.as_deref().into_iter().chain([&self.hot])
+    }
+
+    fn recent_body(&self, id: MessageId) -> Option<&Homed<Body>> {
+        self.layers().rev().find_map(|layer| layer.bodies.get(&id)?.stored.as_ref())
+    }
+
+    fn recent_entries(
+        &self,
+        queue: QueueId,
+        mut keys: Range<EntryKey>,
+        most: usize,
+    ) -> RecentEntries {
+        let (list, mut slots) = ((None, queue), BTreeMap::new());
+        let is_cleared = self.layers().any(|layer| layer.cleared.contains(&list));
+        for changes in
+            self.layers().filter_map(|layer| layer.lists.get(&list)).filter(|_| !is_cleared)
+        {
+            let mut changes = changes.range(keys.clone());
+            for (key, slot) in changes.by_ref().take(most) {
+                slots.insert(*key, slot.after(slots.get(key)));
             }
-            let body = self.body(entry.value.message).expect("an entry keeps its body alive");
-            page.push((entry.value.clone(), body.clone()));
+            keys.end = changes.next().map_or(keys.end, |(key, _)| *key);
         }
-        (page, query.until)
+        let bodies = slots.values().filter_map(|slot| match slot {
+            Slot::Put(entry) => {
+                Some((entry.value.message, self.recent_body(entry.value.message)?.clone()))
+            }
+            _ => None,
+        });
+        RecentEntries { bodies: bodies.collect(), slots, keys, is_cleared, cold: self.checkpoint() }
     }
 
-    pub fn rows(&self, table: TableId, from_key: Bytes, max_rows: usize) -> Vec<Row> {
-        self.rows
-            .range((table, from_key)..)
-            .take_while(|((found, _), _)| *found == table)
-            .take(max_rows)
-            .map(|((_, key), row)| (key.clone(), row.value.clone()))
-            .collect()
+    fn recent_rows(&self, table: TableId, from: &Bytes, most: usize) -> RecentRows {
+        let (mut rows, mut until) = (BTreeMap::new(), None::<Bytes>);
+        for layer in self.layers() {
+            let mut changes =
+                layer.rows.range((table, from.clone())..).take_while(|((it, _), _)| *it == table);
+            let taken = changes.by_ref().take(most);
+            rows.extend(
+                taken.map(|((_, key), row)| (key.clone(), row.as_ref().map(|it| it.value.clone()))),
+            );
+            until = until.into_iter().chain(changes.next().map(|((_, key), _)| key.clone())).min();
+        }
+        RecentRows { rows, until, cold: self.checkpoint() }
+    }
+}
+
+impl RecentEntries {
+    fn resolve(self, queue: QueueId, most: usize) -> Result<Stretch, StoreError> {
+        let Self { slots, mut keys, bodies, is_cleared, cold } = self;
+        let mut below = Vec::new();
+        if let Some(cold) = cold.as_ref().filter(|_| !is_cleared) {
+            let mut is_sensible = true;
+            cold.tree.scan(
+                &Name::Entry((None, queue), keys.start).key(),
+                |item| match Name::of(item.key) {
+                    Some(Name::Entry((None, found), key)) if found == queue && key < keys.end => {
+                        if below.len() == most {
+                            keys.end = key;
+                            return ControlFlow::Break(());
+                        }
+                        let entry = stored::get_entry(key, item);
+                        is_sensible &= entry.is_some();
+                        ControlFlow::Continue(below.extend(entry))
+                    }
+                    _ => ControlFlow::Break(()),
+                },
+            )?;
+            is_sensible.then_some(()).ok_or_else(|| cold.tree.damaged(0))?;
+        }
+        let (mut entries, mut below) =
+            (Vec::with_capacity(below.len()), below.into_iter().peekable());
+        for (key, slot) in slots.range(keys.clone()) {
+            entries.extend(
+                std::iter::from_fn(|| below.next_if(|it| it.value.key < *key)).map(|it| it.value),
+            );
+            entries.extend(slot.over(below.next_if(|it| it.value.key == *key)).map(|it| it.value));
+        }
+        entries.extend(below.map(|it| it.value));
+        Ok(Stretch { entries, next: keys.end.position(), bodies, cold })
+    }
+}
+
+impl Stretch {
+    fn locate(&self, entries: &[&Entry]) -> Result<Vec<Found>, StoreError> {
+        let mut found: Vec<_> =
+            entries.iter().map(|entry| self.bodies.get(&entry.message).cloned()).collect();
+        if let Some(cold) = &self.cold {
+            let settled = entries.iter().enumerate().filter(|(at, _)| found[*at].is_none());
+            let mut keys: Vec<_> =
+                settled.map(|(at, entry)| (Name::Body(entry.message).key(), at)).collect();
+            keys.sort_unstable();
+            cold.tree.look_up(&keys, |at, item| {
+                let location = StoredBody::get(item).and_then(|body| body.at);
+                found[*at] = location
+                    .map(|Homed { value, home }| Homed { value: Body::InSegment(value), home });
+            })?;
+        }
+        let with_id = |(entry, body): (&&Entry, Option<_>)| {
+            Ok((entry.message, body.ok_or(StoreError::MissingBody { message: entry.message.0 })?))
+        };
+        entries.iter().zip(found).map(with_id).collect()
+    }
+}
+
+impl RecentRows {
+    /// Adds every row up to some key to `out`, and returns that key unless the table has ended.
+    fn resolve(
+        self,
+        table: TableId,
+        from: &[u8],
+        most: usize,
+        out: &mut Vec<Row>,
+    ) -> Result<Option<Bytes>, StoreError> {
+        let (Self { mut rows, mut until, cold }, mut count) = (self, 0);
+        if let Some(cold) = cold {
+            cold.tree.scan(&Name::Row(table, from).key(), |item| match Name::of(item.key) {
+                Some(Name::Row(found, key))
+                    if found == table && until.as_ref().is_none_or(|it| key < it) =>
+                {
+                    let key = Bytes::copy_from_slice(key);
+                    if count == most {
+                        until = Some(key);
+                        return ControlFlow::Break(());
+                    }
+                    count += 1;
+                    rows.entry(key).or_insert_with(|| Some(stored::get_row(item).value));
+                    ControlFlow::Continue(())
+                }
+                _ => ControlFlow::Break(()),
+            })?;
+        }
+        let whole =
+            rows.into_iter().take_while(|(key, _)| until.as_ref().is_none_or(|until| key < until));
+        out.extend(whole.filter_map(|(key, row)| Some((key, row?))));
+        Ok(until)
+    }
+}
+
+/// For whoever has the index locked, or to itself.
+impl Reading for Index {
+    fn with_index<T>(&self, look: impl FnOnce(&Index) -> T) -> T {
+        look(self)
     }
 
-    pub fn body(&self, id: MessageId) -> Option<&Homed<B>> {
-        self.bodies.get(&id)?.stored.as_ref()
-    }
-
-    /// An entry whose body no record holds. A whole log has none.
-    pub fn entry_without_body(&self) -> Option<&Homed<Entry>> {
-        let mut entries = self.lists.values().flat_map(|list| list.values());
-        entries.find(|entry| self.body(entry.value.message).is_none())
+    fn bodies(&self, wanted: &[Found], _: bool) -> Result<Vec<Message>, StoreError> {
+        let in_memory = |(id, body): &Found| match &body.value {
+            Body::InMemory(message) => Ok(Message::clone(message)),
+            Body::InSegment(_) => Err(StoreError::MissingBody { message: id.0 }),
+        };
+        wanted.iter().map(in_memory).collect()
     }
 }

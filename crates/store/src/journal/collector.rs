@@ -4,47 +4,81 @@
 //! and the log alone always rebuilds the index. What still lives in old segments is restated
 //! at the end of the log.
 
-use ferrymq_message::Message;
-use foldhash::HashSet;
+use std::sync::atomic::Ordering::Relaxed;
 
-use super::log::{SealedSegment, start_batch};
-use super::reader::Wanted;
-use super::{Shared, codec};
-use crate::index::{Cursor, Fact, Generation};
-use crate::{Record, StoreError};
+use super::Shared;
+use super::checkpointing::Checkpoints;
+use super::log::{Log, SealedSegment, start_batch};
+use crate::index::{Fact, Found, Generation, Reading};
+use crate::{Record, StoreError, codec};
 
 const MAX_CHUNK_BYTES: u64 = 512 << 10;
+/// Dead data may exceed the live data by this many segments.
+const SLACK_SEGMENTS: u64 = 2;
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Plan {
     Retire(SealedSegment),
-    RestateDefinitions { through: Generation },
-    RestateEverything { through: Generation },
+    Restate { through: Generation },
 }
 
 impl Shared {
-    /// Retires what it can and has the next segment ready. One thread at a time calls this.
+    /// Checkpoints, retires what it can, and has room ready.
     pub fn maintain(&self) -> Result<(), StoreError> {
+        let checkpoints = &mut *self.checkpoints.lock();
+        let result = self.collect(checkpoints).and_then(|()| self.make_room());
+        let is_disk_full = result.as_ref().is_err_and(StoreError::is_disk_full);
+        if self.is_disk_full.swap(is_disk_full, Relaxed) != is_disk_full {
+            match &result {
+                Err(cause) => {
+                    tracing::warn!("producers are held back, and consumers go on: {cause}")
+                }
+                Ok(()) => tracing::info!("the disk has room again, and producers go on"),
+            }
+        }
+        if is_disk_full { self.pending.lock().check_running() } else { result }
+    }
+
+    fn collect(&self, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
+        let mut last_plan = None;
         loop {
             self.pending.lock().check_running()?;
-            let plan = self.plan();
-            // Retiring comes first, so that the next segment is a reused one.
-            if !matches!(plan, Some(Plan::Retire(_) | Plan::RestateDefinitions { .. })) {
-                self.have_next_segment_ready()?;
+            if self.is_checkpoint_due(checkpoints) {
+                self.checkpoint_even_if_full(checkpoints)?;
             }
+            let plan = self.plan().filter(|_| checkpoints.is_published());
             match plan {
-                None => return Ok(()),
                 Some(Plan::Retire(segment)) => self.retire(segment)?,
-                Some(Plan::RestateDefinitions { through }) => self.restate_definitions(through)?,
-                Some(Plan::RestateEverything { through }) => {
-                    self.restate_messages(through)?;
-                    self.restate_definitions(through)?;
+                // A commit may have moved an old entry behind the pass; the next look finds it.
+                Some(Plan::Restate { through }) if plan != last_plan => {
+                    self.restate_through(through, checkpoints)?;
+                    self.checkpoint_even_if_full(checkpoints)?;
                 }
+                _ => return Ok(()),
+            }
+            last_plan = plan;
+        }
+    }
+
+    /// Without a checkpoint, no segment could be freed.
+    fn checkpoint_even_if_full(&self, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
+        loop {
+            match self.checkpoint(checkpoints) {
+                Err(error) if error.is_disk_full() && self.files.give_up_spare()? => {}
+                result => return result,
             }
         }
     }
 
-    fn have_next_segment_ready(&self) -> Result<(), StoreError> {
-        if self.log.lock().wants_next_segment() {
+    /// A broker that stores next to nothing pays for neither the next segment nor the reserve.
+    fn make_room(&self) -> Result<(), StoreError> {
+        let has_sealed = !self.log.lock().sealed.is_empty();
+        self.have_next_segment_ready(self.is_disk_full.load(Relaxed))?;
+        if has_sealed { self.files.fill_reserve() } else { Ok(()) }
+    }
+
+    fn have_next_segment_ready(&self, is_needed: bool) -> Result<(), StoreError> {
+        if is_needed || self.log.lock().wants_next_segment() {
             let mut next = self.next_segment.lock();
             if next.is_none() {
                 *next = Some(self.prepare_segment()?);
@@ -54,112 +88,95 @@ impl Shared {
     }
 
     fn plan(&self) -> Option<Plan> {
-        let sealed = self.log.lock().sealed.clone();
-        let oldest = *sealed.front()?;
-        let index = self.index.lock();
-        let in_oldest = index.live_in(oldest.generation);
-        if in_oldest.total_bytes() == 0 {
-            return Some(Plan::Retire(oldest));
+        let checkpoint = self.index.lock().checkpoint()?;
+        let mut sealed = self.log.lock().sealed.clone();
+        sealed.retain(|segment| segment.generation < checkpoint.last_batch.segment);
+        let live = |segment: &SealedSegment| checkpoint.live_bytes_in(segment.generation);
+        let dead = |segment: &SealedSegment| segment.size_bytes.saturating_sub(live(segment));
+        let oldest = sealed.front()?;
+        if live(oldest) == 0 {
+            return Some(Plan::Retire(*oldest));
         }
-        if in_oldest.message_bytes == 0 && in_oldest.definition_bytes < oldest.used_bytes / 4 {
-            return Some(Plan::RestateDefinitions { through: oldest.generation });
-        }
-
-        let live = |segment: &SealedSegment| index.live_in(segment.generation).total_bytes();
-        let dead = |segment: &SealedSegment| segment.used_bytes.saturating_sub(live(segment));
-        let dead_bytes: u64 = sealed.iter().map(dead).sum();
-        if dead_bytes <= sealed.iter().map(live).sum::<u64>() + 2 * self.files.segment_bytes {
-            return None;
-        }
-        // A pass looks at every entry, so it has to free enough to be worth it.
-        let mut freed_bytes = 0;
-        let last = sealed.iter().find(|segment| {
-            freed_bytes += dead(segment);
-            freed_bytes >= dead_bytes / 2
-        })?;
-        Some(Plan::RestateEverything { through: last.generation })
+        let (live_bytes, dead_bytes): (u64, u64) =
+            (sealed.iter().map(live).sum(), sealed.iter().map(dead).sum());
+        let segment_bytes = self.files.segment_bytes;
+        // While producers wait for room, much more copying is worth while.
+        let tolerated_bytes = match self.is_out_of_room() {
+            true => live_bytes / 4 + segment_bytes,
+            false => live_bytes + SLACK_SEGMENTS * segment_bytes,
+        };
+        // A pass frees nothing until it ends, so it copies no more than the reserve can take.
+        let mut copied_bytes = 0;
+        let pass = sealed.iter().take_while(|segment| {
+            copied_bytes += live(segment);
+            copied_bytes <= segment_bytes / 2
+        });
+        let through = pass.last().unwrap_or(oldest).generation;
+        (dead_bytes > tolerated_bytes).then_some(Plan::Restate { through })
     }
 
     fn retire(&self, segment: SealedSegment) -> Result<(), StoreError> {
         let mut log = self.log.lock();
         log.sealed.pop_front();
+        log.sealed_bytes -= segment.size_bytes;
         // Its header tells recovery not to expect the file any more.
         self.write_records(&mut log, &[])?;
+        let sealed_count = log.sealed.len();
         drop(log);
-        let _no_reads = self.retiring.write();
-        self.files.retire(segment.generation, segment.size_bytes)
+        drop(self.retiring.write());
+        let retired = self.files.retire(segment.generation, segment.size_bytes, sealed_count);
+        // Even for a full archive, since going on would leave a gap among the segments.
+        retired.inspect_err(|error| self.stop(error.clone()))
     }
 
-    fn chunk_bytes(&self) -> u64 {
-        MAX_CHUNK_BYTES.min(self.files.segment_bytes / 4)
-    }
-
-    fn restate_definitions(&self, through: Generation) -> Result<(), StoreError> {
-        let definitions = self.index.lock().old_definitions(through);
-        let mut chunk = Vec::new();
-        let mut chunk_bytes = 0;
-        for (fact, size_bytes) in definitions {
-            chunk.push(fact);
-            chunk_bytes += size_bytes;
-            if chunk_bytes >= self.chunk_bytes() {
-                self.restate(&std::mem::take(&mut chunk), &[])?;
-                chunk_bytes = 0;
-            }
-        }
-        self.restate(&chunk, &[])
-    }
-
-    fn restate_messages(&self, through: Generation) -> Result<(), StoreError> {
-        let mut cursor = Some(Cursor::START);
-        while let Some(from) = cursor {
-            let index = self.index.lock();
-            let facts;
-            (facts, cursor) = index.old_entries(through, from, self.chunk_bytes());
-            let mut seen = HashSet::default();
-            let old_body = |fact: &Fact| match *fact {
-                Fact::Entry(_, _, id) if seen.insert(id) => {
-                    index.body(id).filter(|body| body.home <= through).map(|at| (id, at.clone()))
-                }
+    fn restate_through(
+        &self,
+        through: Generation,
+        checkpoints: &mut Checkpoints,
+    ) -> Result<(), StoreError> {
+        let (chunk_bytes, mut cursor) =
+            (MAX_CHUNK_BYTES.min(self.files.segment_bytes / 4), Some(Vec::new()));
+        while cursor.is_some() {
+            // What is left of the active segment is for acknowledgements.
+            self.have_next_segment_ready(true)?;
+            let Some(checkpoint) = self.index.lock().checkpoint() else { break };
+            let facts = checkpoint.old_facts(through, &mut cursor, chunk_bytes)?;
+            let bodies = facts.iter().filter_map(|fact| match fact {
+                Fact::Body(found) => Some(found.clone()),
                 _ => None,
-            };
-            let wanted: Vec<Wanted> = facts.iter().filter_map(old_body).collect();
-            drop(index);
+            });
+            let bodies: Vec<Found> = bodies.collect();
+            let messages = self.bodies(&bodies, false)?;
 
-            let messages = self.read_bodies(&wanted)?;
-            self.restate(&facts, &wanted.into_iter().zip(messages).collect::<Vec<_>>())?;
-            self.have_next_segment_ready()?;
+            // Held from the look at the index to the write, so that no removal can slip in between
+            // and be undone.
+            let mut log = self.log.lock();
+            let index = self.index.lock();
+            let unstated =
+                bodies.iter().zip(&messages).filter(|((id, _), _)| !index.has_restated(*id));
+            let stored = unstated.map(|((id, _), message)| Record::Stored(*id, message));
+            let records: Vec<_> =
+                stored.chain(facts.iter().filter_map(|fact| index.restate(fact))).collect();
+            drop(index);
+            if !records.is_empty() {
+                self.write_records(&mut log, &records)?;
+            }
+            parking_lot::MutexGuard::unlock_fair(log);
+            if self.is_checkpoint_due(checkpoints) {
+                self.checkpoint_even_if_full(checkpoints)?;
+            }
         }
         Ok(())
     }
 
-    /// Holds the log from the look at the index to the write, so that no removal can slip in
-    /// between and be undone.
-    fn restate(&self, facts: &[Fact], bodies: &[(Wanted, Message)]) -> Result<(), StoreError> {
-        if facts.is_empty() {
-            return Ok(());
-        }
-        let mut log = self.log.lock();
-        let index = self.index.lock();
-        let alive = bodies.iter().filter(|((id, _), _)| index.body(*id).is_some());
-        let records: Vec<Record<'_>> = alive
-            .map(|((id, _), message)| Record::Stored(*id, message))
-            .chain(facts.iter().filter_map(|fact| index.restate(fact)))
-            .collect();
-        drop(index);
-        self.write_records(&mut log, &records)
-    }
-
-    /// Writes a batch of the journal's own, ahead of whatever waits in the append buffer.
-    pub fn write_records(
-        &self,
-        log: &mut super::log::Log,
-        records: &[Record<'_>],
-    ) -> Result<(), StoreError> {
+    /// Writes and syncs a batch of the journal's own, ahead of whatever waits in the append buffer.
+    pub fn write_records(&self, log: &mut Log, records: &[Record<'_>]) -> Result<(), StoreError> {
         self.pending.lock().check_running()?;
         let mut batch = Vec::new();
         start_batch(&mut batch);
-        records.iter().for_each(|record| codec::encode(record, &mut batch));
-        let fate = log.write(self, &mut batch);
+        codec::encode(records, &mut batch);
+        log.sync(self)?;
+        let fate = log.write(self, &mut batch, true);
         self.stop_unless_durable(fate)
     }
 }

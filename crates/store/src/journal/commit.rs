@@ -3,10 +3,10 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
+use super::Shared;
 use super::format::BatchHeader;
 use super::log::{Log, start_batch};
-use super::{Shared, codec};
-use crate::{Confirm, Fate, OnTermLost, Record, StoreError, Term};
+use crate::{Confirm, Fate, OnTermLost, Record, StoreError, SyncPolicy, Term, codec};
 
 /// Above this, producers wait for the disk.
 const CONGESTED_BYTES: usize = 8 << 20;
@@ -73,7 +73,7 @@ impl Shared {
             }
         }
         let start = pending.batch.len();
-        records.iter().for_each(|record| codec::encode(record, &mut pending.batch));
+        codec::encode(records, &mut pending.batch);
         let size_bytes = pending.batch.len();
         if size_bytes > MAX_BATCH_BYTES {
             pending.batch.truncate(start);
@@ -145,7 +145,7 @@ impl Shared {
 
     fn write_timed(&self, log: &mut Log, batch: &mut Vec<u8>) -> Fate {
         let started = Instant::now();
-        let fate = log.write(self, batch);
+        let fate = log.write(self, batch, self.sync == SyncPolicy::Always);
         if batch.len() <= INLINE_BYTES {
             // Capped, so that one stall does not keep a fast disk off the inline path for long.
             let took_us = started.elapsed().min(16 * QUICK_SYNC).as_micros() as u64;
@@ -167,6 +167,9 @@ impl Shared {
 
     /// Refuses appends from now on. Only the first reason is kept.
     pub fn stop(&self, reason: StoreError) {
+        if let StoreError::IndexDamaged { .. } = reason {
+            crate::index::IndexFile::remove(&**self.files.disk());
+        }
         let mut pending = self.pending.lock();
         pending.stopped.get_or_insert(reason.clone());
         let on_lost = pending.on_lost.take();
@@ -174,6 +177,7 @@ impl Shared {
         self.writer_wake.notify_one();
         self.maintenance.request();
         self.reading.request();
+        self.syncing.request();
         if let Some(on_lost) = on_lost {
             on_lost(reason);
         }

@@ -3,7 +3,7 @@
 use bytes::{Buf, BufMut};
 
 use crate::Term;
-use crate::index::Generation;
+use crate::index::{Generation, LogPlace};
 
 pub(super) const FORMAT_VERSION: u32 = 1;
 const MAGIC: &[u8; 8] = b"FerryMQJ";
@@ -91,6 +91,10 @@ pub(super) struct BatchHeader {
 
 impl BatchHeader {
     pub const BYTES: usize = 64;
+
+    pub fn place(&self, segment: Generation, offset: u64) -> LogPlace {
+        LogPlace { segment, offset, checksum: self.records_checksum, index: self.index }
+    }
 
     pub fn encode(&self, salt: Salt) -> [u8; Self::BYTES] {
         let mut encoded = [0; Self::BYTES];

@@ -2,30 +2,39 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
+use std::time::Instant;
 
-use super::codec::{self, Decoded};
+use super::Shared;
+use super::checkpointing::{OVERDUE_CHANGES, is_worth_a_checkpoint};
 use super::format::{BatchHeader, SegmentHeader};
 use super::segments::OpenSegment;
-use super::{BodyLocation, Shared};
-use crate::index::{Generation, Index};
+use crate::codec::{Decoded, Records};
+use crate::index::{Body, Generation, Index, Location, LogPlace};
 use crate::{Fate, StoreError, Term};
 
 /// A segment that takes no more batches.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct SealedSegment {
     pub generation: Generation,
-    pub used_bytes: u64,
     pub size_bytes: u64,
 }
 
 /// Whoever holds its lock is the one thread that writes.
 pub(super) struct Log {
     pub sealed: VecDeque<SealedSegment>,
+    pub sealed_bytes: u64,
     pub active: OpenSegment,
     /// Where the next batch goes in the active segment.
     pub tail: u64,
-    pub last_index: u64,
+    pub last_batch: LogPlace,
+    pub synced_index: u64,
+    /// When the first batch after that one was written.
+    pub unsynced_since: Option<Instant>,
+    pub uncheckpointed_bytes: u64,
     pub term: Term,
+    /// The first batch of a term is always synced. Whatever a power cut has left beyond the tail
+    /// is then of an older term than what is written over it, and cannot pass for its sequel.
+    pub synced_term: Term,
     /// Reused for the batches that come from the append buffer.
     pub batch: Vec<u8>,
 }
@@ -47,8 +56,22 @@ impl Log {
             || (end <= self.active.size_bytes && self.tail.is_multiple_of(block_bytes))
     }
 
-    /// Writes and syncs `batch`, then applies it to the index.
-    pub fn write(&mut self, shared: &Shared, batch: &mut Vec<u8>) -> Fate {
+    /// A failure stops the journal.
+    pub fn sync(&mut self, shared: &Shared) -> Result<(), StoreError> {
+        if self.unsynced_since.take().is_some() {
+            let failed = |cause| shared.files.error("sync", self.active.header.generation, cause);
+            self.active
+                .file
+                .sync()
+                .map_err(failed)
+                .inspect_err(|error| shared.stop(error.clone()))?;
+            self.synced_index = self.last_batch.index;
+        }
+        Ok(())
+    }
+
+    /// Writes `batch`, then applies it to the index. If it `syncs`, all before it must be synced.
+    pub fn write(&mut self, shared: &Shared, batch: &mut Vec<u8>, syncs: bool) -> Fate {
         if !self.has_room_for(batch.len())
             && let Err(error) = self.roll(shared)
         {
@@ -62,29 +85,50 @@ impl Log {
             records_bytes: records.len() as u32,
             padded_bytes: batch.len() as u32,
             term: self.term,
-            index: self.last_index + 1,
-            synced_index: self.last_index,
+            index: self.last_batch.index + 1,
+            synced_index: self.synced_index,
             highest_id: shared.index.lock().highest_id(),
             oldest_segment: self.sealed.front().map_or(generation, |oldest| oldest.generation),
             newest_segment: shared.newest_segment.load(Relaxed),
         };
         batch[..BatchHeader::BYTES].copy_from_slice(&header.encode(salt));
-        if let Err(cause) = self.active.file.write_synced_at(self.tail, batch) {
+        let (file, syncs) = (&mut self.active.file, syncs || self.synced_term < self.term);
+        let written = if syncs {
+            file.write_synced_at(self.tail, batch)
+        } else {
+            file.write_at(self.tail, batch)
+        };
+        if let Err(cause) = written {
             return Fate::Unknown(shared.files.error("write and sync", generation, cause));
+        }
+        if syncs && self.unsynced_since.is_none() {
+            (self.synced_index, self.synced_term) = (header.index, self.term);
+        } else {
+            self.unsynced_since.get_or_insert_with(Instant::now);
         }
 
         let mut index = shared.index.lock();
         apply(&mut index, &batch[records], generation, self.tail)
             .expect("records decode as encoded");
-        index.sweep();
+        index.sweep(false);
+        let change_count = index.change_count();
         drop(index);
+        shared.is_indexing.store(change_count >= OVERDUE_CHANGES, Relaxed);
 
         let prepare_at = self.active.size_bytes / 8;
         let was_below = self.tail <= prepare_at.max(SegmentHeader::BYTES as u64);
-        self.last_index = header.index;
+        self.last_batch = header.place(generation, self.tail);
+        self.uncheckpointed_bytes += batch.len() as u64;
         self.tail += batch.len() as u64;
         self.active.size_bytes = self.active.size_bytes.max(self.tail);
-        if was_below && self.wants_next_segment() {
+        shared.used_bytes.store(self.sealed_bytes + self.tail, Relaxed);
+        if (was_below && self.wants_next_segment())
+            || is_worth_a_checkpoint(
+                change_count,
+                self.uncheckpointed_bytes,
+                shared.files.segment_bytes,
+            )
+        {
             shared.maintenance.request();
         }
         Fate::Durable
@@ -96,14 +140,15 @@ impl Log {
     }
 
     fn roll(&mut self, shared: &Shared) -> Result<(), StoreError> {
+        self.sync(shared)?;
         let mut next = shared.next_segment.lock();
         let segment = match next.take() {
             Some(segment) => segment,
             None => shared.prepare_segment()?,
         };
         let OpenSegment { header, size_bytes, .. } = std::mem::replace(&mut self.active, segment);
-        let generation = header.generation;
-        self.sealed.push_back(SealedSegment { generation, used_bytes: self.tail, size_bytes });
+        self.sealed.push_back(SealedSegment { generation: header.generation, size_bytes });
+        self.sealed_bytes += size_bytes;
         self.tail = SegmentHeader::BYTES as u64;
         shared.maintenance.request();
         Ok(())
@@ -112,24 +157,21 @@ impl Log {
 
 /// Applies the records of the batch at `batch_offset`. Fails with a bad record's file offset.
 pub(super) fn apply(
-    index: &mut Index<BodyLocation>,
+    index: &mut Index,
     records: &[u8],
     segment: Generation,
     batch_offset: u64,
 ) -> Result<(), u64> {
     let file_offset = |offset: usize| batch_offset + (BatchHeader::BYTES + offset) as u64;
-    let mut offset = 0;
-    while offset < records.len() {
-        let (decoded, next) = codec::decode(records, offset).ok_or(file_offset(offset))?;
-        match decoded {
+    for decoded in Records::new(records) {
+        match decoded.map_err(file_offset)? {
             Decoded::Body(id, fields) => {
-                let start = u32::try_from(file_offset(fields.start));
-                let offset = start.map_err(|_| file_offset(offset))?;
-                index.store_body(id, BodyLocation { offset, length: fields.len() as u32 }, segment);
+                let offset = u32::try_from(file_offset(fields.start)).map_err(|_| batch_offset)?;
+                let location = Location { offset, length: fields.len() as u32 };
+                index.store_body(id, Body::InSegment(location), segment);
             }
             Decoded::Other(record) => index.apply(record, segment),
         }
-        offset = next;
     }
     Ok(())
 }

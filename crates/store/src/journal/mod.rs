@@ -1,14 +1,15 @@
 //! The journal: one append-only log for all queues, in zero-filled, recycled segments.
 //!
-//! Locks are taken in the order `log`, `next_segment`, `retiring`, `index`, `pending`.
+//! Locks are taken in the order `checkpoints`, `retiring`, `log`, `next_segment`, `index`, `pending`.
 
-mod codec;
+mod checkpointing;
 mod collector;
 mod commit;
 mod format;
 mod log;
 mod reader;
 mod recovery;
+mod segment_reader;
 mod segments;
 mod signal;
 
@@ -20,14 +21,16 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 use bytes::Bytes;
+use ferrymq_message::MessageId;
 use parking_lot::{Condvar, Mutex, RwLock};
 
 use crate::disk::{Disk, OsDisk};
-use crate::index::{Body, Index};
+use crate::index::{Index, Reading};
 use crate::{
-    BacklogQuery, Confirm, Fate, JournalSettings, OnTermLost, Page, Record, Recovered, Reply, Row,
-    Store, StoreError, TableId, Term,
+    BacklogQuery, Confirm, Fate, Fullness, JournalSettings, OnTermLost, Page, Record, Recovered,
+    Reply, Row, Seek, Sought, Store, StoreError, SyncPolicy, TableId, Term,
 };
+use checkpointing::Checkpoints;
 use commit::Pending;
 use log::Log;
 use segments::{OpenSegment, SegmentFiles};
@@ -36,32 +39,17 @@ use signal::Signal;
 /// Consuming a backlog frees segments without filling new ones, so nothing asks for a look.
 const MAINTENANCE_PERIOD: Duration = Duration::from_secs(1);
 
-/// The fields of a [`Record::Stored`] in its segment.
-#[derive(Debug, Clone, Copy)]
-struct BodyLocation {
-    offset: u32,
-    length: u32,
-}
-
-impl BodyLocation {
-    fn start(self) -> u64 {
-        self.offset.into()
-    }
-
-    fn end(self) -> u64 {
-        self.start() + u64::from(self.length)
-    }
-}
-
-impl Body for BodyLocation {
-    fn stored_bytes(&self) -> u64 {
-        self.length.into()
-    }
-}
+type Question = Box<dyn FnOnce(&Shared) + Send>;
 
 struct Shared {
     files: SegmentFiles,
     has_threads: bool,
+    sync: SyncPolicy,
+    limit_bytes: Option<u64>,
+    /// By the segments, up to the tail.
+    used_bytes: AtomicU64,
+    is_disk_full: AtomicBool,
+    is_indexing: AtomicBool,
     pending: Mutex<Pending>,
     writer_wake: Condvar,
     congested: AtomicBool,
@@ -70,13 +58,15 @@ struct Shared {
     /// Held while the segment is being prepared.
     next_segment: Mutex<Option<OpenSegment>>,
     newest_segment: AtomicU32,
-    index: Mutex<Index<BodyLocation>>,
+    index: Mutex<Index>,
+    checkpoints: Mutex<Checkpoints>,
     /// Readers share it, so that no segment is reused under them.
     retiring: RwLock<()>,
-    /// At most one for each queue.
-    reads: Mutex<VecDeque<(BacklogQuery, Reply<Page>)>>,
+    /// Each asker waits for its answer before it asks more.
+    questions: Mutex<VecDeque<Question>>,
     reading: Signal,
     maintenance: Signal,
+    syncing: Signal,
 }
 
 pub struct Journal {
@@ -98,7 +88,9 @@ impl Journal {
             ("journal-reader", Shared::run_reader),
             ("journal-collect", Shared::run_collector),
         ];
-        for (name, job) in jobs {
+        let syncer = ("journal-sync", Shared::run_syncer as fn(&Shared));
+        let is_periodic = matches!(settings.sync, SyncPolicy::Periodic { .. });
+        for (name, job) in jobs.into_iter().chain(is_periodic.then_some(syncer)) {
             let shared = Arc::clone(&journal.shared);
             let thread = std::thread::Builder::new().name(name.into()).spawn(move || job(&shared));
             let failed =
@@ -128,18 +120,20 @@ impl Journal {
         settings: &JournalSettings,
         has_threads: bool,
     ) -> Result<Self, StoreError> {
-        let segment_bytes = settings
-            .segment_bytes
-            .clamp(JournalSettings::MIN_SEGMENT_BYTES, JournalSettings::MAX_SEGMENT_BYTES);
-        let files = SegmentFiles::new(disk, segment_bytes);
+        let files = SegmentFiles::new(disk, settings);
         if settings.delete_all_on_start {
             files.remove_segments()?;
         }
-        let recovery::Replayed { index, log, next_segment } = recovery::replay(&files)?;
+        let recovery::Replayed { index, index_file, log, next_segment } = recovery::replay(&files)?;
         let newest_segment = next_segment.as_ref().unwrap_or(&log.active).header.generation;
         let shared = Shared {
             files,
             has_threads,
+            sync: settings.sync,
+            limit_bytes: settings.limit_bytes,
+            used_bytes: AtomicU64::new(log.sealed_bytes + log.tail),
+            is_disk_full: AtomicBool::new(false),
+            is_indexing: AtomicBool::new(false),
             pending: Mutex::new(Pending::new(log.term)),
             writer_wake: Condvar::new(),
             congested: AtomicBool::new(false),
@@ -149,22 +143,29 @@ impl Journal {
             newest_segment: AtomicU32::new(newest_segment),
             index: Mutex::new(index),
             retiring: RwLock::new(()),
-            reads: Mutex::default(),
+            checkpoints: Mutex::new(Checkpoints::on(index_file)),
+            questions: Mutex::default(),
             reading: Signal::default(),
             maintenance: Signal::default(),
+            syncing: Signal::default(),
         };
         Ok(Self { shared: Arc::new(shared), threads: Mutex::default() })
     }
 
-    /// Runs `then` once the index reflects everything appended so far.
-    fn after_barrier<T: 'static>(
+    /// Has the reader answer, once the index reflects everything appended so far.
+    fn ask<T: 'static>(
         &self,
         reply: Reply<T>,
-        then: impl FnOnce(&Shared, Reply<T>) + Send + 'static,
+        ask: impl FnOnce(&Shared) -> Result<T, StoreError> + Send + 'static,
     ) {
         let shared: Weak<Shared> = Arc::downgrade(&self.shared);
         let confirm = move |fate| match (fate, shared.upgrade()) {
-            (Fate::Durable, Some(shared)) => then(&shared, reply),
+            (Fate::Durable, Some(shared)) => shared.enqueue(Box::new(|shared| {
+                let segments_stay = shared.retiring.read();
+                let answer = ask(shared);
+                drop(segments_stay);
+                reply(answer.inspect_err(|error| shared.stop(error.clone())));
+            })),
             (Fate::Durable, None) => reply(Err(StoreError::Closed)),
             (Fate::Failed(error) | Fate::Unknown(error), _) => reply(Err(error)),
         };
@@ -190,17 +191,44 @@ impl Shared {
         Ok(segment)
     }
 
-    fn serve_reads(&self) {
-        let next = || self.reads.lock().pop_front();
-        while let Some((query, reply)) = next() {
-            reply(self.read_page(&query));
+    fn enqueue(&self, question: Question) {
+        self.questions.lock().push_back(question);
+        if self.has_threads { self.reading.request() } else { self.answer_questions() }
+    }
+
+    fn answer_questions(&self) {
+        let next = || self.questions.lock().pop_front();
+        while let Some(question) = next() {
+            question(self);
+        }
+    }
+
+    fn is_out_of_room(&self) -> bool {
+        matches!(self.fullness(), Some(Fullness::AtLimit { .. } | Fullness::DiskFull))
+    }
+
+    fn fullness(&self) -> Option<Fullness> {
+        match self.limit_bytes {
+            _ if self.is_disk_full.load(Relaxed) => Some(Fullness::DiskFull),
+            Some(limit_bytes) if self.used_bytes.load(Relaxed) >= limit_bytes => {
+                Some(Fullness::AtLimit { limit_bytes })
+            }
+            _ => self.is_indexing.load(Relaxed).then_some(Fullness::Indexing),
+        }
+    }
+
+    fn run_syncer(&self) {
+        let SyncPolicy::Periodic { interval_ms } = self.sync else { return };
+        let is_running = || self.pending.lock().check_running().is_ok();
+        while is_running() && self.log.lock().sync(self).is_ok() {
+            self.syncing.wait(Duration::from_millis(interval_ms.max(1)));
         }
     }
 
     fn run_reader(&self) {
         while self.pending.lock().check_running().is_ok() {
             self.reading.wait(Duration::MAX);
-            self.serve_reads();
+            self.answer_questions();
         }
     }
 
@@ -227,6 +255,7 @@ impl Store for Journal {
         }
         // What the old term had already appended still counts.
         shared.write_pending(&mut log);
+        log.sync(shared)?;
         log.term = term;
 
         let mut index = shared.index.lock();
@@ -234,8 +263,10 @@ impl Store for Journal {
         pending.check_running()?;
         pending.on_lost = Some(on_lost);
         drop(pending);
-        index.drop_open_transactions();
-        Ok(index.recovered(term))
+        let recovered = index.drop_open_transactions().and_then(|()| index.recovered(term));
+        index.sweep(false);
+        drop(index);
+        recovered.inspect_err(|error| shared.stop(error.clone()))
     }
 
     fn append(
@@ -255,26 +286,28 @@ impl Store for Journal {
         self.shared.congested.load(Relaxed)
     }
 
+    fn fullness(&self) -> Option<Fullness> {
+        self.shared.fullness()
+    }
+
     fn read(&self, query: BacklogQuery, reply: Reply<Page>) {
-        self.after_barrier(reply, move |shared, reply| {
-            shared.reads.lock().push_back((query, reply));
-            if shared.has_threads {
-                shared.reading.request();
-            } else {
-                shared.serve_reads();
-            }
-        });
+        self.ask(reply, move |shared| shared.page(&query));
+    }
+
+    fn seek(&self, query: BacklogQuery, seek: Seek, reply: Reply<Sought>) {
+        self.ask(reply, move |shared| shared.seek(&query, &seek));
+    }
+
+    fn holds(&self, bodies: Vec<MessageId>, reply: Reply<Vec<bool>>) {
+        self.ask(reply, move |shared| shared.holds(&bodies));
     }
 
     fn scan(&self, table: TableId, from_key: Bytes, max_rows: usize, reply: Reply<Vec<Row>>) {
-        self.after_barrier(reply, move |shared, reply| {
-            let rows = shared.index.lock().rows(table, from_key, max_rows);
-            reply(Ok(rows));
-        });
+        self.ask(reply, move |shared| shared.rows(table, from_key, max_rows));
     }
 
-    fn live_bytes(&self) -> u64 {
-        self.shared.index.lock().live_bytes()
+    fn usage_bytes(&self) -> (u64, Option<u64>) {
+        (self.shared.used_bytes.load(Relaxed), self.shared.limit_bytes)
     }
 
     fn is_persistent(&self) -> bool {

@@ -1,115 +1,251 @@
-//! Replays the segments, and tells a torn tail from damage. Writes nothing until it knows.
+//! Replays the log from the last checkpoint, or all of it without one, and tells a torn tail from
+//! damage. It changes no segment until it knows.
 
 use std::collections::VecDeque;
 
-use bytes::Bytes;
-
-use super::BodyLocation;
-use super::format::{BadSegmentHeader, BatchHeader, FORMAT_VERSION, SegmentHeader};
+use super::checkpointing::is_worth_a_checkpoint;
+use super::format::{BatchHeader, SegmentHeader};
 use super::log::{self, Log, SealedSegment};
+use super::segment_reader::SegmentReader;
 use super::segments::{OpenSegment, SegmentFiles};
-use crate::StoreError;
 use crate::disk::SECTOR_BYTES;
-use crate::index::{Generation, Index};
+use crate::index::{Generation, Index, IndexFile, LogPlace};
+use crate::{StoreError, Term};
 
-const READ_AHEAD_BYTES: usize = 1 << 20;
 const START: u64 = SegmentHeader::BYTES as u64;
+/// A replay writes checkpoints of its own only if it has this many times as much as is usual.
+const PATIENCE: usize = 8;
 
 pub(super) struct Replayed {
-    pub index: Index<BodyLocation>,
+    pub index: Index,
+    pub index_file: Option<IndexFile>,
     pub log: Log,
     pub next_segment: Option<OpenSegment>,
 }
 
 pub(super) fn replay(files: &SegmentFiles) -> Result<Replayed, StoreError> {
     let generations = files.list_segments()?;
-    let missing = |segment| StoreError::MissingSegment { path: files.path_of(segment) };
     if let Some(pair) = generations.windows(2).find(|pair| pair[0] + 1 != pair[1]) {
-        return Err(missing(pair[0] + 1));
+        return Err(files.missing(pair[0] + 1));
     }
-
-    let mut replay = Replay { files, index: Index::new(), last: None };
-    let mut sealed = VecDeque::new();
-    for &generation in &generations {
-        let mut reader = SegmentReader::open(files, generation)?;
-        let used_bytes = replay.replay_segment(&mut reader)?;
-        // A segment is only left once it has a batch, and only one is prepared ahead.
-        if let Some(&SealedSegment { generation, used_bytes: START, .. }) = sealed.back()
-            && (used_bytes > START || sealed.len() > 1)
-        {
-            return Err(files.damaged(generation, START, "its first batch is unreadable"));
-        }
-        let size_bytes = reader.segment.size_bytes;
-        sealed.push_back(SealedSegment { generation, used_bytes, size_bytes });
-    }
-    let Replay { mut index, last, .. } = replay;
-
-    let last = last.map(|(header, _)| header);
-    if let (Some(&oldest), Some(&newest)) = (generations.first(), generations.last()) {
-        let needed = last.map_or((1, 1), |last| (last.oldest_segment, last.newest_segment));
-        if needed.0 < oldest {
-            return Err(missing(oldest - 1));
-        }
-        if needed.1 > newest {
-            return Err(missing(newest + 1));
-        }
-    }
-    index.drop_open_transactions();
-    if let Some(entry) = index.entry_without_body() {
-        let problem = format!("no segment holds message {}", entry.value.message.0);
-        return Err(files.damaged(entry.home, 0, &problem));
-    }
-
-    files.remove_spares()?;
-    let has_next = sealed.len() > 1 && sealed.back().is_some_and(|last| last.used_bytes == START);
-    let next_segment = sealed.pop_back_if(|_| has_next).map(|next| reopen(files, next));
-    let (active, tail) = match sealed.pop_back() {
-        Some(active) => (reopen(files, active)?, active.used_bytes),
-        None => (files.prepare(1)?, START),
+    // Before an index of an older format can be taken for damage, and replaced.
+    generations.last().map(|newest| SegmentReader::open(files, *newest)).transpose()?;
+    let resumed = Replay::from_checkpoint(files, &generations);
+    let why_not = match resumed.and_then(|it| it.map(|replay| replay.run(&generations)).transpose())
+    {
+        Ok(Some(replayed)) => return Ok(replayed),
+        Ok(None) => "missing, or that of another journal",
+        Err(StoreError::IndexDamaged { .. }) => "damaged",
+        Err(error) => return Err(error),
     };
-    // The last run may have died between a rename and its sync.
-    files.sync_directory()?;
-    let BatchHeader { index: last_index, term, .. } = last.unwrap_or_default();
-    let log = Log { sealed, active, tail, last_index, term, batch: Vec::new() };
-    Ok(Replayed { index, log, next_segment: next_segment.transpose()? })
+    if generations.len() > 2 {
+        let (directory, count) = (files.disk().path_of(""), generations.len());
+        tracing::warn!(
+            "the index in {} is {why_not}; rebuilding it from {count} segments",
+            directory.display()
+        );
+    }
+    let is_rebuild = generations.first().is_some_and(|oldest| *oldest > 1);
+    let replay = Replay {
+        files,
+        index: Index::default(),
+        index_file: None,
+        last: None,
+        is_rebuild,
+        is_unpublished: false,
+        replayed_bytes: 0,
+    };
+    replay.run(&generations).inspect_err(|_| IndexFile::remove_draft(&**files.disk()))
 }
 
 /// Syncs as well: the last run may have left a whole batch in the page cache only, and the next
 /// batch will vouch for it.
-fn reopen(files: &SegmentFiles, segment: SealedSegment) -> Result<OpenSegment, StoreError> {
-    let mut open = SegmentReader::open(files, segment.generation)?.segment;
-    open.file.sync().map_err(|cause| files.error("sync", segment.generation, cause))?;
+fn reopen(files: &SegmentFiles, segment: Generation) -> Result<OpenSegment, StoreError> {
+    let mut open = SegmentReader::open(files, segment)?.segment;
+    open.file.sync().map_err(|cause| files.error("sync", segment, cause))?;
     Ok(open)
 }
 
 struct Replay<'a> {
     files: &'a SegmentFiles,
-    index: Index<BodyLocation>,
-    /// The last good batch, with the segment and offset at which it ends.
-    last: Option<(BatchHeader, (Generation, u64))>,
+    index: Index,
+    index_file: Option<IndexFile>,
+    /// The last good batch.
+    last: Option<(BatchHeader, LogPlace)>,
+    /// The log's start has been cut off, so facts come in any order.
+    is_rebuild: bool,
+    is_unpublished: bool,
+    /// Since the checkpoint.
+    replayed_bytes: u64,
 }
 
-impl Replay<'_> {
-    /// Returns where the segment's good batches end.
-    fn replay_segment(&mut self, reader: &mut SegmentReader<'_>) -> Result<u64, StoreError> {
-        let generation = reader.segment.header.generation;
-        let mut offset = START;
-        while let Some((header, records)) = reader.batch_at(offset)? {
-            if let Some((last, (segment, end))) = self.last
-                && header.index != last.index + 1
+impl<'a> Replay<'a> {
+    fn from_checkpoint(
+        files: &'a SegmentFiles,
+        generations: &[Generation],
+    ) -> Result<Option<Self>, StoreError> {
+        let Some(index_file) = IndexFile::open(files.disk())? else { return Ok(None) };
+        let checkpoint = index_file.checkpoint();
+        let place = checkpoint.last_batch;
+        if !generations.contains(&place.segment) {
+            return Ok(None);
+        }
+        let batch = SegmentReader::open(files, place.segment)?.batch_at(place.offset)?;
+        let Some((header, _)) =
+            batch.filter(|(it, _)| it.place(place.segment, place.offset) == place)
+        else {
+            return Ok(None);
+        };
+        let (index, index_file, last) =
+            (Index::from_checkpoint(checkpoint)?, Some(index_file), Some((header, place)));
+        Ok(Some(Self {
+            files,
+            index,
+            index_file,
+            last,
+            is_rebuild: false,
+            is_unpublished: false,
+            replayed_bytes: 0,
+        }))
+    }
+
+    fn run(mut self, generations: &[Generation]) -> Result<Replayed, StoreError> {
+        let (files, resumes_in) = (self.files, self.last.map_or(0, |(_, place)| place.segment));
+        // Each with where its batches end, if it was read.
+        let mut segments: VecDeque<(SealedSegment, u64)> = VecDeque::new();
+        for &generation in generations {
+            let size = files.open(generation)?.size_bytes();
+            let size_bytes = size.map_err(|cause| files.error("read", generation, cause))?;
+            let end =
+                if generation < resumes_in { size_bytes } else { self.replay_segment(generation)? };
+            // A segment is only left once it has a batch, and only one is prepared ahead.
+            if let Some(&(before, START)) = segments.back()
+                && (end > START || segments.len() > 1)
             {
-                let problem = format!("batch {} is unreadable or missing", last.index + 1);
-                return Err(self.files.damaged(segment, end, &problem));
+                return Err(files.damaged(
+                    before.generation,
+                    START,
+                    "its first batch is unreadable",
+                ));
+            }
+            segments.push_back((SealedSegment { generation, size_bytes }, end));
+        }
+        self.check_none_is_missing(generations)?;
+
+        let has_next = segments.len() > 1 && segments.back().is_some_and(|(_, end)| *end == START);
+        let next_segment =
+            segments.pop_back_if(|_| has_next).map(|(next, _)| reopen(files, next.generation));
+        let (active, tail) = match segments.pop_back() {
+            Some((active, tail)) => (reopen(files, active.generation)?, tail),
+            None => (files.prepare(1)?, START),
+        };
+        files.remove_spares()?;
+        self.finish_index()?;
+        // The last run may have died between a rename and its sync.
+        files.sync_directory()?;
+        let (BatchHeader { term: synced_term, .. }, last_batch) = self.last.unwrap_or_default();
+        let log = Log {
+            sealed_bytes: segments.iter().map(|(segment, _)| segment.size_bytes).sum(),
+            sealed: segments.into_iter().map(|(segment, _)| segment).collect(),
+            active,
+            tail,
+            last_batch,
+            synced_index: last_batch.index,
+            unsynced_since: None,
+            uncheckpointed_bytes: self.replayed_bytes,
+            term: Term(synced_term.0 + 1),
+            synced_term,
+            batch: Vec::new(),
+        };
+        Ok(Replayed {
+            index: self.index,
+            index_file: self.index_file,
+            log,
+            next_segment: next_segment.transpose()?,
+        })
+    }
+
+    fn check_none_is_missing(&self, generations: &[Generation]) -> Result<(), StoreError> {
+        let (Some(&oldest), Some(&newest)) = (generations.first(), generations.last()) else {
+            return Ok(());
+        };
+        match self.last.map_or((1, 1), |(last, _)| (last.oldest_segment, last.newest_segment)) {
+            (needed, _) if needed < oldest => Err(self.files.missing(oldest - 1)),
+            (_, needed) if needed > newest => Err(self.files.missing(newest + 1)),
+            _ => Ok(()),
+        }
+    }
+
+    /// Returns where the segment's good batches end.
+    fn replay_segment(&mut self, generation: Generation) -> Result<u64, StoreError> {
+        let mut reader = SegmentReader::open(self.files, generation)?;
+        let end_of = |(header, place): (BatchHeader, LogPlace)| {
+            place.offset + u64::from(header.padded_bytes)
+        };
+        let mut offset =
+            self.last.filter(|(_, place)| place.segment == generation).map_or(START, end_of);
+        while let Some((header, records)) = reader.batch_at(offset)? {
+            match self.last {
+                // It was never synced, and has been written around since.
+                Some((last, _)) if header.term < last.term => break,
+                Some(last) if header.index != last.0.index + 1 => {
+                    let problem = format!("batch {} is unreadable or missing", last.0.index + 1);
+                    return Err(self.files.damaged(last.1.segment, end_of(last), &problem));
+                }
+                _ => {}
             }
             log::apply(&mut self.index, &records, generation, offset).map_err(|offset| {
                 self.files.damaged(generation, offset, "the record there cannot be decoded")
             })?;
+            self.index.sweep(self.is_rebuild);
             self.index.note_id(header.highest_id);
+            self.last = Some((header, header.place(generation, offset)));
             offset += u64::from(header.padded_bytes);
-            self.last = Some((header, (generation, offset)));
+            self.replayed_bytes += u64::from(header.padded_bytes);
+            if is_worth_a_checkpoint(
+                self.index.change_count() / PATIENCE,
+                0,
+                self.files.segment_bytes,
+            ) {
+                self.checkpoint()?;
+            }
         }
-        self.check_tail(reader, offset)?;
+        self.check_tail(&mut reader, offset)?;
         Ok(offset)
+    }
+
+    fn checkpoint(&mut self) -> Result<(), StoreError> {
+        let file = match &mut self.index_file {
+            Some(file) => file,
+            absent => absent.insert(IndexFile::create(self.files.disk())?),
+        };
+        let (layer, (_, last_batch)) = (self.index.freeze(), self.last.unwrap_or_default());
+        file.merge(&layer, last_batch, self.index.highest_id(), self.is_rebuild)?;
+        self.index.settle(file.checkpoint());
+        (self.is_unpublished, self.replayed_bytes) = (true, 0);
+        Ok(())
+    }
+
+    fn finish_index(&mut self) -> Result<(), StoreError> {
+        self.index.drop_open_transactions()?;
+        self.index.sweep(self.is_rebuild);
+        if self.is_rebuild {
+            self.checkpoint()?;
+        }
+        let Some(file) = &mut self.index_file else {
+            IndexFile::remove(&**self.files.disk());
+            return Ok(());
+        };
+        if self.is_rebuild
+            && let Some(message) = file.drop_unreferenced_bodies()?
+        {
+            return Err(StoreError::MissingBody { message });
+        }
+        if self.is_unpublished {
+            file.publish()?;
+            self.index.settle(file.checkpoint());
+        }
+        Ok(())
     }
 
     /// What follows the last good batch is a torn write or unused space, unless a later batch
@@ -129,61 +265,5 @@ impl Replay<'_> {
             }
         }
         Ok(())
-    }
-}
-
-struct SegmentReader<'a> {
-    files: &'a SegmentFiles,
-    segment: OpenSegment,
-    window: Bytes,
-    window_offset: u64,
-}
-
-impl<'a> SegmentReader<'a> {
-    fn open(files: &'a SegmentFiles, generation: Generation) -> Result<Self, StoreError> {
-        let failed = |cause| files.error("read", generation, cause);
-        let file = files.open(generation)?;
-        let size_bytes = file.size_bytes().map_err(failed)?;
-        let block = file.read_at(0, SegmentHeader::BYTES).map_err(failed)?;
-        let header = SegmentHeader::decode(&block).map_err(|bad| match bad {
-            BadSegmentHeader::Version(found) => {
-                let path = files.path_of(generation);
-                StoreError::NewerFormat { path, found, supported: FORMAT_VERSION }
-            }
-            BadSegmentHeader::Damaged => files.damaged(generation, 0, "it has no valid header"),
-        })?;
-        if header.generation != generation {
-            let problem = format!("its header says that it is segment {}", header.generation);
-            return Err(files.damaged(generation, 0, &problem));
-        }
-        let segment = OpenSegment { header, file, size_bytes };
-        Ok(Self { files, segment, window: Bytes::new(), window_offset: 0 })
-    }
-
-    /// Returns fewer bytes at the end of the file.
-    fn read(&mut self, offset: u64, length: usize) -> Result<Bytes, StoreError> {
-        let length = length.min(self.segment.size_bytes.saturating_sub(offset) as usize);
-        let window_end = self.window_offset + self.window.len() as u64;
-        if offset < self.window_offset || offset + length as u64 > window_end {
-            let read = self.segment.file.read_at(offset, length.max(READ_AHEAD_BYTES));
-            let generation = self.segment.header.generation;
-            self.window = read.map_err(|cause| self.files.error("read", generation, cause))?;
-            self.window_offset = offset;
-        }
-        let start = (offset - self.window_offset) as usize;
-        Ok(self.window.slice(start..self.window.len().min(start + length)))
-    }
-
-    fn batch_at(&mut self, offset: u64) -> Result<Option<(BatchHeader, Bytes)>, StoreError> {
-        let salt = self.segment.header.salt;
-        let Some(header) = BatchHeader::decode(&self.read(offset, BatchHeader::BYTES)?, salt)
-        else {
-            return Ok(None);
-        };
-        let records =
-            self.read(offset + BatchHeader::BYTES as u64, header.records_bytes as usize)?;
-        let is_whole = offset + u64::from(header.padded_bytes) <= self.segment.size_bytes
-            && salt.checksum(&records) == header.records_checksum;
-        Ok(is_whole.then_some((header, records)))
     }
 }

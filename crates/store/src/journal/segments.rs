@@ -4,19 +4,23 @@
 //! and once it is retired, it has a name that recovery deletes.
 
 use std::io;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use super::format::{Salt, SegmentHeader};
-use crate::StoreError;
 use crate::disk::{Disk, DiskFile};
-use crate::index::Generation;
+use crate::index::{Generation, IndexFile};
+use crate::{JournalSettings, StoreError};
 
 /// The first segment is small, so that a new broker starts at once.
 const FIRST_SEGMENT_BYTES: u64 = 1 << 20;
 const ZERO_CHUNK_BYTES: u64 = 256 << 10;
-const MAX_FREE_FILES: usize = 2;
+/// When the disk fills up, these let consumers go on, and the index be written.
+const RESERVE_FILES: usize = 2;
+/// More are kept only while they and the sealed segments together are fewer than this.
+const IDLE_FILES: usize = 4;
 const SEGMENT_SUFFIX: &str = ".seg";
 const SPARE_SUFFIX: &str = ".spare";
 
@@ -24,8 +28,8 @@ pub(super) fn segment_name(generation: Generation) -> String {
     format!("{generation:010}{SEGMENT_SUFFIX}")
 }
 
-fn spare_name(generation: Generation) -> String {
-    format!("{generation:010}{SPARE_SUFFIX}")
+fn spare_name() -> String {
+    format!("{:010}{SPARE_SUFFIX}", fastrand::u32(..))
 }
 
 fn parse_name(name: &str, suffix: &str) -> Option<Generation> {
@@ -43,14 +47,25 @@ pub(super) struct OpenSegment {
 pub(super) struct SegmentFiles {
     disk: Arc<dyn Disk>,
     pub segment_bytes: u64,
-    /// Retired files of the right size. Overwriting one is cheaper than zeroing a new one.
+    archive_directory: Option<PathBuf>,
+    /// Spare files of the right size. Overwriting one is cheaper than zeroing a new one.
     free: Mutex<Vec<String>>,
 }
 
 impl SegmentFiles {
-    pub fn new(disk: Arc<dyn Disk>, segment_bytes: u64) -> Self {
-        let segment_bytes = segment_bytes.next_multiple_of(SegmentHeader::BYTES as u64);
-        Self { disk, segment_bytes, free: Mutex::default() }
+    pub fn new(disk: Arc<dyn Disk>, settings: &JournalSettings) -> Self {
+        // Room comes back a segment at a time.
+        let segment_bytes =
+            settings.segment_bytes.min(settings.limit_bytes.unwrap_or(u64::MAX) / 8);
+        let segment_bytes = segment_bytes
+            .clamp(JournalSettings::MIN_SEGMENT_BYTES, JournalSettings::MAX_SEGMENT_BYTES)
+            .next_multiple_of(SegmentHeader::BYTES as u64);
+        let archive_directory = settings.archive_directory.clone();
+        Self { disk, segment_bytes, archive_directory, free: Mutex::default() }
+    }
+
+    pub fn disk(&self) -> &Arc<dyn Disk> {
+        &self.disk
     }
 
     pub fn error(&self, action: &'static str, segment: Generation, cause: io::Error) -> StoreError {
@@ -61,12 +76,16 @@ impl SegmentFiles {
         StoreError::io(action, self.disk.path_of(name), cause)
     }
 
-    pub fn path_of(&self, segment: Generation) -> std::path::PathBuf {
+    pub fn path_of(&self, segment: Generation) -> PathBuf {
         self.disk.path_of(&segment_name(segment))
     }
 
     pub fn damaged(&self, segment: Generation, offset: u64, problem: &str) -> StoreError {
         StoreError::Damaged { path: self.path_of(segment), offset, problem: problem.to_owned() }
+    }
+
+    pub fn missing(&self, segment: Generation) -> StoreError {
+        StoreError::MissingSegment { path: self.path_of(segment) }
     }
 
     fn list(&self, suffix: &str) -> Result<Vec<Generation>, StoreError> {
@@ -97,10 +116,13 @@ impl SegmentFiles {
     }
 
     pub fn remove_spares(&self) -> Result<(), StoreError> {
-        self.list(SPARE_SUFFIX)?.into_iter().try_for_each(|spare| self.remove(&spare_name(spare)))
+        self.list(SPARE_SUFFIX)?
+            .into_iter()
+            .try_for_each(|it| self.remove(&format!("{it:010}{SPARE_SUFFIX}")))
     }
 
     pub fn remove_segments(&self) -> Result<(), StoreError> {
+        IndexFile::remove(&*self.disk);
         self.list_segments()?.into_iter().try_for_each(|old| self.remove(&segment_name(old)))?;
         self.sync_directory()
     }
@@ -118,12 +140,9 @@ impl SegmentFiles {
             prepared_bytes: size_bytes as u32,
         };
         let reused = self.free.lock().pop();
-        let name = reused.clone().unwrap_or_else(|| spare_name(generation));
+        let name = reused.map_or_else(|| self.create_spare(size_bytes), Ok)?;
         let write = || {
-            let mut file = match reused {
-                Some(_) => self.disk.open(&name)?,
-                None => self.create_zeroed(&name, size_bytes)?,
-            };
+            let mut file = self.disk.open(&name)?;
             file.write_at(0, &header.encode())?;
             file.sync()?;
             Ok(file)
@@ -134,27 +153,58 @@ impl SegmentFiles {
         Ok(OpenSegment { header, file, size_bytes })
     }
 
-    fn create_zeroed(&self, name: &str, size_bytes: u64) -> io::Result<Box<dyn DiskFile>> {
-        let mut file = self.disk.create(name)?;
-        let zeros = vec![0; ZERO_CHUNK_BYTES.min(size_bytes) as usize];
-        for offset in (0..size_bytes).step_by(zeros.len()) {
-            file.write_at(offset, &zeros[..zeros.len().min((size_bytes - offset) as usize)])?;
+    pub fn fill_reserve(&self) -> Result<(), StoreError> {
+        while self.free.lock().len() < RESERVE_FILES {
+            let name = self.create_spare(self.segment_bytes)?;
+            self.free.lock().push(name);
         }
-        Ok(file)
+        Ok(())
     }
 
-    pub fn retire(&self, segment: Generation, size_bytes: u64) -> Result<(), StoreError> {
-        let keep = size_bytes == self.segment_bytes && self.free.lock().len() < MAX_FREE_FILES;
-        if keep {
-            self.rename(&segment_name(segment), &spare_name(segment))?;
+    /// Returns false if there is none.
+    pub fn give_up_spare(&self) -> Result<bool, StoreError> {
+        let spare = self.free.lock().pop();
+        spare.map_or(Ok(false), |name| self.remove(&name).map(|()| true))
+    }
+
+    /// It leaves nothing behind on a full disk.
+    fn create_spare(&self, size_bytes: u64) -> Result<String, StoreError> {
+        let (name, zeros) = (spare_name(), vec![0; ZERO_CHUNK_BYTES.min(size_bytes) as usize]);
+        let write = || {
+            let mut file = self.disk.create(&name)?;
+            for offset in (0..size_bytes).step_by(zeros.len()) {
+                file.write_at(offset, &zeros[..zeros.len().min((size_bytes - offset) as usize)])?;
+            }
+            file.sync()
+        };
+        write().map_err(|cause| {
+            let _ = self.disk.remove(&name);
+            self.file_error("write", &name, cause)
+        })?;
+        Ok(name)
+    }
+
+    pub fn retire(
+        &self,
+        segment: Generation,
+        size_bytes: u64,
+        sealed_count: usize,
+    ) -> Result<(), StoreError> {
+        let (name, free_count) = (segment_name(segment), self.free.lock().len());
+        let is_wanted = free_count < RESERVE_FILES || free_count + sealed_count < IDLE_FILES;
+        let mut spare = None;
+        if let Some(archive) = &self.archive_directory {
+            self.disk
+                .move_out(&name, archive)
+                .map_err(|cause| self.file_error("archive", &name, cause))?;
+        } else if is_wanted && size_bytes == self.segment_bytes {
+            self.rename(&name, spare.insert(spare_name()))?;
         } else {
-            self.remove(&segment_name(segment))?;
+            self.remove(&name)?;
         }
         // One at a time, so that a crash leaves no gap among the segments.
         self.sync_directory()?;
-        if keep {
-            self.free.lock().push(spare_name(segment));
-        }
+        self.free.lock().extend(spare);
         Ok(())
     }
 

@@ -49,6 +49,7 @@ fn stored_form_never_changes_and_drops_only_what_belongs_to_the_connection() {
         priority: Priority::HIGHEST,
         expires_at: Timestamp::from_unix_ms(8),
         group: Some(GroupHash::of(b"group")),
+        correlation: Some(ferrymq_message::CorrelationHash::of("")),
     };
     assert_eq!(stored.header, header);
     let expected = WireMessage { header: CommandHeader::default(), transaction: None, ..sample() };

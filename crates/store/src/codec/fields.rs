@@ -1,48 +1,34 @@
-//! Records as bytes: `kind: u8 | length: u32 | fields`.
+//! The stored form of each value in a record.
 //!
 //! Numbers are little-endian. Text, bytes and lists have a `u32` count in front. An absent time
-//! or group is 0. Kinds and tags are stored, so none is ever reused.
+//! or hash is 0. Tags are stored, so none is ever reused.
 
-use std::num::NonZeroU64;
-use std::ops::Range;
+use std::num::{NonZeroU32, NonZeroU64};
 use std::sync::Arc;
 
-use bytes::{Buf, BufMut, Bytes};
+use bytes::Bytes;
 use ferrymq_message::{
-    Destination, FormatTag, GroupHash, Header, Message, MessageId, Overlay, Priority, RoutingType,
-    Timestamp, Value,
+    BlobId, BlobRef, CorrelationHash, Destination, FormatTag, GroupHash, Header, MessageId,
+    Overlay, Priority, RoutingType, Timestamp, Value,
 };
 
-use crate::{Binding, Entry, EntryKey, Prepared, QueueId, Record, TableId, TransactionId};
-
-const BOUND: u8 = 1;
-const UNBOUND: u8 = 2;
-const STORED: u8 = 3;
-const ENQUEUED: u8 = 4;
-const REMOVED: u8 = 5;
-const REDELIVERED: u8 = 6;
-const STAGED: u8 = 7;
-const PREPARED: u8 = 8;
-const COMMITTED: u8 = 9;
-const ROLLED_BACK: u8 = 10;
-const ROW_PUT: u8 = 11;
-const ROW_DELETED: u8 = 12;
-
-const PREFIX_BYTES: usize = 5;
+use super::varint;
+use crate::{Binding, Entry, EntryKey, Prepared, QueueId, TableId, TransactionId};
 
 /// A value that has a stored form. `get` returns `None` for bytes that are not one.
-trait Field: Sized {
+pub(super) trait Field: Sized {
     fn put(&self, out: &mut Vec<u8>);
     fn get(input: &mut &[u8]) -> Option<Self>;
 }
 
-fn get<T: Field>(input: &mut &[u8]) -> Option<T> {
+pub(super) fn get<T: Field>(input: &mut &[u8]) -> Option<T> {
     T::get(input)
 }
 
 macro_rules! put {
     ($out:ident, $($field:expr),+) => {{ $($field.put($out);)+ }};
 }
+pub(super) use put;
 
 macro_rules! number_fields {
     ($($number:ty),+) => {$(
@@ -86,8 +72,8 @@ struct_fields! {
     Binding { queue, name, destination }
     Prepared { transaction, name, consumed }
     Overlay { destination, origin, properties }
-    Entry { key, message, size_bytes, delivery_count, expires_at, group, overlay }
-    Header { durable, priority, expires_at, group }
+    Entry { key, message, size_bytes, delivery_count, expires_at, group, correlation, overlay }
+    Header { durable, priority, expires_at, group, correlation }
 }
 
 /// A type that is stored as another.
@@ -115,6 +101,8 @@ converted_fields! {
         |unix_ms| Some(Timestamp::from_unix_ms(unix_ms));
     Option<GroupHash>: u64 = |group| group.map_or(0, |group| group.0.get()),
         |hash| Some(NonZeroU64::new(hash).map(GroupHash));
+    Option<CorrelationHash>: u32 = |hash| hash.map_or(0, |hash| hash.0.get()),
+        |hash| Some(NonZeroU32::new(hash).map(CorrelationHash));
 }
 
 fn put_slice(slice: &[u8], out: &mut Vec<u8>) {
@@ -122,7 +110,7 @@ fn put_slice(slice: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(slice);
 }
 
-fn get_slice<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
+pub(super) fn get_slice<'a>(input: &mut &'a [u8]) -> Option<&'a [u8]> {
     let length = u32::get(input)?;
     input.split_off(..length as usize)
 }
@@ -186,6 +174,29 @@ impl Field for Option<Arc<Overlay>> {
     }
 }
 
+/// Its id and its size, or only a 0.
+impl Field for Option<BlobRef> {
+    fn put(&self, out: &mut Vec<u8>) {
+        varint::put(self.as_ref().map_or(0, |blob| blob.id().0), out);
+        self.iter().for_each(|blob| varint::put(blob.size_bytes(), out));
+    }
+
+    fn get(input: &mut &[u8]) -> Option<Self> {
+        Some(match varint::get(input)? {
+            0 => None,
+            id => Some(BlobRef::new(BlobId(id), varint::get(input)?)),
+        })
+    }
+}
+
+pub(crate) fn put_overlay(overlay: &Overlay, out: &mut Vec<u8>) {
+    overlay.put(out);
+}
+
+pub(crate) fn get_overlay(input: &mut &[u8]) -> Option<Overlay> {
+    get(input)
+}
+
 /// `tag: u8 | value`.
 macro_rules! value_field {
     ($($tag:literal $variant:ident),+) => {
@@ -211,87 +222,3 @@ macro_rules! value_field {
     };
 }
 value_field!(1 Bool, 2 Byte, 3 Char, 4 Short, 5 Int, 6 Long, 7 Float, 8 Double, 9 Text, 10 Bytes);
-
-pub(super) fn encode(record: &Record<'_>, out: &mut Vec<u8>) {
-    let start = out.len();
-    out.put_bytes(0, PREFIX_BYTES);
-    let kind = encode_fields(record, out);
-    let length = (out.len() - start - PREFIX_BYTES) as u32;
-    out[start] = kind;
-    out[start + 1..start + PREFIX_BYTES].copy_from_slice(&length.to_le_bytes());
-}
-
-fn encode_fields(record: &Record<'_>, out: &mut Vec<u8>) -> u8 {
-    macro_rules! fields {
-        ($kind:ident, $($field:expr),+) => {{ put!(out, $($field),+); $kind }};
-    }
-    match record {
-        Record::Bound(binding) => fields!(BOUND, binding),
-        Record::Unbound(queue) => fields!(UNBOUND, queue),
-        // A body is read without its batch, so it ends in a checksum of its own.
-        Record::Stored(id, Message { header, format, envelope, properties, body }) => {
-            let start = out.len();
-            put!(out, id, header, format, envelope, properties, body);
-            fields!(STORED, crc32fast::hash(&out[start..]))
-        }
-        Record::Enqueued(queue, entry) => fields!(ENQUEUED, queue, entry),
-        Record::Removed(queue, key) => fields!(REMOVED, queue, key),
-        Record::Redelivered { queue, key, delivery_count } => {
-            fields!(REDELIVERED, queue, key, delivery_count)
-        }
-        Record::Staged(transaction, queue, entry) => fields!(STAGED, transaction, queue, entry),
-        Record::Prepared(prepared) => fields!(PREPARED, prepared),
-        Record::Committed(transaction, bases) => fields!(COMMITTED, transaction, bases),
-        Record::RolledBack(transaction) => fields!(ROLLED_BACK, transaction),
-        Record::RowPut { table, key, value } => fields!(ROW_PUT, table, key, value),
-        Record::RowDeleted { table, key } => fields!(ROW_DELETED, table, key),
-    }
-}
-
-pub(super) enum Decoded {
-    /// A [`Record::Stored`], left where it is: the range is that of its fields.
-    Body(MessageId, Range<usize>),
-    Other(Record<'static>),
-}
-
-/// Decodes the record at `offset` in `records`, and returns it with the offset of the next.
-pub(super) fn decode(records: &[u8], offset: usize) -> Option<(Decoded, usize)> {
-    let mut rest = records.get(offset..)?;
-    let kind = u8::get(&mut rest)?;
-    let input = &mut get_slice(&mut rest)?;
-    let end = records.len() - rest.len();
-    let record = match kind {
-        STORED => return Some((Decoded::Body(get(input)?, offset + PREFIX_BYTES..end), end)),
-        BOUND => Record::Bound(get(input)?),
-        UNBOUND => Record::Unbound(get(input)?),
-        ENQUEUED => Record::Enqueued(get(input)?, get(input)?),
-        REMOVED => Record::Removed(get(input)?, get(input)?),
-        REDELIVERED => Record::Redelivered {
-            queue: get(input)?,
-            key: get(input)?,
-            delivery_count: get(input)?,
-        },
-        STAGED => Record::Staged(get(input)?, get(input)?, get(input)?),
-        PREPARED => Record::Prepared(get(input)?),
-        COMMITTED => Record::Committed(get(input)?, get(input)?),
-        ROLLED_BACK => Record::RolledBack(get(input)?),
-        ROW_PUT => Record::RowPut { table: get(input)?, key: get(input)?, value: get(input)? },
-        ROW_DELETED => Record::RowDeleted { table: get(input)?, key: get(input)? },
-        _ => return None,
-    };
-    input.is_empty().then_some((Decoded::Other(record), end))
-}
-
-/// Decodes the fields of the [`Record::Stored`] for `id`. The message shares their memory.
-pub(super) fn decode_body(fields: &Bytes, id: MessageId) -> Option<Message> {
-    let (mut checked, mut checksum) = fields.split_at_checked(fields.len().checked_sub(4)?)?;
-    if checksum.get_u32_le() != crc32fast::hash(checked) {
-        return None;
-    }
-    let input = &mut checked;
-    let stored_id: MessageId = get(input)?;
-    let (header, format) = get(input)?;
-    let mut part = || get_slice(input).map(|part| fields.slice_ref(part));
-    let message = Message { header, format, envelope: part()?, properties: part()?, body: part()? };
-    (stored_id == id).then_some(message)
-}

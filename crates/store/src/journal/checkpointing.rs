@@ -1,0 +1,96 @@
+//! Writes the index's changes to its file, so that neither memory nor a start grows with them.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use super::Shared;
+use crate::StoreError;
+use crate::index::{IndexFile, Layer, LogPlace};
+
+/// Each of these bounds what a start has to replay.
+const MAX_CHANGES: usize = 49_152;
+const MAX_LOG_BYTES: u64 = 32 << 20;
+/// With this many, producers wait for the checkpoint.
+pub(super) const OVERDUE_CHANGES: usize = 3 * MAX_CHANGES;
+/// Only a checkpoint finds out which segments removals have emptied.
+const REMOVAL_DELAY: Duration = Duration::from_secs(1);
+
+/// It belongs to whoever maintains the journal.
+#[derive(Default)]
+pub(super) struct Checkpoints {
+    pub file: Option<IndexFile>,
+    /// What a full disk has kept from being written, with the highest id then.
+    frozen: Option<(Arc<Layer>, LogPlace, u64)>,
+    is_unpublished: bool,
+    written_at: Option<Instant>,
+}
+
+impl Checkpoints {
+    pub fn on(file: Option<IndexFile>) -> Self {
+        Self { file, ..Self::default() }
+    }
+
+    /// Whether the checkpoint in use is also the one that a start would find.
+    pub fn is_published(&self) -> bool {
+        !self.is_unpublished
+    }
+}
+
+/// Small segments make for small checkpoints too.
+pub(super) fn is_worth_a_checkpoint(
+    change_count: usize,
+    log_bytes: u64,
+    segment_bytes: u64,
+) -> bool {
+    change_count >= MAX_CHANGES.min(segment_bytes as usize / 512) || log_bytes >= MAX_LOG_BYTES
+}
+
+impl Shared {
+    pub fn is_checkpoint_due(&self, checkpoints: &Checkpoints) -> bool {
+        let (log, index) = (self.log.lock(), self.index.lock());
+        let checkpointed = index.checkpoint().map_or(1, |it| it.last_batch.segment);
+        let is_overdue = |at: Instant| at.elapsed() >= REMOVAL_DELAY || !self.has_threads;
+        checkpoints.frozen.is_some()
+            || checkpoints.is_unpublished
+            || checkpointed < log.last_batch.segment
+            || is_worth_a_checkpoint(
+                index.change_count(),
+                log.uncheckpointed_bytes,
+                self.files.segment_bytes,
+            )
+            || (index.has_removals()
+                && !log.sealed.is_empty()
+                && checkpoints.written_at.is_none_or(is_overdue))
+    }
+
+    pub fn checkpoint(&self, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
+        if checkpoints.frozen.is_none() {
+            let mut log = self.log.lock();
+            log.sync(self)?;
+            let mut index = self.index.lock();
+            checkpoints.frozen = Some((index.freeze(), log.last_batch, index.highest_id()));
+            log.uncheckpointed_bytes = 0;
+            self.is_indexing.store(false, Relaxed);
+        }
+        let file = match &mut checkpoints.file {
+            Some(file) => file,
+            absent => absent.insert(IndexFile::create(self.files.disk())?),
+        };
+        if let Some((layer, last_batch, highest_id)) = &checkpoints.frozen {
+            file.merge(layer, *last_batch, *highest_id, false)?;
+        }
+        self.index.lock().settle(file.checkpoint());
+        (checkpoints.frozen, checkpoints.is_unpublished) = (None, true);
+        file.publish()?;
+        (checkpoints.is_unpublished, checkpoints.written_at) = (false, Some(Instant::now()));
+
+        if file.is_wasteful(self.files.segment_bytes.min(MAX_LOG_BYTES) / 4) {
+            let rewritten = file.rewrite();
+            self.index.lock().settle(file.checkpoint());
+            // The old file will do until there is room.
+            rewritten.or_else(|error| if error.is_disk_full() { Ok(()) } else { Err(error) })?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,66 @@
+//! Reads a segment's batches in order.
+
+use bytes::Bytes;
+
+use super::format::{BadSegmentHeader, BatchHeader, FORMAT_VERSION, SegmentHeader};
+use super::segments::{OpenSegment, SegmentFiles};
+use crate::StoreError;
+use crate::index::Generation;
+
+const READ_AHEAD_BYTES: usize = 1 << 20;
+
+pub(super) struct SegmentReader<'a> {
+    files: &'a SegmentFiles,
+    pub segment: OpenSegment,
+    window: Bytes,
+    window_offset: u64,
+}
+
+impl<'a> SegmentReader<'a> {
+    pub fn open(files: &'a SegmentFiles, generation: Generation) -> Result<Self, StoreError> {
+        let failed = |cause| files.error("read", generation, cause);
+        let file = files.open(generation)?;
+        let size_bytes = file.size_bytes().map_err(failed)?;
+        let block = file.read_at(0, SegmentHeader::BYTES).map_err(failed)?;
+        let header = SegmentHeader::decode(&block).map_err(|bad| match bad {
+            BadSegmentHeader::Version(found) => {
+                let path = files.path_of(generation);
+                StoreError::NewerFormat { path, found, supported: FORMAT_VERSION }
+            }
+            BadSegmentHeader::Damaged => files.damaged(generation, 0, "it has no valid header"),
+        })?;
+        if header.generation != generation {
+            let problem = format!("its header says that it is segment {}", header.generation);
+            return Err(files.damaged(generation, 0, &problem));
+        }
+        let segment = OpenSegment { header, file, size_bytes };
+        Ok(Self { files, segment, window: Bytes::new(), window_offset: 0 })
+    }
+
+    /// Returns fewer bytes at the end of the file.
+    pub fn read(&mut self, offset: u64, length: usize) -> Result<Bytes, StoreError> {
+        let length = length.min(self.segment.size_bytes.saturating_sub(offset) as usize);
+        let window_end = self.window_offset + self.window.len() as u64;
+        if offset < self.window_offset || offset + length as u64 > window_end {
+            let read = self.segment.file.read_at(offset, length.max(READ_AHEAD_BYTES));
+            let generation = self.segment.header.generation;
+            self.window = read.map_err(|cause| self.files.error("read", generation, cause))?;
+            self.window_offset = offset;
+        }
+        let start = (offset - self.window_offset) as usize;
+        Ok(self.window.slice(start..self.window.len().min(start + length)))
+    }
+
+    pub fn batch_at(&mut self, offset: u64) -> Result<Option<(BatchHeader, Bytes)>, StoreError> {
+        let salt = self.segment.header.salt;
+        let Some(header) = BatchHeader::decode(&self.read(offset, BatchHeader::BYTES)?, salt)
+        else {
+            return Ok(None);
+        };
+        let records =
+            self.read(offset + BatchHeader::BYTES as u64, header.records_bytes as usize)?;
+        let is_whole = offset + u64::from(header.padded_bytes) <= self.segment.size_bytes
+            && salt.checksum(&records) == header.records_checksum;
+        Ok(is_whole.then_some((header, records)))
+    }
+}
