@@ -2,16 +2,19 @@
 
 use std::path::PathBuf;
 
-use ferrymq_broker::BrokerSettings;
+use ferrymq_broker::{BrokerSettings, WhenFull};
 use ferrymq_openwire::WireSettings;
-use ferrymq_store::JournalSettings;
 use ferrymq_transport::ListenerSettings;
 
 use crate::destinations::Declared;
 use crate::diagnostics::{Place, Report, quote};
+use crate::limits::when_full::SendFailure;
+use crate::limits::{Fitter, MemoryLimit};
+use crate::machine::Machine;
 use crate::routing::RuleSwitches;
 use crate::setting::{Outcome, Placed, Setting};
 use crate::store_directory::StoreLocation;
+use crate::stores::{JournalDraft, SpoolDraft};
 use crate::{AdminFlag, Config, Listener, Overrides, StoreConfig, address, listener_uri};
 
 const MAX_LISTENERS: usize = 256;
@@ -21,8 +24,12 @@ pub(crate) struct Draft {
     pub destinations: Declared,
     pub switches: RuleSwitches,
     pub persistent: bool,
-    pub delete_all_on_start: bool,
-    pub segment_bytes: u64,
+    pub fitter: Fitter,
+    pub memory: MemoryLimit,
+    pub when_full: Option<WhenFull>,
+    pub send_failure: SendFailure,
+    pub journal: JournalDraft,
+    pub spool: SpoolDraft,
     pub location: StoreLocation,
     pub admin: AdminFlag,
     pub admin_at: Place,
@@ -51,14 +58,20 @@ impl ListenerDraft {
 }
 
 impl Draft {
-    pub fn new(default_data_directory: PathBuf) -> Self {
+    pub fn new(default_data_directory: PathBuf, machine: Machine) -> Self {
+        let (fitter, memory) = (Fitter::new(machine), MemoryLimit::default());
+        let memory_limit_bytes = memory.fit(&fitter, &mut Report::default());
         Self {
-            broker: BrokerSettings::default(),
+            broker: BrokerSettings { memory_limit_bytes, ..BrokerSettings::default() },
             destinations: Declared::default(),
             switches: RuleSwitches::default(),
             persistent: true,
-            delete_all_on_start: false,
-            segment_bytes: JournalSettings::DEFAULT_SEGMENT_BYTES,
+            fitter,
+            memory,
+            when_full: None,
+            send_failure: SendFailure::default(),
+            journal: JournalDraft::default(),
+            spool: SpoolDraft::default(),
             location: StoreLocation::new(default_data_directory),
             admin: AdminFlag::Address(ListenerSettings::new("127.0.0.1", 8161)),
             admin_at: None,
@@ -68,14 +81,14 @@ impl Draft {
         }
     }
 
-    pub fn with_default_listener(default_data_directory: PathBuf) -> Self {
+    pub fn with_default_listener(default_data_directory: PathBuf, machine: Machine) -> Self {
         let listener = Listener {
             name: "openwire".to_owned(),
             scheme: "tcp".to_owned(),
             socket: ListenerSettings::new("localhost", 61616),
             wire: WireSettings::default(),
         };
-        Self { listeners: vec![(listener, None)], ..Self::new(default_data_directory) }
+        Self { listeners: vec![(listener, None)], ..Self::new(default_data_directory, machine) }
     }
 
     pub fn set_name(&mut self, setting: &Setting, name: &str) -> Result<(), String> {
@@ -87,10 +100,9 @@ impl Draft {
         Ok(())
     }
 
-    pub fn set_segment_size(&mut self, size: &Setting, _: &mut Report) -> Result<(), String> {
-        self.segment_bytes =
-            size.size(JournalSettings::MIN_SEGMENT_BYTES..=JournalSettings::MAX_SEGMENT_BYTES)?;
-        Ok(())
+    /// Comes before the policies, which are checked against the limit.
+    pub fn fit_memory(&mut self, report: &mut Report) {
+        self.broker.memory_limit_bytes = self.memory.fit(&self.fitter, report);
     }
 
     /// Follows the switch for advisories.
@@ -166,21 +178,30 @@ impl Draft {
         }
         let data_flag = overrides.data.as_deref();
         let data_directory = self.location.data_directory(data_flag);
-        let store = if self.persistent {
+        let (store, spool) = if self.persistent {
             let directory = self.location.journal_directory(&self.broker.name, data_flag, report);
-            StoreConfig::Journal(JournalSettings {
-                segment_bytes: self.segment_bytes,
-                delete_all_on_start: self.delete_all_on_start,
-                ..JournalSettings::new(directory)
-            })
+            let journal = self.journal.finish(directory, data_flag, &self.fitter, report);
+            let spool =
+                self.spool.finish(&data_directory, data_flag, &journal, &self.fitter, report);
+            (StoreConfig::Journal(journal), Some(spool))
         } else {
-            StoreConfig::Memory
+            (StoreConfig::Memory, None)
         };
-        let spool = self.persistent.then(|| JournalSettings::new(data_directory.join("ferrymq-temp")));
         let listeners = self.listeners.into_iter().map(|(listener, _)| listener).collect();
-        let broker =
-            BrokerSettings { destinations: self.destinations.into_sorted(), ..self.broker };
-        Config { broker, data_directory, store, spool, listeners, admin, io_threads: self.io_threads }
+        let broker = BrokerSettings {
+            destinations: self.destinations.into_sorted(),
+            when_full: self.when_full.unwrap_or(self.broker.when_full),
+            ..self.broker
+        };
+        Config {
+            broker,
+            data_directory,
+            store,
+            spool,
+            listeners,
+            admin,
+            io_threads: self.io_threads,
+        }
     }
 
     fn clash_with(&self, socket: &ListenerSettings) -> Option<(String, Place)> {

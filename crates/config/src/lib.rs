@@ -14,7 +14,9 @@ mod config;
 mod destinations;
 mod diagnostics;
 mod draft;
+mod limits;
 mod listener_uri;
+mod machine;
 mod native;
 mod overrides;
 mod plugins;
@@ -24,6 +26,7 @@ mod routing;
 mod rules;
 mod setting;
 mod store_directory;
+mod stores;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -36,6 +39,7 @@ pub use config::{Config, Listener, StoreConfig};
 pub use diagnostics::ConfigError;
 use diagnostics::Report;
 use draft::Draft;
+use machine::Machine;
 pub use overrides::{AdminFlag, Overrides};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -43,6 +47,8 @@ pub struct Loaded {
     pub config: Config,
     /// One line for each setting that is not needed, or that was adjusted.
     pub notices: Vec<String>,
+    /// One line for each limit that the machine cannot meet, and each setting that risks messages.
+    pub warnings: Vec<String>,
 }
 
 /// Looks up an environment variable. It is passed in so that tests need not change their process.
@@ -50,24 +56,26 @@ type Environment<'a> = &'a dyn Fn(&str) -> Option<OsString>;
 
 /// Reads `file`, or takes the defaults when there is none, and applies the command line's flags.
 pub fn load(file: Option<&Path>, overrides: &Overrides) -> Result<Loaded, ConfigError> {
-    load_in(&|name| std::env::var_os(name), file, overrides)
+    load_in(&|name| std::env::var_os(name), Machine::this_one(), file, overrides)
 }
 
 fn load_in(
     environment: Environment,
+    machine: Machine,
     file: Option<&Path>,
     overrides: &Overrides,
 ) -> Result<Loaded, ConfigError> {
     let mut report = Report::default();
     let Some(file) = file else {
-        let config = Draft::with_default_listener("data".into()).finish(overrides, &mut report);
+        let draft = Draft::with_default_listener("data".into(), machine);
+        let config = draft.finish(overrides, &mut report);
         return report.conclude(None, "", Some(config));
     };
     let text = text::read(file).map_err(|cause| ConfigError::about_file(file, &cause))?;
     let draft = if is_xml(file, &text) {
-        classic::read(file, &text, overrides, environment, &mut report)
+        classic::read(file, &text, overrides, environment, machine, &mut report)
     } else {
-        native::read(file, &text, &mut report)
+        native::read(file, &text, machine, &mut report)
     };
     let config = draft.map(|draft| draft.finish(overrides, &mut report));
     report.conclude(Some(file), &text, config)

@@ -88,6 +88,13 @@ impl Setting<'_> {
         }
     }
 
+    /// Spring takes a `file:` URL where Classic wants a file.
+    pub fn without_file_scheme(&self) -> Setting<'_> {
+        let text = self.text.trim();
+        let text = text.strip_prefix("file://").or(text.strip_prefix("file:")).unwrap_or(text);
+        Setting { text, ..*self }
+    }
+
     /// Takes the spellings that Spring does.
     pub fn boolean(&self) -> Result<bool, String> {
         match self.text.trim().to_ascii_lowercase().as_str() {

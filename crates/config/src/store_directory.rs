@@ -73,6 +73,22 @@ impl StoreLocation {
     }
 }
 
+/// Drops a named directory that `--data` does not hold. `kind` is what the notice calls it.
+pub(crate) fn unless_outside(
+    named: Option<Placed<PathBuf>>,
+    kind: &str,
+    data_flag: Option<&Path>,
+    report: &mut Report,
+) -> Option<Placed<PathBuf>> {
+    let named = named?;
+    let Some(flag) = data_flag.filter(|flag| !is_within(&named.value, flag)) else {
+        return Some(named);
+    };
+    let (path, flag) = (named.value.display(), flag.display());
+    report.notice(named.at, format!("the {kind} directory {path} is not used: --data {flag} wins"));
+    None
+}
+
 fn refuse_activemq_stores(suspects: &[(PathBuf, Place)], report: &mut Report) {
     for (index, (directory, at)) in suspects.iter().enumerate() {
         if suspects[..index].iter().any(|(earlier, _)| earlier == directory) {
@@ -115,7 +131,7 @@ fn find_kahadb_file(directory: &Path) -> io::Result<Option<String>> {
 
 /// True by spelling or through links. The answer must not change once the directories have been
 /// created, or the second start would open another journal than the first.
-fn is_within(inner: &Path, outer: &Path) -> bool {
+pub(crate) fn is_within(inner: &Path, outer: &Path) -> bool {
     let (inner, outer) = (normalize(inner), normalize(outer));
     inner.starts_with(&outer) || follow_links(&inner).starts_with(follow_links(&outer))
 }

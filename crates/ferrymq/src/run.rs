@@ -51,6 +51,7 @@ pub enum RunError {
 pub fn run(file: Option<&Path>, overrides: &Overrides) -> Result<(), RunError> {
     let loaded = ferrymq_config::load(file, overrides)?;
     loaded.notices.iter().for_each(|notice| info!("{notice}"));
+    loaded.warnings.iter().for_each(|warning| warn!("{warning}"));
     raise_open_file_limit();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     runtime.block_on(serve(loaded.config))

@@ -4,7 +4,7 @@ use roxmltree::Node;
 
 use super::reader::Child::{Once, Repeated};
 use super::reader::{Child, Reader, has_child, spring_id, start_of};
-use super::{connectors, destinations, interceptors, kahadb, plugins, policy};
+use super::{connectors, destinations, interceptors, kahadb, plugins, policy, system_usage};
 use crate::diagnostics::{Report, quote};
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
@@ -17,8 +17,10 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
     ("persistent", Applied(|to, s, _| s.boolean().map(|on| to.persistent = on))),
     (
         "deleteAllMessagesOnStartup",
-        Applied(|to, s, _| s.boolean().map(|on| to.delete_all_on_start = on)),
+        Applied(|to, s, _| s.boolean().map(|on| to.journal.delete_all_on_start = on)),
     ),
+    ("tmpDataDirectory", Applied(temporary_directory)),
+    ("adjustUsageLimits", Applied(|to, s, _| s.boolean().map(|on| to.fitter.lowers = on))),
     ("useVirtualTopics", Applied(|to, s, _| s.switch().map(|on| to.switches.virtual_topics = on))),
     ("useMirroredQueues", Applied(|to, s, _| s.switch().map(|on| to.switches.mirrors = on))),
     (
@@ -61,19 +63,22 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
     ),
     ("useAuthenticatedPrincipalForJMSXUserID", NotNeeded("a user's name is the only principal")),
     ("schedulerDirectoryFile", NotYet("use schedulerDirectory")),
-    ("destinationInterceptors plugins", NotYet("write it as an element inside <broker>")),
+    (
+        "destinationInterceptors plugins systemUsage",
+        NotYet("write it as an element inside <broker>"),
+    ),
     ("dataDirectoryFile", NotYet("use dataDirectory")),
     ("persistenceAdapter", NotYet("put <kahaDB> in a <persistenceAdapter> element")),
     ("transportConnectorURIs", NotYet("use <transportConnectors>")),
     (
-        "adjustUsageLimits allowTempAutoCreationOnSend brokerId cacheTempDestinations
+        "allowTempAutoCreationOnSend brokerId cacheTempDestinations
          consumerSystemUsagePortion diskUsageCheckRegrowThreshold
          enableMessageExpirationOnActiveDurableSubs enableStatistics keepDurableSubsActive
          maxInflatedDataSize maxUncommittedCount monitorConnectionSplits networkConnectorStartAsync
          networkConnectorURIs passiveSlave producerSystemUsagePortion restartAllowed
          rollbackOnlyOnAsyncException schedulePeriodForDiskUsageCheck shutdownOnMasterFailure
          shutdownOnSlaveFailure splitSystemUsageForProducersConsumers systemExitOnShutdownExitCode
-         timeBeforePurgeTempDestinations tmpDataDirectory vmConnectorURI waitForSlave
+         timeBeforePurgeTempDestinations vmConnectorURI waitForSlave
          waitForSlaveTimeout",
         NotYet(REMOVE_IT),
     ),
@@ -86,7 +91,8 @@ const CHILDREN: &Rules<Child> = &[
     ("destinations", Applied(Repeated(destinations::read_list))),
     ("destinationInterceptors", Applied(Once(interceptors::read))),
     ("plugins", Applied(Once(plugins::read))),
-    ("systemUsage", NotYet("remove it; a ferrymq.toml can set the memory limits")),
+    // It has been read already.
+    ("systemUsage", Applied(Once(|_, _, _| ()))),
     ("messageAuthorizationPolicy sslContext", NotYet(REMOVE_IT_IF_UNCHECKED)),
     ("transportConnectorURIs", NotYet("use <transportConnectors>")),
     (
@@ -102,6 +108,10 @@ const CHILDREN: &Rules<Child> = &[
 pub(super) fn read(reader: &mut Reader, broker: Node, draft: &mut Draft) {
     reader.attributes(broker, ATTRIBUTES, draft);
     draft.broker.routing = interceptors::defaults(&draft.switches);
+    // Policies depend on it, wherever it stands.
+    if let Some(usage) = broker.children().find(|node| node.tag_name().name() == "systemUsage") {
+        system_usage::read(reader, usage, draft);
+    }
     reader.children(broker, CHILDREN, draft);
     interceptors::check_switches(broker, draft, reader.report);
     let mut lists = broker.children().filter(|n| n.tag_name().name() == "transportConnectors");
@@ -122,6 +132,14 @@ fn broker_name(draft: &mut Draft, setting: &Setting, report: &mut Report) -> Res
         report.notice(setting.at, notice);
     }
     draft.set_name(setting, &name)
+}
+
+fn temporary_directory(draft: &mut Draft, setting: &Setting, report: &mut Report) -> Outcome {
+    draft.spool.parent = setting.placed(setting.without_file_scheme().path()?);
+    if !draft.persistent {
+        setting.not_needed("`persistent` is false", report);
+    }
+    Ok(())
 }
 
 /// It is only searched for what ActiveMQ has left there.

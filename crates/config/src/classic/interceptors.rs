@@ -49,7 +49,10 @@ const VIRTUAL_TOPIC: &Rules<Apply<VirtualTopicDraft>> = &[
     ("selectorAware", Applied(|to, s, _| s.boolean().map(|on| to.rule.is_selector_aware = on))),
     ("setOriginalDestination", Applied(|to, s, _| s.boolean().map(|on| to.rule.renames = on))),
     ("concurrentSend transactedSend", NotNeeded(ONE_WRITE)),
-    ("dropOnResourceLimit", Applied(|_, s, _| s.require(false, "is not supported yet"))),
+    (
+        "dropOnResourceLimit",
+        Applied(|to, s, _| s.boolean().map(|on| to.rule.skips_full_queues = on)),
+    ),
     ("local", NotNeeded(NO_NETWORKS)),
     spring_id(),
 ];

@@ -1,5 +1,6 @@
 //! `<persistenceAdapter>` and `<kahaDB>`, which selects the journal.
 
+use ferrymq_store::SyncPolicy;
 use roxmltree::Node;
 
 use super::reader::Child::Once;
@@ -8,7 +9,7 @@ use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{REMOVE_IT, Rules};
-use crate::setting::{Apply, Placed, Setting};
+use crate::setting::{Apply, Outcome, Placed, Setting};
 
 const ADAPTERS: &Rules<Child> = &[
     ("kahaDB", Applied(Once(read_kahadb))),
@@ -20,13 +21,17 @@ const ADAPTERS: &Rules<Child> = &[
     ),
 ];
 
-const ALWAYS_SYNCS: &str = "would weaken durability: FerryMQ syncs before every confirm";
-
 const ATTRIBUTES: &Rules<Apply<Draft>> = &[
     ("directory", Applied(directory)),
-    ("journalMaxFileLength", Applied(Draft::set_segment_size)),
-    ("enableJournalDiskSyncs", Applied(|_, s, _| s.require(true, ALWAYS_SYNCS))),
-    ("journalDiskSyncStrategy", Applied(|_, s, _| require_word(s, "always", ALWAYS_SYNCS))),
+    ("journalMaxFileLength", Applied(|to, s, r| to.journal.set_segment_size(s, r))),
+    ("journalDiskSyncStrategy", Applied(|to, s, r| to.journal.set_sync(s, r))),
+    ("enableJournalDiskSyncs", Applied(enable_syncs)),
+    ("journalDiskSyncInterval", Applied(|to, s, r| to.journal.set_sync_interval(s, r))),
+    ("archiveDataLogs", Applied(|to, s, _| s.boolean().map(|on| to.journal.archives = Some(on)))),
+    (
+        "directoryArchive",
+        Applied(|to, s, r| to.journal.set_archive_directory(&s.without_file_scheme(), r)),
+    ),
     (
         "checksumJournalFiles checkForCorruptJournalFiles",
         Applied(|_, s, _| s.require(true, "cannot be done: every record is checked by checksum")),
@@ -36,13 +41,11 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
         Applied(|_, s, _| s.require(false, "would lose messages unseen: damage stops the start")),
     ),
     ("useLock", Applied(|_, s, _| s.require(true, "would let two brokers write one journal"))),
-    ("archiveDataLogs", Applied(|_, s, _| s.require(false, "is not supported yet"))),
     (
         "purgeRecoveredXATransactionStrategy",
         Applied(|_, s, _| require_word(s, "never", "is not supported yet")),
     ),
     spring_id(),
-    ("journalDiskSyncInterval", NotNeeded("FerryMQ syncs before every confirm")),
     (
         "indexCacheSize indexDirectory indexLFUEvictionFactor indexWriteBatchSize
          useIndexLFRUEviction enableIndexDiskSyncs enableIndexPageCaching enableIndexRecoveryFile
@@ -56,7 +59,7 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
         NotNeeded("it tunes how KahaDB writes and reclaims its files"),
     ),
     (
-        "brokerName databaseLockedWaitDelay directoryArchive enableSubscriptionStatistics
+        "brokerName databaseLockedWaitDelay enableSubscriptionStatistics
          failoverProducersAuditDepth lockKeepAlivePeriod maxFailoverProducersToTrack stopOnError",
         NotYet(REMOVE_IT),
     ),
@@ -88,10 +91,18 @@ fn read_kahadb(reader: &mut Reader, kahadb: Node, draft: &mut Draft) {
 }
 
 fn directory(draft: &mut Draft, setting: &Setting, _: &mut Report) -> Result<(), String> {
-    // Spring takes a `file:` URL for this property.
-    let text = setting.text.trim();
-    let text = text.strip_prefix("file://").or(text.strip_prefix("file:")).unwrap_or(text);
-    draft.location.store = setting.placed(Setting { text, ..*setting }.path()?);
+    draft.location.store = setting.placed(setting.without_file_scheme().path()?);
+    Ok(())
+}
+
+/// The older way to choose between `always` and `never`.
+fn enable_syncs(draft: &mut Draft, switch: &Setting, report: &mut Report) -> Outcome {
+    let policy = if switch.boolean()? { SyncPolicy::Always } else { SyncPolicy::Never };
+    match &draft.journal.sync {
+        None => draft.journal.sync = switch.placed(policy),
+        Some(strategy) if strategy.value == policy => {}
+        Some(_) => switch.not_needed("`journalDiskSyncStrategy` wins", report),
+    }
     Ok(())
 }
 

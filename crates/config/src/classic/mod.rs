@@ -15,6 +15,7 @@ mod policy;
 mod precedence;
 mod reader;
 mod scope_map;
+mod system_usage;
 mod xml;
 
 use std::path::Path;
@@ -24,6 +25,7 @@ use reader::{Reader, start_of};
 
 use crate::diagnostics::{Report, shorten};
 use crate::draft::Draft;
+use crate::machine::Machine;
 use crate::{Environment, Overrides};
 
 pub(crate) fn read(
@@ -31,6 +33,7 @@ pub(crate) fn read(
     text: &str,
     overrides: &Overrides,
     environment: Environment,
+    machine: Machine,
     report: &mut Report,
 ) -> Option<Draft> {
     let text = xml::blank_declaration(text);
@@ -38,7 +41,9 @@ pub(crate) fn read(
     let placeholders = Placeholders::new(file, overrides.data.as_deref(), environment);
     let mut reader = Reader { placeholders, report };
     // As in Classic, this and every other relative path starts at the working directory.
-    let mut draft = Draft::new("activemq-data".into());
+    let mut draft = Draft::new("activemq-data".into(), machine);
+    draft.fitter.switch_name = "adjustUsageLimits";
+    draft.journal.archives = Some(false);
     draft.location.classic_layout = true;
     draft.broker.has_scheduler = false;
     draft.broker.inactive_check_period_ms = 0;

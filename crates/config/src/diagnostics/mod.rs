@@ -34,6 +34,7 @@ impl ConfigError {
 pub(crate) struct Report {
     problems: Vec<(Place, String)>,
     notices: Vec<(Place, String)>,
+    warnings: Vec<(Place, String)>,
 }
 
 impl Report {
@@ -44,6 +45,11 @@ impl Report {
 
     pub fn notice(&mut self, at: impl Into<Place>, message: impl Into<String>) {
         self.notices.push((at.into(), message.into()));
+    }
+
+    /// For what the operator should act on, though the broker starts.
+    pub fn warn(&mut self, at: impl Into<Place>, message: impl Into<String>) {
+        self.warnings.push((at.into(), message.into()));
     }
 
     /// `config` may be missing only when something was refused.
@@ -59,11 +65,13 @@ impl Report {
             None => escape(message),
         };
         if let Some(config) = config.filter(|_| self.problems.is_empty()) {
-            self.notices.sort_by_key(|(at, _)| *at);
-            let notices = self.notices.iter().map(|(at, message)| {
-                headline(at.map_or(String::new(), |at| format!(":{}", lines.number(at))), message)
+            let [notices, warnings] = [self.notices, self.warnings].map(|mut remarks| {
+                remarks.sort_by_key(|(at, _)| *at);
+                let line =
+                    |at: Place| at.map_or(String::new(), |at| format!(":{}", lines.number(at)));
+                remarks.iter().map(|(at, message)| headline(line(*at), message)).collect()
             });
-            return Ok(Loaded { config, notices: notices.collect() });
+            return Ok(Loaded { config, notices, warnings });
         }
 
         self.problems.sort_by_key(|(at, _)| *at);

@@ -5,11 +5,12 @@ mod policies;
 mod reader;
 mod routing;
 mod scope_list;
+mod storage;
 mod syntax;
 
 use std::path::Path;
 
-use ferrymq_broker::{BrokerSettings, PluginSettings, Policy};
+use ferrymq_broker::{PluginSettings, Policy};
 use reader::Entry::{Key, List, Table, Tables};
 use reader::{Keys, Reader, Value};
 use scope_list::ScopeList;
@@ -18,11 +19,11 @@ use toml::de::DeValue;
 
 use crate::diagnostics::Report;
 use crate::draft::{Draft, ListenerDraft};
-use crate::quantities::MAX_MEMORY_BYTES;
+use crate::limits::when_full;
+use crate::machine::Machine;
 use crate::routing::RuleList;
 use crate::rules;
 use crate::rules::Fate::Applied;
-use crate::setting::display_size;
 
 /// The draft, and the lists that go into it once they are complete.
 struct File {
@@ -40,7 +41,7 @@ const TOP_LEVEL: &Keys<File> = &[
     ("persistent", Applied(Key(|to, s, _| s.boolean().map(|on| to.draft.persistent = on)))),
     (
         "delete_all_messages_on_start",
-        Applied(Key(|to, s, _| s.boolean().map(|on| to.draft.delete_all_on_start = on))),
+        Applied(Key(|to, s, _| s.boolean().map(|on| to.draft.journal.delete_all_on_start = on))),
     ),
     (
         "io_threads",
@@ -57,10 +58,14 @@ const TOP_LEVEL: &Keys<File> = &[
     ("inactive_check_period_ms", Applied(Key(|to, s, r| to.draft.set_inactive_check_period(s, r)))),
     ("offline_subscriber_timeout_ms", Applied(Key(|to, s, r| to.draft.set_offline_timeout(s, r)))),
     ("offline_check_period_ms", Applied(Key(|to, s, r| to.draft.set_offline_check_period(s, r)))),
+    ("adjust_limits", Applied(Key(|to, s, _| s.boolean().map(|on| to.draft.fitter.lowers = on)))),
+    ("when_full", Applied(Key(|to, s, _| when_full::choose(&mut to.draft.when_full, s)))),
+    ("fail_after_ms", Applied(Key(|to, s, _| when_full::fail_after(&mut to.draft.when_full, s)))),
     ("queues", Applied(List(|to, s, r| to.draft.destinations.add_queue(s, r)))),
     ("topics", Applied(List(|to, s, r| to.draft.destinations.add_topic(s, r)))),
-    ("memory", Applied(Table(|r, name, it, to| _ = r.table(name, it, MEMORY, &mut to.draft)))),
-    ("journal", Applied(Table(|r, name, it, to| _ = r.table(name, it, JOURNAL, &mut to.draft)))),
+    ("memory", Applied(Table(storage::read_memory))),
+    ("journal", Applied(Table(storage::read_journal))),
+    ("temporary_store", Applied(Table(storage::read_temporary))),
     ("admin", Applied(Table(|r, name, it, to| _ = r.table(name, it, ADMIN, &mut to.draft)))),
     (
         "advisories",
@@ -76,30 +81,6 @@ const TOP_LEVEL: &Keys<File> = &[
     ("composite", Applied(Tables(routing::read_composite))),
     ("mirror", Applied(Tables(routing::read_mirror))),
     ("plugin", Applied(Tables(plugins::read))),
-];
-
-const MEMORY: &Keys<Draft> = &[
-    (
-        "limit",
-        Applied(Key(|to, s, _| {
-            let bytes = s.size(BrokerSettings::MIN_MEMORY_LIMIT_BYTES..=MAX_MEMORY_BYTES)?;
-            to.broker.memory_limit_bytes = bytes;
-            Ok(())
-        })),
-    ),
-    (
-        "queue_limit",
-        Applied(Key(|to, s, _| {
-            let bytes = s.size(BrokerSettings::MIN_QUEUE_MEMORY_LIMIT_BYTES..=MAX_MEMORY_BYTES)?;
-            to.broker.queue_memory_limit_bytes = Some(bytes);
-            Ok(())
-        })),
-    ),
-];
-
-const JOURNAL: &Keys<Draft> = &[
-    ("directory", Applied(Key(|to, s, _| s.path().map(|path| to.location.store = s.placed(path))))),
-    ("segment_size", Applied(Key(Draft::set_segment_size))),
 ];
 
 const ADMIN: &Keys<Draft> = &[(
@@ -131,13 +112,18 @@ const LISTENER: &Keys<ListenerDraft> = &[
 
 const EXAMPLE_URI: &str = "\"tcp://HOST:PORT\"";
 
-pub(crate) fn read(path: &Path, text: &str, report: &mut Report) -> Option<Draft> {
+pub(crate) fn read(
+    path: &Path,
+    text: &str,
+    machine: Machine,
+    report: &mut Report,
+) -> Option<Draft> {
     let document = Spanned::new(0..text.len(), DeValue::Table(syntax::parse(text, report)?));
     let directory = path.parent().unwrap_or(Path::new(""));
     let listeners = document.get_ref().get("listener");
     let draft = match listeners {
-        Some(_) => Draft::new(directory.join("data")),
-        None => Draft::with_default_listener(directory.join("data")),
+        Some(_) => Draft::new(directory.join("data"), machine),
+        None => Draft::with_default_listener(directory.join("data"), machine),
     };
     let mut file = File { draft, policies: ScopeList::default(), routing: RuleList::default() };
     let mut reader = Reader { text, report };
@@ -156,10 +142,15 @@ pub(crate) fn read(path: &Path, text: &str, report: &mut Report) -> Option<Draft
             *file = directory.join(&file);
         }
     }
-    for path in [&mut draft.location.data, &mut draft.location.store].into_iter().flatten() {
+    let paths = [
+        &mut draft.location.data,
+        &mut draft.location.store,
+        &mut draft.journal.archive_directory,
+        &mut draft.spool.parent,
+    ];
+    for path in paths.into_iter().flatten() {
         path.value = directory.join(&path.value);
     }
-    check_combinations(document.get_ref(), &draft, report);
     Some(draft)
 }
 
@@ -168,24 +159,6 @@ fn read_listener(reader: &mut Reader, name: &str, table: &Value, file: &mut File
     reader.require(name, table, &["uri"], EXAMPLE_URI);
     reader.table(name, table, LISTENER, &mut listener);
     file.draft.add_listener(listener, reader.report);
-}
-
-fn check_combinations(document: &DeValue, draft: &Draft, report: &mut Report) {
-    let limit = draft.broker.memory_limit_bytes;
-    if draft.broker.queue_memory_limit_bytes.is_some_and(|queue_limit| queue_limit > limit) {
-        let value = document.get("memory").and_then(|memory| memory.get_ref().get("queue_limit"));
-        report.refuse(
-            value.map(|value| value.span().start),
-            format!(
-                "`memory.queue_limit` is above `memory.limit`, which is {}; lower the one or raise \
-                 the other",
-                display_size(limit)
-            ),
-        );
-    }
-    if let Some(journal) = document.get("journal").filter(|_| !draft.persistent) {
-        report.notice(journal.span().start, "`journal` is not needed: `persistent` is false");
-    }
 }
 
 /// A key that is appended to a file lands in the last table, whichever one was meant.
@@ -199,8 +172,9 @@ fn home_of(key: &str) -> Option<String> {
         return Some("above the first [table]".to_owned());
     }
     let tables = [
-        ("[memory]", rules::row_of(MEMORY, key)),
-        ("[journal]", rules::row_of(JOURNAL, key)),
+        ("[memory]", rules::row_of(storage::MEMORY, key)),
+        ("[journal]", rules::row_of(storage::JOURNAL, key)),
+        ("[temporary_store]", rules::row_of(storage::TEMPORARY_STORE, key)),
         ("[admin]", rules::row_of(ADMIN, key)),
         ("[advisories]", rules::row_of(ADVISORIES, key)),
         ("[scheduler]", rules::row_of(SCHEDULER, key)),

@@ -9,6 +9,7 @@ use super::reader::{Keys, Reader, Value, has_any};
 use super::scope_list::{QUEUE_KEYS, TOPIC_KEYS};
 use crate::destinations::Affix::{Prefix, Suffix};
 use crate::diagnostics::Report;
+use crate::limits::when_full;
 use crate::policy::dead_letters::{self, affix};
 use crate::policy::{PolicyDraft, slow_consumers};
 use crate::rules::Fate::Applied;
@@ -32,6 +33,9 @@ pub(super) const POLICY: &Keys<PolicyDraft> = &[
     ("durable_topic_prefetch", Applied(Key(PolicyDraft::durable_topic_prefetch))),
     ("memory_limit", Applied(Key(PolicyDraft::memory_limit))),
     ("flow_control", Applied(Key(PolicyDraft::flow_control))),
+    ("when_full", Applied(Key(|to, s, _| when_full::choose(&mut to.policy.when_full, s)))),
+    ("fail_after_ms", Applied(Key(|to, s, _| when_full::fail_after(&mut to.policy.when_full, s)))),
+    ("use_temporary_store", Applied(Key(|to, s, _| s.boolean().map(|on| to.policy.spools = on)))),
     ("pending_limit", Applied(Key(PolicyDraft::pending_limit))),
     ("pending_limit_multiplier", Applied(Key(PolicyDraft::pending_multiplier))),
     ("evict_lowest_priority", Applied(Key(PolicyDraft::evict_lowest_priority))),
@@ -93,7 +97,7 @@ pub(super) const DEAD_LETTERS: &Keys<PolicyDraft> = &[
 
 pub(super) fn read(reader: &mut Reader, name: &str, table: &Value, file: &mut File) {
     let (is_for_queues, is_for_topics) = (has_any(table, QUEUE_KEYS), has_any(table, TOPIC_KEYS));
-    let mut draft = PolicyDraft::new(is_for_queues, is_for_topics, (&file.draft.broker).into());
+    let mut draft = PolicyDraft::new(is_for_queues, is_for_topics, (&file.draft).into());
     ALTERNATIVES.iter().for_each(|keys| reader.at_most_one(table, keys));
     // An unknown key may be the one that was to select the destinations.
     if reader.table(name, table, POLICY, &mut draft) || draft.selected.0.is_some() {

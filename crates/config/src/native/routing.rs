@@ -21,6 +21,10 @@ pub(super) const VIRTUAL_TOPIC: &Keys<VirtualTopicDraft> = &[
         Applied(Key(|to, s, _| s.boolean().map(|on| to.rule.is_selector_aware = on))),
     ),
     ("rename_destination", Applied(Key(|to, s, _| s.boolean().map(|on| to.rule.renames = on)))),
+    (
+        "skip_full_queues",
+        Applied(Key(|to, s, _| s.boolean().map(|on| to.rule.skips_full_queues = on))),
+    ),
 ];
 
 pub(super) const COMPOSITE: &Keys<CompositeDraft> = &[

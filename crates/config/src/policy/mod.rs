@@ -10,6 +10,8 @@ use ferrymq_broker::{BrokerSettings, Policy, PolicyRule, Reports, Scope};
 use ferrymq_message::RoutingType::{self, Anycast, Multicast};
 
 use crate::diagnostics::Report;
+use crate::draft::Draft;
+use crate::limits::when_full::SendFailure;
 use crate::quantities::MAX_MEMORY_BYTES;
 use crate::setting::{Outcome, Setting, display_size};
 use selection::Selected;
@@ -28,14 +30,17 @@ pub(crate) struct BrokerFacts {
     memory_limit_bytes: u64,
     has_advisories: bool,
     checks_for_inactive: bool,
+    send_failure: SendFailure,
 }
 
-impl From<&BrokerSettings> for BrokerFacts {
-    fn from(broker: &BrokerSettings) -> Self {
+impl From<&Draft> for BrokerFacts {
+    fn from(draft: &Draft) -> Self {
+        let broker = &draft.broker;
         Self {
             memory_limit_bytes: broker.memory_limit_bytes,
             has_advisories: broker.has_advisories,
             checks_for_inactive: broker.inactive_check_period_ms > 0,
+            send_failure: draft.send_failure,
         }
     }
 }
@@ -120,6 +125,18 @@ impl PolicyDraft {
 
     pub fn flow_control(&mut self, s: &Setting, _: &mut Report) -> Outcome {
         s.boolean().map(|on| self.policy.has_flow_control = on)
+    }
+
+    pub fn fail_at_once(&mut self, s: &Setting, _: &mut Report) -> Outcome {
+        self.broker.send_failure.set_at_once(s).map(|it| self.policy.when_full = Some(it))
+    }
+
+    /// As in Classic, -1 leaves the broker's timeout.
+    pub fn fail_after_timeout(&mut self, s: &Setting, r: &mut Report) -> Outcome {
+        if s.milliseconds_or_never()?.is_some() {
+            self.policy.when_full = Some(self.broker.send_failure.set_timeout(s, r)?);
+        }
+        Ok(())
     }
 
     pub fn memory_limit(&mut self, setting: &Setting, report: &mut Report) -> Outcome {

@@ -35,6 +35,10 @@
         <redeliveryPolicy useExponentialBackOff="true" backOffMultiplier="1.5"/>
       </defaultEntry></redeliveryPolicyMap></redeliveryPolicyMap></redeliveryPlugin>
     </plugins>
+    <systemUsage><systemUsage sendFailIfNoSpaceAfterTimeout="3000">
+      <storeUsage><storeUsage limit="1 gb"/></storeUsage>
+      <tempUsage><tempUsage percentLimit="10" total="5 gb"/></tempUsage>
+    </systemUsage></systemUsage>
     <transportConnectors>
       <transportConnector name="public" uri="tcp://0.0.0.0:61616?maximumConnections=500&amp;
                                              wireFormat.maxFrameSize=1048576"/>

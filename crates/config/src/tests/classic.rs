@@ -54,12 +54,10 @@ fn kahadb_attributes_have_their_fates() {
     check(kahadb(same_as_ferrymq), &[]);
     check(kahadb("indexCacheSize='${unused}'"), &["journal", "notice … tunes KahaDB's index"]);
     for (attribute, expected) in [
-        ("enableJournalDiskSyncs='false'", "would weaken durability"),
-        ("journalDiskSyncStrategy='periodic'", "set it to always"),
+        ("journalDiskSyncStrategy='often'", "write always, periodic or never"),
         ("checksumJournalFiles='false'", "set it to true"),
         ("ignoreMissingJournalfiles='true'", "set it to false"),
         ("useLock='false'", "two brokers"),
-        ("archiveDataLogs='true'", "is not supported yet"),
         ("journalMaxFileLength='1k'", "at least 64 KiB"),
     ] {
         check(kahadb(attribute), &[&format!("refused … :2: … {expected}")]);

@@ -4,6 +4,8 @@ mod broker_settings;
 mod classic;
 mod destinations;
 mod files;
+mod limits;
+mod machine;
 mod messages;
 mod mutation;
 mod native;
@@ -18,12 +20,15 @@ use std::fs;
 use std::path::Path;
 
 use ferrymq_broker::BrokerSettings;
-use ferrymq_store::JournalSettings;
+use ferrymq_store::{JournalSettings, SyncPolicy};
 
+use crate::machine::Machine;
 use crate::{Config, ConfigError, Loaded, Overrides, StoreConfig, address, load, load_in};
 
 const SAMPLE_XML: &str = include_str!("activemq.xml");
 const SAMPLE_TOML: &str = include_str!("ferrymq.toml");
+/// It tells nothing, so every limit stays as it is written.
+const UNKNOWN_MACHINE: Machine = Machine { memory_bytes: None, disk: |_| None };
 
 /// A configuration and its surroundings. Paths start at a temporary directory, written `ROOT`.
 #[derive(Default)]
@@ -34,6 +39,7 @@ struct Case {
     environment: &'static [(&'static str, &'static str)],
     data_flag: Option<&'static str>,
     admin_flag: Option<&'static str>,
+    machine: Option<Machine>,
 }
 
 fn file(file: &'static str, content: impl Into<Vec<u8>>) -> Case {
@@ -75,31 +81,40 @@ fn load_case(case: &Case, root: &Path) -> Result<Loaded, ConfigError> {
         data: case.data_flag.map(|data| root.join(data)),
         admin: case.admin_flag.map(|admin| admin.parse().unwrap()),
     };
-    load_in(&environment, Some(&root.join(case.file)), &overrides)
+    load_in(
+        &environment,
+        case.machine.unwrap_or(UNKNOWN_MACHINE),
+        Some(&root.join(case.file)),
+        &overrides,
+    )
 }
 
 /// For a case that loads.
 #[track_caller]
-fn settings(case: Case) -> BrokerSettings {
-    match load_case(&case, tempfile::tempdir().unwrap().path()) {
-        Ok(loaded) => loaded.config.broker,
-        Err(error) => panic!("{error}"),
-    }
+fn loaded(case: Case) -> Loaded {
+    load_case(&case, tempfile::tempdir().unwrap().path()).unwrap_or_else(|error| panic!("{error}"))
 }
 
-/// The settings that differ from the defaults and then the notices, or the whole error. Routing
-/// rules, plugins and the broker's switches are left to [`settings`].
+#[track_caller]
+fn settings(case: Case) -> BrokerSettings {
+    loaded(case).config.broker
+}
+
+/// The settings that differ from the defaults and then the notices and warnings, or the whole
+/// error. Routing rules, plugins and the broker's switches are left to [`settings`].
 fn outcome(case: &Case) -> Result<Vec<String>, String> {
     let directory = tempfile::tempdir().unwrap();
     let tidy = |text: String| text.replace(directory.path().to_str().unwrap(), "ROOT");
     let loaded = load_case(case, directory.path()).map_err(|error| tidy(error.to_string()))?;
 
-    let mut defaults = describe(&load(None, &Overrides::default()).unwrap().config);
+    let without_file = load_in(&|_| None, UNKNOWN_MACHINE, None, &Overrides::default());
+    let mut defaults = describe(&without_file.unwrap().config);
     defaults.push("journal ROOT/data/ferrymq-journal".to_owned());
     defaults.push("journal activemq-data/localhost/KahaDB/ferrymq-journal".to_owned());
     let settings = describe(&loaded.config).into_iter().map(tidy);
     let notices = loaded.notices.into_iter().map(|notice| format!("notice {}", tidy(notice)));
-    Ok(settings.filter(|line| !defaults.contains(line)).chain(notices).collect())
+    let warnings = loaded.warnings.into_iter().map(|it| format!("warning {}", tidy(it)));
+    Ok(settings.filter(|line| !defaults.contains(line)).chain(notices).chain(warnings).collect())
 }
 
 /// Each expected line must be part of the actual one; ` … ` skips text. A refusal is written
@@ -135,7 +150,12 @@ fn describe(config: &Config) -> Vec<String> {
     lines.extend(config.broker.policies.iter().map(policies::describe_rule));
     match &config.store {
         StoreConfig::Memory => lines.push("in memory".to_owned()),
-        StoreConfig::Journal(JournalSettings { directory, segment_bytes, delete_all_on_start }) => {
+        StoreConfig::Journal(JournalSettings {
+            directory,
+            segment_bytes,
+            delete_all_on_start,
+            ..
+        }) => {
             lines.push(format!("journal {}", directory.display()));
             lines.push(format!("segment {segment_bytes}."));
             lines.push(format!("delete_all {delete_all_on_start}"));
@@ -163,5 +183,5 @@ fn without_a_file_everything_stays_on_this_machine() {
     ] {
         assert!(lines.iter().any(|line| line == expected), "{expected} is not in {lines:#?}");
     }
-    assert!(loaded.notices.is_empty());
+    assert!(loaded.notices.is_empty() && loaded.warnings.is_empty());
 }

@@ -28,7 +28,7 @@ fn damaged_file_never_panics() {
             let mut bytes = sample.as_bytes().to_vec();
             (0..random.usize(1..4)).for_each(|_| mutate(&mut bytes, &mut random));
             fs::write(&path, bytes).unwrap();
-            let read = || load_in(&|_| None, Some(&path), &Overrides::default());
+            let read = || load_in(&|_| None, UNKNOWN_MACHINE, Some(&path), &Overrides::default());
             match std::panic::catch_unwind(read) {
                 Ok(Ok(loaded)) => assert!(!loaded.config.listeners.is_empty(), "{name}, {seed}"),
                 Ok(Err(error)) => {

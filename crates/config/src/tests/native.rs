@@ -54,7 +54,7 @@ fn wrong_keys_and_values_are_refused() {
         ("[journal]\nsegment = 1", ":2:1: the key `journal.segment` … `segment_size`?"),
         ("[admin]\ncolour = 1", "use one of: address"),
         ("[memory]\npersistent = false", "move it above the first [table]"),
-        ("limit = '1gb'", "move it under [memory]"),
+        ("queue_limit = '1gb'", "move it under [memory]"),
         ("admin = 'off'", "`admin` is not a table"),
         ("name = ['a']", "takes a single value"),
         ("name = ' '", "is empty"),

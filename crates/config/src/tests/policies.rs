@@ -243,7 +243,7 @@ fn wrong_policies_are_refused() {
         (default_entry("memoryLimit='lots'", ""), "is not a size"),
         (default_entry("queuePrefetch='-1'", ""), "from 0 to 2147483647"),
         (default_entry("prioritisedMessages='true'", ""), "did you mean `prioritizedMessages`?"),
-        (default_entry("", "<pendingQueuePolicy><vmQueueCursor/></pendingQueuePolicy>"), "yet"),
+        (default_entry("", "<pendingQueuePolicy><bean/></pendingQueuePolicy>"), "yet"),
         (default_entry("", priority), "is not supported yet"),
         (dead_letters(""), "<deadLetterStrategy> is empty"),
         (dead_letters("<discarding/><sharedDeadLetterStrategy/>"), "takes one element"),

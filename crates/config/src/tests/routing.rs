@@ -44,11 +44,12 @@ fn virtual_topics() {
         suffix: ".copy".to_owned(),
         is_selector_aware: true,
         renames: false,
+        skips_full_queues: true,
     };
     let element = "<virtualTopic name='a.>' prefix='In.*.' postfix='.copy' selectorAware='true' \
-                   setOriginalDestination='false'/>";
+                   setOriginalDestination='false' dropOnResourceLimit='true'/>";
     let keys = "topic='a.>', prefix='In.*.', suffix='.copy', selector_aware=true, \
-                rename_destination=false";
+                rename_destination=false, skip_full_queues=true";
     let cases = [virtual_destinations(element), rule("virtual_topic", keys)];
     all_give(cases, &[RoutingRule::VirtualTopic(expected)]);
     all_give([virtual_destinations("<virtualTopic/>")], &[virtual_topic(">")]);
@@ -138,7 +139,7 @@ fn wrong_rules_are_refused() {
         (topic("prefix=''"), "neither a prefix nor a suffix"),
         (topic("prefix='a.>.'"), "write a `*` for each word"),
         (topic("prefix='Consumer.*'"), "not a whole word"),
-        (topic("dropOnResourceLimit='true'"), "is not supported yet"),
+        (topic("dropOnResourceLimit='some'"), "is not a boolean"),
         (topic(&format!("name='{names}'")), "more than 1024 names"),
         (composite("", "<queue physicalName='b'/>"), "has no `name`"),
         (virtual_destinations("<compositeTopic name='a'/>"), "has no <forwardTo>"),

@@ -3,7 +3,7 @@
 use ferrymq_broker::{BrokerSettings, Scope};
 use roxmltree::Node;
 
-use super::{dead_letters, slow_consumers, subscribers};
+use super::{cursors, dead_letters, slow_consumers, subscribers};
 use crate::classic::reader::Child::Once;
 use crate::classic::reader::{Child, Reader, spring_id, start_of};
 use crate::diagnostics::Report;
@@ -33,6 +33,8 @@ const ATTRIBUTES: &Rules<Apply<PolicyDraft>> = &[
     ("durableTopicPrefetch", Applied(PolicyDraft::durable_topic_prefetch)),
     ("memoryLimit", Applied(memory_limit)),
     ("producerFlowControl", Applied(PolicyDraft::flow_control)),
+    ("sendFailIfNoSpace", Applied(PolicyDraft::fail_at_once)),
+    ("sendFailIfNoSpaceAfterTimeout", Applied(PolicyDraft::fail_after_timeout)),
     ("alwaysRetroactive", Applied(PolicyDraft::always_retroactive)),
     ("gcInactiveDestinations", Applied(remove_inactive)),
     // The current spelling comes last, so that it wins.
@@ -53,7 +55,7 @@ const ATTRIBUTES: &Rules<Apply<PolicyDraft>> = &[
     ),
     (
         "advancedMessageStatisticsEnabled advancedNetworkStatisticsEnabled persistJMSRedelivered
-         sendDuplicateFromStoreToDLQ sendFailIfNoSpace",
+         sendDuplicateFromStoreToDLQ",
         Applied(|_, s, _| s.require(false, "is not supported yet")),
     ),
     spring_id(),
@@ -83,8 +85,7 @@ const ATTRIBUTES: &Rules<Apply<PolicyDraft>> = &[
         NotYet("write it as an element inside <policyEntry>"),
     ),
     (
-        "allowTempDestinationStealing maxDestinations
-         maxQueueAuditDepth sendFailIfNoSpaceAfterTimeout storeUsageHighWaterMark",
+        "allowTempDestinationStealing maxDestinations maxQueueAuditDepth storeUsageHighWaterMark",
         NotYet(REMOVE_IT),
     ),
 ];
@@ -98,7 +99,7 @@ const CHILDREN: &Rules<Child<PolicyDraft>> = &[
     ("messageGroupMapFactory", Applied(Once(|r, node, to| r.choice(node, GROUP_MAPS, to)))),
     (
         "pendingQueuePolicy pendingSubscriberPolicy pendingDurableSubscriberPolicy",
-        Applied(Once(|r, node, to| r.choice(node, CURSORS, to))),
+        Applied(Once(cursors::read)),
     ),
     ("dispatchPolicy", Applied(Once(|r, node, to| r.choice(node, DISPATCH_POLICIES, to)))),
     ("destination", NotYet("use the attribute `queue` or `topic`")),
@@ -111,15 +112,6 @@ const GROUP_MAPS: &Rules<Child<PolicyDraft>> = &[
     (
         "cachedMessageGroupMapFactory messageGroupHashBucketFactory simpleMessageGroupMapFactory",
         NotNeeded(TUNES_GROUPS),
-    ),
-    ("bean ref", NotYet(REMOVE_IT)),
-];
-
-const CURSORS: &Rules<Child<PolicyDraft>> = &[
-    ("storeCursor fileCursor storeDurableSubscriberCursor", NotNeeded("it is ActiveMQ's default")),
-    (
-        "fileQueueCursor vmQueueCursor vmCursor fileDurableSubscriberCursor vmDurableCursor",
-        NotYet("remove it; `memoryLimit` and `producerFlowControl` set when producers wait"),
     ),
     ("bean ref", NotYet(REMOVE_IT)),
 ];

@@ -1,5 +1,6 @@
 //! `<destinationPolicy>`, down to the list of its entries.
 
+mod cursors;
 mod dead_letters;
 mod entry;
 mod slow_consumers;
@@ -41,8 +42,7 @@ const DEFAULT_ENTRY: &Rules<Child<PolicyMap>> = &[
 ];
 
 pub(super) fn read(reader: &mut Reader, element: Node, draft: &mut Draft) {
-    let mut map =
-        PolicyMap { broker: (&draft.broker).into(), policies: ScopeMap::new("policyEntry") };
+    let mut map = PolicyMap { broker: (&*draft).into(), policies: ScopeMap::new("policyEntry") };
     reader.wrapper(element, MAPS, &mut map);
     draft.broker.policies = policy::rules(map.policies.into_rules(reader.report));
 }

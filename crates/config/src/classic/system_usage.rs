@@ -1,0 +1,120 @@
+//! `<systemUsage>`. It and each limit in it are an element inside one of the same name.
+
+use ferrymq_broker::BrokerSettings;
+use roxmltree::Node;
+
+use super::reader::Child::Once;
+use super::reader::{Child, ReadElement, Reader, spring_id, start_of};
+use crate::diagnostics::Report;
+use crate::draft::Draft;
+use crate::limits::{DiskLimit, MemoryLimit};
+use crate::rules::Fate::{self, Applied, NotNeeded, NotYet};
+use crate::rules::{REMOVE_IT, Rules};
+use crate::setting::{Apply, Outcome, Setting, display_size};
+
+const ATTRIBUTES: &Rules<Apply<Draft>> = &[
+    (
+        "sendFailIfNoSpace",
+        Applied(|to, s, _| to.send_failure.set_at_once(s).map(|it| to.when_full = Some(it))),
+    ),
+    (
+        "sendFailIfNoSpaceAfterTimeout",
+        Applied(|to, s, r| to.send_failure.set_timeout(s, r).map(|it| to.when_full = Some(it))),
+    ),
+    spring_id(),
+    label(),
+    ("checkLimitsLogLevel", NotNeeded("it tunes ActiveMQ's log")),
+    ("memoryUsage storeUsage tempUsage jobSchedulerUsage", NotYet("write it as an element")),
+    (
+        "adapter executor jobSchedulerStore parent sendFailIfNoSpaceExplicitySet tempStore",
+        NotYet(REMOVE_IT),
+    ),
+];
+
+const CHILDREN: &Rules<Child> = &[
+    ("memoryUsage", Applied(Once(read_memory))),
+    (
+        "storeUsage",
+        Applied(Once(|r, it, to| read_disk(r, it, to.persistent, &mut to.journal.limit))),
+    ),
+    ("tempUsage", Applied(Once(|r, it, to| read_disk(r, it, to.persistent, &mut to.spool.limit)))),
+    ("jobSchedulerUsage", NotNeeded("scheduled jobs count against the limit of <storeUsage>")),
+    ("adapter executor jobSchedulerStore parent property tempStore", NotYet(REMOVE_IT)),
+];
+
+const MEMORY: &Rules<Apply<MemoryLimit>> = &[
+    ("percentOfJvmHeap", Applied(MemoryLimit::set_percent)),
+    ("limit", Applied(memory_size)),
+    spring_id(),
+    label(),
+    polling(),
+    ("executor limiter parent usage usagePortion", NotYet(REMOVE_IT)),
+];
+
+const DISK: &Rules<Apply<DiskLimit>> = &[
+    ("percentLimit", Applied(DiskLimit::set_percent)),
+    ("limit", Applied(DiskLimit::set_size)),
+    ("total", Applied(DiskLimit::set_total)),
+    spring_id(),
+    label(),
+    polling(),
+    ("executor limiter parent store usagePortion", NotYet(REMOVE_IT)),
+];
+
+const fn label<Action>() -> (&'static str, Fate<Action>) {
+    ("name", NotNeeded("it is a label for ActiveMQ's log"))
+}
+
+const fn polling<Action>() -> (&'static str, Fate<Action>) {
+    ("percentUsageMinDelta pollingTime", NotNeeded("it tunes how ActiveMQ watches its usage"))
+}
+
+pub(super) fn read(reader: &mut Reader, outer: Node, draft: &mut Draft) {
+    unwrap(reader, outer, "systemUsage", draft, |reader, usage, draft| {
+        reader.attributes(usage, ATTRIBUTES, draft);
+        reader.children(usage, CHILDREN, draft);
+    });
+}
+
+fn read_memory(reader: &mut Reader, outer: Node, draft: &mut Draft) {
+    unwrap(reader, outer, "memoryUsage", &mut draft.memory, |r, it, to| r.leaf(it, MEMORY, to));
+    draft.fit_memory(reader.report);
+}
+
+fn read_disk(reader: &mut Reader, outer: Node, is_persistent: bool, limit: &mut DiskLimit) {
+    let name = if outer.tag_name().name() == "storeUsage" { "storeUsage" } else { "tempUsage" };
+    if !is_persistent {
+        let notice = format!("<{name}> is not needed: `persistent` is false");
+        return reader.report.notice(start_of(outer), notice);
+    }
+    unwrap(reader, outer, name, limit, |r, it, to| r.leaf(it, DISK, to));
+}
+
+fn unwrap<T>(
+    reader: &mut Reader,
+    outer: Node,
+    name: &'static str,
+    target: &mut T,
+    read: ReadElement<T>,
+) {
+    if outer.attributes().len() > 0 && outer.first_element_child().is_none() {
+        let problem = format!("<{name}> belongs inside another <{name}>; put one around it");
+        return reader.report.refuse(start_of(outer), problem);
+    }
+    let rules = [(name, Applied(Once(read))), ("bean ref", NotYet("write the element in place"))];
+    reader.wrapper(outer, &rules, target);
+}
+
+/// Classic takes a limit however small, and one of 0 or less as none.
+fn memory_size(limit: &mut MemoryLimit, setting: &Setting, report: &mut Report) -> Outcome {
+    let least = display_size(BrokerSettings::MIN_MEMORY_LIMIT_BYTES);
+    if setting.is_negative() || setting.size(0..=0).is_ok() {
+        setting.not_needed("memory always has a limit, so the default holds", report);
+        Ok(())
+    } else if setting.size(1..=BrokerSettings::MIN_MEMORY_LIMIT_BYTES - 1).is_ok() {
+        report.notice(setting.at, format!("`limit` is raised to the least, {least}"));
+        limit.set_size(&Setting { text: &least, ..*setting }, report)
+    } else {
+        limit.set_size(setting, report)
+    }
+}

@@ -1,0 +1,85 @@
+//! The limit of the journal, or of the temporary store.
+
+use std::path::Path;
+
+use super::{Fitter, PERCENTAGE_WINS, percentage, rounded, share};
+use crate::diagnostics::{Place, Report};
+use crate::setting::{Outcome, Placed, Setting};
+
+/// The protocols report sizes as signed 64-bit numbers.
+const MAX_BYTES: u64 = i64::MAX as u64;
+
+#[derive(Default)]
+pub(crate) struct DiskLimit {
+    percent: Option<Placed<u8>>,
+    /// 0 is no limit.
+    bytes: Option<Placed<u64>>,
+    /// Stands in for the size of the file system.
+    total_bytes: Option<u64>,
+}
+
+impl DiskLimit {
+    pub fn set_percent(&mut self, setting: &Setting, _: &mut Report) -> Outcome {
+        percentage(setting).map(|percent| self.percent = percent)
+    }
+
+    /// Follows the percentage.
+    pub fn set_size(&mut self, setting: &Setting, report: &mut Report) -> Outcome {
+        let bytes = size_or_zero(setting)?;
+        match self.percent {
+            Some(_) => setting.not_needed(PERCENTAGE_WINS, report),
+            None => self.bytes = setting.placed(bytes),
+        }
+        Ok(())
+    }
+
+    /// Follows the percentage and the size.
+    pub fn set_total(&mut self, setting: &Setting, report: &mut Report) -> Outcome {
+        self.total_bytes = Some(size_or_zero(setting)?).filter(|bytes| *bytes > 0);
+        if self.percent.is_none() && self.bytes.as_ref().is_none_or(|bytes| bytes.value == 0) {
+            setting.not_needed("no limit is set beside it", report);
+        }
+        Ok(())
+    }
+
+    /// `None` if the file sets no limit.
+    pub fn place(&self) -> Place {
+        self.percent.as_ref().map(|it| it.at).or(self.bytes.as_ref().map(|it| it.at))
+    }
+
+    /// `store` is what messages call the owner of `directory`.
+    pub fn fit(
+        &self,
+        store: &str,
+        directory: &Path,
+        fitter: &Fitter,
+        report: &mut Report,
+    ) -> Option<u64> {
+        let at = self.place()?;
+        let (disk, shown) = ((fitter.machine.disk)(directory), directory.display());
+        let asked = match (&self.percent, self.total_bytes.or(disk.map(|disk| disk.size_bytes))) {
+            (Some(percent), Some(size_bytes)) => share(size_bytes, percent.value),
+            (Some(_), None) => {
+                let problem = format!(
+                    "the size of the disk under {shown} cannot be found out; set `limit` to a \
+                     size, in place of the percentage"
+                );
+                report.refuse(at, problem);
+                return None;
+            }
+            (None, _) => self.bytes.as_ref().map(|it| it.value).filter(|bytes| *bytes > 0)?,
+        };
+        let room = disk.map(|disk| disk.room_bytes()).into_iter().chain(self.total_bytes).min();
+        let Some(room) = room.filter(|room| *room < asked) else { return Some(asked) };
+        let excess = format!(
+            "the limit of {store} is {}, but {shown} has room for only {}",
+            rounded(asked),
+            rounded(room)
+        );
+        Some(fitter.lower(at, &excess, room, report))
+    }
+}
+
+fn size_or_zero(setting: &Setting) -> Result<u64, String> {
+    if setting.is_negative() { Ok(0) } else { setting.size(0..=MAX_BYTES) }
+}

@@ -1,0 +1,86 @@
+//! `[memory]`, `[journal]` and `[temporary_store]`.
+
+use ferrymq_broker::BrokerSettings;
+
+use super::File;
+use super::reader::Entry::Key;
+use super::reader::{Keys, Reader, Value};
+use crate::draft::Draft;
+use crate::quantities::MAX_MEMORY_BYTES;
+use crate::rules::Fate::Applied;
+use crate::setting::display_size;
+use crate::stores::SpoolDraft;
+
+pub(super) const MEMORY: &Keys<Draft> = &[
+    ("limit_percent", Applied(Key(|to, s, r| to.memory.set_percent(s, r)))),
+    ("limit", Applied(Key(|to, s, r| to.memory.set_size(s, r)))),
+    (
+        "queue_limit",
+        Applied(Key(|to, s, _| {
+            let bytes = s.size(BrokerSettings::MIN_QUEUE_MEMORY_LIMIT_BYTES..=MAX_MEMORY_BYTES)?;
+            to.broker.queue_memory_limit_bytes = Some(bytes);
+            Ok(())
+        })),
+    ),
+];
+
+pub(super) const JOURNAL: &Keys<Draft> = &[
+    ("directory", Applied(Key(|to, s, _| s.path().map(|path| to.location.store = s.placed(path))))),
+    ("segment_size", Applied(Key(|to, s, r| to.journal.set_segment_size(s, r)))),
+    ("limit_percent", Applied(Key(|to, s, r| to.journal.limit.set_percent(s, r)))),
+    ("limit", Applied(Key(|to, s, r| to.journal.limit.set_size(s, r)))),
+    ("disk_size", Applied(Key(|to, s, r| to.journal.limit.set_total(s, r)))),
+    ("sync", Applied(Key(|to, s, r| to.journal.set_sync(s, r)))),
+    (
+        "sync_interval_ms",
+        Applied(Key(|to, s, r| s.period().and(to.journal.set_sync_interval(s, r)))),
+    ),
+    ("archive", Applied(Key(|to, s, _| s.boolean().map(|on| to.journal.archives = Some(on))))),
+    ("archive_directory", Applied(Key(|to, s, r| to.journal.set_archive_directory(s, r)))),
+];
+
+pub(super) const TEMPORARY_STORE: &Keys<SpoolDraft> = &[
+    ("directory", Applied(Key(|to, s, _| s.path().map(|path| to.parent = s.placed(path))))),
+    ("limit_percent", Applied(Key(|to, s, r| to.limit.set_percent(s, r)))),
+    ("limit", Applied(Key(|to, s, r| to.limit.set_size(s, r)))),
+    ("disk_size", Applied(Key(|to, s, r| to.limit.set_total(s, r)))),
+];
+
+pub(super) fn read_memory(reader: &mut Reader, name: &str, table: &Value, file: &mut File) {
+    let draft = &mut file.draft;
+    reader.table(name, table, MEMORY, draft);
+    draft.fit_memory(reader.report);
+
+    let limit = draft.broker.memory_limit_bytes;
+    let Some(queue_limit) = &mut draft.broker.queue_memory_limit_bytes else { return };
+    let asked = draft.memory.bytes.as_ref().map_or(limit, |asked| asked.value);
+    let at = table.get_ref().get("queue_limit").map(|value| value.span().start);
+    if *queue_limit > asked {
+        let problem = format!(
+            "`memory.queue_limit` is above `memory.limit`, which is {}; lower the one or raise \
+             the other",
+            display_size(asked)
+        );
+        reader.report.refuse(at, problem);
+    } else if *queue_limit > limit {
+        *queue_limit = limit;
+        reader.report.notice(at, "`memory.queue_limit` is lowered with `memory.limit`");
+    }
+}
+
+pub(super) fn read_journal(reader: &mut Reader, name: &str, table: &Value, file: &mut File) {
+    reader.table(name, table, JOURNAL, &mut file.draft);
+    check_persistent(reader, name, table, file);
+}
+
+pub(super) fn read_temporary(reader: &mut Reader, name: &str, table: &Value, file: &mut File) {
+    reader.table(name, table, TEMPORARY_STORE, &mut file.draft.spool);
+    check_persistent(reader, name, table, file);
+}
+
+fn check_persistent(reader: &mut Reader, name: &str, table: &Value, file: &File) {
+    if !file.draft.persistent {
+        let notice = format!("`{name}` is not needed: `persistent` is false");
+        reader.report.notice(table.span().start, notice);
+    }
+}

@@ -1,0 +1,176 @@
+//! The journal and the temporary store while they are being read.
+
+use std::path::{Path, PathBuf};
+
+use ferrymq_store::{JournalSettings, SyncPolicy};
+
+use crate::diagnostics::Report;
+use crate::limits::{DiskLimit, Fitter};
+use crate::setting::{Outcome, Placed, Setting, display_size};
+use crate::store_directory::{is_within, unless_outside};
+
+const SPOOL_DIRECTORY: &str = "ferrymq-temp";
+/// Classic's name, in the store directory.
+const ARCHIVE_DIRECTORY: &str = "data-archive";
+const DEFAULT_SYNC_INTERVAL_MS: u64 = 1000;
+const MAX_DEFAULT_SPOOL_BYTES: u64 = 50 << 30;
+
+#[derive(Default)]
+pub(crate) struct JournalDraft {
+    segment_bytes: Option<u64>,
+    pub delete_all_on_start: bool,
+    pub limit: DiskLimit,
+    pub sync: Option<Placed<SyncPolicy>>,
+    /// `None` leaves it to whether there is an `archive_directory`.
+    pub archives: Option<bool>,
+    pub archive_directory: Option<Placed<PathBuf>>,
+}
+
+#[derive(Default)]
+pub(crate) struct SpoolDraft {
+    /// Holds the temporary store's own directory.
+    pub parent: Option<Placed<PathBuf>>,
+    pub limit: DiskLimit,
+}
+
+impl JournalDraft {
+    pub fn set_segment_size(&mut self, size: &Setting, _: &mut Report) -> Outcome {
+        let range = JournalSettings::MIN_SEGMENT_BYTES..=JournalSettings::MAX_SEGMENT_BYTES;
+        size.size(range).map(|bytes| self.segment_bytes = Some(bytes))
+    }
+
+    pub fn set_sync(&mut self, word: &Setting, _: &mut Report) -> Outcome {
+        self.sync = word.placed(word.one_of([
+            ("always", SyncPolicy::Always),
+            ("periodic", SyncPolicy::Periodic { interval_ms: DEFAULT_SYNC_INTERVAL_MS }),
+            ("never", SyncPolicy::Never),
+        ])?);
+        Ok(())
+    }
+
+    /// Follows the policy. As in Classic, periodic syncs with no interval never happen.
+    pub fn set_sync_interval(&mut self, interval: &Setting, report: &mut Report) -> Outcome {
+        let given = match interval.milliseconds_or_off()? {
+            Some(interval_ms) => SyncPolicy::Periodic { interval_ms },
+            None => SyncPolicy::Never,
+        };
+        match &mut self.sync {
+            Some(Placed { value: policy @ SyncPolicy::Periodic { .. }, .. }) => *policy = given,
+            _ => interval.not_needed("the journal's syncs are not periodic", report),
+        }
+        Ok(())
+    }
+
+    /// Follows the switch.
+    pub fn set_archive_directory(&mut self, path: &Setting, report: &mut Report) -> Outcome {
+        self.archive_directory = path.placed(path.path()?);
+        if self.archives == Some(false) {
+            path.not_needed("archiving is off", report);
+        }
+        Ok(())
+    }
+
+    pub fn finish(
+        self,
+        directory: PathBuf,
+        data_flag: Option<&Path>,
+        fitter: &Fitter,
+        report: &mut Report,
+    ) -> JournalSettings {
+        let segment_bytes = self.segment_bytes.unwrap_or(JournalSettings::DEFAULT_SEGMENT_BYTES);
+        let limit_bytes = self.limit.fit("the journal", &directory, fitter, report);
+        if limit_bytes.is_some_and(|limit| limit < 2 * segment_bytes) {
+            let warning = format!(
+                "the limit of the journal is less than two segments of {}, so producers may find \
+                 it full for ever; give it more room, or smaller segments",
+                display_size(segment_bytes)
+            );
+            report.warn(self.limit.place(), warning);
+        }
+        if let Some(sync) = &self.sync {
+            warn_of_loss(sync, report);
+        }
+        let archives = self.archives.unwrap_or(self.archive_directory.is_some());
+        let archive_directory =
+            archives.then(|| archive(self.archive_directory, &directory, data_flag, report));
+        JournalSettings {
+            directory,
+            segment_bytes,
+            delete_all_on_start: self.delete_all_on_start,
+            sync: self.sync.map_or(SyncPolicy::Always, |sync| sync.value),
+            limit_bytes,
+            archive_directory,
+        }
+    }
+}
+
+fn warn_of_loss(sync: &Placed<SyncPolicy>, report: &mut Report) {
+    let (when, since) = match sync.value {
+        SyncPolicy::Always => return,
+        SyncPolicy::Periodic { interval_ms } => (format!("every {interval_ms} ms"), "in that time"),
+        SyncPolicy::Never => ("when a segment is full".to_owned(), "since the last one filled"),
+    };
+    let warning = format!(
+        "the journal is synced only {when}: a power cut or a crash of the operating system can \
+         lose the messages confirmed {since}, and bring back those acknowledged"
+    );
+    report.warn(sync.at, warning);
+}
+
+fn archive(
+    named: Option<Placed<PathBuf>>,
+    journal: &Path,
+    data_flag: Option<&Path>,
+    report: &mut Report,
+) -> PathBuf {
+    let Some(named) = unless_outside(named, "archive", data_flag, report) else {
+        return journal.with_file_name(ARCHIVE_DIRECTORY);
+    };
+    if is_within(&named.value, journal) {
+        let problem = "the archive is inside the journal's own directory; name another";
+        report.refuse(named.at, problem);
+    }
+    named.value
+}
+
+impl SpoolDraft {
+    pub fn finish(
+        self,
+        data_directory: &Path,
+        data_flag: Option<&Path>,
+        journal: &JournalSettings,
+        fitter: &Fitter,
+        report: &mut Report,
+    ) -> JournalSettings {
+        let parent = unless_outside(self.parent, "temporary", data_flag, report);
+        let at = parent.as_ref().map(|parent| parent.at);
+        let directory = parent.map_or(data_directory.into(), |it| it.value).join(SPOOL_DIRECTORY);
+        for kept in journal.archive_directory.iter().chain([&journal.directory]) {
+            if is_within(kept, &directory) {
+                let problem = format!(
+                    "{} is inside the temporary store, which each start empties; move one of them",
+                    kept.display()
+                );
+                report.refuse(at, problem);
+            }
+        }
+        let limit_bytes = if self.limit.place().is_some() {
+            self.limit.fit("the temporary store", &directory, fitter, report)
+        } else {
+            // What it holds counts as free, since the start empties it.
+            let half = (fitter.machine.disk)(&directory).map(|disk| disk.room_bytes() / 2);
+            Some(half.unwrap_or(u64::MAX).min(MAX_DEFAULT_SPOOL_BYTES))
+        };
+        // No setting names this size, so it follows a small limit, which one segment would fill.
+        let segment_bytes = (limit_bytes.unwrap_or(u64::MAX) / 2)
+            .clamp(JournalSettings::MIN_SEGMENT_BYTES, JournalSettings::DEFAULT_SEGMENT_BYTES);
+        JournalSettings {
+            directory,
+            segment_bytes,
+            delete_all_on_start: true,
+            sync: SyncPolicy::Never,
+            limit_bytes,
+            archive_directory: None,
+        }
+    }
+}
