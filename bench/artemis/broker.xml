@@ -25,5 +25,6 @@
     <acceptors>
       <acceptor name="core">tcp://127.0.0.1:@port@?protocols=CORE;useEpoll=true;tcpSendBufferSize=1048576;tcpReceiveBufferSize=1048576</acceptor>
     </acceptors>
+    <!-- @additions@ -->
   </core>
 </configuration>

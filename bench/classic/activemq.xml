@@ -4,7 +4,9 @@
        xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance"
        xsi:schemaLocation="http://www.springframework.org/schema/beans http://www.springframework.org/schema/beans/spring-beans.xsd
                            http://activemq.apache.org/schema/core http://activemq.apache.org/schema/core/activemq-core.xsd">
-  <broker xmlns="http://activemq.apache.org/schema/core" brokerName="bench" dataDirectory="@data@" useJmx="false">
+  <broker xmlns="http://activemq.apache.org/schema/core" brokerName="bench" dataDirectory="@data@" useJmx="false"
+          schedulerSupport="@scheduler@">
+    <!-- @additions@ -->
     <persistenceAdapter>
       <kahaDB directory="@data@/kahadb"/>
     </persistenceAdapter>

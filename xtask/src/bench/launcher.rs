@@ -21,6 +21,9 @@ const ARTEMIS_FLAGS: &[&str] = &[
     "--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED",
 ];
 
+/// Without it, Classic spills a limited queue to disk, and the queue never fills.
+const CLASSIC_CURSOR: &str = "<pendingQueuePolicy><vmQueueCursor/></pendingQueuePolicy>";
+
 /// What the brokers are started from.
 pub struct Installation<'a> {
     pub java: JavaProject<'a>,
@@ -28,6 +31,14 @@ pub struct Installation<'a> {
     pub libaio: Option<PathBuf>,
     /// Holds every broker's data, so that all use the same disk.
     pub scratch: PathBuf,
+}
+
+/// Which cases a broker is configured for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Profile {
+    Throughput,
+    /// With a scheduler, the cases' policies and, for a peer, limits.
+    Backlog,
 }
 
 /// A broker that is ready to be started any number of times.
@@ -42,10 +53,7 @@ pub struct Launcher<'a> {
 impl<'a> Launcher<'a> {
     pub fn prepare(broker: &'static Broker, installation: &'a Installation<'a>) -> Result<Self> {
         let java = &installation.java;
-        let template = |path: &str| {
-            fs::read_to_string(java.directory.join(path))
-                .with_context(|| format!("cannot read bench/{path}"))
-        };
+        let template = |path| installation.template(path);
         let classic_client = format!("Classic client {}", java.version("load", "activemq-client")?);
         let (description, configuration_template) = match broker.product {
             Product::FerryMq => {
@@ -72,13 +80,15 @@ impl<'a> Launcher<'a> {
     }
 
     /// Writes the configuration into `directory` and returns the command that starts the broker.
-    pub fn command(&self, directory: &Path, port: u16) -> Result<Command> {
+    pub fn command(&self, directory: &Path, port: u16, profile: Profile) -> Result<Command> {
         let data = directory.join("data");
-        fs::create_dir(&data)?;
+        fs::create_dir_all(&data)?;
         let is_artemis = matches!(self.broker.product, Product::Artemis(_));
         let file = directory.join(if is_artemis { "broker.xml" } else { "activemq.xml" });
         let configuration = self
             .configuration_template
+            .replace("<!-- @additions@ -->", &self.additions(profile)?)
+            .replace("@scheduler@", &(profile == Profile::Backlog).to_string())
             .replace("@port@", &port.to_string())
             .replace("@data@", &data.to_string_lossy().replace('&', "&amp;"));
         fs::write(&file, configuration)?;
@@ -102,9 +112,29 @@ impl<'a> Launcher<'a> {
         command.current_dir(directory);
         Ok(command)
     }
+
+    fn additions(&self, profile: Profile) -> Result<String> {
+        let files: &[&str] = match (profile, self.broker.product) {
+            (Profile::Throughput, _) => &[],
+            (_, Product::FerryMq) => &["classic/backlog-policies.xml"],
+            (_, Product::Classic) => {
+                &["classic/backlog-policies.xml", "classic/backlog-limits.xml"]
+            }
+            (_, Product::Artemis(_)) => &["artemis/backlog-limits.xml"],
+        };
+        let text: String =
+            files.iter().map(|file| self.installation.template(file)).collect::<Result<_>>()?;
+        let cursor = if self.broker.product == Product::Classic { CLASSIC_CURSOR } else { "" };
+        Ok(text.replace("<!-- @classic-cursor@ -->", cursor))
+    }
 }
 
 impl Installation<'_> {
+    fn template(&self, path: &str) -> Result<String> {
+        fs::read_to_string(self.java.directory.join(path))
+            .with_context(|| format!("cannot read bench/{path}"))
+    }
+
     fn ferrymq(&self) -> Result<Command> {
         Ok(tethered(self.ferrymq.as_ref().context("FerryMQ has not been built")?))
     }

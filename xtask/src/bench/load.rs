@@ -1,8 +1,7 @@
 //! Drives the Java load generator, one round at a time, over its standard input and output.
 
-use std::io::{BufRead, BufReader, Write};
-use std::process::Stdio;
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::io::Write;
+use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -44,19 +43,7 @@ impl LoadGenerator {
             format!("commitEvery={}", workload.commit_every.unwrap_or(0)),
             format!("bodyBytes={}", workload.body_bytes),
         ]);
-        let log = server.directory.join("client.log");
-        let mut process = Process::spawn(command, log, |command, log| {
-            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);
-            Ok(())
-        })?;
-
-        // A pipe cannot be read with a time limit, but a channel can.
-        let output = BufReader::new(process.child.stdout.take().expect("it is piped"));
-        let (sender, replies) = mpsc::channel();
-        std::thread::spawn(move || {
-            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
-        });
-
+        let (process, replies) = Process::converse(command, server.directory.join("client.log"))?;
         let generator = Self { process, replies };
         generator.await_reply("ready", Duration::ZERO)?;
         Ok(generator)

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, anyhow};
 
 use super::cases::Case;
-use super::launcher::Launcher;
+use super::launcher::{Launcher, Profile};
 use super::load::{LoadGenerator, Traffic};
 use super::options::Schedule;
 use super::results::{LoadFigures, Sample, StartFigures};
@@ -27,7 +27,7 @@ pub fn start(launcher: &Launcher, schedule: &Schedule) -> Result<StartFigures> {
     let mut listen_millis = Vec::new();
     let mut idle_mib = Vec::new();
     for _ in 0..schedule.starts {
-        let server = Server::start(launcher)?;
+        let server = Server::start(launcher, Profile::Throughput)?;
         listen_millis.push(server.time_to_listen.as_secs_f64() * 1e3);
         std::thread::sleep(schedule.idle);
         idle_mib.push(usage::resident_mib(server.process.pid())?);
@@ -47,7 +47,7 @@ pub struct Contender {
 impl Contender {
     pub fn warm(launcher: &Launcher, case: &Case, schedule: &Schedule) -> Result<Self> {
         let label = format!("{}, {}", launcher.broker.name, case.name);
-        let server = Server::start(launcher).context(label.clone())?;
+        let server = Server::start(launcher, Profile::Throughput).context(label.clone())?;
         let warmed = LoadGenerator::connect(launcher, &server, &case.workload)
             .and_then(|mut it| Ok((warm_up(&server, &mut it, schedule.longest_warmup)?, it)));
         let (warmup, generator) = explain(warmed, &label, &server)?;

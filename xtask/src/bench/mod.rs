@@ -1,5 +1,6 @@
 //! Measures FerryMQ and its peers, in alternating rounds. `docs/performance.md` gives the method.
 
+mod backlog;
 mod brokers;
 mod cases;
 mod java;
@@ -44,15 +45,20 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let launchers = launchers.collect::<Result<Vec<_>>>()?;
     let setup = setup::describe(&tools, &launchers, &options.schedule(), &directory)?;
 
-    let report = report::render(&measure_all(&launchers, options)?, &setup);
+    let results = measure_all(&launchers, options)?;
+    let backlogs = backlog::measure_all(&launchers, options);
+    let report =
+        backlog::render(&backlogs, &options.backlog_plan()) + &report::render(&results, &setup);
     // A smoke run's figures mean nothing, and must not replace real ones.
     let file = directory.join(if options.smoke { "smoke.md" } else { "results.md" });
     fs::write(&file, &report).with_context(|| format!("cannot write {}", file.display()))?;
-    if options.smoke {
-        println!("Every message arrived once and in order.");
-    } else {
+    if !options.smoke {
         println!("\n{report}");
         eprintln!("Saved in {}", file.display());
+    }
+    backlog::ensure_correct(&backlogs)?;
+    if options.smoke {
+        println!("Every message arrived once and in order.");
     }
     Ok(())
 }

@@ -5,15 +5,19 @@ use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 
+use super::backlog::{self, Plan};
 use super::brokers::{BROKERS, Broker};
 use super::cases::{CASES, Case};
 
 /// The `--case` that measures start-up time and idle memory.
 const START_CASE: &str = "start";
+/// The `--case` that stands for all the backlog cases.
+const BACKLOG_GROUP: &str = "backlog";
+const SMOKE_SCALE: f64 = 0.0005;
 
 #[derive(clap::Args, Default)]
 pub struct Options {
-    /// Run only this case; may be repeated
+    /// Run only this case; may be repeated. `backlog` is the eight after it, which take hours and run only when named
     #[arg(long = "case", value_name = "NAME", value_parser = case_names())]
     cases: Vec<String>,
     /// Run only this broker; may be repeated [default: ferrymq, classic, artemis]
@@ -28,6 +32,12 @@ pub struct Options {
     /// Measured rounds in each case [default: 7]
     #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
     rounds: Option<u32>,
+    /// Shrink the counts of the backlog cases to this fraction, for a trial [default: 1]
+    #[arg(long, value_name = "FRACTION", value_parser = fraction)]
+    scale: Option<f64>,
+    /// Seconds after which a broker is unfinished in a backlog case [default: 600]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    limit: Option<Duration>,
     /// Only check count and order, briefly: FerryMQ on every case, the peers on the first
     #[arg(long)]
     pub smoke: bool,
@@ -61,6 +71,16 @@ impl Options {
         }
     }
 
+    pub fn backlog_plan(&self) -> Plan {
+        let seconds = |smoke, real| Duration::from_secs(if self.smoke { smoke } else { real });
+        Plan {
+            scale: self.scale.unwrap_or(if self.smoke { SMOKE_SCALE } else { 1.0 }),
+            limit: self.limit.unwrap_or(seconds(60, 600)),
+            settle: seconds(0, 2),
+            reclaim: seconds(0, 60),
+        }
+    }
+
     pub fn brokers(&self) -> Vec<&'static Broker> {
         let is_chosen = |broker: &&Broker| match self.brokers.as_slice() {
             [] => broker.runs_by_default,
@@ -77,6 +97,11 @@ impl Options {
         self.includes(case.name, broker)
     }
 
+    pub fn measures_backlog(&self, case_name: &str, broker: &Broker) -> bool {
+        let is_named = self.cases.iter().any(|name| name == case_name || name == BACKLOG_GROUP);
+        if self.smoke { !broker.is_peer() && (is_named || self.cases.is_empty()) } else { is_named }
+    }
+
     fn includes(&self, case_name: &str, broker: &Broker) -> bool {
         match self.cases.as_slice() {
             // Starting a peer takes seconds, and one case shows that it can be driven.
@@ -88,14 +113,39 @@ impl Options {
 }
 
 fn case_names() -> PossibleValuesParser {
-    PossibleValuesParser::new(CASES.iter().map(|case| case.name).chain([START_CASE]))
+    let names = CASES.iter().map(|case| case.name).chain([START_CASE, BACKLOG_GROUP]);
+    PossibleValuesParser::new(names.chain(backlog::CASES.iter().map(|case| case.name)))
 }
 
 fn broker_names() -> PossibleValuesParser {
     PossibleValuesParser::new(BROKERS.iter().map(|broker| broker.name))
 }
 
+fn fraction(text: &str) -> Result<f64, &'static str> {
+    let fraction = text.parse().ok().filter(|fraction| *fraction > 0.0 && *fraction <= 1.0);
+    fraction.ok_or("give a fraction above 0 and up to 1, such as 0.01")
+}
+
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.0..=3600.0).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("give a number of seconds from 0 to 3600")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn backlog_cases_run_when_named_or_on_ferrymq_in_a_smoke_run() {
+        let runs = |cases: &[&str], smoke| {
+            let cases = cases.iter().map(|name| name.to_string()).collect();
+            let options = Options { cases, smoke, ..Options::default() };
+            [&BROKERS[0], &BROKERS[1]].map(|broker| options.measures_backlog("reclaim", broker))
+        };
+        assert_eq!(runs(&[], false), [false, false]);
+        assert_eq!(runs(&["scheduled"], false), [false, false]);
+        assert_eq!(runs(&["reclaim"], false), [true, true]);
+        assert_eq!(runs(&["backlog"], false), [true, true]);
+        assert_eq!(runs(&[], true), [true, false]);
+    }
 }

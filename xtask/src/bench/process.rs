@@ -1,8 +1,10 @@
 //! A child process with a log file. It ends when it is dropped, or when xtask does.
 
 use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -34,6 +36,22 @@ impl Process {
         Ok(Self { child, log })
     }
 
+    /// Starts a process that reads its standard input. Its lines of output come over the channel.
+    pub fn converse(command: Command, log: PathBuf) -> Result<(Self, Receiver<String>)> {
+        let mut process = Self::spawn(command, log, |command, log| {
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);
+            Ok(())
+        })?;
+
+        // A pipe cannot be read with a time limit, but a channel can.
+        let output = BufReader::new(process.child.stdout.take().expect("it is piped"));
+        let (sender, replies) = mpsc::channel();
+        std::thread::spawn(move || {
+            output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+        });
+        Ok((process, replies))
+    }
+
     pub fn pid(&self) -> Pid {
         Pid::from_raw(self.child.id().cast_signed())
     }
@@ -47,6 +65,12 @@ impl Process {
             [] => format!("{} is empty", self.log.display()),
             tail => format!("{} ends with:\n    {}", self.log.display(), tail.join("\n    ")),
         }
+    }
+
+    /// `kill -9`, and waits for the end.
+    pub fn kill(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
     }
 
     fn is_running(&mut self) -> bool {
@@ -64,7 +88,6 @@ impl Drop for Process {
         while self.is_running() && Instant::now() < deadline {
             std::thread::sleep(Duration::from_millis(5));
         }
-        let _ = self.child.kill();
-        let _ = self.child.wait();
+        self.kill();
     }
 }

@@ -3,11 +3,12 @@
 use std::fs;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::launcher::Launcher;
+use super::launcher::{Launcher, Profile};
 use super::process::Process;
 
 const START_LIMIT: Duration = Duration::from_secs(60);
@@ -23,29 +24,47 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn start(launcher: &Launcher) -> Result<Self> {
+    pub fn start(launcher: &Launcher, profile: Profile) -> Result<Self> {
         let directory = launcher.installation.scratch.join(launcher.broker.name);
         make_empty(&directory)?;
         let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
-        let command = launcher.command(&directory, address.port())?;
+        let command = launcher.command(&directory, address.port(), profile)?;
 
         let started = Instant::now();
-        let mut process = Process::spawn(command, directory.join("broker.log"), |command, log| {
-            command.stdout(log.try_clone()?).stderr(log);
-            Ok(())
-        })?;
-        while !accepts(address) {
-            if let Some(status) = process.child.try_wait()? {
-                bail!("the broker ended before it listened ({status}); {}", process.log_tail());
+        let process = spawn(command, directory.join("broker.log"))?;
+        let mut server = Self { time_to_listen: Duration::ZERO, process, address, directory };
+        ensure!(
+            server.listens_by(started + START_LIMIT)?,
+            "the broker is not listening on {address} after {START_LIMIT:?}; {}",
+            server.process.log_tail()
+        );
+        server.time_to_listen = started.elapsed();
+        Ok(server)
+    }
+
+    /// Does `kill -9` and starts the broker on the same data and port. Returns when it was started.
+    pub fn crash_and_restart(&mut self, launcher: &Launcher, profile: Profile) -> Result<Instant> {
+        self.process.kill();
+        let command = launcher.command(&self.directory, self.address.port(), profile)?;
+        let started = Instant::now();
+        self.process = spawn(command, self.directory.join("restarted.log"))?;
+        Ok(started)
+    }
+
+    pub fn listens_by(&mut self, deadline: Instant) -> Result<bool> {
+        while !accepts(self.address) {
+            if let Some(status) = self.process.child.try_wait()? {
+                bail!(
+                    "the broker ended before it listened ({status}); {}",
+                    self.process.log_tail()
+                );
             }
-            ensure!(
-                started.elapsed() < START_LIMIT,
-                "the broker is not listening on {address} after {START_LIMIT:?}; {}",
-                process.log_tail()
-            );
+            if Instant::now() >= deadline {
+                return Ok(false);
+            }
             std::thread::sleep(POLL_INTERVAL);
         }
-        Ok(Self { time_to_listen: started.elapsed(), process, address, directory })
+        Ok(true)
     }
 
     /// Stops the broker and deletes its data. After a failure it is only dropped, so the data stays.
@@ -62,6 +81,13 @@ pub fn make_empty(directory: &Path) -> Result<()> {
     removed
         .and_then(|()| fs::create_dir_all(directory))
         .with_context(|| format!("cannot make an empty {}", directory.display()))
+}
+
+fn spawn(command: Command, log: PathBuf) -> Result<Process> {
+    Process::spawn(command, log, |command, log| {
+        command.stdout(log.try_clone()?).stderr(log);
+        Ok(())
+    })
 }
 
 fn accepts(address: SocketAddr) -> bool {

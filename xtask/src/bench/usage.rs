@@ -1,6 +1,7 @@
 //! Asks the kernel what a process has used.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -48,6 +49,13 @@ pub fn resident_mib(pid: Pid) -> Result<f64> {
 
 pub fn peak_resident_mib(pid: Pid) -> Result<f64> {
     mib_in(&format!("/proc/{pid}/status"), "VmHWM")
+}
+
+/// The disk blocks under a path. A file that is deleted meanwhile counts as none.
+pub fn disk_mib(path: &Path) -> f64 {
+    let own = path.symlink_metadata().map_or(0.0, |file| file.blocks() as f64 / 2048.0);
+    let entries = fs::read_dir(path).into_iter().flatten().flatten();
+    own + entries.map(|entry| disk_mib(&entry.path())).sum::<f64>()
 }
 
 pub fn mib_in(file: &str, name: &str) -> Result<f64> {

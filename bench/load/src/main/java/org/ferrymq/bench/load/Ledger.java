@@ -4,10 +4,10 @@ import java.util.BitSet;
 import java.util.List;
 
 /** The sequence numbers that one consumer has received from each producer. One thread writes it. */
-final class Ledger {
+public final class Ledger {
     private final BitSet[] received;
 
-    Ledger(int producers) {
+    public Ledger(int producers) {
         received = new BitSet[producers];
         for (int producer = 0; producer < producers; producer++) {
             received[producer] = new BitSet();
@@ -15,7 +15,7 @@ final class Ledger {
     }
 
     /** Notes a delivery. Gaps are allowed here, since a competing consumer may have the rest. */
-    void add(int producer, int sequence) {
+    public void add(int producer, int sequence) {
         BitSet sequences = received[producer];
         if (sequence < sequences.length()) {
             throw sequences.get(sequence)
@@ -26,7 +26,7 @@ final class Ledger {
     }
 
     /** Checks that consumers which share one stream of messages hold, between them, each one exactly once. */
-    static void verify(List<Ledger> competing, int[] sentByProducer) {
+    public static void verify(List<Ledger> competing, int[] sentByProducer) {
         for (int producer = 0; producer < sentByProducer.length; producer++) {
             BitSet all = new BitSet();
             for (Ledger ledger : competing) {

@@ -28,7 +28,8 @@ public final class LoadMain {
         System.exit(0);
     }
 
-    private static synchronized void fail(Throwable failure) {
+    /** Ends the process, with a last line that says why. */
+    public static synchronized void fail(Throwable failure) {
         failure.printStackTrace();
         System.err.println("FAILED: " + failure.getMessage());
         Runtime.getRuntime().halt(1);

@@ -5,8 +5,6 @@ import jakarta.jms.ConnectionFactory;
 import jakarta.jms.Destination;
 import jakarta.jms.JMSException;
 import jakarta.jms.Session;
-import java.util.HashMap;
-import java.util.Map;
 
 /** What to send, and where. A {@code commitEvery} of 0 means auto-acknowledge and no transactions. */
 record Workload(String client, String url, boolean topic, boolean persistent, int producers, int consumers,
@@ -14,28 +12,16 @@ record Workload(String client, String url, boolean topic, boolean persistent, in
 
     /** Reads {@code name=value} arguments, one for each component. */
     static Workload parse(String... arguments) {
-        Map<String, String> values = new HashMap<>();
-        for (String argument : arguments) {
-            String[] parts = argument.split("=", 2);
-            values.put(parts[0], parts.length == 2 ? parts[1] : null);
-        }
+        Arguments values = new Arguments(arguments);
         return new Workload(
-                required(values, "client"),
-                required(values, "url"),
-                Boolean.parseBoolean(required(values, "topic")),
-                Boolean.parseBoolean(required(values, "persistent")),
-                Integer.parseInt(required(values, "producers")),
-                Integer.parseInt(required(values, "consumers")),
-                Integer.parseInt(required(values, "commitEvery")),
-                Integer.parseInt(required(values, "bodyBytes")));
-    }
-
-    private static String required(Map<String, String> values, String name) {
-        String value = values.get(name);
-        if (value == null) {
-            throw new IllegalArgumentException("argument '" + name + "' is missing; pass " + name + "=VALUE");
-        }
-        return value;
+                values.text("client"),
+                values.text("url"),
+                Boolean.parseBoolean(values.text("topic")),
+                Boolean.parseBoolean(values.text("persistent")),
+                values.number("producers"),
+                values.number("consumers"),
+                values.number("commitEvery"),
+                values.number("bodyBytes"));
     }
 
     boolean transacted() {
