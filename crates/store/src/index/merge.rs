@@ -199,7 +199,8 @@ impl<'a> Merge<'a> {
         self.writer.tree.scan(&Name::Entry(list, EntryKey(0)).key(), |item| {
             match Name::of(item.key) {
                 Some(Name::Entry(found, key)) if found == list && keys.len() < CHUNK => {
-                    ControlFlow::Continue(keys.push(key))
+                    keys.push(key);
+                    ControlFlow::Continue(())
                 }
                 _ => ControlFlow::Break(()),
             }

@@ -233,7 +233,8 @@ impl RecentEntries {
                         }
                         let entry = stored::get_entry(key, item);
                         is_sensible &= entry.is_some();
-                        ControlFlow::Continue(below.extend(entry))
+                        below.extend(entry);
+                        ControlFlow::Continue(())
                     }
                     _ => ControlFlow::Break(()),
                 },

@@ -25,7 +25,8 @@ impl Checkpoint {
         self.tree.scan(stored::SUMMARIES, |item| {
             match Name::of(item.key).zip(Growth::get(item)) {
                 Some((Name::Summary(queue, priority), it)) => {
-                    ControlFlow::Continue(summaries.extend([((queue, priority), it)]))
+                    summaries.insert((queue, priority), it);
+                    ControlFlow::Continue(())
                 }
                 _ => ControlFlow::Break(()),
             }
@@ -48,7 +49,8 @@ impl Index {
             };
             index.settled_until.insert((list, key.priority()), key.position() + 1);
             let entry = stored::get_entry(key, item).map(|entry| ((queue, key), entry));
-            ControlFlow::Continue(index.staged.entry(transaction).or_default().extend(entry))
+            index.staged.entry(transaction).or_default().extend(entry);
+            ControlFlow::Continue(())
         })?;
         index.settle(checkpoint);
         Ok(index)

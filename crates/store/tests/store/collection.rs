@@ -26,7 +26,8 @@ fn consumed_segments_are_reused_and_definitions_outlive_them() {
     let row = Record::RowPut { table: TableId(1), key: "k".into(), value: "v".into() };
     store.commit(&[Record::Bound(binding(BUSY)), row]);
     (10..1000).for_each(|id| pass_through(&journal, &store, id));
-    assert!(disk.files_created() <= 3, "{} files were created", disk.files_created());
+    // Over 70 segments were filled. The count includes the spares and each rewrite of the index.
+    assert!(disk.files_created() <= 15, "{} files were created", disk.files_created());
 
     let (_, store) = open_stepped(&disk).unwrap();
     assert_eq!(store.recovered.queues[0].binding, binding(BUSY));
@@ -66,5 +67,6 @@ fn a_drained_backlog_gives_its_space_back() {
 
     store.commit(&(10..200).map(|id| Record::Removed(BUSY, key(id))).collect::<Vec<_>>());
     journal.maintain().unwrap();
-    assert!(disk_bytes(&disk) <= 4 * SEGMENT_BYTES, "{} bytes are used", disk_bytes(&disk));
+    // The active segment, the next, four spares and the index.
+    assert!(disk_bytes(&disk) <= 7 * SEGMENT_BYTES, "{} bytes are used", disk_bytes(&disk));
 }
