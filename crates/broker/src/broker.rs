@@ -19,10 +19,12 @@ use crate::filter::Formats;
 use crate::identity::{self, ClientIds};
 use crate::plugins::Plugins;
 use crate::publish::{Sequenced, Sequencer};
+use crate::room::DiskWaiters;
 use crate::roster::Roster;
 use crate::schedule::{self, Scheduler};
 use crate::sequences::{self, Sequences};
-use crate::timers::Timers;
+use crate::spool::Spool;
+use crate::timers::{Timers, Warning};
 use crate::transaction::{Branches, COMMITS_TABLE, Commits};
 use crate::{BrokerError, BrokerSettings, Policy, Scope};
 
@@ -48,6 +50,8 @@ impl HaltSwitch {
 pub struct Broker {
     pub(crate) settings: BrokerSettings,
     pub(crate) store: Arc<dyn Store>,
+    pub(crate) spool: Option<Spool>,
+    pub(crate) disk_waiters: DiskWaiters,
     pub(crate) formats: Formats,
     /// The last covers everything.
     pub(crate) policies: Vec<(Scope, Arc<Policy>)>,
@@ -68,7 +72,7 @@ pub struct Broker {
     /// Large frames that are still arriving. They have a budget of their own, since one that is
     /// half read must be able to finish.
     pub(crate) intake: Arc<Budget>,
-    pub(crate) intake_warned_at_ms: AtomicU64,
+    pub(crate) intake_warned_at: Warning,
     term: Term,
     node_id: String,
     /// New at each start, since ids that were never stored are given out again.
@@ -80,10 +84,11 @@ pub struct Broker {
 
 impl Broker {
     /// Starts a new term of `store`, and builds the broker from what that holds. Selectors read
-    /// messages through `formats`.
+    /// messages through `formats`. The `spool` must be empty.
     pub fn recover(
         settings: BrokerSettings,
         store: Arc<dyn Store>,
+        spool: Option<Arc<dyn Store>>,
         formats: &'static [&'static dyn Format],
         on_halt: OnHalt,
     ) -> Result<Arc<Self>, StoreError> {
@@ -91,6 +96,11 @@ impl Broker {
         let halt_switch = Arc::new(HaltSwitch { is_pulled: AtomicBool::new(false), on_halt });
         let on_lost = Arc::clone(&halt_switch);
         let recovered = store.recover(Box::new(move |cause| on_lost.pull(cause)))?;
+        let spool = spool.map(|store| {
+            let on_lost = Arc::clone(&halt_switch);
+            let recovered = store.recover(Box::new(move |cause| on_lost.pull(cause)));
+            recovered.map(|recovered| Spool { store, term: recovered.term })
+        });
         let limit_bytes = settings.memory_limit_bytes;
         let sequences = Sequences::recover(read_table(&*store, sequences::TABLE)?);
         let durable: HashMap<Bytes, Bytes> =
@@ -107,6 +117,8 @@ impl Broker {
             plugins: Plugins::new(&settings),
             settings,
             store,
+            spool: spool.transpose()?,
+            disk_waiters: DiskWaiters::default(),
             formats: Formats(formats),
             table: RwLock::default(),
             timers: Timers::default(),
@@ -120,7 +132,7 @@ impl Broker {
             uncommitted: Budget::new(limit_bytes / 2),
             retained: Budget::new(limit_bytes / 4),
             intake: Budget::new(limit_bytes / 4),
-            intake_warned_at_ms: AtomicU64::new(0),
+            intake_warned_at: Warning::default(),
             term: recovered.term,
             highest_id: AtomicU64::new(recovered.highest_id),
             halt_switch,

@@ -12,8 +12,11 @@ use crate::mailbox::{Mailbox, Waiters};
 
 /// What a message in memory costs beyond its bytes.
 pub(crate) const MESSAGE_OVERHEAD_BYTES: u64 = 320;
-/// What an entry costs without its message, in a queue or in the store's index.
+/// What an entry costs without its message, in a queue's memory.
 pub(crate) const ENTRY_BYTES: u64 = 192;
+
+/// Queues that nobody reads keep bodies in memory only while less than this is in use.
+const AMPLE_BYTES: u64 = 16 << 20;
 
 /// Admits while it is below its limit, so it is overrun by at most one message per thread.
 pub(crate) struct Budget {
@@ -44,6 +47,10 @@ impl Budget {
     /// Whether messages that can be read back from the store should give way.
     pub fn is_tight(&self) -> bool {
         self.used_bytes() >= self.limit_bytes / 2
+    }
+
+    pub fn is_ample(&self) -> bool {
+        self.used_bytes() < AMPLE_BYTES && !self.is_tight()
     }
 
     /// Whether what is left is kept for queues that hold little.

@@ -1,7 +1,7 @@
 use ferrymq_cron::CronError;
 use ferrymq_message::Destination;
 
-use crate::Xid;
+use crate::{Shortage, Xid};
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum BrokerError {
@@ -42,6 +42,9 @@ pub enum BrokerError {
          commit more often, or raise the broker's memory limit"
     )]
     TransactionTooLarge { holder: &'static str, limit_bytes: u64 },
+
+    #[error("there is no room for a message to {destination}, because {shortage}")]
+    NoRoom { destination: Destination, shortage: Shortage },
 
     #[error("the transaction has already ended; begin a new one")]
     UnknownTransaction,

@@ -3,13 +3,13 @@
 
 use std::sync::Arc;
 
-use ferrymq_store::{Confirm, Position, Record};
+use ferrymq_store::{Confirm, Position, QueueId, Record};
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::address::Bound;
 use crate::broker::now;
 use crate::effects::Effects;
-use crate::queue::{Item, QueueHandle};
+use crate::queue::{Home, Item, QueueHandle};
 use crate::routing::{Plan, Post, Recipient, Visit};
 use crate::sequences::{Sequence, Sequences};
 use crate::{Broker, BrokerError, HeldMessage};
@@ -38,14 +38,22 @@ pub(crate) struct Placement {
 }
 
 impl Bound {
-    pub fn item(&self, body: &Arc<HeldMessage>, position: Position) -> Item {
+    pub fn item(&self, body: &Arc<HeldMessage>, position: Position, home: Home) -> Item {
         let key = self.queue.key(body.message.header.priority, position);
-        Item::new(body, key, self.overlay.clone(), self.stores(body))
+        Item::new(body, key, self.overlay.clone(), home)
     }
+}
 
-    pub fn stores(&self, body: &HeldMessage) -> bool {
-        self.queue.is_durable && body.message.header.durable
-    }
+/// Adds to `records` those of a message's new entries that belong at `home`, after its body.
+pub(crate) fn record_arrival<'a, 'i>(
+    body: &'a HeldMessage,
+    items: impl Iterator<Item = (QueueId, &'i Item)>,
+    home: Home,
+    records: &mut Vec<Record<'a>>,
+) {
+    let mut items = items.filter(|(_, item)| item.home == home).peekable();
+    records.extend(items.peek().map(|_| Record::Stored(body.id, &body.message)));
+    records.extend(items.map(|(queue, item)| Record::Enqueued(queue, item.entry.clone())));
 }
 
 impl Broker {
@@ -60,7 +68,7 @@ impl Broker {
         let publish = |mut sequenced: MutexGuard<'_, Sequenced>,
                        targets: &[&Bound],
                        visits: &[Visit]| {
-            let is_stored = targets.iter().any(|bound| bound.stores(&post.body));
+            let is_stored = targets.iter().any(|bound| bound.queue.stores(&post.body));
             let mut records = Vec::new();
             if sequence.is_some_and(|it| !sequenced.sequences.admit(it, is_stored, &mut records)) {
                 // The first copy may not be durable yet.
@@ -103,14 +111,17 @@ impl Broker {
         confirm: Option<Confirm>,
         effects: &mut Effects,
     ) -> Result<(), BrokerError> {
-        let item = |bound: &&Bound| bound.item(body, bound.queue.take_positions(1, sequenced));
+        let item = |bound: &&Bound| {
+            let home = self.home_for(&bound.queue, body, sequenced);
+            bound.item(body, bound.queue.take_positions(1, sequenced), home)
+        };
         let items: Vec<Item> = targets.iter().map(item).collect();
-        if items.iter().any(|item| item.is_stored) {
-            records.push(Record::Stored(body.id, &body.message));
-            let stored = targets.iter().zip(&items).filter(|(_, item)| item.is_stored);
-            records.extend(
-                stored.map(|(it, item)| Record::Enqueued(it.queue.id(), item.entry.clone())),
-            );
+        let (placed, mut spooled) =
+            (|| targets.iter().map(|it| it.queue.id()).zip(&items), Vec::new());
+        record_arrival(body, placed(), Home::Store, &mut records);
+        record_arrival(body, placed(), Home::Spool, &mut spooled);
+        if !spooled.is_empty() {
+            self.append_to_spool(&spooled, None)?;
         }
         if !records.is_empty() {
             self.append(&records, confirm)?;

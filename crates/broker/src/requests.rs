@@ -6,7 +6,7 @@ use ferrymq_message::{Destination, Format, Message, MessageId, MintedId};
 
 use crate::address::Bound;
 use crate::effects::{Afterwards, Effects};
-use crate::queue::Lifetime;
+use crate::queue::{Lifetime, Pressure};
 use crate::routing::Post;
 use crate::{
     Broker, BrokerError, ConsumerId, HeldMessage, Route, RoutingRule, pattern, plugins, schedule,
@@ -89,7 +89,7 @@ impl Broker {
     ) {
         if only.is_none() && self.forwarded_topics().any(|it| pattern::covers(it, topic)) {
             if let Ok(route) = self.route(topic)
-                && self.full_queue(&route, None).is_none()
+                && !self.is_full(&route)
                 && let Some(message) = compose(self.mint_id())
             {
                 self.post(&route, message, effects);
@@ -100,6 +100,7 @@ impl Broker {
         let listens = |bound: &Bound| {
             bound.queue.lifetime == Lifetime::Subscription
                 && bound.queue.has_room(None)
+                && bound.queue.pressure() != Pressure::Spooling
                 && only.is_none_or(|id| bound.queue.inspect(|queue| queue.has_consumer(id)))
         };
         let mut listeners = self.table.read().bindings_of(topic);

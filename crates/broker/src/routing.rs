@@ -6,7 +6,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use ferrymq_message::Overlay;
 
 use crate::address::{Address, Bound};
-use crate::mailbox::Mailbox;
 use crate::publish::Sequenced;
 use crate::queue::QueueHandle;
 use crate::{Broker, BrokerError, HeldMessage, Route};
@@ -172,26 +171,8 @@ impl Broker {
         Ok(())
     }
 
-    /// A queue without room that a message for `route` could reach, and the address that feeds
-    /// it. `waiter` hears when that may have changed.
-    pub(crate) fn full_queue(
-        &self,
-        route: &Route,
-        waiter: Option<&Arc<Mailbox>>,
-    ) -> Option<(Route, Arc<QueueHandle>)> {
-        let find = |route: &Route| {
-            let queues = route.0.queues.read();
-            let full = queues.iter().find(|bound| !bound.queue.has_room(waiter))?;
-            Some((route.clone(), Arc::clone(&full.queue)))
-        };
-        match route.0.is_plain() {
-            true => find(route),
-            false => find(route).or_else(|| self.onward_routes(route).iter().find_map(find)),
-        }
-    }
-
     /// The addresses that a message for `route` could be passed on to, whatever it holds.
-    fn onward_routes(&self, route: &Route) -> Vec<Route> {
+    pub(crate) fn onward_routes(&self, route: &Route) -> Vec<Route> {
         let mut reached = vec![route.clone()];
         for index in 0.. {
             let Some(Route(address)) = reached.get(index).cloned() else { break };

@@ -41,6 +41,16 @@ impl Chore {
     }
 }
 
+/// Keeps a warning that would repeat itself to one in 30 s.
+#[derive(Default)]
+pub(crate) struct Warning(Chore);
+
+impl Warning {
+    pub fn take_turn(&self) -> bool {
+        self.0.take_turn(30_000, now())
+    }
+}
+
 impl Timers {
     pub fn add(&self, due_at: Timestamp, queue: Weak<QueueHandle>) {
         self.queues.lock().entry(due_at).or_default().push(queue);
@@ -58,7 +68,8 @@ impl Broker {
         self.tick_at(now());
         let job_ms = self.scheduler.next_due_ms().filter(|_| self.has_scheduler());
         let pause_ms = job_ms.map_or(u64::MAX, |due_ms| due_ms.saturating_sub(now().unix_ms()));
-        Duration::from_millis(pause_ms.clamp(1, LONGEST_PAUSE_MS))
+        let longest_ms = if self.disk_waiters.take_brisk_tick() { 1 } else { LONGEST_PAUSE_MS };
+        Duration::from_millis(pause_ms.clamp(1, longest_ms))
     }
 
     pub(crate) fn tick_at(self: &Arc<Self>, now: Timestamp) {
@@ -70,6 +81,7 @@ impl Broker {
             }
         }
         let mut effects = Effects::default();
+        self.announce_disk_room();
         self.run_scheduler(now, &mut effects);
         self.keep_house(now, &mut effects);
         self.run_and_flush(effects);

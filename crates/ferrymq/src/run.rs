@@ -63,9 +63,12 @@ async fn serve(config: Config) -> Result<(), RunError> {
 
     // The store comes first, so that a second broker hears who has it, not that a port is taken.
     let store = open_store(&config.store)?;
+    let spool = config.spool.as_ref().map(Journal::open).transpose()?;
+    let spool = spool.map(|spool| Arc::new(spool) as Arc<dyn Store>);
     let (halt, halted) = oneshot::channel();
     let on_halt = Box::new(move |cause| drop(halt.send(cause)));
-    let broker = Broker::recover(config.broker.clone(), Arc::clone(&store), FORMATS, on_halt)?;
+    let broker =
+        Broker::recover(config.broker.clone(), Arc::clone(&store), spool, FORMATS, on_halt)?;
     report_backlog(&broker);
     let destinations_file = open_destinations_file(&config, &broker)?;
 

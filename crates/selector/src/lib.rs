@@ -42,6 +42,12 @@ impl Selector {
         &self.text
     }
 
+    /// The one `JMSCorrelationID` that a message must have to match, if the selector plainly
+    /// names one.
+    pub fn required_correlation_id(&self) -> Option<&str> {
+        self.program.root.required_correlation_id()
+    }
+
     /// False too when the answer is unknown, or cannot be worked out for this message.
     pub fn matches(&self, candidate: &Candidate<'_>) -> bool {
         evaluate::matches(&self.program, candidate)

@@ -3,6 +3,8 @@
 
 use std::cmp::Ordering;
 
+use ferrymq_message::Field;
+
 use crate::candidate::Variable;
 use crate::like::Like;
 use crate::number::{Arithmetic, Number};
@@ -88,6 +90,19 @@ impl Expression {
         };
         steps.push(step);
         Self::Chain(first, steps)
+    }
+
+    pub fn required_correlation_id(&self) -> Option<&str> {
+        const ID: Field = Field::CorrelationId;
+        match self {
+            Self::All(parts) => parts.iter().find_map(Self::required_correlation_id),
+            Self::Chain(first, steps) => match (&**first, &steps[..]) {
+                (Self::Variable(Variable::Field(ID)), [Step::Equal(Self::Text(id))])
+                | (Self::Text(id), [Step::Equal(Self::Variable(Variable::Field(ID)))]) => Some(id),
+                _ => None,
+            },
+            _ => None,
+        }
     }
 
     /// Whether it can only be true, false or unknown.

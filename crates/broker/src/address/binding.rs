@@ -15,6 +15,7 @@ use crate::filter::Formats;
 use crate::queue::QueueHandle;
 use crate::requests::Service;
 use crate::routing::{Post, Visit};
+use crate::timers::Warning;
 use crate::{Broker, BrokerError, EventKind, HistoryLimit, Policy, QueueStats, Site};
 
 /// A destination that has been looked up. Keep it to send or subscribe without another lookup.
@@ -46,17 +47,30 @@ pub(crate) struct Bound {
     pub is_selective: bool,
     /// Its own address has rules, through which the message must go.
     pub is_relayed: bool,
+    /// While it is full it misses messages, and holds no producer back.
+    pub is_skippable: bool,
 }
 
 impl Bound {
     pub fn to(queue: &Arc<QueueHandle>) -> Self {
-        Self { queue: Arc::clone(queue), overlay: None, is_selective: false, is_relayed: false }
+        Self {
+            queue: Arc::clone(queue),
+            overlay: None,
+            is_selective: false,
+            is_relayed: false,
+            is_skippable: false,
+        }
     }
 
     /// Whether the queue takes `message` from the client `sender`.
     pub fn admits(&self, formats: Formats, message: &Message, sender: Option<&str>) -> bool {
         self.queue.filter.admits(formats, message, sender)
             && (!self.is_selective || self.queue.inspect(|it| it.has_consumer_for(message)))
+            && !self.is_skipped()
+    }
+
+    pub fn is_skipped(&self) -> bool {
+        self.is_skippable && !self.queue.has_room(None)
     }
 
     /// As against a virtual topic's consumer queue.
@@ -84,7 +98,7 @@ pub(crate) struct Address {
     pub producers: AtomicU64,
     pub(super) active_at_ms: AtomicU64,
     /// When a blocked producer was last logged.
-    pub warned_at_ms: AtomicU64,
+    pub warned_at: Warning,
 }
 
 impl Address {
@@ -109,7 +123,7 @@ impl Address {
             totals: Mutex::default(),
             producers: AtomicU64::new(0),
             active_at_ms: AtomicU64::new(now().unix_ms()),
-            warned_at_ms: AtomicU64::new(0),
+            warned_at: Warning::default(),
         }
     }
 

@@ -34,7 +34,7 @@ pub use census::DestinationStats;
 pub(crate) use durable::{DurableDefinition, TABLE as DURABLE_TABLE};
 pub(crate) use subscription::{Newcomer, Subscription};
 
-const MAX_ADDRESSES: usize = 100_000;
+const MAX_ADDRESSES: usize = 200_000;
 
 /// A queue that is bound to every topic that matches, and to each new one.
 struct Wildcard {
@@ -344,7 +344,7 @@ impl Broker {
     ) -> Result<(), BrokerError> {
         queue.release_waiters(effects);
         let sequenced = self.sequencer.lock();
-        queue.mark_deleted(&sequenced);
+        self.mark_deleted(queue, &sequenced);
         if queue.is_durable {
             records.push(Record::Unbound(queue.id()));
             self.append(&records, None)?;

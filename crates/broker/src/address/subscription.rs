@@ -69,6 +69,7 @@ impl Broker {
 
     pub(crate) fn end_subscription(&self, subscription: &Subscription, effects: &mut Effects) {
         self.table.write().unbind(subscription);
+        self.mark_deleted(&subscription.queue, &self.sequencer.lock());
         subscription.queue.release_waiters(effects);
     }
 

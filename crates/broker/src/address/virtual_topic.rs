@@ -6,7 +6,7 @@ use ferrymq_message::{Destination, Overlay};
 
 use super::{Address, Bound, Table, Wildcard};
 use crate::queue::QueueHandle;
-use crate::{Broker, Route, RoutingRule, VirtualTopic, pattern};
+use crate::{Broker, Route, RoutingRule, VirtualTopic, WhenFull, pattern};
 
 impl VirtualTopic {
     /// What stands between the prefix and the suffix in a queue's name.
@@ -63,6 +63,8 @@ impl Broker {
                 overlay: rule.renames.then(|| Arc::new(overlay)),
                 is_selective: rule.is_selector_aware,
                 is_relayed: !address.is_plain(),
+                is_skippable: rule.skips_full_queues
+                    && self.when_full(&queue.policy) != WhenFull::Wait,
                 ..Bound::to(queue)
             };
             if pattern::is_pattern(name) {

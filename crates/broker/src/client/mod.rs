@@ -3,6 +3,7 @@
 mod consuming;
 mod destinations;
 mod producing;
+mod push_back;
 mod subscribing;
 mod transacting;
 
@@ -134,7 +135,7 @@ impl Client {
     /// May sync on this thread. Let other connections take their turn first, to share the sync.
     pub fn flush(&mut self) {
         if std::mem::take(&mut self.effects.needs_flush) {
-            self.broker.store.flush();
+            self.broker.flush();
             self.woken_by_flush.drain(..).for_each(Waker::wake);
         }
     }

@@ -1,7 +1,6 @@
-//! Sending, and the push-back on it.
+//! Producers and their sends.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
@@ -13,13 +12,11 @@ use crate::publish::Published;
 use crate::routing::{Post, Recipient};
 use crate::schedule::NewJob;
 use crate::{
-    BrokerError, Charge, Event, EventKind, Label, Notice, ProducerFacts, ProducerId, Route,
-    Schedule, Sequence, Ticket,
+    BrokerError, Charge, Label, Notice, ProducerFacts, ProducerId, Route, Schedule, Sequence,
+    Ticket,
 };
 
 const MAX_PRODUCERS: usize = 100_000;
-/// The least time between two warnings about one address.
-const WARNING_INTERVAL_MS: u64 = 30_000;
 
 /// A message and where it is to go.
 pub struct Outgoing {
@@ -39,7 +36,7 @@ impl Outgoing {
 }
 
 pub(super) struct Producer {
-    facts: Arc<ProducerFacts>,
+    pub facts: Arc<ProducerFacts>,
     /// Each counts it, and is not removed as unused.
     routes: Vec<Route>,
 }
@@ -83,50 +80,11 @@ impl Client {
         self.run_effects();
     }
 
-    /// Says that a send has begun to wait.
-    pub fn report_blocked(&mut self, route: &Route, producer: Option<ProducerId>) {
-        let Some((route, queue)) = self.broker.full_queue(route, None) else { return };
-        let reporter = &route.0.reporter;
-        if reporter.wants(EventKind::Full) {
-            let used_bytes = queue.stats().memory_bytes;
-            reporter.emit(EventKind::Full, |site| Event::Full { site, used_bytes });
-        }
-        if let Some(Producer { facts, .. }) = producer.and_then(|id| self.producers.get(&id)) {
-            reporter
-                .emit(EventKind::FastProducer, |site| Event::FastProducer(site, Arc::clone(facts)));
-        }
-        self.run_effects();
-    }
-
-    /// Ask before each send. After a no, keep the message until [`Notice::Room`] and ask again.
-    pub fn has_room(&mut self, outgoing: &Outgoing) -> Result<bool, BrokerError> {
-        let Outgoing { route, message, schedule, .. } = outgoing;
-        // A job waits for room when it is due.
-        let is_job = schedule.is_some() && self.broker.has_scheduler();
-        if !is_job && let Some((full, _)) = self.broker.full_queue(route, Some(&self.mailbox)) {
-            self.warn_blocked(&full, "it has its full share of memory", "queue_limit and limit");
-            return Ok(false);
-        }
-        if !self.broker.memory.has_room(&self.mailbox) {
-            self.warn_blocked(route, "the broker has reached its memory limit", "limit");
-            return Ok(false);
-        }
-        if (message.header.durable || is_job) && self.broker.store.is_congested() {
-            // One notice is enough, and each makes the session ask for every send that waits.
-            if !std::mem::replace(&mut self.awaits_store, true) {
-                self.broker.append(&[], Some(self.announce(Notice::Room)))?;
-            }
-            self.effects.needs_flush = true;
-            return Ok(false);
-        }
-        Ok(true)
-    }
-
     /// Ask before buffering a large frame. After a `None`, [`Notice::Room`] says when to retry.
     pub fn reserve_intake(&self, frame_bytes: u64) -> Option<Charge> {
         let intake = &self.broker.intake;
         let charge = intake.has_room(&self.mailbox).then(|| intake.charge(frame_bytes));
-        if charge.is_none() && is_warning_due(&self.broker.intake_warned_at_ms) {
+        if charge.is_none() && self.broker.intake_warned_at.take_turn() {
             tracing::warn!(
                 "the producer at {} waits to send {frame_bytes} bytes, because other large \
                  messages are arriving or waiting for room; consume from full queues, or raise \
@@ -226,21 +184,4 @@ impl Client {
         self.effects.records.extend(forgotten);
         self.run_effects();
     }
-
-    fn warn_blocked(&self, route: &Route, cause: &str, setting: &str) {
-        if is_warning_due(&route.0.warned_at_ms) {
-            tracing::warn!(
-                "the producer at {} waits to send to {}, because {cause}; consume messages, or \
-                 raise {setting} under [memory]",
-                self.facts.peer,
-                route.destination(),
-            );
-        }
-    }
-}
-
-fn is_warning_due(warned_at_ms: &AtomicU64) -> bool {
-    let now_ms = now().unix_ms();
-    let if_due = |last_ms: u64| (now_ms.abs_diff(last_ms) >= WARNING_INTERVAL_MS).then_some(now_ms);
-    warned_at_ms.fetch_update(Relaxed, Relaxed, if_due).is_ok()
 }

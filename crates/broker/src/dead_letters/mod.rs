@@ -10,8 +10,8 @@ use ferrymq_message::Destination;
 use ferrymq_store::Record;
 
 use crate::effects::Effects;
-use crate::queue::{Item, Pinned};
-use crate::reading::{Place, READ_ROUND_BYTES, READ_ROUND_ENTRIES};
+use crate::queue::{Home, Item, Pinned, Unwritten};
+use crate::reading::{Homes, Place, READ_ROUND_BYTES, READ_ROUND_ENTRIES};
 use crate::transaction::Transaction;
 use crate::{Broker, EventKind, HeldMessage, Route, Site};
 
@@ -22,13 +22,14 @@ pub(crate) enum Cause {
     Evicted,
 }
 
-/// It has left its queue, and the store still has it there.
+/// It has left its queue, and the disk still has it there.
 pub(crate) struct DeadLetter {
     pub source: Pinned,
     /// Whose policy applies. For a subscription of several topics, it is the one that had the message.
     pub site: Site,
     pub item: Item,
     pub cause: Cause,
+    pub unwritten: Unwritten,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -40,7 +41,12 @@ pub(crate) enum Fate {
 
 impl DeadLetter {
     fn removal(&self) -> Option<Record<'static>> {
-        self.item.is_stored.then(|| Record::Removed(self.source.id(), self.item.entry.key))
+        self.item.is_stored().then(|| Record::Removed(self.source.id(), self.item.entry.key))
+    }
+
+    fn remove_from_disk(&self, effects: &mut Effects) {
+        let removal = Record::Removed(self.source.id(), self.item.entry.key);
+        effects.write(self.item.home, removal, &self.unwritten);
     }
 
     fn events(&self, fate: &Fate) -> impl Iterator<Item = EventKind> + use<> {
@@ -62,8 +68,10 @@ impl Broker {
         effects: &mut Effects,
     ) {
         let judged = letters.into_iter().map(|letter| {
-            // Which topic it came from is in its body.
-            let is_known = !letter.source.has_several_sources;
+            // Its body says which topic it came from, and whether a spooled one is durable.
+            let DeadLetter { source, item, .. } = &letter;
+            let is_known = !source.has_several_sources
+                && (item.home != Home::Spool || item.body.is_some() || source.is_durable);
             (is_known.then(|| self.judge(&letter)), letter)
         });
         self.read_and_dispose(judged.collect(), effects);
@@ -74,7 +82,10 @@ impl Broker {
         self.plugins.judge(letter).unwrap_or_else(by_policy)
     }
 
-    fn judge_by_topic(&self, letter: &mut DeadLetter) -> Fate {
+    fn judge_by_body(&self, letter: &mut DeadLetter) -> Fate {
+        if !letter.source.has_several_sources {
+            return self.judge(letter);
+        }
         let Item { entry, body, .. } = &letter.item;
         let forwarded_to = entry.overlay.as_ref().map(|it| it.destination.clone().into());
         let sent_to =
@@ -109,7 +120,8 @@ impl Broker {
         }
         let place = |index: &usize| {
             let DeadLetter { source, item, .. } = &round[*index].1;
-            Place { queue: source.id(), from: item.entry.key, is_exact: true }
+            let homes = if item.home == Home::Spool { Homes::Spool } else { Homes::Store };
+            Place { queue: source.id(), homes, from: item.entry.key, is_exact: true }
         };
         self.read_each(
             unread.iter().map(place).collect(),
@@ -131,6 +143,7 @@ impl Broker {
             || match fate {
                 Fate::Dropped => false,
                 Fate::Redelivered { .. } => true,
+                Fate::Moved(_) if letter.item.home == Home::Spool => true,
                 Fate::Moved(target) => {
                     self.route_unchecked(target).is_ok_and(|it| !takes_entries(&it))
                 }
@@ -142,12 +155,16 @@ impl Broker {
         let mut redeliveries = Vec::new();
         // A queue that was deleted meanwhile has taken its messages with it.
         for (fate, mut letter) in letters.into_iter().filter(|(_, it)| !it.source.was_deleted()) {
-            let fate = fate.unwrap_or_else(|| self.judge_by_topic(&mut letter));
+            let fate = fate.unwrap_or_else(|| self.judge_by_body(&mut letter));
             for kind in letter.events(&fate).filter(|kind| self.events.wants(*kind)) {
                 letter.source.inspect(|queue| queue.report(kind, &letter.item));
             }
+            // Anything else leaves the store in one batch with its arrival elsewhere.
+            if fate == Fate::Dropped || letter.item.home == Home::Spool {
+                letter.remove_from_disk(effects);
+            }
             match fate {
-                Fate::Dropped => effects.records.extend(letter.removal()),
+                Fate::Dropped => {}
                 Fate::Redelivered { delay_ms } => redeliveries.push((delay_ms, letter)),
                 Fate::Moved(target) => by_target.entry(target).or_default().push(letter),
             }

@@ -9,7 +9,7 @@ use super::{Cause, DeadLetter};
 use crate::broker::now;
 use crate::effects::Effects;
 use crate::publish::Placement;
-use crate::queue::later_by;
+use crate::queue::{Home, later_by};
 use crate::routing::Post;
 use crate::transaction::Transaction;
 use crate::{Broker, BrokerError, Route};
@@ -79,7 +79,7 @@ impl Broker {
             item.entry.overlay = Some(Arc::new(letter.overlay(target)));
             item.entry.expires_at = letter.new_expiry(now);
             item.entry.delivery_count = 0;
-            if item.is_stored {
+            if item.is_stored() {
                 records.push(Record::Enqueued(queue.id(), item.entry.clone()));
                 records.extend(letter.removal());
             } else if let Some(body) = item.body.take() {
@@ -87,9 +87,12 @@ impl Broker {
                 let mut message = body.message.clone();
                 message.header.durable = true;
                 let body = self.hold(message);
-                (item.entry.message, item.is_stored) = (body.id, queue.is_durable);
-                bodies.extend(item.is_stored.then(|| (Arc::clone(&body), item.entry.clone())));
+                item.entry.message = body.id;
+                item.home = if queue.is_durable { Home::Store } else { Home::Memory };
+                bodies.extend(item.is_stored().then(|| (Arc::clone(&body), item.entry.clone())));
                 item.body = Some(body);
+            } else {
+                continue;
             }
             items.push(item);
         }

@@ -94,7 +94,7 @@ impl Broker {
                 .max_by_key(|it| it.stats().depth)
                 .and_then(|it| it.inspect(Queue::oldest))
             {
-                Some(Oldest::InStore(place)) => {
+                Some(Oldest::OnDisk(place)) => {
                     return self.read_each(vec![place], effects, move |broker, found, effects| {
                         broker.reply(
                             &request,
@@ -127,7 +127,7 @@ impl Broker {
             type_name,
             entries: &entries,
         };
-        if self.full_queue(&request.reply_to, None).is_none()
+        if !self.is_full(&request.reply_to)
             && let Some(message) = request.format.reply(&request.message, &reply)
         {
             self.post(&request.reply_to, message, effects);
@@ -172,13 +172,14 @@ impl Broker {
             used_bytes,
             limit_bytes,
         ));
-        // The store has no limit, and nothing is spooled to temporary files.
-        entries.extend(usage(
-            ["storeUsage", "storeLimit", "storePercentUsage"],
-            self.store.usage_bytes().0,
-            0,
-        ));
-        entries.extend(usage(["tempUsage", "tempLimit", "tempPercentUsage"], 0, 0));
+        let spool = self.spool.as_ref().map(|spool| &spool.store);
+        for (names, store) in [
+            (["storeUsage", "storeLimit", "storePercentUsage"], Some(&self.store)),
+            (["tempUsage", "tempLimit", "tempPercentUsage"], spool),
+        ] {
+            let (used_bytes, limit_bytes) = store.map_or((0, None), |store| store.usage_bytes());
+            entries.extend(usage(names, used_bytes, limit_bytes.unwrap_or(0)));
+        }
         let premises = self.plugins.premises.lock();
         for (name, scheme) in [
             ("openwire", "tcp"),

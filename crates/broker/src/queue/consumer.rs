@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use ferrymq_message::RoutingType;
+use ferrymq_message::{CorrelationHash, RoutingType};
 use ferrymq_selector::Selector;
 use ferrymq_store::Position;
 
 use super::item::Item;
 use super::pool::Pool;
+use super::seeking::Sighting;
 use super::slowness::Pace;
 use crate::effects::Effects;
 use crate::mailbox::Mailbox;
@@ -63,6 +64,12 @@ pub(crate) struct Consumer {
     pub is_exclusive: bool,
     /// For each priority: every waiting message before this position is not for this consumer.
     pub cursors: [Position; 10],
+    /// That of the one correlation id which its selector allows, if there is one.
+    pub correlation: Option<CorrelationHash>,
+    /// Since its last delivery.
+    pub passed_count: u32,
+    /// Where a seek has last found something for it.
+    pub sighting: Option<Sighting>,
     pub credit: Credit,
     pub sent: Credit,
     pub prefetch: u32,
@@ -81,12 +88,17 @@ impl Consumer {
         let options = &facts.options;
         let is_shared =
             facts.sources.iter().all(|it| it.destination.routing == RoutingType::Anycast);
+        let selector = options.selector.clone().filter(|_| is_shared);
+        let correlation_id = selector.as_deref().and_then(Selector::required_correlation_id);
         Self {
+            correlation: correlation_id.map(CorrelationHash::of),
+            passed_count: 0,
+            sighting: None,
             id: facts.id,
             facts: Arc::clone(facts),
             mailbox: Arc::clone(mailbox),
             pool: None,
-            selector: options.selector.clone().filter(|_| is_shared),
+            selector,
             priority: options.priority,
             is_exclusive: options.is_exclusive,
             cursors: Default::default(),

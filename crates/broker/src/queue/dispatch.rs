@@ -9,7 +9,8 @@ use ferrymq_message::{Field, Operand, RoutingType, Timestamp};
 use ferrymq_store::{EntryKey, Position};
 
 use super::lane::Slot;
-use super::{Item, Lifetime, Queue};
+use super::seeking::Want;
+use super::{Home, Item, Lifetime, Queue};
 use crate::budget::ENTRY_BYTES;
 use crate::dead_letters::Cause;
 use crate::effects::Effects;
@@ -40,23 +41,23 @@ impl Queue {
             true => self.deliver_with_pools(now, effects),
             false => self.deliver_all(now, effects),
         };
-        wanted.extend(purging_at);
-        wanted.extend(self.sweep(now, effects));
-        self.read_page(&wanted, effects);
+        wanted.extend(purging_at.map(Want::Page));
+        wanted.extend(self.sweep(now, effects).map(Want::Expired));
+        self.ask_disk(&wanted, now, effects);
         self.watch_pace(now, effects);
         self.evict_overflow(effects);
         self.set_timer(now, effects);
         self.changed_at = now;
         self.unattended_since =
             self.consumers.is_empty().then(|| self.unattended_since.unwrap_or(now));
-        // The store's index is the original's to pay for.
-        let is_copy = self.lifetime == Lifetime::Snapshot;
-        let entries = if is_copy { self.slot_count() as u64 } else { self.usage.count() };
+        let in_flight: usize = self.consumers.iter().map(|it| it.in_flight.len()).sum();
+        let entries =
+            ((self.slot_count() + in_flight + self.lent_count) as u64).min(self.usage.count());
         self.charge.resize(entries * ENTRY_BYTES);
     }
 
-    /// Returns where consumers wait for the store.
-    pub(super) fn deliver_all(&mut self, now: Timestamp, effects: &mut Effects) -> Vec<EntryKey> {
+    /// Returns where consumers wait for the disk.
+    pub(super) fn deliver_all(&mut self, now: Timestamp, effects: &mut Effects) -> Vec<Want> {
         let (mut steps, mut wanted) = (SEARCH_STEPS, Vec::new());
         if self.starts_at.is_some_and(|starts_at| starts_at <= now || self.has_enough_consumers()) {
             self.starts_at = None;
@@ -75,12 +76,12 @@ impl Queue {
         count > 0 && ready.count() >= count
     }
 
-    /// If nobody can be served, `wanted` says where consumers wait for the store.
+    /// If nobody can be served, `wanted` says where consumers wait for the disk.
     fn deliver_one(
         &mut self,
         now: Timestamp,
         steps: &mut usize,
-        wanted: &mut Vec<EntryKey>,
+        wanted: &mut Vec<Want>,
         effects: &mut Effects,
     ) -> bool {
         if let Some(position) = self.rewind_to.take() {
@@ -123,7 +124,7 @@ impl Queue {
                         self.deliver(item, index, now, effects);
                         return true;
                     }
-                    Search::OnDisk(key) => wanted.push(key),
+                    Search::OnDisk(key) => wanted.push(Want::Delivery(index, key)),
                     Search::Nothing => self.consumers[index].answer_drain(effects),
                     Search::OutOfSteps => {
                         let consumer = &self.consumers[index];
@@ -187,11 +188,13 @@ impl Queue {
                 && let Some((position, slot)) = self.lanes[lane].next_from(*cursor)
                 && position < hidden_from
             {
+                *cursor = position;
                 let on_disk = Search::OnDisk(EntryKey::new(priority, position));
                 let Slot::Item(item) = slot else { return on_disk };
                 let has_expired = item.has_expired(now);
                 let group = item.entry.group.filter(|_| has_groups);
                 if !has_expired
+                    && consumer.correlation.is_none_or(|it| item.entry.correlation == Some(it))
                     && !group.is_some_and(|it| self.groups.withholds(it, consumer.id, position))
                 {
                     let Some(body) = &item.body else { return on_disk };
@@ -206,6 +209,7 @@ impl Queue {
                     self.discard(item, Cause::Expired, effects);
                 } else {
                     *cursor = position + 1;
+                    consumer.passed_count = consumer.passed_count.saturating_add(1);
                 }
                 let Some(fewer) = steps.checked_sub(1) else { return Search::OutOfSteps };
                 *steps = fewer;
@@ -217,11 +221,18 @@ impl Queue {
     fn deliver(&mut self, mut item: Item, index: usize, now: Timestamp, effects: &mut Effects) {
         let is_first_of_group = self.follow_group(&item, index);
         let is_body_needed = self.lifetime == Lifetime::Lasting
-            && (!(item.is_stored && self.is_cache_full())
+            && (!(item.is_on_disk() && self.is_cache_full())
                 || self.reporter.wants(EventKind::Consumed));
         let body = if is_body_needed { item.body.clone() } else { self.usage.take_body(&mut item) };
         let message = body.expect("only items with a body are found");
 
+        if item.home == Home::Spool && self.lifetime == Lifetime::Subscription {
+            // It is never delivered again.
+            self.remove_from_disk(&item, effects);
+            self.usage.remove(&item);
+            item.home = Home::Memory;
+            self.usage.add(&item);
+        }
         self.next_turn = index + 1;
         self.totals.dispatched += 1;
         if self.times_waits {
@@ -239,7 +250,7 @@ impl Queue {
             );
         }
         consumer.delivered += 1;
-        consumer.is_exhausted = false;
+        (consumer.is_exhausted, consumer.passed_count) = (false, 0);
         let tag = consumer.sent.messages;
         consumer.sent.messages += 1;
         consumer.sent.bytes += message.cost_bytes();

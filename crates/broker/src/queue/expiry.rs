@@ -1,5 +1,5 @@
 //! Finds expired messages that no consumer comes to. A queue where nothing can have expired is
-//! never looked through, and of a stored backlog only the ranges that hold such a message are read.
+//! never looked through, and of a backlog on disk only the ranges that hold such a message are.
 
 use ferrymq_message::{Priority, Timestamp};
 use ferrymq_store::EntryKey;
@@ -29,6 +29,8 @@ pub(super) struct Expiry {
     /// A sweep that is out of steps goes on with the timer, not with every send.
     resumes_at: Option<Timestamp>,
     timer_at: Option<Timestamp>,
+    /// Where a seek has last found an expired message.
+    pub sighting: Option<EntryKey>,
 }
 
 impl Expiry {

@@ -3,18 +3,18 @@
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 
 use ferrymq_message::{Priority, Timestamp};
 use ferrymq_store::{Backlog, Binding, Entry, EntryKey, Position, QueueId};
 use parking_lot::Mutex;
 
-use super::{Item, Lifetime, Queue, QueueStats};
+use super::{Item, Lifetime, Pressure, Queue, QueueStats};
 use crate::effects::Effects;
 use crate::filter::Filter;
 use crate::mailbox::{Mailbox, Waiters};
 use crate::publish::Sequenced;
-use crate::{Broker, BrokerError, Policy};
+use crate::{Broker, BrokerError, HeldMessage, Policy};
 
 /// What never changes about a queue.
 #[derive(Clone)]
@@ -39,8 +39,9 @@ pub(crate) struct QueueHandle {
     pins: AtomicU64,
     /// Each of its snapshots holds a reference.
     browsers: Arc<()>,
-    /// Lets producers skip the lock while there is room.
-    is_full: AtomicBool,
+    /// A [`Pressure`], so that producers can skip the lock while there is room.
+    pressure: AtomicU8,
+    has_spooled: AtomicBool,
     state: Mutex<(Queue, Waiters)>,
 }
 
@@ -70,14 +71,15 @@ impl QueueHandle {
             is_deleted: AtomicBool::new(false),
             pins: AtomicU64::new(0),
             browsers,
-            is_full: AtomicBool::new(false),
+            pressure: AtomicU8::new(Pressure::Low as u8),
+            has_spooled: AtomicBool::new(false),
         })
     }
 
     pub fn restore(&self, backlogs: Vec<Backlog>) {
         let queue = &mut self.state.lock().0;
         backlogs.into_iter().for_each(|backlog| queue.recover(backlog));
-        self.is_full.store(queue.is_full(), Relaxed);
+        self.pressure.store(queue.pressure() as u8, Relaxed);
     }
 
     /// Only during recovery.
@@ -103,6 +105,10 @@ impl QueueHandle {
             if self.policy.is_prioritized { priority } else { Priority::DEFAULT },
             position,
         )
+    }
+
+    pub fn stores(&self, body: &HeldMessage) -> bool {
+        self.is_durable && body.message.header.durable
     }
 
     /// Nothing may be appended for a queue after its end.
@@ -146,18 +152,36 @@ impl QueueHandle {
         first
     }
 
+    /// As of its last change.
+    pub fn pressure(&self) -> Pressure {
+        Pressure::ALL[usize::from(self.pressure.load(Relaxed))]
+    }
+
+    pub fn mark_spooled(&self, _: &Sequenced) {
+        self.has_spooled.store(true, Relaxed);
+    }
+
+    pub fn has_spooled(&self, _: &Sequenced) -> bool {
+        self.has_spooled.load(Relaxed)
+    }
+
+    /// `waiter` hears when it has no more need to spool.
+    pub fn await_relief(&self, waiter: &Arc<Mailbox>) {
+        self.state.lock().1.add(waiter);
+    }
+
     /// If there is no room, `waiter` hears when there is.
     pub fn has_room(&self, waiter: Option<&Arc<Mailbox>>) -> bool {
-        if !self.is_full.load(Relaxed) {
+        if self.pressure() != Pressure::Full {
             return true;
         }
         let (queue, waiters) = &mut *self.state.lock();
         // Other threads move the budget meanwhile, so a no must come after the waiting has begun.
-        !queue.is_full()
+        queue.pressure() != Pressure::Full
             || waiter.is_some_and(|mailbox| {
                 waiters.add(mailbox);
                 queue.budget.add_waiter(mailbox);
-                !queue.is_full()
+                queue.pressure() != Pressure::Full
             })
     }
 
@@ -171,9 +195,9 @@ impl QueueHandle {
         let (queue, waiters) = &mut *self.state.lock();
         let result = change(queue, effects);
         queue.dispatch(now, effects);
-        let is_full = queue.is_full();
-        self.is_full.store(is_full, Relaxed);
-        if !is_full && !waiters.is_empty() {
+        let pressure = queue.pressure();
+        self.pressure.store(pressure as u8, Relaxed);
+        if matches!(pressure, Pressure::Low | Pressure::Backlog) && !waiters.is_empty() {
             effects.waiters.push(std::mem::take(waiters));
         }
         result

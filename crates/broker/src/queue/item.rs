@@ -8,11 +8,18 @@ use ferrymq_store::{Entry, EntryKey, Position};
 use crate::HeldMessage;
 use crate::budget::ENTRY_BYTES;
 
+/// Where an entry and its body are kept. From either store they can be read again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Home {
+    Memory,
+    Store,
+    Spool,
+}
+
 #[derive(Debug, Clone)]
 pub(crate) struct Item {
     pub entry: Entry,
-    /// Whether the store has the entry, so that the body can be dropped and read again.
-    pub is_stored: bool,
+    pub home: Home,
     pub body: Option<Arc<HeldMessage>>,
 }
 
@@ -21,7 +28,7 @@ impl Item {
         body: &Arc<HeldMessage>,
         key: EntryKey,
         overlay: Option<Arc<Overlay>>,
-        is_stored: bool,
+        home: Home,
     ) -> Self {
         let header = &body.message.header;
         let entry = Entry {
@@ -34,7 +41,15 @@ impl Item {
             correlation: header.correlation,
             overlay,
         };
-        Self { entry, is_stored, body: Some(Arc::clone(body)) }
+        Self { entry, home, body: Some(Arc::clone(body)) }
+    }
+
+    pub fn is_stored(&self) -> bool {
+        self.home == Home::Store
+    }
+
+    pub fn is_on_disk(&self) -> bool {
+        self.home != Home::Memory
     }
 
     pub fn position(&self) -> Position {
@@ -52,7 +67,7 @@ impl Item {
 
     /// Whether its sender asked for it to be kept, even if this broker stores nothing.
     pub fn is_durable(&self) -> bool {
-        self.is_stored || self.body.as_ref().is_some_and(|body| body.message.header.durable)
+        self.is_stored() || self.body.as_ref().is_some_and(|body| body.message.header.durable)
     }
 
     fn body_bytes(&self) -> u64 {
@@ -64,10 +79,11 @@ impl Item {
 #[derive(Debug, Clone, Default)]
 pub(super) struct Usage {
     pub stored_count: u64,
-    pub unstored_count: u64,
+    pub spooled_count: u64,
+    pub pinned_count: u64,
     /// Bodies that exist only in memory.
     pub pinned_bytes: u64,
-    /// Bodies that the store has too.
+    /// Bodies that are on disk too.
     pub cached_bytes: u64,
     pub body_count: u64,
 }
@@ -99,23 +115,23 @@ impl Usage {
     }
 
     pub fn count(&self) -> u64 {
-        self.stored_count + self.unstored_count
+        self.stored_count + self.spooled_count + self.pinned_count
     }
 
-    pub fn index_bytes(&self) -> u64 {
-        self.stored_count * ENTRY_BYTES
-    }
-
-    /// What only consuming can free, apart from the store's index.
+    /// What only consuming can free.
     pub fn unstored_bytes(&self) -> u64 {
-        self.pinned_bytes + self.unstored_count * ENTRY_BYTES
+        self.pinned_bytes + self.pinned_count * ENTRY_BYTES
     }
 
-    fn count_of(&mut self, item: &Item) -> &mut u64 {
-        if item.is_stored { &mut self.stored_count } else { &mut self.unstored_count }
+    pub fn count_of(&mut self, item: &Item) -> &mut u64 {
+        match item.home {
+            Home::Memory => &mut self.pinned_count,
+            Home::Store => &mut self.stored_count,
+            Home::Spool => &mut self.spooled_count,
+        }
     }
 
     fn bytes_of(&mut self, item: &Item) -> &mut u64 {
-        if item.is_stored { &mut self.cached_bytes } else { &mut self.pinned_bytes }
+        if item.is_on_disk() { &mut self.cached_bytes } else { &mut self.pinned_bytes }
     }
 }

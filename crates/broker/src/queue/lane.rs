@@ -8,14 +8,15 @@ use ferrymq_store::Position;
 
 use super::item::{Item, Usage};
 
-/// How many slots one read may fill. It is also how far a range with expiring entries grows,
-/// so that finding those reads little else.
+/// How many slots one read may fill.
 const READ_AHEAD_SLOTS: usize = 1000;
+/// How far a range with expiring entries grows, so that finding those looks at little else.
+const EXPIRING_SPAN: Position = 65_536;
 
 #[derive(Clone)]
 pub(super) enum Slot {
     Item(Item),
-    /// Every entry that the store has from the slot's position to `end`. None is in flight, and
+    /// Every entry that is on disk from the slot's position to `end`. None is in flight, and
     /// none expires before `earliest_expiry`.
     Paged {
         end: Position,
@@ -38,6 +39,10 @@ impl Slot {
 
 pub(super) fn earlier(one: Option<Timestamp>, other: Option<Timestamp>) -> Option<Timestamp> {
     one.into_iter().chain(other).min()
+}
+
+fn may_join(range: Range<Position>, expiry: Option<Timestamp>) -> bool {
+    expiry.is_none() || range.end - range.start <= EXPIRING_SPAN
 }
 
 #[derive(Clone)]
@@ -109,7 +114,7 @@ impl Lane {
         if let Some((start, Slot::Paged { end, earliest_expiry })) =
             self.slots.range_mut(..range.start).next_back()
             && *end == joins_at
-            && (expiry.or(*earliest_expiry).is_none() || *end - start < READ_AHEAD_SLOTS as u64)
+            && may_join(*start..range.end, earlier(*earliest_expiry, expiry))
         {
             (*end, *earliest_expiry) = (range.end, earlier(*earliest_expiry, expiry));
         } else {
@@ -160,16 +165,62 @@ impl Lane {
         }
     }
 
-    /// Leaves to the store what it has of `range`.
-    pub fn page_out(&mut self, range: Range<Position>, usage: &mut Usage) {
-        let is_cached = |_: &_, slot: &mut _| matches!(slot, Slot::Item(item) if item.is_stored);
-        for (position, slot) in self.slots.extract_if(range, is_cached).collect::<Vec<_>>() {
+    /// Leaves to the disk what it has of `range`. Returns how many slots that still takes.
+    pub fn page_out(&mut self, range: Range<Position>, usage: &mut Usage) -> usize {
+        let is_cached = |_: &_, slot: &mut _| matches!(slot, Slot::Item(item) if item.is_on_disk());
+        let cached: Vec<_> = self.slots.extract_if(range, is_cached).collect();
+        let other_count = self.slots.len();
+        for (position, slot) in cached {
             let Slot::Item(mut item) = slot else { continue };
             usage.take_body(&mut item);
             if item.entry.delivery_count == 0 {
                 self.insert_paged(position, position..position + 1, item.entry.expires_at);
             } else {
                 self.insert(item);
+            }
+        }
+        // Those that stay may no longer be next to the ones around them.
+        self.slots.len() - other_count + 1
+    }
+
+    /// Joins the slots before `until` that are only on disk, across every gap that holds none of
+    /// the sorted positions in `away`. The disk must be up to date with all else that has left.
+    pub fn coalesce(&mut self, until: Position, away: &[Position]) {
+        let mut joined: Vec<(Position, Slot)> = Vec::new();
+        for (start, slot) in std::mem::take(&mut self.slots) {
+            let (end, expiry) = match slot {
+                Slot::Paged { end, earliest_expiry } if end <= until => (end, earliest_expiry),
+                Slot::Item(ref item) if start < until && slot.needs_reading() => {
+                    (start + 1, item.entry.expires_at)
+                }
+                slot => {
+                    joined.push((start, slot));
+                    continue;
+                }
+            };
+            let is_clear_from = |gap_start: Position| {
+                away.get(away.partition_point(|it| *it < gap_start)).is_none_or(|it| *it >= start)
+            };
+            match joined.last_mut() {
+                Some((first, Slot::Paged { end: last_end, earliest_expiry }))
+                    if is_clear_from(*last_end)
+                        && may_join(*first..end, earlier(*earliest_expiry, expiry)) =>
+                {
+                    (*last_end, *earliest_expiry) = (end, earlier(*earliest_expiry, expiry));
+                }
+                _ => joined.push((start, Slot::Paged { end, earliest_expiry: expiry })),
+            }
+        }
+        self.slots = joined.into_iter().collect();
+    }
+
+    /// Notes that nothing on disk in `range` expires before `expiry`.
+    pub fn set_earliest_expiry(&mut self, range: Range<Position>, expiry: Option<Timestamp>) {
+        self.split_at(range.start);
+        self.split_at(range.end);
+        for (_, slot) in self.slots.range_mut(range) {
+            if let Slot::Paged { earliest_expiry, .. } = slot {
+                *earliest_expiry = expiry;
             }
         }
     }

@@ -13,7 +13,9 @@ mod item;
 mod lane;
 mod paging;
 mod pool;
+mod pressure;
 mod purge;
+mod seeking;
 mod settling;
 mod slowness;
 mod stats;
@@ -30,19 +32,22 @@ use crate::budget::{Budget, Charge, ENTRY_BYTES};
 use crate::effects::Effects;
 use crate::events::Reporter;
 use crate::filter::Formats;
-use crate::{Broker, Policy, Site};
+use crate::{Broker, PendingLimit, Policy, Site};
 pub(crate) use consumer::{Consumer, InFlight};
 pub use consumer::{ConsumerId, Credit, DeliveryTag, Outcome};
 use expiry::Expiry;
 pub(crate) use expiry::later_by;
 use groups::Groups;
 pub(crate) use handle::{Pinned, QueueHandle, QueueSpec};
-pub(crate) use item::Item;
 use item::Usage;
+pub(crate) use item::{Home, Item};
 use lane::Lane;
 use paging::Paging;
+pub(crate) use paging::Unwritten;
 pub(crate) use pool::Pool;
+pub(crate) use pressure::Pressure;
 use purge::Purge;
+pub(crate) use seeking::Question;
 pub(crate) use stats::{ConsumerStats, Oldest};
 pub use stats::{QueueStats, Waits};
 
@@ -71,6 +76,9 @@ pub(crate) struct Queue {
     /// For entries; bodies carry their own.
     charge: Charge,
     usage: Usage,
+    /// The deliveries that transactions have.
+    lent_count: usize,
+    may_spool: bool,
     /// The most urgent first.
     lanes: Vec<Lane>,
     /// Where each commit or move starts that is not durable yet. Nothing from the first of
@@ -117,6 +125,12 @@ impl Queue {
             budget: Arc::clone(&broker.memory),
             charge: broker.memory.charge(0),
             usage: Usage::default(),
+            lent_count: 0,
+            // Eviction needs every waiting message in memory, and keeps them few.
+            may_spool: broker.spool.is_some()
+                && spec.policy.spools
+                && (spec.lifetime == Lifetime::Lasting
+                    || spec.policy.pending_limit == PendingLimit::None),
             lanes: Vec::new(),
             holds: VecDeque::new(),
             paging: Paging::default(),
@@ -175,14 +189,6 @@ impl Queue {
         self.unattended_since
     }
 
-    pub fn is_full(&self) -> bool {
-        let (unstored_bytes, index_bytes) = (self.usage.unstored_bytes(), self.usage.index_bytes());
-        let holds_little = unstored_bytes + index_bytes < self.budget.limit_bytes() / 64;
-        (unstored_bytes >= self.limit_bytes && self.policy.has_flow_control)
-            || index_bytes >= self.budget.limit_bytes() / 2
-            || (!holds_little && self.budget.is_scarce())
-    }
-
     pub fn hold_from(&mut self, position: Position) {
         self.holds.push_back(position);
     }
@@ -222,7 +228,7 @@ impl Queue {
         self.rewind(released);
         self.rank_consumers();
         if self.consumers.is_empty() {
-            self.page_out_if_tight();
+            self.page_out_unattended();
         }
     }
 
@@ -261,6 +267,7 @@ impl Queue {
 
     fn rewind(&mut self, position: Option<Position>) {
         self.rewind_to = self.rewind_to.into_iter().chain(position).min();
+        self.paging.rewound_to = self.paging.rewound_to.into_iter().chain(position).min();
     }
 
     fn hidden_from(&self) -> Position {

@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::sync::{Arc, Weak};
 
 use ferrymq_message::Timestamp;
-use ferrymq_store::{EntryKey, QueueId};
+use ferrymq_store::QueueId;
 use foldhash::HashSet;
 use parking_lot::Mutex;
 
+use super::seeking::Want;
 use super::{Consumer, Credit, DeliveryTag, Queue, QueueHandle};
 use crate::effects::Effects;
 use crate::mailbox::Mailbox;
@@ -144,7 +145,7 @@ impl Queue {
         &mut self,
         now: Timestamp,
         effects: &mut Effects,
-    ) -> Vec<EntryKey> {
+    ) -> Vec<Want> {
         let pooled = self.consumers.iter().enumerate();
         let pools: Vec<_> =
             pooled.filter_map(|(index, it)| Some((index, it.pool.clone()?))).collect();

@@ -32,7 +32,7 @@ impl Queue {
                 }
                 let item = self.lanes[lane].take(position);
                 self.usage.remove(&item);
-                self.remove_from_store(&item, effects);
+                self.remove_from_disk(&item, effects);
                 self.totals.purged += 1;
             }
         }

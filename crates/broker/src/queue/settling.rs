@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ferrymq_store::{Entry, Record};
 
-use super::{ConsumerId, DeliveryTag, InFlight, Item, Lifetime, Outcome, Pinned, Queue};
+use super::{ConsumerId, DeliveryTag, Home, InFlight, Item, Lifetime, Outcome, Pinned, Queue};
 use crate::EventKind;
 use crate::dead_letters::{Cause, DeadLetter};
 use crate::effects::Effects;
@@ -18,11 +18,11 @@ impl Queue {
         outcome: &Outcome,
         effects: &mut Effects,
     ) {
-        for (_, item) in self.enlist(id, tags) {
+        for (_, item) in self.take_in_flight(id, tags) {
             match outcome {
                 Outcome::Accepted => {
-                    self.consume(&item);
-                    self.remove_from_store(&item, effects);
+                    self.count_consumed(&item);
+                    self.remove_from_disk(&item, effects);
                 }
                 Outcome::Released { counted } => self.requeue(item, *counted, effects),
                 Outcome::Dead { cause } => {
@@ -34,12 +34,37 @@ impl Queue {
     }
 
     /// Lends deliveries to a transaction, which ends each by [`Queue::consume`],
-    /// [`Queue::restore`] or [`Queue::requeue`].
+    /// [`Queue::restore`] or [`Queue::take_back`].
     pub fn enlist(&mut self, id: ConsumerId, tags: Range<DeliveryTag>) -> Vec<InFlight> {
+        let deliveries = self.take_in_flight(id, tags);
+        deliveries.iter().for_each(|(_, item)| self.lend(item));
+        deliveries
+    }
+
+    /// The commit has already removed it from the store, but not from the spool.
+    pub fn consume(&mut self, item: &Item, effects: &mut Effects) {
+        self.end_loan(item);
+        self.count_consumed(item);
+        if item.home == Home::Spool {
+            self.remove_from_disk(item, effects);
+        }
+    }
+
+    fn take_in_flight(&mut self, id: ConsumerId, tags: Range<DeliveryTag>) -> Vec<InFlight> {
         self.consumer(id).map_or_else(Vec::new, |consumer| consumer.take(tags).collect())
     }
 
-    pub fn consume(&mut self, item: &Item) {
+    fn lend(&mut self, item: &Item) {
+        self.lent_count += 1;
+        self.paging.lent.extend(item.is_on_disk().then_some(item.entry.key));
+    }
+
+    fn end_loan(&mut self, item: &Item) {
+        self.lent_count -= 1;
+        self.paging.lent.remove(&item.entry.key);
+    }
+
+    fn count_consumed(&mut self, item: &Item) {
         self.totals.acknowledged += 1;
         self.usage.remove(item);
         self.report(EventKind::Consumed, item);
@@ -54,28 +79,34 @@ impl Queue {
     /// Lends a recovered entry to the prepared transaction that had consumed it.
     pub fn withhold(&mut self, entry: Entry) -> Item {
         self.lane(entry.key.priority()).carve_out(entry.key.position());
-        Item { entry, is_stored: true, body: None }
+        let item = Item { entry, home: Home::Store, body: None };
+        self.lend(&item);
+        item
     }
 
     /// Puts a delivery back in flight, or in the queue if its consumer has left.
     pub fn restore(&mut self, id: ConsumerId, delivery: InFlight, effects: &mut Effects) {
+        self.end_loan(&delivery.1);
         match self.consumer(id) {
             Some(consumer) => consumer.restore(delivery),
             None => self.requeue(delivery.1, true, effects),
         }
     }
 
-    pub fn requeue(&mut self, mut item: Item, counted: bool, effects: &mut Effects) {
+    pub fn take_back(&mut self, item: Item, effects: &mut Effects) {
+        self.end_loan(&item);
+        self.requeue(item, true, effects);
+    }
+
+    pub(super) fn requeue(&mut self, mut item: Item, counted: bool, effects: &mut Effects) {
         if self.lifetime != Lifetime::Lasting {
             return self.usage.remove(&item);
         }
         if counted {
             let delivery_count = item.entry.delivery_count.saturating_add(1);
             item.entry.delivery_count = delivery_count;
-            if item.is_stored {
-                let (queue, key) = (self.binding.queue, item.entry.key);
-                effects.records.push(Record::Redelivered { queue, key, delivery_count });
-            }
+            let (queue, key) = (self.binding.queue, item.entry.key);
+            self.write(item.home, Record::Redelivered { queue, key, delivery_count }, effects);
         }
         self.rewind(Some(item.position()));
         self.expiry.note(item.entry.expires_at);
@@ -97,13 +128,20 @@ impl Queue {
         };
         if is_dead_letter && let Some(source) = self.handle.upgrade() {
             let (source, site) = (Pinned::new(source), self.reporter.site.clone());
-            effects.dead_letters.push(DeadLetter { source, site, item, cause });
+            let unwritten = self.paging.unwritten.clone();
+            effects.dead_letters.push(DeadLetter { source, site, item, cause, unwritten });
+        } else {
+            self.remove_from_disk(&item, effects);
         }
     }
 
-    pub(super) fn remove_from_store(&self, item: &Item, effects: &mut Effects) {
-        if item.is_stored && self.lifetime == Lifetime::Lasting {
-            effects.records.push(Record::Removed(self.binding.queue, item.entry.key));
+    pub(super) fn remove_from_disk(&self, item: &Item, effects: &mut Effects) {
+        self.write(item.home, Record::Removed(self.binding.queue, item.entry.key), effects);
+    }
+
+    fn write(&self, home: Home, record: Record<'static>, effects: &mut Effects) {
+        if self.lifetime != Lifetime::Snapshot {
+            effects.write(home, record, &self.paging.unwritten);
         }
     }
 }

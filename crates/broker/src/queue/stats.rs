@@ -17,6 +17,8 @@ pub struct QueueStats {
     pub in_flight: u64,
     pub in_memory: u64,
     pub memory_bytes: u64,
+    /// In the temporary store.
+    pub spooled: u64,
     /// Browsers included.
     pub consumers: usize,
     /// These count from the broker's start.
@@ -69,6 +71,7 @@ impl QueueStats {
         self.in_flight += other.in_flight;
         self.in_memory += other.in_memory;
         self.memory_bytes += other.memory_bytes;
+        self.spooled += other.spooled;
         self.consumers += other.consumers;
         self.dispatched += other.dispatched;
         self.acknowledged += other.acknowledged;
@@ -99,7 +102,15 @@ impl QueueStats {
 
     /// What remains of them when their queue has gone.
     pub(crate) fn ended(self) -> Self {
-        Self { depth: 0, in_flight: 0, in_memory: 0, memory_bytes: 0, consumers: 0, ..self }
+        Self {
+            depth: 0,
+            in_flight: 0,
+            in_memory: 0,
+            memory_bytes: 0,
+            spooled: 0,
+            consumers: 0,
+            ..self
+        }
     }
 }
 
@@ -125,7 +136,7 @@ impl ConsumerStats {
 
 pub(crate) enum Oldest {
     InMemory(Arc<HeldMessage>),
-    InStore(Place),
+    OnDisk(Place),
 }
 
 impl Queue {
@@ -135,6 +146,7 @@ impl Queue {
             in_flight: self.consumers.iter().map(|it| it.in_flight.len() as u64).sum(),
             in_memory: self.usage.body_count,
             memory_bytes: self.usage.unstored_bytes() + self.usage.cached_bytes,
+            spooled: self.usage.spooled_count,
             consumers: self.consumers.len(),
             ..self.totals
         }
@@ -167,13 +179,10 @@ impl Queue {
         let in_flight = in_flight.map(|(_, item)| (item.entry.key, item.body.as_ref()));
         match waiting.chain(in_flight).min_by_key(|(key, _)| key.position())? {
             (_, Some(body)) => Some(Oldest::InMemory(Arc::clone(body))),
-            (from, None) => {
-                (self.lifetime == Lifetime::Lasting).then_some(Oldest::InStore(Place {
-                    queue: self.binding.queue,
-                    from,
-                    is_exact: false,
-                }))
-            }
+            (from, None) => (self.lifetime == Lifetime::Lasting).then(|| {
+                let homes = self.homes();
+                Oldest::OnDisk(Place { queue: self.binding.queue, homes, from, is_exact: false })
+            }),
         }
     }
 

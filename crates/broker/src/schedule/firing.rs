@@ -87,7 +87,7 @@ impl Broker {
             true => self.temporary_route(&target.destination).ok(),
             false => self.existing_route(&target.destination),
         };
-        route.is_none_or(|route| self.full_queue(&route, None).is_none())
+        route.is_none_or(|route| !self.is_full(&route))
     }
 
     fn fire(

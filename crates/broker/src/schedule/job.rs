@@ -7,8 +7,8 @@ use ferrymq_message::{Destination, Priority, RoutingType, Target, Timestamp};
 use ferrymq_store::{EntryKey, QueueId, Record, Row, TableId, TransactionId};
 
 use super::Schedule;
-use crate::queue::Item;
-use crate::reading::Place;
+use crate::queue::{Home, Item};
+use crate::reading::{Homes, Place};
 use crate::{Broker, Charge, HeldMessage};
 
 /// A due time and a job's id, each a big-endian `u64` → the [`Job`].
@@ -47,7 +47,12 @@ pub(crate) struct Job {
 
 impl Job {
     pub(super) fn place(&self) -> Place {
-        Place { queue: QueueId::SCHEDULE, from: self.entry_key(), is_exact: true }
+        Place {
+            queue: QueueId::SCHEDULE,
+            homes: Homes::Store,
+            from: self.entry_key(),
+            is_exact: true,
+        }
     }
 
     pub(super) fn row(&self, due_ms: u64, prepared: Option<TransactionId>) -> Record<'static> {
@@ -212,7 +217,7 @@ impl NewJob {
 
     fn record_body<'a>(&'a self, records: &mut Vec<Record<'a>>) {
         if let Some(body) = &self.body {
-            let entry = Item::new(body, self.job.entry_key(), None, true).entry;
+            let entry = Item::new(body, self.job.entry_key(), None, Home::Store).entry;
             records.push(Record::Stored(body.id, &body.message));
             records.push(Record::Enqueued(QueueId::SCHEDULE, entry));
         }

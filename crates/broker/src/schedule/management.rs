@@ -112,7 +112,7 @@ impl Broker {
         let Some(&(due_ms, id)) = round.last().filter(|_| !browse.reply_to.is_stale()) else {
             return effects.afterwards.extend(browse.afterwards);
         };
-        if self.full_queue(&browse.reply_to, None).is_some() {
+        if self.is_full(&browse.reply_to) {
             effects.afterwards.extend(browse.afterwards.take());
             if state.paused_browses.len() >= MAX_PAUSED_BROWSES {
                 let reply_to = state.paused_browses.remove(0).reply_to;

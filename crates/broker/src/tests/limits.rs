@@ -17,16 +17,6 @@ fn full_queue_pushes_back_until_a_message_is_settled_and_others_go_on() {
 }
 
 #[test]
-fn durable_backlog_pushes_back_once_its_index_fills_half_of_the_memory() {
-    check(&[
-        ("send q 0..9999 size=8", "full:2730"),
-        ("send r 0", ""),
-        ("subscribe c1 q credit=1", "c1:0"),
-        ("accept c1 0", "room room"),
-    ]);
-}
-
-#[test]
 fn last_quarter_of_the_memory_is_kept_for_queues_that_hold_little() {
     check(&[
         ("send q1 0..2 transient size=130000", ""),
@@ -108,8 +98,8 @@ fn only_addresses_with_a_queue_or_a_user_count_towards_the_limit() {
     let rig = Rig::start(Default::default(), LIMIT_BYTES);
     let create = |name: &str| rig.broker.route(&destination(name));
     drop(create("q").unwrap());
-    let mut in_use: Vec<_> = (1..100_000).map(|it| create(&format!("#{it}")).unwrap()).collect();
-    assert!(matches!(create("#u"), Err(BrokerError::TooManyAddresses { limit: 100_000, .. })));
+    let mut in_use: Vec<_> = (1..200_000).map(|it| create(&format!("#{it}")).unwrap()).collect();
+    assert!(matches!(create("#u"), Err(BrokerError::TooManyAddresses { limit: 200_000, .. })));
     in_use.pop();
     assert!(create("#u").is_ok());
 }

@@ -3,6 +3,7 @@
 mod consuming;
 mod depth_model;
 mod destinations;
+mod disk_limits;
 mod dispatching;
 mod durability;
 mod expiry;
@@ -17,6 +18,7 @@ mod scheduling;
 mod script;
 mod search_model;
 mod selecting;
+mod spooling;
 mod subscriptions;
 mod threads;
 mod topics;

@@ -9,10 +9,10 @@ use std::ops::Range;
 
 use fastrand::Rng;
 
-use super::rig::{self, DEAD_LETTERS, Rig, credit, destination};
+use super::rig::{self, DEAD_LETTERS, Disks, Rig, credit, destination};
 use crate::{
-    BrokerError, Client, ConsumerId, Notice, Outcome, Outgoing, Rollback, Source, Ticket,
-    TransactionId,
+    BrokerError, BrokerSettings, Client, ConsumerId, Notice, Outcome, Outgoing, Rollback, Source,
+    Ticket, TransactionId,
 };
 
 const QUEUES: [&str; 3] = ["q", "r", DEAD_LETTERS];
@@ -322,7 +322,10 @@ fn assert_nothing_is_stuck(connections: &[Connection], model: &Model) {
 
 fn run(seed: u64) {
     let random = &mut Rng::with_seed(seed);
-    let mut rig = Rig::start(Default::default(), LIMIT_BYTES);
+    let settings = BrokerSettings { memory_limit_bytes: LIMIT_BYTES, ..Default::default() };
+    let disks =
+        Disks { spool: Disks::with_spool().spool.filter(|_| seed % 2 == 1), ..Disks::with_spool() };
+    let mut rig = Rig::start_on(Default::default(), settings, disks);
     let (mut connections, mut model) = (Connection::open_all(&rig), Model::default());
     for _ in 0..STEPS {
         match random.u8(..200) {
@@ -340,7 +343,7 @@ fn run(seed: u64) {
                 rig.crash((), random);
                 connections = Connection::open_all(&rig);
             }
-            1..=2 => rig.journal.maintain().unwrap(),
+            1..=2 => rig.maintain(),
             3..=22 => {
                 flush(&mut connections, &mut model);
                 assert_nothing_is_stuck(&connections, &model);

@@ -5,11 +5,15 @@ use std::sync::{Arc, mpsc};
 use std::task::Waker;
 
 use ferrymq_message::{
-    Destination, Field, Format, FormatTag, Header, Message, Operand, Reply, Revision, Target,
+    CorrelationHash, Destination, Field, Format, FormatTag, Header, Message, Operand, Priority,
+    Reply, Revision, Target,
 };
 use ferrymq_store::disk::SimulatedDisk;
-use ferrymq_store::{Journal, JournalSettings, Store, StoreError};
+use ferrymq_store::{
+    BacklogQuery, EntryKey, Journal, JournalSettings, QueueId, Store, StoreError, SyncPolicy,
+};
 
+use crate::broker::wait_for;
 use crate::{Broker, BrokerSettings, Client, Credit, Delivery, Notice, Outcome, Source};
 
 pub const DEAD_LETTERS: &str = "ActiveMQ.DLQ";
@@ -19,6 +23,21 @@ pub struct Rig {
     pub journal: Arc<Journal>,
     pub broker: Arc<Broker>,
     pub halts: mpsc::Receiver<StoreError>,
+    pub spool: Option<Arc<Journal>>,
+    pub disks: Disks,
+}
+
+#[derive(Clone)]
+pub struct Disks {
+    pub journal: JournalSettings,
+    pub spool: Option<JournalSettings>,
+}
+
+impl Disks {
+    pub fn with_spool() -> Self {
+        let spool = JournalSettings { sync: SyncPolicy::Never, ..small_segments() };
+        Self { journal: small_segments(), spool: Some(spool) }
+    }
 }
 
 impl Rig {
@@ -27,10 +46,22 @@ impl Rig {
     }
 
     pub fn start_with(disk: SimulatedDisk, settings: BrokerSettings) -> Self {
-        let journal = Journal::open_stepped(Arc::new(disk.clone()), &small_segments());
-        let journal = Arc::new(journal.unwrap());
-        let (broker, halts) = recover_with(journal.clone(), settings);
-        Self { disk, journal, broker, halts }
+        Self::start_on(disk, settings, Disks { journal: small_segments(), spool: None })
+    }
+
+    pub fn start_on(disk: SimulatedDisk, settings: BrokerSettings, disks: Disks) -> Self {
+        let open =
+            |disk, settings| Arc::new(Journal::open_stepped(Arc::new(disk), settings).unwrap());
+        let journal = open(disk.clone(), &disks.journal);
+        let spool = disks.spool.as_ref().map(|it| open(SimulatedDisk::default(), it));
+        let (broker, halts) =
+            recover_with(journal.clone(), spool.clone().map(|it| it as _), settings);
+        Self { disk, journal, spool, broker, halts, disks }
+    }
+
+    /// What the journals' own threads would do.
+    pub fn maintain(&self) {
+        self.spool.iter().chain([&self.journal]).for_each(|journal| journal.maintain().unwrap());
     }
 
     /// Cuts the power, so that nothing which `clients` do as they go is written, and starts again.
@@ -38,7 +69,7 @@ impl Rig {
         self.disk.fail_after(0);
         drop(clients);
         self.disk.lose_power(random);
-        *self = Self::start_with(self.disk.clone(), self.broker.settings.clone());
+        *self = Self::start_on(self.disk.clone(), self.broker.settings.clone(), self.disks.clone());
     }
 }
 
@@ -51,19 +82,20 @@ pub fn recover(
     store: Arc<dyn Store>,
     memory_limit_bytes: u64,
 ) -> (Arc<Broker>, mpsc::Receiver<StoreError>) {
-    recover_with(store, BrokerSettings { memory_limit_bytes, ..BrokerSettings::default() })
+    recover_with(store, None, BrokerSettings { memory_limit_bytes, ..BrokerSettings::default() })
 }
 
 fn recover_with(
     store: Arc<dyn Store>,
+    spool: Option<Arc<dyn Store>>,
     settings: BrokerSettings,
 ) -> (Arc<Broker>, mpsc::Receiver<StoreError>) {
     let (sender, halts) = mpsc::channel();
     let on_halt = Box::new(move |cause| drop(sender.send(cause)));
-    (Broker::recover(settings, store, &[&Numbered], on_halt).unwrap(), halts)
+    (Broker::recover(settings, store, spool, &[&Numbered], on_halt).unwrap(), halts)
 }
 
-/// Each property is the message's number. A message with any properties closes its group, and
+/// Each property is the message's number, and so is its correlation id. A message with any properties closes its group, and
 /// they are the action that it asks of the scheduler.
 struct Numbered;
 
@@ -72,15 +104,18 @@ impl Format for Numbered {
         FormatTag(1)
     }
 
-    fn field<'a>(&self, message: &'a Message, _: Field) -> Operand<'a> {
-        Operand::Int(-(message.properties.len() as i32))
+    fn field<'a>(&self, message: &'a Message, field: Field) -> Operand<'a> {
+        match field {
+            Field::CorrelationId => Operand::Text(number_in(message).to_string().into()),
+            _ => Operand::Int(-(message.properties.len() as i32)),
+        }
     }
 
     fn property<'a>(&self, message: &'a Message, name: &str) -> Operand<'a> {
         match name {
             "AMQ_SCHEDULER_ACTION" => Operand::Text(String::from_utf8_lossy(&message.properties)),
             "ACTION_START_TIME" => Operand::Null,
-            _ => Operand::Long(i64::from_le_bytes(message.envelope[..].try_into().unwrap())),
+            _ => Operand::Long(number_in(message) as i64),
         }
     }
 
@@ -116,7 +151,11 @@ pub fn credit(messages: u64) -> Credit {
 
 pub fn message(number: u64, durable: bool, size_bytes: usize) -> Message {
     Message {
-        header: Header { durable, ..Header::default() },
+        header: Header {
+            durable,
+            correlation: Some(CorrelationHash::of(&number.to_string())),
+            ..Header::default()
+        },
         format: FormatTag(1),
         envelope: number.to_le_bytes().to_vec().into(),
         properties: Default::default(),
@@ -125,10 +164,13 @@ pub fn message(number: u64, durable: bool, size_bytes: usize) -> Message {
     }
 }
 
+fn number_in(message: &Message) -> u64 {
+    u64::from_le_bytes(message.envelope[..].try_into().unwrap())
+}
+
 /// Also checks that the body is the one that was sent under this number.
 pub fn number_of(delivery: &Delivery) -> u64 {
-    let Message { envelope, body, .. } = &delivery.message.message;
-    let number = u64::from_le_bytes(envelope[..].try_into().unwrap());
+    let (number, body) = (number_in(&delivery.message.message), &delivery.message.message.body);
     assert!(*body == vec![number as u8; body.len()], "message {number} has another's body");
     number
 }
@@ -161,7 +203,7 @@ pub fn receive_all(
 
 /// Consumes everything, after which no queue may have a depth and no budget a charge.
 pub fn assert_accounts_return_to_zero(broker: &Arc<Broker>) {
-    broker.store.flush();
+    broker.flush();
     let queues = broker.queue_stats().into_iter().map(|(queue, _)| queue);
     // The dead letters come last, since consuming the others may expire messages.
     for queue in queues.chain([destination(DEAD_LETTERS)]) {
@@ -169,6 +211,21 @@ pub fn assert_accounts_return_to_zero(broker: &Arc<Broker>) {
     }
     for (queue, stats) in broker.queue_stats() {
         assert_eq!((stats.depth, stats.consumers), (0, 0), "depth and consumers of {queue}");
+    }
+    // A removal that the spool never hears of would fill it in the end.
+    if let Some(spool) = &broker.spool {
+        for queue in 0..broker.next_id().min(2000) {
+            let from = EntryKey::new(Priority::DEFAULT, 0);
+            let until = EntryKey::MAX_POSITION;
+            let query =
+                BacklogQuery { queue: QueueId(queue), from, until, max_entries: 1, max_bytes: 0 };
+            let read = |reply| {
+                spool.store.read(query, reply);
+                Ok(())
+            };
+            let page = wait_for(&*spool.store, read).unwrap().unwrap();
+            assert_eq!(page.entries, [], "left in the spool");
+        }
     }
     let budgets = [&broker.memory, &broker.uncommitted, &broker.retained, &broker.intake];
     assert_eq!(budgets.map(|budget| budget.used_bytes()), [0; 4]);

@@ -119,6 +119,7 @@ impl Script {
                 self.has_halted = false;
             }
             "tick" => self.rig.broker.tick_at(later_by(now(), words.range(1).start)),
+            "maintain" => self.rig.maintain(),
             "consume" => self.consume(connection, &words),
             _ => match self.call(connection, &words) {
                 Ok(answer) => self.heard.extend(answer.map(Heard::Other)),
@@ -180,7 +181,9 @@ impl Script {
                         ..Outgoing::new(route.clone(), message(number))
                     };
                     if !client.has_room(&outgoing)? {
-                        return answer(format!("full:{number}"));
+                        let limit = client.patience(&outgoing);
+                        let limit = limit.map(|(patience, _)| format!("({patience:?})"));
+                        return answer(format!("full:{number}{}", limit.unwrap_or_default()));
                     }
                     match transaction {
                         Some(id) => client.send_in(id, outgoing)?,
@@ -268,6 +271,11 @@ impl Script {
                 None => return answer("full".into()),
             },
             "finish-frame" => drop(frames.pop()),
+            "spooled" => {
+                let queues = broker.table.read().queues();
+                let count = queues.iter().map(|it| it.stats().spooled).sum::<u64>();
+                return answer(count.to_string());
+            }
             "memory" => return answer(format!("{} KiB", broker.memory_used_bytes() >> 10)),
             "stats" => {
                 let mut queues = broker.queue_stats().into_iter();

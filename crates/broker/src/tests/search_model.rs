@@ -8,7 +8,7 @@ use fastrand::Rng;
 use ferrymq_message::{Priority, Timestamp};
 use ferrymq_selector::Selector;
 
-use super::rig::{self, Rig, credit, destination};
+use super::rig::{self, Disks, Rig, credit, destination};
 use crate::{
     BrokerSettings, Client, ConsumerId, ConsumerOptions, Notice, Outcome, Policy, PolicyRule,
     Scope, Source, Ticket,
@@ -61,7 +61,7 @@ impl World {
     fn send(&mut self, random: &mut Rng) {
         let route = self.client.route(&destination("q")).unwrap();
         self.last_number += 1;
-        let (level, durable) = ([0, 4, 4, 9][random.usize(..4)], random.u8(..10) > 0);
+        let (level, durable) = ([0, 4, 4, 9][random.usize(..4)], random.u8(..10) > 2);
         let mut message = rig::message(self.last_number, durable, random.usize(8..1500));
         message.header.priority = Priority::clamped(level.into());
         if random.u8(..15) == 0 {
@@ -124,7 +124,8 @@ impl World {
         match random.u8(..40) {
             0..10 if self.held.len() < 150 => (0..random.u8(..30)).for_each(|_| self.send(random)),
             10 => self.crash(random),
-            11..14 => self.browse(),
+            11..13 => self.browse(),
+            13 => self.rig.maintain(),
             _ if self.consumers.len() < 3 => {
                 let divisor = [1, 2, 3, 17][random.usize(..4)];
                 let selector = Some(Selector::parse(&format!("n % {divisor} = 0")).unwrap().into());
@@ -155,8 +156,10 @@ fn searches_find_exactly_the_first_matches_and_leave_the_rest_whole() {
             policies: vec![PolicyRule { scope: Scope::Queues("q".into()), policy }],
             ..BrokerSettings::default()
         };
-        let (rig, random) =
-            (Rig::start_with(Default::default(), settings), &mut Rng::with_seed(seed));
+        let (rig, random) = (
+            Rig::start_on(Default::default(), settings, Disks::with_spool()),
+            &mut Rng::with_seed(seed),
+        );
         let client = rig.broker.connect("model".into());
         let mut world =
             World { rig, client, consumers: Vec::new(), held: BTreeMap::new(), last_number: 0 };

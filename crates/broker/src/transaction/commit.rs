@@ -11,8 +11,8 @@ use super::{Enlisted, Staged, Transaction};
 use crate::address::Bound;
 use crate::broker::now;
 use crate::effects::Effects;
-use crate::publish::{Placement, Sequenced};
-use crate::queue::Item;
+use crate::publish::{Placement, Sequenced, record_arrival};
+use crate::queue::{Home, Item};
 use crate::routing::{Plan, Recipient, Visit};
 use crate::{Broker, BrokerError, Rollback};
 
@@ -53,7 +53,7 @@ impl Transaction {
         }
         let (staged, mut records) =
             (std::mem::take(&mut self.staged), std::mem::take(&mut self.records));
-        let placements = self.place(routed, staged, &sequenced, &mut records);
+        let placements = self.place(broker, routed, staged, &sequenced, &mut records)?;
         if is_known_to_store {
             let bases = placements.iter().map(|at| (at.queue.id(), at.base));
             records.push(Record::Committed(self.id, bases.collect()));
@@ -66,8 +66,8 @@ impl Transaction {
         drop(records);
 
         for Enlisted { queue, deliveries } in self.enlisted.values() {
-            queue.update(now, effects, |queue, _| {
-                deliveries.iter().for_each(|(_, (_, item))| queue.consume(item));
+            queue.update(now, effects, |queue, effects| {
+                deliveries.iter().for_each(|(_, (_, item))| queue.consume(item, effects));
             });
         }
         if !self.jobs.is_empty() {
@@ -119,12 +119,14 @@ impl Transaction {
 
     fn place<'a>(
         &'a self,
+        broker: &Broker,
         routed: Routed,
         mut staged: BTreeMap<QueueId, Staged>,
         sequenced: &Sequenced,
         records: &mut Vec<Record<'a>>,
-    ) -> Vec<Placement> {
-        let (mut placements, mut is_written) = (Vec::new(), vec![false; self.posts.len()]);
+    ) -> Result<Vec<Placement>, BrokerError> {
+        // What is new on disk: the index of its post, and its queue.
+        let (mut placements, mut arrivals) = (Vec::new(), Vec::new());
         for (id, sends) in routed.by_queue {
             let queue = Arc::clone(&sends[0].1.queue);
             let mut items = staged.remove(&id).map(|staged| staged.items).unwrap_or_default();
@@ -139,15 +141,17 @@ impl Transaction {
                 {
                     continue;
                 }
-                let mut item = bound.item(&post.body, base + offset);
+                let home = broker.home_for(&queue, &post.body, sequenced);
+                let mut item = bound.item(&post.body, base + offset, home);
                 if let Recipient::Queue { delivery_count, .. } = post.to {
                     item.entry.delivery_count = delivery_count;
                 }
-                if item.is_stored {
-                    if !std::mem::replace(&mut is_written[index], true) {
-                        records.push(Record::Stored(post.body.id, &post.body.message));
-                    }
-                    records.push(Record::Enqueued(id, item.entry.clone()));
+                if item.is_on_disk() {
+                    arrivals.push((
+                        index,
+                        id,
+                        Item { entry: item.entry.clone(), home, body: None },
+                    ));
                 }
                 items.push(item);
             }
@@ -163,6 +167,24 @@ impl Transaction {
                 placements.push(Placement { queue: Arc::clone(&queue), base, items });
             }
         }
-        placements
+        self.record_arrivals(broker, arrivals, records).map(|()| placements)
+    }
+
+    /// A message's entries follow each other, which the store writes in a few bytes each.
+    fn record_arrivals<'a>(
+        &'a self,
+        broker: &Broker,
+        mut arrivals: Vec<(usize, QueueId, Item)>,
+        records: &mut Vec<Record<'a>>,
+    ) -> Result<(), BrokerError> {
+        arrivals.sort_unstable_by_key(|(index, queue, _)| (*index, *queue));
+        let mut spooled = Vec::new();
+        for copies in arrivals.chunk_by(|one, other| one.0 == other.0) {
+            let body = &self.posts[copies[0].0].1.body;
+            let placed = || copies.iter().map(|(_, queue, item)| (*queue, item));
+            record_arrival(body, placed(), Home::Store, records);
+            record_arrival(body, placed(), Home::Spool, &mut spooled);
+        }
+        if spooled.is_empty() { Ok(()) } else { broker.append_to_spool(&spooled, None) }
     }
 }

@@ -17,7 +17,7 @@ use crate::address::Bound;
 use crate::broker::now;
 use crate::budget::{Charge, ENTRY_BYTES};
 use crate::effects::Effects;
-use crate::queue::{InFlight, Item, Lifetime, Pinned, QueueHandle};
+use crate::queue::{Home, InFlight, Item, Lifetime, Pinned, QueueHandle};
 use crate::routing::{Post, Recipient};
 use crate::schedule::NewJob;
 use crate::{Broker, BrokerError, ConsumerId, Rollback};
@@ -101,7 +101,8 @@ impl Transaction {
             return Ok(());
         };
         self.reserve(broker, ENTRY_BYTES)?;
-        let item = Item { body: None, ..Bound::to(&queue).item(&post.body, self.send_count) };
+        let item =
+            Item { body: None, ..Bound::to(&queue).item(&post.body, self.send_count, Home::Store) };
         let staged = Record::Staged(self.id, queue.id(), item.entry.clone());
         broker.append(&[Record::Stored(post.body.id, &post.body.message), staged], None)?;
         self.send_count += 1;
@@ -173,7 +174,7 @@ impl Transaction {
         let lasting = self.enlisted.values().filter(|it| it.queue.lifetime == Lifetime::Lasting);
         let items =
             lasting.flat_map(|it| it.deliveries.iter().map(|(_, (_, item))| (it.queue.id(), item)));
-        items.filter(|(_, item)| item.is_stored)
+        items.filter(|(_, item)| item.is_stored())
     }
 
     fn is_known_to_store(&self) -> bool {
@@ -192,7 +193,7 @@ impl Transaction {
                 for (consumer, delivery) in deliveries.into_iter().rev() {
                     match mode {
                         Rollback::LeaveWithConsumer => queue.restore(consumer, delivery, effects),
-                        Rollback::Requeue => queue.requeue(delivery.1, true, effects),
+                        Rollback::Requeue => queue.take_back(delivery.1, effects),
                     }
                 }
             });

@@ -7,7 +7,7 @@ use ferrymq_store::{Prepared, QueueId, Record, RecoveredTransaction};
 use foldhash::HashMap;
 
 use super::Transaction;
-use crate::queue::{Item, QueueHandle};
+use crate::queue::{Home, Item, QueueHandle};
 use crate::schedule::NewJob;
 use crate::{Broker, BrokerError, ConsumerId};
 
@@ -27,11 +27,11 @@ impl Transaction {
         let mut is_written = vec![false; self.posts.len()];
         for (index, bound) in routed.by_queue.into_values().flatten() {
             let (offset, post) = &self.posts[index];
-            if bound.stores(&post.body) {
+            if bound.queue.stores(&post.body) {
                 if !std::mem::replace(&mut is_written[index], true) {
                     records.push(Record::Stored(post.body.id, &post.body.message));
                 }
-                let item = bound.item(&post.body, *offset);
+                let item = bound.item(&post.body, *offset, Home::Store);
                 records.push(Record::Staged(self.id, bound.queue.id(), item.entry.clone()));
                 staged.push((bound.queue, item));
             }
@@ -60,7 +60,7 @@ impl Transaction {
         for (queue, entry) in recovered.staged {
             if let Some(queue) = queues.get(&queue) {
                 transaction.send_count = transaction.send_count.max(entry.key.position() + 1);
-                transaction.add_staged(queue, Item { entry, is_stored: true, body: None });
+                transaction.add_staged(queue, Item { entry, home: Home::Store, body: None });
             }
         }
         for (queue, entry) in recovered.consumed {

@@ -141,3 +141,18 @@ fn selector_can_be_shared_between_threads() {
     fn check<T: Send + Sync>() {}
     check::<Selector>();
 }
+
+#[test]
+fn correlation_id_is_required_only_where_nothing_else_can_match() {
+    for (text, required) in [
+        ("JMSCorrelationID = 'a''b'", Some("a'b")),
+        ("x > 1 AND ('a' = JMSCorrelationID AND y)", Some("a")),
+        ("JMSCorrelationID = 'a' OR x", None),
+        ("JMSCorrelationID <> 'a'", None),
+        ("NOT JMSCorrelationID = 'a'", None),
+        ("(JMSCorrelationID = 'a') = FALSE", None),
+        ("JMSType = 'a'", None),
+    ] {
+        assert_eq!(Selector::parse(text).unwrap().required_correlation_id(), required, "{text}");
+    }
+}

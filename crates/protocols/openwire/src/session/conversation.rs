@@ -122,6 +122,7 @@ impl Conversation {
             self.consumers.pull_deadline(),
             self.intake.deadline(),
             self.dismissed.deadline(),
+            self.parking.deadline(),
         ]
         .into_iter()
         .flatten()
@@ -162,6 +163,9 @@ impl Conversation {
         let turn = &mut Turn { now, output };
         self.expire_pulls(now.instant);
         self.remove_dismissed(now.instant);
+        if self.parking.deadline().is_some_and(|deadline| deadline <= now.instant) {
+            self.take_notice(Notice::Room, turn)?;
+        }
         self.update_consumers(turn.output);
 
         let mut notices = std::mem::take(&mut self.notices);

@@ -4,14 +4,15 @@
 //! producer that nothing else holds back can fill the parking space, which pauses the input.
 
 use std::collections::VecDeque;
+use std::time::Instant;
 
-use ferrymq_broker::TransactionId;
+use ferrymq_broker::{BrokerError, TransactionId};
 use foldhash::HashMap;
 
 use super::Fault;
 use super::conversation::{Answer, Conversation, Turn};
 use super::producing::{MESSAGE_BASE_BYTES, Send};
-use super::refusal::Refusal;
+use super::refusal::{Failure, Refusal};
 use crate::codec::TransactionInfo;
 
 const MAX_PARKED_BYTES: usize = 16 << 20;
@@ -29,7 +30,8 @@ impl Send {
 }
 
 enum Parked {
-    Send(Box<Send>),
+    /// With when it came.
+    Send(Box<Send>, Instant),
     /// The end, preparation or commit of a transaction.
     Step(TransactionId, Box<TransactionInfo>),
 }
@@ -37,14 +39,14 @@ enum Parked {
 impl Parked {
     fn transaction(&self) -> Option<TransactionId> {
         match self {
-            Self::Send(send) => send.transaction,
+            Self::Send(send, _) => send.transaction,
             Self::Step(transaction, _) => Some(*transaction),
         }
     }
 
     fn parked_bytes(&self) -> (usize, usize) {
         match self {
-            Self::Send(send) => send.parked_bytes(),
+            Self::Send(send, _) => send.parked_bytes(),
             Self::Step(..) => (MESSAGE_BASE_BYTES, MESSAGE_BASE_BYTES),
         }
     }
@@ -56,6 +58,8 @@ pub(super) struct Parking {
     lanes: HashMap<i64, VecDeque<Parked>>,
     parked_bytes: usize,
     unchecked_bytes: usize,
+    /// No send runs out of time before this.
+    deadline: Option<Instant>,
 }
 
 impl Parking {
@@ -63,8 +67,8 @@ impl Parking {
         self.lanes.contains_key(&session)
     }
 
-    pub fn park_send(&mut self, session: i64, send: Send) {
-        self.park(session, Parked::Send(Box::new(send)));
+    pub fn deadline(&self) -> Option<Instant> {
+        self.deadline
     }
 
     pub fn has_parked(&self) -> bool {
@@ -112,25 +116,72 @@ impl Parking {
 }
 
 impl Conversation {
+    /// For a send that has no room, or is behind one that has none.
+    pub fn park_send(
+        &mut self,
+        session: i64,
+        send: Send,
+        turn: &mut Turn<'_>,
+    ) -> Result<Answer, Failure> {
+        let now = turn.now.instant;
+        if !self.parking.is_waiting(session)
+            && let Some(error) = self.time_out(&send, now, now)
+        {
+            return self.fail_send(send, error, turn);
+        }
+        self.parking.park(session, Parked::Send(Box::new(send), now));
+        Ok(Answer::Arranged)
+    }
+
     pub fn retry_parked(&mut self, turn: &mut Turn<'_>) -> Result<(), Fault> {
+        self.parking.deadline = None;
         for (session, mut lane) in std::mem::take(&mut self.parking.lanes) {
             while let Some(parked) = lane.pop_front() {
-                if let Parked::Send(send) = &parked
+                let mut error = None;
+                if let Parked::Send(send, since) = &parked
                     && !self.has_room(send).map_err(|_| Fault::Halted)?
                 {
-                    lane.push_front(parked);
-                    self.parking.lanes.insert(session, lane);
-                    break;
+                    error = self.time_out(send, *since, turn.now.instant);
+                    if error.is_none() {
+                        lane.push_front(parked);
+                        self.parking.lanes.insert(session, lane);
+                        break;
+                    }
                 }
                 self.parking.count_unparked(&parked);
-                let (header, result) = match parked {
-                    Parked::Send(send) => (send.header, self.submit(*send, turn)),
-                    Parked::Step(_, info) => (info.header, self.take_step(&info, turn)),
+                let (header, result) = match (parked, error) {
+                    (Parked::Send(send, _), None) => (send.header, self.submit(*send, turn)),
+                    (Parked::Send(send, _), Some(error)) => {
+                        (send.header, self.fail_send(*send, error, turn))
+                    }
+                    (Parked::Step(_, info), _) => (info.header, self.take_step(&info, turn)),
                 };
                 self.conclude(header, result, turn)?;
             }
         }
         Ok(())
+    }
+
+    /// The error for a send that has had no room for too long. If that is still to come, it is
+    /// noted when.
+    fn time_out(&mut self, send: &Send, since: Instant, now: Instant) -> Option<BrokerError> {
+        let limits = send.copies.iter().filter_map(|copy| self.client.patience(copy));
+        let (patience, error) = limits.min_by_key(|(patience, _)| *patience)?;
+        let deadline = since.checked_add(patience)?;
+        if deadline <= now {
+            return Some(error);
+        }
+        self.parking.deadline = self.parking.deadline.into_iter().chain([deadline]).min();
+        None
+    }
+
+    fn fail_send(
+        &mut self,
+        send: Send,
+        error: BrokerError,
+        turn: &mut Turn<'_>,
+    ) -> Result<Answer, Failure> {
+        self.end_send(send.header, send.transaction, send.window_refund, Err(error.into()), turn)
     }
 
     /// A rollback need not wait for room for messages that it would only throw away.
@@ -145,7 +196,7 @@ impl Conversation {
         for parked in self.parking.unpark_where(|it| it.transaction().is_some_and(&is_rolled_back))
         {
             let (header, result) = match parked {
-                Parked::Send(send) => {
+                Parked::Send(send, _) => {
                     let Send { header, window_refund, .. } = *send;
                     (header, self.end_send(header, None, window_refund, Ok(Answer::Now), turn))
                 }
@@ -161,7 +212,7 @@ impl Conversation {
     pub fn hand_over_parked(&mut self) {
         let sends =
             self.parking.unpark_where(|_| true).into_iter().filter_map(|parked| match parked {
-                Parked::Send(send)
+                Parked::Send(send, _)
                     if send.transaction.is_none() && !send.header.response_required =>
                 {
                     Some(send)

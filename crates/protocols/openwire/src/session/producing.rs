@@ -125,10 +125,9 @@ impl Conversation {
                 return self.submit(send, turn);
             }
             let producer = self.producers.open.get(&producer).map(|it| it.id);
-            send.copies.iter().for_each(|copy| self.client.report_blocked(&copy.route, producer));
+            send.copies.iter().for_each(|copy| self.client.report_blocked(copy, producer));
         }
-        self.parking.park_send(lane, send);
-        Ok(Answer::Arranged)
+        self.park_send(lane, send, turn)
     }
 
     /// A client repeats a transaction only as a whole, so only `is_plain` sends need a sequence.

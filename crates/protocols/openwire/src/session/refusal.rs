@@ -111,7 +111,7 @@ impl Refusal {
             Self::Broker(
                 TooMany { .. } | TooManyAddresses { .. } | TooManySubscriptions { .. },
             )
-            | Self::Broker(TransactionTooLarge { .. } | NoRoomToBrowse(_))
+            | Self::Broker(TransactionTooLarge { .. } | NoRoomToBrowse(_) | NoRoom { .. })
             | Self::Broker(TooManyBranches { .. } | TooManyJobs { .. } | TooMuchRetained { .. }) => {
                 "javax.jms.ResourceAllocationException"
             }

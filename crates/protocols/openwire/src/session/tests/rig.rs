@@ -40,6 +40,7 @@ impl Rig {
         let broker = Broker::recover(
             limits,
             store,
+            None,
             &[&crate::OpenWireFormat],
             Box::new(move |cause| drop(halt.send(cause))),
         );

@@ -1,0 +1,103 @@
+//! Holds a producer back while there is no room for its message.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::producing::Producer;
+use super::{Client, Outgoing};
+use crate::mailbox::Mailbox;
+use crate::{BrokerError, Event, EventKind, Notice, Policy, ProducerId, Route, Shortage, WhenFull};
+
+impl Client {
+    /// Ask before each send. After a no, keep the message until [`Notice::Room`] and ask again,
+    /// for as long as [`Client::patience`] allows.
+    pub fn has_room(&mut self, outgoing: &Outgoing) -> Result<bool, BrokerError> {
+        if let Some((route, _, shortage)) = self.shortage(outgoing, Some(&self.mailbox)) {
+            if !shortage.passes_by_itself() && route.0.warned_at.take_turn() {
+                let (peer, destination) = (&self.facts.peer, route.destination());
+                tracing::warn!(
+                    "the producer at {peer} waits to send to {destination}, because {shortage}"
+                );
+            }
+            return Ok(false);
+        }
+        let broker = &self.broker;
+        let is_stored = outgoing.message.header.durable || self.is_job(outgoing);
+        let awaits_store = is_stored && broker.store.is_congested();
+        let awaits_spool = broker.spool.as_ref().is_some_and(|it| it.store.is_congested())
+            && outgoing.route.0.queues.read().iter().any(|it| broker.is_spooling(&it.queue));
+        if !awaits_store && !awaits_spool {
+            return Ok(true);
+        }
+        // One notice is enough, and each makes the session ask for every send that waits.
+        if !std::mem::replace(&mut self.awaits_store, true) {
+            let confirm = Some(self.announce(Notice::Room));
+            match awaits_store {
+                true => self.broker.append(&[], confirm)?,
+                false => self.broker.append_to_spool(&[], confirm)?,
+            }
+        }
+        self.effects.needs_flush = true;
+        Ok(false)
+    }
+
+    /// For a send that has no room: how long it may wait in all, and the error that it gets then.
+    /// `None` is for as long as it takes.
+    pub fn patience(&self, outgoing: &Outgoing) -> Option<(Duration, BrokerError)> {
+        let (route, policy, shortage) = self.shortage(outgoing, None)?;
+        match self.broker.when_full(&policy) {
+            WhenFull::Fail { after_ms } if !shortage.passes_by_itself() => {
+                let destination = route.destination().clone();
+                Some((
+                    Duration::from_millis(after_ms),
+                    BrokerError::NoRoom { destination, shortage },
+                ))
+            }
+            _ => None,
+        }
+    }
+
+    /// Says that a send has found no room.
+    pub fn report_blocked(&mut self, outgoing: &Outgoing, producer: Option<ProducerId>) {
+        let blockage = self.broker.blockage(&outgoing.route, outgoing.message.header.durable, None);
+        let Some(blockage) = blockage.filter(|it| !it.shortage.passes_by_itself()) else { return };
+        let reporter = &blockage.route.0.reporter;
+        if reporter.wants(EventKind::Full) {
+            let used_bytes = blockage.queue.stats().memory_bytes;
+            reporter.emit(EventKind::Full, |site| Event::Full { site, used_bytes });
+        }
+        if let Some(Producer { facts, .. }) = producer.and_then(|id| self.producers.get(&id)) {
+            reporter
+                .emit(EventKind::FastProducer, |site| Event::FastProducer(site, Arc::clone(facts)));
+        }
+        self.run_effects();
+    }
+
+    fn is_job(&self, outgoing: &Outgoing) -> bool {
+        outgoing.schedule.is_some() && self.broker.has_scheduler()
+    }
+
+    /// With the address that lacks it, and the policy that says what to do.
+    fn shortage(
+        &self,
+        outgoing: &Outgoing,
+        waiter: Option<&Arc<Mailbox>>,
+    ) -> Option<(Route, Arc<Policy>, Shortage)> {
+        let (Outgoing { route, message, .. }, broker) = (outgoing, &self.broker);
+        let at_route = |shortage| Some((route.clone(), Arc::clone(route.0.policy()), shortage));
+        // A job waits for room in its queues when it is due.
+        if self.is_job(outgoing) {
+            if let Some(shortage) = broker.store.fullness().map(Shortage::Store) {
+                waiter.iter().for_each(|mailbox| broker.disk_waiters.add(shortage, mailbox));
+                return at_route(shortage);
+            }
+        } else if let Some(it) = broker.blockage(route, message.header.durable, waiter) {
+            return Some((it.route, Arc::clone(&it.queue.policy), it.shortage));
+        }
+        let has_memory = match waiter {
+            Some(mailbox) => broker.memory.has_room(mailbox),
+            None => broker.memory.used_bytes() < broker.memory.limit_bytes(),
+        };
+        if has_memory { None } else { at_route(Shortage::Memory) }
+    }
+}

@@ -1,0 +1,172 @@
+//! Whether there is room for a message: in its queues, in memory and on disk.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ferrymq_store::{Fullness, Store};
+use parking_lot::Mutex;
+
+use crate::address::Bound;
+use crate::mailbox::{Mailbox, Waiters};
+use crate::queue::QueueHandle;
+use crate::{Broker, Policy, Route, WhenFull};
+
+/// For this many ticks after a wait that passes within moments, the next tick comes at once.
+const BRISK_TICKS: u32 = 500;
+
+/// What a send waits for. It prints as the cause and the way out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shortage {
+    QueueMemory,
+    Memory,
+    Store(Fullness),
+    Spool(Fullness),
+}
+
+impl Shortage {
+    /// It is then no reason to warn or to fail.
+    pub(crate) fn passes_by_itself(self) -> bool {
+        matches!(self, Self::Store(Fullness::Indexing) | Self::Spool(Fullness::Indexing))
+    }
+}
+
+impl fmt::Display for Shortage {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (store, settings, fullness) = match *self {
+            Self::QueueMemory => {
+                return f.write_str(
+                    "it has its full share of memory; consume messages, or raise queue_limit and \
+                     limit under [memory], or its memoryLimit",
+                );
+            }
+            Self::Memory => {
+                return f.write_str(
+                    "the broker has reached its memory limit; consume messages, or raise limit \
+                     under [memory] or <memoryUsage>",
+                );
+            }
+            Self::Store(fullness) => ("store", "[journal] or <storeUsage>", fullness),
+            Self::Spool(it) => ("temporary store", "[temporary_store] or <tempUsage>", it),
+        };
+        match fullness {
+            Fullness::AtLimit { limit_bytes } => write!(
+                f,
+                "the {store} has reached its limit of {limit_bytes} bytes; consume messages, or \
+                 raise limit under {settings}",
+            ),
+            Fullness::DiskFull => {
+                write!(f, "the {store}'s disk is full; consume messages, or free some space")
+            }
+            Fullness::Indexing => write!(f, "the {store} is bringing its index up to date"),
+        }
+    }
+}
+
+/// A queue that cannot take a message, and the address that feeds it.
+pub(crate) struct Blockage {
+    pub route: Route,
+    pub queue: Arc<QueueHandle>,
+    pub shortage: Shortage,
+}
+
+/// A store does not say when it has room again, so each tick looks.
+#[derive(Default)]
+pub(crate) struct DiskWaiters {
+    for_store: Mutex<Waiters>,
+    for_spool: Mutex<Waiters>,
+    brisk_ticks: AtomicU32,
+}
+
+impl DiskWaiters {
+    pub fn add(&self, shortage: Shortage, mailbox: &Arc<Mailbox>) {
+        match shortage {
+            Shortage::Store(_) => self.for_store.lock().add(mailbox),
+            Shortage::Spool(_) => self.for_spool.lock().add(mailbox),
+            Shortage::QueueMemory | Shortage::Memory => {}
+        }
+        if shortage.passes_by_itself() {
+            self.brisk_ticks.store(BRISK_TICKS, Relaxed);
+        }
+    }
+
+    pub fn take_brisk_tick(&self) -> bool {
+        self.brisk_ticks.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok()
+    }
+}
+
+impl Broker {
+    pub(crate) fn when_full(&self, policy: &Policy) -> WhenFull {
+        policy.when_full.unwrap_or(self.settings.when_full)
+    }
+
+    /// For a message of the broker's own, which the store's limit does not hold back.
+    pub(crate) fn is_full(&self, route: &Route) -> bool {
+        self.blockage(route, false, None).is_some_and(|it| !it.shortage.passes_by_itself())
+    }
+
+    /// The first queue without room that a message for `route` could reach. `waiter` hears when
+    /// that may have changed.
+    pub(crate) fn blockage(
+        &self,
+        route: &Route,
+        is_durable: bool,
+        waiter: Option<&Arc<Mailbox>>,
+    ) -> Option<Blockage> {
+        let find = |route: &Route| {
+            route.0.queues.read().iter().find_map(|bound| {
+                let shortage = self.shortage_at(route, bound, is_durable, waiter)?;
+                Some(Blockage { route: route.clone(), queue: Arc::clone(&bound.queue), shortage })
+            })
+        };
+        let blockage = match route.0.is_plain() {
+            true => find(route),
+            false => find(route).or_else(|| self.onward_routes(route).iter().find_map(find)),
+        }?;
+        if let Some(mailbox) = waiter {
+            self.disk_waiters.add(blockage.shortage, mailbox);
+            if let Shortage::Spool(_) = blockage.shortage {
+                blockage.queue.await_relief(mailbox);
+                self.memory.add_waiter(mailbox);
+            }
+        }
+        Some(blockage)
+    }
+
+    fn shortage_at(
+        &self,
+        route: &Route,
+        bound: &Bound,
+        is_durable: bool,
+        waiter: Option<&Arc<Mailbox>>,
+    ) -> Option<Shortage> {
+        let queue = &bound.queue;
+        if bound.is_skipped() {
+            if route.0.warned_at.take_turn() {
+                let (topic, queue) = (route.destination(), &queue.binding.destination);
+                let shortage = Shortage::QueueMemory;
+                tracing::warn!("{queue} misses the messages of {topic}, because {shortage}");
+            }
+            None
+        } else if !queue.has_room(waiter) {
+            Some(Shortage::QueueMemory)
+        } else if is_durable && queue.is_durable {
+            self.store.fullness().map(Shortage::Store)
+        } else {
+            let spool = self.spool.as_ref().filter(|_| self.is_spooling(queue))?;
+            spool.store.fullness().map(Shortage::Spool)
+        }
+    }
+
+    pub(crate) fn announce_disk_room(&self) {
+        let announce = |store: &dyn Store, waiters: &Mutex<Waiters>| {
+            if store.fullness().is_none() {
+                let waiting = std::mem::take(&mut *waiters.lock());
+                waiting.announce_room();
+            }
+        };
+        announce(&*self.store, &self.disk_waiters.for_store);
+        self.spool.iter().for_each(|spool| announce(&*spool.store, &self.disk_waiters.for_spool));
+    }
+}

@@ -1,0 +1,115 @@
+//! A full store holds producers back, lets consumers drain it, and recovers by itself.
+
+use ferrymq_store::{Fullness, JournalSettings};
+
+use super::rig::{self, Disks, Rig, destination};
+use super::script::{LIMIT_BYTES, check_on, check_with};
+use crate::{
+    BrokerError, BrokerSettings, Notice, Outcome, Outgoing, Policy, PolicyRule, RoutingRule, Scope,
+    Shortage, VirtualTopic, WhenFull,
+};
+
+const FAIL: WhenFull = WhenFull::Fail { after_ms: 0 };
+
+fn limited(limit_bytes: Option<u64>) -> Rig {
+    let settings =
+        BrokerSettings { memory_limit_bytes: LIMIT_BYTES, when_full: FAIL, ..Default::default() };
+    let journal = JournalSettings { limit_bytes, ..rig::small_segments() };
+    Rig::start_on(Default::default(), settings, Disks { journal, spool: None })
+}
+
+fn fill_and_drain(rig: &Rig, fullness: Fullness) {
+    let mut client = rig.broker.connect("producer".into());
+    let route = client.route(&destination("q")).unwrap();
+    let outgoing = |number| Outgoing::new(route.clone(), rig::message(number, true, 2000));
+    let mut count = 0;
+    while client.has_room(&outgoing(count)).unwrap() {
+        client.send(outgoing(count), None).unwrap();
+        rig.broker.probe_store(|| {});
+        rig.maintain();
+        count += 1;
+        assert!(count < 1000, "the store never fills");
+    }
+    let refusal =
+        BrokerError::NoRoom { destination: destination("q"), shortage: Shortage::Store(fullness) };
+    assert_eq!(client.patience(&outgoing(count)).unwrap().1, refusal);
+    rig.broker.tick();
+    assert!(rig::notices(&mut client).is_empty());
+
+    let received = rig::receive_all(&rig.broker, &destination("q"), &Outcome::Accepted);
+    assert_eq!(received, Vec::from_iter((0..count).map(|number| (number, 0))));
+    rig.broker.probe_store(|| {});
+    rig.maintain();
+    rig.broker.tick();
+    assert!(matches!(rig::notices(&mut client)[..], [Notice::Room]));
+    assert!(client.has_room(&outgoing(count)).unwrap());
+    assert!(rig.halts.try_recv().is_err());
+}
+
+#[test]
+fn store_at_its_limit() {
+    let limit_bytes = 1 << 20;
+    fill_and_drain(&limited(Some(limit_bytes)), Fullness::AtLimit { limit_bytes });
+}
+
+#[test]
+fn full_disk() {
+    let rig = limited(None);
+    rig.disk.set_capacity(Some(1 << 20));
+    fill_and_drain(&rig, Fullness::DiskFull);
+}
+
+#[test]
+fn full_store_holds_back_only_what_it_would_keep() {
+    let steps = [
+        ("subscribe c1 #t credit=9", ""),
+        ("send q 0 size=600000 ticket=1", ""),
+        ("flush", "done:1"),
+        ("send q 1", "full:1(0ns)"),
+        ("send r 1 delay=5", "full:1(0ns)"),
+        ("send r 1 transient", ""),
+        ("send #t 1", "c1:1"),
+    ];
+    check_on(limited(Some(512 << 10)), &steps);
+}
+
+#[test]
+fn destination_has_its_own_patience_or_the_brokers() {
+    let rule = |name: &str, when_full| PolicyRule {
+        scope: Scope::Queues(name.into()),
+        policy: Policy { when_full: Some(when_full), ..Policy::default() },
+    };
+    let policies = vec![rule("waits", WhenFull::Wait), rule("fails", FAIL)];
+    let when_full = WhenFull::Fail { after_ms: 3000 };
+    let settings = BrokerSettings {
+        policies,
+        when_full,
+        queue_memory_limit_bytes: Some(0),
+        ..Default::default()
+    };
+    let steps = [
+        ("send waits 0..99 transient", "full:14"),
+        ("send fails 0..99 transient", "full:14(0ns)"),
+        ("send other 0..99 transient", "full:14(3s)"),
+    ];
+    check_with(settings, &steps);
+}
+
+#[test]
+fn full_queue_of_a_virtual_topic_is_skipped_only_if_its_producers_would_fail() {
+    for (when_full, outcome) in [(FAIL, "b:220..230"), (WhenFull::Wait, "full:220")] {
+        let rule = VirtualTopic { skips_full_queues: true, renames: false, ..Default::default() };
+        let routing = vec![RoutingRule::VirtualTopic(rule)];
+        let steps = [
+            ("subscribe a Consumer.A.VirtualTopic.T", ""),
+            ("send #VirtualTopic.T 0..220 transient", ""),
+            ("subscribe b Consumer.B.VirtualTopic.T credit=99", ""),
+            ("send #VirtualTopic.T 220..230 transient", outcome),
+            (
+                "stats Consumer.A.VirtualTopic.T",
+                "depth=220 enqueued=220 accepted=0 expired=0 rejected=0",
+            ),
+        ];
+        check_with(BrokerSettings { routing, when_full, ..Default::default() }, &steps);
+    }
+}
