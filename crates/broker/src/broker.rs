@@ -21,7 +21,7 @@ use crate::plugins::Plugins;
 use crate::publish::{Sequenced, Sequencer};
 use crate::room::DiskWaiters;
 use crate::roster::Roster;
-use crate::schedule::{self, Scheduler};
+use crate::schedule::Scheduler;
 use crate::sequences::{self, Sequences};
 use crate::spool::Spool;
 use crate::timers::{Timers, Warning};
@@ -107,7 +107,6 @@ impl Broker {
             read_table(&*store, DURABLE_TABLE)?.into_iter().collect();
         let rules =
             settings.policies.iter().map(|it| (it.scope.clone(), Arc::new(it.policy.clone())));
-        let jobs = read_table(&*store, schedule::TABLE)?;
         let commits = Commits::recover(read_table(&*store, COMMITS_TABLE)?);
         let node_id = identity::node_id(&*store, recovered.term)?;
         let broker = Arc::new(Self {
@@ -142,7 +141,7 @@ impl Broker {
             let row = durable.get(&DurableDefinition::row_key(queue.binding.queue));
             broker.recover_queue(queue, row.and_then(|row| DurableDefinition::decode(row)));
         }
-        let prepared_jobs = broker.recover_jobs(jobs);
+        let prepared_jobs = broker.recover_jobs()?;
         broker.branches.lock().recover(&broker, recovered.prepared, prepared_jobs, commits);
         broker.start_logging();
         for destination in &broker.settings.destinations {

@@ -1,4 +1,5 @@
-//! Delivers the jobs that are due. A delivery, and the job's end or next due time, are one batch.
+//! Keeps the window filled, and delivers the jobs that are due. A delivery, and the job's end or
+//! next due time, are one batch.
 
 use std::sync::Arc;
 
@@ -8,40 +9,89 @@ use super::{JOB_ID_PROPERTY, Job, Key, Return, State, timing};
 use crate::Broker;
 use crate::effects::Effects;
 use crate::queue::later_by;
-use crate::reading::{Found, READ_ROUND_BYTES, READ_ROUND_ENTRIES};
+use crate::reading::Found;
 use crate::routing::{Post, Recipient};
 use crate::transaction::Transaction;
 
-/// How many of one destination's jobs go into a round before the next destination's.
-const TURN_JOBS: usize = 128;
-const ROUNDS_PER_TICK: u32 = 16;
+/// Scans and rounds of firing. The end of each starts the next, until the thread that ticked has
+/// other work to return to.
+const STEPS_PER_TICK: u32 = 32;
+
+#[derive(Default)]
+pub(super) struct Progress {
+    steps: u32,
+    is_filling_upcoming: bool,
+    is_filling_lanes: bool,
+    is_firing: bool,
+}
+
+impl Progress {
+    pub fn begin_tick(&mut self) {
+        self.steps = 0;
+    }
+
+    /// Whether the next tick should come at once.
+    pub fn is_busy(&self) -> bool {
+        let is_filling = self.is_filling_upcoming || self.is_filling_lanes;
+        self.steps >= STEPS_PER_TICK || self.is_firing || is_filling
+    }
+}
 
 impl Broker {
-    /// One round at a time. Each starts the next, until the thread has other work to return to.
-    pub(super) fn fire_due_jobs(
+    pub(super) fn advance_jobs(
         self: &Arc<Self>,
+        state: &mut State,
         now: Timestamp,
-        earlier_rounds: u32,
         effects: &mut Effects,
     ) {
-        let mut state = self.scheduler.state.lock();
-        state.is_behind = earlier_rounds == ROUNDS_PER_TICK;
-        if state.is_firing || state.is_behind {
+        if state.progress.steps >= STEPS_PER_TICK {
             return;
         }
-        while let Some((&key, job)) = state.next_unseen(now.unix_ms()) {
-            let target = job.target.clone();
-            state.ready.entry(target).or_default().push_back(key);
-            state.seen_until = key;
+        // A test may have ticked ahead of the clock.
+        let now = now.max(crate::broker::now());
+        state.window.admit_due(now.unix_ms(), |target| self.has_room_at(target));
+        self.start_firing(state, now, effects);
+        self.start_filling(state, now, effects);
+    }
+
+    fn start_filling(self: &Arc<Self>, state: &mut State, now: Timestamp, effects: &mut Effects) {
+        let rows = state.window.scan_rows();
+        if !state.progress.is_filling_upcoming
+            && let Some(from) = state.window.wanted_upcoming()
+        {
+            state.progress.is_filling_upcoming = true;
+            state.progress.steps += 1;
+            self.scan_jobs(state, (from, rows), effects, move |broker, state, stretch, effects| {
+                state.progress.is_filling_upcoming = false;
+                state.window.fill_upcoming(stretch);
+                broker.advance_jobs(state, now, effects);
+            });
         }
-        let round = self.choose_round(&mut state, now);
+        if !state.progress.is_filling_lanes
+            && let Some(from) = state.window.wanted_by_lane()
+        {
+            state.progress.is_filling_lanes = true;
+            state.progress.steps += 1;
+            self.scan_jobs(state, (from, rows), effects, move |broker, state, stretch, effects| {
+                state.progress.is_filling_lanes = false;
+                state.window.fill_lanes(stretch);
+                broker.advance_jobs(state, now, effects);
+            });
+        }
+    }
+
+    fn start_firing(self: &Arc<Self>, state: &mut State, now: Timestamp, effects: &mut Effects) {
+        if state.progress.is_firing {
+            return;
+        }
+        let round = state.window.choose_round(now.unix_ms());
         if round.is_empty() {
             return;
         }
-        state.is_firing = true;
-        let places = round.iter().map(|key| state.jobs[key].place()).collect();
+        state.progress.is_firing = true;
+        state.progress.steps += 1;
+        let places = round.iter().map(|(_, job)| job.place()).collect();
         self.read_each(places, effects, move |broker, found, effects| {
-            // A test may have ticked ahead of the clock.
             let now = now.max(crate::broker::now());
             broker.fire(round, found, now, effects);
             let broker = Arc::downgrade(broker);
@@ -49,37 +99,13 @@ impl Broker {
                 let (Some(broker), mut effects) = (broker.upgrade(), Effects::default()) else {
                     return;
                 };
-                broker.scheduler.state.lock().is_firing = false;
-                broker.fire_due_jobs(now, earlier_rounds + 1, &mut effects);
+                let mut state = broker.scheduler.state.lock();
+                state.progress.is_firing = false;
+                broker.advance_jobs(&mut state, now, &mut effects);
+                drop(state);
                 broker.run_and_flush(effects);
             }));
         });
-    }
-
-    fn choose_round(&self, state: &mut State, now: Timestamp) -> Vec<Key> {
-        let State { jobs, ready, .. } = state;
-        let (mut round, mut round_bytes) = (Vec::new(), 0);
-        ready.retain(|target, keys| {
-            let is_round_full = |round: &Vec<Key>, bytes| {
-                round.len() >= READ_ROUND_ENTRIES || bytes >= READ_ROUND_BYTES
-            };
-            if is_round_full(&round, round_bytes) || !self.has_room_at(target) {
-                return true;
-            }
-            let turn_end = round.len() + TURN_JOBS;
-            // The clock may have been put back.
-            while round.len() < turn_end
-                && !is_round_full(&round, round_bytes)
-                && let Some(key) = keys.pop_front_if(|(due_ms, _)| *due_ms <= now.unix_ms())
-            {
-                if let Some(job) = jobs.get(&key) {
-                    round_bytes += u64::from(job.size_bytes);
-                    round.push(key);
-                }
-            }
-            !keys.is_empty()
-        });
-        round
     }
 
     fn has_room_at(&self, target: &Target) -> bool {
@@ -92,7 +118,7 @@ impl Broker {
 
     fn fire(
         self: &Arc<Self>,
-        round: Vec<Key>,
+        round: Vec<(Key, Job)>,
         found: Found,
         now: Timestamp,
         effects: &mut Effects,
@@ -100,12 +126,16 @@ impl Broker {
         // Held until the batch is appended, so that a removal comes wholly before or after.
         let mut state = self.scheduler.state.lock();
         let mut batch = Transaction::new(self);
-        for (key, message) in round.into_iter().zip(found) {
-            let Some(mut job) = state.remove(key) else { continue };
-            let to = self.recipient(&job);
+        for ((key, mut job), message) in round.into_iter().zip(found) {
+            // It has been removed meanwhile, or has given way and will be read again.
+            if !state.window.is_in_lane(key, &job.target) {
+                continue;
+            }
+            let is_doomed = state.requests.doomed.contains(&job.first_key());
+            let to = if is_doomed { None } else { self.recipient(&job) };
             let next = job.schedule.next(key.0, job.repeats_left, now.unix_ms());
             let Some((message, to)) = message.zip(to) else {
-                batch.records.extend(job.removal(key.0));
+                state.remove_job(key, &job, &mut batch.records);
                 continue;
             };
             let body = self.hold(self.as_delivered(&job, message, now));
@@ -113,12 +143,12 @@ impl Broker {
             match next {
                 Some((due_ms, repeats_left)) => {
                     job.repeats_left = repeats_left;
-                    batch.records.extend([job.row_deletion(key.0), job.row(due_ms, None)]);
-                    state.insert(due_ms, job);
+                    state.move_job((key, job), due_ms, &mut batch.records);
                 }
-                None => batch.records.extend(job.removal(key.0)),
+                None => state.remove_job(key, &job, &mut batch.records),
             }
         }
+        state.record_tally(&mut batch.records);
         // It fails only by halting the broker.
         let _ = batch.commit(self, || {}, effects);
     }
@@ -139,7 +169,10 @@ impl Broker {
     fn as_delivered(&self, job: &Job, mut message: Message, now: Timestamp) -> Message {
         let mut revision = Revision {
             id: (!job.schedule.fires_once()).then(|| self.mint_id()),
-            set_properties: vec![(JOB_ID_PROPERTY.to_owned(), Value::Text(self.job_name(job.id)))],
+            set_properties: vec![(
+                JOB_ID_PROPERTY.to_owned(),
+                Value::Text(self.job_name(job.first_key())),
+            )],
             removed_properties: timing::PROPERTIES,
             ..Revision::default()
         };

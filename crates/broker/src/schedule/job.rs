@@ -6,22 +6,36 @@ use bytes::{Buf, BufMut, Bytes};
 use ferrymq_message::{Destination, Priority, RoutingType, Target, Timestamp};
 use ferrymq_store::{EntryKey, QueueId, Record, Row, TableId, TransactionId};
 
-use super::Schedule;
+use super::{Key, Schedule};
 use crate::queue::{Home, Item};
 use crate::reading::{Homes, Place};
 use crate::{Broker, Charge, HeldMessage};
 
 /// A due time and a job's id, each a big-endian `u64` → the [`Job`].
-pub(crate) const TABLE: TableId = TableId(4);
+pub(super) const TABLE: TableId = TableId(4);
+/// The id of a job that has repeated, big-endian → its present due time, little-endian.
+pub(super) const MOVES_TABLE: TableId = TableId(7);
 /// The due time of a job whose transaction is prepared.
-const UNDECIDED: u64 = u64::MAX;
-/// What a job costs here and in the store's index, beside its texts.
-const JOB_BYTES: u64 = 640;
+pub(super) const UNDECIDED: u64 = u64::MAX;
+/// What a job costs in memory, beside its texts.
+pub(super) const JOB_BYTES: u64 = 640;
 const ENDLESS: u32 = u32::MAX;
 
 const TOPIC: u8 = 1;
 const TEMPORARY: u8 = 2;
 const RETAINED: u8 = 4;
+
+pub(super) fn encode_key((due_ms, id): Key) -> Bytes {
+    [due_ms.to_be_bytes(), id.to_be_bytes()].concat().into()
+}
+
+pub(super) fn decode_key(mut key: &[u8]) -> Option<Key> {
+    Some((key.try_get_u64().ok()?, key.try_get_u64().ok()?))
+}
+
+pub(super) fn id_key(id: u64) -> Bytes {
+    Bytes::copy_from_slice(&id.to_be_bytes())
+}
 
 /// Makes a job a redelivery, to the one queue that the message was in.
 #[derive(Clone, Copy)]
@@ -31,21 +45,35 @@ pub(crate) struct Return {
 }
 
 /// Stored little-endian: a byte of flags; as `u64` the prepared transaction and the queue to
-/// return to (0 for none), the delay and the period; as `u32` the delivery count, the size, the
-/// repeats and those left; then the destination and the cron expression, each after a `u32` length.
+/// return to (0 for none), the first due time, the delay and the period; as `u32` the delivery
+/// count, the size, the repeats and those left; then the destination and the cron expression, each
+/// after a `u32` length.
+#[derive(Clone)]
 pub(crate) struct Job {
     /// Also that of its stored body, and the body's position.
     pub(super) id: u64,
+    /// 0 until its time starts to run.
+    pub(super) first_due_ms: u64,
     pub(super) target: Target,
     pub(super) is_retained: bool,
     pub(super) returns: Option<Return>,
     pub(super) schedule: Schedule,
     pub(super) repeats_left: Option<u32>,
     pub(super) size_bytes: u32,
-    charges: Vec<Charge>,
+    /// `None` with a store that is not persistent, where the stored job's charge covers it.
+    charge: Option<Arc<Charge>>,
 }
 
 impl Job {
+    pub(super) fn first_key(&self) -> Key {
+        (self.first_due_ms, self.id)
+    }
+
+    /// What it costs in a store that is not persistent.
+    pub(super) fn stored_bytes(&self) -> u64 {
+        self.row_bytes() + u64::from(self.size_bytes)
+    }
+
     pub(super) fn place(&self) -> Place {
         Place {
             queue: QueueId::SCHEDULE,
@@ -63,7 +91,7 @@ impl Job {
             vec![flags.iter().filter(|(is_set, _)| *is_set).map(|(_, bit)| bit).sum()];
         let (transaction, queue) =
             (prepared.map_or(0, |it| it.0), returns.map_or(0, |it| it.queue.0));
-        for long in [transaction, queue, schedule.delay_ms, schedule.period_ms] {
+        for long in [transaction, queue, self.first_due_ms, schedule.delay_ms, schedule.period_ms] {
             row.put_u64_le(long);
         }
         let [repeats, left] = [schedule.repeats, self.repeats_left].map(|it| it.unwrap_or(ENDLESS));
@@ -74,18 +102,28 @@ impl Job {
             row.put_u32_le(text.len() as u32);
             row.put_slice(text.as_bytes());
         }
-        Record::RowPut { table: TABLE, key: self.row_key(due_ms), value: row.into() }
+        Record::RowPut { table: TABLE, key: encode_key((due_ms, self.id)), value: row.into() }
     }
 
-    pub(super) fn decode(
-        broker: &Broker,
-        (key, row): &Row,
-    ) -> Option<(u64, Option<TransactionId>, Self)> {
-        let (mut key, mut row) = (&key[..], &row[..]);
-        let (due_ms, id, flags) =
-            (key.try_get_u64().ok()?, key.try_get_u64().ok()?, row.try_get_u8().ok()?);
+    pub(super) fn move_row(&self, due_ms: u64) -> Record<'static> {
+        let value = Bytes::copy_from_slice(&due_ms.to_le_bytes());
+        Record::RowPut { table: MOVES_TABLE, key: id_key(self.id), value }
+    }
+
+    pub(super) fn read(broker: &Broker, row: &Row) -> Option<(Key, Option<TransactionId>, Self)> {
+        let Some((key, transaction, job)) = Self::decode(row) else {
+            tracing::error!("a scheduled job cannot be read, and stays in the store");
+            return None;
+        };
+        Some((key, transaction, job.charged(broker)))
+    }
+
+    fn decode((key, row): &Row) -> Option<(Key, Option<TransactionId>, Self)> {
+        let (key, mut row) = (decode_key(key)?, &row[..]);
+        let flags = row.try_get_u8().ok()?;
         let mut long = || row.try_get_u64_le().ok();
-        let (transaction, queue, delay_ms, period_ms) = (long()?, long()?, long()?, long()?);
+        let (transaction, queue) = (long()?, long()?);
+        let (first_due_ms, delay_ms, period_ms) = (long()?, long()?, long()?);
         let mut int = || row.try_get_u32_le().ok();
         let (delivery_count, size_bytes, repeats, left) = (int()?, int()?, int()?, int()?);
         let mut text = || {
@@ -97,7 +135,8 @@ impl Job {
             if flags & TOPIC != 0 { Destination::multicast } else { Destination::anycast }(name);
         let [repeats, repeats_left] = [repeats, left].map(|it| (it != ENDLESS).then_some(it));
         let job = Self {
-            id,
+            id: key.1,
+            first_due_ms,
             target: Target { destination, is_temporary: flags & TEMPORARY != 0 },
             is_retained: flags & RETAINED != 0,
             returns: (queue != 0).then_some(Return { queue: QueueId(queue), delivery_count }),
@@ -109,46 +148,43 @@ impl Job {
             },
             repeats_left,
             size_bytes,
-            charges: Vec::new(),
+            charge: None,
         };
-        Some((
-            due_ms,
-            (transaction != 0).then_some(TransactionId(transaction)),
-            job.charged(broker),
-        ))
+        Some((key, (transaction != 0).then_some(TransactionId(transaction)), job))
     }
 
     pub(super) fn row_deletion(&self, due_ms: u64) -> Record<'static> {
-        Record::RowDeleted { table: TABLE, key: self.row_key(due_ms) }
+        Record::RowDeleted { table: TABLE, key: encode_key((due_ms, self.id)) }
     }
 
     pub(super) fn removal(&self, due_ms: u64) -> [Record<'static>; 2] {
         [self.row_deletion(due_ms), Record::Removed(QueueId::SCHEDULE, self.entry_key())]
     }
 
-    fn charged(mut self, broker: &Broker) -> Self {
+    fn row_bytes(&self) -> u64 {
         let texts = self.target.destination.address.len()
             + self.schedule.cron.as_deref().map_or(0, str::len);
-        let body_bytes = if broker.store.is_persistent() { 0 } else { self.size_bytes.into() };
-        let bytes = JOB_BYTES + 2 * texts as u64 + body_bytes;
-        self.charges = vec![broker.memory.charge(bytes), broker.scheduler.budget.charge(bytes)];
+        JOB_BYTES + 2 * texts as u64
+    }
+
+    fn charged(mut self, broker: &Broker) -> Self {
+        let charge = || Arc::new(broker.memory.charge(self.row_bytes()));
+        self.charge = broker.store.is_persistent().then(charge);
         self
     }
 
     fn entry_key(&self) -> EntryKey {
         EntryKey::new(Priority::DEFAULT, self.id)
     }
-
-    fn row_key(&self, due_ms: u64) -> Bytes {
-        [due_ms.to_be_bytes(), self.id.to_be_bytes()].concat().into()
-    }
 }
 
 /// A job whose time has not started to run.
 pub(crate) struct NewJob {
-    pub(super) job: Job,
+    job: Job,
     /// Until its transaction is prepared.
     body: Option<Arc<HeldMessage>>,
+    /// The tally takes these over at the commit.
+    _charges: Vec<Charge>,
 }
 
 impl NewJob {
@@ -160,19 +196,20 @@ impl NewJob {
     ) -> Self {
         let job = Job {
             id: body.id.0,
+            first_due_ms: 0,
             target,
             is_retained: false,
             returns: None,
             repeats_left: schedule.repeats,
             schedule,
             size_bytes: body.message.size_bytes().try_into().unwrap_or(u32::MAX),
-            charges: Vec::new(),
+            charge: None,
         };
-        Self { job: job.charged(broker), body: Some(body) }
+        Self { body: Some(body), ..Self::written(broker, job.charged(broker)) }
     }
 
-    pub(super) fn written(job: Job) -> Self {
-        Self { job, body: None }
+    pub(super) fn written(broker: &Broker, job: Job) -> Self {
+        Self { _charges: broker.charge_for_stored_jobs(job.stored_bytes()), job, body: None }
     }
 
     pub fn retained(mut self, is_retained: bool) -> Self {
@@ -198,15 +235,20 @@ impl NewJob {
         records.push(self.job.row(UNDECIDED, Some(transaction)));
     }
 
-    /// Returns its due time.
-    pub fn record_commit<'a>(&'a self, now: Timestamp, records: &mut Vec<Record<'a>>) -> u64 {
+    /// Returns it with its due time.
+    pub(super) fn record_commit<'a>(
+        &'a self,
+        now: Timestamp,
+        records: &mut Vec<Record<'a>>,
+    ) -> Job {
         match self.body {
             Some(_) => self.record_body(records),
             None => records.push(self.job.row_deletion(UNDECIDED)),
         }
-        let due_ms = self.job.schedule.first_due_ms(now.unix_ms());
-        records.push(self.job.row(due_ms, None));
-        due_ms
+        let first_due_ms = self.job.schedule.first_due_ms(now.unix_ms());
+        let job = Job { first_due_ms, ..self.job.clone() };
+        records.push(job.row(first_due_ms, None));
+        job
     }
 
     pub fn record_rollback(&self, records: &mut Vec<Record<'_>>) {

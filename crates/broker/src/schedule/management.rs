@@ -1,43 +1,66 @@
-//! Browsing and removing jobs, by requests to `ActiveMQ.Scheduler.Management`.
+//! Requests to `ActiveMQ.Scheduler.Management`, and the removals among them.
+//!
+//! They are served one at a time and in order, each in rounds of bounded size.
 
-use std::ops::RangeInclusive;
+use std::collections::VecDeque;
+use std::ops::Range;
 use std::sync::Arc;
 
-use ferrymq_message::{Format, Message, Revision, Value};
+use bytes::Buf;
+use ferrymq_message::{Format, Message};
 use foldhash::HashSet;
 
+use super::browsing::Browse;
+use super::job::{MOVES_TABLE, id_key};
+use super::scanning::Stretch;
 use super::timing::integer_property;
-use super::{JOB_ID_PROPERTY, Key, State};
+use super::{END, JOB_ID_PROPERTY, Job, Key, State};
 use crate::effects::{Afterwards, Effects};
-use crate::reading::{Found, READ_ROUND_BYTES, READ_ROUND_ENTRIES};
-use crate::requests::REPLY_TYPE;
-use crate::{Broker, BrokerError, Route};
+use crate::{Broker, BrokerError, Charge};
 
 const ADDRESS: &str = "ActiveMQ.Scheduler.Management";
 const ACTION: &str = "AMQ_SCHEDULER_ACTION";
 const START_TIME: &str = "ACTION_START_TIME";
 const END_TIME: &str = "ACTION_END_TIME";
-const MAX_PAUSED_BROWSES: usize = 64;
-/// A removal of more is written as several batches.
-const BATCH_JOBS: usize = 10_000;
+/// What a request costs while it waits, so that the memory limit bounds their number.
+const REQUEST_BYTES: u64 = 512;
 
 pub(crate) fn is_management(name: &str) -> bool {
     name.get(..ADDRESS.len()).is_some_and(|start| start.eq_ignore_ascii_case(ADDRESS))
 }
 
-pub(super) struct Browse {
-    reply_to: Route,
-    rest: RangeInclusive<Key>,
-    /// These may fire, and come again further on.
-    listed_repeating: HashSet<u64>,
-    /// Runs at the end, or at the first pause, since the requester may not read until then.
-    afterwards: Option<Afterwards>,
+#[derive(Default)]
+pub(super) struct Requests {
+    waiting: VecDeque<(Request, Charge)>,
+    is_serving: bool,
+    /// Each waits for room for its replies.
+    pub paused: Vec<Browse>,
+    /// The first keys of the jobs that waiting requests name. Such a job does not fire, and so
+    /// does not move while it is looked up.
+    pub doomed: HashSet<Key>,
 }
 
-impl State {
-    fn keys_within(&self, keys: &RangeInclusive<Key>) -> impl Iterator<Item = Key> {
-        let range = (!keys.is_empty()).then(|| self.jobs.range(keys.clone()));
-        range.into_iter().flatten().map(|(key, _)| *key)
+pub(super) enum Request {
+    Browse(Browse),
+    /// By the job's first key.
+    Remove(Key, Afterwards),
+    RemoveAll(Span, Afterwards),
+}
+
+/// The jobs that a request has yet to cover.
+pub(super) struct Span {
+    pub keys: Range<Key>,
+    /// Those from here on were sent after the request.
+    later_id: u64,
+}
+
+impl Span {
+    /// Moves past the stretch, and returns the jobs that it has covered.
+    pub fn take(&mut self, stretch: Stretch) -> Vec<(Key, Job)> {
+        let is_covered = |(key, _): &(Key, Job)| self.keys.contains(key) && key.1 < self.later_id;
+        let covered = stretch.jobs.into_iter().filter(is_covered).collect();
+        self.keys.start = stretch.keys.end;
+        covered
     }
 }
 
@@ -51,101 +74,138 @@ impl Broker {
     ) -> Result<(), BrokerError> {
         let time = |name| integer_property(format, request, name);
         let keys = match time(START_TIME)?.zip(time(END_TIME)?) {
-            Some((start_ms, end_ms)) => {
-                (start_ms.max(0) as u64, 0)..=(end_ms.max(0) as u64, u64::MAX)
-            }
-            None => (0, 0)..=(u64::MAX, u64::MAX),
+            Some((start_ms, end_ms)) => (start_ms.max(0) as u64, 0)..(end_ms.max(0) as u64 + 1, 0),
+            None => (0, 0)..END,
         };
-        match format.property(request, ACTION).as_text() {
+        let span = Span { keys, later_id: self.next_id() };
+        let request = match format.property(request, ACTION).as_text() {
             Some("BROWSE") => {
                 let reply_to = format
                     .reply_to(request)
                     .ok_or(BrokerError::BadJobRequest("has no reply-to"))?;
-                let reply_to = self.route_to(&reply_to)?;
-                let last = self.scheduler.state.lock().jobs.last_key_value().map(|(key, _)| *key);
-                let rest = *keys.start()..=last.unwrap_or_default().min(*keys.end());
-                let (listed_repeating, afterwards) = (HashSet::default(), Some(afterwards));
-                self.continue_browse(
-                    Browse { reply_to, rest, listed_repeating, afterwards },
-                    effects,
-                );
-                return Ok(());
+                Request::Browse(Browse::new(self.route_to(&reply_to)?, span, afterwards))
             }
             Some("REMOVE") => {
                 let name = format.property(request, JOB_ID_PROPERTY);
                 let name =
                     name.as_text().ok_or(BrokerError::BadJobRequest("has no scheduledJobId"))?;
-                let id = name.rsplit(':').next().and_then(|number| number.parse().ok());
-                let mut state = self.scheduler.state.lock();
-                let id = id.filter(|id| self.job_name(*id) == name);
-                let key = id.and_then(|id| Some((*state.due_times.get(&id)?, id)));
-                self.remove_jobs(&mut state, &Vec::from_iter(key))?;
+                let Some(first_key) = self.first_key_of(name) else {
+                    effects.afterwards.push(afterwards);
+                    return Ok(());
+                };
+                Request::Remove(first_key, afterwards)
             }
-            Some("REMOVEALL") => {
-                let mut state = self.scheduler.state.lock();
-                let keys: Vec<Key> = state.keys_within(&keys).collect();
-                keys.chunks(BATCH_JOBS).try_for_each(|keys| self.remove_jobs(&mut state, keys))?;
-            }
+            Some("REMOVEALL") => Request::RemoveAll(span, afterwards),
             _ => return Err(BrokerError::BadJobRequest("has no known AMQ_SCHEDULER_ACTION")),
+        };
+        let mut state = self.scheduler.state.lock();
+        if let Request::Remove(first_key, _) = request {
+            state.requests.doomed.insert(first_key);
         }
-        effects.afterwards.push(afterwards);
+        self.add_request(&mut state, request, effects);
         Ok(())
     }
 
-    fn remove_jobs(&self, state: &mut State, keys: &[Key]) -> Result<(), BrokerError> {
-        let removals = keys.iter().filter_map(|key| Some(state.remove(*key)?.removal(key.0)));
-        self.append(&Vec::from_iter(removals.flatten()), None)
+    pub(super) fn add_request(
+        self: &Arc<Self>,
+        state: &mut State,
+        request: Request,
+        effects: &mut Effects,
+    ) {
+        state.requests.waiting.push_back((request, self.memory.charge(REQUEST_BYTES)));
+        self.serve_requests(state, effects);
     }
 
-    pub(super) fn continue_browse(self: &Arc<Self>, mut browse: Browse, effects: &mut Effects) {
-        let mut state = self.scheduler.state.lock();
-        let (mut round, mut round_bytes) = (Vec::new(), 0);
-        let unlisted =
-            state.keys_within(&browse.rest).filter(|(_, id)| !browse.listed_repeating.contains(id));
-        for key in unlisted.take(READ_ROUND_ENTRIES) {
-            if round_bytes >= READ_ROUND_BYTES {
-                break;
-            }
-            round_bytes += u64::from(state.jobs[&key].size_bytes);
-            round.push(key);
+    /// Starts a round, unless one is under way. Each ends with [`Self::end_round`].
+    fn serve_requests(self: &Arc<Self>, state: &mut State, effects: &mut Effects) {
+        while !state.requests.is_serving
+            && let Some((request, _)) = state.requests.waiting.pop_front()
+        {
+            state.requests.is_serving = match request {
+                Request::Browse(browse) => self.browse_jobs(state, browse, effects),
+                Request::Remove(first_key, afterwards) => {
+                    self.remove_named_job(first_key, afterwards, effects);
+                    true
+                }
+                Request::RemoveAll(span, afterwards) => {
+                    self.remove_span(state, span, afterwards, effects);
+                    true
+                }
+            };
         }
-        let Some(&(due_ms, id)) = round.last().filter(|_| !browse.reply_to.is_stale()) else {
-            return effects.afterwards.extend(browse.afterwards);
-        };
-        if self.is_full(&browse.reply_to) {
-            effects.afterwards.extend(browse.afterwards.take());
-            if state.paused_browses.len() >= MAX_PAUSED_BROWSES {
-                let reply_to = state.paused_browses.remove(0).reply_to;
-                tracing::warn!(
-                    "gave up listing the scheduled jobs to {}, which is full; consume from it",
-                    reply_to.target(),
+    }
+
+    /// What is left of the request goes before the others.
+    pub(super) fn end_round(
+        self: &Arc<Self>,
+        state: &mut State,
+        rest: Option<Request>,
+        effects: &mut Effects,
+    ) {
+        if let Some(rest) = rest {
+            state.requests.waiting.push_front((rest, self.memory.charge(REQUEST_BYTES)));
+        }
+        state.requests.is_serving = false;
+        self.serve_requests(state, effects);
+    }
+
+    fn remove_named_job(
+        self: &Arc<Self>,
+        first_key @ (first_due_ms, id): Key,
+        afterwards: Afterwards,
+        effects: &mut Effects,
+    ) {
+        self.scan_rows(
+            (MOVES_TABLE, id_key(id), 1),
+            effects,
+            move |broker, state, rows, effects| {
+                let moved = rows.first().filter(|(key, row)| *key == id_key(id) && row.len() == 8);
+                let due_ms = moved.map_or(first_due_ms, |(_, row)| (&row[..]).get_u64_le());
+                let question = ((due_ms, id), 1);
+                broker.scan_jobs(
+                    state,
+                    question,
+                    effects,
+                    move |broker, state, stretch, effects| {
+                        let named =
+                            stretch.jobs.into_iter().find(|(_, it)| it.first_key() == first_key);
+                        broker.remove_jobs(state, named.as_slice());
+                        state.requests.doomed.remove(&first_key);
+                        effects.afterwards.push(afterwards);
+                        broker.end_round(state, None, effects);
+                    },
                 );
+            },
+        );
+    }
+
+    /// A job that repeats meanwhile moves to a later key, so it does not slip behind the scan.
+    fn remove_span(
+        self: &Arc<Self>,
+        state: &mut State,
+        mut span: Span,
+        afterwards: Afterwards,
+        effects: &mut Effects,
+    ) {
+        let question = (span.keys.start, state.window.scan_rows());
+        self.scan_jobs(state, question, effects, move |broker, state, stretch, effects| {
+            broker.remove_jobs(state, &span.take(stretch));
+            if span.keys.is_empty() {
+                effects.afterwards.push(afterwards);
+                broker.end_round(state, None, effects);
+            } else {
+                broker.end_round(state, Some(Request::RemoveAll(span, afterwards)), effects);
             }
-            return state.paused_browses.push(browse);
-        }
-        browse.rest = (due_ms, id + 1)..=*browse.rest.end();
-        let repeating = round.iter().filter(|key| !state.jobs[key].schedule.fires_once());
-        browse.listed_repeating.extend(repeating.map(|(_, id)| id));
-        let places = round.iter().map(|key| state.jobs[key].place()).collect();
-        self.read_each(places, effects, move |broker, found, effects| {
-            broker.list_jobs(&browse.reply_to, &round, found, effects);
-            broker.continue_browse(browse, effects);
         });
     }
 
-    fn list_jobs(&self, reply_to: &Route, round: &[Key], found: Found, effects: &mut Effects) {
-        for ((_, id), message) in round.iter().zip(found) {
-            let Some(mut message) = message else { continue };
-            (message.header.durable, message.header.expires_at) = (false, None);
-            let revision = Revision {
-                id: Some(self.mint_id()),
-                destination: Some(reply_to.target().clone()),
-                type_name: Some(REPLY_TYPE),
-                set_properties: vec![(JOB_ID_PROPERTY.to_owned(), Value::Text(self.job_name(*id)))],
-                ..Revision::default()
-            };
-            self.formats.revise(&mut message, &revision);
-            self.post(reply_to, message, effects);
+    fn remove_jobs(&self, state: &mut State, jobs: &[(Key, Job)]) {
+        if !jobs.is_empty() {
+            let mut records = Vec::new();
+            jobs.iter().for_each(|(key, job)| state.remove_job(*key, job, &mut records));
+            state.record_tally(&mut records);
+            // It fails only by halting the broker, after which nothing is confirmed.
+            let _ = self.append(&records, None);
         }
     }
 }

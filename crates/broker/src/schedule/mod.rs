@@ -1,98 +1,95 @@
 //! Messages that are delivered later, or again and again.
 //!
-//! A job's body waits in the store, under [`QueueId::SCHEDULE`](ferrymq_store::QueueId::SCHEDULE).
-//! Its row in the table of due times is also kept in memory.
+//! A job's body waits in the store, under [`QueueId::SCHEDULE`](ferrymq_store::QueueId::SCHEDULE),
+//! and its row in the table of due times. Only a window of the earliest rows is in memory.
 
+mod browsing;
+mod changes;
 mod firing;
 mod job;
 mod management;
+mod scanning;
 mod timing;
+mod window;
 
-use std::collections::{BTreeMap, VecDeque};
-use std::ops::Bound::{Excluded, Included};
 use std::sync::Arc;
 
-use ferrymq_message::{Target, Timestamp};
-use ferrymq_store::{Confirm, Row, TransactionId};
+use bytes::Bytes;
+use ferrymq_message::Timestamp;
+use ferrymq_store::{Confirm, StoreError, TransactionId};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use crate::broker::now;
+use crate::broker::{now, wait_for};
 use crate::budget::Budget;
 use crate::effects::Effects;
 use crate::publish::Published;
-use crate::{Broker, BrokerError, Sequence};
-use job::Job;
-pub(crate) use job::{NewJob, Return, TABLE};
-use management::Browse;
+use crate::{Broker, BrokerError, Charge, Sequence};
+use changes::Tally;
+use firing::Progress;
+use job::{JOB_BYTES, Job, MOVES_TABLE, TABLE, UNDECIDED, encode_key};
+pub(crate) use job::{NewJob, Return};
+use management::Requests;
 pub(crate) use management::is_management;
+use scanning::Scans;
 pub use timing::Schedule;
+use window::Window;
 
 /// Names the job that a message has come from. Such a message is not scheduled again.
 pub(crate) const JOB_ID_PROPERTY: &str = "scheduledJobId";
+const MAX_WINDOW_JOBS: u64 = 4096;
 
 /// When a job is due, in milliseconds since 1970, and its id.
 type Key = (u64, u64);
 
+/// After every job whose time runs, and before those of prepared transactions.
+const END: Key = (UNDECIDED, 0);
+
+fn after((due_ms, id): Key) -> Key {
+    (due_ms, id + 1)
+}
+
 pub(crate) struct Scheduler {
     state: Mutex<State>,
-    /// The part of the broker's memory that jobs hold.
+    /// The part of the broker's memory that jobs hold in a store that is not persistent.
     budget: Arc<Budget>,
 }
 
-#[derive(Default)]
 struct State {
-    jobs: BTreeMap<Key, Job>,
-    due_times: HashMap<u64, u64>,
-    /// The jobs that have fallen due, by destination, so that a full one holds up no other. Some
-    /// may have been removed since.
-    ready: HashMap<Target, VecDeque<Key>>,
-    /// Every job up to here is in `ready`, or being fired.
-    seen_until: Key,
-    is_firing: bool,
-    /// The last rounds have left jobs that could fire.
-    is_behind: bool,
-    /// Each waits for room for its replies.
-    paused_browses: Vec<Browse>,
-}
-
-impl State {
-    fn insert(&mut self, due_ms: u64, job: Job) {
-        let key = (due_ms, job.id);
-        if key <= self.seen_until {
-            self.ready.entry(job.target.clone()).or_default().push_back(key);
-        }
-        self.due_times.insert(job.id, due_ms);
-        self.jobs.insert(key, job);
-    }
-
-    fn remove(&mut self, key: Key) -> Option<Job> {
-        let job = self.jobs.remove(&key)?;
-        self.due_times.remove(&job.id);
-        Some(job)
-    }
-
-    fn next_unseen(&self, until_ms: u64) -> Option<(&Key, &Job)> {
-        let until = (until_ms, u64::MAX).max(self.seen_until);
-        self.jobs.range((Excluded(self.seen_until), Included(until))).next()
-    }
+    window: Window,
+    scans: Scans,
+    tally: Tally,
+    progress: Progress,
+    requests: Requests,
 }
 
 impl Scheduler {
     pub fn new(limit_bytes: u64) -> Self {
-        Self { state: Mutex::default(), budget: Budget::new(limit_bytes) }
+        let window_jobs = (limit_bytes / 8 / JOB_BYTES).clamp(1, MAX_WINDOW_JOBS);
+        let state = State {
+            window: Window::new(window_jobs as usize, true),
+            scans: Scans::default(),
+            tally: Tally::default(),
+            progress: Progress::default(),
+            requests: Requests::default(),
+        };
+        Self { state: Mutex::new(state), budget: Budget::new(limit_bytes) }
     }
 
-    /// Each has been appended, with this due time.
-    pub fn start_jobs(&self, jobs: impl IntoIterator<Item = (u64, NewJob)>) {
-        let mut state = self.state.lock();
-        jobs.into_iter().for_each(|(due_ms, new)| state.insert(due_ms, new.job));
+    #[cfg(test)]
+    pub fn set_window_size(&self, jobs: usize) {
+        self.state.lock().window.size = jobs;
+    }
+
+    #[cfg(test)]
+    pub fn jobs_in_window(&self) -> usize {
+        self.state.lock().window.job_count()
     }
 
     pub fn next_due_ms(&self) -> Option<u64> {
         let state = self.state.lock();
-        let unseen = || state.next_unseen(u64::MAX).map(|((due_ms, _), _)| *due_ms);
-        (state.is_behind || state.is_firing).then_some(0).or_else(unseen)
+        let due_ms = if state.progress.is_busy() { 0 } else { state.window.next_due_ms() };
+        (due_ms < END.0).then_some(due_ms)
     }
 
     pub fn check_room(&self) -> Result<(), BrokerError> {
@@ -110,29 +107,35 @@ impl Broker {
     }
 
     pub fn job_count(&self) -> usize {
-        self.scheduler.state.lock().jobs.len()
+        self.scheduler.state.lock().tally.count as usize
     }
 
-    /// Returns those that wait for a prepared transaction.
-    pub(crate) fn recover_jobs(&self, rows: Vec<Row>) -> HashMap<TransactionId, Vec<NewJob>> {
-        let (mut state, mut prepared) =
-            (self.scheduler.state.lock(), HashMap::<_, Vec<_>>::default());
-        for row in rows {
-            match Job::decode(self, &row) {
-                Some((due_ms, None, job)) => state.insert(due_ms, job),
-                Some((_, Some(id), job)) => {
-                    prepared.entry(id).or_default().push(NewJob::written(job))
-                }
-                None => tracing::error!("a scheduled job cannot be read, and stays in the store"),
+    /// Returns those that wait for a prepared transaction. The others are read when ticks ask.
+    pub(crate) fn recover_jobs(&self) -> Result<HashMap<TransactionId, Vec<NewJob>>, StoreError> {
+        let scan = |table, from, max_rows| {
+            wait_for(&*self.store, |reply| {
+                self.store.scan(table, from, max_rows, reply);
+                Ok(())
+            })?
+        };
+        let tally = Tally::recover(self, scan(MOVES_TABLE, Bytes::new(), 1)?.first());
+        let mut prepared = HashMap::<_, Vec<_>>::default();
+        // The limit on open transactions bounds these.
+        for row in scan(TABLE, encode_key(END), usize::MAX)? {
+            if let Some((_, Some(id), job)) = Job::read(self, &row) {
+                prepared.entry(id).or_default().push(NewJob::written(self, job));
             }
         }
-        if !self.has_scheduler() && !state.jobs.is_empty() {
+        if !self.has_scheduler() && tally.count > 0 {
             tracing::warn!(
                 "{} scheduled job(s) will not fire, because the scheduler is off; turn it on",
-                state.jobs.len(),
+                tally.count,
             );
         }
-        prepared
+        let mut state = self.scheduler.state.lock();
+        state.window = Window::new(state.window.size, tally.count == 0);
+        state.tally = tally;
+        Ok(prepared)
     }
 
     /// Outside a transaction.
@@ -143,27 +146,42 @@ impl Broker {
         confirm: Option<Confirm>,
         effects: &mut Effects,
     ) -> Result<Published, BrokerError> {
+        let mut starter = self.scheduler.starter();
         let (mut sequenced, mut records) = (self.sequencer.lock(), Vec::new());
         effects.has_appended = true;
         if sequence.is_some_and(|it| !sequenced.sequences.admit(it, true, &mut records)) {
             return Ok(Published::Repeat);
         }
-        let due_ms = job.record_commit(now(), &mut records);
+        starter.start(std::slice::from_ref(&job), now(), &mut records);
         self.append(&records, confirm)?;
-        drop((sequenced, records));
-        self.scheduler.start_jobs([(due_ms, job)]);
         Ok(Published::Stored)
     }
 
     pub(crate) fn run_scheduler(self: &Arc<Self>, now: Timestamp, effects: &mut Effects) {
         if self.has_scheduler() {
-            self.fire_due_jobs(now, 0, effects);
-            let paused = std::mem::take(&mut self.scheduler.state.lock().paused_browses);
-            paused.into_iter().for_each(|browse| self.continue_browse(browse, effects));
+            let mut state = self.scheduler.state.lock();
+            state.progress.begin_tick();
+            self.advance_jobs(&mut state, now, effects);
+            self.resume_browses(&mut state, effects);
         }
     }
 
-    fn job_name(&self, id: u64) -> String {
-        format!("ID:{}:0:0:{id}", self.node_id())
+    /// Nothing, unless the store keeps them in memory.
+    fn charge_for_stored_jobs(&self, bytes: u64) -> Vec<Charge> {
+        match self.store.is_persistent() {
+            true => Vec::new(),
+            false => vec![self.memory.charge(bytes), self.scheduler.budget.charge(bytes)],
+        }
+    }
+
+    /// It holds the job's first key, by which a removal finds the row.
+    fn job_name(&self, (first_due_ms, id): Key) -> String {
+        format!("ID:{}:0:{first_due_ms}:{id}", self.node_id())
+    }
+
+    fn first_key_of(&self, job_name: &str) -> Option<Key> {
+        let mut numbers = job_name.rsplit(':').map(|number| number.parse().ok());
+        let (id, first_due_ms) = (numbers.next()??, numbers.next()??);
+        Some((first_due_ms, id)).filter(|key| *key < END && self.job_name(*key) == job_name)
     }
 }

@@ -8,6 +8,8 @@ mod dispatching;
 mod durability;
 mod expiry;
 mod identity;
+mod job_format;
+mod job_model;
 mod limits;
 mod model;
 mod paging;

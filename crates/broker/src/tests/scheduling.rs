@@ -1,6 +1,11 @@
 //! Jobs. A tick's number is how far it is ahead of the clock.
 
-use super::script::{check, check_with};
+use std::sync::Arc;
+
+use ferrymq_store::MemoryStore;
+
+use super::rig::{Rig, recover};
+use super::script::{LIMIT_BYTES, check, check_on, check_with};
 use crate::{BrokerSettings, PluginSettings, RedeliveryPolicy, RedeliverySettings, Scope};
 
 #[test]
@@ -56,12 +61,55 @@ fn jobs_of_a_full_queue_wait_and_hold_up_no_others() {
 }
 
 #[test]
-fn more_jobs_than_one_round_fire_in_order_and_too_many_are_refused() {
+fn jobs_beyond_the_window_cost_no_memory_and_fire_in_order() {
     check(&[
-        ("send q 0..500 delay=60000", "TooManyJobs { limit_bytes: 262144 }"),
+        ("send q 0..2000 delay=60000 size=8", ""),
+        ("memory", "31 KiB"),
+        ("barrier ticket=1", ""),
+        ("flush", "done:1"),
+        ("crash", ""),
+        ("memory", "0 KiB"),
+        ("tick 0", ""),
+        ("memory", "16 KiB"),
+        ("jobs REMOVEALL", ""),
+        ("send q 2000..2150 delay=60000", ""),
+        ("flush", ""),
         ("tick 61000", ""),
-        ("consume c1 q", "c1:0..409"),
+        ("consume c1 q", "c1:2000..2150"),
     ]);
+}
+
+#[test]
+fn more_overdue_jobs_than_the_window_holds_wait_for_their_full_queue_alone() {
+    check(&[
+        ("send full 0..3 transient size=100000", ""),
+        ("send full 3..150 delay=1", ""),
+        ("send q 150 delay=2", ""),
+        ("subscribe c1 q credit=9", ""),
+        ("tick 1000", "c1:150"),
+        ("consume c2 full", "c2:0..3"),
+        ("unsubscribe c2 seen=3", ""),
+        ("tick 1000", ""),
+        ("consume c3 full", "c3:3..150"),
+    ]);
+}
+
+#[test]
+fn jobs_in_a_store_without_files_are_limited_by_memory() {
+    let mut rig = Rig::start(Default::default(), LIMIT_BYTES);
+    (rig.broker, rig.halts) = recover(Arc::new(MemoryStore::default()), LIMIT_BYTES);
+    check_on(
+        rig,
+        &[
+            ("send q 0..500 delay=60000", "TooManyJobs { limit_bytes: 262144 }"),
+            ("memory", "256 KiB"),
+            ("jobs REMOVEALL", ""),
+            ("flush", ""),
+            ("send q 500 delay=60000", ""),
+            ("tick 61000", ""),
+            ("consume c1 q", "c1:500"),
+        ],
+    );
 }
 
 #[test]

@@ -40,6 +40,7 @@ impl Transaction {
         then: impl FnOnce() + Send + 'static,
         effects: &mut Effects,
     ) -> Result<bool, BrokerError> {
+        let mut starter = (!self.jobs.is_empty()).then(|| broker.scheduler.starter());
         let (routed, sequenced) = match self.route(broker) {
             Ok(routed) => routed,
             Err(error) => {
@@ -59,19 +60,17 @@ impl Transaction {
             records.push(Record::Committed(self.id, bases.collect()));
         }
         records.extend(self.consumed().map(|(queue, item)| Record::Removed(queue, item.entry.key)));
-        let due_times: Vec<_> =
-            self.jobs.iter().map(|it| it.record_commit(now, &mut records)).collect();
+        if let Some(starter) = &mut starter {
+            starter.start(&self.jobs, now, &mut records);
+        }
         broker.publish_atomically(sequenced, placements, &records, then, effects)?;
         let is_stored = !records.is_empty();
-        drop(records);
+        drop((records, starter));
 
         for Enlisted { queue, deliveries } in self.enlisted.values() {
             queue.update(now, effects, |queue, effects| {
                 deliveries.iter().for_each(|(_, (_, item))| queue.consume(item, effects));
             });
-        }
-        if !self.jobs.is_empty() {
-            broker.scheduler.start_jobs(due_times.into_iter().zip(self.jobs));
         }
         Ok(is_stored)
     }

@@ -5,7 +5,7 @@ use ferrymq_openwire::codec::*;
 use rustix::process::Signal;
 
 use crate::client::{ANSWER_ME, Client, message};
-use crate::process::{Broker, LISTENER};
+use crate::process::{Broker, LISTENER, SMALL_QUEUES};
 
 /// How far a client gets before it misbehaves.
 #[derive(Clone, Copy)]
@@ -83,7 +83,7 @@ fn each_kind_closes_its_connection_with_one_line_and_disturbs_nobody() {
 #[test]
 fn text_from_the_wire_stays_text_and_cannot_forge_a_log_line() {
     const FORGERY: &str = "x\r\nERROR forged \x1b[2J\0\u{85}\u{2028}";
-    let mut broker = Broker::start(&format!("[memory]\nqueue_limit = '16 KiB'\n{LISTENER}"));
+    let mut broker = Broker::start(&format!("{SMALL_QUEUES}{LISTENER}"));
     let mut client = Client::connect(&mut broker, FORGERY);
     let refusal = Client::dial(&mut broker).shake_hands(0).identify("other", FORGERY).unwrap_err();
     assert!(refusal.starts_with("javax.jms.InvalidClientIDException: "), "{refusal}");

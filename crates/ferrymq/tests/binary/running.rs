@@ -4,7 +4,7 @@ use std::net::TcpStream;
 use rustix::process::Signal;
 
 use crate::client::Client;
-use crate::process::{Broker, LISTENER, PATIENCE};
+use crate::process::{Broker, LISTENER, PATIENCE, SMALL_QUEUES};
 
 #[test]
 fn health_check_answers() {
@@ -51,7 +51,7 @@ fn connections_leave_the_store_the_files_that_it_needs() {
 
 #[test]
 fn peer_that_dies_while_its_input_is_paused_gives_up_what_it_held() {
-    let mut broker = Broker::start(&format!("[memory]\nqueue_limit = 16384\n{LISTENER}"));
+    let mut broker = Broker::start(&format!("{SMALL_QUEUES}{LISTENER}"));
     let mut dying = Client::dial(&mut broker).shake_hands(300);
     dying.identify("first", "app").unwrap();
     dying.send_large("Q", 20 << 10);
