@@ -21,7 +21,7 @@ pub use interface::{
     Backlog, BacklogQuery, Confirm, Fate, Fullness, MessageTest, OnTermLost, Page, Recovered,
     RecoveredQueue, RecoveredTransaction, Reply, Row, Seek, Sought, Store, Term,
 };
-pub use journal::Journal;
+pub use journal::{Journal, data};
 pub use memory::MemoryStore;
 pub use record::{
     Binding, Entry, EntryKey, Position, Prepared, QueueId, Record, TableId, TransactionId,

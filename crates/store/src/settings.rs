@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct JournalSettings {
-    /// Holds the segments, their index and the lock file, and nothing else.
+    /// Holds the segments, their index and the lock file. It is the journal's alone.
     pub directory: PathBuf,
     /// The size of a segment file. A larger message gets a segment of its own size.
     pub segment_bytes: u64,

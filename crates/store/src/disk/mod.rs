@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use bytes::Bytes;
 
 pub use os::OsDisk;
+pub(crate) use os::create_durably;
 #[cfg(feature = "testing")]
 pub use simulated::SimulatedDisk;
 
@@ -29,6 +30,11 @@ pub trait Disk: Send + Sync {
     fn sync_directory(&self) -> io::Result<()>;
     /// Moves a file into another directory, which is created if need be.
     fn move_out(&self, name: &str, directory: &Path) -> io::Result<()>;
+    /// Keeps other processes from starting to read the segments while the result is held, or
+    /// returns `None` if one is reading.
+    fn exclude_readers(&self) -> Option<Box<dyn Send>> {
+        Some(Box::new(()))
+    }
     /// Lets another process use the directory.
     fn unlock(&self) {}
 }

@@ -18,7 +18,8 @@ const BOUNCE_BYTES: usize = 1 << 20;
 pub struct OsDisk {
     directory: PathBuf,
     /// The system drops the lock with the process, however that ends.
-    lock: File,
+    lock: Option<File>,
+    is_read_only: bool,
 }
 
 impl OsDisk {
@@ -39,15 +40,27 @@ impl OsDisk {
         }
         let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
         let holder = format!("process {} on host {host}\n", std::process::id());
-        lock.write_all_at(holder.as_bytes(), 0)
-            .and_then(|()| lock.set_len(holder.len() as u64))
-            .map_err(failed)?;
-        Ok(Self { directory: directory.into(), lock })
+        // The name is a courtesy, and a full disk must not keep consumers from draining it.
+        let written = lock.write_all_at(holder.as_bytes(), 0).map_or(0, |()| holder.len());
+        let _ = lock.set_len(written as u64);
+        Ok(Self { directory: directory.into(), lock: Some(lock), is_read_only: false })
+    }
+
+    /// For a directory that a broker may be using. Its files cannot be written through this.
+    pub(crate) fn read_only(directory: &Path) -> Self {
+        Self { directory: directory.into(), lock: None, is_read_only: true }
+    }
+
+    /// The same, and asks that broker to retire no segment while this lives. Not every file
+    /// system can, so the reader must still check that the segments stayed.
+    pub(crate) fn pinned(directory: &Path) -> Self {
+        let lock = File::open(directory).ok().filter(|it| it.lock_shared().is_ok());
+        Self { lock, ..Self::read_only(directory) }
     }
 }
 
 /// A synced file is of no use in a directory that a power cut can take away.
-fn create_durably(directory: &Path) -> io::Result<()> {
+pub(crate) fn create_durably(directory: &Path) -> io::Result<()> {
     let directory = std::path::absolute(directory)?;
     let missing = directory.ancestors().take_while(|path| !path.exists()).count();
     fs::DirBuilder::new().recursive(true).mode(0o750).create(&directory)?;
@@ -84,7 +97,7 @@ impl Disk for OsDisk {
     }
 
     fn open(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
-        Ok(OsFile::new(name, file_options().open(self.path_of(name))?))
+        Ok(OsFile::new(name, file_options().write(!self.is_read_only).open(self.path_of(name))?))
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
@@ -118,9 +131,17 @@ impl Disk for OsDisk {
         }
     }
 
+    fn exclude_readers(&self) -> Option<Box<dyn Send>> {
+        let directory = File::open(&self.directory);
+        match directory.as_ref().map(File::try_lock) {
+            Ok(Err(TryLockError::WouldBlock)) => None,
+            _ => Some(Box::new(directory)),
+        }
+    }
+
     fn unlock(&self) {
         // If this fails, the lock goes when the file is closed.
-        let _ = self.lock.unlock();
+        let _ = self.lock.as_ref().map(File::unlock);
     }
 }
 

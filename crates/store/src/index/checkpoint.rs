@@ -34,6 +34,14 @@ impl Checkpoint {
         self.live_bytes.get(&segment).copied().unwrap_or(0)
     }
 
+    pub fn live_bytes(&self) -> u64 {
+        self.live_bytes.values().sum()
+    }
+
+    pub fn oldest_live_segment(&self) -> Option<Generation> {
+        self.live_bytes.keys().next().copied()
+    }
+
     /// Varints: the batch, the highest id, the tree's size, the count of segments, and each with
     /// its live bytes. Then the root, if there is one.
     pub(super) fn encode(&self) -> Vec<u8> {

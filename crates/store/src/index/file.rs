@@ -15,7 +15,7 @@ use super::{Checkpoint, Layer, LogPlace};
 use crate::StoreError;
 use crate::disk::{Disk, DiskFile};
 
-const NAME: &str = "index";
+pub(crate) const NAME: &str = "index";
 /// It has this name until it has a whole checkpoint.
 const DRAFT_NAME: &str = "index.new";
 /// An index of any other version is rebuilt.
@@ -42,7 +42,8 @@ impl IndexFile {
             file => file.map_err(failed)?,
         };
         let tree = empty_tree(&**disk, NAME).map_err(failed)?;
-        let heads = file.read_at(0, START as usize).map_err(failed)?;
+        // From the tree's own file, since a running broker may replace it between the two opens.
+        let heads = tree.file.read_at(0, START as usize).map_err(failed)?;
         let newest =
             heads.chunks(HEAD_BYTES).filter_map(decode_head).max_by_key(|(serial, _)| *serial);
         let (serial, at) = newest.ok_or_else(|| tree.damaged(0))?;
@@ -115,25 +116,28 @@ impl IndexFile {
 
     /// Whether more of the file is old nodes than live ones, by more than `slack_bytes`.
     pub fn is_wasteful(&self, slack_bytes: u64) -> bool {
-        !self.is_draft && self.end > START + 2 * self.checkpoint.tree.size_bytes + slack_bytes
+        self.end > START + 2 * self.checkpoint.tree.size_bytes + slack_bytes
     }
 
     /// Moves to a new file that has only the live nodes. Readers keep the old one open.
     pub fn rewrite(&mut self) -> Result<(), StoreError> {
         let mut new = Self::create(&self.disk)?;
-        let mut writer = TreeWriter::new(new.checkpoint.tree.clone(), &mut *new.file, new.end);
-        let copied = writer.copy(&self.checkpoint.tree).and_then(|()| writer.flush());
-        new.checkpoint = Arc::new(Checkpoint { tree: writer.tree, ..(*self.checkpoint).clone() });
-        let published = copied.and_then(|end| {
-            new.end = end;
-            new.publish()
-        });
+        let published = new.fill_from(&self.checkpoint).and_then(|()| new.publish());
         if new.is_draft {
             Self::remove_draft(&*self.disk)
         } else {
             *self = new
         }
         published
+    }
+
+    /// Makes an empty index a copy of another's checkpoint.
+    pub fn fill_from(&mut self, source: &Checkpoint) -> Result<(), StoreError> {
+        let mut writer = TreeWriter::new(self.checkpoint.tree.clone(), &mut *self.file, self.end);
+        writer.copy(&source.tree)?;
+        self.end = writer.flush()?;
+        self.checkpoint = Arc::new(Checkpoint { tree: writer.tree, ..source.clone() });
+        Ok(())
     }
 
     fn change<T>(

@@ -4,6 +4,7 @@
 //! off as facts are restated further on, so a rebuild may meet a fact before those it refers to.
 
 mod checkpoint;
+mod contents;
 mod file;
 mod layer;
 mod merge;
@@ -22,7 +23,8 @@ use ferrymq_message::{Message, MessageId, Priority};
 
 use crate::{Entry, EntryKey, Position, QueueId, Record, TableId, TransactionId, codec};
 pub(crate) use checkpoint::{Checkpoint, LogPlace};
-pub(crate) use file::IndexFile;
+pub(crate) use contents::Content;
+pub(crate) use file::{IndexFile, NAME as INDEX_NAME};
 pub(crate) use layer::Layer;
 use layer::Slot;
 pub(crate) use old_facts::Fact;

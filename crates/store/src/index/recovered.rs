@@ -56,12 +56,14 @@ impl Index {
         Ok(index)
     }
 
-    /// Drops what no broker can finish: transactions that were open and not prepared.
-    pub fn drop_open_transactions(&mut self) -> Result<(), StoreError> {
+    /// Drops what no broker can finish: transactions that were open and not prepared. Returns how
+    /// many entries they had staged.
+    pub fn drop_open_transactions(&mut self) -> Result<usize, StoreError> {
         let mut open: std::collections::BTreeSet<_> = self.staged.keys().copied().collect();
         self.prepared()?.iter().for_each(|prepared| _ = open.remove(&prepared.transaction));
+        let count = open.iter().filter_map(|it| self.staged.get(it)).map(BTreeMap::len).sum();
         open.into_iter().for_each(|transaction| self.end_transaction(transaction, BTreeMap::new()));
-        Ok(())
+        Ok(count)
     }
 
     pub fn recovered(&self, term: Term) -> Result<Recovered, StoreError> {

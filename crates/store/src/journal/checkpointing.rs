@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::Shared;
+use super::collector::Lap;
 use crate::StoreError;
 use crate::index::{IndexFile, Layer, LogPlace};
 
@@ -24,6 +25,7 @@ pub(super) struct Checkpoints {
     frozen: Option<(Arc<Layer>, LogPlace, u64)>,
     is_unpublished: bool,
     written_at: Option<Instant>,
+    pub lap: Option<Lap>,
 }
 
 impl Checkpoints {

@@ -12,7 +12,7 @@ use super::log::{Log, SealedSegment, start_batch};
 use crate::index::{Fact, Found, Generation, Reading};
 use crate::{Record, StoreError, codec};
 
-const MAX_CHUNK_BYTES: u64 = 512 << 10;
+pub(super) const MAX_CHUNK_BYTES: u64 = 512 << 10;
 /// Dead data may exceed the live data by this many segments.
 const SLACK_SEGMENTS: u64 = 2;
 
@@ -20,6 +20,13 @@ const SLACK_SEGMENTS: u64 = 2;
 enum Plan {
     Retire(SealedSegment),
     Restate { through: Generation },
+}
+
+/// A round of the whole log, made to find room for waiting producers.
+#[derive(Clone, Copy)]
+pub(super) struct Lap {
+    ends_at: Generation,
+    live_bytes_at_start: u64,
 }
 
 impl Shared {
@@ -46,9 +53,13 @@ impl Shared {
             if self.is_checkpoint_due(checkpoints) {
                 self.checkpoint_even_if_full(checkpoints)?;
             }
-            let plan = self.plan().filter(|_| checkpoints.is_published());
+            let plan = self.plan(&mut checkpoints.lap).filter(|_| checkpoints.is_published());
             match plan {
-                Some(Plan::Retire(segment)) => self.retire(segment)?,
+                // A backup may hold the segments back, but not at the producers' cost.
+                Some(Plan::Retire(segment)) => match self.files.disk().exclude_readers() {
+                    None if !self.is_out_of_room() => return Ok(()),
+                    _exclusion => self.retire(segment)?,
+                },
                 // A commit may have moved an old entry behind the pass; the next look finds it.
                 Some(Plan::Restate { through }) if plan != last_plan => {
                     self.restate_through(through, checkpoints)?;
@@ -60,14 +71,8 @@ impl Shared {
         }
     }
 
-    /// Without a checkpoint, no segment could be freed.
     fn checkpoint_even_if_full(&self, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
-        loop {
-            match self.checkpoint(checkpoints) {
-                Err(error) if error.is_disk_full() && self.files.give_up_spare()? => {}
-                result => return result,
-            }
-        }
+        self.files.even_if_full(|| self.checkpoint(checkpoints))
     }
 
     /// A broker that stores next to nothing pays for neither the next segment nor the reserve.
@@ -78,8 +83,11 @@ impl Shared {
     }
 
     fn have_next_segment_ready(&self, is_needed: bool) -> Result<(), StoreError> {
-        if is_needed || self.log.lock().wants_next_segment() {
+        // Held until no roll can come between: only the last segment may be without a batch.
+        let log = self.log.lock();
+        if (is_needed && !log.is_active_empty()) || log.wants_next_segment() {
             let mut next = self.next_segment.lock();
+            drop(log);
             if next.is_none() {
                 *next = Some(self.prepare_segment()?);
             }
@@ -87,7 +95,7 @@ impl Shared {
         Ok(())
     }
 
-    fn plan(&self) -> Option<Plan> {
+    fn plan(&self, lap: &mut Option<Lap>) -> Option<Plan> {
         let checkpoint = self.index.lock().checkpoint()?;
         let mut sealed = self.log.lock().sealed.clone();
         sealed.retain(|segment| segment.generation < checkpoint.last_batch.segment);
@@ -100,11 +108,23 @@ impl Shared {
         let (live_bytes, dead_bytes): (u64, u64) =
             (sealed.iter().map(live).sum(), sealed.iter().map(dead).sum());
         let segment_bytes = self.files.segment_bytes;
-        // While producers wait for room, much more copying is worth while.
-        let tolerated_bytes = match self.is_out_of_room() {
-            true => live_bytes / 4 + segment_bytes,
-            false => live_bytes + SLACK_SEGMENTS * segment_bytes,
-        };
+        // While producers wait for room, much more copying is worth while. But the ends of
+        // segments that large messages leave unused look dead, and no lap gets rid of them.
+        let is_out_of_room = self.is_out_of_room();
+        let all_live_bytes = checkpoint.live_bytes();
+        lap.take_if(|it| {
+            !is_out_of_room || all_live_bytes + segment_bytes < it.live_bytes_at_start
+        });
+        let fresh =
+            Lap { ends_at: checkpoint.last_batch.segment, live_bytes_at_start: all_live_bytes };
+        let tolerated_bytes =
+            if !is_out_of_room || oldest.generation > lap.get_or_insert(fresh).ends_at {
+                live_bytes + SLACK_SEGMENTS * segment_bytes
+            } else if self.is_disk_full.load(Relaxed) && !self.files.has_spare() {
+                segment_bytes
+            } else {
+                live_bytes / 4 + segment_bytes
+            };
         // A pass frees nothing until it ends, so it copies no more than the reserve can take.
         let mut copied_bytes = 0;
         let pass = sealed.iter().take_while(|segment| {
@@ -147,6 +167,11 @@ impl Shared {
             });
             let bodies: Vec<Found> = bodies.collect();
             let messages = self.bodies(&bodies, false)?;
+            // It would have to grow a file, and a write that fails stops the journal.
+            let size_bytes: u64 = messages.iter().map(|it| it.size_bytes() as u64).sum();
+            if size_bytes > self.files.segment_bytes && self.is_disk_full.load(Relaxed) {
+                break;
+            }
 
             // Held from the look at the index to the write, so that no removal can slip in between
             // and be undone.

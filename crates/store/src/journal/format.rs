@@ -19,6 +19,18 @@ impl Salt {
         hasher.update(data);
         hasher.finalize()
     }
+
+    /// The one under which a batch's header matches its checksum: CRC-32, run backwards.
+    pub fn of_batch(header: &[u8]) -> Self {
+        const POLYNOMIAL: u32 = 0xedb8_8320;
+        let Some((checksum, fields)) = header.split_first_chunk() else { return Self(0) };
+        let unshift = |state: u32, _| match state >> 31 {
+            0 => state << 1,
+            _ => (state ^ POLYNOMIAL) << 1 | 1,
+        };
+        let undo = |state, byte: &u8| (0..8).fold(state, unshift) ^ u32::from(*byte);
+        Self(!fields.iter().rfold(!u32::from_le_bytes(*checksum), undo))
+    }
 }
 
 /// `magic: 8 | format version: u32 | generation: u32 | salt: u32 | size: u32 | checksum: u32`,

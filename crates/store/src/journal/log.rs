@@ -52,8 +52,12 @@ impl Log {
         let end = self.tail + (batch_bytes as u64).next_multiple_of(block_bytes);
         // An empty segment grows to take any batch. The tail is off a block boundary when the
         // directory came from a disk with smaller blocks.
-        self.tail == SegmentHeader::BYTES as u64
+        self.is_active_empty()
             || (end <= self.active.size_bytes && self.tail.is_multiple_of(block_bytes))
+    }
+
+    pub fn is_active_empty(&self) -> bool {
+        self.tail == SegmentHeader::BYTES as u64
     }
 
     /// A failure stops the journal.
@@ -92,7 +96,9 @@ impl Log {
             newest_segment: shared.newest_segment.load(Relaxed),
         };
         batch[..BatchHeader::BYTES].copy_from_slice(&header.encode(salt));
-        let (file, syncs) = (&mut self.active.file, syncs || self.synced_term < self.term);
+        // Recovery takes an empty segment that has a successor for a damaged one.
+        let is_first = self.synced_term < self.term || self.is_active_empty();
+        let (file, syncs) = (&mut self.active.file, syncs || is_first);
         let written = if syncs {
             file.write_synced_at(self.tail, batch)
         } else {

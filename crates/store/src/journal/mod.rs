@@ -5,6 +5,7 @@
 mod checkpointing;
 mod collector;
 mod commit;
+pub mod data;
 mod format;
 mod log;
 mod reader;
@@ -77,7 +78,12 @@ pub struct Journal {
 impl Journal {
     /// Locks the directory, replays it, and starts the journal's threads.
     pub fn open(settings: &JournalSettings) -> Result<Self, StoreError> {
-        Self::open_on(Arc::new(OsDisk::lock(&settings.directory)?), settings)
+        if !settings.delete_all_on_start {
+            recovery::refuse_newer_format(settings)?;
+        }
+        let disk = OsDisk::lock(&settings.directory)?;
+        data::finish_replacement(&settings.directory)?;
+        Self::open_on(Arc::new(disk), settings)
     }
 
     /// The same on any disk, which stands for the settings' directory.
@@ -97,6 +103,8 @@ impl Journal {
                 |cause| StoreError::io("start a thread for", settings.directory.clone(), cause);
             journal.threads.lock().push(thread.map_err(failed)?);
         }
+        // Producers should hear of a full disk before they have used what is left.
+        journal.shared.maintenance.request();
         Ok(journal)
     }
 
@@ -263,7 +271,7 @@ impl Store for Journal {
         pending.check_running()?;
         pending.on_lost = Some(on_lost);
         drop(pending);
-        let recovered = index.drop_open_transactions().and_then(|()| index.recovered(term));
+        let recovered = index.drop_open_transactions().and_then(|_| index.recovered(term));
         index.sweep(false);
         drop(index);
         recovered.inspect_err(|error| shared.stop(error.clone()))

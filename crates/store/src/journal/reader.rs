@@ -4,6 +4,7 @@ use bytes::Bytes;
 use ferrymq_message::{Message, MessageId};
 
 use super::Shared;
+use super::segments::SegmentFiles;
 use crate::index::{Body, Found, Generation, Index, Location, Reading};
 use crate::{StoreError, codec};
 
@@ -30,6 +31,12 @@ impl Reading for Shared {
     }
 
     fn bodies(&self, found: &[Found], are_kept: bool) -> Result<Vec<Message>, StoreError> {
+        self.files.bodies(found, are_kept)
+    }
+}
+
+impl SegmentFiles {
+    pub fn bodies(&self, found: &[Found], are_kept: bool) -> Result<Vec<Message>, StoreError> {
         let in_segment = |(id, body): &Found| match body.value {
             Body::InSegment(location) => Ok((*id, body.home, location)),
             Body::InMemory(_) => Err(StoreError::MissingBody { message: id.0 }),
@@ -38,14 +45,14 @@ impl Reading for Shared {
         let mut messages = Vec::with_capacity(wanted.len());
         for mut rest in wanted.chunk_by(|one, other| one.1 == other.1) {
             let segment = rest[0].1;
-            let file = self.files.open(segment)?;
+            let file = self.open(segment)?;
             while let Some(neighbours) =
                 rest.split_off(..count_neighbours(rest)).filter(|it| !it.is_empty())
             {
                 let start = neighbours[0].2.start();
                 let length = neighbours[neighbours.len() - 1].2.end() - start;
                 let span = file.read_at(start, length as usize);
-                let span = span.map_err(|cause| self.files.error("read", segment, cause))?;
+                let span = span.map_err(|cause| self.error("read", segment, cause))?;
                 for (id, _, location) in neighbours {
                     let range =
                         (location.start() - start) as usize..(location.end() - start) as usize;
@@ -56,7 +63,7 @@ impl Reading for Shared {
                         span.get(range).and_then(|fields| codec::decode_body(&take(fields), *id));
                     messages.push(message.ok_or_else(|| {
                         let problem = format!("message {} does not match its checksum", id.0);
-                        self.files.damaged(segment, location.start(), &problem)
+                        self.damaged(segment, location.start(), &problem)
                     })?);
                 }
             }

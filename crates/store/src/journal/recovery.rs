@@ -2,15 +2,16 @@
 //! damage. It changes no segment until it knows.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use super::checkpointing::is_worth_a_checkpoint;
 use super::format::{BatchHeader, SegmentHeader};
 use super::log::{self, Log, SealedSegment};
 use super::segment_reader::SegmentReader;
 use super::segments::{OpenSegment, SegmentFiles};
-use crate::disk::SECTOR_BYTES;
+use crate::disk::{OsDisk, SECTOR_BYTES};
 use crate::index::{Generation, Index, IndexFile, LogPlace};
-use crate::{StoreError, Term};
+use crate::{JournalSettings, StoreError, Term};
 
 const START: u64 = SegmentHeader::BYTES as u64;
 /// A replay writes checkpoints of its own only if it has this many times as much as is usual.
@@ -21,6 +22,17 @@ pub(super) struct Replayed {
     pub index_file: Option<IndexFile>,
     pub log: Log,
     pub next_segment: Option<OpenSegment>,
+}
+
+/// Looks before the lock is taken, since that writes to the directory. Any other fault is for
+/// the replay to find.
+pub(super) fn refuse_newer_format(settings: &JournalSettings) -> Result<(), StoreError> {
+    let files = SegmentFiles::new(Arc::new(OsDisk::read_only(&settings.directory)), settings);
+    let newest = files.list_segments().unwrap_or_default().pop();
+    match newest.map(|newest| SegmentReader::open(&files, newest)) {
+        Some(Err(error @ StoreError::NewerFormat { .. })) => Err(error),
+        _ => Ok(()),
+    }
 }
 
 pub(super) fn replay(files: &SegmentFiles) -> Result<Replayed, StoreError> {
@@ -34,7 +46,7 @@ pub(super) fn replay(files: &SegmentFiles) -> Result<Replayed, StoreError> {
     let why_not = match resumed.and_then(|it| it.map(|replay| replay.run(&generations)).transpose())
     {
         Ok(Some(replayed)) => return Ok(replayed),
-        Ok(None) => "missing, or that of another journal",
+        Ok(None) => "missing, out of date or that of another journal",
         Err(StoreError::IndexDamaged { .. }) => "damaged",
         Err(error) => return Err(error),
     };
@@ -87,7 +99,9 @@ impl<'a> Replay<'a> {
         let Some(index_file) = IndexFile::open(files.disk())? else { return Ok(None) };
         let checkpoint = index_file.checkpoint();
         let place = checkpoint.last_batch;
-        if !generations.contains(&place.segment) {
+        // An older checkpoint than the last may point into segments that have retired since.
+        let mut needed = [place.segment].into_iter().chain(checkpoint.oldest_live_segment());
+        if needed.any(|segment| !generations.contains(&segment)) {
             return Ok(None);
         }
         let batch = SegmentReader::open(files, place.segment)?.batch_at(place.offset)?;
@@ -139,8 +153,9 @@ impl<'a> Replay<'a> {
             Some((active, tail)) => (reopen(files, active.generation)?, tail),
             None => (files.prepare(1)?, START),
         };
-        files.remove_spares()?;
         self.finish_index()?;
+        IndexFile::remove_draft(&**files.disk());
+        files.adopt_spares()?;
         // The last run may have died between a rename and its sync.
         files.sync_directory()?;
         let (BatchHeader { term: synced_term, .. }, last_batch) = self.last.unwrap_or_default();
@@ -220,7 +235,8 @@ impl<'a> Replay<'a> {
             absent => absent.insert(IndexFile::create(self.files.disk())?),
         };
         let (layer, (_, last_batch)) = (self.index.freeze(), self.last.unwrap_or_default());
-        file.merge(&layer, last_batch, self.index.highest_id(), self.is_rebuild)?;
+        let highest_id = self.index.highest_id();
+        self.files.even_if_full(|| file.merge(&layer, last_batch, highest_id, self.is_rebuild))?;
         self.index.settle(file.checkpoint());
         (self.is_unpublished, self.replayed_bytes) = (true, 0);
         Ok(())
@@ -237,15 +253,16 @@ impl<'a> Replay<'a> {
             return Ok(());
         };
         if self.is_rebuild
-            && let Some(message) = file.drop_unreferenced_bodies()?
+            && let Some(message) = self.files.even_if_full(|| file.drop_unreferenced_bodies())?
         {
             return Err(StoreError::MissingBody { message });
         }
         if self.is_unpublished {
-            file.publish()?;
+            self.files.even_if_full(|| file.publish())?;
             self.index.settle(file.checkpoint());
         }
-        Ok(())
+        // Damage to what every start reads is met here, while a rebuild is still possible.
+        self.index.recovered(Term::default()).map(drop)
     }
 
     /// What follows the last good batch is a torn write or unused space, unless a later batch

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::format::{BadSegmentHeader, BatchHeader, FORMAT_VERSION, SegmentHeader};
+use super::format::{BadSegmentHeader, BatchHeader, FORMAT_VERSION, Salt, SegmentHeader};
 use super::segments::{OpenSegment, SegmentFiles};
 use crate::StoreError;
 use crate::index::Generation;
@@ -35,6 +35,23 @@ impl<'a> SegmentReader<'a> {
         }
         let segment = OpenSegment { header, file, size_bytes };
         Ok(Self { files, segment, window: Bytes::new(), window_offset: 0 })
+    }
+
+    /// For a segment whose header is damaged, with the salt that its first batch was written under.
+    pub fn salvage(files: &'a SegmentFiles, generation: Generation) -> Result<Self, StoreError> {
+        let failed = |cause| files.error("read", generation, cause);
+        let file = files.open(generation)?;
+        let size_bytes = file.size_bytes().map_err(failed)?;
+        let first =
+            file.read_at(SegmentHeader::BYTES as u64, BatchHeader::BYTES).map_err(failed)?;
+        let header = SegmentHeader { generation, salt: Salt::of_batch(&first), prepared_bytes: 0 };
+        let segment = OpenSegment { header, file, size_bytes };
+        Ok(Self { files, segment, window: Bytes::new(), window_offset: 0 })
+    }
+
+    /// Makes the next read go to the file, which another process may have written to.
+    pub fn forget(&mut self) {
+        self.window.clear();
     }
 
     /// Returns fewer bytes at the end of the file.

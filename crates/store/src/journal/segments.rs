@@ -1,7 +1,7 @@
 //! The segment files: their names, and how one is made, reused and let go.
 //!
 //! A file has a segment's name only while it has that segment's header, synced. Until then,
-//! and once it is retired, it has a name that recovery deletes.
+//! and once it is retired, it is a spare, whose content means nothing.
 
 use std::io;
 use std::path::PathBuf;
@@ -15,14 +15,14 @@ use crate::index::{Generation, IndexFile};
 use crate::{JournalSettings, StoreError};
 
 /// The first segment is small, so that a new broker starts at once.
-const FIRST_SEGMENT_BYTES: u64 = 1 << 20;
+pub(super) const FIRST_SEGMENT_BYTES: u64 = 1 << 20;
 const ZERO_CHUNK_BYTES: u64 = 256 << 10;
 /// When the disk fills up, these let consumers go on, and the index be written.
 const RESERVE_FILES: usize = 2;
 /// More are kept only while they and the sealed segments together are fewer than this.
 const IDLE_FILES: usize = 4;
-const SEGMENT_SUFFIX: &str = ".seg";
-const SPARE_SUFFIX: &str = ".spare";
+pub(super) const SEGMENT_SUFFIX: &str = ".seg";
+pub(super) const SPARE_SUFFIX: &str = ".spare";
 
 pub(super) fn segment_name(generation: Generation) -> String {
     format!("{generation:010}{SEGMENT_SUFFIX}")
@@ -32,7 +32,7 @@ fn spare_name() -> String {
     format!("{:010}{SPARE_SUFFIX}", fastrand::u32(..))
 }
 
-fn parse_name(name: &str, suffix: &str) -> Option<Generation> {
+pub(super) fn parse_name(name: &str, suffix: &str) -> Option<Generation> {
     let digits = name.strip_suffix(suffix).filter(|digits| digits.len() == 10)?;
     digits.parse().ok()
 }
@@ -100,7 +100,10 @@ impl SegmentFiles {
     }
 
     pub fn open(&self, segment: Generation) -> Result<Box<dyn DiskFile>, StoreError> {
-        self.disk.open(&segment_name(segment)).map_err(|cause| self.error("open", segment, cause))
+        self.disk.open(&segment_name(segment)).map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => self.missing(segment),
+            _ => self.error("open", segment, cause),
+        })
     }
 
     fn remove(&self, name: &str) -> Result<(), StoreError> {
@@ -115,10 +118,27 @@ impl SegmentFiles {
         self.disk.sync_directory().map_err(|cause| self.file_error("sync", "", cause))
     }
 
-    pub fn remove_spares(&self) -> Result<(), StoreError> {
-        self.list(SPARE_SUFFIX)?
-            .into_iter()
-            .try_for_each(|it| self.remove(&format!("{it:010}{SPARE_SUFFIX}")))
+    fn list_spares(&self) -> Result<impl Iterator<Item = String>, StoreError> {
+        Ok(self.list(SPARE_SUFFIX)?.into_iter().map(|it| format!("{it:010}{SPARE_SUFFIX}")))
+    }
+
+    /// Keeps the last run's reserve, since on a full disk its room might never come back.
+    pub fn adopt_spares(&self) -> Result<(), StoreError> {
+        let mut free = Vec::new();
+        for name in self.list_spares()? {
+            let size = self.disk.open(&name).and_then(|file| file.size_bytes());
+            if free.len() < IDLE_FILES && size.is_ok_and(|size| size == self.segment_bytes) {
+                free.push(name);
+            } else {
+                self.remove(&name)?;
+            }
+        }
+        *self.free.lock() = free;
+        Ok(())
+    }
+
+    pub fn has_spare(&self) -> bool {
+        !self.free.lock().is_empty()
     }
 
     pub fn remove_segments(&self) -> Result<(), StoreError> {
@@ -162,9 +182,24 @@ impl SegmentFiles {
     }
 
     /// Returns false if there is none.
-    pub fn give_up_spare(&self) -> Result<bool, StoreError> {
+    fn give_up_spare(&self) -> Result<bool, StoreError> {
         let spare = self.free.lock().pop();
+        // A start may need the room before it has adopted them.
+        let spare = if spare.is_some() { spare } else { self.list_spares()?.next() };
         spare.map_or(Ok(false), |name| self.remove(&name).map(|()| true))
+    }
+
+    /// Tries again with the room of each spare, since without an index no segment could be freed.
+    pub fn even_if_full<T>(
+        &self,
+        mut write: impl FnMut() -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        loop {
+            match write() {
+                Err(error) if error.is_disk_full() && self.give_up_spare()? => {}
+                result => return result,
+            }
+        }
     }
 
     /// It leaves nothing behind on a full disk.
