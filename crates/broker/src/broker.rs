@@ -12,6 +12,7 @@ use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
 
 use crate::address::{DURABLE_TABLE, DurableDefinition, Table};
+use crate::blobs::TrackedStore;
 use crate::budget::Budget;
 use crate::effects::Effects;
 use crate::events::EventStream;
@@ -49,9 +50,9 @@ impl HaltSwitch {
 
 pub struct Broker {
     pub(crate) settings: BrokerSettings,
-    pub(crate) store: Arc<dyn Store>,
     pub(crate) spool: Option<Spool>,
     pub(crate) disk_waiters: DiskWaiters,
+    pub(crate) store: TrackedStore,
     pub(crate) formats: Formats,
     /// The last covers everything.
     pub(crate) policies: Vec<(Scope, Arc<Policy>)>,
@@ -115,9 +116,9 @@ impl Broker {
             node_id,
             plugins: Plugins::new(&settings),
             settings,
-            store,
             spool: spool.transpose()?,
             disk_waiters: DiskWaiters::default(),
+            store: TrackedStore::recover(store)?,
             formats: Formats(formats),
             table: RwLock::default(),
             timers: Timers::default(),

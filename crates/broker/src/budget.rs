@@ -158,8 +158,13 @@ impl HeldMessage {
         !self.is_given_up.swap(true, Relaxed)
     }
 
-    /// What it costs in memory, and of a consumer's credit.
+    /// What it costs in memory.
     pub fn cost_bytes(&self) -> u64 {
         self.charge.bytes
+    }
+
+    /// With its blob. This is what it takes of a consumer's credit.
+    pub fn whole_cost_bytes(&self) -> u64 {
+        self.charge.bytes + self.message.blob_bytes()
     }
 }

@@ -118,6 +118,21 @@ pub enum BrokerError {
     )]
     TooMuchRetained { limit_bytes: u64 },
 
+    #[error("a message's body has more than {limit_bytes} bytes, which is the limit; split it")]
+    BodyTooLarge { limit_bytes: u64 },
+
+    #[error(
+        "there is no room for a large message: the store is full at {used_bytes} bytes; consume \
+         messages, free disk space, or raise the store's limit"
+    )]
+    NoRoomForBody { used_bytes: u64 },
+
+    #[error(
+        "the store lacks part of the large body {blob}; restore the data directory from a \
+         backup, or remove the message"
+    )]
+    BodyIncomplete { blob: u64 },
+
     #[error("a consumer names {count} destinations, and the limit is {limit}; use a wildcard")]
     TooManySources { count: usize, limit: usize },
 

@@ -8,6 +8,7 @@
 //! queue locked.
 
 mod address;
+mod blobs;
 mod broker;
 mod budget;
 mod client;
@@ -37,6 +38,7 @@ mod timers;
 mod transaction;
 
 pub use address::{DestinationStats, Route};
+pub use blobs::{Download, MAX_BLOB_BYTES, Upload};
 pub use broker::{Broker, OnHalt};
 pub use budget::{Charge, HeldMessage};
 pub use client::{Client, ConsumerOptions, Outgoing, Rollback, Source};

@@ -84,6 +84,8 @@ impl Broker {
         self.announce_disk_room();
         self.run_scheduler(now, &mut effects);
         self.keep_house(now, &mut effects);
+        self.sweep_blobs(now, &mut effects);
+        self.resume_uploads();
         self.run_and_flush(effects);
     }
 

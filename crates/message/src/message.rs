@@ -109,6 +109,15 @@ impl Message {
     pub fn size_bytes(&self) -> usize {
         self.envelope.len() + self.properties.len() + self.body.len()
     }
+
+    pub fn blob_bytes(&self) -> u64 {
+        self.blob.as_ref().map_or(0, BlobRef::size_bytes)
+    }
+
+    /// With its blob.
+    pub fn whole_size_bytes(&self) -> u64 {
+        self.size_bytes() as u64 + self.blob_bytes()
+    }
 }
 
 #[cfg(test)]

@@ -15,6 +15,8 @@ pub struct QueueId(pub u64);
 impl QueueId {
     /// Holds the bodies of scheduled jobs. It always exists, and has no binding.
     pub const SCHEDULE: Self = Self(0);
+    /// Holds the chunks of large bodies, likewise. The counter of ids never gets this far.
+    pub const BLOBS: Self = Self(1 << 62);
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]

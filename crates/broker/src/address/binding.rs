@@ -204,7 +204,7 @@ impl Broker {
         if !address.is_topic() {
             return;
         }
-        address.totals.lock().count_arrival(body.message.size_bytes() as u64);
+        address.totals.lock().count_arrival(body.message.whole_size_bytes());
         let kept = || Kept { body: Arc::clone(body), overlay: overlay.clone(), arrived_at: now };
         if post.is_retained {
             address.history.lock().retain(kept(), &address.target().destination, &self.retained);
@@ -223,7 +223,7 @@ impl Broker {
         let (limit_bytes, replaced_bytes) =
             (self.retained.limit_bytes(), route.0.history.lock().retained_bytes());
         let used_bytes = self.retained.used_bytes() + message.size_bytes() as u64;
-        if !message.body.is_empty() && used_bytes > limit_bytes + replaced_bytes {
+        if message.has_body() && used_bytes > limit_bytes + replaced_bytes {
             return Err(BrokerError::TooMuchRetained { limit_bytes });
         }
         Ok(())

@@ -37,7 +37,7 @@ impl History {
         overlay.set_property(RETAINED_PROPERTY, Value::Bool(true));
         kept.overlay = Some(Arc::new(overlay));
         let charge = budget.charge(kept.body.cost_bytes());
-        self.retained = (!kept.body.message.body.is_empty()).then_some((kept, charge));
+        self.retained = kept.body.message.has_body().then_some((kept, charge));
     }
 
     pub fn retained_bytes(&self) -> u64 {
@@ -45,7 +45,7 @@ impl History {
     }
 
     pub fn add(&mut self, kept: Kept) {
-        self.recent_bytes += kept.body.cost_bytes();
+        self.recent_bytes += kept.body.whole_cost_bytes();
         self.recent.push_back(kept);
     }
 
@@ -63,7 +63,7 @@ impl History {
             if !is_over && self.recent_bytes <= max_bytes {
                 return;
             }
-            self.recent_bytes -= oldest.body.cost_bytes();
+            self.recent_bytes -= oldest.body.whole_cost_bytes();
             self.recent.pop_front();
         }
     }

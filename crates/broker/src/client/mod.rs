@@ -4,6 +4,7 @@ mod consuming;
 mod destinations;
 mod producing;
 mod push_back;
+mod streaming;
 mod subscribing;
 mod transacting;
 

@@ -36,7 +36,7 @@ impl Broker {
 }
 
 pub(super) fn send(formats: Formats, sender: &ConnectionFacts, route: &Route, message: &Message) {
-    let (name, size_bytes) = (name_of(formats, message), message.size_bytes());
+    let (name, size_bytes) = (name_of(formats, message), message.whole_size_bytes());
     info!("{} sent {name} of {size_bytes} bytes to {}", sender.peer, route.target());
 }
 

@@ -253,7 +253,7 @@ impl Queue {
         (consumer.is_exhausted, consumer.passed_count) = (false, 0);
         let tag = consumer.sent.messages;
         consumer.sent.messages += 1;
-        consumer.sent.bytes += message.cost_bytes();
+        consumer.sent.bytes += message.whole_cost_bytes();
         consumer.is_draining &= consumer.wants_messages();
         let delivery = Delivery {
             consumer: consumer.id,

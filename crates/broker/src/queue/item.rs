@@ -34,7 +34,7 @@ impl Item {
         let entry = Entry {
             key,
             message: body.id,
-            size_bytes: body.message.size_bytes().try_into().unwrap_or(u32::MAX),
+            size_bytes: body.message.whole_size_bytes().try_into().unwrap_or(u32::MAX),
             delivery_count: 0,
             expires_at: header.expires_at,
             group: header.group,
