@@ -34,6 +34,11 @@ impl Output {
         self.chunks.push_back(bytes.clone());
     }
 
+    pub fn append(&mut self, other: Self) {
+        other.chunks.iter().for_each(|chunk| self.put_shared(chunk));
+        self.put_shared(&other.tail.freeze());
+    }
+
     pub fn is_empty(&self) -> bool {
         !self.has_remaining()
     }

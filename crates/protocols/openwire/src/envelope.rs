@@ -2,6 +2,7 @@
 //!
 //! The stored envelope is the wire message in [`Format::STANDALONE`], from its type code on,
 //! with empty content and properties. Those two are kept beside it, exactly as they came.
+//! A blob stands for the first content that is not null: in an advisory, the embedded message's.
 
 use bytes::Bytes;
 use ferrymq_message::{

@@ -47,6 +47,9 @@ impl Format for OpenWireFormat {
     /// A text body is an `i32` length and the text, compressed together. A bytes body has a
     /// length only when it is compressed, in front of the compressed part.
     fn text<'a>(&self, message: &'a Message, max_bytes: usize) -> Option<Cow<'a, str>> {
+        if message.blob.is_some() {
+            return None;
+        }
         let (wire, body) = (headers(message)?, &message.body[..]);
         match (wire.kind, wire.is_compressed) {
             (MessageKind::Text, false) => counted_text(body, max_bytes),

@@ -1,7 +1,7 @@
 //! Advisories about messages, and about those who send or take them too fast or too slowly.
 
 use ferrymq_broker::{ConsumerFacts, EventKind, MessageEvent, Outlet, ProducerFacts, Site};
-use ferrymq_message::{Format, Target, Value};
+use ferrymq_message::{Format, Message, Target, Value};
 
 use super::message::{Details, TYPE};
 use super::{Advisories, is_advisory, names, seal};
@@ -33,14 +33,20 @@ impl Advisories {
             return;
         }
         let topic = names::about(*kind, &target);
+        let mut blob = message.message.blob.clone();
         if *kind == EventKind::NoConsumers {
             wire.destination = Some((&topic).into());
-            return outlet.announce(&topic, None, |_| seal(&mut self.sealer, &mut wire));
+            return outlet.announce(&topic, None, |_| {
+                Some(Message { blob, ..seal(&mut self.sealer, &mut wire)? })
+            });
         }
-        self.tell(&topic, outlet, || {
-            wire.content.take_if(|_| !site.policy.reports.with_bodies);
+        if !site.policy.reports.with_bodies {
+            (wire.content, blob) = (None, None);
+        }
+        outlet.announce(&topic, self.only, |id| {
             let details = details(event, &wire, &target);
-            Some((Some(Advice::Message(wire)), details))
+            let mut wire = self.origin.advisory(id, &topic, Some(Advice::Message(wire)), details);
+            Some(Message { blob, ..seal(&mut self.sealer, &mut wire)? })
         });
     }
 

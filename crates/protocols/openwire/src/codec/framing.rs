@@ -4,9 +4,11 @@ use bytes::{Buf, Bytes, BytesMut};
 use ferrymq_transport::Output;
 
 use super::cache::IncomingCache;
-use super::{DecodeError, Format, MessageDispatch, MessageKind, Reader, Structure, Writer};
+use super::{DecodeError, Format, Head, MessageDispatch, MessageKind, Reader, Structure, Writer};
 
-const LENGTH_BYTES: usize = 4;
+/// Java reads the length as a signed number.
+const MAX_FRAME_BYTES: u32 = i32::MAX as u32;
+pub(super) const LENGTH_BYTES: usize = 4;
 /// A frame of this type says nothing.
 const NULL_COMMAND: u8 = 0;
 
@@ -61,6 +63,11 @@ impl Decoder {
         structure
     }
 
+    /// The next frame up to its content, if it is a message and `input` reaches that far.
+    pub fn head(&self, input: &[u8]) -> Option<Head> {
+        Head::find(input, self.format)
+    }
+
     /// Reads what [`Encoder::standalone`] wrote. The result shares `bytes`.
     pub fn standalone<T: Structure>(bytes: &Bytes) -> Result<T, DecodeError> {
         Reader::read_frame(bytes, Some(bytes), Format::STANDALONE, &mut IncomingCache::default())
@@ -78,9 +85,41 @@ impl Encoder {
     }
 
     pub fn encode(&mut self, structure: &impl Structure, output: &mut Output) {
-        let writer = &mut self.writer;
-        structure.write(writer);
+        structure.write(&mut self.writer);
+        self.put_start(structure.code(), 0, output);
+        let Writer { fields, bodies, .. } = &self.writer;
+        put_fields(fields, 0, bodies, output);
+        self.writer.clear();
+    }
 
+    /// Leaves a gap of `gap_bytes` in place of the first content that is not null. What comes
+    /// before the gap goes to `output`, and the rest is returned. After a `None`, there was no
+    /// such content or the frame would be too long, and the encoder is of no more use.
+    pub fn encode_around(
+        &mut self,
+        structure: &impl Structure,
+        gap_bytes: u64,
+        output: &mut Output,
+    ) -> Option<Output> {
+        self.writer.gap_bytes = Some(gap_bytes.try_into().ok()?);
+        structure.write(&mut self.writer);
+        let (offset, body_count) = self.writer.gap_at.take()?;
+        let (mut start, mut rest) = (Output::default(), Output::default());
+        if self.put_start(structure.code(), gap_bytes, &mut start) > MAX_FRAME_BYTES.into() {
+            return None;
+        }
+        output.append(start);
+        let Writer { fields, bodies, .. } = &self.writer;
+        put_fields(&fields[..offset], 0, &bodies[..body_count], output);
+        put_fields(fields, offset, &bodies[body_count..], &mut rest);
+        self.writer.clear();
+        Some(rest)
+    }
+
+    /// All that comes before the fields. Returns the frame's length.
+    #[inline]
+    fn put_start(&self, code: u8, gap_bytes: u64, output: &mut Output) -> u64 {
+        let writer = &self.writer;
         let [high, low] = (writer.bits.len() as u16).to_be_bytes();
         let bit_count: &[u8] = match writer.bits.len() {
             _ if !writer.is_tight() => &[],
@@ -90,19 +129,12 @@ impl Encoder {
         };
         let body_bytes: usize = writer.bodies.iter().map(|(_, body)| body.len()).sum();
         let length = 1 + bit_count.len() + writer.bits.len() + writer.fields.len() + body_bytes;
+        let length = length as u64 + gap_bytes;
         output.put(&(length as u32).to_be_bytes());
-        output.put(&[structure.code()]);
+        output.put(&[code]);
         output.put(bit_count);
         output.put(&writer.bits);
-
-        let mut written = 0;
-        for (offset, body) in &writer.bodies {
-            output.put(&writer.fields[written..*offset]);
-            output.put_shared(body);
-            written = *offset;
-        }
-        output.put(&writer.fields[written..]);
-        writer.clear();
+        length
     }
 
     /// The type and fields of a structure in [`Format::STANDALONE`], which this encoder must
@@ -126,4 +158,15 @@ impl Encoder {
         writer.clear();
         bytes.into()
     }
+}
+
+/// The fields from `written` on, with each body at its offset.
+#[inline]
+fn put_fields(fields: &[u8], mut written: usize, bodies: &[(usize, Bytes)], output: &mut Output) {
+    for (offset, body) in bodies {
+        output.put(&fields[written..*offset]);
+        output.put_shared(body);
+        written = *offset;
+    }
+    output.put(&fields[written..]);
 }

@@ -56,7 +56,7 @@ fields! {
         timestamp_ms: i64 = long,
         jms_type: Option<Text> = text,
         /// Like `properties`, a slice of the frame that it was read from.
-        content: Option<Bytes> = shared_bytes,
+        content: Option<Bytes> = content,
         properties: Option<Bytes> = shared_bytes,
         advice: Option<Box<Advice>> = object,
         target_consumer: Option<ConsumerId> = cached,

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use super::cache::IncomingCache;
 use super::{
     Cacheable, CommandHeader, DecodeError, Format, MessageKind, Structure, Text, Throwable,
+    WireMessage,
 };
 
 const MAX_DEPTH: u8 = 12;
@@ -24,6 +25,9 @@ pub struct Reader<'a> {
     depth: u8,
     structures: u16,
     recalled_bytes: usize,
+    /// A message's content is then taken to lie beyond the bytes at hand.
+    seeks_content: bool,
+    content_bytes: Option<u32>,
 }
 
 impl<'a> Reader<'a> {
@@ -34,7 +38,25 @@ impl<'a> Reader<'a> {
         format: Format,
         cache: &'a mut IncomingCache,
     ) -> Result<T, DecodeError> {
-        let mut reader = Self {
+        Self::new(frame, owner, format, cache).frame()
+    }
+
+    /// Where the content of a message starts, and its length, if `start` reaches that far.
+    pub(super) fn find_content(start: &[u8], format: Format) -> Option<(usize, u32)> {
+        // The frame is read again later, and only then may change the connection's cache.
+        let cache = &mut IncomingCache::new(format.cache_size);
+        let mut reader = Reader { seeks_content: true, ..Reader::new(start, None, format, cache) };
+        let _cut_short = reader.frame::<Box<WireMessage>>();
+        Some((start.len() - reader.rest.len(), reader.content_bytes?))
+    }
+
+    fn new(
+        frame: &'a [u8],
+        owner: Option<&'a Bytes>,
+        format: Format,
+        cache: &'a mut IncomingCache,
+    ) -> Self {
+        Self {
             format,
             owner,
             rest: frame,
@@ -44,17 +66,23 @@ impl<'a> Reader<'a> {
             depth: 0,
             structures: 0,
             recalled_bytes: 0,
-        };
-        let [code] = reader.fixed()?;
-        if format.is_tight {
-            let length = match reader.fixed()? {
-                [0xc0] => u8::from_be_bytes(reader.fixed()?).into(),
-                [0x80] => reader.short()?,
+            seeks_content: false,
+            content_bytes: None,
+        }
+    }
+
+    #[inline(always)]
+    fn frame<T: Structure>(&mut self) -> Result<T, DecodeError> {
+        let [code] = self.fixed()?;
+        if self.format.is_tight {
+            let length = match self.fixed()? {
+                [0xc0] => u8::from_be_bytes(self.fixed()?).into(),
+                [0x80] => self.short()?,
                 [length] => length.into(),
             };
-            reader.bits = reader.take(length.into())?;
+            self.bits = self.take(length.into())?;
         }
-        T::read(code, &mut reader)
+        T::read(code, self)
     }
 
     pub fn version(&self) -> u8 {
@@ -117,6 +145,17 @@ impl<'a> Reader<'a> {
             Some(owner) => owner.slice_ref(bytes),
             None => Bytes::copy_from_slice(bytes),
         }))
+    }
+
+    #[inline(always)]
+    pub fn content(&mut self) -> Result<Option<Bytes>, DecodeError> {
+        if !self.seeks_content {
+            return self.shared_bytes();
+        }
+        if self.flag()? {
+            self.content_bytes = self.int()?.try_into().ok();
+        }
+        Err(DecodeError::Truncated)
     }
 
     #[inline(always)]

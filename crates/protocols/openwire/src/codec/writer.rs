@@ -20,13 +20,17 @@ pub struct Writer {
     pub(super) fields: Vec<u8>,
     /// Each belongs at its offset in `fields`.
     pub(super) bodies: Vec<(usize, Bytes)>,
+    /// The length to give the next content, whose bytes are left out.
+    pub(super) gap_bytes: Option<u32>,
+    /// How many of `fields` and of `bodies` came before that.
+    pub(super) gap_at: Option<(usize, usize)>,
 }
 
 impl Writer {
     pub(super) fn new(format: Format) -> Self {
         let (bits, fields, bodies) = Default::default();
         let cache = OutgoingCache::new(format.cache_size);
-        Self { format, cache, bits, bits_written: 0, fields, bodies }
+        Self { format, cache, bits, bits_written: 0, fields, bodies, gap_bytes: None, gap_at: None }
     }
 
     pub(super) fn clear(&mut self) {
@@ -135,6 +139,16 @@ impl Writer {
                 self.bodies.push((self.fields.len(), bytes.clone()));
             }
         }
+    }
+
+    #[inline(always)]
+    pub fn content(&mut self, content: &Option<Bytes>) {
+        let Some(gap_bytes) = self.gap_bytes.take_if(|_| content.is_some()) else {
+            return self.shared_bytes(content);
+        };
+        self.flag(&true);
+        self.fixed(gap_bytes.to_be_bytes());
+        self.gap_at = Some((self.fields.len(), self.bodies.len()));
     }
 
     #[inline(always)]

@@ -189,10 +189,11 @@ impl Conversation {
     /// Passes on what has been gathered.
     pub fn update_consumers(&mut self, output: &Output) {
         let Consumers { by_handle, stale, .. } = &mut self.consumers;
+        let is_backed_up = self.outbox.is_backed_up(output);
         stale.retain(|handle| {
             by_handle.get_mut(handle).is_some_and(|consumer| {
                 consumer.settle_accepted(*handle, &mut self.client);
-                consumer.grant(*handle, &mut self.client, output.is_backed_up());
+                consumer.grant(*handle, &mut self.client, is_backed_up);
                 consumer.is_stale
             })
         });
@@ -219,11 +220,11 @@ impl Conversation {
 
         let identity = Identity::of(id);
         consumer.window.push(Unsettled { tag: delivery.tag, identity, broker_sequence });
-        consumer.sent_bytes += delivery.message.cost_bytes();
+        consumer.sent_bytes += delivery.message.whole_cost_bytes();
         consumer.pull = Pull::None;
         consumer.dispatch.message = Some(message);
         consumer.dispatch.redelivery_count = redelivery_count;
-        self.outbox.dispatch(&consumer.dispatch, turn.output);
+        self.outbox.dispatch(&consumer.dispatch, &delivery.message.message.blob, turn.output)?;
         let is_topic = |it: &WireDestination| it.kind == DestinationKind::Topic;
         if let Some(message) = consumer.dispatch.message.take()
             && consumer.dispatch.destination.as_ref().is_some_and(is_topic)
@@ -319,7 +320,7 @@ impl Conversation {
             let timeout = liveness::duration(pull.timeout_ms.try_into().unwrap_or(0));
             let deadline = turn.now.instant + timeout;
             consumer.pull = Pull::Until(deadline);
-            consumer.grant(handle, &mut self.client, turn.output.is_backed_up());
+            consumer.grant(handle, &mut self.client, self.outbox.is_backed_up(turn.output));
             consumer.is_stale = true;
             let soonest = self.consumers.pull_deadline.get_or_insert(deadline);
             *soonest = deadline.min(*soonest);

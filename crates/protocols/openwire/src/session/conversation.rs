@@ -20,6 +20,7 @@ use super::producing::Producers;
 use super::refusal::{Failure, Refusal};
 use super::temporaries::Watchers;
 use super::transacting::Transactions;
+use super::uploading::Uploading;
 use super::xa::{VERDICT_TICKET, Verdicts};
 use super::{Endpoint, Fault};
 use crate::codec::{
@@ -61,8 +62,9 @@ pub(super) struct Conversation {
     pub verdicts: Verdicts,
     pub dismissed: Dismissed,
     pub intake: Intake,
+    pub uploading: Option<Box<Uploading>>,
+    pub decoder: Decoder,
     max_frame_bytes: u32,
-    decoder: Decoder,
     liveness: Option<Liveness>,
     notices: Vec<Notice>,
 }
@@ -99,6 +101,7 @@ impl Conversation {
             verdicts: Verdicts::default(),
             dismissed: Dismissed::default(),
             intake: Intake::NotNeeded,
+            uploading: None,
             max_frame_bytes: endpoint.settings.max_frame_bytes,
             decoder: Decoder::new(agreement.format),
             liveness: Liveness::start(agreement, now.instant),
@@ -111,6 +114,7 @@ impl Conversation {
             Stage::Ended => Status::Finished,
             _ if self.parking.is_overfull() => Status::Paused,
             _ if self.intake.is_awaited() => Status::Paused,
+            _ if self.uploading.as_ref().is_some_and(|it| it.awaits_room()) => Status::Paused,
             _ => Status::Reading,
         }
     }
@@ -121,6 +125,7 @@ impl Conversation {
             liveness,
             self.consumers.pull_deadline(),
             self.intake.deadline(),
+            self.upload_progress().map(|progress| progress.deadline),
             self.dismissed.deadline(),
             self.parking.deadline(),
         ]
@@ -142,10 +147,17 @@ impl Conversation {
         let mut received = Received::default();
         self.take_resolutions();
         while self.status() == Status::Reading
+            && self.pass_content(input, now.instant)?
             && let Some(length) = declared_length(input)
-            && self.admit_frame(length, input.len(), now.instant)?
-            && Decoder::has_whole_frame(input)
         {
+            self.check_length(length)?;
+            if self.intake.is_due(length, input.len()) && self.begin_uploading(input, now.instant) {
+                continue;
+            }
+            self.intake.note_frame(length, input.len(), now.instant, &self.client);
+            if self.intake.is_awaited() || !Decoder::has_whole_frame(input) {
+                break;
+            }
             if let Some(command) = self.decoder.take_frame::<Command>(input)? {
                 received.frames += 1;
                 received.is_answer_awaited |= command.header().response_required
@@ -154,7 +166,7 @@ impl Conversation {
                 // An answer can be far larger than its request, and one read holds many.
                 self.outbox.check_is_read(turn.output)?;
             }
-            self.intake = Intake::NotNeeded;
+            (self.intake, self.uploading) = (Intake::NotNeeded, None);
         }
         Ok(received)
     }
@@ -173,10 +185,12 @@ impl Conversation {
         self.take_resolutions();
         notices.drain(..).try_for_each(|notice| self.take_notice(notice, turn))?;
         self.notices = notices;
+        self.outbox.fill_gaps(&mut self.client, waker, turn.output)?;
         self.update_consumers(turn.output);
 
         self.outbox.check_is_read(turn.output)?;
         self.intake.check_progress(now.instant)?;
+        self.upload_progress().map_or(Ok(()), |progress| progress.check(now.instant))?;
         self.keep_alive(turn)
     }
 
@@ -205,20 +219,14 @@ impl Conversation {
         Ok(())
     }
 
-    fn admit_frame(
-        &mut self,
-        length: u32,
-        buffered_bytes: usize,
-        now: Instant,
-    ) -> Result<bool, Fault> {
+    fn check_length(&self, length: u32) -> Result<(), Fault> {
         if length > self.max_frame_bytes {
             return Err(Fault::FrameTooLarge { length, limit: self.max_frame_bytes });
         }
         if length > MAX_EARLY_FRAME_BYTES && matches!(self.stage, Stage::Anonymous) {
             return Err(Fault::EarlyFrameTooLarge { length, limit: MAX_EARLY_FRAME_BYTES });
         }
-        self.intake.note_frame(length, buffered_bytes, now, &self.client);
-        Ok(!self.intake.is_awaited())
+        Ok(())
     }
 
     fn take_command(&mut self, command: Command, turn: &mut Turn<'_>) -> Result<(), Fault> {
@@ -282,6 +290,10 @@ impl Conversation {
             Notice::Done(VERDICT_TICKET) => self.give_verdict(turn),
             Notice::Done(Ticket(command_id)) => self.outbox.confirm(command_id as i32, turn.output),
             Notice::Room => {
+                let is_held_up = self.upload_progress().is_none();
+                if let Some(uploading) = self.uploading.as_mut().filter(|_| is_held_up) {
+                    uploading.resume(turn.now.instant);
+                }
                 if self.intake.is_awaited() {
                     self.intake = Intake::NotNeeded;
                 }
@@ -304,10 +316,10 @@ impl Conversation {
             // The silence is the broker's own doing.
             liveness.heard(now);
         }
-        if liveness.check(now)? && turn.output.is_empty() {
+        if liveness.check(now)? && self.outbox.is_idle(turn.output) {
             self.outbox.send(&KeepAliveInfo::default(), turn.output);
         }
-        if !turn.output.is_empty() {
+        if !self.outbox.is_idle(turn.output) {
             liveness.spoke(now);
         }
         Ok(())

@@ -3,6 +3,8 @@
 use std::io;
 use std::time::Duration;
 
+use ferrymq_broker::BrokerError;
+
 use crate::codec::DecodeError;
 
 #[derive(Debug, thiserror::Error)]
@@ -38,8 +40,8 @@ pub enum Fault {
     EarlyFrameTooLarge { length: u32, limit: u32 },
 
     #[error(
-        "it sent less than {step_bytes} bytes of a large frame in {period:?}, while holding \
-         memory for all of it; check the network, or send smaller messages"
+        "it sent less than {step_bytes} bytes of a large frame in {period:?}, while the \
+         broker kept room for it; check the network, or send smaller messages"
     )]
     Stalled { step_bytes: usize, period: Duration },
 
@@ -72,6 +74,15 @@ pub enum Fault {
 
     #[error("a stored message for it cannot be read ({0}); it stays in its queue")]
     Unreadable(DecodeError),
+
+    #[error(
+        "it was due a message with a body of {0} bytes, which no OpenWire frame can carry; \
+         consume it by the protocol that sent it"
+    )]
+    BodyTooLarge(u64),
+
+    #[error("it was due a message that cannot be read: {0}")]
+    Download(BrokerError),
 
     #[error("the broker has stopped because its store failed")]
     Halted,

@@ -12,6 +12,31 @@ const LARGE_FRAME_BYTES: usize = 1 << 20;
 const STEP_BYTES: usize = 256 << 10;
 const STEP_PERIOD: Duration = Duration::from_secs(30);
 
+/// How far a large frame has come, and when it must have come a step further.
+pub(super) struct Progress {
+    arrived_bytes: usize,
+    pub deadline: Instant,
+}
+
+impl Progress {
+    pub fn new(arrived_bytes: usize, now: Instant) -> Self {
+        Self { arrived_bytes, deadline: now + STEP_PERIOD }
+    }
+
+    pub fn note(&mut self, arrived_bytes: usize, now: Instant) {
+        if arrived_bytes >= self.arrived_bytes + STEP_BYTES {
+            *self = Self::new(arrived_bytes, now);
+        }
+    }
+
+    pub fn check(&self, now: Instant) -> Result<(), Fault> {
+        if now >= self.deadline {
+            return Err(Fault::Stalled { step_bytes: STEP_BYTES, period: STEP_PERIOD });
+        }
+        Ok(())
+    }
+}
+
 /// Concerns the frame at the head of the input.
 #[derive(Default)]
 pub(super) enum Intake {
@@ -20,12 +45,16 @@ pub(super) enum Intake {
     Awaited,
     Reserved {
         charge: Charge,
-        arrived_bytes: usize,
-        deadline: Instant,
+        progress: Progress,
     },
 }
 
 impl Intake {
+    /// Whether the frame has just turned out to be large.
+    pub fn is_due(&self, length: u32, buffered_bytes: usize) -> bool {
+        buffered_bytes.min(length as usize) > LARGE_FRAME_BYTES && self.is_idle()
+    }
+
     pub fn note_frame(
         &mut self,
         length: u32,
@@ -33,22 +62,17 @@ impl Intake {
         now: Instant,
         client: &Client,
     ) {
-        let reserved = |charge| Self::Reserved {
-            charge,
-            arrived_bytes: buffered_bytes,
-            deadline: now + STEP_PERIOD,
-        };
-        match self {
-            Self::NotNeeded if buffered_bytes.min(length as usize) > LARGE_FRAME_BYTES => {
-                *self = client.reserve_intake(length.into()).map_or(Self::Awaited, reserved);
-            }
-            Self::Reserved { arrived_bytes, deadline, .. }
-                if buffered_bytes >= *arrived_bytes + STEP_BYTES =>
-            {
-                (*arrived_bytes, *deadline) = (buffered_bytes, now + STEP_PERIOD);
-            }
-            _ => {}
+        if self.is_due(length, buffered_bytes) {
+            let progress = Progress::new(buffered_bytes, now);
+            let charge = client.reserve_intake(length.into());
+            *self = charge.map_or(Self::Awaited, |charge| Self::Reserved { charge, progress });
+        } else if let Self::Reserved { progress, .. } = self {
+            progress.note(buffered_bytes, now);
         }
+    }
+
+    pub fn is_idle(&self) -> bool {
+        matches!(self, Self::NotNeeded)
     }
 
     pub fn is_awaited(&self) -> bool {
@@ -65,15 +89,15 @@ impl Intake {
 
     pub fn deadline(&self) -> Option<Instant> {
         match self {
-            Self::Reserved { deadline, .. } => Some(*deadline),
+            Self::Reserved { progress, .. } => Some(progress.deadline),
             _ => None,
         }
     }
 
     pub fn check_progress(&self, now: Instant) -> Result<(), Fault> {
-        if self.deadline().is_some_and(|deadline| now >= deadline) {
-            return Err(Fault::Stalled { step_bytes: STEP_BYTES, period: STEP_PERIOD });
+        match self {
+            Self::Reserved { progress, .. } => progress.check(now),
+            _ => Ok(()),
         }
-        Ok(())
     }
 }

@@ -23,6 +23,7 @@ mod temporaries;
 #[cfg(test)]
 mod tests;
 mod transacting;
+mod uploading;
 mod window;
 mod xa;
 
@@ -103,15 +104,19 @@ impl Session for OpenWireSession {
     }
 
     fn end_input(&mut self, unread: &[u8], cause: Option<io::Error>) -> Option<Fault> {
+        let mut unread_bytes = unread.len();
         let was_in_use = match &mut self.phase {
-            Phase::Open(conversation) => conversation.end(),
+            Phase::Open(conversation) => {
+                unread_bytes += conversation.uploading.take().map_or(0, |it| it.taken_bytes());
+                conversation.end()
+            }
             _ => {
                 // With nothing sent, it was a port probe, which is not worth a line.
                 self.phase = Phase::Gone;
                 false
             }
         };
-        match unread.len() {
+        match unread_bytes {
             0 => was_in_use.then(|| Fault::abandoned(cause)),
             length => Some(Fault::Truncated(length)),
         }

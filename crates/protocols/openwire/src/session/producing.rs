@@ -99,6 +99,7 @@ impl Conversation {
         turn: &mut Turn<'_>,
     ) -> Result<Answer, Failure> {
         let (header, window_refund) = (wire.header, self.window_refund(&wire));
+        let uploading = self.uploading.take();
         let transaction = self.transactions.find(wire.transaction.as_ref());
         let checked = transaction.clone().map_err(Failure::from).and_then(|transaction| {
             let directives = Directives::of(&wire, self.client.broker().has_scheduler())?;
@@ -107,6 +108,10 @@ impl Conversation {
             let ProducerId { session, value, .. } = *wire.producer.as_ref().unwrap_or(producer);
             wire.broker_in_ms = turn.now.unix_ms as i64;
             let mut copies = self.copies(&mut wire, transaction.is_none())?;
+            if let Some(uploading) = uploading {
+                let blob = uploading.finish()?;
+                copies.iter_mut().for_each(|copy| copy.message.blob = Some(blob.clone()));
+            }
             copies.iter_mut().try_for_each(|copy| directives.apply(copy))?;
             Ok((copies, transaction, (session, value)))
         });
@@ -244,7 +249,9 @@ impl Conversation {
         let producer = wire.producer.as_ref().filter(|_| !wire.header.response_required)?;
         self.producers.open.get(&(producer.session, producer.value))?.has_window.then(|| {
             let parts = [&wire.properties, &wire.content].into_iter().flatten();
-            let size_bytes = MESSAGE_BASE_BYTES + parts.map(|part| part.len()).sum::<usize>();
+            let size_bytes = MESSAGE_BASE_BYTES
+                + parts.map(|part| part.len()).sum::<usize>()
+                + self.uploading.as_ref().map_or(0, |it| it.content_bytes());
             let producer = Some(producer.clone());
             ProducerAck { producer, size_bytes: size_bytes as i32, ..ProducerAck::default() }
         })

@@ -112,6 +112,7 @@ impl Refusal {
                 TooMany { .. } | TooManyAddresses { .. } | TooManySubscriptions { .. },
             )
             | Self::Broker(TransactionTooLarge { .. } | NoRoomToBrowse(_) | NoRoom { .. })
+            | Self::Broker(BodyTooLarge { .. } | NoRoomForBody { .. })
             | Self::Broker(TooManyBranches { .. } | TooManyJobs { .. } | TooMuchRetained { .. }) => {
                 "javax.jms.ResourceAllocationException"
             }
