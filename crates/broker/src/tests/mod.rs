@@ -1,5 +1,6 @@
 //! The broker through its public interface, on the real journal over a simulated disk.
 
+mod blobs;
 mod consuming;
 mod depth_model;
 mod destinations;

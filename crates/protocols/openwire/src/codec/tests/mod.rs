@@ -6,6 +6,7 @@ mod negotiation;
 mod primitive_maps;
 mod round_trip;
 pub(crate) mod samples;
+mod streaming;
 mod vectors;
 
 use bytes::{BufMut, BytesMut};

@@ -9,6 +9,7 @@ mod parking;
 mod peer;
 mod rig;
 mod script;
+mod streaming;
 mod transacting;
 mod xa;
 

@@ -7,11 +7,13 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::task::{Wake, Waker};
 use std::time::Instant;
 
-use bytes::{Buf, BufMut, BytesMut};
+use bytes::{Buf, BufMut, Bytes, BytesMut};
 use ferrymq_transport::{Now, Output, Session, Status};
 
-use crate::codec::{Command, Decoder, Encoder, Format, Structure, WireFormatInfo};
+use crate::codec::{Command, Decoder, Encoder, Format, Structure, WireFormatInfo, declared_length};
 use crate::{Endpoint, OpenWireSession, WireSettings};
+
+const LARGE_BYTES: usize = 1 << 20;
 
 struct Alarm(AtomicBool);
 
@@ -30,6 +32,10 @@ pub struct Peer {
     /// What each command is called in an answer, by its id.
     pub labels: HashMap<i32, String>,
     pub heard: Vec<String>,
+    /// Those of the large messages that it has heard.
+    pub contents: Vec<Bytes>,
+    /// The start of a frame whose content is being streamed.
+    partial: BytesMut,
     alarm: Arc<Alarm>,
     status: Status,
     encoder: Encoder,
@@ -52,6 +58,8 @@ impl Peer {
             is_deaf: false,
             labels: HashMap::new(),
             heard: Vec::new(),
+            contents: Vec::new(),
+            partial: BytesMut::new(),
             alarm,
             status: Status::Reading,
             encoder: Encoder::new(format),
@@ -128,11 +136,16 @@ impl Peer {
     }
 
     fn read(&mut self) {
-        let mut bytes = drain(&mut self.output);
-        while let Some(command) = self.decoder.next(&mut bytes).unwrap() {
+        self.partial.put(&mut self.output);
+        while let Some(command) = self.decoder.next(&mut self.partial).unwrap() {
+            if let Command::MessageDispatch(dispatch) = &command {
+                let content = dispatch.message.as_ref().and_then(|it| it.content.clone());
+                self.contents.extend(content.filter(|it| it.len() > LARGE_BYTES));
+            }
             self.heard.push(self.describe(command));
         }
-        assert!(bytes.is_empty(), "the session wrote part of a frame");
+        let is_large = declared_length(&self.partial).is_some_and(|it| it as usize > LARGE_BYTES);
+        assert!(self.partial.is_empty() || is_large, "the session wrote part of a frame");
     }
 
     fn describe(&self, command: Command) -> String {
