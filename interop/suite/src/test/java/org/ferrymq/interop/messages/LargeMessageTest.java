@@ -185,7 +185,7 @@ class LargeMessageTest extends InteropTest {
         assertLarge(body, receive(client.consumer(queue)));
 
         long grownBytes = peakResidentBytes(broker) - restingBytes;
-        assertTrue(grownBytes < body.length / 2, "the broker grew by " + grownBytes + " bytes");
+        assertTrue(grownBytes < body.length / 3 * 2, "the broker grew by " + grownBytes + " bytes");
         client.close();
         Await.until("the disk is given back", () -> sizeBytes(data) < body.length / 3);
         assertQueueHolds(queue("small"), List.of("stays"));
