@@ -4,7 +4,8 @@
     <policyEntries>
       <policyEntry queue="prioritized" prioritizedMessages="true"/>
       <policyEntry queue="full" memoryLimit="256kb" producerFlowControl="true">
-        <!-- @classic-cursor@ -->
+        <!-- Without it, the backlog goes to the temporary store, and the queue never fills. -->
+        <pendingQueuePolicy><vmQueueCursor/></pendingQueuePolicy>
       </policyEntry>
     </policyEntries>
   </policyMap>

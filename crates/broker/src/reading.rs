@@ -134,7 +134,10 @@ impl Broker {
             let entries = page.entries.into_iter().map(|(entry, message)| (home, entry, message));
             then(broker, Loaded { entries: entries.collect(), next: page.next });
         });
-        self.store_of(homes).read(query, reply);
+        match home {
+            Home::Spool => self.store_of(homes).read(query, reply),
+            _ => self.store.read(query, reply),
+        }
     }
 
     fn store_of(&self, homes: Homes) -> &dyn Store {
@@ -144,7 +147,8 @@ impl Broker {
         }
     }
 
-    fn unless_failed<T>(
+    /// `then` never runs if the store fails, which halts the broker.
+    pub(crate) fn unless_failed<T>(
         self: &Arc<Self>,
         then: impl FnOnce(&Arc<Self>, T) + Send + 'static,
     ) -> Reply<T> {

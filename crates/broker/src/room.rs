@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use ferrymq_message::Message;
 use ferrymq_store::{Fullness, Store};
 use parking_lot::Mutex;
 
@@ -64,6 +65,25 @@ impl fmt::Display for Shortage {
     }
 }
 
+/// What a message may still need on disk.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Demand {
+    Durable,
+    Transient,
+    /// Its blob is stored already, and may be the very thing that has filled the store.
+    Nothing,
+}
+
+impl Demand {
+    pub fn of(message: &Message) -> Self {
+        match (&message.blob, message.header.durable) {
+            (Some(_), _) => Self::Nothing,
+            (None, true) => Self::Durable,
+            (None, false) => Self::Transient,
+        }
+    }
+}
+
 /// A queue that cannot take a message, and the address that feeds it.
 pub(crate) struct Blockage {
     pub route: Route,
@@ -103,7 +123,8 @@ impl Broker {
 
     /// For a message of the broker's own, which the store's limit does not hold back.
     pub(crate) fn is_full(&self, route: &Route) -> bool {
-        self.blockage(route, false, None).is_some_and(|it| !it.shortage.passes_by_itself())
+        self.blockage(route, Demand::Transient, None)
+            .is_some_and(|it| !it.shortage.passes_by_itself())
     }
 
     /// The first queue without room that a message for `route` could reach. `waiter` hears when
@@ -111,12 +132,12 @@ impl Broker {
     pub(crate) fn blockage(
         &self,
         route: &Route,
-        is_durable: bool,
+        demand: Demand,
         waiter: Option<&Arc<Mailbox>>,
     ) -> Option<Blockage> {
         let find = |route: &Route| {
             route.0.queues.read().iter().find_map(|bound| {
-                let shortage = self.shortage_at(route, bound, is_durable, waiter)?;
+                let shortage = self.shortage_at(route, bound, demand, waiter)?;
                 Some(Blockage { route: route.clone(), queue: Arc::clone(&bound.queue), shortage })
             })
         };
@@ -138,7 +159,7 @@ impl Broker {
         &self,
         route: &Route,
         bound: &Bound,
-        is_durable: bool,
+        demand: Demand,
         waiter: Option<&Arc<Mailbox>>,
     ) -> Option<Shortage> {
         let queue = &bound.queue;
@@ -151,7 +172,9 @@ impl Broker {
             None
         } else if !queue.has_room(waiter) {
             Some(Shortage::QueueMemory)
-        } else if is_durable && queue.is_durable {
+        } else if demand == Demand::Nothing {
+            None
+        } else if demand == Demand::Durable && queue.is_durable {
             self.store.fullness().map(Shortage::Store)
         } else {
             let spool = self.spool.as_ref().filter(|_| self.is_spooling(queue))?;

@@ -21,9 +21,6 @@ const ARTEMIS_FLAGS: &[&str] = &[
     "--add-opens=java.base/jdk.internal.misc=ALL-UNNAMED",
 ];
 
-/// Without it, Classic spills a limited queue to disk, and the queue never fills.
-const CLASSIC_CURSOR: &str = "<pendingQueuePolicy><vmQueueCursor/></pendingQueuePolicy>";
-
 /// What the brokers are started from.
 pub struct Installation<'a> {
     pub java: JavaProject<'a>,
@@ -122,10 +119,7 @@ impl<'a> Launcher<'a> {
             }
             (_, Product::Artemis(_)) => &["artemis/backlog-limits.xml"],
         };
-        let text: String =
-            files.iter().map(|file| self.installation.template(file)).collect::<Result<_>>()?;
-        let cursor = if self.broker.product == Product::Classic { CLASSIC_CURSOR } else { "" };
-        Ok(text.replace("<!-- @classic-cursor@ -->", cursor))
+        files.iter().map(|file| self.installation.template(file)).collect()
     }
 }
 

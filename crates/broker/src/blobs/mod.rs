@@ -23,6 +23,7 @@ pub(crate) use tracking::TrackedStore;
 pub use upload::Upload;
 
 use crate::mailbox::Waiters;
+use crate::timers::Warning;
 
 pub const MAX_BLOB_BYTES: u64 = 2 << 30;
 /// Only a blob's last chunk is smaller. Stored positions depend on this and on the limit.
@@ -41,7 +42,7 @@ pub(crate) struct Blobs {
     arriving_bytes: AtomicU64,
     /// Connections whose upload waits for a full store.
     waiters: Mutex<Waiters>,
-    warned_at_ms: AtomicU64,
+    warned_at: Warning,
     sweep: Mutex<sweep::Sweep>,
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use ferrymq_message::{MessageId, Timestamp};
-use ferrymq_store::{QueueId, Record, Reply, Row, StoreError};
+use ferrymq_store::{QueueId, Record, Row};
 
 use super::rows::{BlobRow, Key, TABLE};
 use super::{Blobs, chunk_key};
@@ -77,7 +77,7 @@ impl Blobs {
 impl Broker {
     pub(crate) fn sweep_blobs(self: &Arc<Self>, now: Timestamp, effects: &mut Effects) {
         if let Some(from) = self.store.blobs.begin_round(now.unix_ms()) {
-            let reply = self.on_answer(move |broker, rows| broker.ask_about_blobs(from, rows));
+            let reply = self.unless_failed(move |broker, rows| broker.ask_about_blobs(from, rows));
             self.store.scan(TABLE, from.to_bytes(), ROUND_ROWS, reply);
             effects.needs_flush = true;
         }
@@ -95,7 +95,7 @@ impl Broker {
             BlobRow::Chunks(..) => None,
         });
         let bodies: Vec<MessageId> = bodies.collect();
-        let reply = self.on_answer(move |broker, held| {
+        let reply = self.unless_failed(move |broker, held| {
             let reached = broker.free_blobs(from, &rows, held);
             let is_done = is_last && reached == rows.last().map(|row| row.key());
             broker.store.blobs.end_round(reached.filter(|_| !is_done).map(Key::next));
@@ -133,17 +133,5 @@ impl Broker {
             blobs.may_be_unused.store(true, SeqCst);
         }
         reached
-    }
-
-    fn on_answer<T>(
-        self: &Arc<Self>,
-        then: impl FnOnce(&Arc<Self>, T) + Send + 'static,
-    ) -> Reply<T> {
-        let broker = Arc::downgrade(self);
-        Box::new(move |answer: Result<T, StoreError>| match (broker.upgrade(), answer) {
-            (Some(broker), Ok(answer)) => then(&broker, answer),
-            (Some(broker), Err(cause)) => broker.halt(cause),
-            (None, _) => {}
-        })
     }
 }

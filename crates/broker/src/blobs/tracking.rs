@@ -30,6 +30,11 @@ impl TrackedStore {
         Ok(Self { store, blobs: Arc::new(blobs) })
     }
 
+    #[cfg(test)]
+    pub fn untracked(&self) -> Arc<dyn Store> {
+        Arc::clone(&self.store)
+    }
+
     /// A body that names a blob gets a row that says so, in the same batch.
     pub fn append(
         &self,

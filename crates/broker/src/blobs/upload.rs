@@ -10,11 +10,10 @@ use ferrymq_store::{Entry, Fullness, QueueId, Record};
 use super::rows::BlobRow;
 use super::{CHUNK_BYTES, MAX_BLOB_BYTES, chunk_key};
 use crate::mailbox::Mailbox;
-use crate::{Broker, BrokerError, WhenFull};
+use crate::{Broker, BrokerError, Shortage, WhenFull};
 
 /// No protocol has this tag.
 const CHUNK_FORMAT: FormatTag = FormatTag(0);
-const WARNING_INTERVAL_MS: u64 = 30_000;
 
 /// A body that is arriving. Dropping it gives up what has been stored.
 pub struct Upload {
@@ -80,7 +79,6 @@ impl Upload {
         };
         if fullness != Fullness::Indexing {
             let used_bytes = store.usage_bytes().0;
-            let is_new = self.waits_since.is_none();
             let since = *self.waits_since.get_or_insert(now);
             let waited_ms = now.unix_ms().saturating_sub(since.unix_ms());
             let is_late =
@@ -91,8 +89,8 @@ impl Upload {
             if is_late || is_hopeless {
                 return Err(BrokerError::NoRoomForBody { used_bytes });
             }
-            if is_new {
-                self.broker.warn_of_waiting_upload(used_bytes, now);
+            if store.blobs.warned_at.take_turn() {
+                tracing::warn!("a large message waits, because {}", Shortage::Store(fullness));
             }
         }
         store.blobs.waiters.lock().add(mailbox);
@@ -146,16 +144,5 @@ impl Broker {
     pub(crate) fn resume_uploads(&self) {
         let waiters = std::mem::take(&mut *self.store.blobs.waiters.lock());
         waiters.announce_room();
-    }
-
-    fn warn_of_waiting_upload(&self, used_bytes: u64, now: Timestamp) {
-        let (warned_at_ms, now_ms) = (&self.store.blobs.warned_at_ms, now.unix_ms());
-        if now_ms.abs_diff(warned_at_ms.load(Relaxed)) >= WARNING_INTERVAL_MS {
-            warned_at_ms.store(now_ms, Relaxed);
-            tracing::warn!(
-                "a large message waits, because the store is full at {used_bytes} bytes; consume \
-                 messages, free disk space, or raise the store's limit"
-            );
-        }
     }
 }

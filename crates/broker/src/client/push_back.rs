@@ -6,6 +6,8 @@ use std::time::Duration;
 use super::producing::Producer;
 use super::{Client, Outgoing};
 use crate::mailbox::Mailbox;
+use crate::queue::Home;
+use crate::room::Demand;
 use crate::{BrokerError, Event, EventKind, Notice, Policy, ProducerId, Route, Shortage, WhenFull};
 
 impl Client {
@@ -26,19 +28,24 @@ impl Client {
         let awaits_store = is_stored && broker.store.is_congested();
         let awaits_spool = broker.spool.as_ref().is_some_and(|it| it.store.is_congested())
             && outgoing.route.0.queues.read().iter().any(|it| broker.is_spooling(&it.queue));
-        if !awaits_store && !awaits_spool {
-            return Ok(true);
+        if awaits_store || awaits_spool {
+            self.await_writes(if awaits_store { Home::Store } else { Home::Spool })?;
         }
+        Ok(!awaits_store && !awaits_spool)
+    }
+
+    /// Asks for [`Notice::Room`] once a congested store has written what it has.
+    pub(super) fn await_writes(&mut self, home: Home) -> Result<(), BrokerError> {
         // One notice is enough, and each makes the session ask for every send that waits.
         if !std::mem::replace(&mut self.awaits_store, true) {
             let confirm = Some(self.announce(Notice::Room));
-            match awaits_store {
-                true => self.broker.append(&[], confirm)?,
-                false => self.broker.append_to_spool(&[], confirm)?,
+            match home {
+                Home::Spool => self.broker.append_to_spool(&[], confirm)?,
+                _ => self.broker.append(&[], confirm)?,
             }
         }
         self.effects.needs_flush = true;
-        Ok(false)
+        Ok(())
     }
 
     /// For a send that has no room: how long it may wait in all, and the error that it gets then.
@@ -59,7 +66,7 @@ impl Client {
 
     /// Says that a send has found no room.
     pub fn report_blocked(&mut self, outgoing: &Outgoing, producer: Option<ProducerId>) {
-        let blockage = self.broker.blockage(&outgoing.route, outgoing.message.header.durable, None);
+        let blockage = self.broker.blockage(&outgoing.route, Demand::of(&outgoing.message), None);
         let Some(blockage) = blockage.filter(|it| !it.shortage.passes_by_itself()) else { return };
         let reporter = &blockage.route.0.reporter;
         if reporter.wants(EventKind::Full) {
@@ -87,11 +94,12 @@ impl Client {
         let at_route = |shortage| Some((route.clone(), Arc::clone(route.0.policy()), shortage));
         // A job waits for room in its queues when it is due.
         if self.is_job(outgoing) {
-            if let Some(shortage) = broker.store.fullness().map(Shortage::Store) {
+            let fullness = broker.store.fullness().filter(|_| message.blob.is_none());
+            if let Some(shortage) = fullness.map(Shortage::Store) {
                 waiter.iter().for_each(|mailbox| broker.disk_waiters.add(shortage, mailbox));
                 return at_route(shortage);
             }
-        } else if let Some(it) = broker.blockage(route, message.header.durable, waiter) {
+        } else if let Some(it) = broker.blockage(route, Demand::of(message), waiter) {
             return Some((it.route, Arc::clone(&it.queue.policy), it.shortage));
         }
         let has_memory = match waiter {

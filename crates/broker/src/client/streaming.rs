@@ -6,7 +6,8 @@ use bytes::Bytes;
 
 use super::Client;
 use crate::broker::now;
-use crate::{BrokerError, Download, Notice, Upload};
+use crate::queue::Home;
+use crate::{BrokerError, Download, Upload};
 
 impl Client {
     /// `None` if the store has no disk, so that a blob would save no memory.
@@ -15,16 +16,13 @@ impl Client {
     }
 
     /// Returns how many of the bytes it has taken. If that is not all, stop reading the
-    /// connection, and offer the rest after [`Notice::Room`]. After an error, drop the upload.
+    /// connection, and offer the rest after [`Notice::Room`](crate::Notice::Room). After an error, drop the upload.
     pub fn upload(&mut self, upload: &mut Upload, bytes: &[u8]) -> Result<usize, BrokerError> {
         upload.check_size(bytes.len() as u64)?;
         let mut taken = 0;
         while taken < bytes.len() && !upload.must_wait(&self.mailbox, now())? {
             if self.broker.store.is_congested() {
-                if !std::mem::replace(&mut self.awaits_store, true) {
-                    self.broker.append(&[], Some(self.announce(Notice::Room)))?;
-                }
-                self.effects.needs_flush = true;
+                self.await_writes(Home::Store)?;
                 break;
             }
             taken += upload.take(&bytes[taken..])?;

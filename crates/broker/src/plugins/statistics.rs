@@ -172,9 +172,9 @@ impl Broker {
             used_bytes,
             limit_bytes,
         ));
-        let spool = self.spool.as_ref().map(|spool| &spool.store);
+        let spool = self.spool.as_ref().map(|spool| &*spool.store);
         for (names, store) in [
-            (["storeUsage", "storeLimit", "storePercentUsage"], Some(&self.store)),
+            (["storeUsage", "storeLimit", "storePercentUsage"], Some(&*self.store)),
             (["tempUsage", "tempLimit", "tempPercentUsage"], spool),
         ] {
             let (used_bytes, limit_bytes) = store.map_or((0, None), |store| store.usage_bytes());

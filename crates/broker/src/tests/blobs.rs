@@ -4,13 +4,12 @@ use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use ferrymq_message::{BlobRef, Message, MessageId, Priority, Timestamp};
-use ferrymq_store::disk::SimulatedDisk;
-use ferrymq_store::{BacklogQuery, EntryKey, Journal, JournalSettings, MemoryStore, QueueId};
+use ferrymq_store::{BacklogQuery, EntryKey, JournalSettings, MemoryStore, QueueId};
 
-use super::rig::{DEAD_LETTERS, Rig, credit, destination, message, notices, recover, recover_with};
+use super::rig::{DEAD_LETTERS, Disks, Rig, credit, destination, message, notices, recover};
 use crate::blobs::{CHUNK_BYTES, TABLE};
 use crate::broker::{now, read_table, wait_for};
-use crate::queue::Item;
+use crate::queue::{Home, Item};
 use crate::{
     BrokerError, BrokerSettings, Client, ConsumerId, Credit, Download, HeldMessage, MAX_BLOB_BYTES,
     Notice, Outcome, Outgoing, Rollback, Source, Ticket, Upload, WhenFull,
@@ -35,14 +34,11 @@ impl Bench {
     }
 
     fn with(limit_bytes: Option<u64>, when_full: WhenFull) -> Self {
-        let disk = SimulatedDisk::default();
-        let settings =
+        let journal =
             JournalSettings { segment_bytes: 1 << 20, limit_bytes, ..JournalSettings::new("") };
-        let journal = Arc::new(Journal::open_stepped(Arc::new(disk.clone()), &settings).unwrap());
         let settings = BrokerSettings { when_full, ..Default::default() };
-        let (broker, halts) = recover_with(journal.clone(), settings);
-        let client = broker.connect("client".into());
-        Self { rig: Rig { disk, journal, broker, halts }, client, clock_ms: now().unix_ms() }
+        let rig = Rig::start_on(Default::default(), settings, Disks { journal, spool: None });
+        Self { client: rig.broker.connect("client".into()), rig, clock_ms: now().unix_ms() }
     }
 
     fn crash(&mut self, seed: u64) {
@@ -237,7 +233,7 @@ fn copy_that_is_stored_in_the_middle_of_a_round_keeps_the_body() {
     let copy = Message { blob: Some(blob), ..message(0, true, 8) };
     let id = MessageId(broker.next_id());
     let held = HeldMessage::new(id, copy.clone(), &broker.memory);
-    let entry = Item::new(&held, EntryKey::new(Priority::DEFAULT, 1), None, true).entry;
+    let entry = Item::new(&held, EntryKey::new(Priority::DEFAULT, 1), None, Home::Store).entry;
     let (owner, schedule) = (Arc::clone(&broker), QueueId::SCHEDULE);
     drop(held);
     // This runs after the round has read its rows, and before it decides.

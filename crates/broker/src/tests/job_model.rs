@@ -333,7 +333,7 @@ impl World {
             None => {
                 // Its queues do not store their messages.
                 self.check_all_deliveries();
-                Arc::clone(&broker.store)
+                broker.store.untracked()
             }
         };
         ((self.client, self.broker), self.is_full) =

@@ -85,7 +85,7 @@ pub fn recover(
     recover_with(store, None, BrokerSettings { memory_limit_bytes, ..BrokerSettings::default() })
 }
 
-pub fn recover_with(
+fn recover_with(
     store: Arc<dyn Store>,
     spool: Option<Arc<dyn Store>>,
     settings: BrokerSettings,
