@@ -1,5 +1,6 @@
 //! The `ferrymq` command.
 
+mod data;
 mod destinations_file;
 mod run;
 
@@ -27,10 +28,16 @@ enum Command {
         #[arg(long, value_name = "HOST:PORT|off")]
         admin: Option<AdminFlag>,
     },
+
+    /// Checks, lists, copies, compacts or repairs the stored messages.
+    Data(data::Arguments),
 }
 
 fn main() -> ExitCode {
-    let Command::Run { config, data, admin } = Command::parse();
+    let (config, data, admin) = match Command::parse() {
+        Command::Run { config, data, admin } => (config, data, admin),
+        Command::Data(arguments) => return data::run(arguments),
+    };
     // A log that cannot be written must not take the broker down with it.
     tracing_subscriber::fmt().with_target(false).log_internal_errors(false).init();
     match run::run(config.as_deref(), &Overrides { data, admin }) {

@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod client;
+mod data;
 mod process;
 mod running;
 mod starting;

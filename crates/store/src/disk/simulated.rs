@@ -28,6 +28,7 @@ struct State {
     changes_until_failure: Option<u64>,
     ignores_syncs: bool,
     capacity_bytes: Option<usize>,
+    bytes_read: usize,
 }
 
 #[derive(Default)]
@@ -143,6 +144,16 @@ impl SimulatedDisk {
         files.map(|(name, inode)| (name.clone(), state.files[*inode].visible.clone())).collect()
     }
 
+    /// Whether a power cut now could lose a write to this file.
+    pub fn has_unsynced_writes(&self, name: &str) -> bool {
+        let state = self.state.lock();
+        !state.files[state.names[name]].unsynced.is_empty()
+    }
+
+    pub fn bytes_read(&self) -> usize {
+        self.state.lock().bytes_read
+    }
+
     /// How many files were ever created.
     pub fn files_created(&self) -> usize {
         self.state.lock().files.len()
@@ -216,8 +227,9 @@ impl DiskFile for SimulatedFile {
     }
 
     fn read_at(&self, offset: u64, length: usize) -> io::Result<Bytes> {
-        let state = self.disk.state.lock();
+        let state = &mut *self.disk.state.lock();
         let rest = state.files[self.inode].visible.get(offset as usize..).unwrap_or_default();
+        state.bytes_read += length.min(rest.len());
         Ok(Bytes::copy_from_slice(&rest[..length.min(rest.len())]))
     }
 

@@ -1,10 +1,10 @@
 //! Disk use follows the live data.
 
 use ferrymq_store::disk::SimulatedDisk;
-use ferrymq_store::suite::{Fixture, binding, key, message};
-use ferrymq_store::{Journal, QueueId, Record, TableId};
+use ferrymq_store::suite::{binding, key, message};
+use ferrymq_store::{JournalSettings, QueueId, Record, TableId};
 
-use crate::{SEGMENT_BYTES, open_stepped};
+use crate::{SEGMENT_BYTES, ids, open_stepped, open_with, pass_through, small_segments};
 
 const BUSY: QueueId = QueueId(1);
 const FORGOTTEN: QueueId = QueueId(2);
@@ -13,19 +13,13 @@ fn disk_bytes(disk: &SimulatedDisk) -> u64 {
     disk.contents().values().map(|file| file.len() as u64).sum()
 }
 
-fn pass_through(journal: &Journal, store: &Fixture, id: u64) {
-    store.send(BUSY, id, 4000);
-    store.commit(&[Record::Removed(BUSY, key(id))]);
-    journal.maintain().unwrap();
-}
-
 #[test]
 fn consumed_segments_are_reused_and_definitions_outlive_them() {
     let disk = SimulatedDisk::default();
     let (journal, store) = open_stepped(&disk).unwrap();
     let row = Record::RowPut { table: TableId(1), key: "k".into(), value: "v".into() };
     store.commit(&[Record::Bound(binding(BUSY)), row]);
-    (10..1000).for_each(|id| pass_through(&journal, &store, id));
+    pass_through(&journal, &store, BUSY, 10..1000);
     // Over 70 segments were filled. The count includes the spares and each rewrite of the index.
     assert!(disk.files_created() <= 15, "{} files were created", disk.files_created());
 
@@ -44,7 +38,7 @@ fn old_messages_do_not_pin_dead_ones() {
         if id % 100 == 0 {
             store.send(FORGOTTEN, id, 1000);
         } else {
-            pass_through(&journal, &store, id);
+            pass_through(&journal, &store, BUSY, id..id + 1);
         }
     }
     assert!(disk_bytes(&disk) <= 7 * SEGMENT_BYTES, "{} bytes are used", disk_bytes(&disk));
@@ -69,4 +63,35 @@ fn a_drained_backlog_gives_its_space_back() {
     journal.maintain().unwrap();
     // The active segment, the next, four spares and the index.
     assert!(disk_bytes(&disk) <= 7 * SEGMENT_BYTES, "{} bytes are used", disk_bytes(&disk));
+}
+
+/// With 32 MiB segments, the eight allowed here are 256 MiB.
+#[test]
+fn one_message_left_in_each_segment_keeps_the_disk_within_its_bound() {
+    for body_bytes in [100, 5_000, 25_000] {
+        let disk = SimulatedDisk::default();
+        let (journal, store) = open_stepped(&disk).unwrap();
+        store.commit(&[Record::Bound(binding(BUSY)), Record::Bound(binding(FORGOTTEN))]);
+        for round in 1..=100 {
+            store.send(FORGOTTEN, round * 100, body_bytes);
+            pass_through(&journal, &store, BUSY, round * 100 + 1..round * 100 + 13);
+            let bound = 2 * round * (body_bytes as u64 + 200) + 8 * SEGMENT_BYTES;
+            assert!(disk.used_bytes() as u64 <= bound, "{} of {bound} bytes", disk.used_bytes());
+        }
+        assert_eq!(ids(&store, FORGOTTEN).len(), 100);
+    }
+}
+
+#[test]
+fn archive_gets_every_retired_segment() {
+    let disk = SimulatedDisk::default();
+    let settings = JournalSettings { archive_directory: Some("old".into()), ..small_segments("") };
+    let (journal, store) = open_with(&disk, &settings).unwrap();
+    store.commit(&[Record::Bound(binding(BUSY))]);
+    pass_through(&journal, &store, BUSY, 10..200);
+    let names = Vec::from_iter(disk.contents().into_keys().filter(|name| name.ends_with(".seg")));
+    let (archived, kept): (Vec<_>, Vec<_>) = names.iter().partition(|it| it.starts_with("old/"));
+    assert!(archived.len() >= 10 && kept.len() <= 5, "{names:?}");
+    let in_order = archived.iter().map(|it| &it[4..]).chain(kept.iter().map(|it| &it[..]));
+    assert!(in_order.eq((1..=names.len()).map(|it| format!("{it:010}.seg"))), "{names:?}");
 }

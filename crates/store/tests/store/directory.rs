@@ -78,3 +78,13 @@ fn threads_write_and_read_while_segments_are_collected() {
     let store = open(&settings);
     (1..=4).for_each(|queue| check(&store, queue));
 }
+
+#[test]
+fn newer_format_is_refused_before_the_lock_file_is_written() {
+    let directory = tempfile::tempdir().unwrap();
+    let header = [&b"FerryMQJ\x02"[..], &[0; 5000]].concat();
+    std::fs::write(directory.path().join("0000000007.seg"), header).unwrap();
+    let error = Journal::open(&small_segments(directory.path())).err().unwrap().to_string();
+    assert!(error.contains("0000000007.seg has format version 2"), "{error}");
+    assert_eq!(std::fs::read_dir(&directory).unwrap().count(), 1);
+}

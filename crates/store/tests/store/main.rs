@@ -1,14 +1,19 @@
 mod collection;
 mod damage;
 mod directory;
+mod index;
 mod power_loss;
+mod room;
+mod syncs;
+mod tools;
 
 use std::cell::RefCell;
+use std::ops::Range;
 use std::sync::Arc;
 
 use ferrymq_store::disk::SimulatedDisk;
 use ferrymq_store::suite::{self, Fixture};
-use ferrymq_store::{Journal, JournalSettings, MemoryStore, Store, StoreError};
+use ferrymq_store::{Journal, JournalSettings, MemoryStore, QueueId, Record, Store, StoreError};
 
 const SEGMENT_BYTES: u64 = JournalSettings::MIN_SEGMENT_BYTES;
 
@@ -17,8 +22,28 @@ fn small_segments(directory: impl Into<std::path::PathBuf>) -> JournalSettings {
 }
 
 fn open_stepped(disk: &SimulatedDisk) -> Result<(Arc<Journal>, Fixture), StoreError> {
-    let journal = Arc::new(Journal::open_stepped(Arc::new(disk.clone()), &small_segments(""))?);
+    open_with(disk, &small_segments(""))
+}
+
+fn open_with(
+    disk: &SimulatedDisk,
+    settings: &JournalSettings,
+) -> Result<(Arc<Journal>, Fixture), StoreError> {
+    let journal = Arc::new(Journal::open_stepped(Arc::new(disk.clone()), settings)?);
     Ok((journal.clone(), Fixture::recover(journal)))
+}
+
+/// Sends and removes each message, and collects as it goes.
+fn pass_through(journal: &Journal, store: &Fixture, queue: QueueId, ids: Range<u64>) {
+    for id in ids {
+        store.send(queue, id, 4000);
+        store.commit(&[Record::Removed(queue, suite::key(id))]);
+        journal.maintain().unwrap();
+    }
+}
+
+fn ids(store: &Fixture, queue: QueueId) -> Vec<u64> {
+    store.places(queue).into_iter().map(|(_, id)| id).collect()
 }
 
 #[test]
@@ -40,6 +65,35 @@ fn journal_passes_the_suite_on_the_real_disk() {
         store.close().unwrap();
         open()
     });
+}
+
+#[test]
+fn journal_passes_the_suite_when_each_restart_finds_everything_restated() {
+    for keeps_index in [true, false] {
+        let (disk, journal) = (RefCell::new(SimulatedDisk::default()), RefCell::new(None));
+        let open = || -> Arc<dyn Store> {
+            journal.borrow_mut().insert(open_stepped(&disk.borrow()).unwrap().0).clone()
+        };
+        let create = || {
+            disk.take();
+            open()
+        };
+        suite::check(&create, &|store| {
+            let (store, journal) = (Fixture::recover(store), journal.take().unwrap());
+            // Rows, since messages would raise the highest id.
+            let (table, key) = (ferrymq_store::TableId(999), "filler".into());
+            let filler = [Record::RowPut { table, key, value: vec![0; 10_000].into() }];
+            for _ in 0..60 {
+                store.commit(&filler);
+                journal.maintain().unwrap();
+            }
+            assert!(!disk.borrow().contents().contains_key("0000000001.seg"));
+            if !keeps_index {
+                disk.borrow().tamper("index", Vec::clear);
+            }
+            open()
+        });
+    }
 }
 
 #[test]

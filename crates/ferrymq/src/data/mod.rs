@@ -1,0 +1,183 @@
+//! `ferrymq data`: finds the journal, and puts into words what the store's tools make of it.
+
+mod print;
+mod progress;
+mod repair;
+mod usage;
+mod words;
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use ferrymq_config::{ConfigError, Overrides, StoreConfig};
+use ferrymq_store::data::{self, DataError, Progress};
+use ferrymq_store::{JournalSettings, StoreError};
+
+use progress::ProgressLines;
+use words::{Size, count};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The ferrymq.toml or activemq.xml that the broker runs with.
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// Where the messages are stored, whatever the file says. [default: data]
+    #[arg(long, global = true, value_name = "DIR")]
+    data: Option<PathBuf>,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Checks every checksum, and the index against the log. Changes nothing.
+    Verify,
+
+    /// Lists the journal's records, oldest first.
+    Print {
+        /// Only those of this queue, or of this topic's durable subscriptions.
+        #[arg(long, value_name = "NAME")]
+        destination: Option<String>,
+    },
+
+    /// Says which queues and subscriptions hold the disk.
+    Usage,
+
+    /// Saves what can be saved of a damaged journal, and keeps the original. Stop the broker first.
+    Repair,
+
+    /// Rewrites the journal to about the size of its messages. Stop the broker first.
+    Compact,
+
+    /// Takes a consistent copy, also of a running broker, and verifies it.
+    Backup {
+        /// Gets the subdirectory ferrymq-journal, so that it can serve as --data.
+        #[arg(value_name = "DEST")]
+        destination: PathBuf,
+    },
+}
+
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+
+    #[error(transparent)]
+    Data(DataError),
+
+    #[error(
+        "the journal in {} is in use by {holder}; stop it first, since this command needs the \
+         directory to itself",
+        directory.display()
+    )]
+    InUse { directory: PathBuf, holder: String },
+
+    #[error(
+        "this configuration keeps messages in memory only, so it has no journal; leave out \
+         --config, and give the directory with --data"
+    )]
+    NotPersistent,
+
+    #[error("the journal is damaged; restore it from a backup, or run `ferrymq data repair`")]
+    Damaged,
+
+    #[error(
+        "the index is unusable, and no message is lost; stop the broker and delete {}, which the \
+         next start rebuilds",
+        .0.display()
+    )]
+    BadIndex(PathBuf),
+
+    #[error("there is no queue, and no topic with a durable subscription, named '{}'; `ferrymq data usage` lists those that hold messages", .0.escape_debug())]
+    NoSuchDestination(String),
+
+    #[error("cannot write the output: {0}")]
+    Output(#[from] io::Error),
+}
+
+impl From<DataError> for Failure {
+    fn from(error: DataError) -> Self {
+        match error {
+            DataError::Store(StoreError::Locked { directory, holder }) => {
+                Self::InUse { directory, holder }
+            }
+            error => Self::Data(error),
+        }
+    }
+}
+
+/// What every command works with.
+struct Job<'a> {
+    journal: &'a JournalSettings,
+    progress: Progress<'a>,
+    out: &'a mut dyn Write,
+}
+
+pub fn run(arguments: Arguments) -> ExitCode {
+    let is_listing = matches!(arguments.command, Command::Print { .. } | Command::Usage);
+    let mut out = BufWriter::new(io::stdout().lock());
+    let result = dispatch(arguments, &mut out);
+    match result.and(out.flush().map_err(Failure::from)) {
+        Ok(()) => ExitCode::SUCCESS,
+        // `head` has seen enough.
+        Err(Failure::Output(cause)) if is_listing && cause.kind() == io::ErrorKind::BrokenPipe => {
+            ExitCode::SUCCESS
+        }
+        Err(failure) => {
+            let _ = writeln!(io::stderr(), "error: {failure}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn dispatch(arguments: Arguments, out: &mut dyn Write) -> Result<(), Failure> {
+    let Arguments { config, data, command } = arguments;
+    let overrides = Overrides { data, admin: None };
+    let loaded = ferrymq_config::load(config.as_deref(), &overrides)?;
+    let StoreConfig::Journal(mut journal) = loaded.config.store else {
+        return Err(Failure::NotPersistent);
+    };
+    let name = PathBuf::from(journal.directory.file_name().unwrap_or_default());
+    // Such as the original that a repair has kept.
+    let is_journal = |path: &Path| data::is_journal(path).unwrap_or(false);
+    if let Some(itself) =
+        overrides.data.filter(|it| is_journal(it) && !is_journal(&journal.directory))
+    {
+        journal.directory = itself;
+    }
+    let lines = ProgressLines::new();
+    let job = Job { journal: &journal, progress: &|step, percent| lines.note(step, percent), out };
+    match command {
+        Command::Verify => repair::verify(job),
+        Command::Print { destination } => print::print(job, destination.as_deref()),
+        Command::Usage => usage::usage(job),
+        Command::Repair => repair::repair(job),
+        Command::Compact => compact(job),
+        Command::Backup { destination } => backup(job, &destination.join(name)),
+    }
+}
+
+fn compact(Job { journal, progress, out }: Job<'_>) -> Result<(), Failure> {
+    let compacted = data::compact(journal, progress)?;
+    let (directory, before) = (journal.directory.display(), Size(compacted.before_bytes));
+    Ok(match compacted.after_bytes {
+        Some(after) => writeln!(out, "compacted {directory} from {before} to {}", Size(after)),
+        None => writeln!(
+            out,
+            "{directory} takes {before}, and a rewrite is no smaller; nothing was changed"
+        ),
+    }?)
+}
+
+fn backup(Job { journal, progress, out }: Job<'_>, directory: &Path) -> Result<(), Failure> {
+    let copied = data::backup(journal, directory, progress)?;
+    let (messages, size) = (count(copied.entry_count, "message"), Size(copied.size_bytes));
+    Ok(writeln!(
+        out,
+        "copied {messages} to {} ({size}), and verified the copy",
+        directory.display()
+    )?)
+}

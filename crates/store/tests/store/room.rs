@@ -1,0 +1,110 @@
+//! A full disk and the size limit hold producers back, and never consumers.
+
+use std::ops::Range;
+
+use ferrymq_store::disk::SimulatedDisk;
+use ferrymq_store::suite::{Fixture, binding, key};
+use ferrymq_store::{Fullness, Journal, JournalSettings, QueueId, Record, Store};
+
+use crate::{SEGMENT_BYTES, ids, open_stepped, open_with, small_segments};
+
+const QUEUE: QueueId = QueueId(1);
+const FORGOTTEN: QueueId = QueueId(2);
+
+/// Sends as a producer that heeds the store does.
+fn fill(journal: &Journal, store: &Fixture, from: u64, body_bytes: usize) -> Range<u64> {
+    let is_refused = |id: &u64| {
+        store.send(QUEUE, *id, body_bytes);
+        journal.maintain().unwrap();
+        journal.fullness().is_some()
+    };
+    from..(from..from + 5000).find(is_refused).expect("it fills up") + 1
+}
+
+fn consume(journal: &Journal, store: &Fixture, ids: Range<u64>) {
+    for id in ids {
+        store.commit(&[Record::Removed(QUEUE, key(id))]);
+        journal.maintain().unwrap();
+    }
+}
+
+fn small_disk() -> SimulatedDisk {
+    let disk = SimulatedDisk::default();
+    disk.set_capacity(Some(30 * SEGMENT_BYTES as usize));
+    let bindings = [QUEUE, FORGOTTEN].map(|queue| Record::Bound(binding(queue)));
+    open_stepped(&disk).unwrap().1.commit(&bindings);
+    disk
+}
+
+#[test]
+fn consumers_drain_a_full_disk_and_producers_resume() {
+    let disk = small_disk();
+    let (journal, store) = open_stepped(&disk).unwrap();
+    for round in 1..=3 {
+        let sent = fill(&journal, &store, round * 10_000, 2000);
+        assert_eq!(journal.fullness(), Some(Fullness::DiskFull));
+        assert!(sent.end - sent.start > 400, "{sent:?}");
+        assert_eq!(ids(&store, QUEUE), Vec::from_iter(sent.clone()));
+        consume(&journal, &store, sent);
+        assert_eq!(journal.fullness(), None);
+    }
+}
+
+#[test]
+fn full_disk_drains_behind_a_backlog_that_stays() {
+    let disk = small_disk();
+    let (journal, store) = open_stepped(&disk).unwrap();
+    (10..310).for_each(|id| store.send(FORGOTTEN, id, 4000));
+    let sent = fill(&journal, &store, 1000, 200);
+    consume(&journal, &store, sent);
+    assert_eq!((journal.fullness(), ids(&store, FORGOTTEN).len()), (None, 300));
+}
+
+#[test]
+fn producers_resume_when_the_disk_has_room_again() {
+    let disk = small_disk();
+    let (journal, store) = open_stepped(&disk).unwrap();
+    fill(&journal, &store, 10, 2000);
+    disk.set_capacity(None);
+    journal.maintain().unwrap();
+    assert_eq!(journal.fullness(), None);
+}
+
+#[test]
+fn start_needs_no_room() {
+    for keeps_index in [true, false] {
+        let disk = small_disk();
+        let (journal, store) = open_stepped(&disk).unwrap();
+        let sent = fill(&journal, &store, 10, 2000);
+        drop((journal, store));
+        if !keeps_index {
+            disk.tamper("index", Vec::clear);
+        }
+        disk.set_capacity(Some(disk.used_bytes()));
+
+        let (journal, store) = open_stepped(&disk).unwrap();
+        journal.maintain().unwrap();
+        assert_eq!(journal.fullness(), Some(Fullness::DiskFull));
+        assert_eq!(ids(&store, QUEUE), Vec::from_iter(sent.clone()));
+        consume(&journal, &store, sent);
+        assert_eq!(journal.fullness(), None);
+    }
+}
+
+#[test]
+fn limit_holds_producers_back_until_consumers_make_room() {
+    // Two of the larger fill a segment, and leave a third of it unused.
+    for body_bytes in [2000, 21_000] {
+        let (disk, limit_bytes) = (SimulatedDisk::default(), 20 * SEGMENT_BYTES);
+        let settings = JournalSettings { limit_bytes: Some(limit_bytes), ..small_segments("") };
+        let (journal, store) = open_with(&disk, &settings).unwrap();
+        store.commit(&[Record::Bound(binding(QUEUE))]);
+        // Copying round and round would never return.
+        disk.fail_after(50_000);
+        let sent = fill(&journal, &store, 10, body_bytes);
+        assert_eq!(journal.fullness(), Some(Fullness::AtLimit { limit_bytes }));
+        assert!(journal.usage_bytes().0 <= limit_bytes + 2 * SEGMENT_BYTES);
+        consume(&journal, &store, sent.start..sent.end / 2 + 5);
+        assert_eq!(journal.fullness(), None);
+    }
+}
