@@ -119,6 +119,15 @@ impl IndexFile {
         self.end > START + 2 * self.checkpoint.tree.size_bytes + slack_bytes
     }
 
+    pub fn live_bytes(&self) -> u64 {
+        self.checkpoint.tree.size_bytes
+    }
+
+    /// Whether a rewrite would give back room that is worth having on a full disk.
+    pub fn has_waste(&self) -> bool {
+        !self.is_draft && self.end > START + self.live_bytes() + self.live_bytes() / 8
+    }
+
     /// Moves to a new file that has only the live nodes. Readers keep the old one open.
     pub fn rewrite(&mut self) -> Result<(), StoreError> {
         let mut new = Self::create(&self.disk)?;

@@ -116,6 +116,11 @@ impl Index {
         (self.frozen, self.cold) = (None, Some(checkpoint));
     }
 
+    /// Takes a copy of the checkpoint in its place.
+    pub fn rebase(&mut self, checkpoint: Arc<Checkpoint>) {
+        self.cold = Some(checkpoint);
+    }
+
     /// Applies a [`Record::Stored`], whose bytes each store keeps in its own way.
     pub fn store_body(&mut self, id: MessageId, body: Body, home: Generation) {
         self.note_id(id.0);

@@ -66,7 +66,33 @@ impl Shared {
                 && checkpoints.written_at.is_none_or(is_overdue))
     }
 
-    pub fn checkpoint(&self, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
+    /// Without a checkpoint, no segment could be freed.
+    pub fn checkpoint_even_if_full(&self, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
+        let mut is_retry = false;
+        let result = self.files.even_if_full(|| {
+            // A spare's room goes to a rewrite first, or old nodes would come to fill it too.
+            if std::mem::replace(&mut is_retry, true)
+                && let Some(file) = &mut checkpoints.file
+                && file.has_waste()
+                && file.live_bytes() < self.files.segment_bytes
+            {
+                self.rewrite_if_there_is_room(file)?;
+            }
+            self.checkpoint(checkpoints)
+        });
+        let has_waste = checkpoints.file.as_ref().is_some_and(IndexFile::has_waste);
+        let is_stuck = has_waste && result.as_ref().is_err_and(StoreError::is_disk_full);
+        self.is_index_stuck.store(is_stuck, Relaxed);
+        result
+    }
+
+    fn rewrite_if_there_is_room(&self, file: &mut IndexFile) -> Result<(), StoreError> {
+        let rewritten = file.rewrite();
+        self.index.lock().rebase(file.checkpoint());
+        rewritten.or_else(|error| if error.is_disk_full() { Ok(()) } else { Err(error) })
+    }
+
+    fn checkpoint(&self, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
         if checkpoints.frozen.is_none() {
             let mut log = self.log.lock();
             log.sync(self)?;
@@ -88,10 +114,7 @@ impl Shared {
         (checkpoints.is_unpublished, checkpoints.written_at) = (false, Some(Instant::now()));
 
         if file.is_wasteful(self.files.segment_bytes.min(MAX_LOG_BYTES) / 4) {
-            let rewritten = file.rewrite();
-            self.index.lock().settle(file.checkpoint());
-            // The old file will do until there is room.
-            rewritten.or_else(|error| if error.is_disk_full() { Ok(()) } else { Err(error) })?;
+            self.rewrite_if_there_is_room(file)?;
         }
         Ok(())
     }

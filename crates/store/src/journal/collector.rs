@@ -71,10 +71,6 @@ impl Shared {
         }
     }
 
-    fn checkpoint_even_if_full(&self, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
-        self.files.even_if_full(|| self.checkpoint(checkpoints))
-    }
-
     /// A broker that stores next to nothing pays for neither the next segment nor the reserve.
     fn make_room(&self) -> Result<(), StoreError> {
         let has_sealed = !self.log.lock().sealed.is_empty();

@@ -167,7 +167,10 @@ impl Shared {
 
     /// Refuses appends from now on. Only the first reason is kept.
     pub fn stop(&self, reason: StoreError) {
-        if let StoreError::IndexDamaged { .. } = reason {
+        // The next start rebuilds it, sound and without its old nodes.
+        if matches!(reason, StoreError::IndexDamaged { .. })
+            || (reason.is_disk_full() && self.is_index_stuck.load(Relaxed))
+        {
             crate::index::IndexFile::remove(&**self.files.disk());
         }
         let mut pending = self.pending.lock();

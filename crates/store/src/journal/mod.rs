@@ -51,6 +51,8 @@ struct Shared {
     used_bytes: AtomicU64,
     is_disk_full: AtomicBool,
     is_indexing: AtomicBool,
+    /// The disk has room for neither a checkpoint nor a rewrite that would drop the old nodes.
+    is_index_stuck: AtomicBool,
     pending: Mutex<Pending>,
     writer_wake: Condvar,
     congested: AtomicBool,
@@ -142,6 +144,7 @@ impl Journal {
             used_bytes: AtomicU64::new(log.sealed_bytes + log.tail),
             is_disk_full: AtomicBool::new(false),
             is_indexing: AtomicBool::new(false),
+            is_index_stuck: AtomicBool::new(false),
             pending: Mutex::new(Pending::new(log.term)),
             writer_wake: Condvar::new(),
             congested: AtomicBool::new(false),

@@ -58,16 +58,26 @@ pub(super) fn replay(files: &SegmentFiles) -> Result<Replayed, StoreError> {
         );
     }
     let is_rebuild = generations.first().is_some_and(|oldest| *oldest > 1);
-    let replay = Replay {
-        files,
-        index: Index::default(),
-        index_file: None,
-        last: None,
-        is_rebuild,
-        is_unpublished: false,
-        replayed_bytes: 0,
+    let rebuild = || {
+        let replay = Replay {
+            files,
+            index: Index::default(),
+            index_file: None,
+            last: None,
+            is_rebuild,
+            is_unpublished: false,
+            replayed_bytes: 0,
+        };
+        replay.run(&generations).inspect_err(|_| IndexFile::remove_draft(&**files.disk()))
     };
-    replay.run(&generations).inspect_err(|_| IndexFile::remove_draft(&**files.disk()))
+    match rebuild() {
+        // The old index is otherwise kept to the last, since a repair can use it.
+        Err(error) if error.is_disk_full() => {
+            IndexFile::remove(&**files.disk());
+            rebuild()
+        }
+        result => result,
+    }
 }
 
 /// Syncs as well: the last run may have left a whole batch in the page cache only, and the next

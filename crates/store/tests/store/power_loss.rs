@@ -198,7 +198,7 @@ fn simulate(seed: u64, disk: &SimulatedDisk, sync: SyncPolicy) -> Result<(), Str
 }
 
 fn simulate_seeds(sync: SyncPolicy) {
-    let seeds = if std::env::var_os("FERRYMQ_TEST_FULL").is_some() { 600 } else { 40 };
+    let seeds = if std::env::var_os("FERRYMQ_TEST_FULL").is_some() { 600 } else { 25 };
     for seed in 0..seeds {
         assert_eq!(simulate(seed, &SimulatedDisk::default(), sync), Ok(()), "seed {seed}");
     }

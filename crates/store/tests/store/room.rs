@@ -72,13 +72,14 @@ fn producers_resume_when_the_disk_has_room_again() {
 
 #[test]
 fn start_needs_no_room() {
-    for keeps_index in [true, false] {
+    let sizes = [500, 2000, 3000, 9000];
+    for (body_bytes, keeps_index) in sizes.into_iter().flat_map(|it| [(it, true), (it, false)]) {
         let disk = small_disk();
         let (journal, store) = open_stepped(&disk).unwrap();
-        let sent = fill(&journal, &store, 10, 2000);
+        let sent = fill(&journal, &store, 10, body_bytes);
         drop((journal, store));
         if !keeps_index {
-            disk.tamper("index", Vec::clear);
+            disk.tamper("index", |index| index.fill(0));
         }
         disk.set_capacity(Some(disk.used_bytes()));
 
