@@ -91,7 +91,11 @@ enum Failure {
     )]
     BadIndex(PathBuf),
 
-    #[error("there is no queue, and no topic with a durable subscription, named '{}'; `ferrymq data usage` lists those that hold messages", .0.escape_debug())]
+    #[error(
+        "there is no queue, and no topic with a durable subscription, named '{}'; \
+         `ferrymq data usage` lists those that hold messages",
+        .0.escape_debug()
+    )]
     NoSuchDestination(String),
 
     #[error("cannot write the output: {0}")]

@@ -182,6 +182,13 @@ fn verify_names_damage_and_repair_saves_the_rest() {
 }
 
 #[test]
+fn verify_tells_a_damaged_index_from_lost_messages() {
+    let broker = stopped();
+    fs::write(broker.directory.path().join(JOURNAL).join("index"), "noise").unwrap();
+    check(&broker, &["verify"], false, &["index is damaged at offset 0", "no message is lost"]);
+}
+
+#[test]
 fn repair_without_an_index_warns_of_repeats() {
     let broker = stopped();
     let journal = broker.directory.path().join(JOURNAL);

@@ -7,7 +7,7 @@ use ferrymq_store::disk::SimulatedDisk;
 use ferrymq_store::suite::{Fixture, binding};
 use ferrymq_store::{Journal, JournalSettings, QueueId, Record, SyncPolicy};
 
-use crate::small_segments;
+use crate::{open_with, small_segments};
 
 const QUEUE: QueueId = QueueId(1);
 const SEGMENT: &str = "0000000001.seg";
@@ -38,4 +38,14 @@ fn periodic_syncs_by_itself() {
         assert!(Instant::now() < deadline);
         std::thread::yield_now();
     }
+}
+
+/// The next segment may be prepared at any moment, and two empty ones would pass for damage.
+#[test]
+fn first_batch_of_a_segment_is_always_synced() {
+    let disk = SimulatedDisk::default();
+    let settings = JournalSettings { sync: SyncPolicy::Never, ..small_segments("") };
+    let (_, store) = open_with(&disk, &settings).unwrap();
+    (10..12).for_each(|id| store.send(QUEUE, id, 40_000));
+    assert!(!disk.has_unsynced_writes("0000000002.seg"));
 }

@@ -60,8 +60,8 @@ impl Source<'_> {
 
 /// Whether the disk cannot read the place, as opposed to this process not being allowed to.
 pub(super) fn is_unreadable(error: &StoreError) -> bool {
-    let bad_sector = Some(rustix::io::Errno::IO.raw_os_error());
-    matches!(error, StoreError::Io { action: "read", cause, .. } if cause.raw_os_error() == bad_sector)
+    let StoreError::Io { action: "read", cause, .. } = error else { return false };
+    cause.raw_os_error() == Some(rustix::io::Errno::IO.raw_os_error())
 }
 
 fn end_of((header, place): Placed) -> u64 {
