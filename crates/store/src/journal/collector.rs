@@ -119,7 +119,7 @@ impl Shared {
             } else if self.is_disk_full.load(Relaxed) && !self.files.has_spare() {
                 segment_bytes
             } else {
-                live_bytes / 4 + segment_bytes
+                live_bytes / 16 + segment_bytes
             };
         // A pass frees nothing until it ends, so it copies no more than the reserve can take.
         let mut copied_bytes = 0;

@@ -26,14 +26,14 @@ import org.apache.activemq.command.ActiveMQMessage;
 import org.apache.activemq.command.ActiveMQTopic;
 
 /** Schedules messages, and manages them through ActiveMQ.Scheduler.Management. */
-final class Jobs {
+public final class Jobs {
     private static final Topic MANAGEMENT = new ActiveMQTopic(AMQ_SCHEDULER_MANAGEMENT_DESTINATION);
     private static final String END = "end of the jobs";
 
     private final Session session;
     private final MessageProducer producer;
 
-    Jobs(Session session) throws JMSException {
+    public Jobs(Session session) throws JMSException {
         this.session = session;
         this.producer = session.createProducer(null);
     }
@@ -44,7 +44,7 @@ final class Jobs {
     }
 
     /** Sends the properties as they are, without the client's own conversions and checks. */
-    Message schedule(Destination target, String text, Map<String, ?> properties) throws JMSException {
+    public Message schedule(Destination target, String text, Map<String, ?> properties) throws JMSException {
         Message message = message(text, properties);
         producer.send(target, message);
         return message;
@@ -55,7 +55,7 @@ final class Jobs {
         return list(Map.of());
     }
 
-    List<String> texts() throws JMSException {
+    public List<String> texts() throws JMSException {
         return textsOf(list());
     }
 
