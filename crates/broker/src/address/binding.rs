@@ -177,6 +177,8 @@ impl Address {
             return false;
         }
         self.is_plain.fetch_and(!bound.is_relayed, Relaxed);
+        // Most addresses never have a second.
+        queues.reserve_exact(usize::from(queues.is_empty()));
         queues.push(bound);
         true
     }

@@ -36,6 +36,7 @@ enum Search {
 impl Queue {
     /// Follows every change.
     pub fn dispatch(&mut self, now: Timestamp, effects: &mut Effects) {
+        self.coalesce();
         let purging_at = self.continue_purge(effects);
         let mut wanted = match self.has_pools {
             true => self.deliver_with_pools(now, effects),

@@ -1,12 +1,12 @@
 //! The waiting messages of one priority, in order. Only a window of them is in memory.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 
 use ferrymq_message::{Priority, Timestamp};
 use ferrymq_store::Position;
 
 use super::item::{Item, Usage};
+use super::slots::Slots;
 
 /// How many slots one read may fill.
 const READ_AHEAD_SLOTS: usize = 1000;
@@ -48,14 +48,14 @@ fn may_join(range: Range<Position>, expiry: Option<Timestamp>) -> bool {
 #[derive(Clone)]
 pub(super) struct Lane {
     pub priority: Priority,
-    slots: BTreeMap<Position, Slot>,
+    slots: Slots,
     /// One past the last position that was pushed.
     end: Position,
 }
 
 impl Lane {
     pub fn new(priority: Priority) -> Self {
-        Self { priority, slots: BTreeMap::new(), end: 0 }
+        Self { priority, slots: Slots::default(), end: 0 }
     }
 
     pub fn slot_count(&self) -> usize {
@@ -63,7 +63,7 @@ impl Lane {
     }
 
     pub fn first_position(&self) -> Option<Position> {
-        self.slots.first_key_value().map(|(position, _)| *position)
+        self.slots.first().map(|(position, _)| position)
     }
 
     pub fn end(&self) -> Position {
@@ -72,7 +72,7 @@ impl Lane {
 
     /// Those that are in memory.
     pub fn items(&self) -> impl Iterator<Item = &Item> {
-        self.slots.values().filter_map(|slot| match slot {
+        self.slots.starting_from(0).filter_map(|(_, slot)| match slot {
             Slot::Item(item) => Some(item),
             Slot::Paged { .. } => None,
         })
@@ -80,22 +80,28 @@ impl Lane {
 
     /// The first slot that reaches past `cursor`, and where in it that is.
     pub fn next_from(&self, cursor: Position) -> Option<(Position, &Slot)> {
-        let (start, slot) = match self.slots.first_key_value()? {
+        let (start, slot) = match self.slots.first()? {
             _ if cursor >= self.end => return None,
-            (start, slot) if cursor <= *start => (start, slot),
+            (start, slot) if cursor <= start => (start, slot),
             _ => {
-                let around = self.slots.range(..cursor).next_back();
-                let around = around.filter(|(_, slot)| slot.end() > cursor);
-                around.or_else(|| self.slots.range(cursor..).next())?
+                let around = self.slots.last_before(cursor).filter(|(_, it)| it.end() > cursor);
+                around.or_else(|| self.slots.starting_from(cursor).next())?
             }
         };
-        Some((cursor.max(*start), slot))
+        Some((cursor.max(start), slot))
+    }
+
+    /// Gives back what an empty lane has kept for its next messages.
+    pub fn shrink(&mut self) {
+        if self.slots.len() == 0 {
+            self.slots = Slots::default();
+        }
     }
 
     /// Adds a new item, or puts a delivered one back in its old place.
     pub fn insert(&mut self, item: Item) {
         self.end = self.end.max(item.position() + 1);
-        self.slots.insert(item.position(), Slot::Item(item));
+        self.slots.tree().insert(item.position(), Slot::Item(item));
     }
 
     pub fn push_paged(&mut self, range: Range<Position>, expiry: Option<Timestamp>) {
@@ -112,18 +118,21 @@ impl Lane {
         expiry: Option<Timestamp>,
     ) {
         if let Some((start, Slot::Paged { end, earliest_expiry })) =
-            self.slots.range_mut(..range.start).next_back()
+            self.slots.last_before_mut(range.start)
             && *end == joins_at
-            && may_join(*start..range.end, earlier(*earliest_expiry, expiry))
+            && may_join(start..range.end, earlier(*earliest_expiry, expiry))
         {
             (*end, *earliest_expiry) = (range.end, earlier(*earliest_expiry, expiry));
         } else {
-            self.slots.insert(range.start, Slot::Paged { end: range.end, earliest_expiry: expiry });
+            self.slots.insert_sparingly(
+                range.start,
+                Slot::Paged { end: range.end, earliest_expiry: expiry },
+            );
         }
     }
 
     pub fn take(&mut self, position: Position) -> Item {
-        match self.slots.remove(&position) {
+        match self.slots.tree().remove(&position) {
             Some(Slot::Item(item)) => item,
             _ => unreachable!("only an item that was just found is taken"),
         }
@@ -133,13 +142,13 @@ impl Lane {
     pub fn carve_out(&mut self, position: Position) {
         self.split_at(position);
         self.split_at(position + 1);
-        self.slots.remove(&position);
+        self.slots.tree().remove(&position);
     }
 
     /// Where a read from `start` should end. It may span entries in memory or in flight.
     pub fn end_of_read(&self, start: Position) -> Position {
         let first_end = self.next_from(start).map_or(start, |(_, slot)| slot.end());
-        let ahead = self.slots.range(start..).take(READ_AHEAD_SLOTS).map(|(_, slot)| slot);
+        let ahead = self.slots.starting_from(start).take(READ_AHEAD_SLOTS).map(|(_, slot)| slot);
         ahead.filter(|slot| slot.needs_reading()).map(Slot::end).fold(first_end, Position::max)
     }
 
@@ -147,7 +156,8 @@ impl Lane {
     pub fn fill(&mut self, covered: Range<Position>, page: Vec<Item>, usage: &mut Usage) {
         self.split_at(covered.start);
         self.split_at(covered.end);
-        let lacking: Vec<_> = self.slots.extract_if(covered, |_, it| it.needs_reading()).collect();
+        let lacking: Vec<_> =
+            self.slots.tree().extract_if(covered, |_, it| it.needs_reading()).collect();
         let mut page = page.into_iter().peekable();
         for (start, slot) in lacking {
             while page.next_if(|read| read.position() < start).is_some() {}
@@ -165,11 +175,10 @@ impl Lane {
         }
     }
 
-    /// Leaves to the disk what it has of `range`. Returns how many slots that still takes.
-    pub fn page_out(&mut self, range: Range<Position>, usage: &mut Usage) -> usize {
+    /// Leaves to the disk what it has of `range`.
+    pub fn page_out(&mut self, range: Range<Position>, usage: &mut Usage) {
         let is_cached = |_: &_, slot: &mut _| matches!(slot, Slot::Item(item) if item.is_on_disk());
-        let cached: Vec<_> = self.slots.extract_if(range, is_cached).collect();
-        let other_count = self.slots.len();
+        let cached: Vec<_> = self.slots.tree().extract_if(range, is_cached).collect();
         for (position, slot) in cached {
             let Slot::Item(mut item) = slot else { continue };
             usage.take_body(&mut item);
@@ -179,15 +188,13 @@ impl Lane {
                 self.insert(item);
             }
         }
-        // Those that stay may no longer be next to the ones around them.
-        self.slots.len() - other_count + 1
     }
 
     /// Joins the slots before `until` that are only on disk, across every gap that holds none of
     /// the sorted positions in `away`. The disk must be up to date with all else that has left.
     pub fn coalesce(&mut self, until: Position, away: &[Position]) {
         let mut joined: Vec<(Position, Slot)> = Vec::new();
-        for (start, slot) in std::mem::take(&mut self.slots) {
+        for (start, slot) in std::mem::take(self.slots.tree()) {
             let (end, expiry) = match slot {
                 Slot::Paged { end, earliest_expiry } if end <= until => (end, earliest_expiry),
                 Slot::Item(ref item) if start < until && slot.needs_reading() => {
@@ -211,14 +218,14 @@ impl Lane {
                 _ => joined.push((start, Slot::Paged { end, earliest_expiry: expiry })),
             }
         }
-        self.slots = joined.into_iter().collect();
+        *self.slots.tree() = joined.into_iter().collect();
     }
 
     /// Notes that nothing on disk in `range` expires before `expiry`.
     pub fn set_earliest_expiry(&mut self, range: Range<Position>, expiry: Option<Timestamp>) {
         self.split_at(range.start);
         self.split_at(range.end);
-        for (_, slot) in self.slots.range_mut(range) {
+        for (_, slot) in self.slots.tree().range_mut(range) {
             if let Slot::Paged { earliest_expiry, .. } = slot {
                 *earliest_expiry = expiry;
             }
@@ -227,11 +234,11 @@ impl Lane {
 
     fn split_at(&mut self, position: Position) {
         if let Some((_, Slot::Paged { end, earliest_expiry })) =
-            self.slots.range_mut(..position).next_back()
+            self.slots.last_before_mut(position)
             && *end > position
         {
             let (end, earliest_expiry) = (std::mem::replace(end, position), *earliest_expiry);
-            self.slots.insert(position, Slot::Paged { end, earliest_expiry });
+            self.slots.tree().insert(position, Slot::Paged { end, earliest_expiry });
         }
     }
 }

@@ -17,6 +17,7 @@ mod pressure;
 mod purge;
 mod seeking;
 mod settling;
+mod slots;
 mod slowness;
 mod stats;
 
@@ -229,6 +230,8 @@ impl Queue {
         self.rank_consumers();
         if self.consumers.is_empty() {
             self.page_out_unattended();
+            self.lanes.iter_mut().for_each(Lane::shrink);
+            self.consumers.shrink_to_fit();
         }
     }
 
@@ -282,6 +285,7 @@ impl Queue {
     fn lane_index(&mut self, priority: Priority) -> usize {
         let index = self.lanes.partition_point(|lane| lane.priority > priority);
         if self.lanes.get(index).is_none_or(|lane| lane.priority != priority) {
+            self.lanes.reserve_exact(1);
             self.lanes.insert(index, Lane::new(priority));
         }
         index

@@ -41,8 +41,8 @@ pub(super) struct Paging {
     pub unwritten: Unwritten,
     /// The latest pages. What a search has left of them makes way for the next.
     loaded: VecDeque<(Priority, Range<Position>)>,
-    /// Slots that are only on disk have been added by this many since they were last joined.
-    fragment_count: usize,
+    /// The fewest slots without a body that there have been since they were last joined.
+    fewest_fragments: usize,
 }
 
 impl Queue {
@@ -75,7 +75,6 @@ impl Queue {
         self.paging.loaded.push_back((from.priority(), from.position()..next));
         let lane = self.lane_index(from.priority());
         self.lanes[lane].fill(from.position()..next, page, &mut self.usage);
-        self.coalesce();
     }
 
     /// Makes room for a page from `from` on, and says what to read.
@@ -86,7 +85,7 @@ impl Queue {
             && let Some((priority, range)) = self.paging.loaded.pop_front()
         {
             let lane = self.lane_index(priority);
-            self.paging.fragment_count += self.lanes[lane].page_out(range, &mut self.usage);
+            self.lanes[lane].page_out(range, &mut self.usage);
         }
         let page_bytes = if self.budget.is_tight() { TIGHT_PAGE_BYTES } else { PAGE_BYTES };
         BacklogQuery {
@@ -108,9 +107,7 @@ impl Queue {
 
     pub(super) fn page_out_unattended(&mut self) {
         if self.usage.cached_bytes > 0 && !self.budget.is_ample() {
-            for lane in &mut self.lanes {
-                self.paging.fragment_count += lane.page_out(0..Position::MAX, &mut self.usage);
-            }
+            self.lanes.iter_mut().for_each(|lane| lane.page_out(0..Position::MAX, &mut self.usage));
         }
     }
 
@@ -124,15 +121,17 @@ impl Queue {
     }
 
     /// Each message that is taken from the middle of a backlog leaves a gap between two slots.
-    /// A gap may be closed once no read can show what was in it; none is under way now.
-    fn coalesce(&mut self) {
-        let is_written = Arc::strong_count(&self.paging.unwritten.0) == 1;
-        if self.paging.fragment_count * 4 <= self.slot_count() || !is_written {
+    /// A gap may be closed once no read can show what was in it.
+    pub(super) fn coalesce(&mut self) {
+        let fragments = self.fragment_count();
+        self.paging.fewest_fragments = self.paging.fewest_fragments.min(fragments);
+        let is_worth_it = (fragments - self.paging.fewest_fragments) * 4 > self.slot_count().max(8);
+        if !is_worth_it || self.paging.is_asking || Arc::strong_count(&self.paging.unwritten.0) > 1
+        {
             return;
         }
         // Pairs with the release of the last clone, which follows its append.
         std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
-        self.paging.fragment_count = 0;
         let in_flight = self.consumers.iter().flat_map(|consumer| &consumer.in_flight);
         let in_flight = in_flight.map(|(_, item)| item.entry.key);
         let mut away: Vec<_> = in_flight.chain(self.paging.lent.iter().copied()).collect();
@@ -148,6 +147,12 @@ impl Queue {
             };
             lane.coalesce(until, &Vec::from_iter(its.map(|key| key.position())));
         }
+        self.paging.fewest_fragments = self.fragment_count();
+    }
+
+    /// Bodies in flight make it seem smaller.
+    fn fragment_count(&self) -> usize {
+        self.slot_count().saturating_sub(self.usage.body_count as usize)
     }
 
     fn window_bytes(&self) -> u64 {
