@@ -48,6 +48,11 @@ impl Selector {
         self.program.root.required_correlation_id()
     }
 
+    /// Whether it needs no header field and no body.
+    pub fn reads_only_properties(&self) -> bool {
+        self.program.reads_only_properties
+    }
+
     /// False too when the answer is unknown, or cannot be worked out for this message.
     pub fn matches(&self, candidate: &Candidate<'_>) -> bool {
         evaluate::matches(&self.program, candidate)

@@ -24,16 +24,25 @@ pub fn parse(text: &str) -> Parsed<Program> {
     let converts_strings = text.starts_with(CONVERT_PREFIX);
     let start = if converts_strings { CONVERT_PREFIX.len() } else { 0 };
     if text[start..].trim_ascii().is_empty() {
-        return Ok(Program { root: Expression::Bool(true), converts_strings });
+        return Ok(Program {
+            root: Expression::Bool(true),
+            converts_strings,
+            reads_only_properties: true,
+        });
     }
     let tokens = lexer::tokens(text, start)?;
-    let mut parser = Parser { tokens, next: 0, nesting: 0, patterns: 0 };
+    let mut parser =
+        Parser { tokens, next: 0, nesting: 0, patterns: 0, reads_only_properties: true };
     let start = parser.offset();
     let root = parser.any()?;
     if parser.peek() != Token::End {
         return Err(parser.fault("the expression ended before this; add an operator, or remove it"));
     }
-    Ok(Program { root: condition(root, start)?, converts_strings })
+    Ok(Program {
+        root: condition(root, start)?,
+        converts_strings,
+        reads_only_properties: parser.reads_only_properties,
+    })
 }
 
 struct Parser<'a> {
@@ -41,6 +50,7 @@ struct Parser<'a> {
     next: usize,
     nesting: usize,
     patterns: usize,
+    reads_only_properties: bool,
 }
 
 impl<'a> Parser<'a> {
@@ -214,7 +224,11 @@ impl<'a> Parser<'a> {
         let refuse = |problem| Err(Fault::new(offset, problem));
         match token {
             Token::Name(name) if self.eat("(") => self.call(name, offset),
-            Token::Name(name) => Ok(Expression::Variable(Variable::named(name))),
+            Token::Name(name) => {
+                let variable = Variable::named(name);
+                self.reads_only_properties &= matches!(variable, Variable::Property(_));
+                Ok(Expression::Variable(variable))
+            }
             Token::Text(text) => Ok(Expression::Text(unquote(text))),
             Token::Number(number) => Ok(Expression::Number(number)),
             Token::Fixed("TRUE") => Ok(Expression::Bool(true)),
@@ -230,6 +244,7 @@ impl<'a> Parser<'a> {
     fn xpath(&mut self) -> Parsed {
         let offset = self.offset();
         let path = XPath::parse(&self.string("XPATH takes a path; write it in single quotes")?);
+        self.reads_only_properties = false;
         Ok(Expression::XPath(path.map_err(|problem| Fault::new(offset, problem))?.into()))
     }
 

@@ -15,6 +15,7 @@ pub struct Program {
     pub root: Expression,
     /// Whether a string is converted to the type that it is compared with.
     pub converts_strings: bool,
+    pub reads_only_properties: bool,
 }
 
 pub enum Expression {

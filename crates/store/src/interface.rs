@@ -150,6 +150,8 @@ pub struct Seek {
     pub expired_before: Option<Timestamp>,
     /// The only one for which bodies are read. It runs on the store's thread.
     pub test: Option<MessageTest>,
+    /// Whether `test` looks at nothing of a message but its format and properties.
+    pub tests_only_properties: bool,
 }
 
 impl Seek {

@@ -107,10 +107,15 @@ impl Queue {
     fn seek_for(&mut self, index: usize) -> Option<(Seeker, Seek)> {
         let (consumer, formats) = (&self.consumers[index], self.formats);
         let selector = consumer.selector.clone()?;
+        let tests_only_properties = selector.reads_only_properties();
         let test: MessageTest =
             Arc::new(move |entry, message| formats.selects(&selector, message, Some(entry)));
-        let seek =
-            Seek { correlation: consumer.correlation, expired_before: None, test: Some(test) };
+        let seek = Seek {
+            correlation: consumer.correlation,
+            expired_before: None,
+            test: Some(test),
+            tests_only_properties,
+        };
         (consumer.correlation.is_some() || consumer.passed_count >= WORTH_SEEKING)
             .then_some((Seeker::Consumer(consumer.id), seek))
     }

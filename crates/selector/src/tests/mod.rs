@@ -156,3 +156,15 @@ fn correlation_id_is_required_only_where_nothing_else_can_match() {
         assert_eq!(Selector::parse(text).unwrap().required_correlation_id(), required, "{text}");
     }
 }
+
+#[test]
+fn header_fields_and_xpath_read_more_than_properties() {
+    for (text, expected) in [
+        ("a = 1 OR REGEX('x', b)", true),
+        ("a = 1 OR JMSPriority > 4", false),
+        ("INLIST(SPLIT(JMSType, ','), a)", false),
+        ("a = 1 AND XPATH '/a'", false),
+    ] {
+        assert_eq!(Selector::parse(text).unwrap().reads_only_properties(), expected, "{text}");
+    }
+}

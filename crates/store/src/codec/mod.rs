@@ -6,7 +6,7 @@ pub(crate) mod varint;
 use std::ops::Range;
 
 use bytes::{Buf, BufMut, Bytes};
-use ferrymq_message::{Message, MessageId};
+use ferrymq_message::{FormatTag, Header, Message, MessageId};
 
 use crate::{Entry, QueueId, Record};
 use fields::{Field, get, get_slice, put};
@@ -192,4 +192,12 @@ pub(crate) fn decode_body(fields: &Bytes, id: MessageId) -> Option<Message> {
     let (envelope, properties, body) = (part()?, part()?, part()?);
     let message = Message { header, format, envelope, properties, body, blob: get(input)? };
     (stored_id == id).then_some(message)
+}
+
+/// Of the fields of a [`Record::Stored`].
+pub(crate) fn properties_of(mut fields: &[u8]) -> Option<(FormatTag, &[u8])> {
+    let input = &mut fields;
+    let (_, (_, format)): (MessageId, (Header, _)) = (get(input)?, get(input)?);
+    let _envelope = get_slice(input)?;
+    Some((format, get_slice(input)?))
 }

@@ -30,6 +30,10 @@ impl Checkpoint {
         Self { tree, last_batch: LogPlace::default(), highest_id: 0, live_bytes: BTreeMap::new() }
     }
 
+    pub fn size_bytes(&self) -> u64 {
+        self.tree.size_bytes
+    }
+
     pub fn live_bytes_in(&self, segment: Generation) -> u64 {
         self.live_bytes.get(&segment).copied().unwrap_or(0)
     }

@@ -9,7 +9,7 @@ use ferrymq_message::{MessageId, Priority};
 use super::layer::Slot;
 use super::stored::{self, Growth, Name, StoredBody};
 use super::tree::{Item, Key, NO_HOME, Tree, TreeWriter};
-use super::{Body, Generation, Homed, Layer, ListId, Location};
+use super::{Body, Generation, Homed, Layer, ListId};
 use crate::{EntryKey, QueueId, StoreError};
 
 /// How many changes go through the tree at a time, which bounds the memory that they take.
@@ -73,7 +73,7 @@ impl Tally {
 
     fn merge_body(
         &mut self,
-        change: &BodyDelta,
+        change: &BodyDelta<'_>,
         old: Option<Item<'_>>,
         keeps: bool,
         out: &mut Vec<u8>,
@@ -81,7 +81,9 @@ impl Tally {
         let mut body = self.sensible(old, StoredBody::get).unwrap_or_default();
         body.at.iter().for_each(|at| self.count(at.home, -i64::from(at.value.length)));
         body.references = body.references.saturating_add_signed(change.references);
-        body.at = change.at.or(body.at);
+        if let Some(Homed { value: Body::InSegment(value, outline), home }) = change.stored {
+            (body.at, body.outline) = (Some(Homed { value: *value, home: *home }), outline.clone());
+        }
         if body.references == 0 && !(keeps && body.at.is_some()) {
             return None;
         }
@@ -91,9 +93,9 @@ impl Tally {
 }
 
 #[derive(Default, Clone, Copy)]
-struct BodyDelta {
+struct BodyDelta<'l> {
     references: i64,
-    at: Option<Homed<Location>>,
+    stored: Option<&'l Homed<Body>>,
 }
 
 impl<'a> Merge<'a> {
@@ -119,11 +121,7 @@ impl<'a> Merge<'a> {
             .flat_map(|(list, slots)| slots.iter().map(|(key, slot)| (*list, *key, slot)));
         self.merge_entries(slots)?;
         let added = layer.bodies.iter().map(|(id, body)| {
-            let at = body.stored.as_ref().and_then(|Homed { value, home }| match value {
-                Body::InSegment(value) => Some(Homed { value: *value, home: *home }),
-                Body::InMemory(_) => None,
-            });
-            (*id, BodyDelta { references: body.references.into(), at })
+            (*id, BodyDelta { references: body.references.into(), stored: body.stored.as_ref() })
         });
         self.merge_bodies(added.collect(), keeps_bodies)?;
         for list in &layer.cleared {
@@ -179,16 +177,16 @@ impl<'a> Merge<'a> {
     /// Together with the references that have been released so far.
     fn merge_bodies(
         &mut self,
-        mut deltas: Vec<(MessageId, BodyDelta)>,
+        mut deltas: Vec<(MessageId, BodyDelta<'_>)>,
         keeps: bool,
     ) -> Result<(), StoreError> {
         let released = self.tally.released.drain(..);
-        deltas.extend(released.map(|id| (id, BodyDelta { references: -1, at: None })));
+        deltas.extend(released.map(|id| (id, BodyDelta { references: -1, stored: None })));
         deltas.sort_unstable_by_key(|(id, _)| *id);
         let changes = deltas.chunk_by(|one, other| one.0 == other.0).map(|same| {
             let references = same.iter().map(|(_, delta)| delta.references).sum();
-            let at = same.iter().find_map(|(_, delta)| delta.at);
-            (Name::Body(same[0].0).key(), BodyDelta { references, at })
+            let stored = same.iter().find_map(|(_, delta)| delta.stored);
+            (Name::Body(same[0].0).key(), BodyDelta { references, stored })
         });
         self.in_chunks(changes, |tally, change, old, out| tally.merge_body(change, old, keeps, out))
     }

@@ -11,6 +11,7 @@ mod merge;
 mod old_facts;
 mod queries;
 mod recovered;
+mod seeking;
 mod stored;
 mod tree;
 
@@ -19,7 +20,7 @@ use std::collections::hash_map::Entry as HashEntry;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use ferrymq_message::{Message, MessageId, Priority};
+use ferrymq_message::{FormatTag, Message, MessageId, Priority};
 
 use crate::{Entry, EntryKey, Position, QueueId, Record, TableId, TransactionId, codec};
 pub(crate) use checkpoint::{Checkpoint, LogPlace};
@@ -53,9 +54,26 @@ pub(crate) struct Location {
     pub length: u32,
 }
 
+/// A copy of a message's properties, so that most selectors can pass over it without reading it.
+#[derive(Debug, Clone)]
+pub(crate) struct Outline {
+    pub format: FormatTag,
+    pub properties: Bytes,
+}
+
+impl Outline {
+    const MAX_BYTES: usize = 1024;
+
+    /// `None` unless it is much smaller than the record that it saves reading.
+    pub fn of(format: FormatTag, properties: &[u8], record_bytes: usize) -> Option<Self> {
+        (properties.len() <= Self::MAX_BYTES.min(record_bytes / 4))
+            .then(|| Self { format, properties: Bytes::copy_from_slice(properties) })
+    }
+}
+
 #[derive(Debug, Clone)]
 pub(crate) enum Body {
-    InSegment(Location),
+    InSegment(Location, Option<Outline>),
     InMemory(Arc<Message>),
 }
 

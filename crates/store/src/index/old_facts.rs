@@ -37,7 +37,7 @@ impl Checkpoint {
                 Name::Body(id) => {
                     let Homed { value, home } = StoredBody::get(item)?.at?;
                     found_bytes += u64::from(value.length);
-                    Some(Fact::Body((id, Homed { value: Body::InSegment(value), home })))
+                    Some(Fact::Body((id, Homed { value: Body::InSegment(value, None), home })))
                 }
                 Name::Entry(list, key) => Some(Fact::Entry(list, stored::get_entry(key, item)?)),
                 Name::Row(table, key) => {

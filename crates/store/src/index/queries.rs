@@ -17,12 +17,7 @@ use crate::{
 };
 
 /// How many entries are taken from the index at a time.
-const STRETCH_ENTRIES: usize = 2048;
-/// One seek gives way to other reads after this much.
-const SEEK_ENTRIES: usize = 65_536;
-const SEEK_BYTES: u64 = 16 << 20;
-/// How much of that is in memory at a time.
-const SEEK_STEP_BYTES: u64 = 1 << 20;
+pub(super) const STRETCH_ENTRIES: usize = 2048;
 
 pub(crate) type Found = (MessageId, Homed<Body>);
 
@@ -60,44 +55,7 @@ pub(crate) trait Reading {
     }
 
     fn seek(&self, query: &BacklogQuery, seek: &Seek) -> Result<Sought, StoreError> {
-        let mut sought =
-            Sought { position: query.from.position(), is_found: false, earliest_expiry: None };
-        let (mut seen_entries, mut seen_bytes) = (0, 0);
-        while sought.position < query.until
-            && seen_entries < SEEK_ENTRIES
-            && seen_bytes < SEEK_BYTES
-            && !sought.is_found
-        {
-            let stretch = self.stretch(query, sought.position, STRETCH_ENTRIES)?;
-            let mut candidates =
-                stretch.entries.iter().filter(|entry| seek.admits(entry)).peekable();
-            let mut found = None;
-            while found.is_none() && seen_bytes < SEEK_BYTES && candidates.peek().is_some() {
-                let Some(test) = &seek.test else {
-                    found = candidates.next();
-                    break;
-                };
-                let (mut step, step_end) = (Vec::new(), seen_bytes + SEEK_STEP_BYTES);
-                while let Some(entry) = candidates.next_if(|_| seen_bytes < step_end) {
-                    seen_bytes += u64::from(entry.size_bytes);
-                    step.push(entry);
-                }
-                let messages = self.bodies(&stretch.locate(&step)?, false)?;
-                found = step
-                    .into_iter()
-                    .zip(&messages)
-                    .find(|(entry, it)| test(entry, it))
-                    .map(|(entry, _)| entry);
-            }
-            let stop =
-                found.or(candidates.next()).map_or(stretch.next, |entry| entry.key.position());
-            let passed = stretch.entries.iter().take_while(|entry| entry.key.position() < stop);
-            let earliest_expiry =
-                passed.filter_map(|entry| entry.expires_at).chain(sought.earliest_expiry).min();
-            sought = Sought { position: stop, is_found: found.is_some(), earliest_expiry };
-            seen_entries += stretch.entries.len().max(STRETCH_ENTRIES / 2);
-        }
-        Ok(sought)
+        super::seeking::seek(self, query, seek)
     }
 
     fn rows(
@@ -155,7 +113,7 @@ struct RecentEntries {
 
 pub(crate) struct Stretch {
     pub(super) entries: Vec<Entry>,
-    next: Position,
+    pub(super) next: Position,
     bodies: HashMap<MessageId, Homed<Body>>,
     cold: Option<Arc<Checkpoint>>,
 }
@@ -255,7 +213,7 @@ impl RecentEntries {
 }
 
 impl Stretch {
-    fn locate(&self, entries: &[&Entry]) -> Result<Vec<Found>, StoreError> {
+    pub(super) fn locate(&self, entries: &[&Entry]) -> Result<Vec<Found>, StoreError> {
         let mut found: Vec<_> =
             entries.iter().map(|entry| self.bodies.get(&entry.message).cloned()).collect();
         if let Some(cold) = &self.cold {
@@ -264,9 +222,13 @@ impl Stretch {
                 settled.map(|(at, entry)| (Name::Body(entry.message).key(), at)).collect();
             keys.sort_unstable();
             cold.tree.look_up(&keys, |at, item| {
-                let location = StoredBody::get(item).and_then(|body| body.at);
-                found[*at] = location
-                    .map(|Homed { value, home }| Homed { value: Body::InSegment(value), home });
+                found[*at] =
+                    StoredBody::get(item).and_then(|StoredBody { at, outline, .. }| {
+                        at.map(|it| Homed {
+                            value: Body::InSegment(it.value, outline),
+                            home: it.home,
+                        })
+                    });
             })?;
         }
         let with_id = |(entry, body): (&&Entry, Option<_>)| {
@@ -319,7 +281,7 @@ impl Reading for Index {
     fn bodies(&self, wanted: &[Found], _: bool) -> Result<Vec<Message>, StoreError> {
         let in_memory = |(id, body): &Found| match &body.value {
             Body::InMemory(message) => Ok(Message::clone(message)),
-            Body::InSegment(_) => Err(StoreError::MissingBody { message: id.0 }),
+            Body::InSegment(..) => Err(StoreError::MissingBody { message: id.0 }),
         };
         wanted.iter().map(in_memory).collect()
     }

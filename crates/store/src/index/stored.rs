@@ -3,10 +3,10 @@
 use std::num::{NonZeroU32, NonZeroU64};
 
 use bytes::{Buf, BufMut, Bytes};
-use ferrymq_message::{CorrelationHash, GroupHash, MessageId, Priority, Timestamp};
+use ferrymq_message::{CorrelationHash, FormatTag, GroupHash, MessageId, Priority, Timestamp};
 
 use super::tree::{Item, Key, NO_HOME};
-use super::{Homed, ListId, Location};
+use super::{Homed, ListId, Location, Outline};
 use crate::codec::{self, varint};
 use crate::{Backlog, Entry, EntryKey, QueueId, TableId, TransactionId};
 
@@ -116,6 +116,7 @@ pub(super) fn get_row(item: Item<'_>) -> Homed<Bytes> {
 pub(super) struct StoredBody {
     pub references: u64,
     pub at: Option<Homed<Location>>,
+    pub outline: Option<Outline>,
 }
 
 impl StoredBody {
@@ -126,6 +127,10 @@ impl StoredBody {
             return NO_HOME;
         };
         [offset, length].into_iter().for_each(|number| varint::put(number.into(), out));
+        if let Some(Outline { format, properties }) = &self.outline {
+            out.push(format.0);
+            out.extend_from_slice(properties);
+        }
         home
     }
 
@@ -133,10 +138,14 @@ impl StoredBody {
         let input = &mut { item.value };
         let references = varint::get(input)?;
         if item.home == NO_HOME {
-            return Some(Self { references, at: None });
+            return Some(Self { references, at: None, outline: None });
         }
         let value = Location { offset: varint::get_u32(input)?, length: varint::get_u32(input)? };
-        Some(Self { references, at: Some(Homed { value, home: item.home }) })
+        let outline = input.split_first().map(|(format, properties)| Outline {
+            format: FormatTag(*format),
+            properties: Bytes::copy_from_slice(properties),
+        });
+        Some(Self { references, at: Some(Homed { value, home: item.home }), outline })
     }
 }
 

@@ -115,7 +115,9 @@ impl Shared {
             Lap { ends_at: checkpoint.last_batch.segment, live_bytes_at_start: all_live_bytes };
         let tolerated_bytes =
             if !is_out_of_room || oldest.generation > lap.get_or_insert(fresh).ends_at {
-                live_bytes + SLACK_SEGMENTS * segment_bytes
+                // The index, with its old nodes, comes out of the same allowance.
+                live_bytes.saturating_sub(2 * checkpoint.size_bytes()).max(live_bytes / 4)
+                    + SLACK_SEGMENTS * segment_bytes
             } else if self.is_disk_full.load(Relaxed) && !self.files.has_spare() {
                 segment_bytes
             } else {

@@ -8,8 +8,8 @@ use super::Shared;
 use super::checkpointing::{OVERDUE_CHANGES, is_worth_a_checkpoint};
 use super::format::{BatchHeader, SegmentHeader};
 use super::segments::OpenSegment;
-use crate::codec::{Decoded, Records};
-use crate::index::{Body, Generation, Index, Location, LogPlace};
+use crate::codec::{self, Decoded, Records};
+use crate::index::{Body, Generation, Index, Location, LogPlace, Outline};
 use crate::{Fate, StoreError, Term};
 
 /// A segment that takes no more batches.
@@ -174,7 +174,9 @@ pub(super) fn apply(
             Decoded::Body(id, fields) => {
                 let offset = u32::try_from(file_offset(fields.start)).map_err(|_| batch_offset)?;
                 let location = Location { offset, length: fields.len() as u32 };
-                index.store_body(id, Body::InSegment(location), segment);
+                let outline = codec::properties_of(&records[fields.clone()])
+                    .and_then(|(format, properties)| Outline::of(format, properties, fields.len()));
+                index.store_body(id, Body::InSegment(location, outline), segment);
             }
             Decoded::Other(record) => index.apply(record, segment),
         }

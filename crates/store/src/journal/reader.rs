@@ -38,7 +38,7 @@ impl Reading for Shared {
 impl SegmentFiles {
     pub fn bodies(&self, found: &[Found], are_kept: bool) -> Result<Vec<Message>, StoreError> {
         let in_segment = |(id, body): &Found| match body.value {
-            Body::InSegment(location) => Ok((*id, body.home, location)),
+            Body::InSegment(location, _) => Ok((*id, body.home, location)),
             Body::InMemory(_) => Err(StoreError::MissingBody { message: id.0 }),
         };
         let wanted: Vec<Wanted> = found.iter().map(in_segment).collect::<Result<_, _>>()?;

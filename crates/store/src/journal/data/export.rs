@@ -115,7 +115,7 @@ impl Export<'_, '_> {
         match content {
             Content::Body(id, None) => self.lose(id, StoreError::MissingBody { message: id.0 }),
             Content::Body(id, Some(Homed { value, home })) => {
-                self.unread.push((id, Homed { value: Body::InSegment(value), home }));
+                self.unread.push((id, Homed { value: Body::InSegment(value, None), home }));
                 self.unread_bytes += u64::from(value.length);
                 if self.unread_bytes >= MAX_CHUNK_BYTES { self.copy_bodies() } else { Ok(()) }
             }
