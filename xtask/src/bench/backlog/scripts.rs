@@ -126,7 +126,7 @@ fn grow(trial: &mut Trial, step: &str, count: u32) -> Result<()> {
 }
 
 fn buried(trial: &mut Trial, step: &str, queue: &str) -> Result<()> {
-    trial.step(&format!("fill {queue} count={}", trial.plan.scaled(1_000_000)))?;
+    trial.step(&format!("bury {queue} count={}", trial.plan.scaled(1_000_000)))?;
     trial.measure(&format!("{step} {queue}"))?;
     trial.check(&format!("drain {queue}"))
 }

@@ -39,6 +39,7 @@ public final class BacklogMain {
         switch (step) {
             case "warm" -> Lookups.warm(client);
             case "fill" -> backlog(with).fill(with.number("count"), Backlog.PLAIN);
+            case "bury" -> Lookups.bury(backlog(with), with.number("count"));
             case "subscribe" -> backlog(with).subscribe();
             case "first" -> backlog(with).receiveFirst();
             case "drain" -> backlog(with).drain();

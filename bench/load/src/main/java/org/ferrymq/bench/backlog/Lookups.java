@@ -24,6 +24,15 @@ final class Lookups {
         correlate(client, new Backlog(client, "warm-up", false, Body.USUAL_BYTES), WARM_UP_REPLIES, new Figures());
     }
 
+    /** Adds messages with properties that a selector has to look at. */
+    static void bury(Backlog backlog, int count) throws InterruptedException {
+        backlog.fill(count, (message, body) -> {
+            message.setStringProperty("colour", "blue");
+            message.setStringProperty("customer", "customer-" + body.sequence());
+            message.setIntProperty("quantity", body.sequence());
+        });
+    }
+
     static void select(Client client, Backlog backlog, Figures figures) throws JMSException {
         try (Connection connection = client.connect()) {
             Session session = connection.createSession(false, Session.AUTO_ACKNOWLEDGE);
