@@ -36,7 +36,7 @@ pub(super) struct Paging {
     pub question_count: usize,
     /// The earliest message that has come back since the last question.
     pub rewound_to: Option<Position>,
-    /// The entries on disk that transactions have.
+    /// What transactions have. Each may come back, so no paged range may span its place.
     pub lent: HashSet<EntryKey>,
     pub unwritten: Unwritten,
     /// The latest pages. What a search has left of them makes way for the next.

@@ -56,7 +56,7 @@ impl Queue {
 
     fn lend(&mut self, item: &Item) {
         self.lent_count += 1;
-        self.paging.lent.extend(item.is_on_disk().then_some(item.entry.key));
+        self.paging.lent.insert(item.entry.key);
     }
 
     fn end_loan(&mut self, item: &Item) {

@@ -143,3 +143,26 @@ fn memory_stays_flat_however_a_backlog_is_picked_apart() {
     drop(client);
     rig::assert_accounts_return_to_zero(&rig.broker);
 }
+
+#[test]
+fn transient_message_that_a_transaction_returns_hides_none_of_the_backlog() {
+    let settings = BrokerSettings { queue_memory_limit_bytes: Some(0), ..Default::default() };
+    let rig = Rig::start_with(SimulatedDisk::default(), settings);
+    let mut client = rig.broker.connect("holder".into());
+    let route = client.route(&rig::destination("q")).unwrap();
+    for number in 0..2000 {
+        let message = rig::message(number, number != 1000, 200);
+        client.send(Outgoing::new(route.clone(), message), None).unwrap();
+    }
+    let selector = Some(Selector::parse("n = 1000").unwrap().into());
+    let options = ConsumerOptions { selector, ..Default::default() };
+    let id = client.subscribe(Source::Route(route), options).unwrap();
+    client.grant(id, rig::credit(1));
+    client.flush();
+    let transaction = client.begin().unwrap();
+    client.accept_in(transaction, id, 0..1).unwrap();
+    // This makes the queue join the slots around that message.
+    assert_eq!(select(&rig, "n % 2 = 1").0, 1000);
+    drop(client);
+    assert_eq!(select(&rig, "n >= 0").0, 1000);
+}
