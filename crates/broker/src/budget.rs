@@ -46,7 +46,7 @@ impl Budget {
 
     /// Whether messages that can be read back from the store should give way.
     pub fn is_tight(&self) -> bool {
-        self.used_bytes() >= self.limit_bytes / 2
+        self.used_bytes.load(SeqCst) >= self.limit_bytes / 2
     }
 
     pub fn is_ample(&self) -> bool {
@@ -72,8 +72,8 @@ impl Budget {
         }
     }
 
-    /// It hears when the budget stops being full, or scarce. Look again afterwards: memory may
-    /// have been freed by someone who saw no waiter yet.
+    /// It hears when the budget stops being full, scarce or tight. Look again afterwards: memory
+    /// may have been freed by someone who saw no waiter yet.
     pub fn add_waiter(&self, mailbox: &Arc<Mailbox>) {
         let mut waiters = self.waiters.lock();
         waiters.add(mailbox);
@@ -93,9 +93,8 @@ impl Budget {
     fn release(&self, bytes: u64) {
         let before = self.used_bytes.fetch_sub(bytes, SeqCst);
         let falls_below = |mark: u64| before >= mark && before - bytes < mark;
-        if (falls_below(self.limit_bytes) || falls_below(self.scarce_bytes()))
-            && self.has_waiters.load(SeqCst)
-        {
+        let marks = [self.limit_bytes, self.scarce_bytes(), self.limit_bytes / 2];
+        if marks.into_iter().any(falls_below) && self.has_waiters.load(SeqCst) {
             let mut waiters = self.waiters.lock();
             self.has_waiters.store(false, SeqCst);
             let waiting = std::mem::take(&mut *waiters);

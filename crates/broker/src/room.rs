@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use crate::address::Bound;
 use crate::mailbox::{Mailbox, Waiters};
 use crate::queue::QueueHandle;
-use crate::{Broker, Policy, Route, WhenFull};
+use crate::{Broker, Notice, Policy, Route, WhenFull};
 
 /// For this many ticks after a wait that passes within moments, the next tick comes at once.
 const BRISK_TICKS: u32 = 500;
@@ -150,6 +150,10 @@ impl Broker {
             if let Shortage::Spool(_) = blockage.shortage {
                 blockage.queue.await_relief(mailbox);
                 self.memory.add_waiter(mailbox);
+                // Another thread may have brought the relief before the waiting began.
+                if !self.is_spooling(&blockage.queue) {
+                    mailbox.post_and_wake(Notice::Room);
+                }
             }
         }
         Some(blockage)

@@ -64,7 +64,7 @@ fn purge_takes_a_backlog_larger_than_memory_and_leaves_what_is_in_flight_or_late
     check(&[
         ("send q 0..1500 size=2000 mixed", "full:732"),
         ("subscribe c1 q credit=1", "c1:0"),
-        ("purge q ticket=1", "room"),
+        ("purge q ticket=1", "room room"),
         ("flush", "done:1"),
         ("send q 2000 ticket=2", ""),
         ("flush", "done:2"),

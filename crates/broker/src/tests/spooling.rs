@@ -129,3 +129,19 @@ fn full_spool_holds_back_only_what_would_go_there() {
     ];
     check_with(Policy::default(), disks, &steps);
 }
+
+#[test]
+fn producer_that_waits_for_the_spool_hears_when_memory_is_no_longer_tight() {
+    let mut disks = Disks::with_spool();
+    disks.spool = disks.spool.map(|it| JournalSettings { limit_bytes: Some(512 << 10), ..it });
+    let steps = [
+        ("send q 0..4 transient size=200000", ""),
+        ("subscribe c1 q credit=2", "c1:0"),
+        ("flush", "c1:1"),
+        ("send r 0 transient size=170000", ""),
+        ("send s 0 transient", ""),
+        ("b/send s 1 transient", "full:1"),
+        ("consume c2 r", "c2:0 b/room"),
+    ];
+    check_with(Policy::default(), disks, &steps);
+}
