@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use ferrymq_store::{QueueId, Record};
-use foldhash::HashMap;
 use parking_lot::MutexGuard;
 
 use super::{Enlisted, Staged, Transaction};
@@ -19,8 +18,8 @@ use crate::{Broker, BrokerError, Rollback};
 /// Each number is an index of the transaction's posts.
 #[derive(Default)]
 pub(super) struct Routed {
-    /// None is empty.
-    pub by_queue: HashMap<QueueId, Vec<(usize, Bound)>>,
+    /// None is empty. In order, so that the same work always makes the same batch.
+    pub by_queue: BTreeMap<QueueId, Vec<(usize, Bound)>>,
     visits: Vec<(usize, Visit)>,
 }
 
