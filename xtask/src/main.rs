@@ -5,6 +5,7 @@ mod bench;
 mod command;
 mod interop;
 mod layering;
+mod simulate;
 mod test;
 mod tools;
 mod workspace;
@@ -22,6 +23,8 @@ use crate::workspace::Workspace;
 enum Task {
     /// Run every lint and test, as CI does
     Test(test::Options),
+    /// Run the broker through power cuts and disk faults, on a simulated disk and clock
+    Simulate(simulate::Options),
     /// Run the Java client tests against FerryMQ or ActiveMQ Classic
     Interop(interop::Options),
     /// Measure FerryMQ beside ActiveMQ Classic and Artemis
@@ -43,6 +46,7 @@ fn run(task: Task) -> Result<()> {
     let workspace = Workspace::locate()?;
     match task {
         Task::Test(options) => test::run(&workspace, &options),
+        Task::Simulate(options) => simulate::run(&workspace, &options),
         Task::Interop(options) => interop::run(&workspace, &options),
         #[cfg(target_os = "linux")]
         Task::Bench(options) => bench::run(&workspace, &options),

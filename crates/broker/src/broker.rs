@@ -232,6 +232,10 @@ impl Broker {
 }
 
 pub(crate) fn now() -> Timestamp {
+    #[cfg(test)]
+    if let Some(simulated) = crate::tests::clock::simulated() {
+        return simulated;
+    }
     let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     let unix_ms = since_epoch.as_secs() * 1000 + u64::from(since_epoch.subsec_millis());
     Timestamp::from_unix_ms(unix_ms).unwrap_or(Timestamp::EARLIEST)

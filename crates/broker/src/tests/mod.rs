@@ -1,6 +1,7 @@
 //! The broker through its public interface, on the real journal over a simulated disk.
 
 mod blobs;
+pub mod clock;
 mod consuming;
 mod depth_model;
 mod destinations;
@@ -12,7 +13,6 @@ mod identity;
 mod job_format;
 mod job_model;
 mod limits;
-mod model;
 mod paging;
 mod pools;
 mod rig;
@@ -21,6 +21,7 @@ mod scheduling;
 mod script;
 mod search_model;
 mod selecting;
+mod simulation;
 mod spooling;
 mod subscriptions;
 mod threads;

@@ -1,6 +1,7 @@
 //! A broker on a journal that writes only when flushed, and numbered messages to send through it.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::{Arc, mpsc};
 use std::task::Waker;
 
@@ -97,7 +98,7 @@ fn recover_with(
 
 /// Each property is the message's number, and so is its correlation id. A message with any properties closes its group, and
 /// they are the action that it asks of the scheduler.
-struct Numbered;
+pub struct Numbered;
 
 impl Format for Numbered {
     fn tag(&self) -> FormatTag {
@@ -204,9 +205,9 @@ pub fn receive_all(
 /// Consumes everything, after which no queue may have a depth and no budget a charge.
 pub fn assert_accounts_return_to_zero(broker: &Arc<Broker>) {
     broker.flush();
-    let queues = broker.queue_stats().into_iter().map(|(queue, _)| queue);
+    let queues = BTreeSet::from_iter(broker.queue_stats().into_iter().map(|(queue, _)| queue));
     // The dead letters come last, since consuming the others may expire messages.
-    for queue in queues.chain([destination(DEAD_LETTERS)]) {
+    for queue in queues.into_iter().chain([destination(DEAD_LETTERS)]) {
         receive_all(broker, &queue, &Outcome::Accepted);
     }
     for (queue, stats) in broker.queue_stats() {

@@ -5,6 +5,7 @@
 //! a `flush`. In the answers, `c1:0..3` is messages 0, 1 and 2 going to consumer `c1`, `c1:4*2`
 //! is message 4 with a delivery count of 2, and a dead letter is followed by its origin and cause.
 //! `!` marks the first message of a group for its consumer.
+//! Time stands still, until `tick 500` makes it 500 ms after the start.
 //!
 //! The memory limit is 1 MiB. So a queue, a transaction and the intake may each hold 256 KiB,
 //! and a transaction stages what is beyond 64 KiB.
@@ -17,6 +18,7 @@ use ferrymq_selector::Selector;
 use ferrymq_store::disk::SimulatedDisk;
 use ferrymq_store::{Store, StoreError};
 
+use super::clock;
 use super::rig::{self, Rig, credit, destination};
 use crate::broker::now;
 use crate::budget::MESSAGE_OVERHEAD_BYTES;
@@ -49,6 +51,7 @@ pub fn check_with(settings: BrokerSettings, steps: &[(&str, &str)]) {
 /// Ends by consuming what is left, which must bring all accounts back to zero.
 #[track_caller]
 pub fn check_on(rig: Rig, steps: &[(&str, &str)]) {
+    clock::set(0);
     let mut script = Script { rig, open: Open::default(), heard: Vec::new(), has_halted: false };
     for (index, (command, expected)) in steps.iter().enumerate() {
         assert_eq!(script.step(command), *expected, "step {index}: {command}");
@@ -118,7 +121,10 @@ impl Script {
                 self.rig.crash(std::mem::take(&mut self.open), random);
                 self.has_halted = false;
             }
-            "tick" => self.rig.broker.tick_at(later_by(now(), words.range(1).start)),
+            "tick" => {
+                clock::set(words.range(1).start);
+                self.rig.broker.tick();
+            }
             "maintain" => self.rig.maintain(),
             "consume" => self.consume(connection, &words),
             _ => match self.call(connection, &words) {
