@@ -2,7 +2,7 @@
 
 use super::super::rig::{self, destination};
 use super::connection::{Connection, Consumer};
-use super::model::{Model, OLD, Queued};
+use super::model::{Model, OLD, QUEUES, Queued};
 use super::process::Process;
 use super::tally::Event;
 use crate::{Notice, Outgoing, Ticket};
@@ -26,7 +26,12 @@ pub fn check_notices(connections: &mut [Connection], model: &mut Model) {
             let queue = consumers.iter().position(is_receiver).unwrap();
             let consumer = consumers[queue].as_mut().unwrap();
             let number = rig::number_of(&delivery);
-            let queued = model.waiting_in(queue).find(|it| it.number == number);
+            let origin = delivery.overlay.as_ref().map(|it| &*it.origin.address);
+            let is_it = |it: &Queued| {
+                it.number == number
+                    && model.origins.get(&it.place).is_none_or(|from| origin == Some(QUEUES[*from]))
+            };
+            let queued = model.waiting_in(queue).find(is_it);
             let queued =
                 queued.unwrap_or_else(|| panic!("{number} is not waiting in queue {queue}"));
             assert_eq!((delivery.tag, delivery.delivery_count), (consumer.received, queued.count));

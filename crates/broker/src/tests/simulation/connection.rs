@@ -153,10 +153,7 @@ impl Connection {
         for (_, queued) in taken {
             match outcome {
                 Outcome::Released { counted } => model.requeue(queued, counted),
-                Outcome::Dead { .. } if queued.durable => {
-                    model.remove(queued);
-                    model.enqueue(DEAD, queued.number, true, model.batch_count() + 1);
-                }
+                Outcome::Dead { .. } => model.reject(queued),
                 _ => model.remove(queued),
             }
         }

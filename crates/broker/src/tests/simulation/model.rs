@@ -63,6 +63,8 @@ pub struct Model {
     pub deadlines_ms: BTreeMap<u64, u64>,
     /// By number. Ended ones stay, since a crash may undo their end.
     pub branches: BTreeMap<u64, Work>,
+    /// The queue that each dead letter came from, which tells two copies of one message apart.
+    pub origins: BTreeMap<Place, usize>,
     pub confirmed: usize,
     pub now_ms: u64,
     recovered: BTreeMap<Place, Held>,
@@ -109,6 +111,15 @@ impl Model {
         self.batch.extend(queued.durable.then_some((queued.place, None)));
     }
 
+    pub fn reject(&mut self, queued: Queued) {
+        self.remove(queued);
+        if queued.durable {
+            self.enqueue(DEAD, queued.number, true, self.batch_count() + 1);
+            let origin = self.origins.get(&queued.place).copied().unwrap_or(queued.place.0);
+            self.origins.insert((DEAD, self.last_number), origin);
+        }
+    }
+
     pub fn commit(&mut self, work: Work) {
         work.accepted.into_iter().for_each(|(.., queued)| self.remove(queued));
         let is_stored = !self.batch.is_empty() || work.sends.iter().any(|(.., durable)| *durable);
@@ -137,6 +148,7 @@ impl Model {
             self.remove(*queued);
             if queued.durable {
                 self.enqueue(to, queued.number, true, 0);
+                self.origins.extend((to == DEAD).then_some(((to, self.last_number), from)));
             }
             self.end_batch();
         }

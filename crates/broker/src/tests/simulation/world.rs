@@ -147,6 +147,8 @@ impl World {
         process.tick();
         // Otherwise messages would expire while the recovered queues are being looked at.
         self.sync(process, connections).inspect_err(|_| self.model.now_ms -= TICK_MS)?;
+        // Taking deliveries frees memory, which may have posted one more notice.
+        check_notices(connections, &mut self.model);
         checks::assert_no_producer_is_forgotten(connections);
         let queues = process.broker.table.read().queues();
         Event::Spooled.count_times(queues.iter().any(|it| it.stats().spooled > 0).into());
