@@ -113,7 +113,12 @@ impl Shared {
         file.publish()?;
         (checkpoints.is_unpublished, checkpoints.written_at) = (false, Some(Instant::now()));
 
-        if file.is_wasteful(self.files.segment_bytes.min(MAX_LOG_BYTES) / 4) {
+        // With no spare to give up, it must be rewritten while there is still room for that.
+        let is_cramped = self.is_disk_full.load(Relaxed)
+            && !self.files.has_spare()
+            && file.has_waste()
+            && file.live_bytes() < self.files.segment_bytes;
+        if is_cramped || file.is_wasteful(self.files.segment_bytes.min(MAX_LOG_BYTES) / 4) {
             self.rewrite_if_there_is_room(file)?;
         }
         Ok(())

@@ -82,9 +82,13 @@ impl Shared {
         // Held until no roll can come between: only the last segment may be without a batch.
         let log = self.log.lock();
         if (is_needed && !log.is_active_empty()) || log.wants_next_segment() {
-            let mut next = self.next_segment.lock();
+            let (mut next, has_sealed) = (self.next_segment.lock(), !log.sealed.is_empty());
             drop(log);
             if next.is_none() {
+                // The last spare stays for the index, without which no segment could be freed.
+                if has_sealed && self.is_disk_full.load(Relaxed) {
+                    self.files.fill_reserve()?;
+                }
                 *next = Some(self.prepare_segment()?);
             }
         }
@@ -109,7 +113,8 @@ impl Shared {
         let is_out_of_room = self.is_out_of_room();
         let all_live_bytes = checkpoint.live_bytes();
         lap.take_if(|it| {
-            !is_out_of_room || all_live_bytes + segment_bytes < it.live_bytes_at_start
+            let worth_another = segment_bytes.min(it.live_bytes_at_start / 4);
+            !is_out_of_room || all_live_bytes + worth_another < it.live_bytes_at_start
         });
         let fresh =
             Lap { ends_at: checkpoint.last_batch.segment, live_bytes_at_start: all_live_bytes };
@@ -119,9 +124,9 @@ impl Shared {
                 live_bytes.saturating_sub(2 * checkpoint.size_bytes()).max(live_bytes / 4)
                     + SLACK_SEGMENTS * segment_bytes
             } else if self.is_disk_full.load(Relaxed) && !self.files.has_spare() {
-                segment_bytes
+                segment_bytes / 2
             } else {
-                live_bytes / 16 + segment_bytes
+                live_bytes / 16 + segment_bytes / 2
             };
         // A pass frees nothing until it ends, so it copies no more than the reserve can take.
         let mut copied_bytes = 0;
@@ -155,8 +160,11 @@ impl Shared {
         let (chunk_bytes, mut cursor) =
             (MAX_CHUNK_BYTES.min(self.files.segment_bytes / 4), Some(Vec::new()));
         while cursor.is_some() {
-            // What is left of the active segment is for acknowledgements.
-            self.have_next_segment_ready(true)?;
+            // What is left of the active segment is for acknowledgements, unless a spare can be.
+            match self.have_next_segment_ready(true) {
+                Err(error) if error.is_disk_full() && self.files.has_spare() => {}
+                result => result?,
+            }
             let Some(checkpoint) = self.index.lock().checkpoint() else { break };
             let facts = checkpoint.old_facts(through, &mut cursor, chunk_bytes)?;
             let bodies = facts.iter().filter_map(|fact| match fact {
