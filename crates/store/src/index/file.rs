@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use bytes::{Buf, BufMut};
 
+use super::memory_file::MemoryFile;
 use super::merge::Merge;
 use super::tree::{Pointer, Tree, TreeWriter};
 use super::{Checkpoint, Layer, LogPlace};
@@ -27,6 +28,7 @@ pub(crate) struct IndexFile {
     disk: Arc<dyn Disk>,
     file: Box<dyn DiskFile>,
     is_draft: bool,
+    pub is_in_memory: bool,
     serial: u64,
     end: u64,
     /// The latest, which may not be published yet.
@@ -50,7 +52,15 @@ impl IndexFile {
         let checkpoint = Checkpoint::decode(&tree.read_checked(at)?, tree.clone());
         let checkpoint = Arc::new(checkpoint.ok_or_else(|| tree.damaged(at.offset))?);
         let end = at.offset + u64::from(at.length);
-        Ok(Some(Self { disk: Arc::clone(disk), file, is_draft: false, serial, end, checkpoint }))
+        Ok(Some(Self {
+            disk: Arc::clone(disk),
+            file,
+            is_draft: false,
+            is_in_memory: false,
+            serial,
+            end,
+            checkpoint,
+        }))
     }
 
     pub fn create(disk: &Arc<dyn Disk>) -> Result<Self, StoreError> {
@@ -58,7 +68,15 @@ impl IndexFile {
         let file = disk.create(DRAFT_NAME).map_err(failed)?;
         let checkpoint =
             Arc::new(Checkpoint::empty(empty_tree(&**disk, DRAFT_NAME).map_err(failed)?));
-        Ok(Self { disk: Arc::clone(disk), file, is_draft: true, serial: 0, end: START, checkpoint })
+        Ok(Self {
+            disk: Arc::clone(disk),
+            file,
+            is_draft: true,
+            is_in_memory: false,
+            serial: 0,
+            end: START,
+            checkpoint,
+        })
     }
 
     /// If this fails, the next start finds the index unusable by itself.
@@ -146,6 +164,20 @@ impl IndexFile {
         writer.copy(&source.tree)?;
         self.end = writer.flush()?;
         self.checkpoint = Arc::new(Checkpoint { tree: writer.tree, ..source.clone() });
+        Ok(())
+    }
+
+    /// Gives its room on the disk back, until a rewrite. A start meanwhile rebuilds it.
+    pub fn move_to_memory(&mut self) -> Result<(), StoreError> {
+        let (mut file, old) = (MemoryFile::default(), &self.checkpoint.tree);
+        let empty = Tree { file: Arc::new(file.clone()), root: None, size_bytes: 0, ..old.clone() };
+        let mut writer = TreeWriter::new(empty, &mut file, START);
+        writer.copy(old)?;
+        self.end = writer.flush()?;
+        self.checkpoint = Arc::new(Checkpoint { tree: writer.tree, ..(*self.checkpoint).clone() });
+        (self.file, self.is_draft, self.is_in_memory) = (Box::new(file), false, true);
+        Self::remove(&*self.disk);
+        Self::remove_draft(&*self.disk);
         Ok(())
     }
 

@@ -7,6 +7,7 @@ mod checkpoint;
 mod contents;
 mod file;
 mod layer;
+mod memory_file;
 mod merge;
 mod old_facts;
 mod queries;

@@ -14,6 +14,8 @@ const MAX_CHANGES: usize = 49_152;
 const MAX_LOG_BYTES: u64 = 32 << 20;
 /// With this many, producers wait for the checkpoint.
 pub(super) const OVERDUE_CHANGES: usize = 3 * MAX_CHANGES;
+/// An index up to this size leaves a full disk, so that segments can still be freed.
+const MAX_INDEX_IN_MEMORY_BYTES: u64 = 16 << 20;
 /// Only a checkpoint finds out which segments removals have emptied.
 const REMOVAL_DELAY: Duration = Duration::from_secs(1);
 
@@ -69,7 +71,7 @@ impl Shared {
     /// Without a checkpoint, no segment could be freed.
     pub fn checkpoint_even_if_full(&self, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
         let mut is_retry = false;
-        let result = self.files.even_if_full(|| {
+        let mut result = self.files.even_if_full(|| {
             // A spare's room goes to a rewrite first, or old nodes would come to fill it too.
             if std::mem::replace(&mut is_retry, true)
                 && let Some(file) = &mut checkpoints.file
@@ -80,6 +82,13 @@ impl Shared {
             }
             self.checkpoint(checkpoints)
         });
+        if result.as_ref().is_err_and(StoreError::is_disk_full)
+            && let Some(file) = &mut checkpoints.file
+            && file.live_bytes() <= MAX_INDEX_IN_MEMORY_BYTES
+        {
+            self.move_to_memory(file)?;
+            result = self.checkpoint(checkpoints);
+        }
         let has_waste = checkpoints.file.as_ref().is_some_and(IndexFile::has_waste);
         let is_stuck = has_waste && result.as_ref().is_err_and(StoreError::is_disk_full);
         self.is_index_stuck.store(is_stuck, Relaxed);
@@ -90,6 +99,12 @@ impl Shared {
         let rewritten = file.rewrite();
         self.index.lock().rebase(file.checkpoint());
         rewritten.or_else(|error| if error.is_disk_full() { Ok(()) } else { Err(error) })
+    }
+
+    fn move_to_memory(&self, file: &mut IndexFile) -> Result<(), StoreError> {
+        file.move_to_memory()?;
+        self.index.lock().rebase(file.checkpoint());
+        Ok(())
     }
 
     fn checkpoint(&self, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
@@ -113,13 +128,12 @@ impl Shared {
         file.publish()?;
         (checkpoints.is_unpublished, checkpoints.written_at) = (false, Some(Instant::now()));
 
-        // With no spare to give up, it must be rewritten while there is still room for that.
-        let is_cramped = self.is_disk_full.load(Relaxed)
-            && !self.files.has_spare()
-            && file.has_waste()
-            && file.live_bytes() < self.files.segment_bytes;
-        if is_cramped || file.is_wasteful(self.files.segment_bytes.min(MAX_LOG_BYTES) / 4) {
+        let slack_bytes = self.files.segment_bytes.min(MAX_LOG_BYTES) / 4;
+        if file.is_in_memory || file.is_wasteful(slack_bytes) {
             self.rewrite_if_there_is_room(file)?;
+        }
+        if file.is_in_memory && file.is_wasteful(slack_bytes) {
+            self.move_to_memory(file)?;
         }
         Ok(())
     }
