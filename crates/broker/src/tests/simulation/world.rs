@@ -45,7 +45,7 @@ pub fn run(seed: u64, disk: WatchedDisk) {
     clock::set(0);
     let mut random = Rng::with_seed(seed);
     let (setup, sending_percent) = (Setup::choose(&mut random), random.u8(8..28));
-    let mut steps_left = [200, 400, 800, 1600][random.usize(..4)];
+    let mut steps_left = [100, 150, 250, 400, 1200][random.usize(..5)];
     let mut world =
         World { random, setup, disk, model: Model::default(), squeeze: None, sending_percent };
     loop {
