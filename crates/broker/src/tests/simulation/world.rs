@@ -72,6 +72,10 @@ impl World {
         }
         while *steps_left > 0 {
             *steps_left -= 1;
+            // So that some runs end on a full disk, which consumers must then drain.
+            if *steps_left == MAX_FULL_STEPS / 3 && self.random.u8(..4) == 0 {
+                self.begin_squeeze(process, connections)?;
+            }
             self.step(process, connections)?;
         }
         self.disk.watch.lock().trap = None;
