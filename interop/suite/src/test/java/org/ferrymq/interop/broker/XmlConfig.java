@@ -17,6 +17,7 @@ public final class XmlConfig implements BrokerConfig {
     private final List<String> policyEntries = new ArrayList<>();
     private final List<String> destinations = new ArrayList<>();
     private final List<String> elements = new ArrayList<>();
+    private boolean freesDiskQuickly;
 
     public XmlConfig() {
         attribute("brokerName", BROKER_NAME);
@@ -32,8 +33,25 @@ public final class XmlConfig implements BrokerConfig {
 
     /** Makes journal files so small that a short test fills and recycles them. */
     public XmlConfig smallSegments() {
-        kahaDbAttributes.put("journalMaxFileLength", "1mb");
+        return kahaDb("journalMaxFileLength", "1mb");
+    }
+
+    /** Has small segments, and makes Classic free those of both its stores at once instead of every 30 s. */
+    public XmlConfig quickCleanUp() {
+        freesDiskQuickly = true;
+        return smallSegments().kahaDb("checkpointInterval", "200").kahaDb("cleanupInterval", "200");
+    }
+
+    /** Sets an attribute of the kahaDB element. */
+    public XmlConfig kahaDb(String name, String value) {
+        kahaDbAttributes.put(name, value);
         return this;
+    }
+
+    /** Sets the limits, such as "8mb". The attributes of systemUsage are XML, or empty. */
+    public XmlConfig systemUsage(String attributes, String memory, String store, String temp) {
+        return element("<systemUsage><systemUsage " + attributes + ">" + usage("memoryUsage", memory)
+            + usage("storeUsage", store) + usage("tempUsage", temp) + "</systemUsage></systemUsage>");
     }
 
     /** Adds a policyEntry. The kind is "queue" or "topic"; the attributes and children are XML, or empty. */
@@ -88,7 +106,8 @@ public final class XmlConfig implements BrokerConfig {
               </broker>
             </beans>
             """.formatted(xml(brokerAttributes), xml("dataDirectory", dataDirectory.toString()),
-                destinationElements() + enclose("", elements, "") + persistenceAdapter(dataDirectory),
+                destinationElements() + enclose("", elements, "") + persistenceAdapter(dataDirectory)
+                    + tempDataStore(dataDirectory),
                 connectorElements);
     }
 
@@ -111,6 +130,18 @@ public final class XmlConfig implements BrokerConfig {
         }
         return "    <persistenceAdapter><kahaDB" + xml("directory", dataDirectory.resolve("kahadb").toString())
             + xml(kahaDbAttributes) + "/></persistenceAdapter>\n";
+    }
+
+    private String tempDataStore(Path dataDirectory) {
+        if (!freesDiskQuickly || Product.underTest() != Product.CLASSIC) {
+            return "";
+        }
+        return "    <tempDataStore><pListStoreImpl" + xml("directory", dataDirectory.resolve("temp").toString())
+            + " journalMaxFileLength='1048576' cleanupInterval='200'/></tempDataStore>\n";
+    }
+
+    private static String usage(String name, String limit) {
+        return "<%s><%1$s limit='%s'/></%1$s>".formatted(name, limit);
     }
 
     private static String xml(Map<String, String> attributes) {

@@ -11,40 +11,58 @@ import jakarta.jms.MessageConsumer;
 import jakarta.jms.Session;
 import java.util.List;
 import java.util.concurrent.atomic.AtomicInteger;
+import org.apache.activemq.command.ActiveMQQueue;
 import org.ferrymq.interop.broker.Broker;
-import org.ferrymq.interop.broker.TomlConfig;
+import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.client.Backlog;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.Background;
 import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.InteropTest;
-import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A full queue holds up those who fill it and nobody else, and what is on disk does not fill it. */
-@FerryMqOnly
 class PushBackTest extends InteropTest {
     /** Far more than the memory limit and the kernel's socket buffers hold together. */
     private static final Backlog BACKLOG = Backlog.ofMebibytes(64);
 
-    private Broker broker;
-
-    @BeforeEach
-    void startABrokerWithLittleMemory() throws Exception {
-        broker = startBroker(new TomlConfig("""
-            [memory]
-            limit = "8 MiB"
-            queue_limit = "1 MiB"
-            """));
-    }
-
     // Without an answer or a window to wait for, a producer also fills the socket before it stops.
     @ParameterizedTest(name = "{0}")
-    @CsvSource({"jms.alwaysSyncSend=true, 2", "jms.producerWindowSize=262144, 2", "jms.producerWindowSize=0, 48"})
+    @CsvSource({"jms.alwaysSyncSend=true, 2", "jms.producerWindowSize=0, 48"})
     void aNonPersistentProducerWaitsUntilItsQueueIsDrained(String style, int mostMebibytes) throws Exception {
+        assertWaitsUntilDrained(style, mostMebibytes);
+    }
+
+    /** Classic can swap the messages of a producer that waits for its window. */
+    @FerryMqOnly
+    @Test
+    void aProducerWithAWindowKeepsItsOrderToo() throws Exception {
+        assertWaitsUntilDrained("jms.producerWindowSize=262144", 2);
+    }
+
+    @ParameterizedTest(name = "restart: {0}")
+    @ValueSource(booleans = {false, true})
+    void aPersistentBacklogOutgrowsMemoryAndDrainsInOrder(boolean restart) throws Exception {
+        Broker broker = restart ? startBroker(littleMemory()) : useTheSharedBroker();
+        // Nobody consumes yet, so a send that blocked would run into the test's time limit.
+        BACKLOG.sendTo(connect().session(), queue);
+
+        if (restart) {
+            broker.restart();
+        }
+
+        MessageConsumer consumer = connect().consumer(queue);
+        BACKLOG.assertDrainsFrom(consumer);
+        assertNothingMore(consumer, queue);
+    }
+
+    private void assertWaitsUntilDrained(String style, int mostMebibytes) throws Exception {
+        useTheSharedBroker();
+        queue = new ActiveMQQueue("pinned." + queue.getPhysicalName());
         Client sender = connect(style);
         Session session = sender.session();
         AtomicInteger sent = new AtomicInteger();
@@ -66,18 +84,12 @@ class PushBackTest extends InteropTest {
         assertEquals(List.of(), sender.errors());
     }
 
-    @ParameterizedTest(name = "restart: {0}")
-    @ValueSource(booleans = {false, true})
-    void aPersistentBacklogOutgrowsMemoryAndDrainsInOrder(boolean restart) throws Exception {
-        // Nobody consumes yet, so a send that blocked would run into the test's time limit.
-        BACKLOG.sendTo(connect().session(), queue);
+    private Broker useTheSharedBroker() throws Exception {
+        return useSharedBroker("push-back", PushBackTest::littleMemory);
+    }
 
-        if (restart) {
-            broker.restart();
-        }
-
-        MessageConsumer consumer = connect().consumer(queue);
-        BACKLOG.assertDrainsFrom(consumer);
-        assertNothingMore(consumer, queue);
+    private static XmlConfig littleMemory() {
+        return new XmlConfig().systemUsage("", "8mb", "1gb", "1gb")
+            .policy("queue", "pinned.>", "memoryLimit='1mb'", Resource.VM_CURSOR);
     }
 }

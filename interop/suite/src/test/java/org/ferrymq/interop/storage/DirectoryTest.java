@@ -9,19 +9,14 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.Session;
-import java.io.File;
-import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.TreeMap;
 import java.util.regex.Pattern;
-import java.util.stream.Stream;
 import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.broker.ChildProcess;
+import org.ferrymq.interop.broker.DataFiles;
 import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.client.Backlog;
 import org.ferrymq.interop.client.Client;
@@ -42,7 +37,7 @@ class DirectoryTest extends InteropTest {
     void aSecondBrokerNamesTheHolderAndChangesNothing() throws Exception {
         Broker broker = startBroker(new XmlConfig());
         send(connect().session(), queue, "kept");
-        Map<Path, String> before = fingerprints(broker.dataDirectory());
+        Map<Path, String> before = DataFiles.fingerprints(broker.dataDirectory());
 
         // It has a port of its own, so only the lock can stop it from emptying the store.
         ChildProcess second = broker.launch(new XmlConfig().attribute("deleteAllMessagesOnStartup", "true"));
@@ -54,7 +49,7 @@ class DirectoryTest extends InteropTest {
 
         assertTrue(Pattern.compile("\\b" + broker.process().pid() + "\\b").matcher(second.output()).find(),
             second::output);
-        assertEquals(before, fingerprints(broker.dataDirectory()));
+        assertEquals(before, DataFiles.fingerprints(broker.dataDirectory()));
         assertQueueHolds(queue, List.of("kept"));
     }
 
@@ -72,9 +67,9 @@ class DirectoryTest extends InteropTest {
             mebibyte.sendTo(session, queue);
             mebibyte.assertDrainsFrom(consumer);
             Await.until("the directory is within its bound",
-                () -> sizeBytes(broker.dataDirectory().toFile()) <= MOST_BYTES_KEPT);
+                () -> DataFiles.sizeBytes(broker.dataDirectory()) <= MOST_BYTES_KEPT);
         }
-        assertTrue(sizeBytes(broker.dataDirectory().toFile()) > 0, "the journal is somewhere else");
+        assertTrue(DataFiles.sizeBytes(broker.dataDirectory()) > 0, "the journal is somewhere else");
 
         client.close();
         broker.restart();
@@ -95,22 +90,5 @@ class DirectoryTest extends InteropTest {
         broker.stop();
 
         assertEquals(ours, Set.of(broker.directory().toFile().list()));
-    }
-
-    private static Map<Path, String> fingerprints(Path directory) throws IOException {
-        Map<Path, String> fingerprints = new TreeMap<>();
-        try (Stream<Path> paths = Files.walk(directory)) {
-            for (Path path : paths.toList()) {
-                int content = Files.isDirectory(path) ? 0 : Arrays.hashCode(Files.readAllBytes(path));
-                fingerprints.put(directory.relativize(path), Files.getLastModifiedTime(path) + " " + content);
-            }
-        }
-        return fingerprints;
-    }
-
-    // Unlike Files.walk, java.io.File does not fail on a segment that is renamed meanwhile.
-    private static long sizeBytes(File file) {
-        File[] children = file.listFiles();
-        return children == null ? file.length() : Stream.of(children).mapToLong(DirectoryTest::sizeBytes).sum();
     }
 }

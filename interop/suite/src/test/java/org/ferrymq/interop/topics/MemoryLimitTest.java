@@ -31,7 +31,7 @@ class MemoryLimitTest extends InteropTest {
     }
 
     @ParameterizedTest(name = "{0}, delivery mode {1}")
-    @CsvSource({"controlled, 2", "free, 2", "free, 1"})
+    @CsvSource({"controlled, 2", "controlled, 1", "free, 2", "free, 1"})
     void aQueueWithoutAConsumerTakesFarMoreThanItsLimit(String policy, int deliveryMode) throws Exception {
         queue = new ActiveMQQueue(policy + "." + queue.getPhysicalName());
 

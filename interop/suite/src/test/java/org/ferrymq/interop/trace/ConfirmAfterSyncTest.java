@@ -39,12 +39,7 @@ class ConfirmAfterSyncTest extends InteropTest {
     @ParameterizedTest(name = "the kernel has RWF_DSYNC: {0}")
     @ValueSource(booleans = {true, false})
     void everyConfirmFollowsTheSyncOfItsMessages(boolean hasSyncedWrites) throws Exception {
-        // -D keeps the broker our own child. The delay gives a confirm that does not wait the time to overtake.
-        Broker broker = startBroker(new XmlConfig().smallSegments(),
-            "strace", "-D", "-f", "-y", "-xx", "-s", "2097152", "-o", TRACE_FILE,
-            "-e", "trace=write,writev,sendto,sendmsg,pwrite64,pwritev,pwritev2,fdatasync,fsync",
-            "-e", "inject=fdatasync:delay_enter=2ms",
-            "-e", "inject=pwritev2:" + (hasSyncedWrites ? "delay_enter=2ms" : "error=EOPNOTSUPP"));
+        Broker broker = startTraced(new XmlConfig().smallSegments(), hasSyncedWrites);
 
         // One producer alone, then several whose messages share syncs: a broker may treat the two differently.
         produce(connect(), 1, false);
@@ -63,6 +58,29 @@ class ConfirmAfterSyncTest extends InteropTest {
         assertEquals((CONNECTIONS + 2) * CONFIRMS_EACH, confirms.size());
         assertTrue(violations.isEmpty(), () -> violations.size() + " violations in "
             + broker.directory().resolve(TRACE_FILE) + ", starting with " + violations.stream().limit(10).toList());
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"periodic", "never"})
+    void aWeakerPolicyConfirmsWithoutASync(String strategy) throws Exception {
+        Broker broker = startTraced(
+            new XmlConfig().kahaDb("journalDiskSyncStrategy", strategy).kahaDb("journalDiskSyncInterval", "60000"),
+            true);
+
+        produce(connect(), 1, false);
+
+        // The stop syncs them all.
+        List<String> violations = SyncOrder.violations(stopAndReadTrace(broker), confirms);
+        assertEquals(CONFIRMS_EACH, violations.stream().filter(each -> each.contains("but synced on line")).count(),
+            violations::toString);
+    }
+
+    private Broker startTraced(XmlConfig config, boolean hasSyncedWrites) throws Exception {
+        // -D keeps the broker our own child. The delay gives a confirm that does not wait the time to overtake.
+        return startBroker(config, "strace", "-D", "-f", "-y", "-xx", "-s", "2097152", "-o", TRACE_FILE,
+            "-e", "trace=write,writev,sendto,sendmsg,pwrite64,pwritev,pwritev2,fdatasync,fsync",
+            "-e", "inject=fdatasync:delay_enter=2ms",
+            "-e", "inject=pwritev2:" + (hasSyncedWrites ? "delay_enter=2ms" : "error=EOPNOTSUPP"));
     }
 
     private void produce(Client client, int number, boolean transacted) throws JMSException {
