@@ -1,5 +1,6 @@
 package org.ferrymq.interop.limits;
 
+import static org.ferrymq.interop.client.Messages.numbered;
 import static org.ferrymq.interop.client.Messages.receive;
 import static org.ferrymq.interop.client.Messages.sendAll;
 import static org.ferrymq.interop.client.Messages.text;
@@ -9,6 +10,7 @@ import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import jakarta.jms.DeliveryMode;
 import jakarta.jms.JMSException;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.ResourceAllocationException;
@@ -23,6 +25,7 @@ import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.Background;
 import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.InteropTest;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -35,7 +38,7 @@ class FailWhenFullTest extends InteropTest {
     private static final String ASYNCHRONOUS = "jms.useAsyncSend=true";
 
     @ParameterizedTest(name = "{0}, broker-wide: {1}")
-    @CsvSource({"MEMORY, true", "MEMORY, false", "STORE, true", "STORE, false", "TEMP, true", "TEMP, false"})
+    @CsvSource({"MEMORY, true", "STORE, true", "STORE, false", "TEMP, true", "TEMP, false"})
     void everyKindOfSendFailsAtOnce(Resource resource, boolean isBrokerWide) throws Exception {
         start(resource, AT_ONCE, isBrokerWide);
         Backlog accepted = fill(resource);
@@ -46,7 +49,7 @@ class FailWhenFullTest extends InteropTest {
     }
 
     @ParameterizedTest(name = "{0}, broker-wide: {1}")
-    @CsvSource({"MEMORY, true", "MEMORY, false", "STORE, true", "STORE, false", "TEMP, true", "TEMP, false"})
+    @CsvSource({"MEMORY, true", "STORE, true", "STORE, false", "TEMP, true", "TEMP, false"})
     void everyKindOfSendFailsAfterTheTimeout(Resource resource, boolean isBrokerWide) throws Exception {
         start(resource, after(TIMEOUT), isBrokerWide);
         Backlog accepted = fill(resource);
@@ -59,6 +62,26 @@ class FailWhenFullTest extends InteropTest {
         assertTrue(System.nanoTime() - began >= TIMEOUT.minusMillis(2).toNanos(), "the send did not wait");
         refusals(resource);
         accepted.assertDrainsFrom(connect().consumer(queue));
+    }
+
+    /** Classic ignores an entry's own setting for a queue with a vm cursor, and lets its producers wait. */
+    @FerryMqOnly
+    @Test
+    void aPolicyEntrysSettingCoversMemoryToo() throws Exception {
+        everyKindOfSendFailsAtOnce(Resource.MEMORY, false);
+        everyKindOfSendFailsAfterTheTimeout(Resource.MEMORY, false);
+    }
+
+    /** Classic refuses every non-persistent send then. */
+    @FerryMqOnly
+    @Test
+    void aFullTemporaryStoreSparesAQueueThatDoesNotNeedIt() throws Exception {
+        start(Resource.TEMP, AT_ONCE, true);
+        fill(Resource.TEMP);
+
+        sendAll(connect(SYNCHRONOUS).session(), queue("other"), DeliveryMode.NON_PERSISTENT, numbered(5));
+
+        assertQueueHolds(queue("other"), numbered(5));
     }
 
     @ParameterizedTest
