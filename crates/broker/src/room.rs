@@ -29,7 +29,7 @@ pub enum Shortage {
 impl Shortage {
     /// It is then no reason to warn or to fail.
     pub(crate) fn passes_by_itself(self) -> bool {
-        matches!(self, Self::Store(Fullness::Indexing) | Self::Spool(Fullness::Indexing))
+        matches!(self, Self::Store(Fullness::Behind) | Self::Spool(Fullness::Behind))
     }
 }
 
@@ -60,7 +60,7 @@ impl fmt::Display for Shortage {
             Fullness::DiskFull => {
                 write!(f, "the {store}'s disk is full; consume messages, or free some space")
             }
-            Fullness::Indexing => write!(f, "the {store} is bringing its index up to date"),
+            Fullness::Behind => write!(f, "the {store} is catching up"),
         }
     }
 }

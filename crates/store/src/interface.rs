@@ -137,8 +137,9 @@ pub enum Fullness {
         limit_bytes: u64,
     },
     DiskFull,
-    /// It has taken more than it has had time to index. This passes within moments.
-    Indexing,
+    /// It has taken more than it has had time to index or to make room for. This passes within
+    /// moments.
+    Behind,
 }
 
 pub type MessageTest = Arc<dyn Fn(&Entry, &Message) -> bool + Send + Sync>;

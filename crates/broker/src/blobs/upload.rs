@@ -77,7 +77,7 @@ impl Upload {
             self.waits_since = None;
             return Ok(false);
         };
-        if fullness != Fullness::Indexing {
+        if fullness != Fullness::Behind {
             let used_bytes = store.usage_bytes().0;
             let since = *self.waits_since.get_or_insert(now);
             let waited_ms = now.unix_ms().saturating_sub(since.unix_ms());

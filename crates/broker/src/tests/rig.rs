@@ -96,9 +96,9 @@ fn recover_with(
     (Broker::recover(settings, store, spool, &[&Numbered], on_halt).unwrap(), halts)
 }
 
-/// Each property is the message's number, and so is its correlation id. A message with any properties closes its group, and
-/// they are the action that it asks of the scheduler.
-pub struct Numbered;
+/// Each property is the message's number, and so is its correlation id. A message with an envelope
+/// closes its group, and that is the action which it asks of the scheduler.
+struct Numbered;
 
 impl Format for Numbered {
     fn tag(&self) -> FormatTag {
@@ -108,13 +108,13 @@ impl Format for Numbered {
     fn field<'a>(&self, message: &'a Message, field: Field) -> Operand<'a> {
         match field {
             Field::CorrelationId => Operand::Text(number_in(message).to_string().into()),
-            _ => Operand::Int(-(message.properties.len() as i32)),
+            _ => Operand::Int(-(message.envelope.len() as i32)),
         }
     }
 
     fn property<'a>(&self, message: &'a Message, name: &str) -> Operand<'a> {
         match name {
-            "AMQ_SCHEDULER_ACTION" => Operand::Text(String::from_utf8_lossy(&message.properties)),
+            "AMQ_SCHEDULER_ACTION" => Operand::Text(String::from_utf8_lossy(&message.envelope)),
             "ACTION_START_TIME" => Operand::Null,
             _ => Operand::Long(number_in(message) as i64),
         }
@@ -158,15 +158,15 @@ pub fn message(number: u64, durable: bool, size_bytes: usize) -> Message {
             ..Header::default()
         },
         format: FormatTag(1),
-        envelope: number.to_le_bytes().to_vec().into(),
-        properties: Default::default(),
+        envelope: Default::default(),
+        properties: number.to_le_bytes().to_vec().into(),
         body: vec![number as u8; size_bytes - size_of::<u64>()].into(),
         blob: None,
     }
 }
 
 fn number_in(message: &Message) -> u64 {
-    u64::from_le_bytes(message.envelope[..].try_into().unwrap())
+    u64::from_le_bytes(message.properties[..].try_into().unwrap())
 }
 
 /// Also checks that the body is the one that was sent under this number.

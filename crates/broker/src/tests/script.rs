@@ -165,7 +165,7 @@ impl Script {
             message.header.priority =
                 Priority::clamped(words.number("priority").unwrap_or(4) as i32);
             message.header.group = words.text("group").map(|name| GroupHash::of(name.as_bytes()));
-            message.properties = if words.has("closing") { "x" } else { "" }.into();
+            message.envelope = if words.has("closing") { "x" } else { "" }.into();
             message
         };
         let xid = Xid { format: 1, global: name.to_owned().into(), branch: Default::default() };
@@ -198,7 +198,7 @@ impl Script {
                 }
             }
             "jobs" => {
-                let request = Message { properties: name.to_owned().into(), ..message(0) };
+                let request = Message { envelope: name.to_owned().into(), ..message(0) };
                 let route = route(client, "#ActiveMQ.Scheduler.Management")?;
                 client.send(Outgoing::new(route, request), ticket)?;
             }

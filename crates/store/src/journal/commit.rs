@@ -80,6 +80,7 @@ impl Shared {
             return Err(StoreError::BatchTooLarge { size_bytes, limit_bytes: MAX_BATCH_BYTES });
         }
         pending.confirms.extend(confirm);
+        self.pending_bytes.store(size_bytes as u64, Relaxed);
         if size_bytes > CONGESTED_BYTES {
             self.congested.store(true, Relaxed);
         }
@@ -123,6 +124,9 @@ impl Shared {
         std::mem::swap(&mut pending.batch, &mut batch);
         let confirms = std::mem::take(&mut pending.confirms);
         let stopped = pending.stopped.clone();
+        let record_bytes = (batch.len() - BatchHeader::BYTES) as u64;
+        self.room_bytes.store(log.room_bytes().saturating_sub(record_bytes), Relaxed);
+        self.pending_bytes.store(0, Relaxed);
         pending.batches_taken += 1;
         pending.write_requested = false;
         self.congested.store(false, Relaxed);

@@ -56,6 +56,10 @@ impl Log {
             || (end <= self.active.size_bytes && self.tail.is_multiple_of(block_bytes))
     }
 
+    pub fn room_bytes(&self) -> u64 {
+        self.active.size_bytes.saturating_sub(self.tail)
+    }
+
     pub fn is_active_empty(&self) -> bool {
         self.tail == SegmentHeader::BYTES as u64
     }
@@ -128,6 +132,7 @@ impl Log {
         self.tail += batch.len() as u64;
         self.active.size_bytes = self.active.size_bytes.max(self.tail);
         shared.used_bytes.store(self.sealed_bytes + self.tail, Relaxed);
+        shared.room_bytes.store(self.room_bytes(), Relaxed);
         if (was_below && self.wants_next_segment())
             || is_worth_a_checkpoint(
                 change_count,
@@ -150,7 +155,11 @@ impl Log {
         let mut next = shared.next_segment.lock();
         let segment = match next.take() {
             Some(segment) => segment,
-            None => shared.prepare_segment()?,
+            // The disk may still have room for a small one, which grows to take the batch.
+            None => shared.prepare_segment().or_else(|error| match error.is_disk_full() {
+                true => shared.prepare_segment_of(shared.files.first_segment_bytes()),
+                false => Err(error),
+            })?,
         };
         let OpenSegment { header, size_bytes, .. } = std::mem::replace(&mut self.active, segment);
         self.sealed.push_back(SealedSegment { generation: header.generation, size_bytes });

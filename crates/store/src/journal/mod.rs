@@ -49,6 +49,9 @@ struct Shared {
     limit_bytes: Option<u64>,
     /// By the segments, up to the tail.
     used_bytes: AtomicU64,
+    /// What is left of the active segment once the batch that is being written is in it.
+    room_bytes: AtomicU64,
+    pending_bytes: AtomicU64,
     is_disk_full: AtomicBool,
     is_indexing: AtomicBool,
     /// The disk has room for neither a checkpoint nor a rewrite that would drop the old nodes.
@@ -142,6 +145,8 @@ impl Journal {
             sync: settings.sync,
             limit_bytes: settings.limit_bytes,
             used_bytes: AtomicU64::new(log.sealed_bytes + log.tail),
+            room_bytes: AtomicU64::new(log.room_bytes()),
+            pending_bytes: AtomicU64::new(0),
             is_disk_full: AtomicBool::new(false),
             is_indexing: AtomicBool::new(false),
             is_index_stuck: AtomicBool::new(false),
@@ -197,7 +202,11 @@ impl Journal {
 impl Shared {
     /// The caller holds `next_segment`.
     fn prepare_segment(&self) -> Result<OpenSegment, StoreError> {
-        let segment = self.files.prepare(self.newest_segment.load(Relaxed) + 1)?;
+        self.prepare_segment_of(self.files.segment_bytes)
+    }
+
+    fn prepare_segment_of(&self, size_bytes: u64) -> Result<OpenSegment, StoreError> {
+        let segment = self.files.prepare(self.newest_segment.load(Relaxed) + 1, size_bytes)?;
         self.newest_segment.store(segment.header.generation, Relaxed);
         Ok(segment)
     }
@@ -224,8 +233,19 @@ impl Shared {
             Some(limit_bytes) if self.used_bytes.load(Relaxed) >= limit_bytes => {
                 Some(Fullness::AtLimit { limit_bytes })
             }
-            _ => self.is_indexing.load(Relaxed).then_some(Fullness::Indexing),
+            _ => (self.is_indexing.load(Relaxed) || self.is_short_of_room())
+                .then_some(Fullness::Behind),
         }
+    }
+
+    /// Producers must not run on into a segment that the disk may turn out to have no room for.
+    /// What they leave of the active one is for acknowledgements.
+    fn is_short_of_room(&self) -> bool {
+        let kept_bytes = self.files.first_segment_bytes() / 2;
+        self.has_threads
+            && self.room_bytes.load(Relaxed) < self.pending_bytes.load(Relaxed) + kept_bytes
+            && !self.files.has_spare()
+            && self.next_segment.try_lock().is_none_or(|next| next.is_none())
     }
 
     fn run_syncer(&self) {

@@ -161,7 +161,7 @@ impl<'a> Replay<'a> {
             segments.pop_back_if(|_| has_next).map(|(next, _)| reopen(files, next.generation));
         let (active, tail) = match segments.pop_back() {
             Some((active, tail)) => (reopen(files, active.generation)?, tail),
-            None => (files.prepare(1)?, START),
+            None => (files.prepare(1, files.first_segment_bytes())?, START),
         };
         self.finish_index()?;
         IndexFile::remove_draft(&**files.disk());

@@ -147,19 +147,23 @@ impl SegmentFiles {
         self.sync_directory()
     }
 
+    pub fn first_segment_bytes(&self) -> u64 {
+        self.segment_bytes.min(FIRST_SEGMENT_BYTES)
+    }
+
     /// Makes a segment whose blocks all exist already, so that syncing a write to it changes
     /// no metadata.
-    pub fn prepare(&self, generation: Generation) -> Result<OpenSegment, StoreError> {
-        let size_bytes = match generation {
-            1 => self.segment_bytes.min(FIRST_SEGMENT_BYTES),
-            _ => self.segment_bytes,
-        };
+    pub fn prepare(
+        &self,
+        generation: Generation,
+        size_bytes: u64,
+    ) -> Result<OpenSegment, StoreError> {
         let header = SegmentHeader {
             generation,
             salt: Salt(fastrand::u32(1..)),
             prepared_bytes: size_bytes as u32,
         };
-        let reused = self.free.lock().pop();
+        let reused = self.free.lock().pop_if(|_| size_bytes == self.segment_bytes);
         let name = reused.map_or_else(|| self.create_spare(size_bytes), Ok)?;
         let write = || {
             let mut file = self.disk.open(&name)?;

@@ -1,9 +1,11 @@
 //! A full disk and the size limit hold producers back, and never consumers.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use ferrymq_message::MessageId;
 use ferrymq_store::disk::SimulatedDisk;
-use ferrymq_store::suite::{Fixture, binding, key};
+use ferrymq_store::suite::{Fixture, binding, entry, key, message};
 use ferrymq_store::{Fullness, Journal, JournalSettings, QueueId, Record, Store};
 
 use crate::{SEGMENT_BYTES, ids, open_stepped, open_with, small_segments};
@@ -107,5 +109,34 @@ fn limit_holds_producers_back_until_consumers_make_room() {
         assert!(journal.usage_bytes().0 <= limit_bytes + 2 * SEGMENT_BYTES);
         consume(&journal, &store, sent.start..sent.end / 2 + 5);
         assert_eq!(journal.fullness(), None);
+    }
+}
+
+#[test]
+fn disk_without_room_for_a_second_segment_holds_back_a_producer_that_awaits_no_confirm() {
+    for body_bytes in [2000, 900_000] {
+        let disk = SimulatedDisk::default();
+        disk.set_capacity(Some(6 << 20));
+        let settings = JournalSettings { segment_bytes: 8 << 20, ..JournalSettings::new("") };
+        let journal = Arc::new(Journal::open_on(Arc::new(disk), &settings).unwrap());
+        let store = Fixture::recover(journal.clone());
+        store.commit(&[Record::Bound(binding(QUEUE))]);
+        store.send(QUEUE, 9, 200_000);
+        let mut sent = 9..10;
+        loop {
+            match journal.fullness() {
+                Some(Fullness::DiskFull) => break,
+                Some(_) => std::thread::yield_now(),
+                None => {
+                    let (id, body) = (sent.end, message(sent.end, body_bytes));
+                    let entry = Record::Enqueued(QUEUE, entry(id, id, &body));
+                    let batch = [Record::Stored(MessageId(id), &body), entry];
+                    journal.append(store.recovered.term, &batch, None).unwrap();
+                    sent.end += 1;
+                }
+            }
+        }
+        assert_eq!(ids(&store, QUEUE), Vec::from_iter(sent.clone()));
+        sent.for_each(|id| store.commit(&[Record::Removed(QUEUE, key(id))]));
     }
 }
