@@ -21,5 +21,5 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     cargo.env("FERRYMQ_FIRST_SEED", options.from.to_string());
     cargo.env("FERRYMQ_SEED_COUNT", options.seeds.to_string());
     cargo.args(["test", "--profile", "simulate", "--package", "ferrymq-broker", "--lib", "--"]);
-    cargo.args(["--ignored", "--nocapture", "--exact", "tests::simulation::chosen_seeds"]).run()
+    cargo.args(["--nocapture", "tests::simulation::broker_agrees_with_the_model"]).run()
 }

@@ -6,7 +6,7 @@ use ferrymq_message::{Field, Format, FormatTag, Message, Operand, Reply, Revisio
 
 use super::rig::destination;
 
-/// Its properties are lines of `name=value`.
+/// Its properties are in its envelope, as lines of `name=value`.
 pub struct Lines;
 
 impl Format for Lines {
@@ -19,7 +19,7 @@ impl Format for Lines {
     }
 
     fn property<'a>(&self, message: &'a Message, name: &str) -> Operand<'a> {
-        let mut lines = str::from_utf8(&message.properties).unwrap().lines();
+        let mut lines = str::from_utf8(&message.envelope).unwrap().lines();
         let value = lines.find_map(|line| line.strip_prefix(name)?.strip_prefix('='));
         value.map_or(Operand::Null, |value| Operand::Text(value.into()))
     }
@@ -38,7 +38,7 @@ impl Format for Lines {
 
     fn revise(&self, message: &Message, revision: &Revision) -> Option<Message> {
         let (name, Value::Text(value)) = revision.set_properties.first()? else { return None };
-        Some(Message { properties: format!("{name}={value}").into(), ..message.clone() })
+        Some(Message { envelope: format!("{name}={value}").into(), ..message.clone() })
     }
 
     fn reply(&self, _: &Message, _: &Reply) -> Option<Message> {

@@ -253,9 +253,9 @@ impl World {
     }
 
     fn request(&mut self, action: &str, more: &str) {
-        let properties = format!("AMQ_SCHEDULER_ACTION={action}\n{more}").into();
+        let envelope = format!("AMQ_SCHEDULER_ACTION={action}\n{more}").into();
         let route = self.client.route(&destination("#ActiveMQ.Scheduler.Management")).unwrap();
-        let request = Message { properties, ..rig::message(0, false, 8) };
+        let request = Message { envelope, ..rig::message(0, false, 8) };
         self.client.send(Outgoing::new(route, request), None).unwrap();
     }
 

@@ -98,7 +98,7 @@ fn recover_with(
 
 /// Each property is the message's number, and so is its correlation id. A message with an envelope
 /// closes its group, and that is the action which it asks of the scheduler.
-struct Numbered;
+pub struct Numbered;
 
 impl Format for Numbered {
     fn tag(&self) -> FormatTag {

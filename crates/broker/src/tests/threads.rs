@@ -133,6 +133,12 @@ fn every_message_arrives_once_and_in_order_between_threads() {
     let journal = Journal::open_on(Arc::new(SimulatedDisk::default()), &rig::small_segments());
     let journal = Arc::new(journal.unwrap());
     let (broker, halts) = rig::recover(journal.clone(), 256 << 10);
+    let ticking = Arc::downgrade(&broker);
+    std::thread::spawn(move || {
+        while let Some(pause) = ticking.upgrade().map(|broker| broker.tick()) {
+            std::thread::park_timeout(pause);
+        }
+    });
 
     let consumers = ["q", "q", "#t", DEAD_LETTERS].map(|name| {
         let mut connection = Connection::open(&broker);

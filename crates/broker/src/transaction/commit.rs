@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use ferrymq_store::{QueueId, Record};
+use ferrymq_store::{Position, QueueId, Record};
 use parking_lot::MutexGuard;
 
 use super::{Enlisted, Staged, Transaction};
@@ -14,6 +14,9 @@ use crate::publish::{Placement, Sequenced, record_arrival};
 use crate::queue::{Home, Item};
 use crate::routing::{Plan, Recipient, Visit};
 use crate::{Broker, BrokerError, Rollback};
+
+/// An item that is new on disk: the indexes of its post and its placement, and its position.
+type Arrival = (usize, usize, Position);
 
 /// Each number is an index of the transaction's posts.
 #[derive(Default)]
@@ -123,7 +126,6 @@ impl Transaction {
         sequenced: &Sequenced,
         records: &mut Vec<Record<'a>>,
     ) -> Result<Vec<Placement>, BrokerError> {
-        // What is new on disk: the index of its post, and its queue.
         let (mut placements, mut arrivals) = (Vec::new(), Vec::new());
         for (id, sends) in routed.by_queue {
             let queue = Arc::clone(&sends[0].1.queue);
@@ -131,6 +133,7 @@ impl Transaction {
             let (base, staged_count) =
                 (queue.take_positions(self.send_count, sequenced), items.len());
             items.iter_mut().for_each(|item| item.shift(base));
+            items.reserve_exact(sends.len());
             for (index, bound) in sends {
                 let (offset, post) = &self.posts[index];
                 if items[..staged_count]
@@ -145,11 +148,7 @@ impl Transaction {
                     item.entry.delivery_count = delivery_count;
                 }
                 if item.is_on_disk() {
-                    arrivals.push((
-                        index,
-                        id,
-                        Item { entry: item.entry.clone(), home, body: None },
-                    ));
+                    arrivals.push((index, placements.len(), base + offset));
                 }
                 items.push(item);
             }
@@ -165,21 +164,27 @@ impl Transaction {
                 placements.push(Placement { queue: Arc::clone(&queue), base, items });
             }
         }
-        self.record_arrivals(broker, arrivals, records).map(|()| placements)
+        self.record_arrivals(broker, arrivals, &placements, records).map(|()| placements)
     }
 
     /// A message's entries follow each other, which the store writes in a few bytes each.
     fn record_arrivals<'a>(
         &'a self,
         broker: &Broker,
-        mut arrivals: Vec<(usize, QueueId, Item)>,
+        mut arrivals: Vec<Arrival>,
+        placements: &[Placement],
         records: &mut Vec<Record<'a>>,
     ) -> Result<(), BrokerError> {
-        arrivals.sort_unstable_by_key(|(index, queue, _)| (*index, *queue));
+        arrivals.sort_unstable();
+        records.reserve(self.posts.len() + arrivals.len());
+        let find = |&(_, placement, position): &Arrival| {
+            let Placement { queue, items, .. } = &placements[placement];
+            (queue.id(), &items[items.partition_point(|item| item.position() < position)])
+        };
         let mut spooled = Vec::new();
         for copies in arrivals.chunk_by(|one, other| one.0 == other.0) {
             let body = &self.posts[copies[0].0].1.body;
-            let placed = || copies.iter().map(|(_, queue, item)| (*queue, item));
+            let placed = || copies.iter().map(find);
             record_arrival(body, placed(), Home::Store, records);
             record_arrival(body, placed(), Home::Spool, &mut spooled);
         }

@@ -1,26 +1,30 @@
 //! What has changed since a checkpoint. Making a change never needs a look at the disk.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use bytes::Bytes;
 use ferrymq_message::MessageId;
 use foldhash::HashMap;
 
-use super::{Body, Homed, ListId};
+use super::{Body, Generation, Homed, ListId};
 use crate::{Entry, EntryKey, TableId};
 
 #[derive(Debug, Clone)]
 pub(super) enum Slot {
-    Put(Homed<Entry>),
+    /// The queues that get one message share its entry, so the key in that counts for nothing.
+    Put(Arc<Entry>, Generation),
     /// A new delivery count for the entry below.
     Count(u32),
     Gone,
 }
 
 impl Slot {
-    pub fn over(&self, below: Option<Homed<Entry>>) -> Option<Homed<Entry>> {
+    pub fn over(&self, key: EntryKey, below: Option<Homed<Entry>>) -> Option<Homed<Entry>> {
         match *self {
-            Self::Put(ref entry) => Some(entry.clone()),
+            Self::Put(ref entry, home) => {
+                Some(Homed { value: Entry { key, ..Entry::clone(entry) }, home })
+            }
             Self::Count(delivery_count) => below.map(|Homed { value, home }| Homed {
                 value: Entry { delivery_count, ..value },
                 home,
@@ -32,8 +36,8 @@ impl Slot {
     /// The one change that has the effect of `below` and then this.
     pub fn after(&self, below: Option<&Self>) -> Self {
         match (self, below) {
-            (Self::Count(_), Some(Self::Put(entry))) => {
-                self.over(Some(entry.clone())).map_or(Self::Gone, Self::Put)
+            (&Self::Count(delivery_count), Some(Self::Put(entry, home))) => {
+                Self::Put(Arc::new(Entry { delivery_count, ..Entry::clone(entry) }), *home)
             }
             (Self::Count(_), Some(Self::Gone)) => Self::Gone,
             _ => self.clone(),

@@ -59,7 +59,7 @@ impl Tally {
             growth.count -= 1;
             self.released.extend((!matches!(slot, Slot::Count(_))).then_some(below.value.message));
         }
-        let new = slot.over(below);
+        let new = slot.over(key, below);
         if let Some(Homed { value, home }) = &new {
             stored::put_entry(value, out);
             self.count(*home, stored::weight(out) as i64);

@@ -93,6 +93,7 @@ pub(crate) struct Index {
     staged: BTreeMap<TransactionId, BTreeMap<(QueueId, EntryKey), Homed<Entry>>>,
     /// Bodies that may have lost their last entry since the last sweep.
     unreferenced: Vec<MessageId>,
+    last_put: Option<Arc<Entry>>,
     highest_id: u64,
 }
 
@@ -205,6 +206,7 @@ impl Index {
                 body.remove();
             }
         }
+        self.unreferenced.shrink_to(4096);
     }
 
     fn may_be_settled(&self, list: ListId, key: EntryKey) -> bool {
@@ -213,16 +215,22 @@ impl Index {
 
     fn insert(&mut self, list: ListId, entry: Homed<Entry>) {
         self.hot.bodies.entry(entry.value.message).or_default().references += 1;
-        let replaced = self.hot.set(list, entry.value.key, Some(Slot::Put(entry)));
+        let Homed { value: entry, home } = entry;
+        let key = entry.key;
+        let shared = match &self.last_put {
+            Some(last) if **last == Entry { key: last.key, ..entry.clone() } => last,
+            _ => self.last_put.insert(Arc::new(entry)),
+        };
+        let replaced = self.hot.set(list, key, Some(Slot::Put(Arc::clone(shared), home)));
         self.release(replaced);
     }
 
     fn release(&mut self, slot: Option<Slot>) {
-        if let Some(Slot::Put(Homed { value: Entry { message, .. }, .. })) = slot
-            && let Some(body) = self.hot.bodies.get_mut(&message)
+        if let Some(Slot::Put(entry, _)) = slot
+            && let Some(body) = self.hot.bodies.get_mut(&entry.message)
         {
             body.references -= 1;
-            self.unreferenced.push(message);
+            self.unreferenced.push(entry.message);
         }
     }
 

@@ -64,7 +64,8 @@ impl Index {
             Fact::Body(_) => None,
             Fact::Entry(list, old) => {
                 let mut slots = self.layers().filter_map(|layer| layer.slot(*list, old.value.key));
-                let now = slots.try_fold(old.clone(), |below, slot| slot.over(Some(below)));
+                let now = slots
+                    .try_fold(old.clone(), |below, slot| slot.over(old.value.key, Some(below)));
                 let entry = now.filter(|now| now.home == old.home)?.value;
                 Some(match *list {
                     (None, queue) => Record::Enqueued(queue, entry),

@@ -152,9 +152,7 @@ impl Index {
             keys.end = changes.next().map_or(keys.end, |(key, _)| *key);
         }
         let bodies = slots.values().filter_map(|slot| match slot {
-            Slot::Put(entry) => {
-                Some((entry.value.message, self.recent_body(entry.value.message)?.clone()))
-            }
+            Slot::Put(entry, _) => Some((entry.message, self.recent_body(entry.message)?.clone())),
             _ => None,
         });
         RecentEntries { bodies: bodies.collect(), slots, keys, is_cleared, cold: self.checkpoint() }
@@ -205,7 +203,9 @@ impl RecentEntries {
             entries.extend(
                 std::iter::from_fn(|| below.next_if(|it| it.value.key < *key)).map(|it| it.value),
             );
-            entries.extend(slot.over(below.next_if(|it| it.value.key == *key)).map(|it| it.value));
+            entries.extend(
+                slot.over(*key, below.next_if(|it| it.value.key == *key)).map(|it| it.value),
+            );
         }
         entries.extend(below.map(|it| it.value));
         Ok(Stretch { entries, next: keys.end.position(), bodies, cold })

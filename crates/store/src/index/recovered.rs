@@ -140,7 +140,7 @@ impl Index {
                 maybe_settled
                     .push((Name::Entry((None, queue), key).key(), (queue, key.priority())));
             }
-            if let Slot::Put(entry) = slot {
+            if let Some(entry) = slot.over(key, None) {
                 summaries.entry((queue, key.priority())).or_default().add(&entry.value);
             }
         }

@@ -62,6 +62,12 @@ fn run_all(seeds: Range<u64>) -> Tally {
 
 #[test]
 fn broker_agrees_with_the_model_through_every_kind_of_fault() {
+    // `cargo xtask simulate` chooses the seeds.
+    let number = |name| std::env::var(name).ok().map(|it| it.parse::<u64>().unwrap());
+    if let Some((first, count)) = number("FERRYMQ_FIRST_SEED").zip(number("FERRYMQ_SEED_COUNT")) {
+        let tally = run_all(first..first.saturating_add(count));
+        return tally.iter().for_each(|(event, times)| println!("{times:>12} {event:?}"));
+    }
     let is_full = std::env::var("FERRYMQ_TEST_FULL").is_ok_and(|value| value == "1");
     let tally = run_all(0..if is_full { 400 } else { 150 });
     let missing = Vec::from_iter(Event::expected().filter(|it| !tally.contains_key(it)));
@@ -87,15 +93,5 @@ fn seed_repeats_to_the_byte() {
             (tally::take(), disk.inner.contents())
         };
         assert!(run() == run(), "seed {seed} ran in two ways");
-    }
-}
-
-#[test]
-#[ignore = "`cargo xtask simulate` runs it"]
-fn chosen_seeds() {
-    let number = |name| std::env::var(name).map_or(0, |it| it.parse::<u64>().unwrap());
-    let (first, count) = (number("FERRYMQ_FIRST_SEED"), number("FERRYMQ_SEED_COUNT"));
-    for (event, times) in run_all(first..first.saturating_add(count)) {
-        println!("{times:>12} {event:?}");
     }
 }
