@@ -46,6 +46,18 @@ pub enum BrokerError {
     #[error("there is no room for a message to {destination}, because {shortage}")]
     NoRoom { destination: Destination, shortage: Shortage },
 
+    #[error(
+        "the store is full, and a large message that waited any longer would keep this \
+         connection's consumers from making room; send it again later, or on a connection of its own"
+    )]
+    BodyBlocksConsumers,
+
+    #[error(
+        "the transaction would hold more than {limit_bytes} bytes of the store, which is half of \
+         its limit; commit more often, or raise that limit"
+    )]
+    TransactionFillsStore { limit_bytes: u64 },
+
     #[error("the transaction has already ended; begin a new one")]
     UnknownTransaction,
 

@@ -11,11 +11,13 @@ use parking_lot::Mutex;
 
 use crate::address::Bound;
 use crate::mailbox::{Mailbox, Waiters};
-use crate::queue::QueueHandle;
+use crate::queue::{Queue, QueueHandle};
 use crate::{Broker, Notice, Policy, Route, WhenFull};
 
 /// For this many ticks after a wait that passes within moments, the next tick comes at once.
 const BRISK_TICKS: u32 = 500;
+/// How far beyond a limit the last sends of connections that have ended may go.
+const OVERDRAFT_BYTES: u64 = 64 << 20;
 
 /// What a send waits for. It prints as the cause and the way out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -71,13 +73,15 @@ pub(crate) enum Demand {
     Durable,
     Transient,
     /// Its blob is stored already, and may be the very thing that has filled the store.
-    Nothing,
+    Blob {
+        is_durable: bool,
+    },
 }
 
 impl Demand {
     pub fn of(message: &Message) -> Self {
         match (&message.blob, message.header.durable) {
-            (Some(_), _) => Self::Nothing,
+            (Some(_), is_durable) => Self::Blob { is_durable },
             (None, true) => Self::Durable,
             (None, false) => Self::Transient,
         }
@@ -94,16 +98,43 @@ pub(crate) struct Blockage {
 /// A store does not say when it has room again, so each tick looks.
 #[derive(Default)]
 pub(crate) struct DiskWaiters {
-    for_store: Mutex<Waiters>,
-    for_spool: Mutex<Waiters>,
+    for_store: StoreWaiters,
+    for_spool: StoreWaiters,
     brisk_ticks: AtomicU32,
+}
+
+#[derive(Default)]
+struct StoreWaiters {
+    /// They must also hear if it has become full, since their time to wait starts then.
+    while_behind: Mutex<Waiters>,
+    while_full: Mutex<Waiters>,
+}
+
+impl StoreWaiters {
+    fn add(&self, fullness: Fullness, mailbox: &Arc<Mailbox>) {
+        match fullness {
+            Fullness::Behind => self.while_behind.lock().add(mailbox),
+            _ => self.while_full.lock().add(mailbox),
+        }
+    }
+
+    fn announce(&self, store: &dyn Store) {
+        let fullness = store.fullness();
+        let is_behind = fullness == Some(Fullness::Behind);
+        for (waiters, is_over) in
+            [(&self.while_behind, !is_behind), (&self.while_full, fullness.is_none())]
+        {
+            let waiting = is_over.then(|| std::mem::take(&mut *waiters.lock()));
+            waiting.into_iter().for_each(Waiters::announce_room);
+        }
+    }
 }
 
 impl DiskWaiters {
     pub fn add(&self, shortage: Shortage, mailbox: &Arc<Mailbox>) {
         match shortage {
-            Shortage::Store(_) => self.for_store.lock().add(mailbox),
-            Shortage::Spool(_) => self.for_spool.lock().add(mailbox),
+            Shortage::Store(fullness) => self.for_store.add(fullness, mailbox),
+            Shortage::Spool(fullness) => self.for_spool.add(fullness, mailbox),
             Shortage::QueueMemory | Shortage::Memory => {}
         }
         if shortage.passes_by_itself() {
@@ -147,7 +178,9 @@ impl Broker {
         }?;
         if let Some(mailbox) = waiter {
             self.disk_waiters.add(blockage.shortage, mailbox);
-            if let Shortage::Spool(_) = blockage.shortage {
+            if matches!(blockage.shortage, Shortage::Spool(_))
+                && !matches!(demand, Demand::Blob { .. })
+            {
                 blockage.queue.await_relief(mailbox);
                 self.memory.add_waiter(mailbox);
                 // Another thread may have brought the relief before the waiting began.
@@ -176,8 +209,12 @@ impl Broker {
             None
         } else if !queue.has_room(waiter) {
             Some(Shortage::QueueMemory)
-        } else if demand == Demand::Nothing {
-            None
+        } else if let Demand::Blob { is_durable } = demand {
+            // Blobs that a restart would drop are in the store, but have the spool's limit.
+            let spool = self.spool.as_ref().filter(|_| !(is_durable && queue.is_durable))?;
+            let limit_bytes = spool.store.usage_bytes().1?;
+            (queue.inspect(Queue::unstored_blob_bytes) >= limit_bytes)
+                .then_some(Shortage::Spool(Fullness::AtLimit { limit_bytes }))
         } else if demand == Demand::Durable && queue.is_durable {
             self.store.fullness().map(Shortage::Store)
         } else {
@@ -187,13 +224,24 @@ impl Broker {
     }
 
     pub(crate) fn announce_disk_room(&self) {
-        let announce = |store: &dyn Store, waiters: &Mutex<Waiters>| {
-            if store.fullness().is_none() {
-                let waiting = std::mem::take(&mut *waiters.lock());
-                waiting.announce_room();
-            }
+        self.disk_waiters.for_store.announce(&*self.store);
+        self.spool.iter().for_each(|spool| self.disk_waiters.for_spool.announce(&*spool.store));
+    }
+
+    /// Whether the disk that a message would go to cannot even take one beyond its limit.
+    pub(crate) fn is_overdrawn(&self, route: &Route, message: &Message) -> bool {
+        let blockage = self.blockage(route, Demand::of(message), None);
+        let (store, fullness) = match (blockage.map(|it| it.shortage), &self.spool) {
+            (Some(Shortage::Store(fullness)), _) => (&*self.store, fullness),
+            (Some(Shortage::Spool(fullness)), Some(spool)) => (&*spool.store, fullness),
+            _ => return false,
         };
-        announce(&*self.store, &self.disk_waiters.for_store);
-        self.spool.iter().for_each(|spool| announce(&*spool.store, &self.disk_waiters.for_spool));
+        match fullness {
+            Fullness::AtLimit { limit_bytes } => {
+                store.usage_bytes().0 > limit_bytes.saturating_add(OVERDRAFT_BYTES)
+            }
+            Fullness::DiskFull => true,
+            Fullness::Behind => false,
+        }
     }
 }

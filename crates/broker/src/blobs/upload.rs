@@ -14,6 +14,8 @@ use crate::{Broker, BrokerError, Shortage, WhenFull};
 
 /// No protocol has this tag.
 const CHUNK_FORMAT: FormatTag = FormatTag(0);
+/// The acknowledgements that would make room may be behind the body, on its own connection.
+const LONGEST_WAIT_BESIDE_CONSUMERS_MS: u64 = 10_000;
 
 /// A body that is arriving. Dropping it gives up what has been stored.
 pub struct Upload {
@@ -70,6 +72,7 @@ impl Upload {
     pub(crate) fn must_wait(
         &mut self,
         mailbox: &Arc<Mailbox>,
+        blocks_consumers: bool,
         now: Timestamp,
     ) -> Result<bool, BrokerError> {
         let Broker { store, settings, .. } = &*self.broker;
@@ -86,7 +89,9 @@ impl Upload {
             // No consumer can free what uploads hold, so they would wait for each other for ever.
             let is_hopeless =
                 self.stored_bytes > 0 && store.blobs.arriving_bytes.load(Relaxed) > used_bytes / 2;
-            if is_late || is_hopeless {
+            if blocks_consumers && waited_ms >= LONGEST_WAIT_BESIDE_CONSUMERS_MS {
+                return Err(BrokerError::BodyBlocksConsumers);
+            } else if is_late || is_hopeless {
                 return Err(BrokerError::NoRoomForBody { used_bytes });
             }
             if store.blobs.warned_at.take_turn() {

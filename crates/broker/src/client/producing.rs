@@ -96,18 +96,22 @@ impl Client {
     }
 
     /// For what a connection that is ending still had waiting for room. It passes a queue's
-    /// limit, and is dropped only if the broker's memory is scarce.
+    /// limit, and is dropped only if the broker's memory or disk is running out.
     pub fn send_last(&mut self, sends: impl Iterator<Item = Outgoing>) {
         let mut dropped = 0;
         for outgoing in sends {
-            if dropped > 0 || self.broker.memory.is_scarce() || self.send(outgoing, None).is_err() {
+            if dropped > 0
+                || self.broker.memory.is_scarce()
+                || self.broker.is_overdrawn(&outgoing.route, &outgoing.message)
+                || self.send(outgoing, None).is_err()
+            {
                 dropped += 1;
             }
         }
         if dropped > 0 {
             tracing::warn!(
                 "dropped {dropped} unconfirmed message(s) from {}, which left while there was no \
-                 room for them; send synchronously, or raise limit under [memory]",
+                 room for them; send synchronously, or raise the limits on memory and disk",
                 self.facts.peer,
             );
         }

@@ -20,7 +20,9 @@ impl Client {
     pub fn upload(&mut self, upload: &mut Upload, bytes: &[u8]) -> Result<usize, BrokerError> {
         upload.check_size(bytes.len() as u64)?;
         let mut taken = 0;
-        while taken < bytes.len() && !upload.must_wait(&self.mailbox, now())? {
+        while taken < bytes.len()
+            && !upload.must_wait(&self.mailbox, !self.consumers.is_empty(), now())?
+        {
             if self.broker.store.is_congested() {
                 self.await_writes(Home::Store)?;
                 break;

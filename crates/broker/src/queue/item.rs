@@ -70,6 +70,11 @@ impl Item {
         self.is_stored() || self.body.as_ref().is_some_and(|body| body.message.header.durable)
     }
 
+    fn pinned_blob_bytes(&self) -> u64 {
+        let pinned = self.body.as_ref().filter(|_| !self.is_on_disk());
+        pinned.and_then(|body| body.message.blob.as_ref()).map_or(0, |blob| blob.size_bytes())
+    }
+
     fn body_bytes(&self) -> u64 {
         self.body.as_ref().map_or(0, |body| body.cost_bytes())
     }
@@ -83,6 +88,8 @@ pub(super) struct Usage {
     pub pinned_count: u64,
     /// Bodies that exist only in memory.
     pub pinned_bytes: u64,
+    /// The blobs that those keep in the store.
+    pub pinned_blob_bytes: u64,
     /// Bodies that are on disk too.
     pub cached_bytes: u64,
     pub body_count: u64,
@@ -101,11 +108,13 @@ impl Usage {
 
     pub fn add_body(&mut self, item: &Item) {
         *self.bytes_of(item) += item.body_bytes();
+        self.pinned_blob_bytes += item.pinned_blob_bytes();
         self.body_count += u64::from(item.body.is_some());
     }
 
     fn remove_body(&mut self, item: &Item) {
         *self.bytes_of(item) -= item.body_bytes();
+        self.pinned_blob_bytes -= item.pinned_blob_bytes();
         self.body_count -= u64::from(item.body.is_some());
     }
 

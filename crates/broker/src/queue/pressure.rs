@@ -36,6 +36,10 @@ impl Queue {
         if is_full { Pressure::Full } else { Pressure::Low }
     }
 
+    pub fn unstored_blob_bytes(&self) -> u64 {
+        self.usage.pinned_blob_bytes
+    }
+
     pub(super) fn is_waited_in(&self) -> bool {
         self.lanes.iter().any(|lane| lane.first_position().is_some())
     }

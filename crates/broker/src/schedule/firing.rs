@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use ferrymq_message::{Field, Message, Revision, Target, Timestamp, Value};
+use ferrymq_store::Fullness;
 
 use super::{JOB_ID_PROPERTY, Job, Key, Return, State, timing};
 use crate::Broker;
@@ -16,6 +17,8 @@ use crate::transaction::Transaction;
 /// Scans and rounds of firing. The end of each starts the next, until the thread that ticked has
 /// other work to return to.
 const STEPS_PER_TICK: u32 = 32;
+/// A job that repeats is put off by this much while the store is full.
+const RETRY_MS: u64 = 5000;
 
 #[derive(Default)]
 pub(super) struct Progress {
@@ -126,6 +129,8 @@ impl Broker {
         // Held until the batch is appended, so that a removal comes wholly before or after.
         let mut state = self.scheduler.state.lock();
         let mut batch = Transaction::new(self);
+        // A job's last delivery takes its place there, and so needs no room.
+        let is_store_full = self.store.fullness().is_some_and(|it| it != Fullness::Behind);
         for ((key, mut job), message) in round.into_iter().zip(found) {
             // It has been removed meanwhile, or has given way and will be read again.
             if !state.window.is_in_lane(key, &job.target) {
@@ -138,6 +143,10 @@ impl Broker {
                 state.remove_job(key, &job, &mut batch.records);
                 continue;
             };
+            if next.is_some() && message.header.durable && is_store_full {
+                state.move_job((key, job), now.unix_ms() + RETRY_MS, &mut batch.records);
+                continue;
+            }
             let body = self.hold(self.as_delivered(&job, message, now));
             batch.add_post(Post { to, body, sender: None, is_retained: job.is_retained });
             match next {

@@ -350,3 +350,36 @@ fn store_without_a_disk_takes_no_blobs() {
     let (broker, _) = recover(Arc::new(MemoryStore::default()), 1 << 20);
     assert!(broker.connect("client".into()).begin_upload().is_none());
 }
+
+#[test]
+fn blobs_that_a_restart_would_drop_have_the_spools_limit() {
+    let mut disks = Disks::with_spool();
+    disks.spool = disks.spool.map(|it| JournalSettings { limit_bytes: Some(1 << 20), ..it });
+    let rig = Rig::start_on(Default::default(), Default::default(), disks);
+    let mut bench = Bench { client: rig.broker.connect("client".into()), rig, ..Bench::new() };
+    let blob = bench.blob(SIZE);
+    (0..2).for_each(|_| bench.send("q", blob.clone(), false));
+    let has_room = |bench: &mut Bench, queue, durable| {
+        let outgoing = bench.outgoing(queue, blob.clone(), durable);
+        bench.client.has_room(&outgoing).unwrap()
+    };
+    assert!(has_room(&mut bench, "q", true) && has_room(&mut bench, "r", false));
+    assert!(!has_room(&mut bench, "q", false));
+    bench.consume("q", &Outcome::Accepted);
+    bench.rig.broker.tick();
+    assert!(matches!(notices(&mut bench.client)[..], [Notice::Room]));
+    assert!(has_room(&mut bench, "q", false));
+}
+
+#[test]
+fn upload_to_a_full_store_gives_way_to_the_consumers_of_its_connection() {
+    let mut bench = Bench::with(Some(1 << 20), WhenFull::Wait);
+    let blob = bench.blob(1 << 20);
+    bench.send("q", blob, true);
+    bench.receive("q", credit(1));
+    super::clock::set(0);
+    let mut upload = bench.client.begin_upload().unwrap();
+    assert_eq!(bench.client.upload(&mut upload, b"body"), Ok(0));
+    super::clock::set(10_000);
+    assert_eq!(bench.client.upload(&mut upload, b"body"), Err(BrokerError::BodyBlocksConsumers));
+}

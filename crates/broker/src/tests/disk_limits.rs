@@ -113,3 +113,62 @@ fn full_queue_of_a_virtual_topic_is_skipped_only_if_its_producers_would_fail() {
         check_with(BrokerSettings { routing, when_full, ..Default::default() }, &steps);
     }
 }
+
+#[test]
+fn transaction_fails_before_it_fills_the_store() {
+    let steps = [
+        ("begin t1", ""),
+        ("send q 0..9 size=100000 in=t1", "TransactionFillsStore { limit_bytes: 262144 }"),
+        ("commit t1", ""),
+        ("consume c1 q", "c1:0..2"),
+    ];
+    check_on(limited(Some(512 << 10)), &steps);
+}
+
+#[test]
+fn full_store_puts_off_repeats_and_fires_the_rest() {
+    let steps = [
+        ("subscribe c1 r credit=9", ""),
+        ("send r 1 delay=1000 period=1000 repeats=1", ""),
+        ("send r 2 delay=1000", ""),
+        ("send q 0 size=600000 ticket=1", ""),
+        ("flush", "done:1"),
+        ("tick 1500", "c1:2"),
+        ("consume c2 q", "c2:0"),
+        ("send q 3 ticket=2", "full:3(0ns)"),
+        ("sync ticket=3", ""),
+        ("flush", "done:3"),
+        ("maintain", ""),
+        ("tick 7000", "room c1:1"),
+        ("tick 9000", "c1:1"),
+    ];
+    check_on(limited(Some(512 << 10)), &steps);
+}
+
+#[test]
+fn last_sends_of_a_connection_are_dropped_rather_than_use_up_a_full_disk() {
+    let rig = limited(None);
+    let mut client = rig.broker.connect("producer".into());
+    let route = client.route(&destination("q")).unwrap();
+    let outgoing = |number| Outgoing::new(route.clone(), rig::message(number, true, 20_000));
+    client.send(outgoing(0), None).unwrap();
+    rig.broker.probe_store(|| {});
+    rig.disk.set_capacity(Some(0));
+    rig.maintain();
+    client.send_last((1..9).map(outgoing));
+    assert_eq!(rig::receive_all(&rig.broker, &destination("q"), &Outcome::Accepted), [(0, 0)]);
+}
+
+#[test]
+fn send_that_waited_for_the_next_segment_hears_that_the_disk_is_full() {
+    let rig = limited(Some(512 << 10));
+    let (mut client, mailbox) = (rig.broker.connect("producer".into()), Default::default());
+    rig.broker.disk_waiters.add(Shortage::Store(Fullness::Behind), &mailbox);
+    let route = client.route(&destination("q")).unwrap();
+    client.send(Outgoing::new(route, rig::message(0, true, 600_000)), None).unwrap();
+    rig.broker.probe_store(|| {});
+    rig.broker.tick();
+    let mut notices = Vec::new();
+    mailbox.take(std::task::Waker::noop(), &mut notices);
+    assert!(matches!(notices[..], [Notice::Room]));
+}

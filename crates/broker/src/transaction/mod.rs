@@ -59,6 +59,8 @@ pub(crate) struct Transaction {
     uncommitted: Charge,
     /// What staged entries cost in the store's index.
     staged_charge: Charge,
+    /// What it has in the store before its commit.
+    written_bytes: u64,
 }
 
 impl Transaction {
@@ -79,6 +81,7 @@ impl Transaction {
             doom: None,
             uncommitted: broker.uncommitted.charge(0),
             staged_charge: broker.memory.charge(0),
+            written_bytes: 0,
         }
     }
 
@@ -95,7 +98,11 @@ impl Transaction {
 
     /// For a client's message, within the limits on uncommitted memory.
     pub fn send(&mut self, broker: &Broker, post: Post) -> Result<(), BrokerError> {
-        let Some(queue) = self.staging_queue(broker, &post) else {
+        let (queue, message) = (self.staging_queue(broker, &post), &post.body.message);
+        if queue.is_some() || message.blob.is_some() {
+            self.reserve_in_store(broker, message.whole_size_bytes())?;
+        }
+        let Some(queue) = queue else {
             self.reserve(broker, post.body.cost_bytes())?;
             self.add_post(post);
             return Ok(());
@@ -155,6 +162,16 @@ impl Transaction {
             }
         }
         self.uncommitted.resize(self.uncommitted.bytes() + bytes);
+        Ok(())
+    }
+
+    /// No consumer could make room in a store that an open transaction has filled.
+    fn reserve_in_store(&mut self, broker: &Broker, bytes: u64) -> Result<(), BrokerError> {
+        let limit_bytes = broker.store.usage_bytes().1.unwrap_or(u64::MAX) / 2;
+        if self.written_bytes > 0 && self.written_bytes + bytes > limit_bytes {
+            return Err(BrokerError::TransactionFillsStore { limit_bytes });
+        }
+        self.written_bytes += bytes;
         Ok(())
     }
 

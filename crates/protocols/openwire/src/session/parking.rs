@@ -25,7 +25,10 @@ impl Send {
         let is_checked = self.header.response_required || self.window_refund.is_some();
         let bytes = MESSAGE_BASE_BYTES * self.copies.len()
             + self.copies.iter().map(|it| it.message.size_bytes()).max().unwrap_or(0);
-        (bytes, if is_checked { 0 } else { bytes })
+        // A blob takes no memory, but something must stop its producer from sending more.
+        let blob = self.copies.first().and_then(|copy| copy.message.blob.as_ref());
+        let blob_bytes = blob.map_or(0, |blob| blob.size_bytes() as usize);
+        (bytes, if is_checked { 0 } else { bytes + blob_bytes })
     }
 }
 

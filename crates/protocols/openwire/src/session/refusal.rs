@@ -112,7 +112,8 @@ impl Refusal {
                 TooMany { .. } | TooManyAddresses { .. } | TooManySubscriptions { .. },
             )
             | Self::Broker(TransactionTooLarge { .. } | NoRoomToBrowse(_) | NoRoom { .. })
-            | Self::Broker(BodyTooLarge { .. } | NoRoomForBody { .. })
+            | Self::Broker(BodyTooLarge { .. } | NoRoomForBody { .. } | BodyBlocksConsumers)
+            | Self::Broker(TransactionFillsStore { .. })
             | Self::Broker(TooManyBranches { .. } | TooManyJobs { .. } | TooMuchRetained { .. }) => {
                 "javax.jms.ResourceAllocationException"
             }
