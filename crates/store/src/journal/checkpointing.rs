@@ -13,7 +13,7 @@ use crate::index::{IndexFile, Layer, LogPlace};
 const MAX_CHANGES: usize = 49_152;
 const MAX_LOG_BYTES: u64 = 32 << 20;
 /// With this many, producers wait for the checkpoint.
-pub(super) const OVERDUE_CHANGES: usize = 3 * MAX_CHANGES;
+pub(super) const OVERDUE_CHANGES: usize = 2 * MAX_CHANGES;
 /// An index up to this size leaves a full disk, so that segments can still be freed.
 const MAX_INDEX_IN_MEMORY_BYTES: u64 = 16 << 20;
 /// Only a checkpoint finds out which segments removals have emptied.
