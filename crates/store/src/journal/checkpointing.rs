@@ -71,7 +71,10 @@ impl Shared {
     /// Without a checkpoint, no segment could be freed.
     pub fn checkpoint_even_if_full(&self, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
         let mut is_retry = false;
-        let mut result = self.files.even_if_full(|| {
+        // A pass of the collector may be counting on the last spare.
+        let fits_in_memory = |file: &IndexFile| file.live_bytes() <= MAX_INDEX_IN_MEMORY_BYTES;
+        let kept_spares = usize::from(checkpoints.file.as_ref().is_some_and(fits_in_memory));
+        let mut result = self.files.even_if_full_keeping(kept_spares, || {
             // A spare's room goes to a rewrite first, or old nodes would come to fill it too.
             if std::mem::replace(&mut is_retry, true)
                 && let Some(file) = &mut checkpoints.file
@@ -84,7 +87,7 @@ impl Shared {
         });
         if result.as_ref().is_err_and(StoreError::is_disk_full)
             && let Some(file) = &mut checkpoints.file
-            && file.live_bytes() <= MAX_INDEX_IN_MEMORY_BYTES
+            && fits_in_memory(file)
         {
             self.move_to_memory(file)?;
             result = self.checkpoint(checkpoints);

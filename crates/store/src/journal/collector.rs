@@ -15,6 +15,8 @@ use crate::{Record, StoreError, codec};
 pub(super) const MAX_CHUNK_BYTES: u64 = 512 << 10;
 /// Dead data may exceed the live data by this many segments.
 const SLACK_SEGMENTS: u64 = 2;
+/// For the padding of a pass's last batch, and the batch that retires the segment.
+const LAST_BLOCKS_BYTES: u64 = 8 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Plan {
@@ -27,6 +29,7 @@ enum Plan {
 pub(super) struct Lap {
     ends_at: Generation,
     live_bytes_at_start: u64,
+    appended_bytes_at_start: u64,
 }
 
 impl Shared {
@@ -34,6 +37,7 @@ impl Shared {
     pub fn maintain(&self) -> Result<(), StoreError> {
         let checkpoints = &mut *self.checkpoints.lock();
         let result = self.collect(checkpoints).and_then(|()| self.make_room());
+        self.collected_at_bytes.store(self.appended_bytes.load(Relaxed), Relaxed);
         let is_disk_full = result.as_ref().is_err_and(StoreError::is_disk_full);
         if self.is_disk_full.swap(is_disk_full, Relaxed) != is_disk_full {
             match &result {
@@ -44,6 +48,18 @@ impl Shared {
             }
         }
         if is_disk_full { self.pending.lock().check_running() } else { result }
+    }
+
+    /// A padded acknowledgement can take more room than it frees. So between two collections they
+    /// get only a part of a reserve that cannot be refilled, and the rest is for the copying.
+    pub fn must_collect_first(&self) -> bool {
+        let due_at_bytes = self.collected_at_bytes.load(Relaxed) + self.files.segment_bytes / 8;
+        self.appended_bytes.load(Relaxed) >= due_at_bytes
+            && (self.is_reserve_short() || self.is_short_of_room())
+    }
+
+    fn is_reserve_short(&self) -> bool {
+        self.is_disk_full.load(Relaxed) && !self.files.is_reserve_full()
     }
 
     fn collect(&self, checkpoints: &mut Checkpoints) -> Result<(), StoreError> {
@@ -112,18 +128,26 @@ impl Shared {
         // segments that large messages leave unused look dead, and no lap gets rid of them.
         let is_out_of_room = self.is_out_of_room();
         let all_live_bytes = checkpoint.live_bytes();
+        let (is_reserve_short, appended_bytes) =
+            (self.is_reserve_short(), self.appended_bytes.load(Relaxed));
         lap.take_if(|it| {
             let worth_another = segment_bytes.min(it.live_bytes_at_start / 4);
-            !is_out_of_room || all_live_bytes + worth_another < it.live_bytes_at_start
+            let has_new_padding = appended_bytes > it.appended_bytes_at_start + segment_bytes / 2;
+            !is_out_of_room
+                || all_live_bytes + worth_another < it.live_bytes_at_start
+                || (is_reserve_short && has_new_padding)
         });
-        let fresh =
-            Lap { ends_at: checkpoint.last_batch.segment, live_bytes_at_start: all_live_bytes };
+        let fresh = Lap {
+            ends_at: checkpoint.last_batch.segment,
+            live_bytes_at_start: all_live_bytes,
+            appended_bytes_at_start: appended_bytes,
+        };
         let tolerated_bytes =
             if !is_out_of_room || oldest.generation > lap.get_or_insert(fresh).ends_at {
                 // The index, with its old nodes, comes out of the same allowance.
                 live_bytes.saturating_sub(2 * checkpoint.size_bytes()).max(live_bytes / 4)
                     + SLACK_SEGMENTS * segment_bytes
-            } else if self.is_disk_full.load(Relaxed) && !self.files.has_spare() {
+            } else if is_reserve_short {
                 segment_bytes / 2
             } else {
                 live_bytes / 16 + segment_bytes / 2
@@ -152,6 +176,12 @@ impl Shared {
         retired.inspect_err(|error| self.stop(error.clone()))
     }
 
+    fn live_bytes_through(&self, through: Generation) -> u64 {
+        let Some(checkpoint) = self.index.lock().checkpoint() else { return 0 };
+        let oldest = checkpoint.oldest_live_segment().unwrap_or(through);
+        (oldest..=through).map(|segment| checkpoint.live_bytes_in(segment)).sum()
+    }
+
     fn restate_through(
         &self,
         through: Generation,
@@ -159,10 +189,16 @@ impl Shared {
     ) -> Result<(), StoreError> {
         let (chunk_bytes, mut cursor) =
             (MAX_CHUNK_BYTES.min(self.files.segment_bytes / 4), Some(Vec::new()));
+        let pass_bytes = self.live_bytes_through(through);
+        let mut copied_bytes = 0;
         while cursor.is_some() {
-            // What is left of the active segment is for acknowledgements, unless a spare can be.
+            // What is left of the active segment is for acknowledgements, unless a spare can be,
+            // or the rest of the pass fits and so frees a segment.
+            let needed_bytes =
+                pass_bytes.saturating_sub(copied_bytes) + pass_bytes / 32 + LAST_BLOCKS_BYTES;
+            let fits = || needed_bytes <= self.log.lock().room_bytes();
             match self.have_next_segment_ready(true) {
-                Err(error) if error.is_disk_full() && self.files.has_spare() => {}
+                Err(error) if error.is_disk_full() && (self.files.has_spare() || fits()) => {}
                 result => result?,
             }
             let Some(checkpoint) = self.index.lock().checkpoint() else { break };
@@ -190,7 +226,9 @@ impl Shared {
                 stored.chain(facts.iter().filter_map(|fact| index.restate(fact))).collect();
             drop(index);
             if !records.is_empty() {
+                let before_bytes = log.uncheckpointed_bytes;
                 self.write_records(&mut log, &records)?;
+                copied_bytes += log.uncheckpointed_bytes - before_bytes;
             }
             parking_lot::MutexGuard::unlock_fair(log);
             if self.is_checkpoint_due(checkpoints) {

@@ -103,7 +103,7 @@ impl Shared {
         let must_write = !self.has_threads || pending.stopped.is_some();
         if (is_quick || must_write)
             && let Some(mut log) = self.log.try_lock()
-            && (must_write || log.has_room_for(pending.batch.len()))
+            && (must_write || (log.has_room_for(pending.batch.len()) && !self.must_collect_first()))
         {
             drop(pending);
             self.write_pending(&mut log);
@@ -150,6 +150,7 @@ impl Shared {
     fn write_timed(&self, log: &mut Log, batch: &mut Vec<u8>) -> Fate {
         let started = Instant::now();
         let fate = log.write(self, batch, self.sync == SyncPolicy::Always);
+        self.appended_bytes.fetch_add(batch.len() as u64, Relaxed);
         if batch.len() <= INLINE_BYTES {
             // Capped, so that one stall does not keep a fast disk off the inline path for long.
             let took_us = started.elapsed().min(16 * QUICK_SYNC).as_micros() as u64;
@@ -209,6 +210,13 @@ impl Shared {
             }
             let is_last = pending.stopped.is_some();
             drop(pending);
+            // This waits for a collection that is under way, and holds no lock that it needs.
+            if !is_last
+                && self.must_collect_first()
+                && let Err(error) = self.maintain()
+            {
+                self.stop(error);
+            }
             self.write_pending(&mut self.log.lock());
             if is_last {
                 return;

@@ -52,6 +52,10 @@ struct Shared {
     /// What is left of the active segment once the batch that is being written is in it.
     room_bytes: AtomicU64,
     pending_bytes: AtomicU64,
+    /// All that has come through the append buffer, with its padding.
+    appended_bytes: AtomicU64,
+    /// What that was when the last collection ended.
+    collected_at_bytes: AtomicU64,
     is_disk_full: AtomicBool,
     is_indexing: AtomicBool,
     /// The disk has room for neither a checkpoint nor a rewrite that would drop the old nodes.
@@ -147,6 +151,8 @@ impl Journal {
             used_bytes: AtomicU64::new(log.sealed_bytes + log.tail),
             room_bytes: AtomicU64::new(log.room_bytes()),
             pending_bytes: AtomicU64::new(0),
+            appended_bytes: AtomicU64::new(0),
+            collected_at_bytes: AtomicU64::new(0),
             is_disk_full: AtomicBool::new(false),
             is_indexing: AtomicBool::new(false),
             is_index_stuck: AtomicBool::new(false),

@@ -141,6 +141,10 @@ impl SegmentFiles {
         !self.free.lock().is_empty()
     }
 
+    pub fn is_reserve_full(&self) -> bool {
+        self.free.lock().len() >= RESERVE_FILES
+    }
+
     pub fn remove_segments(&self) -> Result<(), StoreError> {
         IndexFile::remove(&*self.disk);
         self.list_segments()?.into_iter().try_for_each(|old| self.remove(&segment_name(old)))?;
@@ -178,16 +182,21 @@ impl SegmentFiles {
     }
 
     pub fn fill_reserve(&self) -> Result<(), StoreError> {
-        while self.free.lock().len() < RESERVE_FILES {
+        while !self.is_reserve_full() {
             let name = self.create_spare(self.segment_bytes)?;
             self.free.lock().push(name);
         }
         Ok(())
     }
 
-    /// Returns false if there is none.
-    fn give_up_spare(&self) -> Result<bool, StoreError> {
-        let spare = self.free.lock().pop();
+    /// Returns false if there is none to give.
+    fn give_up_spare(&self, kept_spares: usize) -> Result<bool, StoreError> {
+        let mut free = self.free.lock();
+        if (1..=kept_spares).contains(&free.len()) {
+            return Ok(false);
+        }
+        let spare = free.pop();
+        drop(free);
         // A start may need the room before it has adopted them.
         let spare = if spare.is_some() { spare } else { self.list_spares()?.next() };
         spare.map_or(Ok(false), |name| self.remove(&name).map(|()| true))
@@ -196,11 +205,19 @@ impl SegmentFiles {
     /// Tries again with the room of each spare, since without an index no segment could be freed.
     pub fn even_if_full<T>(
         &self,
+        write: impl FnMut() -> Result<T, StoreError>,
+    ) -> Result<T, StoreError> {
+        self.even_if_full_keeping(0, write)
+    }
+
+    pub fn even_if_full_keeping<T>(
+        &self,
+        kept_spares: usize,
         mut write: impl FnMut() -> Result<T, StoreError>,
     ) -> Result<T, StoreError> {
         loop {
             match write() {
-                Err(error) if error.is_disk_full() && self.give_up_spare()? => {}
+                Err(error) if error.is_disk_full() && self.give_up_spare(kept_spares)? => {}
                 result => return result,
             }
         }

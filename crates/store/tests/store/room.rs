@@ -140,3 +140,47 @@ fn disk_without_room_for_a_second_segment_holds_back_a_producer_that_awaits_no_c
         sent.for_each(|id| store.commit(&[Record::Removed(QUEUE, key(id))]));
     }
 }
+
+/// Each acknowledgement takes a block, which is several times what its message frees.
+fn drain_small_messages(has_threads: bool) {
+    let disk = SimulatedDisk::default();
+    disk.set_capacity(Some(40 * SEGMENT_BYTES as usize));
+    let (mut journal, mut store) = open_stepped(&disk).unwrap();
+    store.commit(&[Record::Bound(binding(QUEUE))]);
+    let mut sent = 10..10;
+    while journal.fullness().is_none() {
+        for id in sent.end..sent.end + 50 {
+            let body = message(id, 20);
+            let entry = Record::Enqueued(QUEUE, entry(id, id, &body));
+            journal
+                .append(store.term(), &[Record::Stored(MessageId(id), &body), entry], None)
+                .unwrap();
+        }
+        sent.end += 50;
+        store.commit(&[]);
+        journal.maintain().unwrap();
+    }
+    if has_threads {
+        journal.close().unwrap();
+        journal = Arc::new(Journal::open_on(Arc::new(disk), &small_segments("")).unwrap());
+        store = Fixture::recover(journal.clone());
+    }
+    let consumed = sent.start..sent.start + 800;
+    for id in consumed.clone() {
+        store.commit(&[Record::Removed(QUEUE, key(id))]);
+        if !has_threads && id % 16 == 0 {
+            journal.maintain().unwrap();
+        }
+    }
+    assert_eq!(ids(&store, QUEUE), Vec::from_iter(consumed.end..sent.end));
+}
+
+#[test]
+fn padding_of_acknowledgements_is_collected_on_a_full_disk() {
+    drain_small_messages(false);
+}
+
+#[test]
+fn acknowledgements_cannot_outrun_the_collector() {
+    drain_small_messages(true);
+}
