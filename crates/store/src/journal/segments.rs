@@ -6,6 +6,8 @@
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
@@ -50,6 +52,7 @@ pub(super) struct SegmentFiles {
     archive_directory: Option<PathBuf>,
     /// Spare files of the right size. Overwriting one is cheaper than zeroing a new one.
     free: Mutex<Vec<String>>,
+    has_adopted_spares: AtomicBool,
 }
 
 impl SegmentFiles {
@@ -61,7 +64,13 @@ impl SegmentFiles {
             .clamp(JournalSettings::MIN_SEGMENT_BYTES, JournalSettings::MAX_SEGMENT_BYTES)
             .next_multiple_of(SegmentHeader::BYTES as u64);
         let archive_directory = settings.archive_directory.clone();
-        Self { disk, segment_bytes, archive_directory, free: Mutex::default() }
+        Self {
+            disk,
+            segment_bytes,
+            archive_directory,
+            free: Mutex::default(),
+            has_adopted_spares: false.into(),
+        }
     }
 
     pub fn disk(&self) -> &Arc<dyn Disk> {
@@ -134,6 +143,7 @@ impl SegmentFiles {
             }
         }
         *self.free.lock() = free;
+        self.has_adopted_spares.store(true, Relaxed);
         Ok(())
     }
 
@@ -197,8 +207,12 @@ impl SegmentFiles {
         }
         let spare = free.pop();
         drop(free);
-        // A start may need the room before it has adopted them.
-        let spare = if spare.is_some() { spare } else { self.list_spares()?.next() };
+        // A start may need the room before it has adopted them. Later, any other is on its way to
+        // being a segment.
+        let spare = match spare {
+            None if !self.has_adopted_spares.load(Relaxed) => self.list_spares()?.next(),
+            spare => spare,
+        };
         spare.map_or(Ok(false), |name| self.remove(&name).map(|()| true))
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use ferrymq_message::MessageId;
-use ferrymq_store::disk::SimulatedDisk;
+use ferrymq_store::disk::{Disk, SimulatedDisk};
 use ferrymq_store::suite::{Fixture, binding, entry, key, message};
 use ferrymq_store::{Fullness, Journal, JournalSettings, QueueId, Record, Store};
 
@@ -183,4 +183,15 @@ fn padding_of_acknowledgements_is_collected_on_a_full_disk() {
 #[test]
 fn acknowledgements_cannot_outrun_the_collector() {
     drain_small_messages(true);
+}
+
+#[test]
+fn checkpoint_leaves_a_spare_that_is_becoming_a_segment() {
+    let (disk, in_use) = (small_disk(), "0000000007.spare");
+    let (journal, store) = open_stepped(&disk).unwrap();
+    disk.create(in_use).unwrap();
+    (10..30).for_each(|id| store.send(QUEUE, id, 4000));
+    disk.set_capacity(Some(disk.used_bytes()));
+    journal.maintain().unwrap();
+    assert!(disk.contents().contains_key(in_use));
 }
