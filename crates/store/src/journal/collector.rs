@@ -66,6 +66,7 @@ impl Shared {
         let mut last_plan = None;
         loop {
             self.pending.lock().check_running()?;
+            self.seal_oversized_segment()?;
             if self.is_checkpoint_due(checkpoints) {
                 self.checkpoint_even_if_full(checkpoints)?;
             }
@@ -85,6 +86,27 @@ impl Shared {
             }
             last_plan = plan;
         }
+    }
+
+    /// Only sealed segments retire, and one from before the limit was lowered can exceed it alone.
+    fn seal_oversized_segment(&self) -> Result<(), StoreError> {
+        let is_at_limit = self.limit_bytes.is_some_and(|it| self.used_bytes.load(Relaxed) >= it);
+        let is_oversized = |log: &Log| log.tail > self.files.segment_bytes;
+        if !is_at_limit || !is_oversized(&self.log.lock()) {
+            return Ok(());
+        }
+        match self.have_next_segment_ready(true) {
+            Err(error) if error.is_disk_full() => return Ok(()),
+            result => result?,
+        }
+        let mut log = self.log.lock();
+        if is_oversized(&log) {
+            // A next segment of the old size is sealed in its turn, once its tail is this far.
+            log.roll(self)?;
+            // Only a checkpoint in a later segment lets this one go.
+            self.write_records(&mut log, &[])?;
+        }
+        Ok(())
     }
 
     /// A broker that stores next to nothing pays for neither the next segment nor the reserve.

@@ -150,7 +150,7 @@ impl Log {
         self.tail > self.active.size_bytes / 8
     }
 
-    fn roll(&mut self, shared: &Shared) -> Result<(), StoreError> {
+    pub fn roll(&mut self, shared: &Shared) -> Result<(), StoreError> {
         self.sync(shared)?;
         let mut next = shared.next_segment.lock();
         let segment = match next.take() {

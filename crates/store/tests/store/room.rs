@@ -195,3 +195,23 @@ fn checkpoint_leaves_a_spare_that_is_becoming_a_segment() {
     journal.maintain().unwrap();
     assert!(disk.contents().contains_key(in_use));
 }
+
+#[test]
+fn empty_store_has_room_after_its_limit_is_lowered_below_a_segment() {
+    let disk = SimulatedDisk::default();
+    let settings = JournalSettings { segment_bytes: 1 << 20, ..JournalSettings::new("") };
+    let (journal, store) = open_with(&disk, &settings).unwrap();
+    store.commit(&[Record::Bound(binding(QUEUE))]);
+    crate::pass_through(&journal, &store, QUEUE, 10..150);
+    assert!(disk.contents().contains_key("0000000002.seg"));
+
+    let lowered = JournalSettings { limit_bytes: Some(8 * SEGMENT_BYTES), ..settings };
+    let (journal, store) = open_with(&disk, &lowered).unwrap();
+    // The second round is in the segment that had been prepared at the old size.
+    for round in 1..=2 {
+        journal.maintain().unwrap();
+        assert_eq!(journal.fullness(), None);
+        consume(&journal, &store, fill(&journal, &store, round * 1000, 4000));
+    }
+    assert_eq!(journal.fullness(), None);
+}
