@@ -94,14 +94,22 @@ impl JournalDraft {
         let archive_directory =
             archives.then(|| archive(self.archive_directory, &directory, data_flag, report));
         JournalSettings {
+            segment_bytes: fit_segment(segment_bytes, &directory, fitter),
             directory,
-            segment_bytes,
             delete_all_on_start: self.delete_all_on_start,
             sync: self.sync.map_or(SyncPolicy::Always, |sync| sync.value),
             limit_bytes,
             archive_directory,
         }
     }
+}
+
+/// A disk without room for a few segments and the reserve would always be full.
+fn fit_segment(segment_bytes: u64, directory: &Path, fitter: &Fitter) -> u64 {
+    let Some(disk) = (fitter.machine.disk)(directory) else { return segment_bytes };
+    let eighth = (disk.room_bytes() / 8).max(JournalSettings::MIN_SEGMENT_BYTES);
+    // A power of two seldom changes between starts, and spares of another size are deleted.
+    if segment_bytes <= eighth { segment_bytes } else { 1 << eighth.ilog2() }
 }
 
 fn warn_of_loss(sync: &Placed<SyncPolicy>, report: &mut Report) {
@@ -165,8 +173,8 @@ impl SpoolDraft {
         let segment_bytes = (limit_bytes.unwrap_or(u64::MAX) / 2)
             .clamp(JournalSettings::MIN_SEGMENT_BYTES, JournalSettings::DEFAULT_SEGMENT_BYTES);
         JournalSettings {
+            segment_bytes: fit_segment(segment_bytes, &directory, fitter),
             directory,
-            segment_bytes,
             delete_all_on_start: true,
             sync: SyncPolicy::Never,
             limit_bytes,

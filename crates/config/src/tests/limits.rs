@@ -185,3 +185,19 @@ fn only_vm_cursors_keep_a_backlog_in_memory() {
     check(misplaced, &["policy … []", "notice … only for queues"]);
     check(policy("use_temporary_store = false"), &["policy … [spools: false]"]);
 }
+
+#[test]
+fn segments_fit_a_small_disk() {
+    fn disk<const ROOM: u64>(_: &Path) -> Option<Disk> {
+        Some(Disk { size_bytes: GIB, free_bytes: ROOM / 2, held_bytes: ROOM / 2 })
+    }
+    let sizes = |disk| {
+        let machine = Some(Machine { memory_bytes: None, disk });
+        let config = loaded(Case { machine, ..toml("temporary_store.limit = 0") }).config;
+        let StoreConfig::Journal(journal) = config.store else { panic!("no journal") };
+        [journal.segment_bytes, config.spool.unwrap().segment_bytes]
+    };
+    assert_eq!(sizes(disk::<GIB>), [32 << 20; 2]);
+    assert_eq!(sizes(disk::<{ 100 << 20 }>), [8 << 20; 2]);
+    assert_eq!(sizes(disk::<0>), [64 << 10; 2]);
+}
