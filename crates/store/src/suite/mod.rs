@@ -69,7 +69,8 @@ pub fn message(id: u64, body_bytes: usize) -> Message {
         envelope: format!("envelope {id}").into(),
         properties: format!("properties {id}").into(),
         body: body.into(),
-        blob: id.is_multiple_of(7).then(|| BlobRef::new(BlobId(id + 1), id << 20)),
+        // An empty blob needs no chunks to be whole.
+        blob: id.is_multiple_of(7).then(|| BlobRef::new(BlobId(id + 1), 0)),
     }
 }
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::sync::Arc;
 
-use ferrymq_message::MessageId;
+use ferrymq_message::{BlobId, BlobRef, Message, MessageId};
 use ferrymq_store::data::{self, DataError, Loss, Step};
 use ferrymq_store::disk::OsDisk;
 use ferrymq_store::suite::{self, Fixture, binding, entry, key, message};
@@ -198,4 +198,51 @@ fn usage_counts_queues_jobs_and_prepared_transactions() {
     let sizes = files.filter(|it| it.file_name() != "lock").map(|it| it.metadata().unwrap().len());
     let counted = usage.live_bytes + usage.dead_bytes + usage.reserve_bytes + usage.index_bytes;
     assert_eq!(counted, sizes.sum());
+}
+
+/// Messages 10 and 20, each with two chunks that have a segment to themselves.
+fn with_large_messages(removed_chunk: Option<u64>) -> (TempDir, JournalSettings) {
+    let directory = tempfile::tempdir().unwrap();
+    let settings = small_segments(directory.path().join("journal"));
+    let (journal, store) = open(&settings);
+    store.commit(&[Record::Bound(binding(QUEUE))]);
+    let put = |queue, position, id, body: &Message| {
+        let entry = Record::Enqueued(queue, entry(position, id, body));
+        store.commit(&[Record::Stored(MessageId(id), body), entry]);
+    };
+    for id in [10, 20] {
+        for at in 0..2 {
+            let chunk = Message { blob: None, ..message(id, 256 << 10) };
+            put(QueueId::BLOBS, (id + 1) * 8192 + at, id + 2 + at, &chunk);
+        }
+        let blob = Some(BlobRef::new(BlobId(id + 1), 512 << 10));
+        put(QUEUE, id, id, &Message { blob, ..message(id, 0) });
+    }
+    if let Some(at) = removed_chunk {
+        store.commit(&[Record::Removed(QueueId::BLOBS, key(11 * 8192 + at))]);
+    }
+    journal.maintain().unwrap();
+    journal.close().unwrap();
+    (directory, settings)
+}
+
+#[test]
+fn chunks_are_not_counted_as_messages() {
+    let (directory, settings) = with_large_messages(None);
+    let copied = data::backup(&settings, &directory.path().join("copy"), QUIET).unwrap();
+    assert_eq!((copied.entry_count, data::usage(&settings, QUIET).unwrap().queues.len()), (2, 1));
+}
+
+#[test]
+fn repair_drops_a_large_message_that_has_lost_a_chunk() {
+    for removed_chunk in [None, Some(0), Some(1)] {
+        let (_directory, settings) = with_large_messages(removed_chunk);
+        if removed_chunk.is_none() {
+            let is_chunk = |path: &_| fs::metadata(path).is_ok_and(|it| it.len() > 256 << 10);
+            let first = (1..99).map(|number| segment(&settings, number)).find(is_chunk);
+            tamper(&first.unwrap(), |file| file[100_000] ^= 1);
+        }
+        assert_eq!(repair(&settings), (vec![10], true));
+        assert_eq!(ids_at_start(&settings), [20]);
+    }
 }

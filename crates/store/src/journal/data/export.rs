@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use ferrymq_message::{Destination, MessageId};
 
+use super::blobs::Owners;
 use super::scan::is_unreadable;
 use super::snapshot::Snapshot;
 use super::{Copied, DataError, Loss, Progress, Source, Step, failed, names_in, sync_directory};
@@ -61,6 +62,7 @@ impl Draft {
             unread: Vec::new(),
             unread_bytes: 0,
             lost: Vec::new(),
+            owners: Owners::default(),
             renamed: BTreeSet::new(),
             entry_count: 0,
         };
@@ -106,6 +108,8 @@ struct Export<'a, 'b> {
     unread_bytes: u64,
     /// Sorted, once the bodies are through.
     lost: Vec<MessageId>,
+    /// Checked, and emptied, once the bodies are through.
+    owners: Owners,
     renamed: BTreeSet<QueueId>,
     entry_count: u64,
 }
@@ -143,7 +147,10 @@ impl Export<'_, '_> {
             let alone =
                 || files.bodies(std::slice::from_ref(found), false).map(|mut it| it.remove(0));
             match together.next().map_or_else(alone, Ok) {
-                Ok(message) => self.write(Record::Stored(found.0, &message))?,
+                Ok(message) => {
+                    self.owners.note(found.0, &message);
+                    self.write(Record::Stored(found.0, &message))?;
+                }
                 Err(cause) => self.lose(found.0, cause)?,
             }
         }
@@ -152,10 +159,17 @@ impl Export<'_, '_> {
 
     fn add_record(&mut self, record: Record<'_>) -> Result<(), StoreError> {
         self.copy_bodies()?;
+        let owners = std::mem::take(&mut self.owners);
+        for id in owners.incomplete(&self.snapshot.contents, &self.lost)? {
+            self.lose(id, StoreError::MissingBody { message: id.0 })?;
+        }
         if let Record::Enqueued(queue, entry) | Record::Staged(_, queue, entry) = &record {
+            let is_message = *queue != QueueId::BLOBS;
             if let Some(on_loss) = &mut self.on_loss {
                 if self.lost.binary_search(&entry.message).is_ok() {
-                    on_loss(Loss::Message(*queue, self.snapshot.bindings.get(queue), entry));
+                    if is_message {
+                        on_loss(Loss::Message(*queue, self.snapshot.bindings.get(queue), entry));
+                    }
                     return Ok(());
                 }
                 if self.snapshot.is_nameless(*queue) && self.renamed.insert(*queue) {
@@ -166,7 +180,7 @@ impl Export<'_, '_> {
                     self.write(Record::Bound(binding))?;
                 }
             }
-            self.entry_count += 1;
+            self.entry_count += u64::from(is_message);
         }
         self.write(record)
     }

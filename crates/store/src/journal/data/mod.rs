@@ -3,6 +3,7 @@
 //! Each tool works from an index of its own in a temporary file, so its memory does not grow
 //! with the backlog. None writes to a segment that exists.
 
+mod blobs;
 mod export;
 mod replace;
 mod scan;
@@ -125,7 +126,7 @@ pub struct Compacted {
 
 /// What [`repair`] cannot save. There can be millions.
 pub enum Loss<'a> {
-    /// An entry whose body is gone.
+    /// An entry whose body is gone, or a chunk of it.
     Message(QueueId, Option<&'a Binding>, &'a Entry),
     /// A queue's name. Its messages go to this one.
     Name(&'a Binding),

@@ -3,8 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::blobs::Owners;
 use super::scan::{Placed, Scanned, is_unreadable};
 use super::{IndexState, Source, Verdict, failed};
+use crate::codec::{self, Decoded, Records};
 use crate::disk::{Disk, OsDisk};
 use crate::index::{Checkpoint, INDEX_NAME, Index, IndexFile, LogPlace};
 use crate::journal::log;
@@ -30,6 +32,8 @@ pub(super) struct Snapshot {
     pub uncommitted_count: usize,
     /// A message that has an entry and no body, if there is one.
     bodiless: Option<u64>,
+    /// Of the part of the log that was read.
+    owners: Owners,
 }
 
 impl Snapshot {
@@ -55,7 +59,7 @@ impl Source<'_> {
     }
 
     pub fn verify(&self) -> Result<Verdict, StoreError> {
-        let Snapshot { contents, scanned, bodiless, .. } = self.snapshot(Basis::Log)?;
+        let Snapshot { contents, scanned, bodiless, owners, .. } = self.snapshot(Basis::Log)?;
         let Scanned { last, mut damage, batch_count, body_count } = scanned;
         if damage.is_empty() {
             damage.extend(bodiless.map(|message| StoreError::MissingBody { message }));
@@ -69,6 +73,10 @@ impl Source<'_> {
             Ok(_) => IndexState::Sound,
             Err(state) => state,
         };
+        if damage.is_empty() {
+            let incomplete = owners.incomplete(&contents, &[])?.into_iter();
+            damage.extend(incomplete.map(|id| StoreError::MissingBody { message: id.0 }));
+        }
         let (segment_count, index_path) =
             (self.segments.len(), self.files.disk().path_of(INDEX_NAME));
         Ok(Verdict { segment_count, batch_count, body_count, damage, index, index_path })
@@ -115,6 +123,7 @@ impl Source<'_> {
             file.fill_from(checkpoint)?;
             index = Index::from_checkpoint(file.checkpoint())?;
         }
+        let mut owners = Owners::default();
         let scanned = self.scan(from.map(|(_, batch)| batch), &mut |header, place, records| {
             if header.index > through {
                 return Ok(false);
@@ -122,6 +131,13 @@ impl Source<'_> {
             log::apply(&mut index, records, place.segment, place.offset).map_err(|offset| {
                 self.files.damaged(place.segment, offset, "the record there cannot be decoded")
             })?;
+            for decoded in Records::new(records).flatten() {
+                if let Decoded::Body(id, at) = decoded
+                    && let Some(message) = codec::decode_body(&records.slice(at), id)
+                {
+                    owners.note(id, &message);
+                }
+            }
             index.sweep(true);
             index.note_id(header.highest_id);
             log_bytes += records.len();
@@ -143,6 +159,7 @@ impl Source<'_> {
             scanned,
             uncommitted_count,
             bodiless,
+            owners,
         })
     }
 }

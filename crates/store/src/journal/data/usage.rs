@@ -88,6 +88,8 @@ impl Source<'_> {
         snapshot.contents.each(|content| {
             let Content::Record(Homed { value, home }) = content else { return Ok(()) };
             let (holder, entry) = match value {
+                // The size of a large message's entry includes its chunks.
+                Record::Enqueued(QueueId::BLOBS, _) => return Ok(()),
                 Record::Enqueued(queue, entry) => (Holder::Queue(queue), entry),
                 Record::Staged(transaction, _, entry) => (Holder::Transaction(transaction), entry),
                 Record::Prepared(transaction) => {
