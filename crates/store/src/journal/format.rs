@@ -146,4 +146,10 @@ impl BatchHeader {
         let padding = (header.padded_bytes as usize).checked_sub(used_bytes)?;
         (padding < SegmentHeader::BYTES && fields == [0; 8]).then_some(header)
     }
+
+    /// The checksum and the length of the records, as a header that may be damaged has them.
+    pub fn unchecked_records(header: &[u8]) -> Option<(u32, u32)> {
+        let field = |at: usize| Some(u32::from_le_bytes(*header.get(at..)?.first_chunk()?));
+        field(4).zip(field(8))
+    }
 }

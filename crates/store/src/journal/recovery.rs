@@ -114,7 +114,9 @@ impl<'a> Replay<'a> {
         if needed.any(|segment| !generations.contains(&segment)) {
             return Ok(None);
         }
-        let batch = SegmentReader::open(files, place.segment)?.batch_at(place.offset)?;
+        let mut reader = SegmentReader::open(files, place.segment)?;
+        reader.check_checkpointed(place)?;
+        let batch = reader.batch_at(place.offset)?;
         let Some((header, _)) =
             batch.filter(|(it, _)| it.place(place.segment, place.offset) == place)
         else {
@@ -138,10 +140,12 @@ impl<'a> Replay<'a> {
         // Each with where its batches end, if it was read.
         let mut segments: VecDeque<(SealedSegment, u64)> = VecDeque::new();
         for &generation in generations {
-            let size = files.open(generation)?.size_bytes();
-            let size_bytes = size.map_err(|cause| files.error("read", generation, cause))?;
+            // This reads only the header's block.
+            let reader = SegmentReader::open(files, generation)?;
+            reader.check_size()?;
+            let size_bytes = reader.segment.size_bytes;
             let end =
-                if generation < resumes_in { size_bytes } else { self.replay_segment(generation)? };
+                if generation < resumes_in { size_bytes } else { self.replay_segment(reader)? };
             // A segment is only left once it has a batch, and only one is prepared ahead.
             if let Some(&(before, START)) = segments.back()
                 && (end > START || segments.len() > 1)
@@ -202,8 +206,8 @@ impl<'a> Replay<'a> {
     }
 
     /// Returns where the segment's good batches end.
-    fn replay_segment(&mut self, generation: Generation) -> Result<u64, StoreError> {
-        let mut reader = SegmentReader::open(self.files, generation)?;
+    fn replay_segment(&mut self, mut reader: SegmentReader<'_>) -> Result<u64, StoreError> {
+        let generation = reader.segment.header.generation;
         let end_of = |(header, place): (BatchHeader, LogPlace)| {
             place.offset + u64::from(header.padded_bytes)
         };
@@ -278,12 +282,9 @@ impl<'a> Replay<'a> {
     /// What follows the last good batch is a torn write or unused space, unless a later batch
     /// says that more had been synced.
     fn check_tail(&self, reader: &mut SegmentReader<'_>, tail: u64) -> Result<(), StoreError> {
-        let SegmentHeader { generation, salt, prepared_bytes } = reader.segment.header;
+        let SegmentHeader { generation, salt, .. } = reader.segment.header;
         let last_index = self.last.map_or(0, |(last, _)| last.index);
         let size_bytes = reader.segment.size_bytes;
-        if size_bytes < prepared_bytes.into() {
-            return Err(self.files.damaged(generation, size_bytes, "the file was cut short"));
-        }
         for offset in (tail..size_bytes).step_by(SECTOR_BYTES) {
             let header = BatchHeader::decode(&reader.read(offset, BatchHeader::BYTES)?, salt);
             if header.is_some_and(|header| header.synced_index > last_index) {

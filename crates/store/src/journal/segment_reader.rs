@@ -5,7 +5,7 @@ use bytes::Bytes;
 use super::format::{BadSegmentHeader, BatchHeader, FORMAT_VERSION, Salt, SegmentHeader};
 use super::segments::{OpenSegment, SegmentFiles};
 use crate::StoreError;
-use crate::index::Generation;
+use crate::index::{Generation, LogPlace};
 
 const READ_AHEAD_BYTES: usize = 1 << 20;
 
@@ -47,6 +47,40 @@ impl<'a> SegmentReader<'a> {
         let header = SegmentHeader { generation, salt: Salt::of_batch(&first), prepared_bytes: 0 };
         let segment = OpenSegment { header, file, size_bytes };
         Ok(Self { files, segment, window: Bytes::new(), window_offset: 0 })
+    }
+
+    pub fn check_size(&self) -> Result<(), StoreError> {
+        let OpenSegment { header, size_bytes, .. } = self.segment;
+        if size_bytes < header.prepared_bytes.into() {
+            return Err(self.files.damaged(
+                header.generation,
+                size_bytes,
+                "the file was cut short",
+            ));
+        }
+        Ok(())
+    }
+
+    /// A checkpoint's batch had been synced, so what is left of it is no torn tail. Its salted
+    /// checksum tells it from what another journal, or an older copy of this one, has there.
+    pub fn check_checkpointed(&mut self, place: LogPlace) -> Result<(), StoreError> {
+        if self.batch_at(place.offset)?.is_some() {
+            return Ok(());
+        }
+        let header = self.read(place.offset, BatchHeader::BYTES)?;
+        let Some((checksum, records_bytes)) = BatchHeader::unchecked_records(&header) else {
+            return Ok(());
+        };
+        let records =
+            self.read(place.offset + BatchHeader::BYTES as u64, records_bytes as usize)?;
+        let SegmentHeader { generation, salt, .. } = self.segment.header;
+        if checksum == place.checksum
+            || (!records.is_empty() && salt.checksum(&records) == place.checksum)
+        {
+            let problem = "a batch that had been synced does not match its checksum";
+            return Err(self.files.damaged(generation, place.offset, problem));
+        }
+        Ok(())
     }
 
     /// Makes the next read go to the file, which another process may have written to.

@@ -108,3 +108,27 @@ fn body_damaged_after_the_start_is_never_returned() {
     let error = store.read(whole(QUEUE)).unwrap_err().to_string();
     assert!(error.contains("0000000002.seg is damaged") && error.contains("message 16"), "{error}");
 }
+
+fn check_refused_after_a_checkpoint(damage: impl Fn(&SimulatedDisk), name: &str, offset: usize) {
+    let disk = three_segments(false);
+    open_stepped(&disk).unwrap().0.maintain().unwrap();
+    damage(&disk);
+    let error = open_stepped(&disk).err().expect("it is refused").to_string();
+    assert!(error.starts_with(&format!("{name} is damaged at offset {offset}:")), "{error}");
+    assert!(!ferrymq_store::data::verify_on(std::sync::Arc::new(disk)).unwrap().is_sound());
+}
+
+#[test]
+fn header_and_size_are_checked_before_the_checkpoint() {
+    check_refused_after_a_checkpoint(flip(MIDDLE, 17), MIDDLE, 0);
+    let cut = |disk: &SimulatedDisk| disk.tamper(MIDDLE, |file| file.truncate(20_480));
+    check_refused_after_a_checkpoint(cut, MIDDLE, 20_480);
+}
+
+#[test]
+fn batch_of_the_checkpoint_is_never_a_torn_tail() {
+    let last = START + 2 * BATCH;
+    for within in [0, 5, 9, 5000] {
+        check_refused_after_a_checkpoint(flip(LAST, last + within), LAST, last);
+    }
+}

@@ -27,7 +27,12 @@ fn start_reads_only_the_log_after_the_checkpoint() {
     let before = disk.bytes_read();
     let (_, store) = open_stepped(&disk).unwrap();
     let read_bytes = (disk.bytes_read() - before) as u64;
-    assert!(read_bytes < 5 * SEGMENT_BYTES, "{read_bytes} of {} bytes", disk.used_bytes());
+    let header_bytes = 4096 * disk.contents().len() as u64;
+    assert!(
+        read_bytes < 5 * SEGMENT_BYTES + header_bytes,
+        "{read_bytes} of {} bytes",
+        disk.used_bytes()
+    );
     assert_eq!(store.recovered.queues[0].backlogs[0].count, 990);
     assert_eq!(ids(&store, KEPT), Vec::from_iter(11..=1000));
 }

@@ -256,7 +256,12 @@ pub fn repair(
     replacement.draft.verify(progress)?;
     let original = replacement.keep_original()?;
     replacement.commit()?;
-    let (gaps, uncommitted_count) = (snapshot.scanned.damage, snapshot.uncommitted_count);
+    let (mut gaps, uncommitted_count) = (snapshot.scanned.damage, snapshot.uncommitted_count);
+    // A scan passes over the checkpoint's own batch as a torn tail, if that is the last.
+    if gaps.is_empty() && found.index != IndexState::Sound {
+        let places = found.damage.iter().filter(|it| matches!(it, StoreError::Damaged { .. }));
+        gaps.extend(places.cloned());
+    }
     Ok(Repaired { found, gaps, uncommitted_count, outcome: Some((copied, original)) })
 }
 

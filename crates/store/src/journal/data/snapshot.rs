@@ -64,6 +64,13 @@ impl Source<'_> {
         if damage.is_empty() {
             damage.extend(bodiless.map(|message| StoreError::MissingBody { message }));
         }
+        // The log alone would take it for a torn tail.
+        if damage.is_empty()
+            && let Ok(checkpoint) = &self.checkpoint
+            && let Ok(mut reader) = SegmentReader::open(&self.files, checkpoint.last_batch.segment)
+        {
+            damage.extend(reader.check_checkpointed(checkpoint.last_batch).err());
+        }
         let index = match self.replay_from_index(last.map_or(0, |(it, _)| it.index))? {
             Ok(it)
                 if damage.is_empty() && it.contents.fingerprint()? != contents.fingerprint()? =>
