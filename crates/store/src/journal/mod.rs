@@ -91,7 +91,7 @@ impl Journal {
             recovery::refuse_newer_format(settings)?;
         }
         let disk = OsDisk::lock(&settings.directory)?;
-        data::finish_replacement(&settings.directory)?;
+        data::finish_replacement(settings)?;
         Self::open_on(Arc::new(disk), settings)
     }
 

@@ -246,3 +246,14 @@ fn repair_drops_a_large_message_that_has_lost_a_chunk() {
         assert_eq!(ids_at_start(&settings), [20]);
     }
 }
+
+#[test]
+fn compact_moves_the_old_segments_to_the_archive() {
+    let (directory, settings) = filled();
+    let (archive, old) =
+        (directory.path().join("archive"), fs::read(segment(&settings, 2)).unwrap());
+    let settings = JournalSettings { archive_directory: Some(archive.clone()), ..settings };
+    assert!(data::compact(&settings, QUIET).unwrap().after_bytes.is_some());
+    assert!(fs::read(archive.join("0000000002.seg")).unwrap() == old);
+    assert_eq!(ids_at_start(&settings), Vec::from_iter(11..34));
+}

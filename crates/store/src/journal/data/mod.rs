@@ -271,7 +271,7 @@ fn lock(settings: &JournalSettings) -> Result<OsDisk, DataError> {
     }
     recovery::refuse_newer_format(settings)?;
     let lock = OsDisk::lock(&settings.directory)?;
-    finish_replacement(&settings.directory)?;
+    finish_replacement(settings)?;
     Ok(lock)
 }
 

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::export::Draft;
 use super::{Source, failed, names_in, sync_directory};
-use crate::disk::create_durably;
+use crate::disk::{Disk, OsDisk, create_durably};
 use crate::index::{Generation, INDEX_NAME};
 use crate::journal::segments::{SEGMENT_SUFFIX, SPARE_SUFFIX, parse_name};
 use crate::{JournalSettings, StoreError};
@@ -18,7 +18,7 @@ const COMMITTED_SUFFIX: &str = ".replacement";
 
 pub(super) struct Replacement {
     pub draft: Draft,
-    directory: PathBuf,
+    settings: JournalSettings,
     first_segment: Generation,
 }
 
@@ -33,30 +33,34 @@ fn original(directory: &Path, first_segment: Generation) -> PathBuf {
 
 impl Replacement {
     pub fn begin(settings: &JournalSettings, source: &Source<'_>) -> Result<Self, StoreError> {
-        let directory = settings.directory.clone();
-        let draft = Draft::create(directory.join(DRAFT), settings)?;
-        Ok(Self { draft, directory, first_segment: source.newest().saturating_add(1) })
+        let draft = Draft::create(settings.directory.join(DRAFT), settings)?;
+        Ok(Self {
+            draft,
+            settings: settings.clone(),
+            first_segment: source.newest().saturating_add(1),
+        })
     }
 
     pub fn keep_original(&self) -> Result<PathBuf, StoreError> {
-        let path = original(&self.directory, self.first_segment);
+        let path = original(&self.settings.directory, self.first_segment);
         create_durably(&path).map_err(failed("create the directory", &path))?;
         Ok(path)
     }
 
     pub fn commit(self) -> Result<(), StoreError> {
         let name = format!("{:010}{COMMITTED_SUFFIX}", self.first_segment);
-        self.draft.rename(&self.directory.join(name))?;
-        finish_replacement(&self.directory)
+        self.draft.rename(&self.settings.directory.join(name))?;
+        finish_replacement(&self.settings)
     }
 }
 
 /// Completes a committed replacement and discards a draft. The caller has the directory's lock.
-pub(in crate::journal) fn finish_replacement(directory: &Path) -> Result<(), StoreError> {
+pub(in crate::journal) fn finish_replacement(settings: &JournalSettings) -> Result<(), StoreError> {
+    let directory = &settings.directory;
     for name in names_in(directory)? {
         let path = directory.join(&name);
         if let Some(first_segment) = parse_name(&name, COMMITTED_SUFFIX) {
-            move_in(directory, &path, first_segment)?;
+            move_in(settings, &path, first_segment)?;
         } else if name != DRAFT {
             continue;
         }
@@ -66,7 +70,12 @@ pub(in crate::journal) fn finish_replacement(directory: &Path) -> Result<(), Sto
     Ok(())
 }
 
-fn move_in(directory: &Path, fresh: &Path, first_segment: Generation) -> Result<(), StoreError> {
+fn move_in(
+    settings: &JournalSettings,
+    fresh: &Path,
+    first_segment: Generation,
+) -> Result<(), StoreError> {
+    let directory = &settings.directory;
     let original = Some(original(directory, first_segment)).filter(|it| it.is_dir());
     let is_index_old = fresh.join(INDEX_NAME).exists();
     for name in names_in(directory)? {
@@ -75,6 +84,13 @@ fn move_in(directory: &Path, fresh: &Path, first_segment: Generation) -> Result<
         let path = directory.join(&name);
         if let Some(original) = original.as_ref().filter(|_| is_old) {
             fs::rename(&path, original.join(&name)).map_err(failed("move", &path))?;
+        } else if let Some(archive) = &settings.archive_directory
+            && is_old
+            && name != INDEX_NAME
+        {
+            OsDisk::read_only(directory)
+                .move_out(&name, archive)
+                .map_err(failed("archive", &path))?;
         } else if is_old || parse_name(&name, SPARE_SUFFIX).is_some() {
             fs::remove_file(&path).map_err(failed("delete", &path))?;
         }
