@@ -14,6 +14,8 @@ const SPOOL_DIRECTORY: &str = "ferrymq-temp";
 const ARCHIVE_DIRECTORY: &str = "data-archive";
 const DEFAULT_SYNC_INTERVAL_MS: u64 = 1000;
 const MAX_DEFAULT_SPOOL_BYTES: u64 = 50 << 30;
+/// The store shrinks its segments to an eighth of the limit, but not below the minimum.
+const MIN_USEFUL_LIMIT_BYTES: u64 = 2 * JournalSettings::MIN_SEGMENT_BYTES;
 
 #[derive(Default)]
 pub(crate) struct JournalDraft {
@@ -79,11 +81,11 @@ impl JournalDraft {
     ) -> JournalSettings {
         let segment_bytes = self.segment_bytes.unwrap_or(JournalSettings::DEFAULT_SEGMENT_BYTES);
         let limit_bytes = self.limit.fit("the journal", &directory, fitter, report);
-        if limit_bytes.is_some_and(|limit| limit < 2 * segment_bytes) {
+        if limit_bytes.is_some_and(|limit| limit < MIN_USEFUL_LIMIT_BYTES) {
             let warning = format!(
-                "the limit of the journal is less than two segments of {}, so producers may find \
-                 it full for ever; give it more room, or smaller segments",
-                display_size(segment_bytes)
+                "the limit of the journal is less than {}, which is two of the smallest segments, \
+                 so producers may find it full for ever; give it more room",
+                display_size(MIN_USEFUL_LIMIT_BYTES)
             );
             report.warn(self.limit.place(), warning);
         }
@@ -169,9 +171,7 @@ impl SpoolDraft {
             let half = (fitter.machine.disk)(&directory).map(|disk| disk.room_bytes() / 2);
             Some(half.unwrap_or(u64::MAX).min(MAX_DEFAULT_SPOOL_BYTES))
         };
-        // No setting names this size, so it follows a small limit, which one segment would fill.
-        let segment_bytes = (limit_bytes.unwrap_or(u64::MAX) / 2)
-            .clamp(JournalSettings::MIN_SEGMENT_BYTES, JournalSettings::DEFAULT_SEGMENT_BYTES);
+        let segment_bytes = JournalSettings::DEFAULT_SEGMENT_BYTES;
         JournalSettings {
             segment_bytes: fit_segment(segment_bytes, &directory, fitter),
             directory,

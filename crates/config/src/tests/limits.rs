@@ -90,9 +90,10 @@ fn disk_limit_is_a_size_or_a_share() {
             }
         }
     }
-    check(toml("journal.limit = '40mb'"), &["warning … :1: … less than two segments of 32 MiB"]);
+    assert!(limits(toml("journal.limit = '40mb'")).1.is_empty());
+    check(toml("journal.limit = '100kb'"), &["warning … :1: … less than 128 KiB"]);
     let spool = loaded(toml("temporary_store.limit = '10mb'")).config.spool.unwrap();
-    assert_eq!(spool.segment_bytes, 5 << 20);
+    assert_eq!(spool.segment_bytes, JournalSettings::DEFAULT_SEGMENT_BYTES);
 }
 
 #[test]
