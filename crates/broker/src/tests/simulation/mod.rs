@@ -69,7 +69,7 @@ fn broker_agrees_with_the_model_through_every_kind_of_fault() {
         return tally.iter().for_each(|(event, times)| println!("{times:>12} {event:?}"));
     }
     let is_full = std::env::var("FERRYMQ_TEST_FULL").is_ok_and(|value| value == "1");
-    let tally = run_all(0..if is_full { 400 } else { 150 });
+    let tally = run_all(0..if is_full { 2000 } else { 500 });
     let missing = Vec::from_iter(Event::expected().filter(|it| !tally.contains_key(it)));
     assert_eq!(missing, [], "these never happened; what did: {tally:?}");
 }
