@@ -66,7 +66,8 @@ pub(crate) struct Layer {
 
 impl Layer {
     pub(super) fn change_count(&self) -> usize {
-        self.slot_count + self.cleared.len() + self.bodies.len() + self.rows.len()
+        // A row takes about four times the memory of the others.
+        self.slot_count + self.cleared.len() + self.bodies.len() + 4 * self.rows.len()
     }
 
     pub(super) fn slot(&self, list: ListId, key: EntryKey) -> Option<&Slot> {
