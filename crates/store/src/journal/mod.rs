@@ -139,7 +139,7 @@ impl Journal {
     ) -> Result<Self, StoreError> {
         let files = SegmentFiles::new(disk, settings);
         if settings.delete_all_on_start {
-            files.remove_segments()?;
+            files.remove_all()?;
         }
         let recovery::Replayed { index, index_file, log, next_segment } = recovery::replay(&files)?;
         let newest_segment = next_segment.as_ref().unwrap_or(&log.active).header.generation;

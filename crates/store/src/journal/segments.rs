@@ -155,8 +155,10 @@ impl SegmentFiles {
         self.free.lock().len() >= RESERVE_FILES
     }
 
-    pub fn remove_segments(&self) -> Result<(), StoreError> {
+    /// The spares go too, since a recycled one still has the bytes of old messages.
+    pub fn remove_all(&self) -> Result<(), StoreError> {
         IndexFile::remove(&*self.disk);
+        self.list_spares()?.try_for_each(|spare| self.remove(&spare))?;
         self.list_segments()?.into_iter().try_for_each(|old| self.remove(&segment_name(old)))?;
         self.sync_directory()
     }

@@ -36,7 +36,7 @@ impl Draft {
     /// Takes the place of one that was interrupted.
     pub fn create(directory: PathBuf, settings: &JournalSettings) -> Result<Self, StoreError> {
         let files = SegmentFiles::new(Arc::new(OsDisk::lock(&directory)?), settings);
-        files.remove_segments()?;
+        files.remove_all()?;
         Ok(Self { settings: JournalSettings { directory, ..settings.clone() }, files })
     }
 
