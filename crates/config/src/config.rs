@@ -1,11 +1,14 @@
 //! The result of reading a configuration, made of each crate's own settings.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use ferrymq_broker::BrokerSettings;
+use ferrymq_http::HttpSettings;
 use ferrymq_openwire::WireSettings;
 use ferrymq_store::JournalSettings;
 use ferrymq_transport::ListenerSettings;
+use ferrymq_udp::UdpSettings;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Config {
@@ -37,4 +40,19 @@ pub struct Listener {
     pub scheme: String,
     pub socket: ListenerSettings,
     pub wire: WireSettings,
+    pub carrier: Carrier,
+}
+
+/// How a listener's frames travel.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Carrier {
+    Tcp,
+    /// TCP, where the client speaks first, within the time limit.
+    Auto {
+        time_limit: Option<Duration>,
+    },
+    Udp(UdpSettings),
+    Http(HttpSettings),
+    /// The listener's host is a further name for `vm://` to find the broker by.
+    InProcess,
 }

@@ -15,7 +15,7 @@ use crate::routing::RuleSwitches;
 use crate::setting::{Outcome, Placed, Setting};
 use crate::store_directory::StoreLocation;
 use crate::stores::{JournalDraft, SpoolDraft};
-use crate::{AdminFlag, Config, Listener, Overrides, StoreConfig, address, listener_uri};
+use crate::{AdminFlag, Carrier, Config, Listener, Overrides, StoreConfig, address, listener_uri};
 
 const MAX_LISTENERS: usize = 256;
 
@@ -87,6 +87,7 @@ impl Draft {
             scheme: "tcp".to_owned(),
             socket: ListenerSettings::new("localhost", 61616),
             wire: WireSettings::default(),
+            carrier: Carrier::Tcp,
         };
         Self { listeners: vec![(listener, None)], ..Self::new(default_data_directory, machine) }
     }
@@ -161,7 +162,8 @@ impl Draft {
             self.listener_names.push(name.clone());
             listener.name = name;
         }
-        if let Some((clash, _)) = self.clash_with(&listener.socket) {
+        let is_udp = matches!(listener.carrier, Carrier::Udp(_));
+        if let Some((clash, _)) = self.clash_with(&listener.socket, is_udp) {
             report.refuse(at, format!("this listener {clash}; give one of them another port"));
         }
         self.listeners.push((listener, Some(at)));
@@ -172,7 +174,7 @@ impl Draft {
             AdminFlag::Off => None,
             AdminFlag::Address(socket) => Some(socket.clone()),
         };
-        if let Some((clash, at)) = admin.as_ref().and_then(|admin| self.clash_with(admin)) {
+        if let Some((clash, at)) = admin.as_ref().and_then(|admin| self.clash_with(admin, false)) {
             let at = self.admin_at.filter(|_| overrides.admin.is_none()).or(at);
             report.refuse(at, format!("the admin port {clash}; move one, or pass --admin off"));
         }
@@ -204,10 +206,14 @@ impl Draft {
         }
     }
 
-    fn clash_with(&self, socket: &ListenerSettings) -> Option<(String, Place)> {
-        let (other, at) =
-            self.listeners.iter().find(|(other, _)| address::overlap(socket, &other.socket))?;
-        let (ours, theirs) = (address::display(socket), address::display(&other.socket));
+    fn clash_with(&self, socket: &ListenerSettings, is_udp: bool) -> Option<(String, Place)> {
+        let ours = &socket.address;
+        let clashes = |other: &Listener| {
+            matches!(other.carrier, Carrier::Udp(_)) == is_udp
+                && address::overlap(ours, &other.socket.address)
+        };
+        let (other, at) = self.listeners.iter().find(|(other, _)| clashes(other))?;
+        let theirs = &other.socket.address;
         Some((format!("on {ours} needs the same address as the listener on {theirs}"), *at))
     }
 }

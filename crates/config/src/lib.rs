@@ -34,8 +34,7 @@ mod text;
 use std::ffi::OsString;
 use std::path::Path;
 
-pub use address::AddressError;
-pub use config::{Config, Listener, StoreConfig};
+pub use config::{Carrier, Config, Listener, StoreConfig};
 pub use diagnostics::ConfigError;
 use diagnostics::Report;
 use draft::Draft;

@@ -1,98 +1,46 @@
 //! A listener's URI, which is the same in every dialect: `scheme://host:port?name=value&…`.
 
+use std::time::Duration;
+
+use ferrymq_http::HttpSettings;
 use ferrymq_openwire::WireSettings;
 use ferrymq_transport::ListenerSettings;
+use ferrymq_udp::UdpSettings;
+use ferrymq_uri::{Address, AddressError, Options, Side, Uri};
 
-use crate::diagnostics::{Report, quote, shorten};
-use crate::rules::Fate::{Applied, NotNeeded, NotYet};
-use crate::rules::{self, REMOVE_IT, Rules};
-use crate::setting::{Apply, Setting, display_size};
-use crate::{AddressError, Listener, address};
+use crate::diagnostics::{Report, quote};
+use crate::rules::Fate::{Applied, NotYet};
+use crate::rules::{self, Rules};
+use crate::setting::Setting;
+use crate::{Carrier, Listener};
 
-const MAX_URI_BYTES: usize = 8 << 10;
-const MAX_FRAME_BYTES: u32 = *WireSettings::FRAME_SIZES.end();
-/// Java's `Integer.MAX_VALUE`, which configurations use for "no limit".
-const JAVA_INT_MAX: u32 = i32::MAX as u32;
+const DETECTION_TIME_LIMIT: Duration = Duration::from_secs(30);
 
-const SCHEMES: &Rules<()> = &[
-    ("tcp nio", Applied(())),
+type ReadOptions = fn(&mut Options, &mut ListenerSettings) -> (Carrier, WireSettings);
+
+const SCHEMES: &Rules<ReadOptions> = &[
+    ("tcp nio", Applied(read_tcp)),
+    ("auto auto+nio", Applied(read_auto)),
     (
-        "ssl nio+ssl auto auto+nio auto+ssl auto+nio+ssl amqp amqp+nio amqp+ssl amqp+nio+ssl
-         stomp stomp+nio stomp+ssl stomp+nio+ssl mqtt mqtt+nio mqtt+ssl mqtt+nio+ssl
-         ws wss http https udp multicast vm",
-        NotYet("remove this listener, or serve OpenWire with tcp:// or nio://"),
-    ),
-];
-
-struct Options {
-    socket: ListenerSettings,
-    wire: WireSettings,
-    /// Kept apart from the size, which may come later in the URI.
-    limits_frames: bool,
-}
-
-const OPTIONS: &Rules<Apply<Options>> = &[
-    (
-        "maximumConnections",
-        Applied(|to, s, _| {
-            s.integer(1..=JAVA_INT_MAX as usize).map(|most| to.socket.max_connections = most)
+        "udp",
+        Applied(|options, _| {
+            let (settings, wire) = UdpSettings::read(options, Side::Listening);
+            (Carrier::Udp(settings), wire)
         }),
     ),
     (
-        "wireFormat.version",
-        Applied(|to, s, _| s.integer(WireSettings::VERSIONS).map(|v| to.wire.version = v)),
+        "http",
+        Applied(|options, _| {
+            let (settings, wire) = HttpSettings::read(options, Side::Listening);
+            (Carrier::Http(settings), wire)
+        }),
     ),
+    ("vm", Applied(|options, _| (Carrier::InProcess, WireSettings::read_in_process(options)))),
     (
-        "wireFormat.tightEncodingEnabled",
-        Applied(|to, s, _| s.boolean().map(|on| to.wire.tight_encoding = on)),
-    ),
-    ("wireFormat.cacheEnabled", Applied(|to, s, _| s.boolean().map(|on| to.wire.cache = on))),
-    ("wireFormat.cacheSize", Applied(cache_size)),
-    (
-        "wireFormat.stackTraceEnabled",
-        Applied(|to, s, _| s.boolean().map(|on| to.wire.stack_traces = on)),
-    ),
-    (
-        "wireFormat.tcpNoDelayEnabled",
-        Applied(|to, s, _| s.boolean().map(|on| to.wire.tcp_no_delay = on)),
-    ),
-    ("wireFormat.maxFrameSize", Applied(max_frame_size)),
-    ("wireFormat.maxFrameSizeEnabled", Applied(max_frame_size_enabled)),
-    (
-        "wireFormat.maxInactivityDuration",
-        Applied(|to, s, _| milliseconds(s).map(|ms| to.wire.max_inactivity_ms = ms)),
-    ),
-    (
-        // The misspelling is Classic's.
-        "wireFormat.maxInactivityDurationInitalDelay",
-        Applied(|to, s, _| milliseconds(s).map(|ms| to.wire.inactivity_initial_delay_ms = ms)),
-    ),
-    (
-        "wireFormat.sizePrefixDisabled",
-        Applied(|_, s, _| s.require(false, "would keep a frame's size from being checked first")),
-    ),
-    ("wireFormat.includePlatformDetails", NotNeeded("there is no JVM to describe")),
-    (
-        "useQueueForAccept transport.closeAsync transport.ioBufferSize",
-        NotNeeded("it tunes the threads and streams of ActiveMQ's transport"),
-    ),
-    (
-        "useInactivityMonitor transport.useInactivityMonitor transport.useKeepAlive
-         maxInactivityDuration maxInactivityDurationInitalDelay",
-        NotYet("use wireFormat.maxInactivityDuration, where 0 turns the check off"),
-    ),
-    (
-        "wireFormat.host wireFormat.providerName wireFormat.providerVersion
-         wireFormat.platformDetails allowLinkStealing backlog connectionTimeout daemon
-         dynamicManagement jmxPort keepAlive logWriterName minmumWireFormatVersion
-         socketBufferSize soLinger soTimeout soWriteTimeout startLogging tcpNoDelay trace
-         transport.connectAttemptTimeout transport.connectionTimeout transport.diffServ
-         transport.dynamicManagement transport.jmxPort transport.keepAlive
-         transport.keepAliveResponseRequired transport.logWriterName transport.reuseAddress
-         transport.socketBufferSize transport.soLinger transport.soTimeout
-         transport.soWriteTimeout transport.startLogging transport.tcpNoDelay transport.trace
-         transport.typeOfService transport.useLocalHost",
-        NotYet(REMOVE_IT),
+        "ssl nio+ssl auto+ssl auto+nio+ssl amqp amqp+nio amqp+ssl amqp+nio+ssl
+         stomp stomp+nio stomp+ssl stomp+nio+ssl mqtt mqtt+nio mqtt+ssl mqtt+nio+ssl
+         ws wss https multicast",
+        NotYet("remove this listener, or serve OpenWire with tcp:// or nio://"),
     ),
 ];
 
@@ -101,112 +49,79 @@ pub(crate) fn parse(uri: &Setting, report: &mut Report) -> Option<Listener> {
     let refuse = |report: &mut Report, cause: &dyn ToString| {
         report.refuse(uri.at, format!("`{}` is not valid: {}", uri.name, cause.to_string()));
     };
-    if uri.text.len() > MAX_URI_BYTES {
-        refuse(report, &format!("it is longer than {MAX_URI_BYTES} bytes; shorten it"));
-        return None;
-    }
-    let (location, query) = uri.text.split_once('?').unwrap_or((uri.text, ""));
-    let location = without_white_space(location);
-    let Some((scheme, authority)) = location.split_once("://") else {
-        refuse(report, &"it has no scheme; write tcp://HOST:PORT");
-        return None;
-    };
-    let scheme = scheme.to_ascii_lowercase();
+    let Uri { scheme, location, mut options } =
+        Uri::parse(uri.text).inspect_err(|error| refuse(report, error)).ok()?;
     let thing = format!("the scheme {}", quote(&scheme));
-    rules::decide(SCHEMES, &scheme, &thing, uri.at, report)?;
+    let read_options = rules::decide(SCHEMES, &scheme, &thing, uri.at, report)?;
 
-    let authority = authority.trim_end_matches('/');
-    if authority.contains(['/', '&', ';', '=']) && !authority.contains('@') {
+    let location = location.trim_end_matches('/');
+    if location.contains(['/', '&', ';', '=']) && !location.contains('@') {
         refuse(report, &"something follows the port; write tcp://HOST:PORT?OPTION=VALUE");
         return None;
     }
-    let socket = address::parse(authority).inspect_err(|error| refuse(report, error));
+    let address = match (&*scheme, location) {
+        ("vm", "") => {
+            refuse(report, &"it has no name; write vm://NAME");
+            return None;
+        }
+        ("vm", name) => Ok(Address { host: name.to_owned(), port: 0 }),
+        _ => location.parse().inspect_err(|error| refuse(report, error)),
+    };
     // What looks like options may be the rest of a password with a `?` in it.
-    if socket == Err(AddressError::User) || (socket.is_err() && query.contains('@')) {
+    if address == Err(AddressError::User) || (address.is_err() && uri.text.contains('@')) {
         return None;
     }
-    let mut options = Options {
-        socket: socket.clone().unwrap_or_else(|_| ListenerSettings::new("", 0)),
-        wire: WireSettings::default(),
-        limits_frames: true,
+    let mut socket = ListenerSettings::new("", 0);
+    options.alias("transport.", "");
+    options.set("maximumConnections", &mut socket.max_connections, |it| {
+        it.integer(1..=i32::MAX as usize)
+    });
+    let (carrier, wire) = read_options(&mut options, &mut socket);
+    options.take("allowLinkStealing", |it| it.require(false, "is not supported yet"));
+    report_findings(uri, options, report);
+
+    socket.address = address.ok()?;
+    let name = match carrier {
+        Carrier::InProcess => format!("vm://{location}"),
+        _ => format!("{scheme}://{}", socket.address),
     };
-    read_options(uri, query, &mut options, report);
-    if !options.limits_frames {
-        options.wire.max_frame_bytes = MAX_FRAME_BYTES;
-    }
-    let name = format!("{scheme}://{}", address::display(&socket.ok()?));
-    Some(Listener { name, scheme, socket: options.socket, wire: options.wire })
+    Some(Listener { name, scheme, socket, wire, carrier })
 }
 
-fn read_options(uri: &Setting, query: &str, options: &mut Options, report: &mut Report) {
-    let mut seen = Vec::new();
-    let mut searched_to = uri.spelling.find('?').unwrap_or(0);
-    // `&amp;` is left over when a URI is copied from XML into TOML.
-    for option in query.replace("&amp;", "&").split(['&', ';']).map(str::trim) {
-        if option.is_empty() {
-            continue;
+fn read_tcp(options: &mut Options, socket: &mut ListenerSettings) -> (Carrier, WireSettings) {
+    socket.read_tcp(options);
+    (Carrier::Tcp, WireSettings::read(options))
+}
+
+fn read_auto(options: &mut Options, socket: &mut ListenerSettings) -> (Carrier, WireSettings) {
+    options.alias("wireFormat.default.", "wireFormat.");
+    options.take("auto.protocols", |it| match it.text.trim() {
+        "" | "default" => Ok(()),
+        _ => {
+            Err(it.invalid("names other protocols, and only OpenWire is supported; write default"))
         }
-        let (name, value) = option.split_once('=').unwrap_or((option, ""));
-        let name = without_white_space(name);
-        // An option that came from a placeholder is not in the file, and gets the URI's place.
-        let at = uri.spelling[searched_to..].find(&name).map_or(uri.at, |distance| {
+    });
+    options.not_needed("maxConnectionThreadPoolSize", "detection takes no thread");
+    let mut time_limit = Some(DETECTION_TIME_LIMIT);
+    options.set("protocolDetectionTimeOut", &mut time_limit, |it| it.time_limit());
+    (Carrier::Auto { time_limit }, read_tcp(options, socket).1)
+}
+
+pub(crate) fn report_findings(uri: &Setting, options: Options, report: &mut Report) {
+    let mut searched_to = uri.spelling.find('?').unwrap_or(0);
+    // An option that came from a placeholder is not in the file, and gets the URI's place.
+    let place = |name: &str| {
+        uri.spelling[searched_to..].find(name).map_or(uri.at, |distance| {
             searched_to += distance + name.len();
             uri.at + searched_to - name.len()
-        });
-        if !option.contains('=') {
-            report.refuse(at, "a URI option has no value; write OPTION=VALUE");
-            continue;
-        }
-        let thing = format!("the URI option `{}`", shorten(&name));
-        if seen.contains(&name) {
-            report.refuse(at, format!("{thing} is given twice; keep one"));
-        } else if let Some(apply) = rules::decide(OPTIONS, &name, &thing, at, report) {
-            let setting = Setting { name: &name, text: value.trim(), at, spelling: value };
-            setting.apply(apply, options, report);
-        }
-        seen.push(name);
-    }
-}
-
-fn without_white_space(text: &str) -> String {
-    text.split_whitespace().collect()
-}
-
-fn cache_size(to: &mut Options, setting: &Setting, _: &mut Report) -> Result<(), String> {
-    to.wire.cache_size = match setting.text {
-        "0" => *WireSettings::CACHE_SIZES.end(),
-        _ => setting.integer(WireSettings::CACHE_SIZES)?,
+        })
     };
-    Ok(())
-}
-
-fn max_frame_size(to: &mut Options, setting: &Setting, report: &mut Report) -> Result<(), String> {
-    let bytes = setting.size(u64::from(*WireSettings::FRAME_SIZES.start())..=u64::MAX)?;
-    if bytes > MAX_FRAME_BYTES.into() {
-        let most = display_size(MAX_FRAME_BYTES.into());
-        report.notice(setting.at, format!("`{}` is lowered to the maximum, {most}", setting.name));
-    }
-    to.wire.max_frame_bytes = bytes.min(MAX_FRAME_BYTES.into()) as u32;
-    Ok(())
-}
-
-fn max_frame_size_enabled(
-    to: &mut Options,
-    setting: &Setting,
-    report: &mut Report,
-) -> Result<(), String> {
-    to.limits_frames = setting.boolean()?;
-    if !to.limits_frames {
-        let (name, most) = (setting.name, display_size(MAX_FRAME_BYTES.into()));
-        report.notice(setting.at, format!("`{name}` is false, but frames are limited to {most}"));
-    }
-    Ok(())
-}
-
-/// Classic treats a negative time as 0, and people write -1 for "off".
-fn milliseconds(setting: &Setting) -> Result<u64, String> {
-    match setting.text.parse::<i64>() {
-        Ok(..0) => Ok(0),
-        _ => setting.integer(0..=JAVA_INT_MAX.into()),
+    let places: Vec<usize> = options.names().map(place).collect();
+    for finding in options.finish() {
+        if finding.is_refusal {
+            report.refuse(places[finding.index], finding.message);
+        } else {
+            report.notice(places[finding.index], finding.message);
+        }
     }
 }

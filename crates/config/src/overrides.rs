@@ -4,8 +4,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use ferrymq_transport::ListenerSettings;
-
-use crate::address::{self, AddressError};
+use ferrymq_uri::AddressError;
 
 #[derive(Debug, Clone, Default)]
 pub struct Overrides {
@@ -28,7 +27,7 @@ impl FromStr for AdminFlag {
     fn from_str(text: &str) -> Result<Self, AddressError> {
         match text.trim() {
             off if off.eq_ignore_ascii_case("off") => Ok(Self::Off),
-            address => address::parse(address).map(Self::Address),
+            address => Ok(Self::Address(ListenerSettings::on(address.parse()?))),
         }
     }
 }

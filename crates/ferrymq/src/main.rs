@@ -2,6 +2,7 @@
 
 mod data;
 mod destinations_file;
+mod listening;
 mod run;
 
 use std::path::PathBuf;

@@ -9,7 +9,7 @@ use ferrymq_admin::Health;
 use ferrymq_broker::{Broker, PluginSettings, Premises};
 use ferrymq_config::{Config, ConfigError, Overrides, StoreConfig};
 use ferrymq_message::Format;
-use ferrymq_openwire::{Endpoint, OpenWireFormat, OpenWireSession, start_advisories};
+use ferrymq_openwire::{OpenWireFormat, start_advisories};
 use ferrymq_store::{Journal, MemoryStore, Store, StoreError};
 use ferrymq_transport::{ListenError, Listener, Workers};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -19,6 +19,7 @@ use tokio::task::JoinSet;
 use tracing::{info, warn};
 
 use crate::destinations_file::{DestinationsFile, Unreadable};
+use crate::listening::Bound;
 
 const FORMATS: &[&dyn Format] = &[&OpenWireFormat];
 /// For the store and the admin port. Clients must not take them: a store that cannot open a file halts.
@@ -136,16 +137,10 @@ fn listen(
     broker: &Arc<Broker>,
     workers: &Arc<Workers>,
 ) -> Result<JoinSet<()>, RunError> {
-    let sockets = config.listeners.iter().map(|listener| Listener::bind(&listener.socket));
-    let sockets: Vec<Listener> = sockets.collect::<Result<_, _>>()?;
+    let sockets: Vec<Bound> = config.listeners.iter().map(Bound::new).collect::<Result<_, _>>()?;
     let admin = config.admin.as_ref().map(Listener::bind).transpose().map_err(RunError::Admin)?;
 
-    let urls = config
-        .listeners
-        .iter()
-        .zip(&sockets)
-        .map(|(it, socket)| format!("{}://{}", it.scheme, socket.address()));
-    let urls: Vec<String> = urls.collect();
+    let urls: Vec<String> = sockets.iter().map(Bound::url).collect();
     start_advisories(broker, &urls[0]);
     let data_directory =
         config.data_directory.canonicalize().unwrap_or(config.data_directory.clone());
@@ -156,12 +151,8 @@ fn listen(
 
     let mut tasks = JoinSet::new();
     workers.spawn(keep_time(Arc::clone(broker)));
-    for ((listener, socket), url) in config.listeners.iter().zip(sockets).zip(urls) {
-        info!("listening on {url} for OpenWire");
-        let (broker, settings) = (Arc::clone(broker), listener.wire.clone());
-        let endpoint = Arc::new(Endpoint { broker, settings, url });
-        let new_session = move |peer| OpenWireSession::new(Arc::clone(&endpoint), peer);
-        tasks.spawn(socket.serve(Arc::clone(workers), new_session));
+    for socket in sockets {
+        socket.serve(broker, workers, &mut tasks);
     }
     if let Some(admin) = admin {
         info!("health check at http://{}/healthz", admin.address());

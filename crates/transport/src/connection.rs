@@ -3,7 +3,6 @@
 
 use std::future::poll_fn;
 use std::io::{self, IoSlice};
-use std::net::SocketAddr;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
@@ -12,7 +11,7 @@ use bytes::{Buf, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
 use tokio::time::Sleep;
 
-use crate::{Now, Output, Session, Status, buffers, pacing};
+use crate::{Now, Output, Peer, Session, Status, buffers, pacing};
 
 const MAX_WRITE_SLICES: usize = 64;
 /// How long a closing connection may take to write its last bytes.
@@ -20,7 +19,7 @@ const LINGER: Duration = Duration::from_secs(2);
 
 struct Connection<T> {
     stream: T,
-    peer: SocketAddr,
+    peer: Peer,
     input: BytesMut,
     output: Output,
     has_input_ended: bool,
@@ -32,7 +31,7 @@ struct Connection<T> {
     timer: Pin<Box<Sleep>>,
 }
 
-pub(crate) async fn serve<T, S>(stream: T, peer: SocketAddr, mut session: S)
+pub(crate) async fn serve<T, S>(stream: T, peer: Peer, mut session: S)
 where
     T: AsyncRead + AsyncWrite + Unpin,
     S: Session,

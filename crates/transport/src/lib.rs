@@ -1,4 +1,4 @@
-//! Listeners, I/O threads and the one connection loop. Internal: its API may change in any
+//! Listening, dialling, I/O threads and the one connection loop. Internal: its API may change in any
 //! release.
 //!
 //! A protocol plugs in as a [`Session`]. This crate moves its bytes and keeps its time, and
@@ -6,15 +6,23 @@
 
 mod buffers;
 mod connection;
+mod detecting;
+mod entrance;
 mod listener;
 mod output;
 mod pacing;
 mod session;
 mod settings;
+mod stream;
+mod tcp;
 mod workers;
 
-pub use listener::{ListenError, Listener};
+pub use detecting::Detecting;
+pub use entrance::{Entrance, Peer, Service};
+pub use listener::{ListenError, Listener, local_address};
 pub use output::Output;
 pub use session::{Now, Received, Session, Status};
-pub use settings::ListenerSettings;
+pub use settings::{ListenerSettings, SocketSettings};
+pub use stream::{BoxStream, Stream, Tap, pipe, tap};
+pub use tcp::{dial, resolve};
 pub use workers::Workers;

@@ -2,24 +2,28 @@
 
 use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
-use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use ferrymq_uri::Address;
+use tokio::net::TcpListener;
 
-use crate::{ListenerSettings, Session, Workers, connection};
+use crate::entrance::Arrival;
+use crate::{Entrance, ListenerSettings, Peer, tcp};
 
-const BACKLOG: u32 = 4096;
 /// Accepting mostly fails for want of file descriptors, and then fails again at once.
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
-const WARNING_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(Debug, thiserror::Error)]
-#[error("cannot listen on {host}:{port}: {cause}; {}", advice(cause))]
+#[error("cannot listen on {address}: {cause}; {}", advice(cause))]
 pub struct ListenError {
-    host: String,
-    port: u16,
+    address: Address,
     cause: io::Error,
+}
+
+impl ListenError {
+    pub fn new(settings: &ListenerSettings, cause: io::Error) -> Self {
+        Self { address: settings.address.clone(), cause }
+    }
 }
 
 fn advice(cause: &io::Error) -> &'static str {
@@ -30,35 +34,18 @@ fn advice(cause: &io::Error) -> &'static str {
     }
 }
 
-/// Counts open connections, each of which holds a clone of `taken`.
-pub(crate) struct Seats {
-    taken: Arc<()>,
-    count: usize,
-}
-
-impl Seats {
-    pub fn new(count: usize) -> Self {
-        Self { taken: Arc::default(), count }
-    }
-
-    fn are_all_taken(&self) -> bool {
-        Arc::strong_count(&self.taken) > self.count
-    }
-}
-
 pub struct Listener {
     socket: TcpListener,
     address: SocketAddr,
-    max_connections: usize,
+    write_time_limit: Option<Duration>,
 }
 
 impl Listener {
     /// Must be called inside a tokio runtime. It blocks while it resolves a host name.
     pub fn bind(settings: &ListenerSettings) -> Result<Self, ListenError> {
-        let ListenerSettings { host, port, max_connections } = settings.clone();
-        let bound = bind(&host, port).and_then(|socket| Ok((socket.local_addr()?, socket)));
-        let (address, socket) = bound.map_err(|cause| ListenError { host, port, cause })?;
-        Ok(Self { socket, address, max_connections })
+        let bound = bind(settings).and_then(|socket| Ok((socket.local_addr()?, socket)));
+        let (address, socket) = bound.map_err(|cause| ListenError::new(settings, cause))?;
+        Ok(Self { socket, address, write_time_limit: settings.socket.write_time_limit })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -71,38 +58,18 @@ impl Listener {
     }
 
     /// Accepts until the future is dropped.
-    pub async fn serve<S: Session>(
-        self,
-        workers: Arc<Workers>,
-        new_session: impl Fn(SocketAddr) -> S,
-    ) {
-        let seats = Seats::new(self.max_connections);
-        let mut warned_at: Option<Instant> = None;
-        let mut warn = |problem: String| {
-            if warned_at.is_none_or(|at| at.elapsed() >= WARNING_INTERVAL) {
-                warned_at = Some(Instant::now());
-                tracing::warn!("the listener on {} {problem}", self.address);
-            }
-        };
+    pub async fn serve(self, entrance: Entrance) {
         loop {
             match self.socket.accept().await.and_then(|(it, peer)| Ok((it.into_std()?, peer))) {
-                Ok((_, peer)) if seats.are_all_taken() => warn(format!(
-                    "refused a connection from {peer}: it already has {}, which is its maximum; \
-                     close connections, or raise maximumConnections",
-                    self.max_connections
-                )),
-                Ok((_, peer)) if workers.seats.are_all_taken() => warn(format!(
-                    "refused a connection from {peer}: the broker already has {}, which is all \
-                     that its open-file limit leaves room for; raise that limit (ulimit -Hn)",
-                    workers.seats.count
-                )),
                 Ok((stream, peer)) => {
-                    let held = [&seats, &workers.seats].map(|seats| Arc::clone(&seats.taken));
-                    workers.spawn(serve(stream, peer, new_session(peer), held));
+                    let arrival = Arrival::Tcp(stream, self.write_time_limit);
+                    entrance.let_in(arrival, Peer::Socket(peer));
                 }
                 Err(cause) if cause.kind() == io::ErrorKind::ConnectionAborted => {}
                 Err(cause) => {
-                    warn(format!("cannot accept: {cause}; check the open-file limit (ulimit -n)"));
+                    entrance.warn(format_args!(
+                        "cannot accept: {cause}; check the open-file limit (ulimit -n)"
+                    ));
                     tokio::time::sleep(ACCEPT_RETRY).await;
                 }
             }
@@ -110,26 +77,16 @@ impl Listener {
     }
 }
 
-async fn serve(
-    stream: std::net::TcpStream,
-    peer: SocketAddr,
-    session: impl Session,
-    _seats: [Arc<()>; 2],
-) {
-    // Writes are batched already, and Nagle's algorithm would only delay them.
-    match stream.set_nodelay(true).and_then(|()| TcpStream::from_std(stream)) {
-        Ok(stream) => connection::serve(stream, peer, session).await,
-        Err(cause) => tracing::warn!("cannot serve the connection from {peer}: {cause}"),
-    }
+/// It blocks while it resolves a host name.
+pub fn local_address(Address { host, port }: &Address) -> io::Result<SocketAddr> {
+    // Java clients try a name's IPv4 address first.
+    let address = (&**host, *port).to_socket_addrs()?.min_by_key(SocketAddr::is_ipv6);
+    address.ok_or_else(|| io::Error::other("the name has no address"))
 }
 
-fn bind(host: &str, port: u16) -> io::Result<TcpListener> {
-    // Java clients try a name's IPv4 address first.
-    let address = (host, port).to_socket_addrs()?.min_by_key(SocketAddr::is_ipv6);
-    let address = address.ok_or_else(|| io::Error::other("the name has no address"))?;
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    // A restart must not wait for the last run's connections to time out.
-    socket.set_reuseaddr(true)?;
+fn bind(settings: &ListenerSettings) -> io::Result<TcpListener> {
+    let address = local_address(&settings.address)?;
+    let socket = tcp::open(address, &settings.socket)?;
     socket.bind(address)?;
-    socket.listen(BACKLOG)
+    socket.listen(settings.backlog)
 }

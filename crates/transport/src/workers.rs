@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::oneshot;
 
-use crate::listener::Seats;
+use crate::entrance::Seats;
 use crate::pacing;
 
 /// How many turns busy connections take before the sockets are asked what else is ready.
@@ -42,7 +42,13 @@ impl Workers {
             let runtime = builder.build()?;
             runtimes.push(runtime.handle().clone());
             let (stop, stopped) = oneshot::channel();
-            let run = move || drop(runtime.block_on(stopped));
+            // The owner's span says whose log lines these are, also while the tasks are dropped.
+            let span = tracing::Span::current();
+            let run = move || {
+                let _entered = span.enter();
+                drop(runtime.block_on(stopped));
+                drop(runtime);
+            };
             let thread = std::thread::Builder::new().name(format!("io-{index}")).spawn(run)?;
             threads.push((stop, thread));
         }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use crate::Environment;
 use crate::diagnostics::shorten;
-use crate::rules::nearest;
 use crate::store_directory::normalize;
+use ferrymq_uri::nearest;
 
 const MAX_EXPANDED_BYTES: usize = 64 << 10;
 

@@ -1,6 +1,6 @@
 //! From a byte offset to a line, a column and an excerpt.
 
-use super::safe_text::{escape, may_hold_secret};
+use ferrymq_uri::safe_text::{escape, may_hold_secret};
 
 /// How many characters of a long line are shown on each side of the place.
 const EXCERPT_REACH: usize = 100;

@@ -1,13 +1,12 @@
 //! Collects problems and notices while a file is read, and words them with their places.
 
 mod lines;
-mod safe_text;
 
 use std::path::Path;
 
+use ferrymq_uri::safe_text::escape;
+pub(crate) use ferrymq_uri::safe_text::{quote, shorten};
 use lines::Lines;
-use safe_text::escape;
-pub(crate) use safe_text::{quote, shorten};
 
 use crate::{Config, Loaded};
 

@@ -23,7 +23,7 @@ use ferrymq_broker::BrokerSettings;
 use ferrymq_store::{JournalSettings, SyncPolicy};
 
 use crate::machine::Machine;
-use crate::{Config, ConfigError, Loaded, Overrides, StoreConfig, address, load, load_in};
+use crate::{Config, ConfigError, Loaded, Overrides, StoreConfig, load, load_in};
 
 const SAMPLE_XML: &str = include_str!("activemq.xml");
 const SAMPLE_TOML: &str = include_str!("ferrymq.toml");
@@ -138,7 +138,7 @@ fn check(case: Case, expected: &[&str]) {
 }
 
 fn describe(config: &Config) -> Vec<String> {
-    let admin = config.admin.as_ref().map_or("off".to_owned(), address::display);
+    let admin = config.admin.as_ref().map_or("off".to_owned(), |it| it.address.to_string());
     let mut lines = vec![
         format!("name {}", config.broker.name),
         format!("limit {}.", config.broker.memory_limit_bytes),
@@ -162,11 +162,14 @@ fn describe(config: &Config) -> Vec<String> {
         }
     }
     for listener in &config.listeners {
-        let (socket, name) = (address::display(&listener.socket), &listener.name);
+        let (socket, name) = (&listener.socket.address, &listener.name);
         lines.push(format!("listener {}://{socket} named {name}", listener.scheme));
         lines.push(format!("max_connections {}.", listener.socket.max_connections));
-        let wire = format!("{:#?}", listener.wire);
-        lines.extend(wire.lines().map(|field| field.trim().to_owned()));
+        lines.push(format!("backlog {}.", listener.socket.backlog));
+        lines.push(format!("carrier {:?}", listener.carrier));
+        let fields = format!("{:?}", (&listener.wire, &listener.socket.socket));
+        let fields = fields.replace(" }", ",").replace("{ ", ", ").replace(", ", ",\n");
+        lines.extend(fields.lines().map(|field| field.trim().to_owned()));
     }
     lines
 }

@@ -27,6 +27,21 @@ fn options_are_applied() {
             "wireFormat.sizePrefixDisabled=false &amp;\n maximumConnections = 7&",
             "max_connections 7.",
         ),
+        ("trace=true", "trace: true"),
+        ("transport.trace=true", "trace: true"),
+        ("backlog=9", "backlog 9."),
+        ("transport.keepAlive=true", "keep_alive: true"),
+        ("transport.tcpNoDelay=false", "no_delay: false"),
+        ("transport.soWriteTimeout=1500", "write_time_limit: Some(1.5s)"),
+        ("transport.receiveBufferSize=65536", "receive_buffer_bytes: Some(65536)"),
+        ("transport.soLinger=0", "resets_on_close: true"),
+        ("transport.diffServ=AF21", "traffic_class: Some(72)"),
+        ("trafficClass=16", "traffic_class: Some(16)"),
+        ("transport.useInactivityMonitor=false", "max_inactivity_ms: 0,"),
+        ("transport.useKeepAlive=false", "sends_keep_alives: false"),
+        ("transport.connectAttemptTimeout=5", "handshake_ms: Some(5)"),
+        ("minmumWireFormatVersion=9", "min_version: 9"),
+        ("transport.soTimeout=5", "notice … is not needed"),
         ("transport.closeAsync=false", "notice … `transport.closeAsync` is not needed"),
     ] {
         check(options(query), &[expected]);
@@ -51,7 +66,11 @@ fn wrong_options_are_refused_at_their_place() {
         ("maxFrameSize=2048", "did you mean `wireFormat.maxFrameSize`?"),
         ("wireFormat.maxInactivityDurationInitialDelay=1", "DurationInitalDelay`?"),
         ("wireFormat.colour=red", "is not known; remove it"),
-        ("trace=true", "is not supported yet"),
+        ("allowLinkStealing=true", "is not supported yet"),
+        ("transport.soWriteTimout=1", "did you mean `transport.soWriteTimeout`?"),
+        ("diffServ=AF99", "is not a class of service"),
+        ("trafficClass=256", "from 0 to 255"),
+        ("auto.protocols=default", "is not known"),
         ("wireFormat.sizePrefixDisabled=true", "set it to false"),
         ("wireFormat.version=13", "from 1 to 12"),
         ("wireFormat.cacheSize=99", "from 100 to 16383"),
@@ -84,4 +103,26 @@ fn addresses_are_checked() {
     ] {
         check(listener(uri), &[&format!("refused … {expected}")]);
     }
+}
+
+#[test]
+fn the_scheme_chooses_the_carrier() {
+    let auto = "auto+nio://localhost:1?protocolDetectionTimeOut=7&auto.protocols=default\
+                &wireFormat.default.version=9";
+    check(listener(auto), &["listener auto+nio:", "carrier Auto … 7ms", "version: 9"]);
+    check(listener("vm://orders"), &["listener vm://orders", "carrier InProcess"]);
+    for (uri, expected) in [
+        ("auto://a:1?auto.protocols=default,stomp", "only OpenWire is supported"),
+        ("vm://", "has no name"),
+        ("vm://a?trafficClass=1", "is not known"),
+    ] {
+        check(listener(uri), &[&format!("refused … {expected}")]);
+    }
+}
+
+#[test]
+fn udp_and_tcp_can_share_a_port() {
+    let both = "[[listener]]\nuri = 'tcp://localhost:1'\n[[listener]]\nuri = 'udp://localhost:1'";
+    assert_eq!(loaded(toml(both)).config.listeners.len(), 2);
+    check(toml(&both.replace("udp", "http")), &["refused … needs the same address"]);
 }

@@ -9,14 +9,18 @@ mod advisories;
 pub mod codec;
 pub mod envelope;
 mod format;
+mod liveness;
 mod naming;
 #[cfg(feature = "session")]
 mod session;
 mod settings;
+mod trace;
 
 #[cfg(feature = "session")]
 pub use advisories::start_advisories;
 pub use format::OpenWireFormat;
+pub use liveness::{Liveness, Silence};
 #[cfg(feature = "session")]
 pub use session::{Endpoint, Fault, OpenWireSession};
 pub use settings::WireSettings;
+pub use trace::Tracer;

@@ -34,4 +34,7 @@ pub enum DecodeError {
 
     #[error("it offers the marshal cache size {0}, and the least is 2")]
     CacheTooSmall(i64),
+
+    #[error("it offers OpenWire version {version}, and minmumWireFormatVersion is {least}")]
+    VersionTooOld { version: u8, least: u8 },
 }

@@ -4,7 +4,10 @@ use bytes::{Buf, Bytes, BytesMut};
 use ferrymq_transport::Output;
 
 use super::cache::IncomingCache;
-use super::{DecodeError, Format, Head, MessageDispatch, MessageKind, Reader, Structure, Writer};
+use super::{
+    Command, DecodeError, Format, Head, MessageDispatch, MessageKind, Reader, Structure,
+    WireMessage, Writer,
+};
 
 /// Java reads the length as a signed number.
 const MAX_FRAME_BYTES: u32 = i32::MAX as u32;
@@ -65,7 +68,12 @@ impl Decoder {
 
     /// The next frame up to its content, if it is a message and `input` reaches that far.
     pub fn head(&self, input: &[u8]) -> Option<Head> {
-        Head::find(input, self.format)
+        Head::find::<Box<WireMessage>>(input, self.format)
+    }
+
+    /// Likewise, and also for a command that holds a message.
+    pub fn head_of_any(&self, input: &[u8]) -> Option<Head> {
+        Head::find::<Command>(input, self.format)
     }
 
     /// Reads what [`Encoder::standalone`] wrote. The result shares `bytes`.

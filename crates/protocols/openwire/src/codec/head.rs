@@ -3,7 +3,7 @@
 use bytes::BytesMut;
 
 use super::framing::LENGTH_BYTES;
-use super::{Format, Reader, declared_length};
+use super::{Format, Reader, Structure, declared_length};
 
 /// A message's frame up to its content, changed to say that the content is empty.
 pub struct Head {
@@ -13,11 +13,11 @@ pub struct Head {
 
 impl Head {
     /// `None` also for a frame that is malformed, which is found out when it is read whole.
-    pub(super) fn find(input: &[u8], format: Format) -> Option<Self> {
+    pub(super) fn find<T: Structure>(input: &[u8], format: Format) -> Option<Self> {
         let length = declared_length(input)?;
         let frame = &input[LENGTH_BYTES..];
         let frame = frame.get(..length as usize).unwrap_or(frame);
-        let (offset, content_bytes) = Reader::find_content(frame, format)?;
+        let (offset, content_bytes) = Reader::find_content::<T>(frame, format)?;
         let shortened = length.checked_sub(content_bytes).filter(|it| *it as usize >= offset)?;
 
         let mut bytes = BytesMut::from(&input[..LENGTH_BYTES + offset]);

@@ -77,6 +77,9 @@ impl WireFormatInfo {
             ..=0 => own.version,
             version => version.min(own.version.into()) as u8,
         };
+        if version < own.min_version {
+            return Err(DecodeError::VersionTooOld { version, least: own.min_version });
+        }
         let cache_size = match number(CACHE_SIZE).min(own.cache_size.into()) {
             _ if !(own.cache && is_on(CACHE)) => 0,
             0 => *WireSettings::CACHE_SIZES.end(),

@@ -6,7 +6,6 @@ use bytes::Bytes;
 use super::cache::IncomingCache;
 use super::{
     Cacheable, CommandHeader, DecodeError, Format, MessageKind, Structure, Text, Throwable,
-    WireMessage,
 };
 
 const MAX_DEPTH: u8 = 12;
@@ -42,11 +41,11 @@ impl<'a> Reader<'a> {
     }
 
     /// Where the content of a message starts, and its length, if `start` reaches that far.
-    pub(super) fn find_content(start: &[u8], format: Format) -> Option<(usize, u32)> {
+    pub(super) fn find_content<T: Structure>(start: &[u8], format: Format) -> Option<(usize, u32)> {
         // The frame is read again later, and only then may change the connection's cache.
         let cache = &mut IncomingCache::new(format.cache_size);
         let mut reader = Reader { seeks_content: true, ..Reader::new(start, None, format, cache) };
-        let _cut_short = reader.frame::<Box<WireMessage>>();
+        let _cut_short = reader.frame::<T>();
         Some((start.len() - reader.rest.len(), reader.content_bytes?))
     }
 

@@ -14,11 +14,12 @@ use super::conversation::{Answer, Conversation, Turn};
 use super::refusal::{Failure, Refusal};
 use super::subscribing::PrefetchRule;
 use super::window::{Identity, Unsettled, Window};
-use super::{Fault, fan_out, liveness};
+use super::{Fault, fan_out};
 use crate::codec::{
     ConsumerControl, ConsumerId, ConsumerInfo, DestinationKind, MessageAck, MessageDispatch,
     MessagePull, WireDestination,
 };
+use crate::liveness;
 
 pub(super) type Handle = ferrymq_broker::ConsumerId;
 

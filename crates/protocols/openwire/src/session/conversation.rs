@@ -1,19 +1,17 @@
 //! A connection after its handshake: takes each frame and notice to the part that handles it.
 
-use std::net::SocketAddr;
 use std::task::Waker;
 use std::time::Instant;
 
 use bytes::BytesMut;
 use ferrymq_broker::{Client, Notice, Route, Ticket};
-use ferrymq_transport::{Now, Output, Received, Status};
+use ferrymq_transport::{Now, Output, Peer, Received, Status};
 use foldhash::HashMap;
 
 use super::connecting::Stage;
 use super::consuming::Consumers;
 use super::dismissing::Dismissed;
 use super::intake::Intake;
-use super::liveness::Liveness;
 use super::outbox::Outbox;
 use super::parking::Parking;
 use super::producing::Producers;
@@ -23,6 +21,7 @@ use super::transacting::Transactions;
 use super::uploading::Uploading;
 use super::xa::{VERDICT_TICKET, Verdicts};
 use super::{Endpoint, Fault};
+use crate::Liveness;
 use crate::codec::{
     Agreement, BrokerId, BrokerInfo, Command, CommandHeader, Decoder, KeepAliveInfo, Structure,
     WireDestination, declared_length,
@@ -72,7 +71,7 @@ pub(super) struct Conversation {
 impl Conversation {
     pub fn open(
         endpoint: &Endpoint,
-        peer: SocketAddr,
+        peer: Peer,
         agreement: &Agreement,
         now: Now,
         output: &mut Output,
@@ -104,7 +103,7 @@ impl Conversation {
             uploading: None,
             max_frame_bytes: endpoint.settings.max_frame_bytes,
             decoder: Decoder::new(agreement.format),
-            liveness: Liveness::start(agreement, now.instant),
+            liveness: Liveness::start(agreement, &endpoint.settings, now.instant),
             notices: Vec::new(),
         }
     }
@@ -316,8 +315,9 @@ impl Conversation {
             // The silence is the broker's own doing.
             liveness.heard(now);
         }
-        if liveness.check(now)? && self.outbox.is_idle(turn.output) {
-            self.outbox.send(&KeepAliveInfo::default(), turn.output);
+        let due = liveness.check(now).map_err(|silence| Fault::Inactive(silence.period_ms))?;
+        if let Some(keep_alive) = due.filter(|_| self.outbox.is_idle(turn.output)) {
+            self.outbox.send(&keep_alive, turn.output);
         }
         if !self.outbox.is_idle(turn.output) {
             liveness.spoke(now);

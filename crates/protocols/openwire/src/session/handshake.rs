@@ -23,9 +23,9 @@ const STRANGERS: [(&[&[u8]], &str, &str); 6] = [
     (&[b"\x10"], "MQTT", NOT_YET),
 ];
 
-/// `None` until the frame is whole. A stranger is known by its first five bytes.
-pub(super) fn read(input: &mut BytesMut, own: &WireSettings) -> Result<Option<Agreement>, Fault> {
-    let Some(length) = declared_length(input) else { return Ok(None) };
+/// Returns false while there are too few bytes to be sure. A stranger is known by its first five.
+pub(super) fn recognize(input: &[u8]) -> Result<bool, Fault> {
+    let Some(length) = declared_length(input) else { return Ok(false) };
     for (starts, protocol, advice) in STRANGERS {
         if starts.iter().any(|start| input.starts_with(start)) {
             return Err(Fault::OtherProtocol { protocol, advice });
@@ -39,6 +39,12 @@ pub(super) fn read(input: &mut BytesMut, own: &WireSettings) -> Result<Option<Ag
     if length > MAX_FIRST_FRAME_BYTES {
         return Err(Fault::EarlyFrameTooLarge { length, limit: MAX_FIRST_FRAME_BYTES });
     }
+    Ok(expected.next().is_none())
+}
+
+/// `None` until the frame is whole.
+pub(super) fn read(input: &mut BytesMut, own: &WireSettings) -> Result<Option<Agreement>, Fault> {
+    recognize(input)?;
     let peer: Option<WireFormatInfo> = Decoder::new(Format::STANDALONE).next(input)?;
     Ok(peer.map(|peer| peer.agree(own)).transpose()?)
 }

@@ -13,7 +13,6 @@ mod fan_out;
 mod fault;
 mod handshake;
 mod intake;
-mod liveness;
 mod outbox;
 mod parking;
 mod producing;
@@ -28,22 +27,18 @@ mod window;
 mod xa;
 
 use std::io;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::task::Waker;
 use std::time::Instant;
 
 use bytes::BytesMut;
 use ferrymq_broker::Broker;
-use ferrymq_transport::{Now, Output, Received, Session, Status};
+use ferrymq_transport::{Now, Output, Peer, Received, Session, Status};
 
-use crate::WireSettings;
 use crate::codec::{Encoder, Format, WireFormatInfo};
+use crate::{WireSettings, liveness};
 use conversation::Conversation;
 pub use fault::Fault;
-
-/// For a connector whose inactivity check is off.
-const DEFAULT_HANDSHAKE_MS: u64 = 30_000;
 
 /// What the connections of one connector share.
 pub struct Endpoint {
@@ -53,18 +48,9 @@ pub struct Endpoint {
     pub url: String,
 }
 
-impl Endpoint {
-    fn handshake_ms(&self) -> u64 {
-        match self.settings.max_inactivity_ms {
-            0 => DEFAULT_HANDSHAKE_MS,
-            limit_ms => limit_ms,
-        }
-    }
-}
-
 pub struct OpenWireSession {
     endpoint: Arc<Endpoint>,
-    peer: SocketAddr,
+    peer: Peer,
     phase: Phase,
 }
 
@@ -77,8 +63,13 @@ enum Phase {
 }
 
 impl OpenWireSession {
-    pub fn new(endpoint: Arc<Endpoint>, peer: SocketAddr) -> Self {
+    pub fn new(endpoint: Arc<Endpoint>, peer: Peer) -> Self {
         Self { endpoint, peer, phase: Phase::New }
+    }
+
+    /// Whether a connection's first bytes are known to be OpenWire. The error says what they are.
+    pub fn recognizes(first_bytes: &[u8]) -> Result<bool, Fault> {
+        handshake::recognize(first_bytes)
     }
 }
 
@@ -123,7 +114,7 @@ impl Session for OpenWireSession {
     }
 
     fn advance(&mut self, now: Now, waker: &Waker, output: &mut Output) -> Result<(), Fault> {
-        let handshake_ms = self.endpoint.handshake_ms();
+        let handshake_ms = self.endpoint.settings.handshake_limit_ms();
         match &mut self.phase {
             Phase::Open(conversation) => return conversation.advance(now, waker, output),
             Phase::New => {

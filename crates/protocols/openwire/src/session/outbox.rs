@@ -4,14 +4,13 @@
 //! frames wait behind it.
 
 use std::collections::VecDeque;
-use std::net::SocketAddr;
 use std::task::{Poll, Waker};
 use std::time::{Duration, Instant};
 
 use bytes::Buf;
 use ferrymq_broker::{BrokerError, Client, Download};
 use ferrymq_message::BlobRef;
-use ferrymq_transport::Output;
+use ferrymq_transport::{Output, Peer};
 
 use super::Fault;
 use super::refusal::Refusal;
@@ -33,19 +32,19 @@ struct Gap {
 pub(super) struct Outbox {
     gaps: VecDeque<Gap>,
     encoder: Encoder,
-    peer: SocketAddr,
+    peer: Peer,
     /// Since the output was last seen to move.
     answer_bytes: usize,
     logged_at: Option<Instant>,
 }
 
 impl Outbox {
-    pub fn new(format: Format, peer: SocketAddr) -> Self {
+    pub fn new(format: Format, peer: Peer) -> Self {
         let encoder = Encoder::new(format);
         Self { gaps: VecDeque::new(), encoder, peer, answer_bytes: 0, logged_at: None }
     }
 
-    pub fn peer(&self) -> SocketAddr {
+    pub fn peer(&self) -> Peer {
         self.peer
     }
 

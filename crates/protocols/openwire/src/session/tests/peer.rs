@@ -45,7 +45,10 @@ pub struct Peer {
 impl Peer {
     /// Has read the broker's offer, and said nothing.
     pub fn new(endpoint: &Arc<Endpoint>, now: Now) -> Self {
-        let mut session = OpenWireSession::new(Arc::clone(endpoint), ([127, 0, 0, 1], 1).into());
+        let mut session = OpenWireSession::new(
+            Arc::clone(endpoint),
+            ferrymq_transport::Peer::Socket(([127, 0, 0, 1], 1).into()),
+        );
         let (alarm, mut output) = (Arc::new(Alarm(false.into())), Output::default());
         session.advance(now, &Waker::from(Arc::clone(&alarm)), &mut output).unwrap();
         let offer = Decoder::new(Format::STANDALONE).next(&mut drain(&mut output));

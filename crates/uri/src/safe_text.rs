@@ -1,22 +1,22 @@
-//! Makes a file's text safe for a terminal or a log: short, printable and free of passwords.
+//! Makes a user's text safe for a terminal or a log: short, printable and free of passwords.
 
 const MAX_QUOTED_CHARS: usize = 80;
 const SECRET_WORDS: [&str; 6] = ["pass", "pwd", "secret", "token", "credential", "apikey"];
 
-/// Errs towards yes. A file that is refused may be malformed, so where a password begins and ends
+/// Errs towards yes. Text that is refused may be malformed, so where a password begins and ends
 /// cannot be known, and callers hide all of the text.
-pub(super) fn may_hold_secret(text: &str) -> bool {
+pub fn may_hold_secret(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
     let has_user_info = text.split_once(':').is_some_and(|(_, rest)| rest.contains('@'));
     has_user_info || SECRET_WORDS.iter().any(|word| text.contains(word))
 }
 
-/// A value from the file, for use in a message.
-pub(crate) fn quote(value: &str) -> String {
+/// A value, for use in a message.
+pub fn quote(value: &str) -> String {
     if may_hold_secret(value) { "`***`".to_owned() } else { format!("`{}`", shorten(value)) }
 }
 
-pub(crate) fn shorten(text: &str) -> String {
+pub fn shorten(text: &str) -> String {
     match text.char_indices().nth(MAX_QUOTED_CHARS) {
         Some((cut, _)) => format!("{}…", &text[..cut]),
         None => text.to_owned(),
@@ -24,7 +24,7 @@ pub(crate) fn shorten(text: &str) -> String {
 }
 
 /// Spells out control characters, and those that are invisible or reorder a line.
-pub(super) fn escape(text: &str) -> String {
+pub fn escape(text: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
     for c in text.chars() {
         let invisible = matches!(c, '\u{a0}' | '\u{ad}' | '\u{200b}'..='\u{200f}'

@@ -1,0 +1,113 @@
+//! A port on which the client speaks first, and its first bytes choose the session.
+
+use std::io;
+use std::task::Waker;
+use std::time::{Duration, Instant};
+
+use bytes::BytesMut;
+
+use crate::{Now, Output, Received, Session, Status};
+
+/// Gives `None` while the bytes do not tell yet. It must decide within a few of them.
+type Detect<S> = Box<dyn Fn(&[u8]) -> Result<Option<S>, <S as Session>::Fault> + Send>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum DetectionFault<F> {
+    #[error("{0}")]
+    Session(F),
+
+    #[error(
+        "it did not show its protocol within {} ms; check the client, or raise \
+         protocolDetectionTimeOut",
+        .0.as_millis()
+    )]
+    Silent(Duration),
+}
+
+pub struct Detecting<S: Session>(Phase<S>);
+
+enum Phase<S: Session> {
+    Waiting { detect: Detect<S>, time_limit: Option<Duration>, deadline: Option<Instant> },
+    Chosen(S),
+    Gone,
+}
+
+impl<S: Session> Detecting<S> {
+    pub fn new(
+        time_limit: Option<Duration>,
+        detect: impl Fn(&[u8]) -> Result<Option<S>, S::Fault> + Send + 'static,
+    ) -> Self {
+        Self(Phase::Waiting { detect: Box::new(detect), time_limit, deadline: None })
+    }
+
+    /// For a port with one protocol.
+    pub fn known(session: S) -> Self {
+        Self(Phase::Chosen(session))
+    }
+}
+
+impl<S: Session> Session for Detecting<S> {
+    type Fault = DetectionFault<S::Fault>;
+
+    fn receive(
+        &mut self,
+        now: Now,
+        input: &mut BytesMut,
+        output: &mut Output,
+    ) -> Result<Received, Self::Fault> {
+        if let Phase::Waiting { detect, .. } = &self.0
+            && let Some(mut session) = detect(input).map_err(DetectionFault::Session)?
+        {
+            // It gets the connection's waker later in this turn.
+            session.advance(now, Waker::noop(), output).map_err(DetectionFault::Session)?;
+            self.0 = Phase::Chosen(session);
+        }
+        let Phase::Chosen(session) = &mut self.0 else { return Ok(Received::default()) };
+        session.receive(now, input, output).map_err(DetectionFault::Session)
+    }
+
+    fn end_input(&mut self, unread: &[u8], cause: Option<io::Error>) -> Option<Self::Fault> {
+        let Phase::Chosen(session) = &mut self.0 else {
+            self.0 = Phase::Gone;
+            return None;
+        };
+        session.end_input(unread, cause).map(DetectionFault::Session)
+    }
+
+    fn advance(&mut self, now: Now, waker: &Waker, output: &mut Output) -> Result<(), Self::Fault> {
+        match &mut self.0 {
+            Phase::Chosen(it) => it.advance(now, waker, output).map_err(DetectionFault::Session),
+            Phase::Waiting { time_limit: Some(limit), deadline, .. } => {
+                let is_late = now.instant >= *deadline.get_or_insert(now.instant + *limit);
+                if is_late { Err(DetectionFault::Silent(*limit)) } else { Ok(()) }
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn status(&self) -> Status {
+        match &self.0 {
+            Phase::Waiting { .. } => Status::Reading,
+            Phase::Chosen(session) => session.status(),
+            Phase::Gone => Status::Finished,
+        }
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        match &self.0 {
+            Phase::Waiting { deadline, .. } => *deadline,
+            Phase::Chosen(session) => session.deadline(),
+            Phase::Gone => None,
+        }
+    }
+
+    fn needs_flush(&self) -> bool {
+        matches!(&self.0, Phase::Chosen(session) if session.needs_flush())
+    }
+
+    fn flush(&mut self) {
+        if let Phase::Chosen(session) = &mut self.0 {
+            session.flush();
+        }
+    }
+}
