@@ -18,12 +18,24 @@ pub struct Config {
     pub store: StoreConfig,
     /// The temporary store, which each start empties. There is none without a journal.
     pub spool: Option<JournalSettings>,
-    /// Never empty.
+    /// Only an embedded broker may have none.
     pub listeners: Vec<Listener>,
     /// `None` when the admin port is off.
     pub admin: Option<ListenerSettings>,
     /// `None` leaves the number to whoever starts the threads.
     pub io_threads: Option<usize>,
+    pub lifecycle: Lifecycle,
+}
+
+/// How the broker's start and stop bear on the process that it runs in.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Lifecycle {
+    /// Whether a start returns before the broker is ready.
+    pub starts_in_background: bool,
+    /// Whether SIGTERM and SIGINT stop the broker before they end the process.
+    pub stops_on_signal: bool,
+    /// The code with which the process exits once the broker has stopped.
+    pub exit_code: Option<u8>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -15,7 +15,9 @@ use crate::routing::RuleSwitches;
 use crate::setting::{Outcome, Placed, Setting};
 use crate::store_directory::StoreLocation;
 use crate::stores::{JournalDraft, SpoolDraft};
-use crate::{AdminFlag, Carrier, Config, Listener, Overrides, StoreConfig, address, listener_uri};
+use crate::{
+    AdminFlag, Carrier, Config, Lifecycle, Listener, Overrides, StoreConfig, address, listener_uri,
+};
 
 const MAX_LISTENERS: usize = 256;
 
@@ -34,6 +36,9 @@ pub(crate) struct Draft {
     pub admin: AdminFlag,
     pub admin_at: Place,
     pub io_threads: Option<usize>,
+    pub lifecycle: Lifecycle,
+    /// Where a file that needs a listener has none.
+    pub lacks_listener_at: Place,
     listeners: Vec<(Listener, Place)>,
     listener_names: Vec<String>,
 }
@@ -76,20 +81,11 @@ impl Draft {
             admin: AdminFlag::Address(ListenerSettings::new("127.0.0.1", 8161)),
             admin_at: None,
             io_threads: None,
+            lifecycle: Lifecycle::default(),
+            lacks_listener_at: None,
             listeners: Vec::new(),
             listener_names: Vec::new(),
         }
-    }
-
-    pub fn with_default_listener(default_data_directory: PathBuf, machine: Machine) -> Self {
-        let listener = Listener {
-            name: "openwire".to_owned(),
-            scheme: "tcp".to_owned(),
-            socket: ListenerSettings::new("localhost", 61616),
-            wire: WireSettings::default(),
-            carrier: Carrier::Tcp,
-        };
-        Self { listeners: vec![(listener, None)], ..Self::new(default_data_directory, machine) }
     }
 
     pub fn set_name(&mut self, setting: &Setting, name: &str) -> Result<(), String> {
@@ -99,6 +95,10 @@ impl Draft {
         }
         self.broker.name = name.to_owned();
         Ok(())
+    }
+
+    pub fn set_io_threads(&mut self, count: &Setting, _: &mut Report) -> Outcome {
+        count.integer(1..=256).map(|count| self.io_threads = Some(count))
     }
 
     /// Comes before the policies, which are checked against the limit.
@@ -148,6 +148,11 @@ impl Draft {
         Ok(())
     }
 
+    pub fn add_listener_uri(&mut self, uri: &Setting, report: &mut Report) -> Outcome {
+        let mut listener = ListenerDraft::default();
+        listener.set_uri(uri, report).map(|()| self.add_listener(listener, report))
+    }
+
     pub fn add_listener(&mut self, draft: ListenerDraft, report: &mut Report) {
         let Some(Placed { value: mut listener, at }) = draft.listener else { return };
         if self.listeners.len() == MAX_LISTENERS {
@@ -169,7 +174,14 @@ impl Draft {
         self.listeners.push((listener, Some(at)));
     }
 
-    pub fn finish(self, overrides: &Overrides, report: &mut Report) -> Config {
+    pub fn finish(mut self, overrides: &Overrides, report: &mut Report) -> Config {
+        overrides.apply(&mut self, report);
+        if overrides.is_embedded && self.admin_at.is_none() {
+            self.admin = AdminFlag::Off;
+        }
+        if !overrides.is_embedded && self.listeners.is_empty() {
+            self.add_default_listener(report);
+        }
         let admin = match overrides.admin.as_ref().unwrap_or(&self.admin) {
             AdminFlag::Off => None,
             AdminFlag::Address(socket) => Some(socket.clone()),
@@ -181,10 +193,12 @@ impl Draft {
         let data_flag = overrides.data.as_deref();
         let data_directory = self.location.data_directory(data_flag);
         let (store, spool) = if self.persistent {
-            let directory = self.location.journal_directory(&self.broker.name, data_flag, report);
+            let (name, is_classic) = (&self.broker.name, self.location.classic_layout);
+            let directory = self.location.journal_directory(name, data_flag, report);
             let journal = self.journal.finish(directory, data_flag, &self.fitter, report);
-            let spool =
-                self.spool.finish(&data_directory, data_flag, &journal, &self.fitter, report);
+            // As in Classic, brokers of different names can share a data directory.
+            let own = if is_classic { data_directory.join(name) } else { data_directory.clone() };
+            let spool = self.spool.finish(&own, data_flag, &journal, &self.fitter, report);
             (StoreConfig::Journal(journal), Some(spool))
         } else {
             (StoreConfig::Memory, None)
@@ -203,7 +217,25 @@ impl Draft {
             listeners,
             admin,
             io_threads: self.io_threads,
+            lifecycle: self.lifecycle,
         }
+    }
+
+    fn add_default_listener(&mut self, report: &mut Report) {
+        if let Some(at) = self.lacks_listener_at {
+            let problem = "<broker> has no connector, so no client could reach it; add \
+                           <transportConnector uri=\"tcp://localhost:61616\"/> in \
+                           <transportConnectors>";
+            report.refuse(at, problem);
+        }
+        let listener = Listener {
+            name: "openwire".to_owned(),
+            scheme: "tcp".to_owned(),
+            socket: ListenerSettings::new("localhost", 61616),
+            wire: WireSettings::default(),
+            carrier: Carrier::Tcp,
+        };
+        self.listeners.push((listener, None));
     }
 
     fn clash_with(&self, socket: &ListenerSettings, is_udp: bool) -> Option<(String, Place)> {

@@ -34,7 +34,7 @@ mod text;
 use std::ffi::OsString;
 use std::path::Path;
 
-pub use config::{Carrier, Config, Listener, StoreConfig};
+pub use config::{Carrier, Config, Lifecycle, Listener, StoreConfig};
 pub use diagnostics::ConfigError;
 use diagnostics::Report;
 use draft::Draft;
@@ -58,6 +58,14 @@ pub fn load(file: Option<&Path>, overrides: &Overrides) -> Result<Loaded, Config
     load_in(&|name| std::env::var_os(name), Machine::this_one(), file, overrides)
 }
 
+/// Reads `broker:(CONNECTOR,…)/NAME?ATTRIBUTE=VALUE`, whose attributes are those of `<broker>`.
+pub fn load_uri(uri: &str, overrides: &Overrides) -> Result<Loaded, ConfigError> {
+    let mut report = Report::default();
+    let draft = classic::read_uri(uri, Machine::this_one(), &mut report);
+    let config = draft.map(|draft| draft.finish(overrides, &mut report));
+    report.conclude(None, "", config)
+}
+
 fn load_in(
     environment: Environment,
     machine: Machine,
@@ -66,7 +74,7 @@ fn load_in(
 ) -> Result<Loaded, ConfigError> {
     let mut report = Report::default();
     let Some(file) = file else {
-        let draft = Draft::with_default_listener("data".into(), machine);
+        let draft = Draft::new("data".into(), machine);
         let config = draft.finish(overrides, &mut report);
         return report.conclude(None, "", Some(config));
     };

@@ -111,10 +111,13 @@ pub(crate) fn report_findings(uri: &Setting, options: Options, report: &mut Repo
     let mut searched_to = uri.spelling.find('?').unwrap_or(0);
     // An option that came from a placeholder is not in the file, and gets the URI's place.
     let place = |name: &str| {
-        uri.spelling[searched_to..].find(name).map_or(uri.at, |distance| {
-            searched_to += distance + name.len();
-            uri.at + searched_to - name.len()
-        })
+        uri.spelling[searched_to..].find(name).filter(|_| !name.is_empty()).map_or(
+            uri.at,
+            |distance| {
+                searched_to += distance + name.len();
+                uri.at + searched_to - name.len()
+            },
+        )
     };
     let places: Vec<usize> = options.names().map(place).collect();
     for finding in options.finish() {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use ferrymq_uri::Value;
 pub(crate) use ferrymq_uri::display_size;
 
-use crate::diagnostics::Report;
+use crate::diagnostics::{NOWHERE, Report};
 
 /// Puts a setting into `Target`.
 pub(crate) type Apply<Target> = fn(&mut Target, &Setting, &mut Report) -> Outcome;
@@ -33,7 +33,12 @@ pub(crate) struct Placed<T> {
     pub at: usize,
 }
 
-impl Setting<'_> {
+impl<'a> Setting<'a> {
+    /// One that stands in no file.
+    pub fn given(name: &'a str, text: &'a str) -> Self {
+        Self { name, text, at: NOWHERE, spelling: "" }
+    }
+
     pub fn apply<T>(&self, apply: Apply<T>, target: &mut T, report: &mut Report) {
         let outcome = if self.text.contains(char::REPLACEMENT_CHARACTER) {
             Err(self.invalid("has bytes that are invalid in the file's encoding; save it as UTF-8"))

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::path::{Component, Path, PathBuf};
 
-use crate::diagnostics::{Place, Report};
+use crate::diagnostics::{NOWHERE, Place, Report};
 use crate::setting::Placed;
 
 /// The journal has a directory of its own, so that it never touches a file that it did not write.
@@ -61,7 +61,7 @@ impl StoreLocation {
         let others = self.activemq_store.into_iter().chain(self.activemq_scheduler);
         suspects.extend(others.map(|other| (other.value, Some(other.at))));
 
-        if data_flag.is_some() && !is_within(&store, &data) {
+        if data_flag.is_some() && store_at != Some(NOWHERE) && !is_within(&store, &data) {
             let (named, flag) = (store.display(), data.display());
             let notice = format!("the store directory {named} is not used: --data {flag} wins");
             report.notice(store_at, notice);

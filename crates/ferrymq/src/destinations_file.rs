@@ -56,7 +56,9 @@ impl DestinationsFile {
         broker.add_observer(Box::new(Changes(change)));
         let (file, broker) = (path.to_owned(), Arc::clone(broker));
         let writer = thread::Builder::new().name("destinations".into());
-        let writer = writer.spawn(move || keep_up(&file, &broker, &changed, &stopped));
+        let span = tracing::Span::current();
+        let writer =
+            writer.spawn(move || span.in_scope(|| keep_up(&file, &broker, &changed, &stopped)));
         Ok(Self { stop, writer: Some(writer.map_err(|cause| failed(cause.to_string()))?) })
     }
 }

@@ -12,9 +12,11 @@ use ferrymq_udp::UdpListener;
 use tokio::task::JoinSet;
 use tracing::info;
 
+use crate::Connector;
+
 /// A listener that has its port, and accepts nobody yet.
 pub(crate) struct Bound<'a> {
-    pub listener: &'a Listener,
+    listener: &'a Listener,
     socket: Socket,
 }
 
@@ -39,7 +41,7 @@ impl<'a> Bound<'a> {
         Ok(Self { listener, socket })
     }
 
-    pub fn address(&self) -> Option<SocketAddr> {
+    fn address(&self) -> Option<SocketAddr> {
         match &self.socket {
             Socket::Tcp(socket) => Some(socket.address()),
             Socket::Udp(socket) => Some(socket.address()),
@@ -53,6 +55,10 @@ impl<'a> Bound<'a> {
             Some(address) => format!("{}://{address}", self.listener.scheme),
             None => format!("vm://{}", self.listener.socket.address.host),
         }
+    }
+
+    pub fn connector(&self) -> Connector {
+        Connector { name: self.listener.name.clone(), url: self.url(), address: self.address() }
     }
 
     pub fn serve(

@@ -1,5 +1,6 @@
 //! The one interface between the broker and whatever keeps its messages.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -67,6 +68,9 @@ pub trait Store: Send + Sync {
     /// Reads up to `max_rows` rows in key order, likewise.
     fn scan(&self, table: TableId, from_key: Bytes, max_rows: usize, reply: Reply<Vec<Row>>);
 
+    /// What each queue holds, likewise. An empty queue is left out, and a deleted one may not be.
+    fn queue_sizes(&self, reply: Reply<BTreeMap<QueueId, QueueSize>>);
+
     /// What counts against its limit, and that limit.
     fn usage_bytes(&self) -> (u64, Option<u64>);
 
@@ -112,6 +116,13 @@ pub struct Backlog {
     pub until: Position,
     pub count: u64,
     pub earliest_expiry: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct QueueSize {
+    pub count: u64,
+    /// A body that several queues hold counts for each.
+    pub size_bytes: u64,
 }
 
 /// Asks for entries of `from`'s priority. The first is returned whatever its size.

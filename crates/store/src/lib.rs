@@ -18,8 +18,8 @@ pub mod suite;
 
 pub use error::StoreError;
 pub use interface::{
-    Backlog, BacklogQuery, Confirm, Fate, Fullness, MessageTest, OnTermLost, Page, Recovered,
-    RecoveredQueue, RecoveredTransaction, Reply, Row, Seek, Sought, Store, Term,
+    Backlog, BacklogQuery, Confirm, Fate, Fullness, MessageTest, OnTermLost, Page, QueueSize,
+    Recovered, RecoveredQueue, RecoveredTransaction, Reply, Row, Seek, Sought, Store, Term,
 };
 pub use journal::{Journal, data};
 pub use memory::MemoryStore;

@@ -1,6 +1,6 @@
 //! The store without files.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use bytes::Bytes;
 use ferrymq_message::MessageId;
@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 
 use crate::index::{Body, Index, Reading};
 use crate::{
-    BacklogQuery, Confirm, Fate, Fullness, OnTermLost, Page, Record, Recovered, Reply, Row, Seek,
-    Sought, Store, StoreError, TableId, Term,
+    BacklogQuery, Confirm, Fate, Fullness, OnTermLost, Page, QueueId, QueueSize, Record, Recovered,
+    Reply, Row, Seek, Sought, Store, StoreError, TableId, Term,
 };
 
 /// Keeps records in memory. Having no thread, it runs its callbacks in [`Store::flush`].
@@ -133,6 +133,10 @@ impl Store for MemoryStore {
 
     fn scan(&self, table: TableId, from_key: Bytes, max_rows: usize, reply: Reply<Vec<Row>>) {
         self.answer(reply, |index| index.rows(table, from_key, max_rows));
+    }
+
+    fn queue_sizes(&self, reply: Reply<BTreeMap<QueueId, QueueSize>>) {
+        self.answer(reply, |index| index.recent_summaries().queue_sizes());
     }
 
     /// The broker counts what it holds as memory.

@@ -143,6 +143,16 @@ impl Options {
         Self { entries, ..Self::default() }
     }
 
+    /// Takes all that are left, for a reader with tables of its own. Gives each name and value.
+    pub fn take_rest(&mut self) -> Vec<(String, String)> {
+        let left = self.entries.iter_mut().filter(|entry| !entry.is_taken);
+        let take = |entry: &mut Entry| {
+            entry.is_taken = true;
+            (entry.key.clone(), entry.text.clone())
+        };
+        left.map(take).collect()
+    }
+
     /// Adds those of `defaults` that are not taken yet, nor given here.
     pub fn add_defaults(&mut self, defaults: &Self) {
         let is_new = |it: &&Entry| !it.is_taken && self.entries.iter().all(|own| own.key != it.key);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ferrymq_message::{Destination, Target};
+use ferrymq_store::{QueueSize, Reply};
 
 use super::Address;
 use crate::queue::{Lifetime, QueueHandle};
@@ -56,6 +57,27 @@ impl Broker {
         let mut addresses = self.addresses(matching);
         addresses.sort_by(|one, other| one.target().destination.cmp(&other.target().destination));
         addresses.iter().map(|address| address.census()).collect()
+    }
+
+    /// Of all destinations, with what the store holds for each. For a topic, a message counts for
+    /// each subscription that holds it. It may sync on this thread.
+    pub fn stored_stats(&self, reply: Reply<Vec<(DestinationStats, QueueSize)>>) {
+        let destinations = self.destination_stats(None);
+        self.store.queue_sizes(Box::new(move |sizes| {
+            reply(sizes.map(|sizes| {
+                let with_size = |destination: DestinationStats| {
+                    let own =
+                        destination.queues.iter().filter_map(|it| sizes.get(&it.binding.queue));
+                    let size = own.fold(QueueSize::default(), |sum, it| QueueSize {
+                        count: sum.count + it.count,
+                        size_bytes: sum.size_bytes + it.size_bytes,
+                    });
+                    (destination, size)
+                };
+                destinations.into_iter().map(with_size).collect()
+            }));
+        }));
+        self.store.flush();
     }
 
     /// The sum of what [`Broker::destination_stats`] would count, without a look at each subscription.

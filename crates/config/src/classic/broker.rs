@@ -11,7 +11,9 @@ use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{REMOVE_IT, REMOVE_IT_IF_UNCHECKED, Rules};
 use crate::setting::{Apply, Outcome, Setting};
 
-const ATTRIBUTES: &Rules<Apply<Draft>> = &[
+const URIS: &str = "transportConnectorURIs";
+
+pub(super) const ATTRIBUTES: &Rules<Apply<Draft>> = &[
     ("brokerName", Applied(broker_name)),
     ("dataDirectory", Applied(|to, s, _| s.path().map(|path| to.location.data = s.placed(path)))),
     ("persistent", Applied(|to, s, _| s.boolean().map(|on| to.persistent = on))),
@@ -43,10 +45,24 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
         Applied(|_, s, _| s.require(false, "is not supported yet")),
     ),
     spring_id(),
+    ("transportConnectorURIs", Applied(connectors::add_uris)),
     (
-        "start startAsync useShutdownHook useLoggingForShutdownErrors systemExitOnShutdown
-         destroyApplicationContextOnStop destroyApplicationContextOnShutdown",
-        NotNeeded("the broker starts and stops with its process"),
+        "startAsync",
+        Applied(|to, s, _| s.boolean().map(|on| to.lifecycle.starts_in_background = on)),
+    ),
+    (
+        "useShutdownHook",
+        Applied(|to, s, _| s.boolean().map(|on| to.lifecycle.stops_on_signal = on)),
+    ),
+    (
+        "systemExitOnShutdown",
+        Applied(|to, s, _| s.boolean().map(|on| to.lifecycle.exit_code = on.then_some(0))),
+    ),
+    ("systemExitOnShutdownExitCode", Applied(exit_code)),
+    (
+        "start useLoggingForShutdownErrors destroyApplicationContextOnStop
+         destroyApplicationContextOnShutdown",
+        NotNeeded("there is no Spring context to start or stop with the broker"),
     ),
     (
         "dedicatedTaskRunner virtualThreadTaskRunner taskRunnerPriority persistenceThreadPriority",
@@ -69,7 +85,6 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
     ),
     ("dataDirectoryFile", NotYet("use dataDirectory")),
     ("persistenceAdapter", NotYet("put <kahaDB> in a <persistenceAdapter> element")),
-    ("transportConnectorURIs", NotYet("use <transportConnectors>")),
     (
         "allowTempAutoCreationOnSend brokerId cacheTempDestinations
          consumerSystemUsagePortion diskUsageCheckRegrowThreshold
@@ -77,7 +92,7 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
          maxInflatedDataSize maxUncommittedCount monitorConnectionSplits networkConnectorStartAsync
          networkConnectorURIs passiveSlave producerSystemUsagePortion restartAllowed
          rollbackOnlyOnAsyncException schedulePeriodForDiskUsageCheck shutdownOnMasterFailure
-         shutdownOnSlaveFailure splitSystemUsageForProducersConsumers systemExitOnShutdownExitCode
+         shutdownOnSlaveFailure splitSystemUsageForProducersConsumers
          timeBeforePurgeTempDestinations vmConnectorURI waitForSlave
          waitForSlaveTimeout",
         NotYet(REMOVE_IT),
@@ -94,12 +109,13 @@ const CHILDREN: &Rules<Child> = &[
     // It has been read already.
     ("systemUsage", Applied(Once(|_, _, _| ()))),
     ("messageAuthorizationPolicy sslContext", NotYet(REMOVE_IT_IF_UNCHECKED)),
-    ("transportConnectorURIs", NotYet("use <transportConnectors>")),
+    ("transportConnectorURIs", Applied(Once(connectors::read_uris))),
+    ("shutdownHooks", Applied(Once(read_shutdown_hooks))),
     (
         "adminView brokerContext consumerSystemUsage destinationFactory
          ioExceptionHandler jmsBridgeConnectors jobSchedulerStore managementContext
          networkConnectors networkConnectorURIs persistenceFactory persistenceTaskRunnerFactory
-         producerSystemUsage property proxyConnectors regionBroker services shutdownHooks
+         producerSystemUsage property proxyConnectors regionBroker services
          taskRunnerFactory tempDataStore",
         NotYet(REMOVE_IT),
     ),
@@ -115,12 +131,40 @@ pub(super) fn read(reader: &mut Reader, broker: Node, draft: &mut Draft) {
     reader.children(broker, CHILDREN, draft);
     interceptors::check_switches(broker, draft, reader.report);
     let mut lists = broker.children().filter(|n| n.tag_name().name() == "transportConnectors");
-    if !lists.any(|list| has_child(list, "transportConnector")) {
-        let problem = "<broker> has no connector, so no client could reach it; add \
-                       <transportConnector uri=\"tcp://localhost:61616\"/> in \
-                       <transportConnectors>";
-        reader.report.refuse(start_of(broker), problem);
+    let has_uris = broker.has_attribute(URIS) || has_child(broker, URIS);
+    if !has_uris && !lists.any(|list| has_child(list, "transportConnector")) {
+        draft.lacks_listener_at = Some(start_of(broker));
     }
+}
+
+/// Follows the switch.
+fn exit_code(draft: &mut Draft, setting: &Setting, report: &mut Report) -> Outcome {
+    let given = setting.integer(0..=u8::MAX)?;
+    match &mut draft.lifecycle.exit_code {
+        Some(code) => *code = given,
+        None => setting.not_needed("`systemExitOnShutdown` is false", report),
+    }
+    Ok(())
+}
+
+fn read_shutdown_hooks(reader: &mut Reader, hooks: Node, draft: &mut Draft) {
+    const HOOKS: &Rules<Child> = &[(
+        "bean",
+        Applied(Repeated(|reader, bean, _| {
+            let (class, at) = (bean.attribute("class").unwrap_or_default().trim(), start_of(bean));
+            if class == "org.apache.activemq.hooks.SpringContextHook" {
+                reader.report.notice(at, "the shutdown hook is not needed: it only stops Spring");
+            } else {
+                let class = quote(class.rsplit('.').next().unwrap_or_default());
+                let problem = format!(
+                    "the shutdown hook {class} is Java code, which cannot run here; remove it, \
+                     or embed the broker and call `on_shutdown`"
+                );
+                reader.report.refuse(at, problem);
+            }
+        })),
+    )];
+    reader.wrapper(hooks, HOOKS, draft);
 }
 
 /// Replaces the characters that Classic does, since the name is part of the store's path.

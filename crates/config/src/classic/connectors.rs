@@ -1,13 +1,14 @@
-//! `<transportConnectors>`.
+//! `<transportConnectors>` and `transportConnectorURIs`.
 
 use roxmltree::Node;
 
 use super::reader::Child::Repeated;
 use super::reader::{Child, Reader, spring_id, start_of};
+use crate::diagnostics::{Report, shorten};
 use crate::draft::{Draft, ListenerDraft};
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{REMOVE_IT, Rules};
-use crate::setting::Apply;
+use crate::setting::{Apply, Outcome, Setting};
 
 const LIST_CHILDREN: &Rules<Child> = &[
     ("transportConnector", Applied(Repeated(read_connector))),
@@ -50,4 +51,50 @@ fn read_connector(reader: &mut Reader, connector: Node, draft: &mut Draft) {
     reader.attributes(connector, ATTRIBUTES, &mut listener);
     reader.children(connector, CHILDREN, draft);
     draft.add_listener(listener, reader.report);
+}
+
+/// Spring splits a text at its commas where Classic wants an array.
+pub(super) fn add_uris(draft: &mut Draft, uris: &Setting, report: &mut Report) -> Outcome {
+    if uris.text.chars().all(|c| c == ',' || c.is_whitespace()) {
+        return Err(format!("`{}` is empty; write tcp://HOST:PORT", uris.name));
+    }
+    for text in uris.text.split(',').filter(|uri| !uri.trim().is_empty()) {
+        let start = uris.spelling.find(text.trim()).unwrap_or(0);
+        let uri = Setting { text, at: uris.at + start, spelling: &uris.spelling[start..], ..*uris };
+        draft.add_listener_uri(&uri, report)?;
+    }
+    Ok(())
+}
+
+/// The URIs stand as text, or in Spring's `<value>`, `<list>` and `<array>`.
+pub(super) fn read_uris(reader: &mut Reader, element: Node, draft: &mut Draft) {
+    const NAME: &str = "transportConnectorURIs";
+    let mut is_empty = true;
+    for node in element.descendants().skip(1) {
+        let (at, name) = (start_of(node), node.tag_name().name());
+        if node.is_element() && !matches!(name, "value" | "list" | "array") {
+            let problem = format!("<{}> in <{NAME}> is not known; write <value>", shorten(name));
+            reader.report.refuse(at, problem);
+        }
+        let Some(text) = node.text().filter(|text| node.is_text() && !text.trim().is_empty())
+        else {
+            continue;
+        };
+        is_empty = false;
+        let spelling = node.document().input_text().get(at..node.range().end).unwrap_or("");
+        match reader.placeholders.expand(text) {
+            Ok(text) => {
+                Setting { name: NAME, text: &text, at, spelling }.apply(
+                    add_uris,
+                    draft,
+                    reader.report,
+                );
+            }
+            Err(cause) => reader.report.refuse(at, format!("<{NAME}> {cause}")),
+        }
+    }
+    if is_empty {
+        let problem = format!("<{NAME}> is empty; put in <value>tcp://HOST:PORT</value>");
+        reader.report.refuse(start_of(element), problem);
+    }
 }

@@ -5,6 +5,7 @@
 
 mod beans;
 mod broker;
+mod broker_uri;
 mod connectors;
 mod destinations;
 mod interceptors;
@@ -20,6 +21,7 @@ mod xml;
 
 use std::path::Path;
 
+pub(crate) use broker_uri::read_uri;
 use placeholders::Placeholders;
 use reader::{Reader, start_of};
 
@@ -40,13 +42,7 @@ pub(crate) fn read(
     let document = xml::parse(&text, report)?;
     let placeholders = Placeholders::new(file, overrides.data.as_deref(), environment);
     let mut reader = Reader { placeholders, report };
-    // As in Classic, this and every other relative path starts at the working directory.
-    let mut draft = Draft::new("activemq-data".into(), machine);
-    draft.fitter.switch_name = "adjustUsageLimits";
-    draft.journal.archives = Some(false);
-    draft.location.classic_layout = true;
-    draft.broker.has_scheduler = false;
-    draft.broker.inactive_check_period_ms = 0;
+    let mut draft = new_draft(machine);
 
     let root = document.root_element();
     match root.tag_name().name() {
@@ -64,6 +60,17 @@ pub(crate) fn read(
         }
     }
     Some(draft)
+}
+
+fn new_draft(machine: Machine) -> Draft {
+    // As in Classic, this and every other relative path starts at the working directory.
+    let mut draft = Draft::new("activemq-data".into(), machine);
+    draft.fitter.switch_name = "adjustUsageLimits";
+    draft.journal.archives = Some(false);
+    draft.location.classic_layout = true;
+    draft.broker.has_scheduler = false;
+    draft.broker.inactive_check_period_ms = 0;
+    draft
 }
 
 fn is_artemis(root: roxmltree::Node) -> bool {

@@ -16,6 +16,9 @@ const MAX_PROBLEMS_SHOWN: usize = 200;
 /// A byte offset into the decoded text, or `None` for what no line of the file says.
 pub(crate) type Place = Option<usize>;
 
+/// The offset of a setting that a program or a URI gave.
+pub(crate) const NOWHERE: usize = usize::MAX;
+
 /// Every problem of a configuration, in the order of the file, ready to print.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("{}", problems.join("\n"))]
@@ -39,16 +42,16 @@ pub(crate) struct Report {
 impl Report {
     /// Stops the start. The message names the thing, the cause and the fix.
     pub fn refuse(&mut self, at: impl Into<Place>, message: impl Into<String>) {
-        self.problems.push((at.into(), message.into()));
+        self.problems.push((at.into().filter(|at| *at != NOWHERE), message.into()));
     }
 
     pub fn notice(&mut self, at: impl Into<Place>, message: impl Into<String>) {
-        self.notices.push((at.into(), message.into()));
+        self.notices.push((at.into().filter(|at| *at != NOWHERE), message.into()));
     }
 
     /// For what the operator should act on, though the broker starts.
     pub fn warn(&mut self, at: impl Into<Place>, message: impl Into<String>) {
-        self.warnings.push((at.into(), message.into()));
+        self.warnings.push((at.into().filter(|at| *at != NOWHERE), message.into()));
     }
 
     /// `config` may be missing only when something was refused.

@@ -43,10 +43,7 @@ const TOP_LEVEL: &Keys<File> = &[
         "delete_all_messages_on_start",
         Applied(Key(|to, s, _| s.boolean().map(|on| to.draft.journal.delete_all_on_start = on))),
     ),
-    (
-        "io_threads",
-        Applied(Key(|to, s, _| s.integer(1..=256).map(|n| to.draft.io_threads = Some(n)))),
-    ),
+    ("io_threads", Applied(Key(|to, s, r| to.draft.set_io_threads(s, r)))),
     (
         "virtual_topics",
         Applied(Key(|to, s, _| s.switch().map(|on| to.draft.switches.virtual_topics = on))),
@@ -121,10 +118,7 @@ pub(crate) fn read(
     let document = Spanned::new(0..text.len(), DeValue::Table(syntax::parse(text, report)?));
     let directory = path.parent().unwrap_or(Path::new(""));
     let listeners = document.get_ref().get("listener");
-    let draft = match listeners {
-        Some(_) => Draft::new(directory.join("data"), machine),
-        None => Draft::with_default_listener(directory.join("data"), machine),
-    };
+    let draft = Draft::new(directory.join("data"), machine);
     let mut file = File { draft, policies: ScopeList::default(), routing: RuleList::default() };
     let mut reader = Reader { text, report };
     reader.table("", &document, TOP_LEVEL, &mut file);

@@ -34,7 +34,7 @@ fn broker_attributes_have_their_fates() {
         ("persistent='false'", &["in memory"]),
         ("deleteAllMessagesOnStartup='true'", &["delete_all true"]),
         ("useJmx='true'", &["notice … :1: `useJmx` on <broker> is not needed"]),
-        ("useShutdownHook='false'", &["notice … is not needed"]),
+        ("start='false'", &["notice … is not needed"]),
         ("brokerName='a/b'", &["name a_b", "journal activemq-data/a_b/", "notice … `a_b`"]),
         ("brokername='a'", &["refused … :1:9: … did you mean `brokerName`?"]),
         ("brokerName=''", &["refused … :1:21: `brokerName` is empty"]),

@@ -3,6 +3,7 @@
 mod broker_settings;
 mod classic;
 mod destinations;
+mod embedded;
 mod files;
 mod limits;
 mod machine;
@@ -80,6 +81,7 @@ fn load_case(case: &Case, root: &Path) -> Result<Loaded, ConfigError> {
     let overrides = Overrides {
         data: case.data_flag.map(|data| root.join(data)),
         admin: case.admin_flag.map(|admin| admin.parse().unwrap()),
+        ..Overrides::default()
     };
     load_in(
         &environment,

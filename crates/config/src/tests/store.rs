@@ -107,10 +107,13 @@ fn archive_is_beside_the_journal_unless_named() {
 fn temporary_store_has_a_directory_of_its_own() {
     for (case, parent) in [
         (toml("data_directory = 'var'"), "var"),
-        (broker("dataDirectory='var'", ""), "var"),
+        (broker("dataDirectory='var'", ""), "var/localhost"),
         (file("etc/a.toml", "temporary_store.directory = 'fast'"), "etc/fast"),
         (broker("tmpDataDirectory='fast'", ""), "fast"),
-        (Case { data_flag: Some("flag"), ..broker("tmpDataDirectory='fast'", "") }, "flag"),
+        (
+            Case { data_flag: Some("flag"), ..broker("tmpDataDirectory='fast'", "") },
+            "flag/localhost",
+        ),
     ] {
         let spool = loaded(case).config.spool.unwrap();
         assert!(spool.directory.ends_with(format!("{parent}/ferrymq-temp")), "{spool:?}");

@@ -49,9 +49,13 @@ impl WireSettings {
     }
 
     /// Within a process nothing goes silent.
-    pub fn read_in_process(options: &mut Options) -> Self {
+    pub fn in_process() -> Self {
         let max_frame_bytes = *Self::FRAME_SIZES.end();
-        let mut it = Self { max_inactivity_ms: 0, max_frame_bytes, ..Self::default() };
+        Self { max_inactivity_ms: 0, max_frame_bytes, ..Self::default() }
+    }
+
+    pub fn read_in_process(options: &mut Options) -> Self {
+        let mut it = Self::in_process();
         it.read_frame_limit(options);
         it.read_trace(options);
         options.not_needed(

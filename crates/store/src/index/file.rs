@@ -20,7 +20,7 @@ pub(crate) const NAME: &str = "index";
 /// It has this name until it has a whole checkpoint.
 const DRAFT_NAME: &str = "index.new";
 /// An index of any other version is rebuilt.
-const PREFIX: &[u8; 12] = b"FerryMQX\x01\0\0\0";
+const PREFIX: &[u8; 12] = b"FerryMQX\x02\0\0\0";
 const HEAD_BYTES: usize = 4096;
 const START: u64 = 2 * HEAD_BYTES as u64;
 

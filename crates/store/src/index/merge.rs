@@ -56,7 +56,7 @@ impl Tally {
         let mut growth = Growth::default();
         if let Some((item, below)) = old.zip(below.as_ref()) {
             self.count(item.home, -(stored::weight(item.value) as i64));
-            growth.count -= 1;
+            growth.remove(&below.value);
             self.released.extend((!matches!(slot, Slot::Count(_))).then_some(below.value.message));
         }
         let new = slot.over(key, below);

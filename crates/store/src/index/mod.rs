@@ -14,6 +14,7 @@ mod queries;
 mod recovered;
 mod seeking;
 mod stored;
+mod summaries;
 mod tree;
 
 use std::collections::BTreeMap;

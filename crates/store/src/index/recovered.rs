@@ -8,32 +8,13 @@ use std::sync::Arc;
 use bytes::Bytes;
 use ferrymq_message::Priority;
 
-use super::layer::Slot;
-use super::stored::{self, Growth, Name};
+use super::stored::{self, Name};
 use super::{BINDINGS, Checkpoint, Index, PREPARED, Reading};
 use crate::codec::{self, Decoded};
 use crate::{
     BacklogQuery, Entry, EntryKey, Prepared, QueueId, Record, Recovered, RecoveredQueue,
     RecoveredTransaction, StoreError, TableId, Term,
 };
-
-type Summaries = BTreeMap<(QueueId, Priority), Growth>;
-
-impl Checkpoint {
-    fn summaries(&self) -> Result<Summaries, StoreError> {
-        let mut summaries = Summaries::new();
-        self.tree.scan(stored::SUMMARIES, |item| {
-            match Name::of(item.key).zip(Growth::get(item)) {
-                Some((Name::Summary(queue, priority), it)) => {
-                    summaries.insert((queue, priority), it);
-                    ControlFlow::Continue(())
-                }
-                _ => ControlFlow::Break(()),
-            }
-        })?;
-        Ok(summaries)
-    }
-}
 
 impl Index {
     pub fn from_checkpoint(checkpoint: Arc<Checkpoint>) -> Result<Self, StoreError> {
@@ -67,7 +48,7 @@ impl Index {
     }
 
     pub fn recovered(&self, term: Term) -> Result<Recovered, StoreError> {
-        let summaries = self.summaries()?;
+        let summaries = self.recent_summaries().resolve()?;
         let queues = self.own_records(BINDINGS)?.filter_map(|record| {
             let Record::Bound(binding) = record else { return None };
             let lanes = summaries
@@ -122,34 +103,6 @@ impl Index {
             max_bytes: 0,
         };
         Ok(self.stretch(&query, key.position(), 1)?.entries.pop())
-    }
-
-    fn summaries(&self) -> Result<Summaries, StoreError> {
-        let mut summaries =
-            self.cold.as_ref().map_or(Ok(Summaries::new()), |cold| cold.summaries())?;
-        let mut slots: BTreeMap<(QueueId, EntryKey), &Slot> = BTreeMap::new();
-        for (list, changes) in
-            self.layers().flat_map(|layer| &layer.lists).filter(|(list, _)| list.0.is_none())
-        {
-            let counted = changes.iter().filter(|(_, slot)| !matches!(slot, Slot::Count(_)));
-            slots.extend(counted.map(|(key, slot)| ((list.1, *key), slot)));
-        }
-        let mut maybe_settled = Vec::new();
-        for ((queue, key), slot) in slots {
-            if self.may_be_settled((None, queue), key) {
-                maybe_settled
-                    .push((Name::Entry((None, queue), key).key(), (queue, key.priority())));
-            }
-            if let Some(entry) = slot.over(key, None) {
-                summaries.entry((queue, key.priority())).or_default().add(&entry.value);
-            }
-        }
-        if let Some(cold) = &self.cold {
-            cold.tree.look_up(&maybe_settled, |lane, _| {
-                summaries.entry(*lane).or_default().count -= 1
-            })?;
-        }
-        Ok(summaries)
     }
 }
 

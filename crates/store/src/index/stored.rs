@@ -153,6 +153,7 @@ impl StoredBody {
 #[derive(Clone, Copy)]
 pub(super) struct Growth {
     pub count: i64,
+    pub size_bytes: i64,
     pub from: u64,
     pub until: u64,
     pub earliest_expiry: Option<Timestamp>,
@@ -160,7 +161,7 @@ pub(super) struct Growth {
 
 impl Default for Growth {
     fn default() -> Self {
-        Self { count: 0, from: u64::MAX, until: 0, earliest_expiry: None }
+        Self { count: 0, size_bytes: 0, from: u64::MAX, until: 0, earliest_expiry: None }
     }
 }
 
@@ -169,20 +170,27 @@ impl Growth {
         let position = entry.key.position();
         self.join(Self {
             count: 1,
+            size_bytes: entry.size_bytes.into(),
             from: position,
             until: position + 1,
             earliest_expiry: entry.expires_at,
         });
     }
 
+    pub fn remove(&mut self, entry: &Entry) {
+        self.count -= 1;
+        self.size_bytes -= i64::from(entry.size_bytes);
+    }
+
     pub fn join(&mut self, other: Self) {
         self.count += other.count;
+        self.size_bytes += other.size_bytes;
         (self.from, self.until) = (self.from.min(other.from), self.until.max(other.until));
         self.earliest_expiry = self.earliest_expiry.into_iter().chain(other.earliest_expiry).min();
     }
 
     pub fn backlog(self, priority: Priority) -> Option<Backlog> {
-        let Self { count, from, until, earliest_expiry } = self;
+        let Self { count, from, until, earliest_expiry, .. } = self;
         (count > 0).then_some(Backlog {
             priority,
             from,
@@ -195,6 +203,7 @@ impl Growth {
     pub fn put(&self, out: &mut Vec<u8>) {
         let numbers = [
             self.count as u64,
+            self.size_bytes as u64,
             self.from,
             self.until,
             self.earliest_expiry.map_or(0, Timestamp::unix_ms),
@@ -207,6 +216,7 @@ impl Growth {
         let mut next = || varint::get(input);
         Some(Self {
             count: next()? as i64,
+            size_bytes: next()? as i64,
             from: next()?,
             until: next()?,
             earliest_expiry: Timestamp::from_unix_ms(next()?),

@@ -14,6 +14,7 @@ mod segment_reader;
 mod segments;
 mod signal;
 
+use std::collections::BTreeMap;
 use std::collections::VecDeque;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
@@ -28,8 +29,8 @@ use parking_lot::{Condvar, Mutex, RwLock};
 use crate::disk::{Disk, OsDisk};
 use crate::index::{Index, Reading};
 use crate::{
-    BacklogQuery, Confirm, Fate, Fullness, JournalSettings, OnTermLost, Page, Record, Recovered,
-    Reply, Row, Seek, Sought, Store, StoreError, SyncPolicy, TableId, Term,
+    BacklogQuery, Confirm, Fate, Fullness, JournalSettings, OnTermLost, Page, QueueId, QueueSize,
+    Record, Recovered, Reply, Row, Seek, Sought, Store, StoreError, SyncPolicy, TableId, Term,
 };
 use checkpointing::Checkpoints;
 use commit::Pending;
@@ -107,7 +108,10 @@ impl Journal {
         let is_periodic = matches!(settings.sync, SyncPolicy::Periodic { .. });
         for (name, job) in jobs.into_iter().chain(is_periodic.then_some(syncer)) {
             let shared = Arc::clone(&journal.shared);
-            let thread = std::thread::Builder::new().name(name.into()).spawn(move || job(&shared));
+            // The owner's span says whose log lines these are.
+            let span = tracing::Span::current();
+            let run = move || span.in_scope(|| job(&shared));
+            let thread = std::thread::Builder::new().name(name.into()).spawn(run);
             let failed =
                 |cause| StoreError::io("start a thread for", settings.directory.clone(), cause);
             journal.threads.lock().push(thread.map_err(failed)?);
@@ -341,6 +345,10 @@ impl Store for Journal {
 
     fn scan(&self, table: TableId, from_key: Bytes, max_rows: usize, reply: Reply<Vec<Row>>) {
         self.ask(reply, move |shared| shared.rows(table, from_key, max_rows));
+    }
+
+    fn queue_sizes(&self, reply: Reply<BTreeMap<QueueId, QueueSize>>) {
+        self.ask(reply, |shared| shared.with_index(Index::recent_summaries).queue_sizes());
     }
 
     fn usage_bytes(&self) -> (u64, Option<u64>) {

@@ -25,7 +25,7 @@ pub type Restart<'a> = &'a dyn Fn(Arc<dyn Store>) -> Arc<dyn Store>;
 
 /// Runs every behaviour, each on a new, empty store from `create`.
 pub fn check(create: &dyn Fn() -> Arc<dyn Store>, restart: Restart<'_>) {
-    let behaviours: [fn(Fixture, Restart<'_>); 14] = [
+    let behaviours: [fn(Fixture, Restart<'_>); 15] = [
         entries_come_back_whole_and_in_order,
         pages_are_bounded_and_resume,
         reads_see_batches_that_nobody_waited_for,
@@ -39,6 +39,7 @@ pub fn check(create: &dyn Fn() -> Arc<dyn Store>, restart: Restart<'_>) {
         confirms_keep_the_order_of_their_batches,
         questions::seek_finds_the_first_entry_that_meets_every_condition,
         questions::bodies_are_held_while_an_entry_points_at_them,
+        questions::sizes_follow_the_entries_across_restarts,
         questions::one_body_fans_out_to_many_queues,
     ];
     for behaviour in behaviours {

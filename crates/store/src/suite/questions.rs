@@ -1,11 +1,11 @@
-//! Seeking, asking after bodies, and one message in many queues.
+//! Seeking, asking after bodies and sizes, and one message in many queues.
 
 use std::sync::Arc;
 
 use ferrymq_message::{CorrelationHash, Message, MessageId, Timestamp};
 
 use super::{AUDIT, Fixture, ORDERS, Restart, binding, entry, key, message, whole};
-use crate::{BacklogQuery, Entry, MessageTest, Position, QueueId, Record, Seek};
+use crate::{BacklogQuery, Entry, MessageTest, Position, QueueId, QueueSize, Record, Seek};
 
 /// Follows a seek that stops short. Also returns the earliest expiry that was passed over.
 fn find(store: &Fixture, mut from: Position, seek: &Seek) -> (Option<Position>, Option<Timestamp>) {
@@ -62,6 +62,26 @@ pub(super) fn bodies_are_held_while_an_entry_points_at_them(store: Fixture, rest
     store.send(ORDERS, 12, 10);
     let held = store.wait(|reply| store.store.holds([12, 11, 10].map(MessageId).into(), reply));
     assert_eq!(held.expect("the index is readable"), [true, false, true]);
+}
+
+pub(super) fn sizes_follow_the_entries_across_restarts(store: Fixture, restart: Restart<'_>) {
+    let check = |store: &Fixture, held: &[u64]| {
+        let size_bytes = held.iter().map(|id| message(*id, *id as usize).size_bytes() as u64).sum();
+        let expected = (ORDERS, QueueSize { count: held.len() as u64, size_bytes });
+        let sizes = store.wait(|reply| store.store.queue_sizes(reply));
+        assert_eq!(Vec::from_iter(sizes.expect("the index is readable")), [expected]);
+    };
+    [100, 200, 400].into_iter().for_each(|id| store.send(ORDERS, id, id as usize));
+    store.send(AUDIT, 500, 1);
+    store.commit(&[Record::Removed(ORDERS, key(100)), Record::Removed(AUDIT, key(500))]);
+    check(&store, &[200, 400]);
+
+    let store = store.restarted(restart);
+    store.send(ORDERS, 800, 800);
+    let redelivered = Record::Redelivered { queue: ORDERS, key: key(400), delivery_count: 1 };
+    store.commit(&[Record::Removed(ORDERS, key(200)), redelivered]);
+    check(&store, &[400, 800]);
+    check(&store.restarted(restart), &[400, 800]);
 }
 
 pub(super) fn one_body_fans_out_to_many_queues(store: Fixture, restart: Restart<'_>) {

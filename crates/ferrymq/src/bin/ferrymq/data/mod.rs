@@ -139,7 +139,7 @@ pub fn run(arguments: Arguments) -> ExitCode {
 
 fn dispatch(arguments: Arguments, out: &mut dyn Write) -> Result<(), Failure> {
     let Arguments { config, data, command } = arguments;
-    let overrides = Overrides { data, admin: None };
+    let overrides = Overrides { data, is_embedded: true, ..Overrides::default() };
     let loaded = ferrymq_config::load(config.as_deref(), &overrides)?;
     let StoreConfig::Journal(mut journal) = loaded.config.store else {
         return Err(Failure::NotPersistent);

@@ -1,0 +1,172 @@
+//! The handle by which a program starts, asks and stops a broker.
+
+use std::fmt;
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use ferrymq_config::Config;
+use tokio::sync::watch;
+use tracing::Span;
+
+use crate::running::Running;
+use crate::supervisor::{Plan, Run};
+use crate::{Builder, Connector, Error, ErrorKind, Statistics, registry, statistics};
+
+/// A broker in this process.
+///
+/// Clones are handles of the same broker. **Dropping the last one stops it**, and blocks until it
+/// has stopped. Every method is cancel-safe: a start or a stop that nobody awaits still happens.
+#[derive(Clone)]
+#[must_use = "the broker stops when its last handle is dropped"]
+pub struct Broker(pub(crate) Arc<Owner>);
+
+pub(crate) struct Owner {
+    plan: Arc<Plan>,
+    /// The latest, which may have ended.
+    run: watch::Sender<Option<Arc<Run>>>,
+}
+
+impl Broker {
+    /// A builder with FerryMQ's defaults: persistent, in `./data`, with no port open.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    /// The broker of this name that is starting or running; of several, the first to start.
+    /// For `localhost` or an empty name, if there is none, it is the first of any name.
+    pub fn lookup(name: &str) -> Option<Self> {
+        registry::find(name).and_then(|found| found.owner.upgrade()).map(Self)
+    }
+
+    pub(crate) fn new(config: Config) -> Self {
+        Self(Arc::new(Owner { plan: Arc::new(Plan::new(config)), run: watch::Sender::new(None) }))
+    }
+
+    /// Starts it, unless it is starting or running, and waits until clients can connect. With
+    /// `startAsync` in its configuration, it does not wait.
+    ///
+    /// A start that fails has released all that it took. A broker that has stopped starts again.
+    pub async fn start(&self) -> Result<(), Error> {
+        let run = self.launch(false);
+        if self.0.plan.config.lifecycle.starts_in_background { Ok(()) } else { run.started().await }
+    }
+
+    /// Starts it without waiting. [`wait_until_started`](Self::wait_until_started) tells the outcome.
+    pub fn start_in_background(&self) {
+        self.launch(false);
+    }
+
+    /// Waits until the latest start, or the first one to come, has succeeded or failed.
+    pub async fn wait_until_started(&self) -> Result<(), Error> {
+        self.wait_for_run().await.started().await
+    }
+
+    /// Closes its connections, syncs and releases its store, runs its hooks and ends its threads.
+    /// If it is not running, this does nothing. The error is that of a store which failed.
+    pub async fn stop(&self) -> Result<(), Error> {
+        let Some(run) = self.run() else { return Ok(()) };
+        run.request_stop();
+        let outcome = run.stopped().await;
+        if run.has_failed_to_start() { Ok(()) } else { outcome }
+    }
+
+    /// Waits until it has stopped, after the latest start or the first one to come. The error says
+    /// why it failed to start, or stopped by itself.
+    pub async fn wait_until_stopped(&self) -> Result<(), Error> {
+        self.wait_for_run().await.stopped().await
+    }
+
+    /// Adds a hook that runs after each stop, once the ports and the store are released. Hooks run
+    /// in order, on the broker's thread, and the stop waits for them.
+    pub fn on_shutdown(&self, hook: impl FnMut() + Send + 'static) {
+        self.0.plan.add_hook(Box::new(hook));
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.0.plan.config.broker.name
+    }
+
+    /// Whether clients can connect.
+    pub fn is_running(&self) -> bool {
+        self.running().is_ok()
+    }
+
+    /// What it listens on, in the order in which that was given. It is empty unless it is running.
+    pub fn connectors(&self) -> Vec<Connector> {
+        self.running().map(|running| running.connectors.clone()).unwrap_or_default()
+    }
+
+    /// The URL of the first of its [`connectors`](Self::connectors), or else `vm://NAME`.
+    pub fn url(&self) -> String {
+        let first = self.connectors().into_iter().next();
+        first.map_or_else(|| format!("vm://{}", self.name()), |connector| connector.url)
+    }
+
+    /// Where its admin port is, if it has one and is running.
+    pub fn admin_address(&self) -> Option<SocketAddr> {
+        self.running().ok()?.admin_address
+    }
+
+    /// Counts what each destination holds and has seen. The cost does not grow with the backlog.
+    pub async fn statistics(&self) -> Result<Statistics, Error> {
+        let gathering = statistics::gather(&*self.running()?);
+        gathering.await.unwrap_or_else(|| Err(self.not_running()))
+    }
+
+    pub(crate) fn span(&self) -> &Span {
+        &self.0.plan.span
+    }
+
+    /// One that is started `on_demand` is kept running by its in-process connections.
+    pub(crate) fn launch(&self, on_demand: bool) -> Arc<Run> {
+        let mut launched = None;
+        self.0.run.send_modify(|latest| {
+            if latest.as_ref().is_none_or(|run| run.is_ending()) {
+                let enter = |run: &Arc<Run>| registry::add(self, run, on_demand);
+                *latest = Some(Run::launch(&self.0.plan, latest.take(), enter));
+            }
+            launched = latest.clone();
+        });
+        launched.expect("a run was just put there")
+    }
+
+    pub(crate) fn plan(&self) -> &Plan {
+        &self.0.plan
+    }
+
+    fn run(&self) -> Option<Arc<Run>> {
+        self.0.run.borrow().clone()
+    }
+
+    async fn wait_for_run(&self) -> Arc<Run> {
+        let mut runs = self.0.run.subscribe();
+        let run = runs.wait_for(Option::is_some).await.ok().and_then(|run| run.clone());
+        run.expect("this handle keeps the sender alive")
+    }
+
+    fn running(&self) -> Result<Arc<Running>, Error> {
+        self.run().and_then(|run| run.running()).ok_or_else(|| self.not_running())
+    }
+
+    fn not_running(&self) -> Error {
+        let name = self.name().escape_debug();
+        Error::new(ErrorKind::NotRunning, format!("the broker '{name}' is not running; start it"))
+    }
+}
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        if let Some(run) = self.run.send_replace(None) {
+            run.request_stop();
+            run.join();
+        }
+    }
+}
+
+impl fmt::Debug for Broker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Broker");
+        fields.field("name", &self.name()).field("is_running", &self.is_running()).finish()
+    }
+}

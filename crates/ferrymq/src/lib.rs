@@ -1,0 +1,35 @@
+//! A message broker for Apache ActiveMQ's clients, to run inside your program or test.
+//!
+//! ```
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! use ferrymq::Broker;
+//!
+//! let broker = Broker::builder().persistent(false).connector("tcp://127.0.0.1:0").start().await?;
+//! println!("clients connect to {}", broker.url());
+//! broker.stop().await?;
+//! # Ok(()) }
+//! ```
+//!
+//! A broker has threads of its own, and logs through `tracing`, in a span that holds its name.
+
+#![deny(missing_docs)]
+
+mod broker;
+mod builder;
+mod destinations_file;
+mod error;
+mod listening;
+mod registry;
+mod running;
+mod signals;
+mod statistics;
+mod store;
+mod supervisor;
+
+pub use broker::Broker;
+pub use builder::{Builder, WhenFull};
+pub use error::{Error, ErrorKind};
+pub use running::Connector;
+pub use statistics::{DestinationKind, DestinationStatistics, Statistics};
+pub use store::{Journal, Store, Syncing};

@@ -1,0 +1,211 @@
+//! Wires the store, the broker and the listeners together, and takes them apart again in the
+//! reverse order.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use ferrymq_admin::Health;
+use ferrymq_broker::{Broker, PluginSettings, Premises};
+use ferrymq_config::{Config, StoreConfig};
+use ferrymq_message::Format;
+use ferrymq_openwire::{OpenWireFormat, WireSettings, start_advisories};
+use ferrymq_store::{Journal, MemoryStore, Store, StoreError};
+use ferrymq_transport::{Entrance, Listener, ListenerSettings, Workers};
+use rustix::process::{Resource, getrlimit};
+use tokio::sync::oneshot;
+use tokio::task::JoinSet;
+use tracing::info;
+
+use crate::destinations_file::DestinationsFile;
+use crate::error::no_threads;
+use crate::listening::{Bound, Protocols};
+use crate::{Error, ErrorKind};
+
+const FORMATS: &[&dyn Format] = &[&OpenWireFormat];
+/// For the store and the admin port. Clients must not take them: a store that cannot open a file halts.
+const RESERVED_FILES: usize = 128;
+
+/// An address that a running broker listens on.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Connector {
+    /// The name from the configuration, or else the URI without its options.
+    pub name: String,
+    /// For clients, with the port that was bound.
+    pub url: String,
+    /// `None` for `vm://`.
+    pub address: Option<SocketAddr>,
+}
+
+/// What a handle can reach of a broker while that runs.
+pub(crate) struct Running {
+    pub broker: Arc<Broker>,
+    pub workers: Arc<Workers>,
+    pub connectors: Vec<Connector>,
+    pub admin_address: Option<SocketAddr>,
+    /// By URL. The last is for `vm://` with any other name.
+    entrances: Vec<(String, Entrance)>,
+}
+
+impl Running {
+    pub fn in_process_entrance(&self, name: &str) -> &Entrance {
+        let named =
+            self.entrances.iter().position(|(url, _)| url.strip_prefix("vm://") == Some(name));
+        &self.entrances[named.unwrap_or(self.entrances.len() - 1)].1
+    }
+}
+
+/// All that a start has taken so far.
+#[derive(Default)]
+pub(crate) struct Parts {
+    stores: Vec<Arc<dyn Store>>,
+    broker: Option<Arc<Broker>>,
+    halted: Option<oneshot::Receiver<StoreError>>,
+    destinations_file: Option<DestinationsFile>,
+    workers: Option<Arc<Workers>>,
+    listeners: JoinSet<()>,
+}
+
+impl Parts {
+    /// It blocks, and must be called inside a tokio runtime.
+    pub fn start(&mut self, config: &Config) -> Result<Running, Error> {
+        // The store comes first, so that a second broker hears who has it, not that a port is taken.
+        let broker = self.recover(config).map_err(ErrorKind::Store.because())?;
+        report_backlog(&broker);
+        self.destinations_file = open_destinations_file(config, &broker)?;
+
+        let open_files = getrlimit(Resource::Nofile).current.and_then(|it| it.try_into().ok());
+        let reserved_files = RESERVED_FILES + 2 * config.listeners.len();
+        let spare_files = open_files.unwrap_or(usize::MAX).saturating_sub(reserved_files);
+        let workers = Workers::start(config.io_threads, spare_files).map_err(no_threads)?;
+        let workers = Arc::clone(self.workers.insert(Arc::new(workers)));
+        let running = self.listen(config, broker, workers)?;
+        let name = config.broker.name.escape_debug();
+        info!("FerryMQ {} '{name}' is ready", env!("CARGO_PKG_VERSION"));
+        Ok(running)
+    }
+
+    pub async fn halted(&mut self) -> Error {
+        let Some(halted) = &mut self.halted else { return std::future::pending().await };
+        let Ok(cause) = halted.await else { return std::future::pending().await };
+        let what = "the broker stopped, so as to confirm nothing that it cannot keep";
+        Error::new(ErrorKind::Halted, format!("{what}: {cause}"))
+    }
+
+    pub async fn release(mut self) -> Result<(), Error> {
+        self.broker.iter().for_each(|broker| broker.begin_stopping());
+        self.listeners.shutdown().await;
+        self.workers.iter().for_each(|workers| workers.stop());
+        self.destinations_file = None;
+        let closed: Vec<_> = self.stores.iter().map(|store| store.close()).collect();
+        // The temporary store holds nothing that the next start needs.
+        closed.into_iter().next().unwrap_or(Ok(())).map_err(ErrorKind::Store.because())
+    }
+
+    fn recover(&mut self, config: &Config) -> Result<Arc<Broker>, StoreError> {
+        self.stores.push(open_store(&config.store)?);
+        if let Some(spool) = &config.spool {
+            self.stores.push(Arc::new(Journal::open(spool)?));
+        }
+        let (store, spool) = (Arc::clone(&self.stores[0]), self.stores.get(1).cloned());
+        let (halt, halted) = oneshot::channel();
+        self.halted = Some(halted);
+        let on_halt = Box::new(move |cause| drop(halt.send(cause)));
+        let broker = Broker::recover(config.broker.clone(), store, spool, FORMATS, on_halt)?;
+        Ok(Arc::clone(self.broker.insert(broker)))
+    }
+
+    /// Binds every port before it serves any, so that a failed start has accepted nobody.
+    fn listen(
+        &mut self,
+        config: &Config,
+        broker: Arc<Broker>,
+        workers: Arc<Workers>,
+    ) -> Result<Running, Error> {
+        let sockets: Result<Vec<Bound>, _> = config.listeners.iter().map(Bound::new).collect();
+        let sockets = sockets.map_err(ErrorKind::Listen.because())?;
+        let admin = config.admin.as_ref().map(Listener::bind).transpose().map_err(|cause| {
+            Error::new(ErrorKind::Listen, format!("the admin port {cause}, or pass --admin off"))
+        })?;
+
+        let connectors: Vec<Connector> = sockets.iter().map(Bound::connector).collect();
+        let urls: Vec<String> = connectors.iter().map(|it| it.url.clone()).collect();
+        let own_url = format!("vm://{}", broker.name());
+        start_advisories(&broker, urls.first().unwrap_or(&own_url));
+        let directory = config.data_directory.canonicalize();
+        let data_directory = directory.as_ref().unwrap_or(&config.data_directory).display();
+        broker.set_premises(Premises { urls, data_directory: data_directory.to_string() });
+
+        workers.spawn(keep_time(Arc::clone(&broker)));
+        let serve = |it: Bound| (it.url(), it.serve(&broker, &workers, &mut self.listeners));
+        let mut entrances: Vec<(String, Entrance)> = sockets.into_iter().map(serve).collect();
+        let protocols = Protocols::new(&broker, &WireSettings::in_process(), &own_url);
+        let most = ListenerSettings::DEFAULT_MAX_CONNECTIONS;
+        entrances.push((own_url.clone(), Entrance::new(own_url, workers.clone(), most, protocols)));
+
+        let admin_address = admin.as_ref().map(Listener::address);
+        if let Some(admin) = admin {
+            info!("health check at http://{}/healthz", admin.address());
+            let (broker, workers) = (Arc::clone(&broker), Arc::clone(&workers));
+            let health: Health =
+                Arc::new(move || Box::pin(check_health(Arc::clone(&broker), Arc::clone(&workers))));
+            self.listeners.spawn(ferrymq_admin::serve(admin.into_socket(), health));
+        }
+        Ok(Running { broker, workers, connectors, admin_address, entrances })
+    }
+}
+
+fn open_store(config: &StoreConfig) -> Result<Arc<dyn Store>, StoreError> {
+    let StoreConfig::Journal(settings) = config else {
+        info!("storing messages in memory only; they are lost when the broker stops");
+        return Ok(Arc::new(MemoryStore::default()));
+    };
+    let journal = Journal::open(settings)?;
+    let directory = std::path::absolute(&settings.directory);
+    info!("storing messages in {}", directory.as_ref().unwrap_or(&settings.directory).display());
+    Ok(Arc::new(journal))
+}
+
+fn report_backlog(broker: &Broker) {
+    let queues = broker.queue_stats();
+    if !queues.is_empty() {
+        let messages: u64 = queues.iter().map(|(_, stats)| stats.depth).sum();
+        info!("recovered {messages} message(s) in {} queue(s)", queues.len());
+    }
+    if broker.job_count() > 0 {
+        info!("recovered {} scheduled job(s)", broker.job_count());
+    }
+}
+
+fn open_destinations_file(
+    config: &Config,
+    broker: &Arc<Broker>,
+) -> Result<Option<DestinationsFile>, Error> {
+    let usual = || config.data_directory.join(broker.name()).join("destinations");
+    let path = config.broker.plugins.iter().find_map(|plugin| match plugin {
+        PluginSettings::Destinations { file } => Some(file.clone().unwrap_or_else(usual)),
+        _ => None,
+    });
+    let opened = path.map(|path| DestinationsFile::open(&path, broker)).transpose();
+    opened.map_err(ErrorKind::Config.because())
+}
+
+/// Runs on an I/O thread, since a tick may sync, and signals must be heard meanwhile.
+async fn keep_time(broker: Arc<Broker>) {
+    loop {
+        tokio::time::sleep(broker.tick()).await;
+    }
+}
+
+/// Goes the way of a confirm, through each I/O thread and the store, so a hung disk stalls it.
+async fn check_health(broker: Arc<Broker>, workers: Arc<Workers>) -> Result<(), String> {
+    let probe = || {
+        let broker = Arc::clone(&broker);
+        async move {
+            let (synced, has_synced) = oneshot::channel();
+            broker.probe_store(move || _ = synced.send(()));
+            has_synced.await.is_ok()
+        }
+    };
+    if workers.all(probe).await { Ok(()) } else { Err("the broker's store has failed".into()) }
+}

@@ -1,0 +1,192 @@
+//! One run of a broker, from its start to its stop, on a thread of its own.
+//!
+//! The thread does all that blocks, so a caller on any executor only ever waits for its state.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, OnceLock};
+use std::thread::{self, JoinHandle, ThreadId};
+
+use ferrymq_config::Config;
+use parking_lot::Mutex;
+use tokio::sync::watch;
+use tracing::{Span, error, info};
+
+use crate::error::no_threads;
+use crate::running::{Parts, Running};
+use crate::signals::SignalHook;
+use crate::{Error, ErrorKind, registry};
+
+type Hook = Box<dyn FnMut() + Send>;
+
+/// What all runs of a broker share.
+pub(crate) struct Plan {
+    pub config: Config,
+    pub span: Span,
+    hooks: Mutex<Vec<Hook>>,
+}
+
+impl Plan {
+    pub fn new(config: Config) -> Self {
+        // At this level, no filter that lets a line through hides the name.
+        let span = tracing::error_span!(parent: None, "broker", name = config.broker.name);
+        Self { config, span, hooks: Mutex::default() }
+    }
+
+    pub fn add_hook(&self, hook: Hook) {
+        self.hooks.lock().push(hook);
+    }
+
+    fn run_hooks(&self) {
+        // A hook may add another.
+        let mut hooks = std::mem::take(&mut *self.hooks.lock());
+        for hook in &mut hooks {
+            if catch_unwind(AssertUnwindSafe(hook)).is_err() {
+                error!("a shutdown hook panicked; the others still run");
+            }
+        }
+        self.hooks.lock().splice(..0, hooks);
+    }
+}
+
+pub(crate) struct Run {
+    state: watch::Sender<State>,
+    thread: Mutex<Option<JoinHandle<()>>>,
+    thread_id: OnceLock<ThreadId>,
+}
+
+#[derive(Default)]
+struct State {
+    is_ending: bool,
+    has_started: bool,
+    running: Option<Arc<Running>>,
+    /// Set once everything is released.
+    outcome: Option<Result<(), Error>>,
+}
+
+impl Run {
+    /// It waits for the `previous` run to end. `enter` sees it before it can start or end.
+    pub fn launch(
+        plan: &Arc<Plan>,
+        previous: Option<Arc<Self>>,
+        enter: impl FnOnce(&Arc<Self>),
+    ) -> Arc<Self> {
+        let state = watch::Sender::default();
+        let run = Arc::new(Self { state, thread: Mutex::default(), thread_id: OnceLock::new() });
+        let mut slot = run.thread.lock();
+        enter(&run);
+        let (own, plan) = (Arc::clone(&run), Arc::clone(plan));
+        let supervise = move || {
+            own.thread_id.get_or_init(|| thread::current().id());
+            previous.into_iter().for_each(|previous| previous.join());
+            plan.span.in_scope(|| own.supervise(&plan));
+        };
+        match thread::Builder::new().name("ferrymq".into()).spawn(supervise) {
+            Ok(thread) => *slot = Some(thread),
+            Err(cause) => run.conclude(Err(no_threads(cause))),
+        }
+        drop(slot);
+        run
+    }
+
+    pub async fn started(&self) -> Result<(), Error> {
+        self.wait_until(|state| state.has_started || state.outcome.is_some()).await;
+        if self.has_failed_to_start() { self.stopped().await } else { Ok(()) }
+    }
+
+    pub async fn stopped(&self) -> Result<(), Error> {
+        self.wait_until(|state| state.outcome.is_some()).await;
+        // The thread has nothing left to do.
+        self.join();
+        self.state.borrow().outcome.clone().unwrap_or(Ok(()))
+    }
+
+    pub fn running(&self) -> Option<Arc<Running>> {
+        let state = self.state.borrow();
+        state.running.clone().filter(|_| !state.is_ending)
+    }
+
+    pub fn is_ending(&self) -> bool {
+        self.state.borrow().is_ending
+    }
+
+    pub fn has_failed_to_start(&self) -> bool {
+        let state = self.state.borrow();
+        state.outcome.is_some() && !state.has_started
+    }
+
+    pub fn request_stop(&self) {
+        self.state.send_modify(|state| state.is_ending = true);
+    }
+
+    /// Does nothing on the run's own thread, where a hook may drop the last handle.
+    pub fn join(&self) {
+        if self.thread_id.get() != Some(&thread::current().id()) {
+            // The lock makes a second caller wait too.
+            let mut thread = self.thread.lock();
+            let _ = thread.take().map(JoinHandle::join);
+        }
+    }
+
+    async fn wait_until(&self, is_reached: impl FnMut(&State) -> bool) {
+        let _ = self.state.subscribe().wait_for(is_reached).await;
+    }
+
+    fn supervise(&self, plan: &Plan) {
+        let mut signals = None;
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+            runtime.map_err(no_threads)?.block_on(self.serve(&plan.config, &mut signals))
+        }));
+        let panicked = || Error::new(ErrorKind::Halted, "the broker panicked; please report it");
+        let outcome = outcome.unwrap_or_else(|_| Err(panicked()));
+
+        let has_started = self.state.borrow().has_started;
+        if has_started {
+            plan.run_hooks();
+        }
+        if let Some(code) = plan.config.lifecycle.exit_code.filter(|_| has_started) {
+            outcome.iter().for_each(|()| info!("exiting, as systemExitOnShutdown asks"));
+            let failure = outcome.err().inspect(|cause| error!("{cause}"));
+            std::process::exit(code.max(failure.is_some().into()).into());
+        }
+        drop(signals);
+        self.conclude(outcome);
+    }
+
+    async fn serve(&self, config: &Config, signals: &mut Option<SignalHook>) -> Result<(), Error> {
+        if config.lifecycle.stops_on_signal {
+            *signals = Some(SignalHook::install().map_err(no_threads)?);
+        }
+        let mut parts = Parts::default();
+        let outcome = async {
+            let running = Arc::new(parts.start(config)?);
+            self.state
+                .send_modify(|state| (state.has_started, state.running) = (true, Some(running)));
+            let outcome = tokio::select! {
+                () = self.wait_until(|state| state.is_ending) => Ok(()),
+                () = SignalHook::wait(signals) => Ok(()),
+                cause = parts.halted() => Err(cause),
+            };
+            info!("stopping");
+            outcome
+        };
+        let outcome = outcome.await;
+        let mut running = None;
+        self.state.send_modify(|state| (state.is_ending, running) = (true, state.running.take()));
+        drop(running);
+        let released = parts.release().await;
+        outcome.and(released).inspect(|()| info!("stopped"))
+    }
+
+    fn conclude(&self, outcome: Result<(), Error>) {
+        registry::remove(self);
+        self.state.send_modify(|state| {
+            *state = State {
+                is_ending: true,
+                has_started: state.has_started,
+                running: None,
+                outcome: Some(outcome),
+            };
+        });
+    }
+}
