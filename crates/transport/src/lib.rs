@@ -23,6 +23,6 @@ pub use listener::{ListenError, Listener, local_address};
 pub use output::Output;
 pub use session::{Now, Received, Session, Status};
 pub use settings::{ListenerSettings, SocketSettings};
-pub use stream::{BoxStream, Stream, Tap, pipe, tap};
+pub use stream::{BoxStream, Stream, Tap, limit_writes, pipe, tap};
 pub use tcp::{dial, resolve};
 pub use workers::Workers;

@@ -33,7 +33,8 @@ pub fn tap(stream: impl Stream, tap: Box<dyn Tap>) -> BoxStream {
     Box::new(Watched { stream, tap: Some(tap), write_limit: None, stalled: None })
 }
 
-pub(crate) fn limit_writes(stream: impl Stream, write_limit: Option<Duration>) -> BoxStream {
+/// Fails a stream that takes no byte for `write_limit`.
+pub fn limit_writes(stream: impl Stream, write_limit: Option<Duration>) -> BoxStream {
     match write_limit {
         Some(_) => Box::new(Watched { stream, tap: None, write_limit, stalled: None }),
         None => Box::new(stream),

@@ -38,6 +38,12 @@ impl Text {
         Self(Storage::Inline { length: encoded.len() as u8, bytes })
     }
 
+    /// `None` if it is too long for the wire, where `from` would cut it.
+    pub fn whole(text: &str) -> Option<Self> {
+        let encoded = mutf8::encode(text);
+        (encoded.len() < i16::MAX as usize).then(|| Self::from_encoded(&encoded))
+    }
+
     pub fn as_bytes(&self) -> &[u8] {
         match &self.0 {
             Storage::Inline { length, bytes } => &bytes[..usize::from(*length)],
