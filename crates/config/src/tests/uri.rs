@@ -110,7 +110,9 @@ fn the_scheme_chooses_the_carrier() {
     let auto = "auto+nio://localhost:1?protocolDetectionTimeOut=7&auto.protocols=default\
                 &wireFormat.default.version=9";
     check(listener(auto), &["listener auto+nio:", "carrier Auto … 7ms", "version: 9"]);
-    check(listener("vm://orders"), &["listener vm://orders", "carrier InProcess"]);
+    let in_process = loaded(listener("vm://orders")).config.listeners.remove(0);
+    assert_eq!(in_process.carrier, crate::Carrier::InProcess);
+    assert_eq!(in_process.socket.address.host, "orders");
     for (uri, expected) in [
         ("auto://a:1?auto.protocols=default,stomp", "only OpenWire is supported"),
         ("vm://", "has no name"),
