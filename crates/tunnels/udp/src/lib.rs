@@ -1,44 +1,17 @@
 //! OpenWire over UDP. Internal: its API may change in any release.
 //!
-//! Each end of a connection is presented as a stream of ordinary OpenWire frames, handshake included.
+//! Each end of a connection is presented as a stream of ordinary OpenWire frames, handshake
+//! included. `link` turns that stream into datagrams and back, and touches no socket or clock.
 
-use std::io;
-use std::net::SocketAddr;
+mod datagram;
+mod dial;
+mod driver;
+mod ending;
+mod link;
+mod listener;
+mod settings;
+mod socket;
 
-use ferrymq_openwire::WireSettings;
-use ferrymq_transport::{BoxStream, Entrance, ListenError, ListenerSettings};
-use ferrymq_uri::{Options, Side, Target};
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct UdpSettings {}
-
-impl UdpSettings {
-    /// Takes this transport's options, but for `maximumConnections`, and gives the wire settings.
-    pub fn read(options: &mut Options, _side: Side) -> (Self, WireSettings) {
-        (Self {}, WireSettings::read(options))
-    }
-}
-
-pub async fn dial(_: &Target, _: &UdpSettings, _: &WireSettings) -> io::Result<BoxStream> {
-    Err(io::ErrorKind::Unsupported.into())
-}
-
-pub struct UdpListener(SocketAddr);
-
-impl UdpListener {
-    /// Must be called inside a tokio runtime.
-    pub fn bind(
-        socket: &ListenerSettings,
-        _: &UdpSettings,
-        _: &WireSettings,
-    ) -> Result<Self, ListenError> {
-        Err(ListenError::new(socket, io::ErrorKind::Unsupported.into()))
-    }
-
-    pub fn address(&self) -> SocketAddr {
-        self.0
-    }
-
-    /// Serves until the future is dropped, which ends every task that it started.
-    pub async fn serve(self, _: Entrance) {}
-}
+pub use dial::dial;
+pub use listener::UdpListener;
+pub use settings::UdpSettings;
