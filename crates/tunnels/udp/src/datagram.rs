@@ -67,11 +67,11 @@ pub(crate) enum Datagram<'a> {
         piece: Piece,
         bytes: &'a [u8],
     },
-    /// From ActiveMQ: see `Sender::take_report`.
+    /// ActiveMQ's answer to a probe, or to a datagram that is far ahead.
     Report {
         number: i32,
-        first: i32,
-        last: i32,
+        expected: i32,
+        has_gap: bool,
     },
     Request {
         first: i32,
@@ -119,7 +119,7 @@ impl<'a> Datagram<'a> {
                     REQUEST => Self::Request { first, last },
                     READY => Self::Status { expected: first, is_busy: false },
                     BUSY => Self::Status { expected: first, is_busy: true },
-                    _ => Self::Report { number: counted?, first, last },
+                    _ => Self::Report { number: counted?, expected: first, has_gap: first < last },
                 }
             }
             CLOSE => Self::Close { reason: rest },

@@ -11,6 +11,8 @@ mod link;
 mod listener;
 mod settings;
 mod socket;
+#[cfg(test)]
+mod tests;
 
 pub use dial::dial;
 pub use listener::UdpListener;

@@ -119,8 +119,9 @@ impl Clients {
         {
             return;
         }
-        if let Some(answer) = datagram.and_then(answer_to_stranger) {
-            socket::send(&self.listener.socket, &answer, source);
+        // Tells a client that the broker has restarted. No datagram is smaller than this answer.
+        if !matches!(datagram, None | Some(Datagram::Close { .. } | Datagram::Unknown)) {
+            socket::send(&self.listener.socket, &datagram::unknown(), source);
         }
     }
 
@@ -187,15 +188,5 @@ fn is_opening(datagram: Datagram<'_>, version: u8) -> bool {
                 || matches!(decoder.next::<ConnectionInfo>(&mut BytesMut::from(bytes)), Ok(Some(_)))
         }
         _ => false,
-    }
-}
-
-/// It is never larger than what it answers.
-fn answer_to_stranger(datagram: Datagram<'_>) -> Option<Bytes> {
-    match datagram {
-        // A Java client waits for the answer to its first datagram, which was lost.
-        Datagram::Report { first: 1, last: 1, .. } => Some(datagram::request(1, 1)),
-        Datagram::Close { .. } | Datagram::Unknown => None,
-        _ => Some(datagram::unknown()),
     }
 }

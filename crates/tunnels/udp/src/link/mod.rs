@@ -125,6 +125,10 @@ impl Link {
     }
 
     pub fn receive(&mut self, now: Instant, bytes: &Bytes) -> Result<(), Ending> {
+        // The Java client sends these when a repeat collides with the original.
+        if bytes.is_empty() {
+            return Ok(());
+        }
         match Datagram::parse(bytes)? {
             Datagram::Greeting { version } if version != i32::from(self.version) => {
                 return Err(Ending::OtherVersion { theirs: version, own: self.version });
@@ -139,10 +143,14 @@ impl Link {
                 }
                 self.take(number, Some((piece, bytes.slice_ref(data))))?;
             }
-            Datagram::Report { number, first, last } => {
+            Datagram::Report { number, expected, has_gap } => {
                 self.dialect = Dialect::ActiveMq;
                 self.repeat_greeting(now);
-                self.sender.take_report(now, number, (first, last), &mut self.outgoing);
+                if has_gap {
+                    self.sender.take_gap(now, expected, &mut self.outgoing);
+                } else {
+                    self.sender.take_status(now, expected, false, &mut self.outgoing);
+                }
                 self.take(number, None)?;
             }
             Datagram::Request { first, last } => {

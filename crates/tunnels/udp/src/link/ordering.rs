@@ -12,6 +12,10 @@ use crate::ending::Ending;
 /// More than a peer keeps. ActiveMQ logs a line for each number that it no longer has.
 const MAX_ASKED: i32 = 64;
 const MAX_ASKED_GAPS: usize = 8;
+/// A gap is asked about when a datagram this far ahead arrives, or after a pause. The Java client
+/// keeps only its last 48. But its threads also leave brief gaps, and a request for a datagram that
+/// is just being written makes that write throw.
+const TOLERATED_DISTANCE: i32 = 12;
 
 /// `None` for a datagram that only uses up its number.
 pub(super) type Content = Option<(Piece, Bytes)>;
@@ -28,12 +32,14 @@ pub(super) struct Orderer {
     expected: i32,
     early: BTreeMap<i32, Content>,
     held_bytes: usize,
+    /// The gaps before this have been asked about.
+    asked_to: i32,
     gap: Option<Gap>,
 }
 
 impl Orderer {
     pub fn new(timing: Timing) -> Self {
-        Self { timing, expected: 1, early: BTreeMap::new(), held_bytes: 0, gap: None }
+        Self { timing, expected: 1, early: BTreeMap::new(), held_bytes: 0, asked_to: 1, gap: None }
     }
 
     pub fn expected(&self) -> i32 {
@@ -48,13 +54,12 @@ impl Orderer {
         if number < self.expected || self.early.contains_key(&number) {
             return;
         }
-        let unseen = self.early.last_key_value().map_or(self.expected, |(last, _)| last + 1);
-        if number > unseen {
-            // At once, since the Java client keeps only its last 48 datagrams.
-            outgoing.push(ask(unseen, number));
-        }
         self.held_bytes += cost(&content);
         self.early.insert(number, content);
+        let (from, horizon) = (self.asked_to.max(self.expected), number - TOLERATED_DISTANCE);
+        if from <= horizon {
+            self.asked_to = self.ask(from, horizon, outgoing);
+        }
     }
 
     pub fn next(&mut self) -> Option<(i32, Content)> {
@@ -78,19 +83,29 @@ impl Orderer {
         }
         gap.pause = self.timing.longer(gap.pause);
         gap.ask_at = now + gap.pause;
-        let after_each = [self.expected].into_iter().chain(self.early.keys().map(|it| it + 1));
-        let gaps = after_each.zip(self.early.keys()).filter(|(first, end)| first < *end);
-        outgoing.extend(gaps.take(MAX_ASKED_GAPS).map(|(first, end)| ask(first, *end)));
+        self.ask(self.expected, i32::MAX, outgoing);
         Ok(())
     }
 
     pub fn deadline(&self) -> Option<Instant> {
         self.gap.as_ref().map(|gap| gap.ask_at)
     }
-}
 
-fn ask(first: i32, end: i32) -> Bytes {
-    datagram::request(first, (end - 1).min(first + (MAX_ASKED - 1)))
+    /// Asks about the gaps that start from `first` to `last`, and returns how far it got.
+    fn ask(&self, mut first: i32, last: i32, outgoing: &mut Vec<Bytes>) -> i32 {
+        let mut gaps = 0;
+        for (&present, _) in self.early.range(first..) {
+            if first > last || gaps == MAX_ASKED_GAPS {
+                break;
+            }
+            if first < present {
+                outgoing.push(datagram::request(first, present.min(first + MAX_ASKED) - 1));
+                gaps += 1;
+            }
+            first = present + 1;
+        }
+        first
+    }
 }
 
 fn cost(content: &Content) -> usize {

@@ -16,9 +16,6 @@ use crate::ending::Ending;
 const WINDOW_DATAGRAMS: usize = 32;
 /// The Java client's socket holds 208 KiB on Linux, which charges up to twice a datagram's size.
 const WINDOW_BYTES: usize = 56 << 10;
-/// Confirmed datagrams are kept too, since ActiveMQ's reports can mislead.
-const KEPT_DATAGRAMS: usize = 4 * WINDOW_DATAGRAMS;
-const KEPT_BYTES: usize = 256 << 10;
 /// How long a few datagrams wait for more before a probe follows them.
 const PROBE_DELAY: Duration = Duration::from_millis(20);
 const AFTER_A_PART: Duration = Duration::from_millis(200);
@@ -31,11 +28,9 @@ struct Sent {
 pub(super) struct Sender {
     timing: Timing,
     /// The replay buffer. It ends just before `next`.
-    kept: VecDeque<Sent>,
-    kept_bytes: usize,
+    unconfirmed: VecDeque<Sent>,
+    unconfirmed_bytes: usize,
     next: i32,
-    /// What the peer last said that it expects.
-    expected: i32,
     is_peer_busy: bool,
     /// What `next` was when the probe that awaits its answer left.
     probed: Option<i32>,
@@ -44,24 +39,21 @@ pub(super) struct Sender {
     /// When the first probe left that has brought no good news.
     doubted_since: Option<Instant>,
     is_answering: bool,
-    last_report: i32,
 }
 
 impl Sender {
     pub fn new(timing: Timing, now: Instant) -> Self {
         Self {
             timing,
-            kept: VecDeque::new(),
-            kept_bytes: 0,
+            unconfirmed: VecDeque::new(),
+            unconfirmed_bytes: 0,
             next: 1,
-            expected: 1,
             is_peer_busy: false,
             probed: None,
             probe_at: now + timing.heartbeat,
             pause: RETRY,
             doubted_since: None,
             is_answering: false,
-            last_report: 0,
         }
     }
 
@@ -74,7 +66,7 @@ impl Sender {
     }
 
     pub fn is_all_confirmed(&self) -> bool {
-        self.expected == self.next
+        self.unconfirmed.is_empty()
     }
 
     /// Takes the datagram that has the next number.
@@ -89,44 +81,22 @@ impl Sender {
         }
         outgoing.push(bytes.clone());
         self.next += 1;
-        self.kept_bytes += bytes.len();
-        self.kept.push_back(Sent { bytes, resent_at: None });
-        while (self.kept.len() > KEPT_DATAGRAMS || self.kept_bytes > KEPT_BYTES)
-            && self.oldest() < self.expected
-            && let Some(sent) = self.kept.pop_front()
-        {
-            self.kept_bytes -= sent.bytes.len();
-        }
+        self.unconfirmed_bytes += bytes.len();
+        self.unconfirmed.push_back(Sent { bytes, resent_at: None });
         self.probe_soon(now);
         Ok(())
     }
 
-    /// ActiveMQ names the datagram that it expects as `first`, and gives a range if it has seen
-    /// later ones. But every 2 s that a request waits, the Java client also names that request's
-    /// own id, which means nothing here and looks just like the answer to a probe. So a single
-    /// number is believed only while a probe is out, and the next answer may take it back.
-    pub fn take_report(
-        &mut self,
-        now: Instant,
-        number: i32,
-        (first, last): (i32, i32),
-        outgoing: &mut Vec<Bytes>,
-    ) {
-        if number <= self.last_report {
-            return;
-        }
-        self.last_report = number;
-        if first < last && self.is_plausible(first) {
-            self.confirm(first);
-            self.resend(now, first, first, outgoing);
-            self.probe_soon(now);
-        } else if self.probed.is_some() {
-            self.take_answer(now, first, outgoing);
-        } else {
+    /// The peer has seen datagrams that are later than the one which it expects.
+    pub fn take_gap(&mut self, now: Instant, expected: i32, outgoing: &mut Vec<Bytes>) {
+        if self.is_current(expected) {
+            self.confirm(expected);
+            self.resend(now, expected, expected, outgoing);
             self.probe_soon(now);
         }
     }
 
+    /// The answer to a probe.
     pub fn take_status(
         &mut self,
         now: Instant,
@@ -134,17 +104,27 @@ impl Sender {
         is_busy: bool,
         outgoing: &mut Vec<Bytes>,
     ) {
-        // A lower one has been overtaken.
-        if expected >= self.expected {
-            self.is_peer_busy = is_busy;
-            self.take_answer(now, expected, outgoing);
+        if !self.is_current(expected) {
+            return;
+        }
+        (self.is_answering, self.is_peer_busy) = (true, is_busy);
+        let is_missing = self.probed.take().is_some_and(|next| expected < next);
+        let is_good_news = self.confirm(expected);
+        if is_missing {
+            self.resend(now, expected, expected, outgoing);
+        }
+        if self.is_all_confirmed() {
+            self.probe_at = now + self.timing.heartbeat;
+        } else if is_good_news {
+            let is_urgent = is_missing || self.fills_window_by(2);
+            self.probe_at = if is_urgent { now } else { now + PROBE_DELAY };
         }
     }
 
     pub fn resend(&mut self, now: Instant, first: i32, last: i32, outgoing: &mut Vec<Bytes>) {
         let oldest = self.oldest();
         for number in first.max(oldest)..=last.min(self.next - 1) {
-            let sent = &mut self.kept[(number - oldest) as usize];
+            let sent = &mut self.unconfirmed[(number - oldest) as usize];
             if sent.resent_at.is_none_or(|at| now >= at + RETRY) {
                 sent.resent_at = Some(now);
                 outgoing.push(sent.bytes.clone());
@@ -166,7 +146,7 @@ impl Sender {
         }
         if now >= *self.doubted_since.get_or_insert(now) + self.timing.patience {
             let ms = self.timing.patience.as_millis();
-            let undelivered = Ending::Undelivered { number: self.expected, ms };
+            let undelivered = Ending::Undelivered { number: self.oldest(), ms };
             return Err(if self.is_answering { undelivered } else { Ending::Silent(ms) });
         }
         if self.probed.replace(self.next).is_some() && self.pause >= self.timing.heartbeat {
@@ -182,28 +162,12 @@ impl Sender {
         self.probe_at
     }
 
-    fn take_answer(&mut self, now: Instant, expected: i32, outgoing: &mut Vec<Bytes>) {
-        self.is_answering = true;
-        if !self.is_plausible(expected) {
-            return;
-        }
-        let is_missing = self.probed.take().is_some_and(|next| expected < next);
-        let is_good_news = self.confirm(expected);
-        if is_missing {
-            self.resend(now, expected, expected, outgoing);
-        }
-        if self.is_all_confirmed() {
-            self.probe_at = now + self.timing.heartbeat;
-        } else if is_good_news {
-            let is_urgent = is_missing || self.fills_window_by(2);
-            self.probe_at = if is_urgent { now } else { now + PROBE_DELAY };
-        }
-    }
-
     /// Returns whether the peer has got further, or has everything.
     fn confirm(&mut self, expected: i32) -> bool {
-        let is_good_news = expected > self.expected || expected == self.next;
-        self.expected = expected;
+        let count = (expected - self.oldest()) as usize;
+        let sizes = self.unconfirmed.drain(..count).map(|sent| sent.bytes.len());
+        self.unconfirmed_bytes -= sizes.sum::<usize>();
+        let is_good_news = count > 0 || self.is_all_confirmed();
         if is_good_news {
             (self.doubted_since, self.pause) = (None, RETRY);
         }
@@ -219,16 +183,16 @@ impl Sender {
 
     /// Whether that many times the unconfirmed datagrams would fill the window.
     fn fills_window_by(&self, times: usize) -> bool {
-        let count = (self.next - self.expected) as usize;
-        let sizes = self.kept.iter().rev().take(count).map(|sent| sent.bytes.len());
-        times * count >= WINDOW_DATAGRAMS || times * sizes.sum::<usize>() >= WINDOW_BYTES
+        times * self.unconfirmed.len() >= WINDOW_DATAGRAMS
+            || times * self.unconfirmed_bytes >= WINDOW_BYTES
     }
 
-    fn is_plausible(&self, expected: i32) -> bool {
+    /// Word of an earlier one has been overtaken.
+    fn is_current(&self, expected: i32) -> bool {
         (self.oldest()..=self.next).contains(&expected)
     }
 
     fn oldest(&self) -> i32 {
-        self.next - self.kept.len() as i32
+        self.next - self.unconfirmed.len() as i32
     }
 }
