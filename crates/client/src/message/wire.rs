@@ -13,7 +13,7 @@ use crate::{Destination, Error, Result};
 const MAX_PRIORITY: u8 = 9;
 
 pub(crate) fn unix_ms() -> i64 {
-    millis(SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default())
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64
 }
 
 /// Rounds up, since 0 means "none" on the wire. The bound leaves room to add a time to it.
