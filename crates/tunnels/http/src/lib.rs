@@ -1,44 +1,29 @@
-//! OpenWire over HTTP. Internal: its API may change in any release.
+//! ActiveMQ Classic's HTTP tunnel. Internal: its API may change in any release.
 //!
-//! Each end of a connection is presented as a stream of ordinary OpenWire frames, handshake included.
+//! Each end of a connection is presented as a stream of ordinary OpenWire frames, handshake
+//! included. Between the ends, each command is an XML document. A HEAD request opens a channel,
+//! a POST carries one command to the broker, and a GET waits for one from it.
 
-use std::io;
-use std::net::SocketAddr;
+mod body;
+mod client;
+mod frames;
+mod server;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod xml;
 
-use ferrymq_openwire::WireSettings;
-use ferrymq_transport::{BoxStream, Entrance, ListenError, ListenerSettings};
-use ferrymq_uri::{Options, Side, Target};
+pub use client::dial;
+use ferrymq_openwire::codec;
+pub use server::HttpListener;
+pub use settings::HttpSettings;
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct HttpSettings {}
-
-impl HttpSettings {
-    /// Takes this transport's options, but for `maximumConnections`, and gives the wire settings.
-    pub fn read(options: &mut Options, _side: Side) -> (Self, WireSettings) {
-        (Self {}, WireSettings::read(options))
-    }
-}
-
-pub async fn dial(_: &Target, _: &HttpSettings, _: &WireSettings) -> io::Result<BoxStream> {
-    Err(io::ErrorKind::Unsupported.into())
-}
-
-pub struct HttpListener(SocketAddr);
-
-impl HttpListener {
-    /// Must be called inside a tokio runtime.
-    pub fn bind(
-        socket: &ListenerSettings,
-        _: &HttpSettings,
-        _: &WireSettings,
-    ) -> Result<Self, ListenError> {
-        Err(ListenError::new(socket, io::ErrorKind::Unsupported.into()))
-    }
-
-    pub fn address(&self) -> SocketAddr {
-        self.0
-    }
-
-    /// Serves until the future is dropped, which ends every task that it started.
-    pub async fn serve(self, _: Entrance) {}
-}
+/// Names the channel in every request.
+const CHANNEL_HEADER: &str = "clientid";
+/// In the answer to OPTIONS. It is not the standard `Accept-Encoding`.
+const ACCEPTS_HEADER: &str = "accepts-encoding";
+/// Says why a request was refused. The Java client reports an answer's headers, and not its body.
+const PROBLEM_HEADER: &str = "ferrymq-problem";
+const GZIP_TYPE: &str = "application/x-gzip";
+/// In `User-Agent` and `Server`. Such a peer can read any exception.
+const PRODUCT: &str = "FerryMQ";

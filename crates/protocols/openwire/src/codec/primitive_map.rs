@@ -24,8 +24,8 @@ const DOUBLE: u8 = 7;
 const FLOAT: u8 = 8;
 const STRING: u8 = 9;
 const BYTES: u8 = 10;
-const MAP: u8 = 11;
-const LIST: u8 = 12;
+pub const MAP: u8 = 11;
+pub const LIST: u8 = 12;
 const LONG_STRING: u8 = 13;
 
 pub struct Entry<'a> {
@@ -109,7 +109,7 @@ impl<'a> Entry<'a> {
         }
     }
 
-    fn value(&self) -> Option<Value> {
+    pub fn value(&self) -> Option<Value> {
         let payload = self.payload;
         Some(match self.tag {
             NULL => Value::Null,
@@ -129,11 +129,11 @@ impl<'a> Entry<'a> {
 }
 
 /// Java writes modified UTF-8 here, and other clients the standard one.
-pub(crate) fn decode_string(bytes: &[u8]) -> Cow<'_, str> {
+pub fn decode_string(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map_or_else(|_| mutf8::decode_lossy(bytes), Cow::Borrowed)
 }
 
-fn put_value(map: &mut Vec<u8>, value: &Value) {
+pub fn put_value(map: &mut Vec<u8>, value: &Value) {
     let mut put = |tag: u8, parts: &[&[u8]]| {
         map.push(tag);
         parts.iter().for_each(|part| map.put_slice(part));
