@@ -14,6 +14,7 @@
 
   <properties>
     <classic.version>6.3.3</classic.version>
+    <http.version>6.2.8</http.version>
   </properties>
 
   <profiles>
@@ -37,6 +38,15 @@
           <groupId>org.apache.activemq</groupId>
           <artifactId>activemq-openwire-legacy</artifactId>
           <version>${classic.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.activemq</groupId>
+          <artifactId>activemq-http</artifactId>
+          <version>${http.version}</version>
+          <exclusions>
+            <exclusion><groupId>org.apache.activemq</groupId><artifactId>*</artifactId></exclusion>
+            <exclusion><groupId>org.springframework</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
         </dependency>
         <dependency>
           <groupId>org.springframework</groupId>

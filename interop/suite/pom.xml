@@ -18,6 +18,7 @@
 
     <client.version>6.4.0</client.version>
     <legacy.version>6.3.3</legacy.version>
+    <http.version>6.2.8</http.version>
     <jms.package>jakarta.jms</jms.package>
     <excluded.tags />
     <excluded.sources />
@@ -39,6 +40,38 @@
       <exclusions>
         <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
       </exclusions>
+    </dependency>
+    <dependency>
+      <!-- The client's half of http://. The rest of the module's dependencies are a broker and a web server. -->
+      <groupId>org.apache.activemq</groupId>
+      <artifactId>activemq-http</artifactId>
+      <version>${http.version}</version>
+      <scope>test</scope>
+      <exclusions>
+        <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>com.thoughtworks.xstream</groupId>
+      <artifactId>xstream</artifactId>
+      <version>1.4.21</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.httpcomponents</groupId>
+      <artifactId>httpclient</artifactId>
+      <version>4.5.14</version>
+      <scope>test</scope>
+      <exclusions>
+        <!-- Spring needs a later one, which the next entry gives to both. -->
+        <exclusion><groupId>commons-logging</groupId><artifactId>*</artifactId></exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>commons-logging</groupId>
+      <artifactId>commons-logging</artifactId>
+      <version>1.3.6</version>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <groupId>org.junit.jupiter</groupId>
@@ -156,6 +189,7 @@
       </activation>
       <properties>
         <client.version>5.19.9</client.version>
+        <http.version>5.19.1</http.version>
         <jms.package>javax.jms</jms.package>
         <excluded.sources>org/ferrymq/interop/frameworks/**</excluded.sources>
       </properties>

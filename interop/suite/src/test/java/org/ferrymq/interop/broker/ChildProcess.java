@@ -19,7 +19,7 @@ public final class ChildProcess {
     private final Process process;
     private final Path outputFile;
 
-    ChildProcess(List<String> command, Path outputFile) throws IOException {
+    public ChildProcess(List<String> command, Path outputFile) throws IOException {
         this.outputFile = outputFile;
         process = new ProcessBuilder(command)
             .directory(outputFile.getParent().toFile())

@@ -26,6 +26,9 @@ enum Product {
             Path launcher = Path.of(ClassicMain.class.getProtectionDomain().getCodeSource().getLocation().toURI());
             return List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(),
                 "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
+                // Its HTTP connector writes exceptions by reflection.
+                "--add-opens=java.base/java.lang=ALL-UNNAMED", "--add-opens=java.base/java.util=ALL-UNNAMED",
+                "--add-opens=java.transaction.xa/javax.transaction.xa=ALL-UNNAMED",
                 "-cp", jars + File.pathSeparator + launcher, ClassicMain.class.getName(), configFile.toString());
         }
     };
