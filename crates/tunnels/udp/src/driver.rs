@@ -232,3 +232,20 @@ impl AsyncWrite for LocalEnd {
         Pin::new(&mut self.pipe).poll_shutdown(context)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_spent_budget_refuses_only_large_shares_until_one_is_dropped() {
+        let budget = Budget::new(1 << 20);
+        let [mut first, mut second] = [(); 2].map(|()| Share { budget: budget.clone(), bytes: 0 });
+        assert!(first.resize(1 << 20));
+        assert!(second.resize(BLAMELESS_BYTES));
+        assert!(!second.resize(BLAMELESS_BYTES + 1));
+
+        drop(first);
+        assert!(second.resize(1 << 20));
+    }
+}

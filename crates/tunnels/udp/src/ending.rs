@@ -24,6 +24,12 @@ pub(crate) enum Ending {
     Silent(u128),
 
     #[error(
+        "it sends commands but answers no probe, like the Java client under failover:, which \
+         cannot notice a loss; use udp:// without failover:, or use tcp://"
+    )]
+    Unreliable,
+
+    #[error(
         "it has not received datagram {number} after {ms} ms of resending; check the network, \
          lower datagramSize, or use tcp://"
     )]
@@ -79,7 +85,7 @@ impl From<Ending> for io::Error {
     fn from(ending: Ending) -> Self {
         use Ending::*;
         let kind = match ending {
-            Silent(_) | Undelivered { .. } | Lost(_) => io::ErrorKind::TimedOut,
+            Silent(_) | Unreliable | Undelivered { .. } | Lost(_) => io::ErrorKind::TimedOut,
             Closed | Dismissed(_) | Forgotten => io::ErrorKind::ConnectionReset,
             FrameTooLarge { .. } | Entangled | Malformed(_) | OtherVersion { .. } => {
                 io::ErrorKind::InvalidData

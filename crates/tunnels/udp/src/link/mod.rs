@@ -133,7 +133,7 @@ impl Link {
             Datagram::Greeting { version } if version != i32::from(self.version) => {
                 return Err(Ending::OtherVersion { theirs: version, own: self.version });
             }
-            Datagram::Greeting { .. } => self.outgoing.extend(self.greeting.clone()),
+            Datagram::Greeting { .. } => self.repeat_greeting(now),
             Datagram::Data { number, piece, bytes: data } => {
                 if number == 1 {
                     self.repeat_greeting(now);
@@ -183,8 +183,11 @@ impl Link {
         if let Some(give_up_at) = self.give_up_at {
             self.deliveries = Output::default();
             let is_done = (is_drained || input.is_empty()) && self.sender.is_all_confirmed();
-            if is_done || self.has_peer_shut_down || now >= give_up_at {
+            if is_done || self.has_peer_shut_down {
                 return Err(Ending::Finished);
+            }
+            if now >= give_up_at {
+                return Err(self.sender.undelivered(LINGER));
             }
         }
         if self.has_said_busy && !self.deliveries.is_backed_up() {
@@ -199,7 +202,12 @@ impl Link {
             }
         }
         self.orderer.advance(now, &mut self.outgoing)?;
-        self.sender.advance(now, &mut self.outgoing)
+        self.sender.advance(now, &mut self.outgoing).map_err(|ending| {
+            // The Java client sends its second command only when its first has been answered.
+            let has_heard_us = self.greeting.is_some() && self.orderer.expected() > 2;
+            let ignores_probes = has_heard_us && self.dialect == Dialect::Unproven;
+            if ignores_probes { Ending::Unreliable } else { ending }
+        })
     }
 
     /// The local side has closed.

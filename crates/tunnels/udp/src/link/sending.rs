@@ -1,6 +1,6 @@
 //! Sends no more than the peer has room for, finds out what has arrived, and sends the rest again.
 //!
-//! Nothing is sent again unless the peer asks, so a forged address draws only probes.
+//! Nothing is sent again unless the peer asks: silence draws only probes, which are tiny.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -145,9 +145,7 @@ impl Sender {
             return Ok(());
         }
         if now >= *self.doubted_since.get_or_insert(now) + self.timing.patience {
-            let ms = self.timing.patience.as_millis();
-            let undelivered = Ending::Undelivered { number: self.oldest(), ms };
-            return Err(if self.is_answering { undelivered } else { Ending::Silent(ms) });
+            return Err(self.undelivered(self.timing.patience));
         }
         if self.probed.replace(self.next).is_some() && self.pause >= self.timing.heartbeat {
             self.is_answering = false;
@@ -156,6 +154,11 @@ impl Sender {
         self.pause = self.timing.longer(self.pause);
         outgoing.push(datagram::probe());
         Ok(())
+    }
+
+    pub fn undelivered(&self, waited: Duration) -> Ending {
+        let (number, ms) = (self.oldest(), waited.as_millis());
+        if self.is_answering { Ending::Undelivered { number, ms } } else { Ending::Silent(ms) }
     }
 
     pub fn deadline(&self) -> Instant {

@@ -117,6 +117,16 @@ fn a_gap_that_stays_open_ends_the_connection_and_nothing_passes_it() {
 }
 
 #[test]
+fn a_client_that_talks_but_never_answers_a_probe_is_named() {
+    let mut broker = Broker::new("");
+    broker.receive([whole(1), whole(2)]).unwrap();
+    assert_eq!(broker.after_ms(1000), "probe");
+
+    let late = broker.now + Duration::from_secs(30);
+    assert_eq!(broker.link.advance(late, &mut broker.input), Err(Ending::Unreliable));
+}
+
+#[test]
 fn frames_of_several_threads_are_told_apart_by_order_or_size() {
     for (first, second, second_bytes) in [([1, 2, 5], [3, 6, 7], 50), ([1, 6, 7], [2, 3, 5], 51)] {
         let mut broker = Broker::new("");

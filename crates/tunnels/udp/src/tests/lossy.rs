@@ -205,6 +205,18 @@ fn closing_waits_for_the_last_frames() {
 }
 
 #[test]
+fn a_close_that_drops_frames_is_not_passed_off_as_orderly() {
+    let mut network = Network::new(0, 0, "");
+    network.largest_bytes = 1400;
+    network.write(BROKER, &[message(&[0; 2000])]);
+    network.ends[BROKER].link.end_input(network.now);
+
+    network.run_until(Network::has_ended);
+
+    assert!(matches!(network.ends[CLIENT].ending, Some(Ending::Dismissed(_))));
+}
+
+#[test]
 fn a_response_gets_the_id_of_its_request_and_a_stray_one_ends_the_connection() {
     let response = |id: i32| frame(30, 0, false, &id.to_be_bytes());
     let mut network = Network::new(0, 0, "");

@@ -31,7 +31,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-/** Lost datagrams, silence, and ends that go away. Classic recovers from none of them. */
+/** Lost datagrams, silence, and ends that go away. Classic's connections stall, and fail after 30 s. */
 @FerryMqOnly
 class UdpFailureTest extends UdpTestBase {
     /** So that closing does not wait long for a broker that a test has cut off. */

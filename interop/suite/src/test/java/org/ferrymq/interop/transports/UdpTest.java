@@ -85,14 +85,24 @@ class UdpTest extends UdpTestBase {
 
     @Test
     void framesAroundTheSizeOfADatagramArrive() throws Exception {
-        Client client = connectTo(url("small"), "datagramSize=1200");
+        Client client = overUdp();
         Session session = client.session();
         MessageConsumer consumer = client.consumer(queue);
 
-        for (int length = 400; length < 1200; length += 3) {
+        for (int length = 3300; length < 4100; length += 3) {
             sendAll(session, queue, DeliveryMode.NON_PERSISTENT, List.of(padded(length, length)));
             assertEquals(padded(length, length), receiveText(consumer));
         }
+    }
+
+    @Test
+    @FerryMqOnly
+    void brokerKeepsToItsDatagramSize() throws Exception {
+        Client client = connectTo(url("small"), "datagramSize=1200");
+
+        send(client.session(), queue, padded(0, 10_000));
+
+        assertEquals(padded(0, 10_000), receiveText(client.consumer(queue)));
     }
 
     @Test
@@ -114,6 +124,7 @@ class UdpTest extends UdpTestBase {
         assertTrue(texts.equals(receiveTexts(consumer, texts.size())));
     }
 
+    /** Classic joins parts in the order of their numbers, so it passes this only if the threads do not overlap. */
     @Test
     @FerryMqOnly
     void threadsShareAConnection() throws Exception {
