@@ -5,11 +5,14 @@ use bytes::Bytes;
 
 use super::cache::IncomingCache;
 use super::{
-    Cacheable, CommandHeader, DecodeError, Format, MessageKind, Structure, Text, Throwable,
+    Cacheable, CommandHeader, DataArrayResponse, DecodeError, Format, MessageKind, Structure, Text,
+    Throwable,
 };
 
 const MAX_DEPTH: u8 = 12;
 const MAX_STRUCTURES: u16 = 1024;
+/// The answer to XA's recover is one full array of xids, whose members count twice.
+const MAX_RECOVERY_STRUCTURES: u16 = 2 * i16::MAX as u16;
 /// Cached ids are stored in full, so without this a small frame could make a huge message.
 const MAX_RECALLED_BYTES: usize = 256 << 10;
 
@@ -23,6 +26,7 @@ pub struct Reader<'a> {
     cache: &'a mut IncomingCache,
     depth: u8,
     structures: u16,
+    max_structures: u16,
     recalled_bytes: usize,
     /// A message's content is then taken to lie beyond the bytes at hand.
     seeks_content: bool,
@@ -64,6 +68,7 @@ impl<'a> Reader<'a> {
             cache,
             depth: 0,
             structures: 0,
+            max_structures: MAX_STRUCTURES,
             recalled_bytes: 0,
             seeks_content: false,
             content_bytes: None,
@@ -73,6 +78,9 @@ impl<'a> Reader<'a> {
     #[inline(always)]
     fn frame<T: Structure>(&mut self) -> Result<T, DecodeError> {
         let [code] = self.fixed()?;
+        if code == DataArrayResponse::CODE {
+            self.max_structures = MAX_RECOVERY_STRUCTURES;
+        }
         if self.format.is_tight {
             let length = match self.fixed()? {
                 [0xc0] => u8::from_be_bytes(self.fixed()?).into(),
@@ -244,8 +252,8 @@ impl<'a> Reader<'a> {
 
     fn count_structure(&mut self) -> Result<(), DecodeError> {
         self.structures += 1;
-        if self.structures > MAX_STRUCTURES {
-            return Err(DecodeError::TooManyStructures(MAX_STRUCTURES));
+        if self.structures > self.max_structures {
+            return Err(DecodeError::TooManyStructures(self.max_structures));
         }
         Ok(())
     }

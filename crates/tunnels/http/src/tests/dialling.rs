@@ -9,7 +9,9 @@ use tokio::task::JoinSet;
 
 use super::rig::{Client, Server, hello, message, read_http, soon};
 use crate::body::deflate;
-use crate::codec::{Command, ConnectionError, ShutdownInfo, Throwable};
+use crate::codec::{
+    Command, ConnectionError, DataArrayResponse, ShutdownInfo, Throwable, XaTransactionId,
+};
 
 /// Gives one answer to HEAD and another to GET, and none to anything else.
 struct Impostor {
@@ -69,6 +71,18 @@ async fn commands_cross_in_order_both_ways() {
         for command in &commands {
             assert!(client.receive().await.unwrap() == *command);
         }
+    }
+}
+
+#[tokio::test]
+async fn a_long_list_of_prepared_branches_crosses() {
+    let server = Server::start("");
+    let data = Some(vec![XaTransactionId::default(); 5000]);
+    let list = Command::DataArrayResponse(DataArrayResponse { data, ..Default::default() });
+    let mut client = Client::dial(server.address, "").await.unwrap();
+    for command in [hello(), list] {
+        client.send(&command).await.unwrap();
+        assert!(client.receive().await.unwrap() == command);
     }
 }
 

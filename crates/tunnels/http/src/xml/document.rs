@@ -15,7 +15,8 @@ use super::XmlError;
 
 /// An exception's causes are nested, though nothing reads them.
 const MAX_ELEMENT_DEPTH: usize = 64;
-const MAX_ELEMENTS: usize = 100_000;
+/// Enough for the longest answer to XA's recover.
+const MAX_ELEMENTS: usize = 200_000;
 /// For what is read, references included. It also ends a loop of references.
 const MAX_VALUE_DEPTH: usize = 24;
 const BUDGET_PER_BYTE: usize = 4;

@@ -18,7 +18,7 @@ fn what_is_not_one_plain_document_is_refused() {
     assert_refused("<!DOCTYPE a [<!ENTITY e \"x\">]><null/>", "DTD");
     assert_refused("<null>&e;</null>", "entity");
     assert_refused(&"<a>".repeat(100_000), "nested more than 64 deep");
-    assert_refused(&message(&"<a/>".repeat(100_000)), "more than 100000 elements");
+    assert_refused(&message(&"<a/>".repeat(200_000)), "more than 200000 elements");
 }
 
 #[test]
