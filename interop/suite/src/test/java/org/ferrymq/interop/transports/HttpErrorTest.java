@@ -44,6 +44,7 @@ class HttpErrorTest extends InteropTest {
         assertTrue(broker().process().output().contains("InvalidSelectorException"), broker()::logTail);
     }
 
+    /** Classic has no such option, and names a class that the client does not trust. */
     @Test
     @FerryMqOnly
     void aJvmThatOpensJavaLangCanBeToldTheReason() throws Exception {
@@ -59,6 +60,8 @@ class HttpErrorTest extends InteropTest {
             List.of("selector: InvalidSelectorException", "client id: InvalidClientIDException", "names it: true",
                 "xa: " + XAException.XAER_NOTA),
             probe("typed", OPEN_JAVA_LANG, "--add-opens=java.transaction.xa/javax.transaction.xa=ALL-UNNAMED",
+                // Only Classic's exceptions need this one.
+                "--add-opens=java.base/java.util=ALL-UNNAMED",
                 "-Dorg.apache.activemq.SERIALIZABLE_PACKAGES=org.apache.activemq,java.lang,javax.transaction.xa,"
                     + JMS_PACKAGE));
     }
