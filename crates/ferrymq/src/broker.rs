@@ -4,13 +4,14 @@ use std::fmt;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+use ferrymq_client::{Connection, ConnectionFactory};
 use ferrymq_config::Config;
 use tokio::sync::watch;
 use tracing::Span;
 
 use crate::running::Running;
 use crate::supervisor::{Plan, Run};
-use crate::{Builder, Connector, Error, ErrorKind, Statistics, registry, statistics};
+use crate::{Builder, Connector, Error, ErrorKind, Statistics, in_process, registry, statistics};
 
 /// A broker in this process.
 ///
@@ -35,7 +36,7 @@ impl Broker {
     /// The broker of this name that is starting or running; of several, the first to start.
     /// For `localhost` or an empty name, if there is none, it is the first of any name.
     pub fn lookup(name: &str) -> Option<Self> {
-        registry::find(name).and_then(|found| found.owner.upgrade()).map(Self)
+        registry::find(name)?.owner.upgrade().map(Self)
     }
 
     pub(crate) fn new(config: Config) -> Self {
@@ -47,13 +48,13 @@ impl Broker {
     ///
     /// A start that fails has released all that it took. A broker that has stopped starts again.
     pub async fn start(&self) -> Result<(), Error> {
-        let run = self.launch(false);
+        let run = self.launch(None);
         if self.0.plan.config.lifecycle.starts_in_background { Ok(()) } else { run.started().await }
     }
 
     /// Starts it without waiting. [`wait_until_started`](Self::wait_until_started) tells the outcome.
     pub fn start_in_background(&self) {
-        self.launch(false);
+        self.launch(None);
     }
 
     /// Waits until the latest start, or the first one to come, has succeeded or failed.
@@ -108,6 +109,16 @@ impl Broker {
         self.running().ok()?.admin_address
     }
 
+    /// Connects to this very broker, without a socket. The connection does not keep it running.
+    pub async fn connect(&self) -> ferrymq_client::Result<Connection> {
+        self.connection_factory().connect().await
+    }
+
+    /// Makes connections like [`connect`](Self::connect), and takes further settings for them.
+    pub fn connection_factory(&self) -> ConnectionFactory {
+        in_process::factory_for(self.0.run.subscribe(), self.name())
+    }
+
     /// Counts what each destination holds and has seen. The cost does not grow with the backlog.
     pub async fn statistics(&self) -> Result<Statistics, Error> {
         let gathering = statistics::gather(&*self.running()?);
@@ -118,12 +129,12 @@ impl Broker {
         &self.0.plan.span
     }
 
-    /// One that is started `on_demand` is kept running by its in-process connections.
-    pub(crate) fn launch(&self, on_demand: bool) -> Arc<Run> {
+    /// One that is started for `vm://` and this name is kept running by its in-process connections.
+    pub(crate) fn launch(&self, demanded_as: Option<&str>) -> Arc<Run> {
         let mut launched = None;
         self.0.run.send_modify(|latest| {
             if latest.as_ref().is_none_or(|run| run.is_ending()) {
-                let enter = |run: &Arc<Run>| registry::add(self, run, on_demand);
+                let enter = |run: &Arc<Run>| registry::add(self, run, demanded_as);
                 *latest = Some(Run::launch(&self.0.plan, latest.take(), enter));
             }
             launched = latest.clone();

@@ -191,18 +191,8 @@ impl Builder {
 
     /// Reads and checks the settings, and gives a broker that has not started. The error lists
     /// every problem.
-    pub fn build(mut self) -> Result<Broker, Error> {
-        let admin = self.admin.map(|address| address.parse()).transpose();
-        self.overrides.admin = admin.map_err(|cause| {
-            Error::new(ErrorKind::Config, format!("the admin port's address is not valid: {cause}"))
-        })?;
-        let loaded = match &self.source {
-            Source::Defaults => ferrymq_config::load(None, &self.overrides),
-            Source::File(path) => ferrymq_config::load(Some(path), &self.overrides),
-            Source::Uri(uri) => ferrymq_config::load_uri(uri, &self.overrides),
-        };
-        let Loaded { mut config, notices, warnings } =
-            loaded.map_err(ErrorKind::Config.because())?;
+    pub fn build(self) -> Result<Broker, Error> {
+        let Loaded { mut config, notices, warnings } = self.load()?;
         let lifecycle = &mut config.lifecycle;
         lifecycle.stops_on_signal = self.stops_on_signal.unwrap_or(lifecycle.stops_on_signal);
         lifecycle.exit_code = self.exit_code.unwrap_or(lifecycle.exit_code);
@@ -220,6 +210,19 @@ impl Builder {
         let broker = self.build()?;
         broker.start().await?;
         Ok(broker)
+    }
+
+    pub(crate) fn load(&self) -> Result<Loaded, Error> {
+        let admin = self.admin.as_deref().map(str::parse).transpose().map_err(|cause| {
+            Error::new(ErrorKind::Config, format!("the admin port's address is not valid: {cause}"))
+        })?;
+        let overrides = Overrides { admin, ..self.overrides.clone() };
+        let loaded = match &self.source {
+            Source::Defaults => ferrymq_config::load(None, &overrides),
+            Source::File(path) => ferrymq_config::load(Some(path), &overrides),
+            Source::Uri(uri) => ferrymq_config::load_uri(uri, &overrides),
+        };
+        loaded.map_err(ErrorKind::Config.because())
     }
 }
 

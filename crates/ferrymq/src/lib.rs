@@ -4,9 +4,14 @@
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
 //! use ferrymq::Broker;
+//! use ferrymq::client::{Destination, Message};
 //!
 //! let broker = Broker::builder().persistent(false).connector("tcp://127.0.0.1:0").start().await?;
 //! println!("clients connect to {}", broker.url());
+//!
+//! let session = broker.connect().await?.session().await?;
+//! session.send(Destination::queue("orders"), Message::text("two anchors")).await?;
+//! assert_eq!(broker.statistics().await?.queue("orders").unwrap().messages, 1);
 //! broker.stop().await?;
 //! # Ok(()) }
 //! ```
@@ -19,6 +24,7 @@ mod broker;
 mod builder;
 mod destinations_file;
 mod error;
+mod in_process;
 mod listening;
 mod registry;
 mod running;
@@ -30,6 +36,9 @@ mod supervisor;
 pub use broker::Broker;
 pub use builder::{Builder, WhenFull};
 pub use error::{Error, ErrorKind};
+/// The client, in the version that this broker was built with.
+pub use ferrymq_client as client;
+pub use in_process::connection_factory;
 pub use running::Connector;
 pub use statistics::{DestinationKind, DestinationStatistics, Statistics};
 pub use store::{Journal, Store, Syncing};

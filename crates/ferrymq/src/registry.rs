@@ -17,7 +17,7 @@ static ADDITIONS: LazyLock<watch::Sender<()>> = LazyLock::new(watch::Sender::def
 
 #[derive(Clone)]
 pub(crate) struct Entry {
-    /// Its own, and those of its `vm://` connectors.
+    /// Its own, those of its `vm://` connectors, and the one that it was created for.
     names: Vec<String>,
     pub owner: Weak<Owner>,
     pub run: Arc<Run>,
@@ -34,11 +34,13 @@ impl Entry {
     }
 }
 
-pub(crate) fn add(broker: &Broker, run: &Arc<Run>, is_on_demand: bool) {
+pub(crate) fn add(broker: &Broker, run: &Arc<Run>, demanded_as: Option<&str>) {
     let aliases =
         broker.plan().config.listeners.iter().filter(|it| it.carrier == Carrier::InProcess);
     let mut names = vec![broker.name().to_owned()];
     names.extend(aliases.map(|listener| listener.socket.address.host.clone()));
+    names.extend(demanded_as.map(str::to_owned));
+    let is_on_demand = demanded_as.is_some();
     let (owner, run) = (Arc::downgrade(&broker.0), Arc::clone(run));
     ENTRIES.lock().push(Entry { names, owner, run, is_on_demand });
     ADDITIONS.send_replace(());

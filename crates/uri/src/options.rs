@@ -1,6 +1,6 @@
 //! A URI's options. Each layer takes those that it knows, and what is left over is refused.
 
-use percent_encoding::percent_decode_str;
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 use crate::safe_text::shorten;
 use crate::{UriError, Value, nearest};
@@ -151,6 +151,14 @@ impl Options {
             (entry.key.clone(), entry.text.clone())
         };
         left.map(take).collect()
+    }
+
+    /// Spells those that are left as a query again.
+    pub fn into_query(mut self) -> String {
+        let spell = |(key, text): (String, String)| {
+            format!("{key}={}", utf8_percent_encode(&text, NON_ALPHANUMERIC))
+        };
+        self.take_rest().into_iter().map(spell).collect::<Vec<String>>().join("&")
     }
 
     /// Adds those of `defaults` that are not taken yet, nor given here.

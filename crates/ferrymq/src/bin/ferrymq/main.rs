@@ -1,13 +1,19 @@
 //! The `ferrymq` command.
 
+mod connecting;
 mod data;
+mod perf;
+mod printer;
+mod receive;
 mod run;
+mod send;
 
+use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
 
-type Outcome = Result<(), Box<dyn std::error::Error>>;
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
 /// A fast, durable message broker for Apache ActiveMQ clients.
 #[derive(Parser)]
@@ -16,13 +22,29 @@ enum Command {
     /// Runs the broker until SIGTERM or Ctrl-C.
     Run(run::Arguments),
 
+    /// Sends a message, or each line of the standard input.
+    Send(send::Arguments),
+
+    /// Takes messages from a queue or a topic and prints them, until Ctrl-C or a limit.
+    Receive(receive::Arguments),
+
+    /// Prints a queue's messages, and leaves them there.
+    Browse(receive::Selection),
+
+    /// Sends and receives as fast as it may, and reports the rate and the latency.
+    Perf(perf::Arguments),
+
     /// Checks, lists, copies, compacts or repairs the stored messages.
     Data(data::Arguments),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
-        Command::Run(arguments) => block_on(run::run(arguments)),
+        Command::Run(arguments) => block_on(std::io::stdout, run::run(arguments)),
+        Command::Send(arguments) => block_on(std::io::stderr, send::run(arguments)),
+        Command::Receive(arguments) => block_on(std::io::stderr, receive::receive(arguments)),
+        Command::Browse(arguments) => block_on(std::io::stderr, receive::browse(arguments)),
+        Command::Perf(arguments) => block_on(std::io::stderr, perf::run(arguments)),
         Command::Data(arguments) => return data::run(arguments),
     };
     match outcome {
@@ -34,9 +56,14 @@ fn main() -> ExitCode {
     }
 }
 
-fn block_on(command: impl Future<Output = Outcome>) -> Outcome {
+fn block_on<W: Write + 'static>(log: fn() -> W, command: impl Future<Output = Outcome>) -> Outcome {
+    // A log that cannot be written must not take the broker down with it.
+    tracing_subscriber::fmt().with_writer(log).with_target(false).log_internal_errors(false).init();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    runtime
-        .map_err(|cause| format!("cannot start: {cause}; check the limit on open files"))?
-        .block_on(command)
+    let runtime =
+        runtime.map_err(|cause| format!("cannot start: {cause}; check the limit on open files"))?;
+    let outcome = runtime.block_on(command);
+    // A read of the standard input may never return.
+    runtime.shutdown_background();
+    outcome
 }

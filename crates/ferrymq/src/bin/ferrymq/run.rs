@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use ferrymq::{Broker, Builder};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::signal::unix::{SignalKind, signal};
 use tracing::warn;
 
 use crate::Outcome;
+use crate::connecting::Interruption;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -25,10 +25,7 @@ pub struct Arguments {
 }
 
 pub async fn run(Arguments { config, data, admin }: Arguments) -> Outcome {
-    // A log that cannot be written must not take the broker down with it.
-    tracing_subscriber::fmt().with_target(false).log_internal_errors(false).init();
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut interruption = Interruption::listen()?;
 
     let mut builder = config.map_or_else(Broker::builder, Builder::from_file);
     builder = data.into_iter().fold(builder, Builder::data_directory);
@@ -38,8 +35,7 @@ pub async fn run(Arguments { config, data, admin }: Arguments) -> Outcome {
     broker.start_in_background();
 
     tokio::select! {
-        _ = terminate.recv() => broker.stop().await?,
-        _ = interrupt.recv() => broker.stop().await?,
+        () = interruption.wait() => broker.stop().await?,
         _ = broker.wait_until_stopped() => {}
     }
     Ok(broker.wait_until_stopped().await?)
