@@ -181,3 +181,34 @@ impl fmt::Debug for Broker {
         fields.field("name", &self.name()).field("is_running", &self.is_running()).finish()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ferrymq_client::{Acknowledge, Destination, Message};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_stop_frees_the_messages_although_handles_and_connections_remain() {
+        for is_persistent in [false, true] {
+            let directory = tempfile::tempdir().unwrap();
+            let builder =
+                Broker::builder().data_directory(directory.path()).persistent(is_persistent);
+            let broker = builder.start().await.unwrap();
+            let core = Arc::downgrade(&broker.running().unwrap().broker);
+            let connection = broker.connect().await.unwrap();
+            let session = connection.session_with(Acknowledge::Transacted).await.unwrap();
+            let (both, message) = (Destination::queue("Q,topic://T"), Message::text("a"));
+            let mut consumer = session.consumer(Destination::topic("T")).await.unwrap();
+            session.send(&both, message.clone()).await.unwrap();
+            let delayed = message.clone().with_delay(std::time::Duration::from_secs(3600));
+            session.send(&both, delayed).await.unwrap();
+            session.commit().await.unwrap();
+            consumer.receive().await.unwrap();
+            session.send(&both, message).await.unwrap();
+
+            broker.stop().await.unwrap();
+            assert_eq!(core.strong_count(), 0, "persistent: {is_persistent}");
+        }
+    }
+}

@@ -100,11 +100,14 @@ impl InProcess for ByName {
 
 /// Gives the broker's name, how to create it, and the options that are left.
 fn read_broker(uri: &str) -> Result<(String, Builder, Options), UriError> {
-    let is_composite = uri.split_once(':').is_some_and(|(_, rest)| rest.trim_start_matches('/').starts_with('('));
+    let is_composite =
+        uri.split_once(':').is_some_and(|(_, rest)| rest.trim_start_matches('/').starts_with('('));
     if is_composite {
         let Composite { members, options, .. } = Composite::parse(uri)?;
         let [inner] = &members[..] else {
-            return Err(UriError::new("vm:(…) takes one URI; write vm:(broker:(CONNECTOR,…)/NAME)"));
+            return Err(UriError::new(
+                "vm:(…) takes one URI; write vm:(broker:(CONNECTOR,…)/NAME)",
+            ));
         };
         let builder = Builder::from_uri(inner);
         return Ok((name_of(&builder)?, builder, options));
@@ -135,17 +138,21 @@ impl Dial for Route {
     fn dial(&self) -> Dialling<'_> {
         Box::pin(async {
             if let Some(wait) = self.wait {
-                let has_started = async { registry::wait_for(&self.name).await.run.started().await };
+                let has_started =
+                    async { registry::wait_for(&self.name).await.run.started().await };
                 let is_late = tokio::time::timeout(wait, has_started).await.is_err();
                 if is_late && registry::find(&self.name).is_some() {
                     let (name, ms) = (quote(&self.name), wait.as_millis());
-                    let problem = format!("the broker {name} is still starting after {ms} ms (waitForStart)");
+                    let problem =
+                        format!("the broker {name} is still starting after {ms} ms (waitForStart)");
                     return Err(io::Error::new(io::ErrorKind::TimedOut, problem));
                 }
             }
             let (run, keeper) = self.find_or_create().await?;
             let stream = enter(&run, &self.name).await?;
-            Ok(keeper.into_iter().fold(stream, |it, keeper| ferrymq_transport::tap(it, Box::new(keeper))))
+            Ok(keeper
+                .into_iter()
+                .fold(stream, |it, keeper| ferrymq_transport::tap(it, Box::new(keeper))))
         })
     }
 }

@@ -23,7 +23,7 @@ pub(crate) struct Bound<'a> {
 enum Socket {
     Tcp(ferrymq_transport::Listener),
     Udp(UdpListener),
-    Http(HttpListener),
+    Http(Box<HttpListener>),
     InProcess,
 }
 
@@ -35,7 +35,9 @@ impl<'a> Bound<'a> {
                 Socket::Tcp(ferrymq_transport::Listener::bind(socket)?)
             }
             Carrier::Udp(settings) => Socket::Udp(UdpListener::bind(socket, settings, wire)?),
-            Carrier::Http(settings) => Socket::Http(HttpListener::bind(socket, settings, wire)?),
+            Carrier::Http(settings) => {
+                Socket::Http(HttpListener::bind(socket, settings, wire)?.into())
+            }
             Carrier::InProcess => Socket::InProcess,
         };
         Ok(Self { listener, socket })

@@ -5,6 +5,7 @@
 mod bad_input;
 mod client;
 mod data;
+mod messaging;
 mod process;
 mod running;
 mod starting;

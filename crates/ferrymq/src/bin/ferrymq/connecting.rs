@@ -11,7 +11,12 @@ const PASSWORD_VARIABLE: &str = "FERRYMQ_PASSWORD";
 #[derive(clap::Args)]
 pub struct Broker {
     /// Any OpenWire broker: tcp://, udp://, http:// or failover:(…), with ActiveMQ's options.
-    #[arg(long, env = "FERRYMQ_URL", hide_env_values = true, default_value = "tcp://localhost:61616")]
+    #[arg(
+        long,
+        env = "FERRYMQ_URL",
+        hide_env_values = true,
+        default_value = "tcp://localhost:61616"
+    )]
     url: String,
 
     /// Logs in as this user, with the password in FERRYMQ_PASSWORD.
@@ -23,7 +28,8 @@ impl Broker {
     pub async fn connect(&self) -> Outcome<Connection> {
         let mut factory = ConnectionFactory::new(&self.url)?;
         if let Some(user) = &self.user {
-            factory = factory.credentials(user, std::env::var(PASSWORD_VARIABLE).unwrap_or_default());
+            factory =
+                factory.credentials(user, std::env::var(PASSWORD_VARIABLE).unwrap_or_default());
         }
         Ok(factory.connect().await?)
     }
@@ -66,7 +72,10 @@ mod tests {
     #[test]
     fn times_have_units() {
         let ms = |text| duration(text).ok().map(|it| it.as_millis());
-        assert_eq!(["250ms", "1.5", "2 m", "1d"].map(ms), [250, 1500, 120_000, 86_400_000].map(Some));
+        assert_eq!(
+            ["250ms", "1.5", "2 m", "1d"].map(ms),
+            [250, 1500, 120_000, 86_400_000].map(Some)
+        );
         assert_eq!(["-1s", "NaN", "1e30", "s", "1w"].map(ms), [None; 5]);
     }
 }

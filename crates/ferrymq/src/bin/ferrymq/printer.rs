@@ -103,7 +103,9 @@ fn body(body: &Body) -> (&'static str, Json) {
         Body::Map(map) => ("map", map.iter().map(|(name, it)| (name, value(it))).collect()),
         Body::Stream(values) => ("stream", values.iter().map(value).collect()),
         Body::Object(bytes) => ("object", json!(BASE64_STANDARD.encode(bytes))),
-        Body::Blob { url, mime_type, .. } => ("blob", json!({ "url": url, "mime_type": mime_type })),
+        Body::Blob { url, mime_type, .. } => {
+            ("blob", json!({ "url": url, "mime_type": mime_type }))
+        }
         _ => ("empty", Json::Null),
     }
 }
@@ -135,8 +137,14 @@ mod tests {
 
     #[test]
     fn every_value_has_a_json_form() {
-        let values: [Value; 6] =
-            [0.1_f32.into(), f64::NAN.into(), i64::MAX.into(), 'c'.into(), vec![1_u8].into(), Value::Null];
+        let values: [Value; 6] = [
+            0.1_f32.into(),
+            f64::NAN.into(),
+            i64::MAX.into(),
+            'c'.into(),
+            vec![1_u8].into(),
+            Value::Null,
+        ];
         let shown = body(&Body::Stream(values.into())).1.to_string();
         assert_eq!(shown, r#"[0.1,"NaN",9223372036854775807,"c","AQ==",null]"#);
     }

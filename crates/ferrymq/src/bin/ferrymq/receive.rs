@@ -43,7 +43,9 @@ pub struct Arguments {
     timeout: Option<Duration>,
 }
 
-pub async fn browse(Selection { destination, count, selector, json, broker }: Selection) -> Outcome {
+pub async fn browse(
+    Selection { destination, count, selector, json, broker }: Selection,
+) -> Outcome {
     let (connection, mut printer) = (broker.connect().await?, Printer::new(json));
     let browser = connection.session().await?.browser(destination);
     let mut browser = browser.selector(selector.unwrap_or_default()).await?;
@@ -80,8 +82,10 @@ pub async fn receive(Arguments { selection, timeout }: Arguments) -> Outcome {
     let (mut interruption, mut received_count) = (Interruption::listen()?, 0);
     let receiving = async {
         while received_count < wanted {
-            let Some(mut last) = next(&mut consumer, timeout.unwrap_or(Duration::MAX)).await? else {
-                let shortfall = format!("only {received_count} of {wanted} message(s) came in time");
+            let Some(mut last) = next(&mut consumer, timeout.unwrap_or(Duration::MAX)).await?
+            else {
+                let shortfall =
+                    format!("only {received_count} of {wanted} message(s) came in time");
                 return count.map_or(Ok(()), |_| Err(shortfall.into()));
             };
             let batch_end = wanted.min(received_count + BATCH);
@@ -112,7 +116,9 @@ pub async fn receive(Arguments { selection, timeout }: Arguments) -> Outcome {
 async fn next(consumer: &mut Consumer, limit: Duration) -> Outcome<Option<Message>> {
     loop {
         match consumer.receive_timeout(limit).await {
-            Err(error) if error.kind() == ErrorKind::UnreadableMessage => eprintln!("warning: {error}"),
+            Err(error) if error.kind() == ErrorKind::UnreadableMessage => {
+                eprintln!("warning: {error}")
+            }
             outcome => return Ok(outcome?),
         }
     }

@@ -64,7 +64,11 @@ pub async fn run(arguments: Arguments) -> Outcome {
         producer.send(arguments.message(text.clone().into_bytes())?).await?;
     } else if arguments.whole {
         let mut body = Vec::new();
-        tokio::io::stdin().take(MAX_BODY_BYTES + 1).read_to_end(&mut body).await.map_err(unreadable)?;
+        tokio::io::stdin()
+            .take(MAX_BODY_BYTES + 1)
+            .read_to_end(&mut body)
+            .await
+            .map_err(unreadable)?;
         producer.send(arguments.message(body)?).await?;
     } else {
         send_lines(&arguments, &producer).await?;
@@ -108,7 +112,9 @@ async fn send_lines(arguments: &Arguments, producer: &Producer) -> Outcome {
         }
     }
     let Some((at, cause)) = failure else { return Ok(()) };
-    let fate = format!("the broker confirmed {confirmed_count} message(s), those of all earlier lines included");
+    let fate = format!(
+        "the broker confirmed {confirmed_count} message(s), those of all earlier lines included"
+    );
     Err(format!("line {at}: {cause}; {fate}").into())
 }
 
@@ -134,7 +140,9 @@ impl Arguments {
         } else if self.bytes {
             Message::bytes(body)
         } else {
-            Message::text(String::from_utf8(body).map_err(|_| "the input is not UTF-8; add --bytes")?)
+            Message::text(
+                String::from_utf8(body).map_err(|_| "the input is not UTF-8; add --bytes")?,
+            )
         };
         message.properties_mut().extend(self.properties.iter().cloned());
         message = self.ttl.into_iter().fold(message, Message::with_time_to_live);

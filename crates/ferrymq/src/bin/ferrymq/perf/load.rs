@@ -77,7 +77,10 @@ impl Load {
     }
 
     pub fn shortfall(&self) -> String {
-        let unconfirmed = { let tally = self.tally(); tally.sent - tally.confirmed.count() };
+        let unconfirmed = {
+            let tally = self.tally();
+            tally.sent - tally.confirmed.count()
+        };
         format!(
             "{unconfirmed} send(s) were not confirmed, and {} message(s) did not arrive; check \
              the broker's limits, and whether the queue has another consumer",
@@ -110,9 +113,9 @@ impl Load {
 
     pub async fn consume(self: Arc<Self>, mut consumer: Consumer) -> Outcome {
         loop {
-            let mut last = consumer.receive().await?;
+            let (mut last, mut own_count) = (consumer.receive().await?, 0);
             for taken in 1.. {
-                self.record(&last)?;
+                own_count += u64::from(self.record(&last)?);
                 if taken == ACKNOWLEDGE_EVERY {
                     break;
                 }
@@ -120,6 +123,7 @@ impl Load {
                 last = message;
             }
             last.acknowledge().await?;
+            self.tally().acknowledged += own_count;
             self.arrival.notify_waiters();
         }
     }
@@ -135,7 +139,9 @@ impl Load {
             return None;
         }
         self.tally().sent += 1;
-        let Some(due) = offset.map(|offset| self.started + offset) else { return Some(Instant::now()) };
+        let Some(due) = offset.map(|offset| self.started + offset) else {
+            return Some(Instant::now());
+        };
         // The timer's own lateness, of up to a millisecond, is not the broker's.
         if due <= Instant::now() {
             return Some(due);
@@ -146,7 +152,7 @@ impl Load {
 
     fn lag(&self) -> u64 {
         let tally = self.tally();
-        (tally.sent * self.copies).saturating_sub(tally.received.count())
+        (tally.sent * self.copies).saturating_sub(tally.acknowledged)
     }
 
     async fn lag_below(&self, limit: u64) {
@@ -167,8 +173,8 @@ impl Load {
         Message::bytes(body).with_persistent(self.is_persistent)
     }
 
-    /// What an earlier run has left is consumed, and not counted.
-    fn record(&self, message: &Message) -> Outcome {
+    /// Returns false for what an earlier run has left, which is consumed and not counted.
+    fn record(&self, message: &Message) -> Outcome<bool> {
         let words = message.as_bytes().map_or(&[][..], |body| body.as_chunks().0);
         let &[MARK, run, nanoseconds, ..] = words else {
             let problem = "the queue holds a message that `perf` did not send, and that stays \
@@ -179,6 +185,6 @@ impl Load {
             let sent_at = Duration::from_nanos(u64::from_be_bytes(nanoseconds));
             self.tally().received.record(self.started.elapsed().saturating_sub(sent_at));
         }
-        Ok(())
+        Ok(run == self.run)
     }
 }

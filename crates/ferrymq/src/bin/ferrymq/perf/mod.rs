@@ -88,7 +88,11 @@ pub async fn run(arguments: Arguments) -> Outcome {
     outcome.and(close(connections).await)
 }
 
-async fn watch(load: &Load, sending: &mut JoinSet<Outcome>, receiving: &mut JoinSet<Outcome>) -> Outcome {
+async fn watch(
+    load: &Load,
+    sending: &mut JoinSet<Outcome>,
+    receiving: &mut JoinSet<Outcome>,
+) -> Outcome {
     let (mut interruption, mut progress) = (Interruption::listen()?, ProgressLine::new());
     let mut ticks = tokio::time::interval_at(Instant::now() + PROGRESS_INTERVAL, PROGRESS_INTERVAL);
     let mut is_interrupted = false;

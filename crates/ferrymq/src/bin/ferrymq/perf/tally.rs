@@ -10,6 +10,7 @@ const LONGEST_MICROSECONDS: u64 = 24 * 3600 * 1_000_000;
 
 pub struct Tally {
     pub sent: u64,
+    pub acknowledged: u64,
     /// From a send to the broker's answer.
     pub confirmed: Latencies,
     /// From a send to its consumer.
@@ -52,7 +53,7 @@ impl Latencies {
 impl Tally {
     pub fn new() -> Self {
         let (confirmed, received, now) = (Latencies::new(), Latencies::new(), Instant::now());
-        Self { sent: 0, confirmed, received, started: now, shown_at: now }
+        Self { sent: 0, acknowledged: 0, confirmed, received, started: now, shown_at: now }
     }
 
     pub fn idle_time(&self) -> Duration {
@@ -74,7 +75,9 @@ impl Tally {
 
     pub fn summary(&self, size_bytes: u32) -> String {
         let mut text = format!("{:9}{:>11}{:>11}{:>8}", "", "messages", "per second", "MiB/s");
-        text.extend(["p50", "p90", "p99", "p99.9", "max"].map(|it| format!("{:>10}", format!("{it} ms"))));
+        text.extend(
+            ["p50", "p90", "p99", "p99.9", "max"].map(|it| format!("{:>10}", format!("{it} ms"))),
+        );
         for (name, row) in [("confirmed", &self.confirmed), ("received", &self.received)] {
             if row.count() == 0 {
                 continue;
