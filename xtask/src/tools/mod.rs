@@ -35,6 +35,13 @@ pub const MAVEN: Tool = Tool {
     is_present: |tools| tools.has_program("mvn"),
 };
 
+pub const GIT: Tool = Tool {
+    name: "Git",
+    apt_packages: &["git"],
+    conda_package: "git",
+    is_present: |tools| tools.has_program("git"),
+};
+
 pub const SHELLCHECK: Tool = Tool {
     name: "ShellCheck",
     apt_packages: &["shellcheck"],
