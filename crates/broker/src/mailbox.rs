@@ -10,7 +10,7 @@ use ferrymq_message::{Destination, Overlay, Timestamp};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use crate::{Change, ConsumerId, DeliveryTag, HeldMessage, Resolution};
+use crate::{Change, ConsumerId, DeliveryTag, Foreign, HeldMessage, Resolution};
 
 /// Chosen by a session, and handed back when its request is complete.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -48,6 +48,8 @@ pub struct Delivery {
     pub overlay: Option<Arc<Overlay>>,
     /// Whether this message made the consumer its group's owner.
     pub is_first_of_group: bool,
+    /// For a message of another format than the connection [speaks](crate::Client::speak).
+    pub foreign: Option<Foreign>,
 }
 
 #[derive(Default)]

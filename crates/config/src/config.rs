@@ -5,10 +5,13 @@ use std::time::Duration;
 
 use ferrymq_broker::BrokerSettings;
 use ferrymq_http::HttpSettings;
+use ferrymq_mqtt::MqttSettings;
 use ferrymq_openwire::WireSettings;
+use ferrymq_stomp::StompSettings;
 use ferrymq_store::JournalSettings;
 use ferrymq_transport::ListenerSettings;
 use ferrymq_udp::UdpSettings;
+use ferrymq_websocket::WebSocketSettings;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Config {
@@ -51,8 +54,19 @@ pub struct Listener {
     /// In lower case.
     pub scheme: String,
     pub socket: ListenerSettings,
+    /// OpenWire's settings.
     pub wire: WireSettings,
+    pub protocols: Protocols,
     pub carrier: Carrier,
+}
+
+/// What a listener speaks. Unless it detects the protocol, that is one, or those of WebSocket.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Protocols {
+    pub has_openwire: bool,
+    pub stomp: Option<StompSettings>,
+    pub mqtt: Option<MqttSettings>,
+    pub websocket: Option<WebSocketSettings>,
 }
 
 /// How a listener's frames travel.

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use ferrymq_broker::{BrokerSettings, WhenFull};
-use ferrymq_openwire::WireSettings;
 use ferrymq_transport::ListenerSettings;
 
 use crate::destinations::Declared;
@@ -228,13 +227,9 @@ impl Draft {
                            <transportConnectors>";
             report.refuse(at, problem);
         }
-        let listener = Listener {
-            name: "openwire".to_owned(),
-            scheme: "tcp".to_owned(),
-            socket: ListenerSettings::new("localhost", 61616),
-            wire: WireSettings::default(),
-            carrier: Carrier::Tcp,
-        };
+        let socket = ListenerSettings::new("localhost", 61616);
+        let listener =
+            Listener { name: "openwire".to_owned(), ..listener_uri::plain("tcp", socket) };
         self.listeners.push((listener, None));
     }
 

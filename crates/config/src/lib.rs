@@ -34,7 +34,7 @@ mod text;
 use std::ffi::OsString;
 use std::path::Path;
 
-pub use config::{Carrier, Config, Lifecycle, Listener, StoreConfig};
+pub use config::{Carrier, Config, Lifecycle, Listener, Protocols, StoreConfig};
 pub use diagnostics::ConfigError;
 use diagnostics::Report;
 use draft::Draft;

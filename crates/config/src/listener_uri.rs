@@ -3,46 +3,76 @@
 use std::time::Duration;
 
 use ferrymq_http::HttpSettings;
+use ferrymq_mqtt::MqttSettings;
 use ferrymq_openwire::WireSettings;
+use ferrymq_stomp::StompSettings;
 use ferrymq_transport::ListenerSettings;
 use ferrymq_udp::UdpSettings;
 use ferrymq_uri::{Address, AddressError, Options, Side, Uri};
+use ferrymq_websocket::WebSocketSettings;
 
 use crate::diagnostics::{Report, quote};
 use crate::rules::Fate::{Applied, NotYet};
 use crate::rules::{self, Rules};
 use crate::setting::Setting;
-use crate::{Carrier, Listener};
+use crate::{Carrier, Listener, Protocols};
 
 const DETECTION_TIME_LIMIT: Duration = Duration::from_secs(30);
 
-type ReadOptions = fn(&mut Options, &mut ListenerSettings) -> (Carrier, WireSettings);
+type ReadOptions = fn(&mut Options, &mut Listener);
 
 const SCHEMES: &Rules<ReadOptions> = &[
-    ("tcp nio", Applied(read_tcp)),
+    ("tcp nio", Applied(|options, to| read_tcp(options, to, &[OPENWIRE]))),
+    ("stomp stomp+nio", Applied(|options, to| read_tcp(options, to, &[STOMP]))),
+    ("mqtt mqtt+nio", Applied(|options, to| read_tcp(options, to, &[MQTT]))),
+    ("ws", Applied(|options, to| read_tcp(options, to, &[STOMP, MQTT, WEBSOCKET]))),
     ("auto auto+nio", Applied(read_auto)),
     (
         "udp",
-        Applied(|options, _| {
+        Applied(|options, to| {
             let (settings, wire) = UdpSettings::read(options, Side::Listening);
-            (Carrier::Udp(settings), wire)
+            (to.carrier, to.wire) = (Carrier::Udp(settings), wire);
         }),
     ),
     (
         "http",
-        Applied(|options, _| {
+        Applied(|options, to| {
             let (settings, wire) = HttpSettings::read(options, Side::Listening);
-            (Carrier::Http(settings), wire)
+            (to.carrier, to.wire) = (Carrier::Http(settings), wire);
         }),
     ),
-    ("vm", Applied(|options, _| (Carrier::InProcess, WireSettings::read_in_process(options)))),
+    (
+        "vm",
+        Applied(|options, to| {
+            (to.carrier, to.wire) = (Carrier::InProcess, WireSettings::read_in_process(options));
+        }),
+    ),
     (
         "ssl nio+ssl auto+ssl auto+nio+ssl amqp amqp+nio amqp+ssl amqp+nio+ssl
-         stomp stomp+nio stomp+ssl stomp+nio+ssl mqtt mqtt+nio mqtt+ssl mqtt+nio+ssl
-         ws wss https multicast",
-        NotYet("remove this listener, or serve OpenWire with tcp:// or nio://"),
+         stomp+ssl stomp+nio+ssl mqtt+ssl mqtt+nio+ssl wss https multicast",
+        NotYet("remove this listener, or use tcp://, stomp://, mqtt:// or ws://"),
     ),
 ];
+
+/// Its name in `auto.protocols` and in `wireFormat.NAME.*`, and the reader of its options.
+type Protocol = (&'static str, ReadOptions);
+
+const OPENWIRE: Protocol = ("default", |options, to| {
+    (to.wire, to.protocols.has_openwire) = (WireSettings::read(options), true);
+});
+const STOMP: Protocol =
+    ("stomp", |options, to| to.protocols.stomp = Some(StompSettings::read(options)));
+const MQTT: Protocol =
+    ("mqtt", |options, to| to.protocols.mqtt = Some(MqttSettings::read(options)));
+const WEBSOCKET: Protocol =
+    ("ws", |options, to| to.protocols.websocket = Some(WebSocketSettings::read(options)));
+
+/// OpenWire over TCP, with no options.
+pub(crate) fn plain(scheme: &str, socket: ListenerSettings) -> Listener {
+    let protocols = Protocols { has_openwire: true, ..Protocols::default() };
+    let (name, scheme, wire) = (String::new(), scheme.to_owned(), WireSettings::default());
+    Listener { name, scheme, socket, wire, protocols, carrier: Carrier::Tcp }
+}
 
 /// Reports each problem at its own place. `None` means that there is no address to listen on.
 pub(crate) fn parse(uri: &Setting, report: &mut Report) -> Option<Listener> {
@@ -71,40 +101,50 @@ pub(crate) fn parse(uri: &Setting, report: &mut Report) -> Option<Listener> {
     if address == Err(AddressError::User) || (address.is_err() && uri.text.contains('@')) {
         return None;
     }
-    let mut socket = ListenerSettings::new("", 0);
+    let mut listener = plain(&scheme, ListenerSettings::new("", 0));
     options.alias("transport.", "");
-    options.set("maximumConnections", &mut socket.max_connections, |it| {
+    options.set("maximumConnections", &mut listener.socket.max_connections, |it| {
         it.integer(1..=i32::MAX as usize)
     });
-    let (carrier, wire) = read_options(&mut options, &mut socket);
+    read_options(&mut options, &mut listener);
     options.take("allowLinkStealing", |it| it.require(false, "is not supported yet"));
     report_findings(uri, options, report);
 
-    socket.address = address.ok()?;
-    let name = match carrier {
+    listener.socket.address = address.ok()?;
+    listener.name = match listener.carrier {
         Carrier::InProcess => format!("vm://{location}"),
-        _ => format!("{scheme}://{}", socket.address),
+        _ => format!("{scheme}://{}", listener.socket.address),
     };
-    Some(Listener { name, scheme, socket, wire, carrier })
+    Some(listener)
 }
 
-fn read_tcp(options: &mut Options, socket: &mut ListenerSettings) -> (Carrier, WireSettings) {
-    socket.read_tcp(options);
-    (Carrier::Tcp, WireSettings::read(options))
+/// Each protocol sees every option, so `wireFormat.maxFrameSize` is for them all.
+fn read_tcp(options: &mut Options, listener: &mut Listener, protocols: &[Protocol]) {
+    listener.socket.read_tcp(options);
+    listener.protocols = Protocols::default();
+    options.share(protocols, |options, (name, read)| {
+        options.alias(&format!("wireFormat.{name}."), "wireFormat.");
+        read(options, listener);
+    });
 }
 
-fn read_auto(options: &mut Options, socket: &mut ListenerSettings) -> (Carrier, WireSettings) {
-    options.alias("wireFormat.default.", "wireFormat.");
-    options.take("auto.protocols", |it| match it.text.trim() {
-        "" | "default" => Ok(()),
-        _ => {
-            Err(it.invalid("names other protocols, and only OpenWire is supported; write default"))
-        }
+fn read_auto(options: &mut Options, listener: &mut Listener) {
+    let mut protocols = vec![OPENWIRE, STOMP, MQTT, WEBSOCKET];
+    options.set("auto.protocols", &mut protocols, |value| {
+        let known = [OPENWIRE, STOMP, MQTT, WEBSOCKET];
+        let find = |name: &str| known.into_iter().find(|(known, _)| *known == name.trim());
+        let listed: Option<Vec<Protocol>> = match value.text.trim() {
+            "" => Some(known.into()),
+            names => names.split(',').map(find).collect(),
+        };
+        listed
+            .ok_or_else(|| value.invalid("names another protocol; list default, stomp, mqtt or ws"))
     });
     options.not_needed("maxConnectionThreadPoolSize", "detection takes no thread");
     let mut time_limit = Some(DETECTION_TIME_LIMIT);
     options.set("protocolDetectionTimeOut", &mut time_limit, |it| it.time_limit());
-    (Carrier::Auto { time_limit }, read_tcp(options, socket).1)
+    listener.carrier = Carrier::Auto { time_limit };
+    read_tcp(options, listener, &protocols);
 }
 
 pub(crate) fn report_findings(uri: &Setting, options: Options, report: &mut Report) {

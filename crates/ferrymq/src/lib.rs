@@ -26,6 +26,7 @@ mod destinations_file;
 mod error;
 mod in_process;
 mod listening;
+mod protocols;
 mod registry;
 mod running;
 mod signals;

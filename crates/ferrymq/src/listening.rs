@@ -2,17 +2,16 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use ferrymq_config::{Carrier, Listener};
 use ferrymq_http::HttpListener;
-use ferrymq_openwire::{Endpoint, OpenWireSession, Tracer, WireSettings};
-use ferrymq_transport::{Detecting, Entrance, ListenError, Peer, Service, Tap, Workers};
+use ferrymq_transport::{Entrance, ListenError, Workers};
 use ferrymq_udp::UdpListener;
 use tokio::task::JoinSet;
 use tracing::info;
 
 use crate::Connector;
+use crate::protocols::Protocols;
 
 /// A listener that has its port, and accepts nobody yet.
 pub(crate) struct Bound<'a> {
@@ -69,14 +68,10 @@ impl<'a> Bound<'a> {
         workers: &Arc<Workers>,
         tasks: &mut JoinSet<()>,
     ) -> Entrance {
-        let (url, Listener { socket, wire, carrier, .. }) = (self.url(), self.listener);
-        info!("listening on {url} for OpenWire");
-        let detection = match carrier {
-            Carrier::Auto { time_limit } => Some(*time_limit),
-            _ => None,
-        };
-        let protocols = Protocols { detection, ..Protocols::new(broker, wire, &url) };
-        let entrance = Entrance::new(url, Arc::clone(workers), socket.max_connections, protocols);
+        let (url, most) = (self.url(), self.listener.socket.max_connections);
+        let protocols = Protocols::of(self.listener, broker, &url);
+        info!("listening on {url} for {}", protocols.names());
+        let entrance = Entrance::new(url, Arc::clone(workers), most, protocols);
         match self.socket {
             Socket::Tcp(socket) => drop(tasks.spawn(socket.serve(entrance.clone()))),
             Socket::Udp(socket) => drop(tasks.spawn(socket.serve(entrance.clone()))),
@@ -84,39 +79,5 @@ impl<'a> Bound<'a> {
             Socket::InProcess => {}
         }
         entrance
-    }
-}
-
-/// What one listener speaks.
-pub(crate) struct Protocols {
-    openwire: Arc<Endpoint>,
-    /// The time limit, if the client speaks first.
-    detection: Option<Option<Duration>>,
-}
-
-impl Protocols {
-    pub fn new(broker: &Arc<ferrymq_broker::Broker>, wire: &WireSettings, url: &str) -> Self {
-        let (broker, settings, url) = (Arc::clone(broker), wire.clone(), url.to_owned());
-        Self { openwire: Arc::new(Endpoint { broker, settings, url }), detection: None }
-    }
-}
-
-impl Service for Protocols {
-    type Session = Detecting<OpenWireSession>;
-
-    fn new_session(&self, peer: Peer) -> Self::Session {
-        let openwire = Arc::clone(&self.openwire);
-        let Some(time_limit) = self.detection else {
-            return Detecting::known(OpenWireSession::new(openwire, peer));
-        };
-        Detecting::new(time_limit, move |first_bytes| {
-            let is_openwire = OpenWireSession::recognizes(first_bytes)?;
-            Ok(is_openwire.then(|| OpenWireSession::new(Arc::clone(&openwire), peer)))
-        })
-    }
-
-    fn new_tap(&self, peer: Peer) -> Option<Box<dyn Tap>> {
-        let settings = &self.openwire.settings;
-        settings.trace.then(|| Box::new(Tracer::new(peer.to_string(), settings)) as Box<dyn Tap>)
     }
 }

@@ -8,7 +8,7 @@ use ferrymq_admin::Health;
 use ferrymq_broker::{Broker, PluginSettings, Premises};
 use ferrymq_config::{Config, StoreConfig};
 use ferrymq_message::Format;
-use ferrymq_openwire::{OpenWireFormat, WireSettings, start_advisories};
+use ferrymq_openwire::{OpenWireFormat, start_advisories};
 use ferrymq_store::{Journal, MemoryStore, Store, StoreError};
 use ferrymq_transport::{Entrance, Listener, ListenerSettings, Workers};
 use rustix::process::{Resource, getrlimit};
@@ -18,7 +18,8 @@ use tracing::info;
 
 use crate::destinations_file::DestinationsFile;
 use crate::error::no_threads;
-use crate::listening::{Bound, Protocols};
+use crate::listening::Bound;
+use crate::protocols::Protocols;
 use crate::{Error, ErrorKind};
 
 const FORMATS: &[&dyn Format] = &[&OpenWireFormat];
@@ -139,7 +140,7 @@ impl Parts {
         workers.spawn(keep_time(Arc::clone(&broker)));
         let serve = |it: Bound| (it.url(), it.serve(&broker, &workers, &mut self.listeners));
         let mut entrances: Vec<(String, Entrance)> = sockets.into_iter().map(serve).collect();
-        let protocols = Protocols::new(&broker, &WireSettings::in_process(), &own_url);
+        let protocols = Protocols::in_process(&broker, &own_url);
         let most = ListenerSettings::DEFAULT_MAX_CONNECTIONS;
         entrances.push((own_url.clone(), Entrance::new(own_url, workers.clone(), most, protocols)));
 

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{FormatTag, Message, Reply, Revision, Target};
+use crate::{FormatTag, Message, Neutral, Reply, Revision, Target, Unconvertible};
 
 /// A header that a selector can name, and that only the message's protocol can read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -88,6 +88,9 @@ pub trait Format: Send + Sync {
     /// A copy with the changes, whose envelope also agrees with the header's durability and
     /// expiry. It shares the body.
     fn revise(&self, message: &Message, revision: &Revision<'_>) -> Option<Message>;
+
+    /// For a consumer of another protocol.
+    fn neutral(&self, message: &Message) -> Result<Neutral, Unconvertible>;
 
     /// The reply carries the correlation id of `request`.
     fn reply(&self, request: &Message, reply: &Reply<'_>) -> Option<Message>;

@@ -7,6 +7,7 @@ mod blob;
 mod destination;
 mod format;
 mod message;
+mod neutral;
 mod overlay;
 mod revision;
 mod value;
@@ -17,6 +18,7 @@ pub use format::{Field, Format, Operand};
 pub use message::{
     CorrelationHash, FormatTag, GroupHash, Header, Message, MessageId, Priority, Timestamp,
 };
+pub use neutral::{Body, Item, Neutral, Unconvertible};
 pub use overlay::Overlay;
 pub use revision::{MintedId, Reply, Revision};
 pub use value::Value;

@@ -4,6 +4,7 @@
 //! A protocol plugs in as a [`Session`]. This crate moves its bytes and keeps its time, and
 //! knows nothing of what frames mean.
 
+mod boxed;
 mod buffers;
 mod connection;
 mod detecting;
@@ -17,6 +18,7 @@ mod stream;
 mod tcp;
 mod workers;
 
+pub use boxed::AnySession;
 pub use detecting::Detecting;
 pub use entrance::{Entrance, Peer, Service};
 pub use listener::{ListenError, Listener, local_address};

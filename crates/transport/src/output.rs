@@ -15,6 +15,14 @@ pub struct Output {
     chunked_bytes: usize,
     /// Follows the chunks.
     tail: BytesMut,
+    /// Only for a transport that keeps frames apart.
+    frames: Option<Box<Frames>>,
+}
+
+#[derive(Debug, Default)]
+struct Frames {
+    lengths: VecDeque<usize>,
+    total_bytes: usize,
 }
 
 impl Output {
@@ -32,6 +40,29 @@ impl Output {
             self.chunks.push_back(self.tail.split().freeze());
         }
         self.chunks.push_back(bytes.clone());
+    }
+
+    /// One that keeps the frames apart, and is emptied by [`Output::take_frame`].
+    pub fn framed() -> Self {
+        Self { frames: Some(Box::default()), ..Self::default() }
+    }
+
+    /// Says that a frame ends here. A protocol that WebSocket can carry calls it after each.
+    pub fn end_frame(&mut self) {
+        let remaining = self.remaining();
+        if let Some(frames) = self.frames.as_mut().filter(|it| remaining > it.total_bytes) {
+            frames.lengths.push_back(remaining - frames.total_bytes);
+            frames.total_bytes = remaining;
+        }
+    }
+
+    /// The rest of the next frame, or as much as there is of it, and whether it has ended.
+    pub fn take_frame(&mut self) -> Option<(Bytes, bool)> {
+        let frames = self.frames.as_mut()?;
+        let length = frames.lengths.pop_front();
+        frames.total_bytes -= length.unwrap_or(0);
+        let bytes = self.copy_to_bytes(length.unwrap_or(self.remaining()));
+        (!bytes.is_empty()).then_some((bytes, length.is_some()))
     }
 
     pub fn append(&mut self, other: Self) {

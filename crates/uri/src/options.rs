@@ -161,6 +161,22 @@ impl Options {
         self.take_rest().into_iter().map(spell).collect::<Vec<String>>().join("&")
     }
 
+    /// Lets several readers each see all that are left, as the protocols of one port do. An option
+    /// is known if any of them takes it.
+    pub fn share<T>(&mut self, readers: &[T], mut read: impl FnMut(&mut Self, &T)) {
+        let untouched = Self { findings: Vec::new(), ..self.clone() };
+        for reader in readers {
+            let mut copy = untouched.clone();
+            read(&mut copy, reader);
+            for (entry, seen) in self.entries.iter_mut().zip(copy.entries) {
+                entry.is_taken |= seen.is_taken;
+            }
+            self.known.extend(copy.known);
+            copy.findings.retain(|finding| !self.findings.contains(finding));
+            self.findings.extend(copy.findings);
+        }
+    }
+
     /// Adds those of `defaults` that are not taken yet, nor given here.
     pub fn add_defaults(&mut self, defaults: &Self) {
         let is_new = |it: &&Entry| !it.is_taken && self.entries.iter().all(|own| own.key != it.key);

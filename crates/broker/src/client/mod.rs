@@ -1,6 +1,7 @@
 //! One connection's way into the broker. Dropping it undoes all that the connection left open.
 
 mod consuming;
+mod converting;
 mod destinations;
 mod producing;
 mod push_back;
@@ -23,6 +24,8 @@ use crate::{
     ProducerId, Ticket,
 };
 use consuming::Attachment;
+use converting::Converter;
+pub use converting::Foreign;
 pub use producing::Outgoing;
 use producing::Producer;
 pub use subscribing::{ConsumerOptions, Source};
@@ -43,6 +46,7 @@ pub struct Client {
     open_tickets: usize,
     /// A congested store is going to announce room.
     awaits_store: bool,
+    converter: Converter,
     effects: Effects,
     /// Consumers of sends whose producer waits for the sync. Writing to their sockets first would
     /// delay that sync; afterwards, it overlaps with the producer's next send.
@@ -63,6 +67,7 @@ impl Broker {
             branches: HashSet::default(),
             open_tickets: 0,
             awaits_store: false,
+            converter: Converter::default(),
             effects: Effects::default(),
             woken_by_flush: Vec::new(),
         }
@@ -106,6 +111,7 @@ impl Client {
         for consumer in self.mailbox.take(waker, empty) {
             self.resume(consumer);
         }
+        self.convert(empty, waker);
         self.awaits_store = self.awaits_store && !empty.iter().any(|it| matches!(it, Notice::Room));
         if self.open_tickets > 0 {
             self.open_tickets -= empty.iter().filter(|it| matches!(it, Notice::Done(_))).count();

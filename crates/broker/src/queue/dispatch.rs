@@ -257,6 +257,7 @@ impl Queue {
         consumer.sent.bytes += message.whole_cost_bytes();
         consumer.is_draining &= consumer.wants_messages();
         let delivery = Delivery {
+            foreign: None,
             consumer: consumer.id,
             tag,
             message,

@@ -2,7 +2,10 @@
 
 use std::borrow::Cow;
 
-use ferrymq_message::{Field, Format, FormatTag, Message, Operand, Reply, Revision, Target, Value};
+use ferrymq_message::{
+    Field, Format, FormatTag, Message, Neutral, Operand, Reply, Revision, Target, Unconvertible,
+    Value,
+};
 
 use super::rig::destination;
 
@@ -39,6 +42,10 @@ impl Format for Lines {
     fn revise(&self, message: &Message, revision: &Revision) -> Option<Message> {
         let (name, Value::Text(value)) = revision.set_properties.first()? else { return None };
         Some(Message { envelope: format!("{name}={value}").into(), ..message.clone() })
+    }
+
+    fn neutral(&self, _: &Message) -> Result<Neutral, Unconvertible> {
+        Err(Unconvertible::Because("only one protocol is under test".into()))
     }
 
     fn reply(&self, _: &Message, _: &Reply) -> Option<Message> {

@@ -6,8 +6,8 @@ use std::sync::{Arc, mpsc};
 use std::task::Waker;
 
 use ferrymq_message::{
-    CorrelationHash, Destination, Field, Format, FormatTag, Header, Message, Operand, Priority,
-    Reply, Revision, Target,
+    CorrelationHash, Destination, Field, Format, FormatTag, Header, Message, Neutral, Operand,
+    Priority, Reply, Revision, Target, Unconvertible,
 };
 use ferrymq_store::disk::SimulatedDisk;
 use ferrymq_store::{
@@ -134,6 +134,10 @@ impl Format for Numbered {
 
     fn revise(&self, message: &Message, _: &Revision) -> Option<Message> {
         Some(message.clone())
+    }
+
+    fn neutral(&self, _: &Message) -> Result<Neutral, Unconvertible> {
+        Err(Unconvertible::Because("only one protocol is under test".into()))
     }
 
     fn reply(&self, _: &Message, _: &Reply) -> Option<Message> {

@@ -114,7 +114,9 @@ fn the_scheme_chooses_the_carrier() {
     assert_eq!(in_process.carrier, crate::Carrier::InProcess);
     assert_eq!(in_process.socket.address.host, "orders");
     for (uri, expected) in [
-        ("auto://a:1?auto.protocols=default,stomp", "only OpenWire is supported"),
+        ("auto://a:1?auto.protocols=default,amqp", "list default, stomp, mqtt or ws"),
+        ("auto://a:1?auto.protocols=default&websocket.maxIdleTime=1", "is not known"),
+        ("ws://a:1?websocket.allowedOrigins=example.com", "is not a list of origins"),
         ("vm://", "has no name"),
         ("vm://a?trafficClass=1", "is not known"),
     ] {

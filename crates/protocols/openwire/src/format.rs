@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::io::Read;
 
 use ferrymq_message::{
-    Field, Format, FormatTag, Message, Operand, Priority, Reply, Revision, Target,
+    Field, Format, FormatTag, Message, Neutral, Operand, Priority, Reply, Revision, Target,
+    Unconvertible,
 };
 use flate2::bufread::ZlibDecoder;
 
 use crate::codec::primitive_map::{self, decode_string};
 use crate::codec::{Decoder, MessageId, MessageKind, Text, WireDestination, WireMessage};
-use crate::envelope;
+use crate::{conversion, envelope};
 
 const LENGTH_BYTES: usize = 4;
 
@@ -80,6 +81,10 @@ impl Format for OpenWireFormat {
         envelope::revise(message, revision).ok()
     }
 
+    fn neutral(&self, message: &Message) -> Result<Neutral, Unconvertible> {
+        conversion::to_neutral(message)
+    }
+
     fn reply(&self, request: &Message, reply: &Reply<'_>) -> Option<Message> {
         let id = MessageId::from(reply.id);
         let mut wire = WireMessage {
@@ -116,7 +121,7 @@ fn counted_text(body: &[u8], max_bytes: usize) -> Option<Cow<'_, str>> {
     rest.get(..length).filter(|text| text.len() <= max_bytes).map(decode_string)
 }
 
-fn inflate(compressed: &[u8], max_bytes: usize) -> Option<Vec<u8>> {
+pub(crate) fn inflate(compressed: &[u8], max_bytes: usize) -> Option<Vec<u8>> {
     let mut inflated = Vec::new();
     let mut reader = ZlibDecoder::new(compressed).take((max_bytes as u64).saturating_add(1));
     (reader.read_to_end(&mut inflated).ok()? <= max_bytes).then_some(inflated)

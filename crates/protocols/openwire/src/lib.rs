@@ -7,6 +7,7 @@
 #[cfg(feature = "session")]
 mod advisories;
 pub mod codec;
+pub mod conversion;
 pub mod envelope;
 mod format;
 mod liveness;

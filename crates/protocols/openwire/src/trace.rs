@@ -90,7 +90,11 @@ impl Direction {
         own: Option<&WireSettings>,
         format: &mut Option<Format>,
     ) -> Result<Option<String>, Box<dyn std::error::Error>> {
-        if !self.has_greeted {
+        if !self.has_greeted && self.unread.get(4).is_some_and(|code| *code != WireFormatInfo::CODE)
+        {
+            // Another protocol, on a port that has several.
+            *self = Self { has_ended: true, ..Self::default() };
+        } else if !self.has_greeted {
             let greeting = Decoder::new(Format::STANDALONE).next(&mut self.unread)?;
             if let Some::<WireFormatInfo>(greeting) = greeting {
                 self.has_greeted = true;

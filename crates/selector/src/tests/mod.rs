@@ -3,8 +3,8 @@ mod limits;
 use std::borrow::Cow;
 
 use ferrymq_message::{
-    Destination, Field, Format, FormatTag, Header, Message, Operand, Overlay, Reply, Revision,
-    Target, Timestamp, Value,
+    Destination, Field, Format, FormatTag, Header, Message, Neutral, Operand, Overlay, Reply,
+    Revision, Target, Timestamp, Unconvertible, Value,
 };
 
 use crate::{Candidate, Selector};
@@ -54,6 +54,10 @@ impl Format for Sample {
 
     fn revise(&self, _: &Message, _: &Revision) -> Option<Message> {
         unreachable!("a selector changes nothing")
+    }
+
+    fn neutral(&self, _: &Message) -> Result<Neutral, Unconvertible> {
+        Err(Unconvertible::Because("only one protocol is under test".into()))
     }
 
     fn reply(&self, _: &Message, _: &Reply) -> Option<Message> {

@@ -29,6 +29,9 @@ pub enum DecodeError {
     #[error("a nested message comes as a frame of its own, which no client writes")]
     EmbeddedFrame,
 
+    #[error("a body holds more than {0} values")]
+    TooManyValues(usize),
+
     #[error("a value has the unknown tag {0}")]
     UnknownValueTag(u8),
 

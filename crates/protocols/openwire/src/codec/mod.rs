@@ -9,6 +9,7 @@ mod error;
 mod framing;
 mod head;
 mod ids;
+pub(crate) mod items;
 mod layout;
 mod message;
 mod negotiation;

@@ -9,7 +9,7 @@ use simd_cesu8::mutf8;
 
 use super::DecodeError;
 
-const MAX_DEPTH: u8 = 32;
+pub(super) const MAX_DEPTH: u8 = 32;
 /// Java writes longer strings under [`LONG_STRING`].
 const MAX_SHORT_STRING_BYTES: usize = 8190;
 
@@ -26,7 +26,7 @@ const STRING: u8 = 9;
 const BYTES: u8 = 10;
 pub const MAP: u8 = 11;
 pub const LIST: u8 = 12;
-const LONG_STRING: u8 = 13;
+pub(super) const LONG_STRING: u8 = 13;
 
 pub struct Entry<'a> {
     pub name: &'a [u8],
@@ -158,6 +158,12 @@ pub fn put_value(map: &mut Vec<u8>, value: &Value) {
     }
 }
 
+/// Reads one value that is not a map or a list.
+pub(super) fn take_value(rest: &mut &[u8]) -> Result<Value, DecodeError> {
+    let (tag, payload) = walk_value(rest, MAX_DEPTH)?;
+    Entry { name: &[], tag, payload, encoded: &[] }.value().ok_or(DecodeError::UnknownValueTag(tag))
+}
+
 /// Each element takes at least a byte, so a false count ends with the input.
 fn walk_map<'a>(
     rest: &mut &'a [u8],
@@ -199,12 +205,12 @@ fn walk_value<'a>(rest: &mut &'a [u8], depth: u8) -> Result<(u8, &'a [u8]), Deco
     Ok((tag, payload))
 }
 
-fn short_run<'a>(rest: &mut &'a [u8]) -> Result<&'a [u8], DecodeError> {
+pub(super) fn short_run<'a>(rest: &mut &'a [u8]) -> Result<&'a [u8], DecodeError> {
     let length = u16::from_be_bytes(fixed(rest)?);
     take(rest, length.into())
 }
 
-fn fixed<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N], DecodeError> {
+pub(super) fn fixed<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N], DecodeError> {
     take(rest, N)?.try_into().map_err(|_| DecodeError::Truncated)
 }
 

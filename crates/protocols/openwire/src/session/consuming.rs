@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::time::Instant;
 
-use ferrymq_broker::{Client, Credit, Delivery, DeliveryTag, Outcome, TransactionId};
+use ferrymq_broker::{Client, Credit, Delivery, DeliveryTag, Foreign, Outcome, TransactionId};
 use ferrymq_message::Target;
 use ferrymq_transport::Output;
 use foldhash::HashMap;
@@ -19,6 +19,7 @@ use crate::codec::{
     ConsumerControl, ConsumerId, ConsumerInfo, DestinationKind, MessageAck, MessageDispatch,
     MessagePull, WireDestination,
 };
+use crate::conversion::from_neutral;
 use crate::liveness;
 
 pub(super) type Handle = ferrymq_broker::ConsumerId;
@@ -203,7 +204,18 @@ impl Conversation {
     pub fn deliver(&mut self, delivery: &Delivery, turn: &mut Turn<'_>) -> Result<(), Fault> {
         // If the consumer has left, the broker has already taken the message back.
         let Some(consumer) = self.consumers.touch(delivery.consumer) else { return Ok(()) };
-        let mut message = fan_out::open(delivery).map_err(Fault::Unreadable)?;
+        consumer.sent_bytes += delivery.message.whole_cost_bytes();
+        let (mut message, blob) = match &delivery.foreign {
+            None => {
+                let message = fan_out::open(delivery).map_err(Fault::Unreadable)?;
+                (message, delivery.message.message.blob.as_ref())
+            }
+            Some(Foreign::Converted(neutral)) => (from_neutral(neutral), neutral.blob()),
+            Some(Foreign::Rejected) => {
+                consumer.window.pass_over(delivery.tag);
+                return Ok(());
+            }
+        };
         if !message.kind.exists_in(self.version) {
             return Err(Fault::BlobTooNew(self.version));
         }
@@ -221,11 +233,10 @@ impl Conversation {
 
         let identity = Identity::of(id);
         consumer.window.push(Unsettled { tag: delivery.tag, identity, broker_sequence });
-        consumer.sent_bytes += delivery.message.whole_cost_bytes();
         consumer.pull = Pull::None;
         consumer.dispatch.message = Some(message);
         consumer.dispatch.redelivery_count = redelivery_count;
-        self.outbox.dispatch(&consumer.dispatch, &delivery.message.message.blob, turn.output)?;
+        self.outbox.dispatch(&consumer.dispatch, blob, turn.output)?;
         let is_topic = |it: &WireDestination| it.kind == DestinationKind::Topic;
         if let Some(message) = consumer.dispatch.message.take()
             && consumer.dispatch.destination.as_ref().is_some_and(is_topic)

@@ -86,8 +86,10 @@ impl Conversation {
             ..BrokerInfo::default()
         };
         outbox.send(&info, output);
+        let mut client = broker.connect(peer.to_string());
+        client.speak(crate::envelope::FORMAT);
         Self {
-            client: broker.connect(peer.to_string()),
+            client,
             version: agreement.format.version,
             stage: Stage::Anonymous,
             outbox,

@@ -34,6 +34,7 @@ pub(super) fn keep_for_others(delivery: &Delivery, message: Box<WireMessage>) {
     let held = &delivery.message;
     if Arc::strong_count(held) > 1
         && delivery.overlay.is_none()
+        && delivery.foreign.is_none()
         && held.message.size_bytes() <= MAX_MESSAGE_BYTES
     {
         DECODED.with_borrow_mut(|slots| {

@@ -61,7 +61,7 @@ impl Outbox {
     pub fn dispatch(
         &mut self,
         dispatch: &MessageDispatch,
-        blob: &Option<BlobRef>,
+        blob: Option<&BlobRef>,
         output: &mut Output,
     ) -> Result<(), Fault> {
         let output = self.gaps.back_mut().map_or(output, |gap| &mut gap.behind);

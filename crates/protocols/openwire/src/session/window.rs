@@ -64,6 +64,11 @@ impl Window {
         self.unsettled.push_back(delivery);
     }
 
+    /// For a delivery that the broker has settled itself, and the client never sees.
+    pub fn pass_over(&mut self, tag: DeliveryTag) {
+        (self.sent, self.settled) = (tag + 1, self.settled + 1);
+    }
+
     pub fn extend(&mut self, count: u64) {
         self.extension = (self.extension + count).min(self.sent - self.settled);
     }

@@ -1,0 +1,160 @@
+//! What one listener speaks, and which of that a connection has chosen.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ferrymq_broker::Broker;
+use ferrymq_config::{Carrier, Listener};
+use ferrymq_openwire::{OpenWireSession, Tracer, WireSettings};
+use ferrymq_transport::{AnySession, Detecting, Peer, Service, Tap};
+use ferrymq_uri::safe_text::{escape, quote};
+use ferrymq_websocket::{Choice, WebSocket, WebSocketSettings};
+
+/// The preferred first.
+const STOMP_SUBPROTOCOLS: [&str; 4] = ["v12.stomp", "v11.stomp", "v10.stomp", "stomp"];
+const MQTT_SUBPROTOCOLS: [&str; 2] = ["mqtt", "mqttv3.1"];
+const HTTP_STARTS: [&[u8; 4]; 7] = [b"GET ", b"POST", b"PUT ", b"HEAD", b"OPTI", b"DELE", b"PRI "];
+const SHOWN_BYTES: usize = 16;
+
+#[derive(Clone)]
+pub(crate) struct Protocols(Arc<Endpoints>);
+
+#[derive(Default)]
+struct Endpoints {
+    openwire: Option<Arc<ferrymq_openwire::Endpoint>>,
+    stomp: Option<Arc<ferrymq_stomp::Endpoint>>,
+    mqtt: Option<Arc<ferrymq_mqtt::Endpoint>>,
+    websocket: Option<Arc<WebSocketSettings>>,
+    /// The time limit, if the client speaks first.
+    detection: Option<Option<Duration>>,
+}
+
+impl Protocols {
+    pub fn of(listener: &Listener, broker: &Arc<Broker>, url: &str) -> Self {
+        let Listener { protocols, wire, carrier, .. } = listener;
+        Self(Arc::new(Endpoints {
+            openwire: protocols.has_openwire.then(|| openwire(broker, wire, url)),
+            stomp: protocols.stomp.as_ref().map(|it| ferrymq_stomp::Endpoint::new(broker, it)),
+            mqtt: protocols.mqtt.as_ref().map(|it| ferrymq_mqtt::Endpoint::new(broker, it)),
+            websocket: protocols.websocket.clone().map(Arc::new),
+            detection: if let Carrier::Auto { time_limit } = carrier {
+                Some(*time_limit)
+            } else {
+                None
+            },
+        }))
+    }
+
+    pub fn in_process(broker: &Arc<Broker>, url: &str) -> Self {
+        let openwire = Some(openwire(broker, &WireSettings::in_process(), url));
+        Self(Arc::new(Endpoints { openwire, ..Endpoints::default() }))
+    }
+
+    /// In words, as in "STOMP, MQTT, WebSocket".
+    pub fn names(&self) -> String {
+        let Endpoints { openwire, stomp, mqtt, websocket, .. } = &*self.0;
+        let names = [
+            openwire.as_ref().map(|_| "OpenWire"),
+            stomp.as_ref().map(|_| "STOMP"),
+            mqtt.as_ref().map(|_| "MQTT"),
+            websocket.as_ref().map(|_| "WebSocket"),
+        ];
+        names.into_iter().flatten().collect::<Vec<&str>>().join(", ")
+    }
+
+    fn openwire(&self, peer: Peer) -> Option<AnySession> {
+        Some(AnySession::new(OpenWireSession::new(self.0.openwire.clone()?, peer)))
+    }
+
+    fn stomp(&self, peer: Peer) -> Option<AnySession> {
+        Some(self.0.stomp.as_ref()?.new_session(peer))
+    }
+
+    fn mqtt(&self, peer: Peer) -> Option<AnySession> {
+        Some(self.0.mqtt.as_ref()?.new_session(peer))
+    }
+
+    fn websocket(&self, peer: Peer) -> Option<AnySession> {
+        let (settings, protocols) = (self.0.websocket.clone()?, self.clone());
+        Some(AnySession::new(WebSocket::new(settings, move |offered| {
+            protocols.choose(offered, peer)
+        })))
+    }
+
+    /// As in Classic, a client that offers no subprotocol gets STOMP.
+    fn choose(&self, offered: &[String], peer: Peer) -> Result<Choice, String> {
+        let find = |known: &[&str]| {
+            known.iter().find_map(|it| offered.iter().find(|own| own == it)).cloned()
+        };
+        let (mqtt, stomp) = (find(&MQTT_SUBPROTOCOLS), find(&STOMP_SUBPROTOCOLS));
+        if let Some(session) = mqtt.as_ref().and_then(|_| self.mqtt(peer)) {
+            return Ok(Choice { subprotocol: mqtt, prefers_text: false, session });
+        }
+        let session = (stomp.is_some() || offered.is_empty()).then(|| self.stomp(peer)).flatten();
+        session.map(|session| Choice { subprotocol: stomp, prefers_text: true, session }).ok_or_else(|| {
+            let (offered, own) = (escape(&quote(&offered.join(", "))), self.names());
+            format!("it offers the subprotocols {offered}, and this port speaks {own}; offer v12.stomp or mqtt")
+        })
+    }
+
+    fn detect(&self, first: &[u8], peer: Peer) -> Result<Option<AnySession>, String> {
+        type Open = fn(&Protocols, Peer) -> Option<AnySession>;
+        let openwire =
+            OpenWireSession::recognizes(first).map_or(Some(false), |it| it.then_some(true));
+        let starts = |known: &[&[u8; 4]]| first.first_chunk().map(|start| known.contains(&start));
+        let candidates: [(&str, Option<bool>, Open); 7] = [
+            ("OpenWire", openwire, Self::openwire),
+            ("STOMP", ferrymq_stomp::Endpoint::recognizes(first), Self::stomp),
+            ("MQTT", ferrymq_mqtt::Endpoint::recognizes(first), Self::mqtt),
+            ("HTTP", starts(&HTTP_STARTS), Self::websocket),
+            ("AMQP", starts(&[b"AMQP"]), |_, _| None),
+            ("Artemis Core", starts(&[b"ARTE"]), |_, _| None),
+            ("TLS", first.first_chunk().map(|start| start == b"\x16\x03"), |_, _| None),
+        ];
+        let spoken = match candidates.iter().find(|(_, is_it, _)| *is_it == Some(true)) {
+            Some((name, _, open)) => match open(self, peer) {
+                Some(session) => return Ok(Some(session)),
+                None => format!("it speaks {name}"),
+            },
+            None if candidates.iter().any(|(_, is_it, _)| is_it.is_none()) => return Ok(None),
+            None => format!(
+                "its first bytes are \"{}\"",
+                first[..first.len().min(SHOWN_BYTES)].escape_ascii()
+            ),
+        };
+        Err(format!(
+            "{spoken}, and this port speaks {}; check the client's protocol and port",
+            self.names()
+        ))
+    }
+}
+
+fn openwire(
+    broker: &Arc<Broker>,
+    wire: &WireSettings,
+    url: &str,
+) -> Arc<ferrymq_openwire::Endpoint> {
+    let (broker, settings, url) = (Arc::clone(broker), wire.clone(), url.to_owned());
+    Arc::new(ferrymq_openwire::Endpoint { broker, settings, url })
+}
+
+impl Service for Protocols {
+    type Session = Detecting<AnySession>;
+
+    fn new_session(&self, peer: Peer) -> Self::Session {
+        let only: [fn(&Self, Peer) -> Option<AnySession>; 4] =
+            [Self::websocket, Self::openwire, Self::stomp, Self::mqtt];
+        let known =
+            self.0.detection.is_none().then(|| only.iter().find_map(|open| open(self, peer)));
+        known.flatten().map(Detecting::known).unwrap_or_else(|| {
+            let protocols = self.clone();
+            Detecting::new(self.0.detection.flatten(), move |first| protocols.detect(first, peer))
+        })
+    }
+
+    /// The other protocols trace their own frames.
+    fn new_tap(&self, peer: Peer) -> Option<Box<dyn Tap>> {
+        let settings = &self.0.openwire.as_ref()?.settings;
+        settings.trace.then(|| Box::new(Tracer::new(peer.to_string(), settings)) as Box<dyn Tap>)
+    }
+}
