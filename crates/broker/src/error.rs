@@ -164,6 +164,19 @@ pub enum BrokerError {
     UnknownSubscription(String),
 
     #[error(
+        "there is no durable shared subscription '{}'; check the name",
+        .0.escape_debug()
+    )]
+    UnknownSharedSubscription(String),
+
+    #[error(
+        "the shared subscription '{}' exists with other topics or another selector; ask for the \
+         same, use another name, or delete it first",
+        .0.escape_debug()
+    )]
+    SharedSubscriptionDiffers(String),
+
+    #[error(
         "the broker already has {limit} durable subscriptions, which is the limit; unsubscribe \
          those that are no longer used"
     )]

@@ -71,11 +71,18 @@ impl DurableDefinition {
         }
     }
 
-    pub(super) fn subscriber(&self) -> Arc<str> {
-        format!("{}:{}", self.client_id, self.name).into()
+    pub(super) fn is_shared(&self) -> bool {
+        self.client_id.is_empty()
     }
 
-    fn key(&self) -> (String, String) {
+    pub(super) fn subscriber(&self) -> Arc<str> {
+        match self.is_shared() {
+            true => self.name.as_str().into(),
+            false => format!("{}:{}", self.client_id, self.name).into(),
+        }
+    }
+
+    pub(super) fn key(&self) -> (String, String) {
         (self.client_id.clone(), self.name.clone())
     }
 }
@@ -114,13 +121,8 @@ impl Broker {
             None => {}
         }
 
-        let topic = Destination::multicast(&definition.topics[0]);
-        let (is_durable, filter) = (self.store.is_persistent(), definition.filter());
-        let mut spec =
-            QueueSpec { is_durable, filter, ..self.new_spec(&topic, Lifetime::Lasting, false) };
-        spec.binding.name = definition.name.as_str().into();
-        spec.has_several_sources = super::are_several(&definition.topics);
-        spec.subscriber = Some(definition.subscriber());
+        let is_durable = self.store.is_persistent();
+        let spec = QueueSpec { is_durable, ..self.lasting_spec(&definition) };
         if is_durable {
             let (key, value) =
                 (DurableDefinition::row_key(spec.binding.queue), definition.encode());
@@ -131,6 +133,20 @@ impl Broker {
         let queue = QueueHandle::new(spec, 0, self);
         self.bind_durable(table, definition, &queue, Some(newcomer));
         Ok(queue)
+    }
+
+    /// Of a queue that the store does not know.
+    pub(super) fn lasting_spec(&self, definition: &DurableDefinition) -> QueueSpec {
+        let topic = Destination::multicast(&definition.topics[0]);
+        let mut spec = self.new_spec(&topic, Lifetime::Lasting, false);
+        spec.binding.name = definition.name.as_str().into();
+        QueueSpec {
+            filter: definition.filter(),
+            has_several_sources: super::are_several(&definition.topics),
+            is_shared_subscription: definition.is_shared(),
+            subscriber: Some(definition.subscriber()),
+            ..spec
+        }
     }
 
     /// Returns the topics that it had.

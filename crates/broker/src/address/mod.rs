@@ -7,6 +7,7 @@ mod forwarding;
 mod history;
 mod queue_sets;
 mod removal;
+mod shared;
 mod subscription;
 mod temporary;
 mod virtual_topic;
@@ -60,6 +61,7 @@ pub(crate) struct Table {
     queue_wildcards: Vec<(Vec<String>, Arc<Pool>)>,
     durable: durable::Subscriptions,
     durable_queues: HashMap<QueueId, Arc<QueueHandle>>,
+    transient_shared: shared::Transient,
     /// What the destinations that have been removed had counted.
     retired: QueueStats,
     /// The connection that the table is locked for, to be named in events.
@@ -238,6 +240,7 @@ impl Broker {
             is_durable: true,
             filter: row.as_ref().map(DurableDefinition::filter).unwrap_or_default(),
             has_several_sources: row.as_ref().is_some_and(|it| are_several(&it.topics)),
+            is_shared_subscription: row.as_ref().is_some_and(DurableDefinition::is_shared),
             subscriber: row.as_ref().map(DurableDefinition::subscriber),
             ..self.spec(binding, Lifetime::Lasting, false)
         };
@@ -323,6 +326,7 @@ impl Broker {
             lifetime,
             is_temporary,
             has_several_sources: false,
+            is_shared_subscription: false,
             is_durable: false,
             policy,
             filter,

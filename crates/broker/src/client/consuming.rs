@@ -53,6 +53,9 @@ impl Client {
             queue.update(now(), effects, |queue, effects| {
                 queue.unsubscribe(id, seen_until, effects)
             });
+            if queue.is_shared_subscription {
+                broker.leave_shared(&queue, effects);
+            }
         }
         if let Some(subscription) = subscription {
             broker.end_subscription(&subscription, effects);

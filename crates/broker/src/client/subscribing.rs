@@ -25,6 +25,9 @@ pub enum Source {
     Topics(Vec<String>),
     /// The same, kept under this name and the client id until it is deleted.
     Durable { name: String, topics: Vec<String> },
+    /// The same under a broker-wide name, where consumers on any connections compete. They must
+    /// agree on the topics and the selector. Unless it is durable, it ends with the last of them.
+    Shared { name: String, topics: Vec<String>, is_durable: bool },
 }
 
 impl Source {
@@ -32,7 +35,7 @@ impl Source {
         match self {
             Self::Route(route) => vec![route.target().clone()],
             Self::Queues(names) => names.iter().map(|it| Destination::anycast(it).into()).collect(),
-            Self::Topics(topics) | Self::Durable { topics, .. } => {
+            Self::Topics(topics) | Self::Durable { topics, .. } | Self::Shared { topics, .. } => {
                 topics.iter().map(|it| Destination::multicast(it).into()).collect()
             }
         }
@@ -148,6 +151,13 @@ impl Client {
                 let queue = broker.open_durable(table, definition, newcomer)?;
                 return Ok(self.join(queue, None, facts));
             }
+            Source::Shared { name, topics, is_durable } => {
+                let selector = filter.selector.map_or_else(String::new, |it| it.text().to_owned());
+                let definition =
+                    DurableDefinition { no_local: false, client_id, name, selector, topics };
+                let queue = broker.open_shared(table, definition, is_durable, newcomer)?;
+                return Ok(self.join(queue, None, facts));
+            }
         };
         Ok(self.join(Arc::clone(&subscription.queue), Some(subscription), facts))
     }
@@ -187,6 +197,22 @@ impl Client {
         let client_id = self.idle_durable(&table, name)?;
         let deleted = self.broker.delete_durable(&mut table, &client_id, name, &mut self.effects);
         drop(table);
+        self.report_deleted(name, deleted)
+    }
+
+    /// Deletes a durable [`Source::Shared`] and its messages, unless it has a consumer.
+    pub fn delete_shared(&mut self, name: &str) -> Result<(), BrokerError> {
+        let mut table = self.broker.table.write();
+        let deleted = self.broker.delete_shared(&mut table, name, &mut self.effects);
+        drop(table);
+        self.report_deleted(name, deleted)
+    }
+
+    fn report_deleted(
+        &mut self,
+        name: &str,
+        deleted: Result<Vec<String>, BrokerError>,
+    ) -> Result<(), BrokerError> {
         let deleted = deleted.map(|topics| {
             let (connection, name) = (Arc::clone(&self.facts), name.to_owned());
             self.broker.events.emit(EventKind::Consumer, || Event::Unsubscribed {
@@ -201,7 +227,9 @@ impl Client {
 
     /// Returns the client id. Any other connection under it has been replaced, and is leaving.
     fn idle_durable(&self, table: &Table, name: &str) -> Result<String, BrokerError> {
-        let client_id = self.facts.client_id.as_deref().ok_or(BrokerError::NoClientId)?;
+        // The empty one is that of the shared subscriptions.
+        let client_id = self.client_id().filter(|it| !it.is_empty());
+        let client_id = client_id.ok_or(BrokerError::NoClientId)?;
         if let Some(queue) = table.durable_queue(client_id, name)
             && self.consumers.values().any(|attachment| attachment.is_on(queue))
         {

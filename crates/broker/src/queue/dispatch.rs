@@ -291,6 +291,7 @@ impl Queue {
     /// Whether consumers compete for its messages.
     pub(super) fn is_shared(&self) -> bool {
         self.lifetime == Lifetime::Lasting
-            && self.binding.destination.routing == RoutingType::Anycast
+            && (self.binding.destination.routing == RoutingType::Anycast
+                || self.is_shared_subscription)
     }
 }

@@ -24,6 +24,7 @@ pub(crate) struct QueueSpec {
     pub is_temporary: bool,
     /// A subscription by a wildcard or a list. Its binding names only the first.
     pub has_several_sources: bool,
+    pub is_shared_subscription: bool,
     /// Whether the store knows this queue and keeps its durable messages.
     pub is_durable: bool,
     pub policy: Arc<Policy>,

@@ -21,6 +21,7 @@ mod scheduling;
 mod script;
 mod search_model;
 mod selecting;
+mod shared;
 mod simulation;
 mod spooling;
 mod subscriptions;

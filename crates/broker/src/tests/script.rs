@@ -207,6 +207,11 @@ impl Script {
                     || words.0[2].trim_start_matches('#').split(',').map(str::to_owned).collect();
                 let source = match words.text("durable") {
                     Some(name) => Source::Durable { name: name.into(), topics: names() },
+                    None if let Some(name) = words.text("shared") => Source::Shared {
+                        name: name.into(),
+                        topics: names(),
+                        is_durable: words.has("lasting"),
+                    },
                     None if !words.0[2].contains(['*', '>', ',']) => {
                         Source::Route(route(client, words.0[2])?)
                     }
@@ -265,6 +270,7 @@ impl Script {
             }
             "delete" => client.delete_destination(&destination(name))?,
             "delete-durable" => client.delete_durable(name)?,
+            "delete-shared" => client.delete_shared(name)?,
             "create-temporary" => client.create_temporary(&destination(name))?,
             "watch" => return answer(format!("{} exist", client.watch_temporaries().len())),
             "forget" => client.forget_sequence(&name.to_owned().into()),

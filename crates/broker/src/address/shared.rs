@@ -1,0 +1,71 @@
+//! Shared subscriptions: queues on topics, known broker-wide by a name, whose consumers compete.
+//!
+//! A durable one is a durable subscription with an empty client id. The others end with their
+//! last consumer, and have names of their own.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::{DurableDefinition, Newcomer, Subscription, Table, check_name};
+use crate::effects::Effects;
+use crate::queue::{Queue, QueueHandle};
+use crate::{Broker, BrokerError};
+
+/// Those that are not durable, by name.
+pub(super) type Transient = HashMap<String, (DurableDefinition, Subscription)>;
+
+impl Broker {
+    /// Finds or creates one. Its messages belong to others too, so it is never redefined.
+    pub(crate) fn open_shared(
+        &self,
+        table: &mut Table,
+        definition: DurableDefinition,
+        is_durable: bool,
+        newcomer: Newcomer<'_>,
+    ) -> Result<Arc<QueueHandle>, BrokerError> {
+        let known = match is_durable {
+            true => table.durable.get(&definition.key()),
+            false => table.transient_shared.get(&definition.name),
+        };
+        match known {
+            Some((known, it)) if *known == definition => return Ok(Arc::clone(&it.queue)),
+            Some(_) => return Err(BrokerError::SharedSubscriptionDiffers(definition.name)),
+            None if is_durable => return self.open_durable(table, definition, newcomer),
+            None => {}
+        }
+        check_name(&definition.name)?;
+        table.check_topics(&definition.topics)?;
+        let queue = QueueHandle::new(self.lasting_spec(&definition), 0, self);
+        let subscription = self.bind_to_topics(table, &definition.topics, &queue, Some(newcomer));
+        table.transient_shared.insert(definition.name.clone(), (definition, subscription));
+        Ok(queue)
+    }
+
+    /// Ends the queue that a consumer has left, if it was the last and the queue is not durable.
+    pub(crate) fn leave_shared(&self, queue: &Arc<QueueHandle>, effects: &mut Effects) {
+        // Consumers join under this lock.
+        let (mut table, name) = (self.table.write(), &*queue.binding.name);
+        if table.transient_shared.get(name).is_some_and(|(_, it)| Arc::ptr_eq(&it.queue, queue))
+            && queue.inspect(Queue::consumer_count) == 0
+            && let Some((_, subscription)) = table.transient_shared.remove(name)
+        {
+            drop(table);
+            self.end_subscription(&subscription, effects);
+        }
+    }
+
+    /// Deletes a durable one. Returns the topics that it had.
+    pub(crate) fn delete_shared(
+        &self,
+        table: &mut Table,
+        name: &str,
+        effects: &mut Effects,
+    ) -> Result<Vec<String>, BrokerError> {
+        match table.durable_queue("", name).map(|queue| queue.inspect(Queue::consumer_count)) {
+            None => Err(BrokerError::UnknownSharedSubscription(name.to_owned())),
+            Some(0) => self.delete_durable(table, "", name, effects),
+            Some(_) => Err(BrokerError::SubscriptionInUse(name.to_owned())),
+        }
+    }
+}
