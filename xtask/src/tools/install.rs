@@ -46,11 +46,15 @@ fn with_apt(tools: &Tools, missing: &[&Tool], is_root: bool) -> Result<()> {
 }
 
 fn with_micromamba(tools: &Tools, missing: &[&Tool]) -> Result<()> {
+    let package = |tool: &&Tool| {
+        tool.conda_package.with_context(|| format!("conda-forge does not have {}", tool.name))
+    };
+    let packages: Vec<&str> = missing.iter().map(package).collect::<Result<_>>()?;
     let action = if tools.prefix.join("conda-meta").exists() { "install" } else { "create" };
     tools
         .command("micromamba")
         .args([action, "--yes", "--override-channels", "--channel", "conda-forge", "--prefix"])
         .arg(&tools.prefix)
-        .args(missing.iter().map(|tool| tool.conda_package))
+        .args(packages)
         .run()
 }

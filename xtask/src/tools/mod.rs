@@ -17,35 +17,66 @@ pub struct Tool {
     name: &'static str,
     /// Its Debian package, under each name that some release gives it.
     apt_packages: &'static [&'static str],
-    conda_package: &'static str,
+    conda_package: Option<&'static str>,
     is_present: fn(&Tools) -> bool,
 }
 
 pub const JDK: Tool = Tool {
     name: "a JDK (17 or later)",
     apt_packages: &["openjdk-17-jdk-headless", "default-jdk-headless"],
-    conda_package: "openjdk=17",
+    conda_package: Some("openjdk=17"),
     is_present: |tools| tools.java_home.is_some(),
 };
 
 pub const MAVEN: Tool = Tool {
     name: "Maven",
     apt_packages: &["maven"],
-    conda_package: "maven",
+    conda_package: Some("maven"),
     is_present: |tools| tools.has_program("mvn"),
 };
 
 pub const GIT: Tool = Tool {
     name: "Git",
     apt_packages: &["git"],
-    conda_package: "git",
+    conda_package: Some("git"),
     is_present: |tools| tools.has_program("git"),
+};
+
+pub const PYTHON: Tool = Tool {
+    name: "Python (3.10 or later) with venv",
+    apt_packages: &["python3-venv"],
+    conda_package: Some("python"),
+    is_present: |tools| {
+        let check = "import ensurepip, sys; assert sys.version_info >= (3, 10)";
+        tools.command("python3").args(["-c", check]).succeeds()
+    },
+};
+
+pub const NPM: Tool = Tool {
+    name: "npm",
+    apt_packages: &["npm"],
+    conda_package: Some("nodejs"),
+    is_present: |tools| tools.has_program("npm"),
+};
+
+pub const CHROMIUM: Tool = Tool {
+    name: "Chromium",
+    apt_packages: &["chromium", "chromium-browser"],
+    conda_package: None,
+    is_present: |tools| tools.has_program("chromium") || tools.has_program("chromium-browser"),
+};
+
+pub const MOSQUITTO_CLIENTS: Tool = Tool {
+    name: "mosquitto_pub and mosquitto_sub",
+    apt_packages: &["mosquitto-clients"],
+    conda_package: Some("mosquitto"),
+    is_present: |tools| tools.has_program("mosquitto_sub"),
 };
 
 pub const SHELLCHECK: Tool = Tool {
     name: "ShellCheck",
     apt_packages: &["shellcheck"],
-    conda_package: "shellcheck",
+    conda_package: Some("shellcheck"),
     is_present: |tools| tools.has_program("shellcheck"),
 };
 
@@ -53,7 +84,7 @@ pub const SHELLCHECK: Tool = Tool {
 pub const STRACE: Tool = Tool {
     name: "strace",
     apt_packages: &["strace"],
-    conda_package: "strace",
+    conda_package: Some("strace"),
     is_present: |tools| tools.has_program("strace"),
 };
 
@@ -61,7 +92,7 @@ pub const STRACE: Tool = Tool {
 pub const LIBAIO: Tool = Tool {
     name: "libaio",
     apt_packages: &["libaio1t64", "libaio1"],
-    conda_package: "libaio",
+    conda_package: Some("libaio"),
     is_present: |tools| tools.libaio().is_some(),
 };
 

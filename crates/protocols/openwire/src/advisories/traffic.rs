@@ -1,11 +1,12 @@
 //! Advisories about messages, and about those who send or take them too fast or too slowly.
 
-use ferrymq_broker::{ConsumerFacts, EventKind, MessageEvent, Outlet, ProducerFacts, Site};
-use ferrymq_message::{Format, Message, Target, Value};
+use ferrymq_broker::{Broker, ConsumerFacts, EventKind, MessageEvent, Outlet, ProducerFacts, Site};
+use ferrymq_message::{BlobRef, Format, Message, Target, Value};
 
 use super::message::{Details, TYPE};
 use super::{Advisories, is_advisory, names, seal};
 use crate::codec::{Advice, ConsumerInfo, ProducerInfo, WireMessage};
+use crate::conversion::from_neutral;
 use crate::{OpenWireFormat, envelope};
 
 /// A plugin may have had the event reported where no policy asks for an advisory.
@@ -13,13 +14,22 @@ fn is_advised(site: &Site, kind: EventKind) -> bool {
     site.policy.reports.kinds().contains(kind) && !is_advisory(&site.target.destination)
 }
 
+/// Another protocol's message is converted, without a large body that would have to be read.
+fn open(broker: &Broker, event: &MessageEvent) -> Option<(Box<WireMessage>, Option<BlobRef>)> {
+    let (message, overlay) = (&event.message.message, event.overlay.as_deref());
+    if message.format == envelope::FORMAT {
+        return Some((envelope::open(message, overlay).ok()?, message.blob.clone()));
+    }
+    let without_body = |_| broker.neutral(&Message { blob: None, ..message.clone() }, overlay);
+    let neutral = broker.neutral(message, overlay).or_else(without_body).ok()?;
+    Some((from_neutral(&neutral), neutral.blob().cloned()))
+}
+
 impl Advisories {
     pub(super) fn tell_of_message(&mut self, event: &MessageEvent, outlet: &mut Outlet<'_>) {
         let MessageEvent { kind, site, message, overlay, .. } = event;
-        let is_readable = message.message.format == envelope::FORMAT;
-        let opened = (is_advised(site, *kind) && is_readable)
-            .then(|| envelope::open(&message.message, overlay.as_deref()));
-        let Some(Ok(mut wire)) = opened else { return };
+        let opened = is_advised(site, *kind).then(|| open(outlet.broker(), event));
+        let Some((mut wire, mut blob)) = opened.flatten() else { return };
         // A subscription may be fed by many topics.
         let sent_to = wire.destination.as_ref().filter(|_| site.target.destination.is_topic());
         let target = sent_to.map_or_else(|| site.target.clone(), Target::from);
@@ -33,7 +43,6 @@ impl Advisories {
             return;
         }
         let topic = names::about(*kind, &target);
-        let mut blob = message.message.blob.clone();
         if *kind == EventKind::NoConsumers {
             wire.destination = Some((&topic).into());
             return outlet.announce(&topic, None, |_| {

@@ -1,0 +1,94 @@
+"""stomp.py and Paho, with calls that wait for the broker's answers."""
+
+import itertools
+import queue
+
+import paho.mqtt.client as paho
+import stomp
+
+PATIENCE = 30
+RECEIPTS = itertools.count()
+
+
+class Stomp(stomp.ConnectionListener):
+    def __init__(self, port, kind=stomp.Connection12, **options):
+        self.messages, self.answers = queue.Queue(), queue.Queue()
+        self.connection = kind([("127.0.0.1", port)], **options)
+        self.connection.transport.auto_decode = False
+        self.connection.set_listener("test", self)
+        self.connection.connect(wait=True)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.connection.is_connected():
+            self.connection.disconnect()
+
+    def on_message(self, frame):
+        self.messages.put(frame)
+
+    def on_receipt(self, frame):
+        self.answers.put(frame)
+
+    def on_error(self, frame):
+        self.answers.put(frame)
+
+    def ask(self, method, *arguments, **headers):
+        """Gives the RECEIPT or the ERROR."""
+        getattr(self.connection, method)(*arguments, receipt=str(next(RECEIPTS)), **headers)
+        return self.answers.get(timeout=PATIENCE)
+
+    def do(self, method, *arguments, **headers):
+        answer = self.ask(method, *arguments, **headers)
+        assert answer.cmd == "RECEIPT", answer
+
+    def receive(self):
+        return self.messages.get(timeout=PATIENCE)
+
+
+class Mqtt:
+    def __init__(self, port, version=paho.MQTTv5, transport="tcp", client_id="", keeps=False, will=None):
+        self.messages, self.answers = queue.Queue(), queue.Queue()
+        is_five = version == paho.MQTTv5
+        self.client = paho.Client(
+            paho.CallbackAPIVersion.VERSION2,
+            client_id=client_id,
+            clean_session=None if is_five else not keeps,
+            protocol=version,
+            transport=transport,
+            reconnect_on_failure=False,
+        )
+        self.client.on_message = lambda _client, _data, message: self.messages.put(message)
+        self.client.on_connect = self.client.on_subscribe = lambda *answer: self.answers.put(answer[2:4])
+        if will:
+            self.client.will_set(*will)
+        options = {}
+        if is_five and keeps:
+            options = {"clean_start": False, "properties": paho.Properties(paho.PacketTypes.CONNECT)}
+            options["properties"].SessionExpiryInterval = 600
+        self.client.connect("127.0.0.1", port, **options)
+        self.client.loop_start()
+        flags, reason = self.answers.get(timeout=PATIENCE)
+        assert not reason.is_failure, reason
+        self.has_resumed = flags.session_present
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.client.disconnect()
+        self.client.loop_stop()
+
+    def subscribe(self, topic, qos=1):
+        self.client.subscribe(topic, qos)
+        _, [reason] = self.answers.get(timeout=PATIENCE)
+        assert reason.value == qos
+
+    def publish(self, topic, payload, qos=1, **options):
+        sending = self.client.publish(topic, payload, qos, **options)
+        sending.wait_for_publish(PATIENCE)
+        assert sending.is_published()
+
+    def receive(self):
+        return self.messages.get(timeout=PATIENCE)
