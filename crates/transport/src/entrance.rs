@@ -30,7 +30,7 @@ impl fmt::Display for Peer {
     }
 }
 
-/// Counts open connections, each of which holds a clone of `taken`.
+/// Counts open connections or sockets, each of which holds a clone of `taken`.
 pub(crate) struct Seats {
     taken: Arc<()>,
     count: usize,
@@ -41,9 +41,15 @@ impl Seats {
         Self { taken: Arc::default(), count }
     }
 
-    fn are_all_taken(&self) -> bool {
-        Arc::strong_count(&self.taken) > self.count
+    fn take(&self) -> Option<Seat> {
+        let seat = Seat { _taken: Arc::clone(&self.taken) };
+        (Arc::strong_count(&self.taken) - 1 <= self.count).then_some(seat)
     }
+}
+
+/// Dropping it makes room for another.
+pub struct Seat {
+    _taken: Arc<()>,
 }
 
 /// What a listener's connections speak.
@@ -57,11 +63,11 @@ pub trait Service: Send + Sync + 'static {
 
 pub(crate) enum Arrival {
     /// With its time limit for writes. The I/O thread registers the socket with its own loop.
-    Tcp(std::net::TcpStream, Option<Duration>),
+    Tcp(std::net::TcpStream, Option<Duration>, Seat),
     Other(BoxStream),
 }
 
-type Serve = dyn Fn(&Workers, Arrival, Peer, [Arc<()>; 2]) + Send + Sync;
+type Serve = dyn Fn(&Workers, Arrival, Peer, Seat) + Send + Sync;
 
 #[derive(Clone)]
 pub struct Entrance(Arc<Shared>);
@@ -81,9 +87,9 @@ impl Entrance {
         max_connections: usize,
         service: impl Service,
     ) -> Self {
-        let serve: Box<Serve> = Box::new(move |workers, arrival, peer, seats| {
+        let serve: Box<Serve> = Box::new(move |workers, arrival, peer, seat| {
             let (session, tap) = (service.new_session(peer), service.new_tap(peer));
-            workers.spawn(serve(arrival, peer, session, tap, seats));
+            workers.spawn(serve(arrival, peer, session, tap, seat));
         });
         let seats = Seats::new(max_connections);
         Self(Arc::new(Shared { url, workers, seats, serve, warned_at: Mutex::default() }))
@@ -96,23 +102,31 @@ impl Entrance {
 
     pub(crate) fn let_in(&self, arrival: Arrival, peer: Peer) -> bool {
         let Shared { workers, seats, serve, .. } = &*self.0;
-        if seats.are_all_taken() {
+        let Some(seat) = seats.take() else {
             self.warn(format_args!(
                 "refused a connection from {peer}: it already has {}, which is its maximum; \
                  close connections, or raise maximumConnections",
                 seats.count
             ));
-        } else if workers.seats.are_all_taken() {
+            return false;
+        };
+        serve(workers, arrival, peer, seat);
+        true
+    }
+
+    /// Every accepted socket must hold one, so that the store is left the files that it needs.
+    /// Logs why if there is none.
+    pub fn seat_for_socket(&self, peer: SocketAddr) -> Option<Seat> {
+        let files = &self.0.workers.seats;
+        let seat = files.take();
+        if seat.is_none() {
             self.warn(format_args!(
                 "refused a connection from {peer}: the broker already has {}, which is all \
                  that its open-file limit leaves room for; raise that limit (ulimit -Hn)",
-                workers.seats.count
+                files.count
             ));
-        } else {
-            serve(workers, arrival, peer, [seats, &workers.seats].map(|it| Arc::clone(&it.taken)));
-            return true;
         }
-        false
+        seat
     }
 
     /// Logs at most one line in ten seconds. `problem` follows "the listener on <url>".
@@ -130,12 +144,12 @@ async fn serve(
     peer: Peer,
     session: impl Session,
     tap: Option<Box<dyn Tap>>,
-    _seats: [Arc<()>; 2],
+    _seat: Seat,
 ) {
-    let stream = match arrival {
-        Arrival::Other(stream) => stream,
-        Arrival::Tcp(stream, write_limit) => match TcpStream::from_std(stream) {
-            Ok(stream) => stream::limit_writes(stream, write_limit),
+    let (stream, _file) = match arrival {
+        Arrival::Other(stream) => (stream, None),
+        Arrival::Tcp(stream, write_limit, file) => match TcpStream::from_std(stream) {
+            Ok(stream) => (stream::limit_writes(stream, write_limit), Some(file)),
             Err(cause) => {
                 return tracing::warn!("cannot serve the connection from {peer}: {cause}");
             }

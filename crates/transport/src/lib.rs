@@ -18,7 +18,7 @@ mod tcp;
 mod workers;
 
 pub use detecting::Detecting;
-pub use entrance::{Entrance, Peer, Service};
+pub use entrance::{Entrance, Peer, Seat, Service};
 pub use listener::{ListenError, Listener, local_address};
 pub use output::Output;
 pub use session::{Now, Received, Session, Status};

@@ -62,7 +62,8 @@ impl Listener {
         loop {
             match self.socket.accept().await.and_then(|(it, peer)| Ok((it.into_std()?, peer))) {
                 Ok((stream, peer)) => {
-                    let arrival = Arrival::Tcp(stream, self.write_time_limit);
+                    let Some(file) = entrance.seat_for_socket(peer) else { continue };
+                    let arrival = Arrival::Tcp(stream, self.write_time_limit, file);
                     entrance.let_in(arrival, Peer::Socket(peer));
                 }
                 Err(cause) if cause.kind() == io::ErrorKind::ConnectionAborted => {}

@@ -23,7 +23,7 @@ pub struct Workers {
     /// Each thread runs until its sender is dropped.
     threads: Mutex<Vec<(oneshot::Sender<()>, JoinHandle<()>)>>,
     next_turn: AtomicUsize,
-    /// Of all listeners together.
+    /// For the sockets of all listeners together.
     pub(crate) seats: Seats,
 }
 

@@ -50,6 +50,18 @@ fn connections_leave_the_store_the_files_that_it_needs() {
 }
 
 #[test]
+fn sockets_of_the_http_tunnel_leave_the_store_its_files_too() {
+    let tunnel = "[[listener]]\nuri = 'http://127.0.0.1:0'\n";
+    let toml = format!("[journal]\nsegment_size = 65536\n{LISTENER}{tunnel}");
+    let mut broker = Broker::spawn_under("-n 256", "ferrymq.toml", &toml, &["--admin", "off"]);
+    let mut producer = Client::connect(&mut broker, "producer");
+    let address = broker.address("listening on http://");
+    let _silent: Vec<_> = (0..300).map(|_| TcpStream::connect(address).unwrap()).collect();
+    broker.line_with("open-file limit");
+    (0..1000).for_each(|sequence| producer.send("Q", sequence));
+}
+
+#[test]
 fn peer_that_dies_while_its_input_is_paused_gives_up_what_it_held() {
     let mut broker = Broker::start(&format!("{SMALL_QUEUES}{LISTENER}"));
     let mut dying = Client::dial(&mut broker).shake_hands(300);

@@ -13,7 +13,7 @@ use std::time::Duration;
 use channel::Channels;
 use exchange::{Caller, Shared};
 use ferrymq_openwire::WireSettings;
-use ferrymq_transport::{Entrance, ListenError, Listener, ListenerSettings, limit_writes};
+use ferrymq_transport::{Entrance, ListenError, Listener, ListenerSettings, Seat, limit_writes};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -77,7 +77,8 @@ impl HttpListener {
                          connections, or raise maximumConnections"
                     )),
                     Ok((socket, peer)) => {
-                        sockets.spawn(serve_socket(socket, peer, Arc::clone(&shared)));
+                        let Some(file) = entrance.seat_for_socket(peer) else { continue };
+                        sockets.spawn(serve_socket(socket, peer, Arc::clone(&shared), file));
                     }
                     Err(cause) if cause.kind() == io::ErrorKind::ConnectionAborted => {}
                     Err(cause) => {
@@ -92,7 +93,7 @@ impl HttpListener {
     }
 }
 
-async fn serve_socket(socket: TcpStream, peer: SocketAddr, shared: Arc<Shared>) {
+async fn serve_socket(socket: TcpStream, peer: SocketAddr, shared: Arc<Shared>, _file: Seat) {
     let settings = &shared.settings;
     let idle_limit = settings.listening.idle_limit;
     let socket = limit_writes(socket, settings.socket.write_time_limit.or(Some(idle_limit)));
