@@ -10,7 +10,7 @@ use crate::address::Bound;
 use crate::broker::now;
 use crate::effects::Effects;
 use crate::queue::{Home, Item, QueueHandle};
-use crate::routing::{Plan, Post, Recipient, Visit};
+use crate::routing::{Plan, Post, Recipient};
 use crate::sequences::{Sequence, Sequences};
 use crate::{Broker, BrokerError, HeldMessage};
 
@@ -67,7 +67,7 @@ impl Broker {
     ) -> Result<Published, BrokerError> {
         let publish = |mut sequenced: MutexGuard<'_, Sequenced>,
                        targets: &[&Bound],
-                       visits: &[Visit]| {
+                       note_arrivals: &dyn Fn()| {
             let is_stored = targets.iter().any(|bound| bound.queue.stores(&post.body));
             let mut records = Vec::new();
             if sequence.is_some_and(|it| !sequenced.sequences.admit(it, is_stored, &mut records)) {
@@ -75,7 +75,7 @@ impl Broker {
                 effects.has_appended = true;
                 return Ok(Published::Repeat);
             }
-            visits.iter().for_each(|visit| self.note_arrival(visit, post));
+            note_arrivals();
             let confirm = is_stored.then(confirm).flatten();
             self.push(&sequenced, targets, &post.body, records, confirm, effects)?;
             Ok(if is_stored { Published::Stored } else { Published::InMemory })
@@ -88,7 +88,12 @@ impl Broker {
                 let (message, sender) = (&post.body.message, post.sender.as_deref());
                 let admitting = queues.iter().filter(|it| it.admits(self.formats, message, sender));
                 let targets: Vec<_> = admitting.collect();
-                return publish(self.sequencer.lock(), &targets, &[]);
+                let count = || {
+                    if route.0.is_topic() {
+                        route.0.count_arrival(message);
+                    }
+                };
+                return publish(self.sequencer.lock(), &targets, &count);
             }
         }
         let mut plan = Plan::default();
@@ -96,7 +101,8 @@ impl Broker {
             self.plan(post, &mut plan)?;
             let sequenced = self.sequencer.lock();
             if plan.is_current(&sequenced) {
-                return publish(sequenced, &Vec::from_iter(&plan.targets), &plan.visits);
+                let note = || plan.visits.iter().for_each(|visit| self.note_arrival(visit, post));
+                return publish(sequenced, &Vec::from_iter(&plan.targets), &note);
             }
         }
     }

@@ -144,7 +144,7 @@ impl Broker {
         }
         let (message, sender) = (&post.body.message, post.sender.as_deref());
         let admitting = queues.iter().filter(|bound| bound.admits(self.formats, message, sender));
-        if (!address.is_plain() || post.is_retained)
+        if (!address.is_plain() || address.is_topic() || post.is_retained)
             && !plan.visits.iter().any(|visit| Arc::ptr_eq(&visit.address, address))
         {
             plan.visits.push(Visit {

@@ -152,6 +152,11 @@ impl Address {
         queues.first().filter(|_| !self.is_topic()).map(|bound| Arc::clone(&bound.queue))
     }
 
+    /// For a topic. A queue counts its own.
+    pub fn count_arrival(&self, message: &Message) {
+        self.totals.lock().count_arrival(message.whole_size_bytes());
+    }
+
     pub fn note_activity(&self) {
         self.active_at_ms.store(now().unix_ms(), Relaxed);
     }
@@ -206,7 +211,7 @@ impl Broker {
         if !address.is_topic() {
             return;
         }
-        address.totals.lock().count_arrival(body.message.whole_size_bytes());
+        address.count_arrival(&body.message);
         let kept = || Kept { body: Arc::clone(body), overlay: overlay.clone(), arrived_at: now };
         if post.is_retained {
             address.history.lock().retain(kept(), &address.target().destination, &self.retained);

@@ -1,6 +1,7 @@
 //! The counts of each destination.
 
 use ferrymq::DestinationKind;
+use ferrymq::client::Acknowledge;
 
 use super::*;
 
@@ -52,4 +53,21 @@ async fn stored_counts_and_bytes_follow_the_messages_across_a_restart() {
         let queue = broker.statistics().await.unwrap().queue("Q").unwrap().clone();
         assert_eq!((queue.stored_messages, queue.stored_bytes / BODY_BYTES), (left, left));
     }
+}
+
+#[tokio::test]
+async fn a_topic_counts_each_arrival_once_whichever_way_it_came() {
+    let broker = in_memory("arrivals").start().await.unwrap();
+    let (connection, topic) = (broker.connect().await.unwrap(), Destination::topic("T"));
+    let session = connection.session().await.unwrap();
+    let _subscribers =
+        [session.consumer(&topic).await.unwrap(), session.consumer(&topic).await.unwrap()];
+
+    session.send(&topic, Message::text("plain")).await.unwrap();
+    session.send(Destination::queue("Q,topic://T"), Message::text("listed")).await.unwrap();
+    let transacted = connection.session_with(Acknowledge::Transacted).await.unwrap();
+    transacted.send(&topic, Message::text("committed")).await.unwrap();
+    transacted.commit().await.unwrap();
+
+    assert_eq!(broker.statistics().await.unwrap().topic("T").unwrap().enqueued, 3);
 }
