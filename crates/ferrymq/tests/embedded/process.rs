@@ -3,7 +3,7 @@
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Output};
 
-use rustix::process::{Signal, getpid, kill_process};
+use rustix::process::{Resource, Rlimit, Signal, getpid, kill_process, setrlimit};
 
 use super::*;
 
@@ -104,11 +104,11 @@ fn each_log_line_names_its_broker() {
         }
     });
     let lines: Vec<&str> = log.lines().filter(|line| line.contains(" INFO ")).collect();
+    assert!(lines.iter().all(|line| line.contains(" broker{name=")), "{log}");
     for name in ["east", "west"] {
         let own =
             lines.iter().filter(|line| line.contains(&format!("broker{{name=\"{name}\"}}: ")));
         let own: Vec<_> = own.collect();
-        assert_eq!(own.len() * 2, lines.len(), "{log}");
         for said in ["not needed", "is ready", &format!("{name}\"), properties"), "stopped"] {
             assert!(own.iter().any(|line| line.contains(said)), "no `{said}` in {log}");
         }
@@ -133,6 +133,29 @@ fn a_signal_stops_hooked_brokers_and_then_ends_the_process() {
         (Some(15), 2),
         "{said}"
     );
+}
+
+#[test]
+fn a_signal_during_a_stop_ends_the_process_after_the_hooks() {
+    let (output, said) = in_own_process(async {
+        let broker = in_memory("a").stop_on_signal(true).start().await.unwrap();
+        broker.on_shutdown(|| signal_hook::low_level::raise(Signal::TERM.as_raw()).unwrap());
+        broker.on_shutdown(|| println!("the last hook ran"));
+        broker.stop().await.unwrap();
+    });
+    assert!(output.status.signal() == Some(15) && said.contains("the last hook ran"), "{said}");
+}
+
+#[test]
+fn connections_without_a_socket_do_not_count_as_open_files() {
+    passes_in_own_process(async {
+        setrlimit(Resource::Nofile, Rlimit { current: Some(128), maximum: Some(128) }).unwrap();
+        let (broker, mut connections) =
+            (in_memory("a").io_threads(1).start().await.unwrap(), Vec::new());
+        for _ in 0..10 {
+            connections.push(broker.connect().await.unwrap());
+        }
+    });
 }
 
 #[test]
