@@ -6,7 +6,7 @@ use ferrymq_http::HttpSettings;
 use ferrymq_openwire::WireSettings;
 use ferrymq_transport::ListenerSettings;
 use ferrymq_udp::UdpSettings;
-use ferrymq_uri::{Address, AddressError, Options, Side, Uri};
+use ferrymq_uri::{Address, AddressError, Options, Side, Uri, vm_name, vm_url};
 
 use crate::diagnostics::{Report, quote};
 use crate::rules::Fate::{Applied, NotYet};
@@ -59,13 +59,15 @@ pub(crate) fn parse(uri: &Setting, report: &mut Report) -> Option<Listener> {
         refuse(report, &"something follows the port; write tcp://HOST:PORT?OPTION=VALUE");
         return None;
     }
-    let address = match (&*scheme, location) {
-        ("vm", "") => {
+    let address = if scheme == "vm" {
+        let host = vm_name(location).inspect_err(|error| refuse(report, error)).ok()?;
+        if host.is_empty() {
             refuse(report, &"it has no name; write vm://NAME");
             return None;
         }
-        ("vm", name) => Ok(Address { host: name.to_owned(), port: 0 }),
-        _ => location.parse().inspect_err(|error| refuse(report, error)),
+        Ok(Address { host, port: 0 })
+    } else {
+        location.parse().inspect_err(|error| refuse(report, error))
     };
     // What looks like options may be the rest of a password with a `?` in it.
     if address == Err(AddressError::User) || (address.is_err() && uri.text.contains('@')) {
@@ -82,7 +84,7 @@ pub(crate) fn parse(uri: &Setting, report: &mut Report) -> Option<Listener> {
 
     socket.address = address.ok()?;
     let name = match carrier {
-        Carrier::InProcess => format!("vm://{location}"),
+        Carrier::InProcess => vm_url(&socket.address.host),
         _ => format!("{scheme}://{}", socket.address),
     };
     Some(Listener { name, scheme, socket, wire, carrier })

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use ferrymq_client::{Connection, ConnectionFactory};
 use ferrymq_config::Config;
+use ferrymq_uri::vm_url;
 use tokio::sync::watch;
 use tracing::Span;
 
@@ -79,6 +80,9 @@ impl Broker {
 
     /// Adds a hook that runs after each stop, once the ports and the store are released. Hooks run
     /// in order, on the broker's thread, and the stop waits for them.
+    ///
+    /// So a hook must not wait for this broker to start or stop. One that owns a handle of the
+    /// broker keeps it from stopping when the others are dropped.
     pub fn on_shutdown(&self, hook: impl FnMut() + Send + 'static) {
         self.0.plan.add_hook(Box::new(hook));
     }
@@ -101,7 +105,7 @@ impl Broker {
     /// The URL of the first of its [`connectors`](Self::connectors), or else `vm://NAME`.
     pub fn url(&self) -> String {
         let first = self.connectors().into_iter().next();
-        first.map_or_else(|| format!("vm://{}", self.name()), |connector| connector.url)
+        first.map_or_else(|| vm_url(self.name()), |connector| connector.url)
     }
 
     /// Where its admin port is, if it has one and is running.
@@ -170,7 +174,10 @@ impl Drop for Owner {
     fn drop(&mut self) {
         if let Some(run) = self.run.send_replace(None) {
             run.request_stop();
-            run.join();
+            // A hook may drop the last handle.
+            if !self.plan.is_on_own_thread() {
+                run.join();
+            }
         }
     }
 }

@@ -11,7 +11,7 @@ use ferrymq_client::{ConnectionFactory, Dial, InProcess};
 use ferrymq_openwire::WireSettings;
 use ferrymq_transport::{BoxStream, Peer, Tap};
 use ferrymq_uri::safe_text::quote;
-use ferrymq_uri::{Composite, Options, Uri, UriError};
+use ferrymq_uri::{Composite, Options, Uri, UriError, vm_name};
 use parking_lot::Mutex;
 
 use crate::registry::{self, Entry};
@@ -113,10 +113,8 @@ fn read_broker(uri: &str) -> Result<(String, Builder, Options), UriError> {
         return Ok((name_of(&builder)?, builder, options));
     }
     let Uri { location, mut options, .. } = Uri::parse(uri)?;
-    let name = match location.trim_end_matches('/') {
-        "" => "localhost".to_owned(),
-        name => name.to_owned(),
-    };
+    let name = Some(vm_name(&location)?).filter(|name| !name.is_empty());
+    let name = name.unwrap_or_else(|| "localhost".to_owned());
     let Some(config) = options.take("brokerConfig", |it| Ok(it.text.to_owned())) else {
         let attributes = options.split_off("broker.").into_query();
         let builder = Builder::from_uri(format!("broker:()?{attributes}")).name(&name);

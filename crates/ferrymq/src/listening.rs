@@ -9,6 +9,7 @@ use ferrymq_http::HttpListener;
 use ferrymq_openwire::{Endpoint, OpenWireSession, Tracer, WireSettings};
 use ferrymq_transport::{Detecting, Entrance, ListenError, Peer, Service, Tap, Workers};
 use ferrymq_udp::UdpListener;
+use ferrymq_uri::vm_url;
 use tokio::task::JoinSet;
 use tracing::info;
 
@@ -55,7 +56,7 @@ impl<'a> Bound<'a> {
     pub fn url(&self) -> String {
         match self.address() {
             Some(address) => format!("{}://{address}", self.listener.scheme),
-            None => format!("vm://{}", self.listener.socket.address.host),
+            None => vm_url(&self.listener.socket.address.host),
         }
     }
 

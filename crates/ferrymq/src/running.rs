@@ -11,6 +11,7 @@ use ferrymq_message::Format;
 use ferrymq_openwire::{OpenWireFormat, WireSettings, start_advisories};
 use ferrymq_store::{Journal, MemoryStore, Store, StoreError};
 use ferrymq_transport::{Entrance, Listener, ListenerSettings, Workers};
+use ferrymq_uri::vm_url;
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
@@ -49,8 +50,8 @@ pub(crate) struct Running {
 
 impl Running {
     pub fn in_process_entrance(&self, name: &str) -> &Entrance {
-        let named =
-            self.entrances.iter().position(|(url, _)| url.strip_prefix("vm://") == Some(name));
+        let wanted = vm_url(name);
+        let named = self.entrances.iter().position(|(url, _)| *url == wanted);
         &self.entrances[named.unwrap_or(self.entrances.len() - 1)].1
     }
 }
@@ -130,7 +131,7 @@ impl Parts {
 
         let connectors: Vec<Connector> = sockets.iter().map(Bound::connector).collect();
         let urls: Vec<String> = connectors.iter().map(|it| it.url.clone()).collect();
-        let own_url = format!("vm://{}", broker.name());
+        let own_url = vm_url(broker.name());
         start_advisories(&broker, urls.first().unwrap_or(&own_url));
         let directory = config.data_directory.canonicalize();
         let data_directory = directory.as_ref().unwrap_or(&config.data_directory).display();

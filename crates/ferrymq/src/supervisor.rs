@@ -3,7 +3,7 @@
 //! The thread does all that blocks, so a caller on any executor only ever waits for its state.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::thread::{self, JoinHandle, ThreadId};
 
 use ferrymq_config::Config;
@@ -23,13 +23,20 @@ pub(crate) struct Plan {
     pub config: Config,
     pub span: Span,
     hooks: Mutex<Vec<Hook>>,
+    /// Of the run whose turn it is.
+    thread_id: Mutex<Option<ThreadId>>,
 }
 
 impl Plan {
     pub fn new(config: Config) -> Self {
         // At this level, no filter that lets a line through hides the name.
         let span = tracing::error_span!(parent: None, "broker", name = config.broker.name);
-        Self { config, span, hooks: Mutex::default() }
+        Self { config, span, hooks: Mutex::default(), thread_id: Mutex::default() }
+    }
+
+    /// Then no run can be waited for: a later one waits for this one.
+    pub fn is_on_own_thread(&self) -> bool {
+        *self.thread_id.lock() == Some(thread::current().id())
     }
 
     pub fn add_hook(&self, hook: Hook) {
@@ -51,7 +58,6 @@ impl Plan {
 pub(crate) struct Run {
     state: watch::Sender<State>,
     thread: Mutex<Option<JoinHandle<()>>>,
-    thread_id: OnceLock<ThreadId>,
 }
 
 #[derive(Default)]
@@ -71,13 +77,13 @@ impl Run {
         enter: impl FnOnce(&Arc<Self>),
     ) -> Arc<Self> {
         let state = watch::Sender::default();
-        let run = Arc::new(Self { state, thread: Mutex::default(), thread_id: OnceLock::new() });
+        let run = Arc::new(Self { state, thread: Mutex::default() });
         let mut slot = run.thread.lock();
         enter(&run);
         let (own, plan) = (Arc::clone(&run), Arc::clone(plan));
         let supervise = move || {
-            own.thread_id.get_or_init(|| thread::current().id());
             previous.into_iter().for_each(|previous| previous.join());
+            *plan.thread_id.lock() = Some(thread::current().id());
             plan.span.in_scope(|| own.supervise(&plan));
         };
         match thread::Builder::new().name("ferrymq".into()).spawn(supervise) {
@@ -118,13 +124,10 @@ impl Run {
         self.state.send_modify(|state| state.is_ending = true);
     }
 
-    /// Does nothing on the run's own thread, where a hook may drop the last handle.
     pub fn join(&self) {
-        if self.thread_id.get() != Some(&thread::current().id()) {
-            // The lock makes a second caller wait too.
-            let mut thread = self.thread.lock();
-            let _ = thread.take().map(JoinHandle::join);
-        }
+        // The lock makes a second caller wait too.
+        let mut thread = self.thread.lock();
+        let _ = thread.take().map(JoinHandle::join);
     }
 
     async fn wait_until(&self, is_reached: impl FnMut(&State) -> bool) {

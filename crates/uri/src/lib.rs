@@ -11,9 +11,11 @@ pub mod safe_text;
 mod tests;
 mod uri;
 mod value;
+mod vm;
 
 pub use address::{Address, AddressError, Target};
 pub use nearest::nearest;
 pub use options::{Finding, Options, Side};
 pub use uri::{Composite, Uri, UriError, scheme_of};
 pub use value::{Value, display_size};
+pub use vm::{vm_name, vm_url};

@@ -22,6 +22,30 @@ async fn a_name_or_an_alias_finds_its_broker() {
 }
 
 #[tokio::test]
+async fn the_url_leads_back_whatever_the_name() {
+    for name in ["two words", "what?", "a@b:1", "50%25 (é), more"] {
+        let broker = in_memory(name).start().await.unwrap();
+        send(
+            &connect(&format!("failover:({}?create=false)?maxReconnectAttempts=0", broker.url()))
+                .await
+                .unwrap(),
+            "a",
+        )
+        .await;
+        assert_eq!(depth(&broker).await, 1, "{name}");
+    }
+}
+
+#[tokio::test]
+async fn a_port_is_no_part_of_a_name() {
+    let broker = in_memory("ported").connector("vm://berth:0").start().await.unwrap();
+    for url in ["vm://ported:61616?create=false", "vm://berth?create=false"] {
+        send(&connect(url).await.unwrap(), "a").await;
+    }
+    assert_eq!(depth(&broker).await, 2);
+}
+
+#[tokio::test]
 async fn brokers_of_one_name_stay_apart() {
     let first = in_memory("twin").start().await.unwrap();
     let second = in_memory("twin").start().await.unwrap();
@@ -115,6 +139,8 @@ fn a_wrong_option_is_named_with_the_nearest() {
         ("vm://a?craete=false", "did you mean `create`?"),
         ("vm://a?broker.persistant=false", "did you mean `persistent`?"),
         ("vm://a?waitForStart=soon", "is not a whole number"),
+        ("vm://admin:hunter2@a", "it has a user name"),
+        ("vm:(broker:(vm://admin:hunter2@a))", "it has a user name"),
         ("vm:(broker:(),broker:())", "takes one URI"),
         ("vm:(broker:(tpc://a:1))", "did you mean `tcp`?"),
     ] {

@@ -117,6 +117,23 @@ async fn a_hook_can_drop_the_last_handle() {
 }
 
 #[tokio::test]
+async fn a_hook_can_drop_the_last_handle_while_the_next_start_waits_for_it() {
+    let broker = in_memory("waiting start").start().await.unwrap();
+    let (mut own, (dropped, has_dropped)) = (Some(broker.clone()), mpsc::channel());
+    let (proceed, may_proceed) = mpsc::channel::<()>();
+    broker.on_shutdown(move || {
+        let _ = may_proceed.recv();
+        drop(own.take());
+        let _ = dropped.send(());
+    });
+
+    assert!(tokio::time::timeout(Duration::ZERO, broker.stop()).await.is_err());
+    broker.start_in_background();
+    drop((broker, proceed));
+    has_dropped.recv_timeout(PATIENCE).unwrap();
+}
+
+#[tokio::test]
 async fn starts_and_stops_that_race_never_meet_at_the_store() {
     let directory = tempfile::tempdir().unwrap();
     let broker = Broker::builder().name("race").data_directory(directory.path()).build().unwrap();
