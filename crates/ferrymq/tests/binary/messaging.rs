@@ -1,6 +1,6 @@
 //! `ferrymq send`, `receive`, `browse` and `perf`.
 
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
@@ -87,12 +87,13 @@ fn json_shows_what_the_flags_set_and_selectors_see_it() {
     let shell = Shell::new("");
     shell.run("send Q first -p size:int=1");
     shell.run("send Q later --delay 1h");
-    shell.run("send Q second -p size:int=9 -p to=a=b --priority 7 --ttl 1h --correlation-id c --non-persistent --bytes");
+    shell.run("send Q second -p size:int=9 -p to=a=b --priority 7 --ttl 1h --correlation-id c --group-id g --non-persistent --bytes");
 
     assert_eq!(shell.run("browse Q --selector size_<_5"), "first\n");
     let line: Value =
         serde_json::from_str(&shell.run("receive Q -n 1 --json --selector size_>_5")).unwrap();
     assert_eq!(line["properties"], json!({ "size": 9, "to": "a=b" }));
+    assert_eq!(line["group_id"], "g");
     let shown = ["destination", "priority", "correlation_id", "persistent", "body_type", "body"];
     assert_eq!(
         json!(shown.map(|key| &line[key])),
@@ -132,6 +133,21 @@ fn both_ends_of_a_pipe_work_line_by_line_until_interrupted() {
 }
 
 #[test]
+fn an_interruption_neither_cuts_a_message_short_nor_repeats_it() {
+    let (shell, body) = (Shell::new(""), vec![b'x'; 1 << 20]);
+    shell.pipe(&body, "send Q --whole").unwrap();
+    let mut receiver = shell.spawn("receive Q");
+    // The rest does not fit into the pipe, so the signal comes during the write.
+    receiver.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    kill_process(Pid::from_child(&receiver), Signal::INT).unwrap();
+    std::thread::sleep(std::time::Duration::from_millis(200));
+
+    let output = receiver.wait_with_output().unwrap();
+    assert_eq!((output.status.code(), output.stdout.len()), (Some(0), body.len()));
+    assert_eq!(shell.run("browse Q").len(), 0);
+}
+
+#[test]
 fn a_refusal_says_how_far_the_input_got() {
     let shell = Shell::new(&format!("persistent = false\nwhen_full = 'fail'\n{SMALL_QUEUES}"));
     let refusal = shell.pipe(numbers(1..500).as_bytes(), "send Q").unwrap_err();
@@ -154,6 +170,7 @@ fn wrong_arguments_are_named() {
         ("browse topic://T", "browse a queue"),
         ("send qeue://Q a", "write queue://NAME or topic://NAME"),
         ("send Q a -p n:int=x", "not of the type int"),
+        ("send Q a -p JMSXGroupID=g", "write --group-id"),
         ("perf --size 1", "24"),
     ] {
         let said = shell.pipe(b"", arguments).unwrap_err();
@@ -196,6 +213,14 @@ fn perf_keeps_to_its_rate_shows_progress_and_reports_when_interrupted() {
     let report = String::from_utf8(perf.wait_with_output().unwrap().stdout).unwrap();
     assert_eq!(row(&report, "confirmed")[0], row(&report, "received")[0], "{report}");
     assert!(row(&report, "confirmed")[1] <= 52.0, "{report}");
+}
+
+#[test]
+fn perf_ends_cleanly_when_nobody_reads_its_output() {
+    let shell = Shell::new("");
+    let mut perf = shell.spawn("perf --rate 10 --duration 1200ms");
+    drop((perf.stdout.take(), perf.stderr.take()));
+    assert_eq!(perf.wait().unwrap().code(), Some(0));
 }
 
 #[test]

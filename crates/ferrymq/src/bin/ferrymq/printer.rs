@@ -40,12 +40,7 @@ impl Printer {
 
     /// Returns false if the reader of a pipe has gone.
     pub async fn flush(&mut self) -> Outcome<bool> {
-        let (mut output, bytes) = (tokio::io::stdout(), std::mem::take(&mut self.buffer));
-        match async { output.write_all(&bytes).await.and(output.flush().await) }.await {
-            Ok(()) => Ok(true),
-            Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(false),
-            Err(cause) => Err(format!("cannot write to the standard output: {cause}").into()),
-        }
+        write_out(&std::mem::take(&mut self.buffer)).await
     }
 
     fn add_line(&mut self, line: &[u8]) {
@@ -55,6 +50,16 @@ impl Printer {
             self.buffer.extend_from_slice(line);
         }
         self.buffer.push(b'\n');
+    }
+}
+
+/// Returns false if the reader of a pipe has gone.
+pub async fn write_out(bytes: &[u8]) -> Outcome<bool> {
+    let mut output = tokio::io::stdout();
+    match output.write_all(bytes).await.and(output.flush().await) {
+        Ok(()) => Ok(true),
+        Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(false),
+        Err(cause) => Err(format!("cannot write to the standard output: {cause}").into()),
     }
 }
 

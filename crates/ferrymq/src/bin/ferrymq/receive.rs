@@ -1,5 +1,6 @@
 //! `ferrymq receive` and `ferrymq browse`.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use ferrymq::client::{Acknowledge, Consumer, Destination, ErrorKind, Message};
@@ -10,6 +11,8 @@ use crate::printer::Printer;
 
 /// How many messages are printed, and then acknowledged, at a time.
 const BATCH: u64 = 100;
+/// How long a batch that is being written out may take after an interruption.
+const GRACE: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Selection {
@@ -79,38 +82,59 @@ pub async fn receive(Arguments { selection, timeout }: Arguments) -> Outcome {
     let consumer = consumer.selector(selector.unwrap_or_default());
     let mut consumer = consumer.prefetch(wanted.min(4 * BATCH) as u32).await?;
 
-    let (mut interruption, mut received_count) = (Interruption::listen()?, 0);
+    let (mut interruption, mut left) = (Interruption::listen()?, wanted);
     let receiving = async {
-        while received_count < wanted {
-            let Some(mut last) = next(&mut consumer, timeout.unwrap_or(Duration::MAX)).await?
-            else {
+        while left > 0 {
+            let batch = tokio::select! {
+                biased;
+                () = interruption.wait() => break,
+                batch = take_batch(&mut consumer, &mut printer, left.min(BATCH), timeout) => batch?,
+            };
+            let Some((last, size)) = batch else {
                 let shortfall =
-                    format!("only {received_count} of {wanted} message(s) came in time");
+                    format!("only {} of {wanted} message(s) came in time", wanted - left);
                 return count.map_or(Ok(()), |_| Err(shortfall.into()));
             };
-            let batch_end = wanted.min(received_count + BATCH);
-            loop {
-                printer.add(&last);
-                received_count += 1;
-                if received_count == batch_end || printer.is_full() {
-                    break;
+            left -= size;
+            let mut settling = pin!(async {
+                let is_written = printer.flush().await?;
+                if is_written {
+                    last.acknowledge().await?;
                 }
-                let Some(message) = next(&mut consumer, Duration::ZERO).await? else { break };
-                last = message;
+                Outcome::Ok(is_written)
+            });
+            tokio::select! {
+                is_written = &mut settling => if !is_written? { break },
+                () = interruption.wait() => {
+                    let stuck = "the output was cut short, and its last messages stay in the queue";
+                    return tokio::time::timeout(GRACE, settling).await.map_err(|_| stuck)?.map(drop);
+                }
             }
-            if !printer.flush().await? {
-                break;
-            }
-            last.acknowledge().await?;
         }
         Outcome::Ok(())
     };
-    let outcome = tokio::select! {
-        outcome = receiving => outcome,
-        () = interruption.wait() => Ok(()),
-    };
+    let outcome = receiving.await;
     let closed = connection.close().await;
     outcome.and(closed.map_err(Into::into))
+}
+
+/// Waits for one message, and adds those that are already here. Gives the last, and their number.
+async fn take_batch(
+    consumer: &mut Consumer,
+    printer: &mut Printer,
+    most: u64,
+    timeout: Option<Duration>,
+) -> Outcome<Option<(Message, u64)>> {
+    let (mut batch, mut limit) = (None, timeout.unwrap_or(Duration::MAX));
+    for size in 1..=most {
+        let Some(message) = next(consumer, limit).await? else { break };
+        printer.add(&message);
+        (batch, limit) = (Some((message, size)), Duration::ZERO);
+        if printer.is_full() {
+            break;
+        }
+    }
+    Ok(batch)
 }
 
 async fn next(consumer: &mut Consumer, limit: Duration) -> Outcome<Option<Message>> {

@@ -49,6 +49,10 @@ pub struct Arguments {
     #[arg(long, value_name = "ID")]
     correlation_id: Option<String>,
 
+    /// Sets JMSXGroupID: a queue gives all messages of a group to one consumer.
+    #[arg(long, value_name = "ID")]
+    group_id: Option<String>,
+
     /// Lets a restart of the broker lose the messages.
     #[arg(long)]
     non_persistent: bool,
@@ -148,6 +152,7 @@ impl Arguments {
         message = self.ttl.into_iter().fold(message, Message::with_time_to_live);
         message = self.delay.into_iter().fold(message, Message::with_delay);
         message = self.correlation_id.iter().fold(message, Message::with_correlation_id);
+        message = self.group_id.iter().fold(message, Message::with_group_id);
         Ok(message.with_priority(self.priority).with_persistent(!self.non_persistent))
     }
 }
@@ -155,6 +160,10 @@ impl Arguments {
 fn property(text: &str) -> Result<(String, Value), String> {
     let (name, value) = text.split_once('=').ok_or("write NAME=VALUE, or NAME:TYPE=VALUE")?;
     let (name, kind) = name.rsplit_once(':').unwrap_or((name, "string"));
+    // As a property it would be sent, and have no effect.
+    if name == "JMSXGroupID" {
+        return Err("that is a header; write --group-id ID".into());
+    }
     let value = match kind {
         "string" => Some(Value::from(value)),
         "int" => value.parse().ok().map(Value::Int),

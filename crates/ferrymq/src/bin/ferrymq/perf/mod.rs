@@ -3,7 +3,7 @@
 mod load;
 mod tally;
 
-use std::io::IsTerminal;
+use std::io::{IsTerminal, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -14,6 +14,7 @@ use tokio::time::Instant;
 use self::load::Load;
 use crate::Outcome;
 use crate::connecting::{Broker, Interruption, duration};
+use crate::printer::write_out;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 /// Once sending has ended, the run fails if nothing is confirmed or received for this long.
@@ -79,9 +80,10 @@ pub async fn run(arguments: Arguments) -> Outcome {
     let (mut sending, mut receiving) = (JoinSet::new(), JoinSet::new());
     consumers.into_iter().for_each(|it| _ = receiving.spawn(Arc::clone(&load).consume(it)));
     producers.into_iter().for_each(|it| _ = sending.spawn(Arc::clone(&load).produce(it)));
-    let outcome = watch(&load, &mut sending, &mut receiving).await;
+    let mut outcome = watch(&load, &mut sending, &mut receiving).await;
     if outcome.is_ok() {
-        print!("{}", load.tally().summary(arguments.size));
+        let summary = load.tally().summary(arguments.size);
+        outcome = write_out(summary.as_bytes()).await.map(drop);
     }
     sending.shutdown().await;
     receiving.shutdown().await;
@@ -138,14 +140,16 @@ impl ProgressLine {
     }
 
     fn show(&mut self, line: &str) {
-        if self.is_terminal { eprint!("{}{line}", Self::ERASE) } else { eprintln!("{line}") }
+        let (before, after) = if self.is_terminal { (Self::ERASE, "") } else { ("", "\n") };
+        // The run goes on if nobody watches.
+        let _ = write!(std::io::stderr(), "{before}{line}{after}");
     }
 }
 
 impl Drop for ProgressLine {
     fn drop(&mut self) {
         if self.is_terminal {
-            eprint!("{}", Self::ERASE);
+            self.show("");
         }
     }
 }
