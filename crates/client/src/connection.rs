@@ -81,7 +81,8 @@ impl Connection {
     /// Closes the connection for all its handles, and waits until that is done.
     ///
     /// Sends that are under way are confirmed, and acknowledgements are delivered. Open
-    /// transactions are rolled back. Closing a connection that has already ended succeeds.
+    /// transactions are rolled back. It does not wait for a broker that is away: unconfirmed sends
+    /// then fail. Closing a connection that has already ended succeeds.
     ///
     /// # Errors
     ///

@@ -13,6 +13,8 @@ use crate::{Error, ErrorKind, Result};
 
 const READ_BYTES: usize = 64 << 10;
 const LEAST_READ_BYTES: usize = 4 << 10;
+/// Beyond this the buffer grows with what has come, and not with what a frame claims.
+const MOST_RESERVED_BYTES: usize = 1 << 20;
 
 pub(super) struct Frames {
     pub input: BytesMut,
@@ -32,8 +34,9 @@ impl Frames {
         context: &mut Context<'_>,
     ) -> Poll<io::Result<()>> {
         if self.input.capacity() - self.input.len() < LEAST_READ_BYTES {
-            // It grows with what has come, and not with what a frame claims.
-            self.input.reserve(READ_BYTES);
+            let length = declared_length(&self.input).unwrap_or(0) as usize;
+            let missing = (length + LEAST_READ_BYTES).saturating_sub(self.input.len());
+            self.input.reserve(missing.clamp(READ_BYTES, MOST_RESERVED_BYTES));
         }
         Poll::Ready(match ready!(pin!(stream.read_buf(&mut self.input)).poll(context))? {
             0 => Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the broker closed it")),

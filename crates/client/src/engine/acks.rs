@@ -8,9 +8,16 @@ pub(super) struct Delivery {
     pub message: Box<WireMessage>,
     pub destination: Option<WireDestination>,
     pub redelivery_count: u32,
+    /// How many of those may be due to lost links, and not to the application.
+    pub excused: u32,
 }
 
 impl Delivery {
+    /// The redeliveries that the policy counts.
+    pub fn failures(&self) -> u32 {
+        self.redelivery_count - self.excused
+    }
+
     /// The first id is always given, since brokers differ on what its absence means.
     pub fn ack(&self, consumer: &ConsumerId, kind: i8) -> MessageAck {
         MessageAck {

@@ -10,7 +10,7 @@ use super::{Answer, Engine, Key, Stage};
 use crate::{Error, ErrorKind, Event, Result};
 
 /// A request that breaks every connection must not do so for ever.
-const MAX_WRITES: u8 = 16;
+const MAX_STRIKES: u8 = 16;
 /// Acknowledgements that the broker may leave unread.
 const MAX_UNWRITTEN_FRAMES: usize = 1 << 20;
 
@@ -119,6 +119,9 @@ impl Engine {
     /// Keeps the requests that are safe to repeat on the next link, and settles the others.
     pub(super) fn sort_out_requests(&mut self, cause: &Error) {
         let interrupted = Error::new(ErrorKind::Interrupted, cause);
+        if let Some(oldest) = self.outbox.requests.values_mut().find(|it| it.is_on_link) {
+            oldest.strikes += 1;
+        }
         for (id, mut request) in std::mem::take(&mut self.outbox.requests) {
             request.is_on_link = false;
             let is_repeatable = match request.purpose {
@@ -135,7 +138,7 @@ impl Engine {
                 Purpose::Acknowledge | Purpose::Farewell => false,
                 _ => true,
             };
-            if is_repeatable && request.reply.is_some() && request.writes < MAX_WRITES {
+            if is_repeatable && request.reply.is_some() && request.strikes < MAX_STRIKES {
                 self.time_limit_of(&request).into_iter().for_each(|it| self.outbox.set_alarm(it.0));
                 self.outbox.requests.insert(id, request);
             } else {
@@ -158,7 +161,12 @@ impl Engine {
                 }
                 transaction.into_iter().for_each(|key| self.count_answer(key, &outcome));
             }
-            (Purpose::Begin(key), _) => self.count_answer(key, &outcome),
+            (Purpose::Begin(key), _) => {
+                self.count_answer(key, &outcome);
+                if outcome.is_err() {
+                    self.forget_refused_branch(key);
+                }
+            }
             (Purpose::Announce(key), Ok(_)) => {
                 self.members.entry(key).and_modify(|member| member.standing = Standing::Known);
             }
@@ -171,10 +179,14 @@ impl Engine {
                 self.dismiss(key, error.clone());
             }
             (Purpose::Step { transaction, operation, is_xa }, _) => {
-                // A branch that the broker does not know has been rolled back by an interruption.
-                let is_expected = transaction.is_some() || request.writes > 1;
-                let is_unknown = outcome.as_ref().is_err_and(|it| it.xa_code() == Some(XAER_NOTA));
-                if operation == ROLLBACK && is_expected && is_unknown {
+                // After an interruption the broker may have rolled it back already. Artemis then
+                // refuses without a code.
+                let may_be_gone =
+                    request.writes > 1 || transaction.is_some_and(|it| self.doom_of(it).is_some());
+                let is_unknown = outcome.as_ref().is_err_and(|it| {
+                    it.kind() == ErrorKind::Refused && it.xa_code().is_none_or(|it| it == XAER_NOTA)
+                });
+                if operation == ROLLBACK && may_be_gone && is_unknown {
                     outcome = Ok(Answer::Done);
                 }
                 transaction

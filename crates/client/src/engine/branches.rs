@@ -22,12 +22,35 @@ impl Engine {
         let key = self.branches.get(xid).copied().unwrap_or_else(|| self.next_key());
         // Beginning it again would let the later part of its work commit alone.
         self.doom_of(key).map_or(Ok(()), Err)?;
+        let known = self.transactions.get(&key);
+        if known.is_some_and(|it| it.may_be_prepared) {
+            return Err(Error::illegal_state("the branch is prepared, and takes no more work"));
+        }
+        // Artemis refuses a second begin, and the others need none.
+        let is_begun = known.is_some();
         self.branches.insert(xid.clone(), key);
         self.transactions
             .entry(key)
             .or_insert_with(|| Transaction::new(TransactionId::Xa(xid.clone())));
         self.session(session)?.transaction = Some(key);
-        Ok(self.begin(key))
+        Ok(if is_begun { Reply::DONE } else { self.begin(key) })
+    }
+
+    /// Its session is free for another, and the xid, which may be somebody else's, is left alone.
+    pub(super) fn forget_refused_branch(&mut self, key: Key) {
+        if self.transactions.get(&key).is_some_and(|it| matches!(it.id, TransactionId::Xa(_))) {
+            self.release_sessions(key);
+            self.conclude(key, false);
+        }
+    }
+
+    fn release_sessions(&mut self, branch: Key) {
+        let working = self.sessions.iter_mut().filter_map(|(key, session)| {
+            session.transaction.take_if(|key| *key == branch).map(|_| *key)
+        });
+        for session in working.collect::<Vec<_>>() {
+            self.redeliver_taken(session);
+        }
     }
 
     /// Gives `None` while sends are unanswered.
@@ -56,16 +79,15 @@ impl Engine {
             return Ok(self.request_step(purpose, Some(TransactionId::Xa(xid.clone())), operation));
         };
         let is_undoing = matches!(operation, TransactionInfo::ROLLBACK | TransactionInfo::FORGET);
-        let working = self.sessions.iter().filter(|(_, session)| session.transaction == Some(key));
-        let working: Vec<Key> = working.map(|(session, _)| *session).collect();
-        if !working.is_empty() && !is_undoing {
+        if is_undoing {
+            self.release_sessions(key);
+        } else if self.sessions.values().any(|session| session.transaction == Some(key)) {
             return Err(Error::illegal_state("a session is still in the branch; call `end` first"));
         }
-        for session in working {
-            self.sessions.entry(session).and_modify(|session| session.transaction = None);
-            self.redeliver_taken(session);
-        }
-        if let Some(doom) = self.doom_of(key).filter(|_| !is_undoing) {
+        // Another connection may have prepared it, so a two-phase commit is the broker's to judge.
+        let would_seal =
+            matches!(operation, TransactionInfo::PREPARE | TransactionInfo::COMMIT_ONE_PHASE);
+        if let Some(doom) = self.doom_of(key).filter(|_| would_seal) {
             self.undo(key);
             self.conclude(key, false);
             self.withdraw_closed();

@@ -42,6 +42,8 @@ pub(super) struct Inbox {
     pub last_number: u64,
     /// Deliveries up to this number came over an earlier link.
     pub lost_until: u64,
+    /// How many links were lost since the application last got a message that was new.
+    pub lost_links: u32,
     pub waker: Option<Waker>,
     extension: usize,
     /// The number and the broker sequence of the newest delivery that the application has seen.
@@ -84,6 +86,7 @@ impl Inbox {
             audit: None,
             last_number: 0,
             lost_until: 0,
+            lost_links: 0,
             waker: None,
             extension: 0,
             newest_seen: None,
@@ -117,6 +120,9 @@ impl Inbox {
     pub fn hand_over(&mut self, delivery: Delivery) {
         let sequence = delivery.message.id.as_ref().map_or(0, |id| id.broker_sequence);
         self.newest_seen = self.newest_seen.max(Some((delivery.number, sequence)));
+        if delivery.redelivery_count == 0 {
+            self.lost_links = 0;
+        }
         match self.mode {
             Mode::Auto | Mode::DupsOk => self.accept(&delivery),
             _ => self.taken.push_back(delivery),
@@ -206,11 +212,11 @@ impl Inbox {
         let mut highest_count = None;
         for mut delivery in deliveries.into_iter().rev() {
             delivery.redelivery_count = delivery.redelivery_count.saturating_add(1);
-            if self.policy.is_exhausted_by(delivery.redelivery_count) {
+            if self.policy.is_exhausted_by(delivery.failures()) {
                 self.dead_letter_exhausted(&delivery, outbox);
                 continue;
             }
-            highest_count = highest_count.max(Some(delivery.redelivery_count));
+            highest_count = highest_count.max(Some(delivery.failures()));
             let place = self.waiting.partition_point(|it| it.number < delivery.number);
             self.waiting.insert(place, delivery);
         }
@@ -235,6 +241,8 @@ impl Inbox {
         self.take_accepted().for_each(drop);
         (self.enlisted, self.extension, self.lost_until) = (0, 0, self.last_number);
         (self.newest_seen, self.paused_until, self.pull) = (None, None, Pull::None);
+        // It counts a redelivery even for those that were only prefetched.
+        self.lost_links = self.lost_links.saturating_add(1);
         self.audit.iter_mut().for_each(Audit::note_interruption);
     }
 

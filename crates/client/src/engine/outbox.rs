@@ -82,6 +82,8 @@ pub(super) struct Request {
     pub writes: u8,
     /// Whether the present link is one of them.
     pub is_on_link: bool,
+    /// How many links broke while it was the oldest without an answer.
+    pub strikes: u8,
     /// Kept only if it may have to be written again.
     frame: Option<Frame>,
 }
@@ -209,8 +211,15 @@ impl Engine {
     fn submit(&mut self, purpose: Purpose, frame: Frame, started: Instant) -> Reply {
         let (sender, reply) = Reply::channel();
         let (frame, sender) = (Some(frame), Some(sender));
-        let mut request =
-            Request { purpose, reply: sender, started, writes: 0, is_on_link: false, frame };
+        let mut request = Request {
+            purpose,
+            reply: sender,
+            started,
+            writes: 0,
+            is_on_link: false,
+            strikes: 0,
+            frame,
+        };
         let is_writable =
             |link: &&mut Link| link.stage == Stage::Active || purpose == Purpose::Farewell;
         if let Some(link) = self.outbox.link.as_mut().filter(is_writable) {

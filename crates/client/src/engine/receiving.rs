@@ -153,10 +153,12 @@ impl Engine {
             return Err(Error::new(ErrorKind::Protocol, problem));
         }
         inbox.last_number += 1;
+        let redelivery_count = redelivery_count.try_into().unwrap_or(0);
         let delivery = Delivery {
             number: inbox.last_number,
             destination: destination.or_else(|| Some(inbox.destination.clone())),
-            redelivery_count: redelivery_count.try_into().unwrap_or(0),
+            redelivery_count,
+            excused: redelivery_count.min(inbox.lost_links),
             message,
         };
         if inbox.audit.as_mut().is_some_and(|audit| audit.is_repeat(&delivery.message)) {
@@ -249,7 +251,9 @@ fn next_message(
             if checks_expiry && wire.expiration_ms > 0 && wire.expiration_ms < unix_ms() {
                 outbox.post(&inbox.settle(&delivery, MessageAck::EXPIRED));
                 continue;
-            } else if inbox.policy.checks_arrivals && inbox.policy.is_exhausted_by(count) {
+            } else if inbox.policy.checks_arrivals
+                && inbox.policy.is_exhausted_by(delivery.failures())
+            {
                 inbox.dead_letter_exhausted(&delivery, outbox);
                 continue;
             }

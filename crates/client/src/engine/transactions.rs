@@ -94,7 +94,7 @@ impl Engine {
         }
     }
 
-    /// The link is going, and the broker rolls back all that is not prepared.
+    /// The link is going, and with it all that is not prepared.
     pub(super) fn doom_open_work(&mut self, cause: &Error) {
         let is_unnamed = |(key, it): (&Key, &super::members::SessionState)| {
             (it.mode == Mode::Transacted && it.transaction.is_none()).then_some(*key)
@@ -108,7 +108,8 @@ impl Engine {
         for transaction in self.transactions.values_mut() {
             transaction.enlisted.clear();
             if !transaction.may_be_prepared {
-                transaction.is_begun = false;
+                // Artemis keeps a branch until it is told, or until its own time limit.
+                transaction.is_begun &= matches!(transaction.id, TransactionId::Xa(_));
                 transaction.doom.get_or_insert_with(|| Error::rolled_back(cause));
             }
         }

@@ -1,7 +1,7 @@
 //! The kinds of body, and their content on the wire.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 
 use bytes::Bytes;
 use ferrymq_openwire::codec::{Blob, MessageKind, Text, WireMessage};
@@ -66,7 +66,8 @@ impl Body {
 
     pub(super) fn read(wire: &WireMessage, max_inflated_bytes: usize) -> Outcome<Self> {
         let mut content = wire.content.clone().unwrap_or_default();
-        if wire.is_compressed && !content.is_empty() {
+        let is_null = content.is_empty();
+        if wire.is_compressed && !is_null {
             content = inflate(wire.kind, &content, max_inflated_bytes)?;
         }
         let kept = |content: Bytes| match content.len() {
@@ -76,7 +77,7 @@ impl Body {
         Ok(match wire.kind {
             MessageKind::Plain => Self::Empty,
             // A length of -1 is null as well.
-            MessageKind::Text if content.is_empty() || content == [0xff; 4][..] => Self::Empty,
+            MessageKind::Text if is_null || content == [0xff; 4][..] => Self::Empty,
             MessageKind::Text => Self::Text(tagged::decode_text(&content)?),
             MessageKind::Bytes => Self::Bytes(kept(content)),
             MessageKind::Map => Self::Map(tagged::decode_map(&content)?),
@@ -95,7 +96,7 @@ impl Body {
 }
 
 /// One zlib stream. A bytes message alone has its plain length in front.
-fn deflate(kind: MessageKind, plain: &[u8]) -> std::io::Result<Bytes> {
+fn deflate(kind: MessageKind, plain: &[u8]) -> io::Result<Bytes> {
     let length = (plain.len() as u32).to_be_bytes();
     let start = if kind == MessageKind::Bytes { length.to_vec() } else { Vec::new() };
     let mut encoder = ZlibEncoder::new(start, Compression::fast());
@@ -104,16 +105,28 @@ fn deflate(kind: MessageKind, plain: &[u8]) -> std::io::Result<Bytes> {
 }
 
 fn inflate(kind: MessageKind, content: &[u8], max_bytes: usize) -> Outcome<Bytes> {
-    let start = if kind == MessageKind::Bytes { 4 } else { 0 };
+    let (length, stream) = match content.split_first_chunk() {
+        Some((length, rest)) if kind == MessageKind::Bytes => {
+            (Some(u32::from_be_bytes(*length)), rest)
+        }
+        _ => (None, content),
+    };
+    // The Java client 5.19 compresses its whole buffer, of which only that length is the body.
+    let wanted = length.map_or(u64::MAX, u64::from).min(max_bytes as u64 + 1);
     let mut plain = Vec::new();
-    ZlibDecoder::new(content.get(start..).unwrap_or_default())
-        .take(max_bytes as u64 + 1)
-        .read_to_end(&mut plain)
-        .map_err(|cause| format!("its compressed body is damaged: {cause}"))?;
+    match ZlibDecoder::new(stream).take(wanted).read_to_end(&mut plain) {
+        // Artemis 2.43 leaves a text's stream unfinished. Its own length shows whether it is whole.
+        Err(cause) if kind == MessageKind::Text && cause.kind() == io::ErrorKind::UnexpectedEof => {
+        }
+        Err(cause) => return Err(format!("its compressed body is damaged: {cause}")),
+        Ok(_) => {}
+    }
     if plain.len() > max_bytes {
         return Err(format!(
             "it inflates to more than {max_bytes} bytes (wireFormat.maxFrameSize)"
         ));
+    } else if length.is_some_and(|length| plain.len() < length as usize) {
+        return Err("its compressed body is shorter than it says".into());
     }
     Ok(plain.into())
 }

@@ -26,7 +26,13 @@ pub(crate) fn read(
     in_process: Option<&dyn InProcess>,
 ) -> Result<(Route, Settings), UriError> {
     let scheme = scheme_of(uri)?;
-    let (uri, mut options) = split_off_jms_options(uri.trim());
+    // Without parentheses, an option's value would run on into the next broker.
+    let is_bare_list =
+        scheme == "failover" && uri.split('(').next().is_some_and(|it| it.contains(','));
+    let (uri, mut options) = match is_bare_list {
+        true => (uri.to_owned(), Options::default()),
+        false => split_off_jms_options(uri.trim()),
+    };
     let settings = Settings::read(&mut options);
     check(options)?;
     let route = if scheme == "failover" {

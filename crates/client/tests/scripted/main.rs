@@ -1,0 +1,9 @@
+//! The client against a scripted peer, over a pipe and on a clock that jumps to the next timer.
+
+mod bad_peers;
+mod cancelling;
+mod conversation;
+mod peer;
+mod reconnecting;
+mod tracing_frames;
+mod uris;
