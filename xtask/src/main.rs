@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod bench;
+mod client;
 mod command;
 mod interop;
 mod layering;
@@ -27,6 +28,8 @@ enum Task {
     Simulate(simulate::Options),
     /// Run the Java client tests against FerryMQ or ActiveMQ Classic
     Interop(interop::Options),
+    /// Run the Rust client's tests against FerryMQ, ActiveMQ Classic or Artemis
+    Client(client::Options),
     /// Measure FerryMQ beside ActiveMQ Classic and Artemis
     #[cfg(target_os = "linux")]
     Bench(bench::Options),
@@ -48,6 +51,7 @@ fn run(task: Task) -> Result<()> {
         Task::Test(options) => test::run(&workspace, &options),
         Task::Simulate(options) => simulate::run(&workspace, &options),
         Task::Interop(options) => interop::run(&workspace, &options),
+        Task::Client(options) => client::run(&workspace, &options),
         #[cfg(target_os = "linux")]
         Task::Bench(options) => bench::run(&workspace, &options),
     }

@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 
 use crate::command::Run;
 use crate::interop::{self, Suite};
-use crate::layering;
 use crate::tools::{self, Tools};
 use crate::workspace::Workspace;
+use crate::{client, layering};
 
 /// The broker and client of each interop run.
 const QUICK_PAIRS: &[(&str, &str)] =
@@ -33,6 +33,9 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     step("Formatting", || workspace.cargo().args(["fmt", "--all", "--check"]).run())?;
     step("Clippy", || {
         let arguments = ["clippy", "--workspace", "--all-targets", "--", "-D", "warnings"];
+        workspace.cargo().args(arguments).run()?;
+        // This target needs Java, so it is not among those that Cargo picks by itself.
+        let arguments = ["clippy", "--workspace", "--test", "java", "--", "-D", "warnings"];
         workspace.cargo().args(arguments).run()
     })?;
     step("Layering", || layering::check(workspace))?;
@@ -42,6 +45,12 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         cargo.env("PATH", tools.path()).envs(options.full.then_some(("FERRYMQ_TEST_FULL", "1")));
         cargo.args(["test", "--workspace"]).run()
     })?;
+
+    step("Rust client: build its Java peers", || client::build_peers(&tools))?;
+    for broker in client::BROKERS {
+        let title = format!("Rust client: broker {broker}");
+        step(&title, || client::test(workspace, &tools, broker, None))?;
+    }
 
     let binary = step("Release build", || workspace.build_release())?;
     for (broker, client) in if options.full { FULL_PAIRS } else { QUICK_PAIRS } {
