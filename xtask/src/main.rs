@@ -6,6 +6,7 @@ mod client;
 mod command;
 mod interop;
 mod layering;
+mod outside;
 mod simulate;
 mod test;
 mod tools;

@@ -8,7 +8,7 @@ use crate::command::Run;
 use crate::interop::{self, Suite};
 use crate::tools::{self, Tools};
 use crate::workspace::Workspace;
-use crate::{client, layering};
+use crate::{client, layering, outside};
 
 /// The broker and client of each interop run.
 const QUICK_PAIRS: &[(&str, &str)] =
@@ -27,7 +27,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let started = Instant::now();
     let tools = step("Install what is missing", || {
         tools::install_rust_linters(workspace)?;
-        Tools::install(workspace, &[interop::NEEDS, &[&tools::SHELLCHECK]].concat())
+        Tools::install(workspace, &[interop::NEEDS, &[&tools::SHELLCHECK, &tools::GIT]].concat())
     })?;
 
     step("Formatting", || workspace.cargo().args(["fmt", "--all", "--check"]).run())?;
@@ -53,6 +53,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     }
 
     let binary = step("Release build", || workspace.build_release())?;
+    step("Examples, outside the checkout", || outside::check(workspace, &tools, &binary))?;
     for (broker, client) in if options.full { FULL_PAIRS } else { QUICK_PAIRS } {
         let suite =
             Suite { broker, client, binary: Some(&binary), pattern: None, full: options.full };
