@@ -32,11 +32,20 @@ pub fn prepare_and_lint(workspace: &Workspace, tools: &Tools) -> Result<()> {
     python(workspace, tools, "ruff").arg("check").run()?;
 
     let directory = workspace.root.join(DIRECTORY);
-    tools.command("npm").current_dir(&directory).args(["install", "--no-audit", "--no-fund"]).run()?;
+    tools
+        .command("npm")
+        .current_dir(&directory)
+        .args(["install", "--no-audit", "--no-fund"])
+        .run()?;
     tools.command("npm").current_dir(&directory).args(["exec", "--no", "eslint"]).run()
 }
 
-pub fn test(workspace: &Workspace, tools: &Tools, binary: &Path, pattern: Option<&str>) -> Result<()> {
+pub fn test(
+    workspace: &Workspace,
+    tools: &Tools,
+    binary: &Path,
+    pattern: Option<&str>,
+) -> Result<()> {
     let selection = pattern.into_iter().flat_map(|pattern| ["-k", pattern]);
     python(workspace, tools, "pytest").env("FERRYMQ_BINARY", binary).args(selection).run()
 }

@@ -8,7 +8,7 @@ use ferrymq_openwire::WireSettings;
 use ferrymq_stomp::StompSettings;
 use ferrymq_transport::ListenerSettings;
 use ferrymq_udp::UdpSettings;
-use ferrymq_uri::{Address, AddressError, Options, Side, Uri};
+use ferrymq_uri::{Address, AddressError, Options, Side, Uri, vm_name, vm_url};
 use ferrymq_websocket::WebSocketSettings;
 
 use crate::diagnostics::{Report, quote};
@@ -89,13 +89,15 @@ pub(crate) fn parse(uri: &Setting, report: &mut Report) -> Option<Listener> {
         refuse(report, &"something follows the port; write tcp://HOST:PORT?OPTION=VALUE");
         return None;
     }
-    let address = match (&*scheme, location) {
-        ("vm", "") => {
+    let address = if scheme == "vm" {
+        let host = vm_name(location).inspect_err(|error| refuse(report, error)).ok()?;
+        if host.is_empty() {
             refuse(report, &"it has no name; write vm://NAME");
             return None;
         }
-        ("vm", name) => Ok(Address { host: name.to_owned(), port: 0 }),
-        _ => location.parse().inspect_err(|error| refuse(report, error)),
+        Ok(Address { host, port: 0 })
+    } else {
+        location.parse().inspect_err(|error| refuse(report, error))
     };
     // What looks like options may be the rest of a password with a `?` in it.
     if address == Err(AddressError::User) || (address.is_err() && uri.text.contains('@')) {
@@ -112,7 +114,7 @@ pub(crate) fn parse(uri: &Setting, report: &mut Report) -> Option<Listener> {
 
     listener.socket.address = address.ok()?;
     listener.name = match listener.carrier {
-        Carrier::InProcess => format!("vm://{location}"),
+        Carrier::InProcess => vm_url(&listener.socket.address.host),
         _ => format!("{scheme}://{}", listener.socket.address),
     };
     Some(listener)

@@ -7,6 +7,7 @@ use ferrymq_config::{Carrier, Listener};
 use ferrymq_http::HttpListener;
 use ferrymq_transport::{Entrance, ListenError, Workers};
 use ferrymq_udp::UdpListener;
+use ferrymq_uri::vm_url;
 use tokio::task::JoinSet;
 use tracing::info;
 
@@ -54,7 +55,7 @@ impl<'a> Bound<'a> {
     pub fn url(&self) -> String {
         match self.address() {
             Some(address) => format!("{}://{address}", self.listener.scheme),
-            None => format!("vm://{}", self.listener.socket.address.host),
+            None => vm_url(&self.listener.socket.address.host),
         }
     }
 
