@@ -5,13 +5,13 @@
        xsi:schemaLocation="http://www.springframework.org/schema/beans http://www.springframework.org/schema/beans/spring-beans.xsd
                            http://activemq.apache.org/schema/core http://activemq.apache.org/schema/core/activemq-core.xsd">
   <broker xmlns="http://activemq.apache.org/schema/core" brokerName="bench" dataDirectory="@data@" useJmx="false"
-          schedulerSupport="@scheduler@">
+          persistent="@persistent@" schedulerSupport="@scheduler@">
     <!-- @additions@ -->
     <persistenceAdapter>
       <kahaDB directory="@data@/kahadb"/>
     </persistenceAdapter>
     <transportConnectors>
-      <transportConnector name="openwire" uri="tcp://127.0.0.1:@port@?maximumConnections=1000&amp;wireFormat.maxFrameSize=10485760"/>
+      <transportConnector name="load" uri="@connector@"/>
     </transportConnectors>
   </broker>
 </beans>

@@ -26,6 +26,11 @@
       <version>${classic.version}</version>
     </dependency>
     <dependency>
+      <groupId>org.apache.activemq</groupId>
+      <artifactId>activemq-stomp</artifactId>
+      <version>${classic.version}</version>
+    </dependency>
+    <dependency>
       <!-- Reads activemq.xml. Classic leaves it optional; this is the version that it is built with. -->
       <groupId>org.springframework</groupId>
       <artifactId>spring-context</artifactId>

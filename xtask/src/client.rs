@@ -96,6 +96,8 @@ impl Peer {
             .replace("<!-- @additions@ -->", &additions)
             .replace("@port@", &port.to_string())
             .replace("@data@", &directory.join("data").to_string_lossy().replace('&', "&amp;"))
+            .replace("@connector@", &format!("tcp://127.0.0.1:{port}"))
+            .replace("@persistent@", "true")
             .replace("@scheduler@", "true")
             .replace("@journal-type@", "NIO")
             .replace("@journal-buffer-timeout@", "0")

@@ -36,6 +36,21 @@ pub enum Profile {
     Throughput,
     /// With a scheduler, the cases' policies and, for a peer, limits.
     Backlog,
+    Stomp,
+    /// Without persistence, like Mosquitto.
+    Mqtt,
+}
+
+impl Profile {
+    fn connector(self, port: u16) -> String {
+        match self {
+            Self::Stomp => format!("stomp://127.0.0.1:{port}"),
+            Self::Mqtt => format!("mqtt://127.0.0.1:{port}"),
+            _ => format!(
+                "tcp://127.0.0.1:{port}?maximumConnections=1000&amp;wireFormat.maxFrameSize=10485760"
+            ),
+        }
+    }
 }
 
 /// A broker that is ready to be started any number of times.
@@ -86,6 +101,8 @@ impl<'a> Launcher<'a> {
             .configuration_template
             .replace("<!-- @additions@ -->", &self.additions(profile)?)
             .replace("@scheduler@", &(profile == Profile::Backlog).to_string())
+            .replace("@persistent@", &(profile != Profile::Mqtt).to_string())
+            .replace("@connector@", &profile.connector(port))
             .replace("@port@", &port.to_string())
             .replace("@data@", &data.to_string_lossy().replace('&', "&amp;"));
         fs::write(&file, configuration)?;
@@ -112,7 +129,7 @@ impl<'a> Launcher<'a> {
 
     fn additions(&self, profile: Profile) -> Result<String> {
         let files: &[&str] = match (profile, self.broker.product) {
-            (Profile::Throughput, _) => &[],
+            (Profile::Throughput | Profile::Stomp | Profile::Mqtt, _) => &[],
             (_, Product::FerryMq) => &["classic/backlog-policies.xml"],
             (_, Product::Classic) => {
                 &["classic/backlog-policies.xml", "classic/backlog-limits.xml"]

@@ -10,6 +10,7 @@ mod markdown;
 mod measure;
 mod options;
 mod process;
+mod protocols;
 mod report;
 mod results;
 mod server;
@@ -31,7 +32,10 @@ use crate::tools::{self, Tools};
 use crate::workspace::Workspace;
 
 pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
-    let tools = Tools::install(workspace, &[&tools::JDK, &tools::MAVEN, &tools::LIBAIO])?;
+    let tools = Tools::install(
+        workspace,
+        &[&tools::JDK, &tools::MAVEN, &tools::LIBAIO, &tools::MOSQUITTO],
+    )?;
     let directory = workspace.target.join("bench");
     let _lock = lock(&directory)?;
     let installation = Installation {
@@ -47,8 +51,9 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
 
     let results = measure_all(&launchers, options)?;
     let backlogs = backlog::measure_all(&launchers, options);
-    let report =
-        backlog::render(&backlogs, &options.backlog_plan()) + &report::render(&results, &setup);
+    let report = backlog::render(&backlogs, &options.backlog_plan())
+        + &protocols::measure_all(&launchers, &tools, options)?
+        + &report::render(&results, &setup);
     // A smoke run's figures mean nothing, and must not replace real ones.
     let file = directory.join(if options.smoke { "smoke.md" } else { "results.md" });
     fs::write(&file, &report).with_context(|| format!("cannot write {}", file.display()))?;

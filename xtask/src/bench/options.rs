@@ -8,6 +8,7 @@ use clap::builder::PossibleValuesParser;
 use super::backlog::{self, Plan};
 use super::brokers::{BROKERS, Broker};
 use super::cases::{CASES, Case};
+use super::protocols;
 
 /// The `--case` that measures start-up time and idle memory.
 const START_CASE: &str = "start";
@@ -97,6 +98,10 @@ impl Options {
         self.includes(case.name, broker)
     }
 
+    pub fn measures_protocol(&self, case_name: &str) -> bool {
+        self.cases.is_empty() || self.cases.iter().any(|name| name == case_name)
+    }
+
     pub fn measures_backlog(&self, case_name: &str, broker: &Broker) -> bool {
         let is_named = self.cases.iter().any(|name| name == case_name || name == BACKLOG_GROUP);
         if self.smoke { !broker.is_peer() && (is_named || self.cases.is_empty()) } else { is_named }
@@ -113,7 +118,9 @@ impl Options {
 }
 
 fn case_names() -> PossibleValuesParser {
-    let names = CASES.iter().map(|case| case.name).chain([START_CASE, BACKLOG_GROUP]);
+    let names =
+        CASES.iter().map(|case| case.name).chain(protocols::CASES.iter().map(|case| case.name));
+    let names = names.chain([protocols::IDLE_CASE, START_CASE, BACKLOG_GROUP]);
     PossibleValuesParser::new(names.chain(backlog::CASES.iter().map(|case| case.name)))
 }
 

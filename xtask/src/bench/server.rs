@@ -26,9 +26,17 @@ pub struct Server {
 impl Server {
     pub fn start(launcher: &Launcher, profile: Profile) -> Result<Self> {
         let directory = launcher.installation.scratch.join(launcher.broker.name);
+        Self::start_with(directory, |directory, port| launcher.command(directory, port, profile))
+    }
+
+    /// `prepare` is given the directory and the port, and makes the subdirectory `data`.
+    pub fn start_with(
+        directory: PathBuf,
+        prepare: impl FnOnce(&Path, u16) -> Result<Command>,
+    ) -> Result<Self> {
         make_empty(&directory)?;
         let address = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?;
-        let command = launcher.command(&directory, address.port(), profile)?;
+        let command = prepare(&directory, address.port())?;
 
         let started = Instant::now();
         let process = spawn(command, directory.join("broker.log"))?;

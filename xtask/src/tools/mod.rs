@@ -96,6 +96,14 @@ pub const LIBAIO: Tool = Tool {
     is_present: |tools| tools.libaio().is_some(),
 };
 
+#[cfg(target_os = "linux")]
+pub const MOSQUITTO: Tool = Tool {
+    name: "Mosquitto",
+    apt_packages: &["mosquitto"],
+    conda_package: Some("mosquitto"),
+    is_present: |tools| tools.mosquitto().is_some(),
+};
+
 pub struct Tools {
     root: PathBuf,
     /// Where programs from conda-forge go.
@@ -156,6 +164,14 @@ impl Tools {
                 ["libaio.so.1", "libaio.so.1t64"].map(|name| directory.join(name))
             })
             .find(|library| library.exists())
+    }
+
+    /// It is a server, so it may not be on an ordinary user's path.
+    #[cfg(target_os = "linux")]
+    pub fn mosquitto(&self) -> Option<PathBuf> {
+        let directories = ["/usr/sbin".into(), self.prefix.join("sbin")];
+        let directories = env::split_paths(&self.path()).chain(directories).collect::<Vec<_>>();
+        directories.iter().map(|it| it.join("mosquitto")).find(|program| program.is_file())
     }
 
     fn find(workspace: &Workspace) -> Self {
