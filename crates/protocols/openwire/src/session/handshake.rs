@@ -14,13 +14,13 @@ const STRANGERS: [(&[&[u8]], &str, &str); 6] = [
     (
         &[b"GET ", b"POST", b"PUT ", b"HEAD", b"OPTI", b"DELE", b"PRI "],
         "HTTP",
-        "send HTTP requests to the admin port",
+        "send HTTP requests to the admin port, and WebSocket to a ws:// listener",
     ),
     (&[b"\x16\x03"], "TLS", "connect with tcp:// in place of ssl://"),
     (&[b"AMQP"], "AMQP", NOT_YET),
     (&[b"ARTE"], "Artemis Core", NOT_YET),
-    (&[b"CONN", b"STOM"], "STOMP", NOT_YET),
-    (&[b"\x10"], "MQTT", NOT_YET),
+    (&[b"CONN", b"STOM"], "STOMP", "connect to a stomp:// or an auto:// listener"),
+    (&[b"\x10"], "MQTT", "connect to an mqtt:// or an auto:// listener"),
 ];
 
 /// Returns false while there are too few bytes to be sure. A stranger is known by its first five.

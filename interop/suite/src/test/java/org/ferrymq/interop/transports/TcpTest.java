@@ -69,10 +69,10 @@ class TcpTest extends InteropTest {
     @Test
     void autoNamesAProtocolThatItLacks() throws Exception {
         try (Socket socket = open("auto")) {
-            socket.getOutputStream().write("CONNECT\n\n\0".getBytes(StandardCharsets.US_ASCII));
+            socket.getOutputStream().write("AMQP\0\1\0\0".getBytes(StandardCharsets.US_ASCII));
             assertEquals(-1, socket.getInputStream().read());
         }
-        awaitLog("it speaks STOMP");
+        awaitLog("it speaks AMQP");
     }
 
     @Test
