@@ -11,7 +11,7 @@ use ferrymq_store::{Confirm, Fate, Record, Row, Store, StoreError, TableId, Term
 use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
 
-use crate::address::{DURABLE_TABLE, DurableDefinition, Table};
+use crate::address::{DURABLE_TABLE, DurableDefinition, RETAINED_TABLE, Table};
 use crate::blobs::TrackedStore;
 use crate::budget::Budget;
 use crate::effects::Effects;
@@ -24,6 +24,7 @@ use crate::room::DiskWaiters;
 use crate::roster::Roster;
 use crate::schedule::Scheduler;
 use crate::sequences::{self, Sequences};
+use crate::sessions::{SESSIONS_TABLE, Sessions};
 use crate::spool::Spool;
 use crate::timers::{Timers, Warning};
 use crate::transaction::{Branches, COMMITS_TABLE, Commits};
@@ -65,10 +66,11 @@ pub struct Broker {
     pub(crate) events: Arc<EventStream>,
     pub(crate) roster: Roster,
     pub(crate) client_ids: ClientIds,
+    pub(crate) sessions: Mutex<Sessions>,
     pub(crate) memory: Arc<Budget>,
     /// The part of `memory` that open transactions hold. Waiting could not free it.
     pub(crate) uncommitted: Arc<Budget>,
-    /// The part of `memory` that topics' retained messages hold.
+    /// The part of `memory` that topics' retained messages hold. Wills count here too.
     pub(crate) retained: Arc<Budget>,
     /// Large frames that are still arriving. They have a budget of their own, since one that is
     /// half read must be able to finish.
@@ -109,6 +111,8 @@ impl Broker {
         let rules =
             settings.policies.iter().map(|it| (it.scope.clone(), Arc::new(it.policy.clone())));
         let commits = Commits::recover(read_table(&*store, COMMITS_TABLE)?);
+        let (sessions, retained) =
+            (read_table(&*store, SESSIONS_TABLE)?, read_table(&*store, RETAINED_TABLE)?);
         let node_id = identity::node_id(&*store, recovered.term)?;
         let broker = Arc::new(Self {
             policies: rules.chain([(Scope::Everything, Arc::default())]).collect(),
@@ -128,6 +132,7 @@ impl Broker {
             events: Arc::default(),
             roster: Roster::default(),
             client_ids: ClientIds::default(),
+            sessions: Mutex::default(),
             memory: Budget::new(limit_bytes),
             uncommitted: Budget::new(limit_bytes / 2),
             retained: Budget::new(limit_bytes / 4),
@@ -142,6 +147,8 @@ impl Broker {
             let row = durable.get(&DurableDefinition::row_key(queue.binding.queue));
             broker.recover_queue(queue, row.and_then(|row| DurableDefinition::decode(row)));
         }
+        broker.recover_retained(retained);
+        broker.recover_sessions(sessions);
         let prepared_jobs = broker.recover_jobs()?;
         broker.branches.lock().recover(&broker, recovered.prepared, prepared_jobs, commits);
         broker.start_logging();

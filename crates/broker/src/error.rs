@@ -148,6 +148,12 @@ pub enum BrokerError {
     #[error("a consumer names {count} destinations, and the limit is {limit}; use a wildcard")]
     TooManySources { count: usize, limit: usize },
 
+    #[error(
+        "the broker already keeps {limit} sessions of absent clients, which is the limit; give \
+         sessions an expiry, or end those that are no longer used"
+    )]
+    TooManySessions { limit: usize },
+
     #[error("a durable subscription needs a client id; set one on the connection")]
     NoClientId,
 

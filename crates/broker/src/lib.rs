@@ -3,7 +3,7 @@
 //! A protocol session holds a [`Client`], calls it, and reads its answers as [`Notice`]s. This
 //! crate knows no socket, file or wire format, and starts no thread.
 //!
-//! Locks are taken in the order: observers, XA branches, scheduler, address table, an address's
+//! Locks are taken in the order: observers, XA branches, scheduler, sessions, address table, an address's
 //! bindings, sequencer, one queue, its consumers' pools, a mailbox. The store is called with no
 //! queue locked.
 
@@ -19,6 +19,7 @@ mod events;
 mod filter;
 mod identity;
 mod mailbox;
+mod message_row;
 mod pattern;
 mod plugins;
 mod publish;
@@ -30,6 +31,7 @@ mod roster;
 mod routing;
 mod schedule;
 mod sequences;
+mod sessions;
 mod settings;
 mod spool;
 #[cfg(test)]
@@ -37,7 +39,7 @@ mod tests;
 mod timers;
 mod transaction;
 
-pub use address::{DestinationStats, Route};
+pub use address::{DestinationStats, RETAINED_PROPERTY, Route};
 pub use blobs::{Download, MAX_BLOB_BYTES, Upload};
 pub use broker::{Broker, OnHalt};
 pub use budget::{Charge, HeldMessage};
@@ -55,5 +57,6 @@ pub use room::Shortage;
 pub use roster::{ConnectionFacts, ConsumerFacts, Label, ProducerFacts, ProducerId};
 pub use schedule::Schedule;
 pub use sequences::Sequence;
+pub use sessions::{Holding, SessionTerms, Will};
 pub use settings::*;
 pub use transaction::{Resolution, Vote, Xid};

@@ -30,6 +30,16 @@ pub(crate) enum Published {
     Repeat,
 }
 
+type Batch = Vec<Record<'static>>;
+
+/// What is stored in a plain send's own batch.
+#[derive(Default)]
+pub(crate) struct Along {
+    pub records: Batch,
+    /// If the message is retained, it is so after a restart too.
+    pub is_lasting: bool,
+}
+
 /// What a commit or a move adds to one queue, from `base` on.
 pub(crate) struct Placement {
     pub queue: Arc<QueueHandle>,
@@ -65,17 +75,29 @@ impl Broker {
         confirm: impl FnOnce() -> Option<Confirm>,
         effects: &mut Effects,
     ) -> Result<Published, BrokerError> {
+        self.publish_along(post, sequence, Along::default(), confirm, effects)
+    }
+
+    pub(crate) fn publish_along(
+        &self,
+        post: &Post,
+        sequence: Option<&Sequence>,
+        along: Along,
+        confirm: impl FnOnce() -> Option<Confirm>,
+        effects: &mut Effects,
+    ) -> Result<Published, BrokerError> {
         let publish = |mut sequenced: MutexGuard<'_, Sequenced>,
                        targets: &[&Bound],
-                       note_arrivals: &dyn Fn()| {
+                       note_arrivals: &dyn Fn(Option<&mut Batch>)| {
             let is_stored = targets.iter().any(|bound| bound.queue.stores(&post.body));
-            let mut records = Vec::new();
+            let Along { mut records, is_lasting } = along;
             if sequence.is_some_and(|it| !sequenced.sequences.admit(it, is_stored, &mut records)) {
                 // The first copy may not be durable yet.
                 effects.has_appended = true;
                 return Ok(Published::Repeat);
             }
-            note_arrivals();
+            note_arrivals(is_lasting.then_some(&mut records));
+            let is_stored = is_stored || (is_lasting && !records.is_empty());
             let confirm = is_stored.then(confirm).flatten();
             self.push(&sequenced, targets, &post.body, records, confirm, effects)?;
             Ok(if is_stored { Published::Stored } else { Published::InMemory })
@@ -88,7 +110,7 @@ impl Broker {
                 let (message, sender) = (&post.body.message, post.sender.as_deref());
                 let admitting = queues.iter().filter(|it| it.admits(self.formats, message, sender));
                 let targets: Vec<_> = admitting.collect();
-                let count = || {
+                let count = |_: Option<&mut Batch>| {
                     if route.0.is_topic() {
                         route.0.count_arrival(message);
                     }
@@ -101,7 +123,11 @@ impl Broker {
             self.plan(post, &mut plan)?;
             let sequenced = self.sequencer.lock();
             if plan.is_current(&sequenced) {
-                let note = || plan.visits.iter().for_each(|visit| self.note_arrival(visit, post));
+                let note = |mut batch: Option<&mut Batch>| {
+                    for visit in &plan.visits {
+                        self.note_arrival_in(visit, post, batch.as_deref_mut());
+                    }
+                };
                 return publish(sequenced, &Vec::from_iter(&plan.targets), &note);
             }
         }

@@ -83,6 +83,7 @@ impl Broker {
         let mut effects = Effects::default();
         self.announce_disk_room();
         self.run_scheduler(now, &mut effects);
+        self.age_sessions(now, &mut effects);
         self.keep_house(now, &mut effects);
         self.sweep_blobs(now, &mut effects);
         self.resume_uploads();

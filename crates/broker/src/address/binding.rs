@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use ferrymq_message::{Destination, Message, Overlay, RoutingType, Target, Timestamp};
+use ferrymq_store::Record;
 use parking_lot::{Mutex, RwLock};
 
 use super::forwarding::Forwarding;
@@ -202,6 +203,16 @@ impl Address {
 impl Broker {
     /// Under the sequencer, so that a topic's history has the order of its queues.
     pub(crate) fn note_arrival(&self, visit: &Visit, post: &Post) {
+        self.note_arrival_in(visit, post, None);
+    }
+
+    /// With a `batch`, a retained message is stored in it.
+    pub(crate) fn note_arrival_in(
+        &self,
+        visit: &Visit,
+        post: &Post,
+        batch: Option<&mut Vec<Record<'_>>>,
+    ) {
         let (Visit { address, overlay, .. }, body, now) = (visit, &post.body, now());
         address.active_at_ms.store(now.unix_ms(), Relaxed);
         address.reporter.message(EventKind::Arrived, body, overlay);
@@ -214,7 +225,7 @@ impl Broker {
         address.count_arrival(&body.message);
         let kept = || Kept { body: Arc::clone(body), overlay: overlay.clone(), arrived_at: now };
         if post.is_retained {
-            address.history.lock().retain(kept(), &address.target().destination, &self.retained);
+            self.retain(address, kept(), batch);
         }
         if address.policy().history != HistoryLimit::None {
             address.history.lock().add(kept());

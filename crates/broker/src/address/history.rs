@@ -1,4 +1,4 @@
-//! What a topic keeps for retroactive subscribers. It is in memory only.
+//! What a topic keeps for retroactive subscribers.
 
 use std::collections::VecDeque;
 use std::sync::Arc;
@@ -9,7 +9,7 @@ use crate::budget::Budget;
 use crate::{Charge, HeldMessage, HistoryLimit};
 
 /// Marks a retained message when it is given to a later subscriber.
-const RETAINED_PROPERTY: &str = "ActiveMQ.Retained";
+pub const RETAINED_PROPERTY: &str = "ActiveMQ.Retained";
 
 #[derive(Clone)]
 pub(crate) struct Kept {
@@ -21,6 +21,8 @@ pub(crate) struct Kept {
 #[derive(Default)]
 pub(super) struct History {
     retained: Option<(Kept, Charge)>,
+    /// Whether the store has the retained message.
+    pub has_row: bool,
     recent: VecDeque<Kept>,
     recent_bytes: u64,
 }
@@ -38,6 +40,10 @@ impl History {
         kept.overlay = Some(Arc::new(overlay));
         let charge = budget.charge(kept.body.cost_bytes());
         self.retained = kept.body.message.has_body().then_some((kept, charge));
+    }
+
+    pub fn retained(&self) -> Option<Kept> {
+        self.retained.as_ref().map(|(kept, _)| kept.clone())
     }
 
     pub fn retained_bytes(&self) -> u64 {

@@ -7,6 +7,7 @@ mod forwarding;
 mod history;
 mod queue_sets;
 mod removal;
+mod retained;
 mod shared;
 mod subscription;
 mod temporary;
@@ -33,6 +34,8 @@ pub use binding::Route;
 pub(crate) use binding::{Address, Bound};
 pub use census::DestinationStats;
 pub(crate) use durable::{DurableDefinition, TABLE as DURABLE_TABLE};
+pub use history::RETAINED_PROPERTY;
+pub(crate) use retained::TABLE as RETAINED_TABLE;
 pub(crate) use subscription::{Newcomer, Subscription};
 
 const MAX_ADDRESSES: usize = 200_000;

@@ -91,6 +91,7 @@ impl Broker {
             table.lasting.remove(&target.destination);
         }
         address.is_removed.store(true, Relaxed);
+        self.forget_retained(address);
         self.report_destination(table, Change::Removed, address);
         table.retired.add(&address.census().stats.ended());
         let Some(queue) = address.own_queue() else {

@@ -5,6 +5,7 @@ mod converting;
 mod destinations;
 mod producing;
 mod push_back;
+mod sessions;
 mod streaming;
 mod subscribing;
 mod transacting;
@@ -18,6 +19,7 @@ use foldhash::{HashMap, HashSet};
 
 use crate::effects::{Afterwards, Effects};
 use crate::mailbox::Mailbox;
+use crate::sessions::KeptSession;
 use crate::transaction::Transaction;
 use crate::{
     Broker, BrokerError, ConnectionFacts, ConsumerId, Credit, DeliveryTag, Label, Notice,
@@ -47,6 +49,7 @@ pub struct Client {
     /// A congested store is going to announce room.
     awaits_store: bool,
     converter: Converter,
+    session: Option<Box<KeptSession>>,
     effects: Effects,
     /// Consumers of sends whose producer waits for the sync. Writing to their sockets first would
     /// delay that sync; afterwards, it overlaps with the producer's next send.
@@ -68,6 +71,7 @@ impl Broker {
             open_tickets: 0,
             awaits_store: false,
             converter: Converter::default(),
+            session: None,
             effects: Effects::default(),
             woken_by_flush: Vec::new(),
         }
@@ -162,6 +166,7 @@ impl Client {
             self.remove_producer(producer);
         }
         self.abandon_temporaries();
+        self.close_session();
         self.release_client_id();
     }
 

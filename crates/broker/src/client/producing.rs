@@ -8,7 +8,7 @@ use ferrymq_message::{Message, Target};
 
 use super::Client;
 use crate::broker::now;
-use crate::publish::Published;
+use crate::publish::{Along, Published};
 use crate::routing::{Post, Recipient};
 use crate::schedule::NewJob;
 use crate::{
@@ -119,11 +119,19 @@ impl Client {
 
     /// The ticket comes back once the message is as durable as it asks to be. With a `sequence`
     /// that has been seen before, the message is dropped and the ticket still comes back.
-    pub fn send(
+    pub fn send(&mut self, outgoing: Outgoing, ticket: Option<Ticket>) -> Result<(), BrokerError> {
+        match (self.submit(outgoing, Along::default(), ticket)?, ticket) {
+            (Published::Repeat, Some(ticket)) => self.barrier(ticket),
+            (published, _) => self.track(ticket, published == Published::Stored),
+        }
+    }
+
+    pub(super) fn submit(
         &mut self,
         mut outgoing: Outgoing,
+        along: Along,
         ticket: Option<Ticket>,
-    ) -> Result<(), BrokerError> {
+    ) -> Result<Published, BrokerError> {
         let sequence = outgoing.sequence.take();
         let admitted = self.admit(outgoing, ticket)?;
         let (broker, mailbox, effects) = (&self.broker, &self.mailbox, &mut self.effects);
@@ -132,7 +140,9 @@ impl Client {
             Some(broker.once_durable(move || mailbox.post_and_wake(Notice::Done(ticket))))
         };
         let published = match admitted {
-            Admitted::Post(post) => broker.publish(&post, sequence.as_ref(), confirm, effects),
+            Admitted::Post(post) => {
+                broker.publish_along(&post, sequence.as_ref(), along, confirm, effects)
+            }
             Admitted::Job(job) => broker.schedule(*job, sequence.as_ref(), confirm(), effects),
             Admitted::Request => Ok(Published::Stored),
         };
@@ -140,10 +150,7 @@ impl Client {
             self.woken_by_flush.append(&mut self.effects.wakers);
         }
         self.run_effects();
-        match (published?, ticket) {
-            (Published::Repeat, Some(ticket)) => self.barrier(ticket),
-            (published, _) => self.track(ticket, published == Published::Stored),
-        }
+        published
     }
 
     /// Takes a message through the plugins and the limits.
