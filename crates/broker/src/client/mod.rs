@@ -83,6 +83,11 @@ impl Client {
         &self.broker
     }
 
+    /// No other connection has it, before or after a restart. It is for making ids from.
+    pub fn unique_name(&self) -> String {
+        format!("{}-{}", self.broker.incarnation, self.facts.number)
+    }
+
     pub fn client_id(&self) -> Option<&str> {
         self.facts.client_id.as_deref()
     }

@@ -1,38 +1,18 @@
-//! STOMP. Internal: its API may change in any release.
+//! STOMP 1.0, 1.1 and 1.2. Internal: its API may change in any release.
+//!
+//! The session does no I/O and only translates: frames to the broker's requests, and its notices
+//! to frames. `docs/stomp.md` describes the headers and the stored form.
 
-use std::sync::Arc;
+mod codec;
+mod conversion;
+mod envelope;
+mod format;
+mod maps;
+mod session;
+mod settings;
+mod trace;
 
-use ferrymq_broker::Broker;
-use ferrymq_message::FormatTag;
-use ferrymq_transport::{AnySession, Peer};
-use ferrymq_uri::Options;
-
-pub const FORMAT: FormatTag = FormatTag(2);
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct StompSettings {}
-
-impl StompSettings {
-    /// Takes this protocol's options of a listener's URI.
-    pub fn read(_: &mut Options) -> Self {
-        Self {}
-    }
-}
-
-/// What the connections of one listener share.
-pub struct Endpoint {}
-
-impl Endpoint {
-    pub fn new(_: &Arc<Broker>, _: &StompSettings) -> Arc<Self> {
-        Arc::new(Self {})
-    }
-
-    /// Whether a connection's first bytes are this protocol's, or `None` while they do not tell.
-    pub fn recognizes(_: &[u8]) -> Option<bool> {
-        Some(false)
-    }
-
-    pub fn new_session(self: &Arc<Self>, _: Peer) -> AnySession {
-        unimplemented!()
-    }
-}
+pub use envelope::FORMAT;
+pub use format::StompFormat;
+pub use session::Endpoint;
+pub use settings::{HeartBeat, StompSettings};
