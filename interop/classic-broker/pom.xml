@@ -49,6 +49,17 @@
           </exclusions>
         </dependency>
         <dependency>
+          <groupId>org.apache.activemq</groupId>
+          <artifactId>activemq-stomp</artifactId>
+          <version>${classic.version}</version>
+        </dependency>
+        <dependency>
+          <!-- For STOMP's JSON transformations. -->
+          <groupId>org.codehaus.jettison</groupId>
+          <artifactId>jettison</artifactId>
+          <version>1.5.4</version>
+        </dependency>
+        <dependency>
           <groupId>org.springframework</groupId>
           <artifactId>spring-context</artifactId>
           <version>7.0.9</version>
