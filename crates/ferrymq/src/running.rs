@@ -23,7 +23,8 @@ use crate::listening::Bound;
 use crate::protocols::Protocols;
 use crate::{Error, ErrorKind};
 
-const FORMATS: &[&dyn Format] = &[&OpenWireFormat, &ferrymq_stomp::StompFormat];
+const FORMATS: &[&dyn Format] =
+    &[&OpenWireFormat, &ferrymq_stomp::StompFormat, &ferrymq_mqtt::MqttFormat];
 /// For the store and the admin port. Clients must not take them: a store that cannot open a file halts.
 const RESERVED_FILES: usize = 128;
 

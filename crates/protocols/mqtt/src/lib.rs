@@ -1,38 +1,45 @@
-//! MQTT. Internal: its API may change in any release.
+//! MQTT 3.1, 3.1.1 and 5. Internal: its API may change in any release.
+//!
+//! The codec is our own, so that a packet is checked where it lies in the read buffer, and a
+//! message's properties pass through as the bytes that its sender wrote.
+
+mod codec;
+mod conversion;
+mod envelope;
+mod fault;
+mod format;
+mod session;
+mod settings;
+mod topics;
 
 use std::sync::Arc;
 
 use ferrymq_broker::Broker;
 use ferrymq_message::FormatTag;
 use ferrymq_transport::{AnySession, Peer};
-use ferrymq_uri::Options;
+
+pub use format::MqttFormat;
+pub use settings::MqttSettings;
 
 pub const FORMAT: FormatTag = FormatTag(3);
 
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct MqttSettings {}
-
-impl MqttSettings {
-    /// Takes this protocol's options of a listener's URI.
-    pub fn read(_: &mut Options) -> Self {
-        Self {}
-    }
+/// What the connections of one listener share.
+pub struct Endpoint {
+    broker: Arc<Broker>,
+    settings: MqttSettings,
 }
 
-/// What the connections of one listener share.
-pub struct Endpoint {}
-
 impl Endpoint {
-    pub fn new(_: &Arc<Broker>, _: &MqttSettings) -> Arc<Self> {
-        Arc::new(Self {})
+    pub fn new(broker: &Arc<Broker>, settings: &MqttSettings) -> Arc<Self> {
+        Arc::new(Self { broker: Arc::clone(broker), settings: settings.clone() })
     }
 
     /// Whether a connection's first bytes are this protocol's, or `None` while they do not tell.
-    pub fn recognizes(_: &[u8]) -> Option<bool> {
-        Some(false)
+    pub fn recognizes(first_bytes: &[u8]) -> Option<bool> {
+        codec::recognize(first_bytes)
     }
 
-    pub fn new_session(self: &Arc<Self>, _: Peer) -> AnySession {
-        unimplemented!()
+    pub fn new_session(self: &Arc<Self>, peer: Peer) -> AnySession {
+        AnySession::new(session::MqttSession::new(Arc::clone(self), peer))
     }
 }

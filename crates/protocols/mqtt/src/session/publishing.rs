@@ -1,0 +1,259 @@
+//! A client's messages: their topics, their wait for room, and their acknowledgements.
+
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::time::Instant;
+
+use bytes::Bytes;
+use ferrymq_broker::{Charge, Outgoing, Route};
+use ferrymq_transport::{Now, Output};
+use foldhash::HashMap;
+
+use super::conversation::Conversation;
+use super::notes;
+use crate::codec::properties::TOPIC_ALIAS;
+use crate::codec::{Publish, Qos, Version, kind};
+use crate::envelope::Envelope;
+use crate::fault::{Fault, Reason};
+use crate::topics;
+
+pub(super) const MAX_ALIASES: u16 = 64;
+const MAX_ROUTES: usize = 64;
+/// Up to here, the acknowledgements that may make room are still read.
+const MAX_PARKED_BYTES: usize = 256 << 10;
+const PARKED_OVERHEAD_BYTES: usize = 320;
+
+/// A PUBLISH that has not been answered. A refusal waits its turn too.
+struct Arrival {
+    id: u16,
+    qos: Qos,
+    outgoing: Result<Outgoing, Fault>,
+}
+
+struct Parked {
+    arrival: Arrival,
+    since: Instant,
+    size_bytes: usize,
+    _charge: Option<Charge>,
+}
+
+pub(super) struct Publisher {
+    /// Makes its messages' ids unique.
+    pub connection: u128,
+    sent_count: u64,
+    routes: HashMap<Box<str>, Route>,
+    aliases: HashMap<u16, Box<str>>,
+    parked: VecDeque<Parked>,
+    parked_bytes: usize,
+    /// When the first of those fails.
+    pub gives_up_at: Option<Instant>,
+}
+
+impl Publisher {
+    pub fn new(connection: u128) -> Self {
+        Self {
+            connection,
+            sent_count: 0,
+            routes: HashMap::default(),
+            aliases: HashMap::default(),
+            parked: VecDeque::new(),
+            parked_bytes: 0,
+            gives_up_at: None,
+        }
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.parked_bytes >= MAX_PARKED_BYTES
+    }
+
+    /// Section 3.3.2.3.4 of MQTT 5.
+    fn topic_of<'a>(&mut self, publish: &Publish<'a>) -> Result<Cow<'a, str>, Fault> {
+        let (topic, alias) =
+            (publish.topic, publish.properties.number(TOPIC_ALIAS).map(|it| it as u16));
+        match alias {
+            Some(alias) if !(1..=MAX_ALIASES).contains(&alias) => {
+                let cause = format_args!("it uses the topic alias {alias}; use 1 to {MAX_ALIASES}");
+                Err(Fault::new(Reason::AliasInvalid, cause))
+            }
+            _ if topic.is_empty() => alias
+                .and_then(|alias| Some(self.aliases.get(&alias)?.to_string().into()))
+                .ok_or_else(|| Fault::breach("a PUBLISH has no topic, and no known alias")),
+            _ if !topics::is_valid_name(topic) => {
+                let cause = "the topic of a PUBLISH has a wildcard; name one topic";
+                Err(Fault::new(Reason::TopicInvalid, cause))
+            }
+            _ => {
+                self.aliases.extend(alias.map(|alias| (alias, topic.into())));
+                Ok(topic.into())
+            }
+        }
+    }
+}
+
+impl Conversation {
+    /// As other listeners see it, or `None` if clients may not publish there.
+    pub(super) fn full_topic<'a>(&self, topic: &'a str) -> Option<Cow<'a, str>> {
+        let settings = &self.endpoint.settings;
+        match topics::prefix_for(topic, settings.uses_virtual_topics) {
+            _ if topic.starts_with('$') && !settings.takes_dollar_topics => None,
+            "" => Some(topic.into()),
+            prefix => Some([prefix, topic].concat().into()),
+        }
+    }
+
+    pub(super) fn publish(
+        &mut self,
+        publish: &Publish<'_>,
+        now: Now,
+        output: &mut Output,
+    ) -> Result<(), Fault> {
+        let topic = self.publisher.topic_of(publish)?;
+        let outgoing = self.seal(&topic, publish, now);
+        let arrival = Arrival { id: publish.id, qos: publish.qos, outgoing };
+        let is_first = self.publisher.parked.is_empty();
+        if is_first && self.has_room(&arrival)? {
+            return self.send(arrival, output);
+        }
+        if let (Ok(outgoing), true) = (&arrival.outgoing, is_first) {
+            self.client.report_blocked(outgoing, None);
+        }
+        let message_bytes = arrival.outgoing.as_ref().map_or(0, |it| it.message.size_bytes());
+        let (size_bytes, _charge) =
+            (message_bytes + PARKED_OVERHEAD_BYTES, self.intake.take_charge());
+        self.publisher.parked_bytes += size_bytes;
+        self.publisher.parked.push_back(Parked {
+            arrival,
+            since: now.instant,
+            size_bytes,
+            _charge,
+        });
+        if is_first { self.send_parked(now, output) } else { Ok(()) }
+    }
+
+    fn seal(&mut self, topic: &str, publish: &Publish<'_>, now: Now) -> Result<Outgoing, Fault> {
+        let topic = self.full_topic(topic).ok_or_else(|| {
+            let cause = "it published to a topic that starts with '$'; use another, or set \
+                         transport.publishDollarTopics=true";
+            Fault::new(Reason::NotAuthorized, cause)
+        })?;
+        let route = self.route(&topic)?;
+        self.publisher.sent_count += 1;
+        let envelope = Envelope {
+            qos: publish.qos,
+            is_retained: publish.is_retained,
+            arrived_ms: now.unix_ms,
+            connection: self.publisher.connection,
+            number: self.publisher.sent_count,
+            topic: &topic,
+            client_id: self.client.client_id().unwrap_or_default().as_bytes(),
+            amendments: &[],
+        };
+        let message = envelope.seal(publish.properties, publish.payload.0);
+        Ok(Outgoing { is_retained: publish.is_retained, ..Outgoing::new(route, message) })
+    }
+
+    fn route(&mut self, topic: &str) -> Result<Route, Fault> {
+        let routes = &mut self.publisher.routes;
+        if let Some(route) = routes.get(topic).filter(|it| !it.is_stale()) {
+            return Ok(route.clone());
+        }
+        let route = self.client.route(&topics::to_destination(topic))?;
+        if routes.len() >= MAX_ROUTES {
+            routes.clear();
+        }
+        routes.insert(topic.into(), route.clone());
+        Ok(route)
+    }
+
+    fn is_repeat(&self, arrival: &Arrival) -> bool {
+        arrival.qos == Qos::ExactlyOnce && self.client.has_note(&notes::received_key(arrival.id))
+    }
+
+    fn has_room(&mut self, arrival: &Arrival) -> Result<bool, Fault> {
+        match &arrival.outgoing {
+            Ok(outgoing) if !self.is_repeat(arrival) => Ok(self.client.has_room(outgoing)?),
+            _ => Ok(true),
+        }
+    }
+
+    pub(super) fn send_parked(&mut self, now: Now, output: &mut Output) -> Result<(), Fault> {
+        self.publisher.gives_up_at = None;
+        while let Some(mut parked) = self.publisher.parked.pop_front() {
+            if !self.has_room(&parked.arrival)? {
+                let outgoing = parked.arrival.outgoing.as_ref().ok();
+                match outgoing.and_then(|it| self.client.patience(it)) {
+                    Some((span, cause)) if parked.since + span <= now.instant => {
+                        parked.arrival.outgoing = Err(cause.into());
+                    }
+                    patience => {
+                        self.publisher.gives_up_at = patience.map(|(span, _)| parked.since + span);
+                        self.publisher.parked.push_front(parked);
+                        return Ok(());
+                    }
+                }
+            }
+            self.publisher.parked_bytes -= parked.size_bytes;
+            self.send(parked.arrival, output)?;
+        }
+        self.publisher.parked = VecDeque::new();
+        Ok(())
+    }
+
+    fn send(&mut self, arrival: Arrival, output: &mut Output) -> Result<(), Fault> {
+        let (id, qos, ticket) = (arrival.id, arrival.qos, self.outbox.next_ticket());
+        let is_awaited = if self.is_repeat(&arrival) {
+            // The first copy may have come by an earlier connection, and not be durable yet.
+            self.client.sync(ticket).map(|()| true).map_err(Fault::from)
+        } else {
+            let note =
+                (qos == Qos::ExactlyOnce).then(|| Bytes::copy_from_slice(&notes::received_key(id)));
+            let ticket = (qos != Qos::AtMostOnce).then_some(ticket);
+            arrival.outgoing.and_then(|it| Ok(self.client.send_lasting(it, note, ticket)?))
+        };
+        let reason = match is_awaited {
+            Ok(true) => {
+                self.outbox.close_gate();
+                Reason::Success
+            }
+            Ok(false) => Reason::Success,
+            Err(fault) => self.refuse(fault, qos)?,
+        };
+        match qos {
+            Qos::AtMostOnce => {}
+            Qos::AtLeastOnce => self.outbox.acknowledge(kind::PUBACK, id, reason, output),
+            Qos::ExactlyOnce => self.outbox.acknowledge(kind::PUBREC, id, reason, output),
+        }
+        Ok(())
+    }
+
+    /// Where no acknowledgement can say no, the connection closes. As in Classic, a message for a
+    /// `$` topic is only dropped.
+    fn refuse(&mut self, fault: Fault, qos: Qos) -> Result<Reason, Fault> {
+        let can_say_no = self.outbox.version == Version::V5 && qos != Qos::AtMostOnce;
+        if fault.is_outcome_unknown() || !(can_say_no || fault.reason == Reason::NotAuthorized) {
+            return Err(fault);
+        }
+        self.log_refusal(&fault);
+        Ok(fault.reason)
+    }
+
+    /// If a crash brought the note back, the next message with this id would be dropped. So the
+    /// PUBCOMP follows the sync.
+    pub(super) fn release_received(&mut self, id: u16, output: &mut Output) -> Result<(), Fault> {
+        let key = notes::received_key(id);
+        let reason =
+            if self.client.has_note(&key) { Reason::Success } else { Reason::PacketIdNotFound };
+        self.client.erase_note(&key);
+        self.await_sync()?;
+        self.outbox.acknowledge(kind::PUBCOMP, id, reason, output);
+        Ok(())
+    }
+
+    /// The client repeats those that it has had no acknowledgement of.
+    pub(super) fn send_last(&mut self) {
+        let parked = std::mem::take(&mut self.publisher.parked).into_iter().map(|it| it.arrival);
+        let unanswered = parked.filter(|it| it.qos == Qos::AtMostOnce);
+        self.client.send_last(unanswered.filter_map(|it| it.outgoing.ok()));
+        self.publisher.gives_up_at = None;
+    }
+}

@@ -1,0 +1,197 @@
+//! SUBSCRIBE and UNSUBSCRIBE.
+
+use std::sync::Arc;
+
+use ferrymq_broker::{BrokerError, ConsumerId, ConsumerOptions, Holding, Label, Source};
+use ferrymq_message::Destination;
+use ferrymq_transport::Output;
+
+use super::conversation::Conversation;
+use super::notes;
+use super::subscription::{Definition, Subscription};
+use crate::codec::{Qos, SubscriptionOptions, Version, kind, writer};
+use crate::fault::{Fault, Reason};
+use crate::topics::{self, Filter};
+
+const MAX_SUBSCRIPTIONS: usize = 10_000;
+
+fn invalid_filter() -> Fault {
+    let cause = "a topic filter is empty, or has a wildcard that is not a whole level; correct it";
+    Fault::new(Reason::FilterInvalid, cause)
+}
+
+impl Conversation {
+    pub(super) fn subscribe(
+        &mut self,
+        packet_id: u16,
+        id: u32,
+        filters: &[(&str, SubscriptionOptions)],
+        output: &mut Output,
+    ) -> Result<(), Fault> {
+        let (version, mut codes) = (self.outbox.version, Vec::new());
+        for (text, options) in filters {
+            let granted = match Filter::parse(text) {
+                Some(filter) if filter.group.is_some() && options.no_local() => {
+                    return Err(Fault::breach("a shared subscription has the option No Local"));
+                }
+                Some(filter) => self.subscribe_to(text, filter, *options, id),
+                None if version == Version::V5 => Err(invalid_filter()),
+                None => return Err(invalid_filter()),
+            };
+            codes.push(match granted {
+                Ok(qos) => qos as u8,
+                Err(fault) => {
+                    self.log_refusal(&fault);
+                    match fault.reason {
+                        _ if version != Version::V5 => Reason::Unspecified as u8,
+                        Reason::TopicInvalid => Reason::FilterInvalid as u8,
+                        reason => reason as u8,
+                    }
+                }
+            });
+        }
+        self.await_sync()?;
+        let suback = writer::packet(version, kind::SUBACK, &packet_id.to_be_bytes(), &[], &codes);
+        self.outbox.answer(&suback, output);
+        Ok(())
+    }
+
+    fn subscribe_to(
+        &mut self,
+        text: &str,
+        filter: Filter<'_>,
+        options: SubscriptionOptions,
+        id: u32,
+    ) -> Result<Qos, Fault> {
+        let known = self.subscriptions.by_filter.get(text).copied();
+        if known.is_none() && self.subscriptions.by_filter.len() >= MAX_SUBSCRIPTIONS {
+            return Err(
+                BrokerError::TooMany { things: "subscriptions", limit: MAX_SUBSCRIPTIONS }.into()
+            );
+        }
+        let mut definition = self.define(text, filter, options, id);
+        let (qos, topics) = (definition.options.qos(), definition.topics());
+        let existing =
+            known.and_then(|it| Some((it, self.subscriptions.by_consumer.get_mut(&it)?)));
+        let consumer = match existing {
+            // Its queue stays, unless it needs a lasting one for the first time.
+            Some((consumer, Subscription { definition: old, .. }))
+                if old.holding.is_some() || definition.holding.is_none() =>
+            {
+                (old.options, old.id) = (definition.options, id);
+                (definition.holding, definition.is_virtual) = (old.holding.clone(), old.is_virtual);
+                let (key, value) = definition.encode();
+                self.client.put_note(key, value)?;
+                consumer
+            }
+            _ => {
+                let (key, value) = definition.encode();
+                let consumer = self.attach(definition)?;
+                known.into_iter().for_each(|replaced| self.detach(replaced));
+                self.client.put_note(key, value)?;
+                self.renew_credit(consumer);
+                consumer
+            }
+        };
+        if filter.group.is_none() && options.wants_retained(known.is_none()) {
+            self.client.give_retained(consumer, &topics);
+        }
+        Ok(qos)
+    }
+
+    fn define(
+        &self,
+        text: &str,
+        filter: Filter<'_>,
+        options: SubscriptionOptions,
+        id: u32,
+    ) -> Definition {
+        let prefix = topics::prefix_for(filter.levels, self.endpoint.settings.uses_virtual_topics);
+        let mut it = Definition {
+            filter: text.into(),
+            options,
+            id,
+            is_virtual: !prefix.is_empty(),
+            holding: None,
+        };
+        if let Some(group) = filter.group {
+            // What a member leaves unacknowledged goes to another, which QoS 2 forbids.
+            it.options = options.limited_to(Qos::AtLeastOnce);
+            it.holding = Some(Holding::Shared(format!("$share/{group}/{prefix}{}", filter.levels)));
+        } else if self.is_kept {
+            it.holding = it.lasting_holding(self.client.client_id().unwrap_or_default());
+        }
+        it
+    }
+
+    /// The consumer starts without credit.
+    pub(super) fn attach(&mut self, definition: Definition) -> Result<ConsumerId, Fault> {
+        definition.holding.iter().for_each(|holding| self.client.hold(holding.clone()));
+        let topics = vec![definition.topics()];
+        let source = match definition.holding.clone() {
+            None => Ok(Source::Topics(topics)),
+            Some(Holding::Durable(name)) => Ok(Source::Durable { name, topics }),
+            Some(Holding::Shared(name)) => Ok(Source::Shared { name, topics, is_durable: true }),
+            Some(Holding::Queue(name)) => {
+                self.client.create_destination(&Destination::anycast(&name)).map(Source::Route)
+            }
+        };
+        let options = ConsumerOptions {
+            prefetch: self.in_flight.limit as u32,
+            label: Label { name: definition.filter.to_string(), detail: None },
+            ..ConsumerOptions::default()
+        };
+        let consumer =
+            source.and_then(|it| self.client.subscribe(it, options)).inspect_err(|_| {
+                definition.holding.iter().for_each(|holding| self.client.release(holding));
+            })?;
+        self.subscriptions.by_filter.insert(Arc::clone(&definition.filter), consumer);
+        self.subscriptions.by_consumer.insert(consumer, Subscription::new(definition));
+        Ok(consumer)
+    }
+
+    fn detach(&mut self, consumer: ConsumerId) {
+        self.settle_accepted();
+        if let Some(Subscription { definition, taken, .. }) =
+            self.subscriptions.by_consumer.remove(&consumer)
+        {
+            self.client.unsubscribe(consumer, taken.messages);
+            definition.holding.iter().for_each(|holding| self.client.release(holding));
+        }
+    }
+
+    pub(super) fn renew_credit(&mut self, consumer: ConsumerId) {
+        if let Some(credit) =
+            self.subscriptions.by_consumer.get_mut(&consumer).and_then(Subscription::renew)
+        {
+            self.client.grant(consumer, credit);
+        }
+    }
+
+    pub(super) fn unsubscribe(
+        &mut self,
+        packet_id: u16,
+        filters: &[&str],
+        output: &mut Output,
+    ) -> Result<(), Fault> {
+        let (version, mut codes) = (self.outbox.version, Vec::new());
+        for filter in filters {
+            let reason = match self.subscriptions.by_filter.remove(*filter) {
+                Some(consumer) => {
+                    self.detach(consumer);
+                    self.client.erase_note(&notes::subscription_key(filter));
+                    Reason::Success
+                }
+                None if Filter::parse(filter).is_some() => Reason::NoSubscriptionExisted,
+                None if version == Version::V5 => Reason::FilterInvalid,
+                None => return Err(invalid_filter()),
+            };
+            codes.extend((version == Version::V5).then_some(reason as u8));
+        }
+        self.await_sync()?;
+        let unsuback =
+            writer::packet(version, kind::UNSUBACK, &packet_id.to_be_bytes(), &[], &codes);
+        self.outbox.answer(&unsuback, output);
+        Ok(())
+    }
+}

@@ -1,0 +1,102 @@
+//! A subscription: what it is in the broker, and its credit.
+
+use std::sync::Arc;
+
+use ferrymq_broker::{ConsumerId, Credit, Holding};
+use foldhash::HashMap;
+
+use crate::codec::{Qos, SubscriptionOptions};
+use crate::topics::{self, Filter};
+
+/// How many messages the broker may hand over ahead of the socket.
+const AHEAD_MESSAGES: u64 = 512;
+/// What one member of a group holds, the others cannot have.
+const SHARED_AHEAD_MESSAGES: u64 = 16;
+const AHEAD_BYTES: u64 = 512 << 10;
+
+/// What a session keeps of one.
+pub(super) struct Definition {
+    /// As the client wrote it.
+    pub filter: Arc<str>,
+    pub options: SubscriptionOptions,
+    /// 0 for none.
+    pub id: u32,
+    /// Its topics have a prefix that the client does not see.
+    pub is_virtual: bool,
+    /// Without one, nothing is queued while the client is away.
+    pub holding: Option<Holding>,
+}
+
+impl Definition {
+    pub fn is_shared(&self) -> bool {
+        matches!(self.holding, Some(Holding::Shared(_)))
+    }
+
+    fn levels(&self) -> &str {
+        match self.is_shared() {
+            true => Filter::parse(&self.filter).map_or("", |it| it.levels),
+            false => &self.filter,
+        }
+    }
+
+    /// The broker's name or pattern for its topics.
+    pub fn topics(&self) -> String {
+        let prefix = if self.is_virtual { topics::VIRTUAL_PREFIX } else { "" };
+        topics::to_address(&[prefix, self.levels()].concat())
+    }
+
+    /// What the client calls a topic, or `None` if the filter is not meant to match it.
+    pub fn shown_topic<'a>(&self, topic: &'a str) -> Option<&'a str> {
+        let stripped = topic.strip_prefix(topics::VIRTUAL_PREFIX).filter(|_| self.is_virtual);
+        let topic = stripped.unwrap_or(topic);
+        let is_hidden = topics::is_reserved(topic) && self.levels().starts_with(['+', '#']);
+        (!is_hidden && !topic.is_empty()).then_some(topic)
+    }
+
+    /// For one of a kept session. A queue has the name that Classic gives it.
+    pub fn lasting_holding(&self, client_id: &str) -> Option<Holding> {
+        let qos = match self.options.qos() {
+            Qos::AtMostOnce => return None,
+            _ if !self.is_virtual => return Some(Holding::Durable(self.filter.to_string())),
+            Qos::AtLeastOnce => "AT_LEAST_ONCE",
+            Qos::ExactlyOnce => "EXACTLY_ONCE",
+        };
+        // It must be one word, and no other client id's.
+        let word = topics::to_address(&client_id.replace('%', "%25").replace('/', "%2F"));
+        Some(Holding::Queue(format!("Consumer.{word}:{qos}.{}", self.topics())))
+    }
+
+    pub fn ahead_messages(&self) -> u64 {
+        if self.is_shared() { SHARED_AHEAD_MESSAGES } else { AHEAD_MESSAGES }
+    }
+}
+
+pub(super) struct Subscription {
+    pub definition: Definition,
+    /// What has gone to the client, or been dropped.
+    pub taken: Credit,
+    granted: Credit,
+}
+
+impl Subscription {
+    pub fn new(definition: Definition) -> Self {
+        Self { definition, taken: Credit::default(), granted: Credit::default() }
+    }
+
+    /// New credit, once half of the last has been used.
+    pub fn renew(&mut self) -> Option<Credit> {
+        let (ahead, Credit { messages, bytes }) = (self.definition.ahead_messages(), self.taken);
+        let is_due = messages + ahead / 2 >= self.granted.messages
+            || bytes + AHEAD_BYTES / 2 >= self.granted.bytes;
+        is_due.then(|| {
+            self.granted = Credit { messages: messages + ahead, bytes: bytes + AHEAD_BYTES };
+            self.granted
+        })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Subscriptions {
+    pub by_consumer: HashMap<ConsumerId, Subscription>,
+    pub by_filter: HashMap<Arc<str>, ConsumerId>,
+}

@@ -1,0 +1,88 @@
+//! What only MQTT 5 has.
+
+use super::check_5;
+
+#[test]
+fn properties_pass_through_unchanged_and_in_order() {
+    let sent = "t x user=z:1 utf8=1 type=a/b user=a:2 reply=r/1 correlation=c user=z:3";
+    check_5(&[("sub t", "suback 0"), (&format!("b: pub {sent}"), sent)]);
+}
+
+#[test]
+fn a_topic_alias_lasts_for_its_connection() {
+    check_5(&[
+        ("connect aliases=9; sub #", "connack, suback 0"),
+        ("b: connect keep; pub t 1 alias=64; pub - 2 alias=64", "t 1, t 2 | b: connack"),
+        ("b: pub u 3 alias=64; pub - 4 alias=64; disconnect", "u 3, u 4 | b: closed"),
+        ("b2: connect keep", "b2: connack present"),
+        ("b2: pub - 5 alias=64", "b2: disconnect 0x82, closed"),
+        ("c: pub t 6 alias=65", "c: disconnect 0x94, closed"),
+        ("d: pub t 7 alias=0", "d: disconnect 0x94, closed"),
+    ]);
+}
+
+#[test]
+fn subscription_options_and_identifiers_apply() {
+    check_5(&[
+        ("pub r old retain", ""),
+        ("sub r@10 tag=300", "suback 0, r old retain tag=300"),
+        ("sub r@18 tag=1; sub +@24 tag=2", "suback 0, suback 0"),
+        ("b: pub r new retain", "r new retain tag=1, r new tag=2"),
+        ("sub r@20; pub r own", "suback 0, r own"),
+    ]);
+}
+
+#[test]
+fn receive_maximum_holds_back_only_messages() {
+    check_5(&[
+        ("connect keep window=2; sub t@2", "connack, suback 2"),
+        (
+            "p: pub t 1 qos=2; pub t 2 qos=1; pub t 3 qos=1; pub t 4 qos=1",
+            "t 1 qos=2 id=1, t 2 qos=1 id=2 | p: pubrec 1, puback 1, puback 1, puback 1",
+        ),
+        ("pubrec 1; ping", "pubrel 1, pingresp"),
+        ("pubcomp 1", "t 3 qos=1 id=3"),
+        (
+            "a2: connect keep window=1",
+            "disconnect 0x8e, closed | a2: connack present, t 2 qos=1 id=2 dup",
+        ),
+        ("a2: puback 2", "a2: t 3 qos=1 id=3 dup"),
+    ]);
+}
+
+#[test]
+fn a_message_above_the_clients_limit_counts_as_sent() {
+    check_5(&[
+        ("connect size=20; sub t@1", "connack, suback 1"),
+        ("p: pub t x*15; pub t x*14", "t xxxxxxxxxxxxxx"),
+        ("depth", "t=0"),
+        ("hex 00 00", "disconnect 0x81, closed"),
+    ]);
+}
+
+#[test]
+fn expiry_counts_down_and_spares_what_has_begun() {
+    check_5(&[
+        ("connect keep window=1; sub t@2", "connack, suback 2"),
+        ("p: pub t 1 qos=2 ttl=60", "t 1 qos=2 id=1 ttl=60 | p: pubrec 1"),
+        ("p: pub t 2 qos=1 ttl=60; pub t 3 qos=1 ttl=1000", "p: puback 1, puback 1"),
+        ("wait 100000", ""),
+        ("pubrec 1; pubcomp 1", "pubrel 1, t 3 qos=1 id=2 ttl=900"),
+    ]);
+}
+
+#[test]
+fn a_refusal_ends_a_delivery_and_unknown_ids_are_named() {
+    check_5(&[
+        ("connect keep; sub t@2 $share/g/s@1", "connack, suback 2 1"),
+        (
+            "p: pub t 1 qos=2; pub s 2 qos=1",
+            "t 1 qos=2 id=1, s 2 qos=1 id=2 | p: pubrec 1, puback 1",
+        ),
+        ("pubrec 1 reason=128; puback 2 reason=128 why=no", ""),
+        ("depth", "s=0 t=0"),
+        ("pubrec 1; pubrel 5", "pubrel 1 0x92, pubcomp 5 0x92"),
+        ("pub $x 1 qos=2; pub u 2 qos=2; pubrel 1", "pubrec 1 0x87, pubrec 1, pubcomp 1"),
+        ("sub a# b@1 $share/g x*1025; unsub a# b c", "suback 8f 1 8f 8f, unsuback 8f 11"),
+    ]);
+}
