@@ -13,8 +13,7 @@ RECEIPTS = itertools.count()
 class Stomp(stomp.ConnectionListener):
     def __init__(self, port, kind=stomp.Connection12, **options):
         self.messages, self.answers = queue.Queue(), queue.Queue()
-        self.connection = kind([("127.0.0.1", port)], **options)
-        self.connection.transport.auto_decode = False
+        self.connection = kind([("127.0.0.1", port)], auto_decode=False, **options)
         self.connection.set_listener("test", self)
         self.connection.connect(wait=True)
 

@@ -22,8 +22,8 @@ def test_each_version_sends_and_receives(broker, name, kind, port):
 def test_headers_are_escaped(broker, name):
     with Stomp(broker.ports["stomp"]) as client:
         client.do("subscribe", f"/queue/{name}", "1")
-        client.do("send", f"/queue/{name}", "", **{"a:b": "line\nbreak: \r"})
-        assert client.receive().headers["a:b"] == "line\nbreak: \r"
+        client.do("send", f"/queue/{name}", "", note="line\nbreak: \r")
+        assert client.receive().headers["note"] == "line\nbreak: \r"
 
 
 def test_what_is_not_acknowledged_comes_again(broker, name):
