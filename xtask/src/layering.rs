@@ -27,6 +27,7 @@ const LAYERS: &[&str] = &[
     "ferrymq-admin",
     "ferrymq-config",
     "ferrymq",
+    "ferrymq-fuzz",
 ];
 
 /// A crate, what it must not reach even through others, and why.

@@ -1,0 +1,122 @@
+//! Feeds bytes to a protocol's session on a new broker. No input may make either panic.
+//!
+//! `cargo fuzz run stomp --features libfuzzer --sanitizer none`; likewise `mqtt`, `websocket` and
+//! `openwire`. An input's first byte says how it is cut into reads, and whether it follows a
+//! sound handshake. Each function returns what the session has written.
+
+use std::sync::Arc;
+use std::task::Waker;
+
+use bytes::{Buf, BytesMut};
+use ferrymq_broker::{Broker, BrokerSettings};
+use ferrymq_message::Format;
+use ferrymq_mqtt::{MqttFormat, MqttSettings};
+use ferrymq_openwire::codec::{self, ConnectionId, ConnectionInfo, Encoder, WireFormatInfo};
+use ferrymq_openwire::{OpenWireFormat, OpenWireSession, WireSettings};
+use ferrymq_stomp::{StompFormat, StompSettings};
+use ferrymq_store::MemoryStore;
+use ferrymq_transport::{AnySession, Now, Output, Peer, Session, Status};
+use ferrymq_websocket::{Choice, WebSocket};
+
+const FORMATS: &[&dyn Format] = &[&OpenWireFormat, &StompFormat, &MqttFormat];
+const PEER: Peer = Peer::InProcess(1);
+
+pub fn stomp(input: &[u8]) -> Vec<u8> {
+    let greeting =
+        b"CONNECT\naccept-version:1.2\n\n\0SUBSCRIBE\nid:1\ndestination:/queue/a\nack:client\n\n\0";
+    feed(stomp_session(&broker()), greeting, input)
+}
+
+pub fn mqtt(input: &[u8]) -> Vec<u8> {
+    let endpoint = ferrymq_mqtt::Endpoint::new(&broker(), &MqttSettings::default());
+    // CONNECT of version 5, and SUBSCRIBE to `#`.
+    let greeting = b"\x10\x0e\0\x04MQTT\x05\x02\0\0\0\0\x01c\x82\x07\0\x01\0\0\x01#\x02";
+    feed(endpoint.new_session(PEER), greeting, input)
+}
+
+pub fn websocket(input: &[u8]) -> Vec<u8> {
+    let broker = broker();
+    let session = WebSocket::new(Arc::default(), move |_| {
+        Ok(Choice { subprotocol: None, prefers_text: true, session: stomp_session(&broker) })
+    });
+    let greeting = b"GET / HTTP/1.1\r\nUpgrade: websocket\r\nConnection: upgrade\r\n\
+        Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n";
+    feed(session, greeting, input)
+}
+
+pub fn openwire(input: &[u8]) -> Vec<u8> {
+    let (settings, mut greeting) = (WireSettings::default(), Output::default());
+    let offer = WireFormatInfo::offering(&settings);
+    Encoder::new(codec::Format::STANDALONE).encode(&offer, &mut greeting);
+    let id = Some(ConnectionId { value: Some("c".into()) });
+    let login = ConnectionInfo { id, client_id: Some("c".into()), ..ConnectionInfo::default() };
+    let format = offer.agree(&settings).expect("it agrees with itself").format;
+    Encoder::new(format).encode(&login, &mut greeting);
+
+    let endpoint = ferrymq_openwire::Endpoint { broker: broker(), settings, url: "vm://a".into() };
+    feed(
+        OpenWireSession::new(endpoint.into(), PEER),
+        &greeting.copy_to_bytes(greeting.remaining()),
+        input,
+    )
+}
+
+fn stomp_session(broker: &Arc<Broker>) -> AnySession {
+    ferrymq_stomp::Endpoint::new(broker, &StompSettings::default()).new_session(PEER)
+}
+
+fn broker() -> Arc<Broker> {
+    let on_halt = Box::new(|cause| panic!("the broker halted: {cause}"));
+    Broker::recover(
+        BrokerSettings::default(),
+        Arc::new(MemoryStore::default()),
+        None,
+        FORMATS,
+        on_halt,
+    )
+    .expect("an empty store recovers")
+}
+
+fn feed(mut session: impl Session, greeting: &[u8], input: &[u8]) -> Vec<u8> {
+    let (plan, input) = input.split_first().unwrap_or((&0, &[]));
+    let greeting = if plan & 1 == 0 { greeting } else { &[] };
+    let reads = [&[][..], greeting].into_iter().chain(input.chunks(usize::from(plan / 2) + 1));
+    let (mut unread, mut output, mut written) = (BytesMut::new(), Output::default(), Vec::new());
+    // The reads at the end let answers that wait for a flush come out.
+    for read in reads.chain([&[][..]; 3]) {
+        unread.extend_from_slice(read);
+        let has_input = session.status() == Status::Reading && !unread.is_empty();
+        let has_failed = (has_input
+            && session.receive(Now::read(), &mut unread, &mut output).is_err())
+            || session.advance(Now::read(), Waker::noop(), &mut output).is_err();
+        written.extend(output.copy_to_bytes(output.remaining()));
+        if has_failed || session.status() == Status::Finished {
+            return written;
+        }
+        session.flush();
+    }
+    session.end_input(&unread, None);
+    written
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_target_gets_past_its_handshake() {
+        let keep_alive = b"\0\0\0\0\x07\x0a\x01\x01\0\0\0\0";
+        for (written, expected) in [
+            (stomp(b"\0SEND\ndestination:/queue/a\n\nhello\0"), &b"\n\nhello\0"[..]),
+            (mqtt(b"\0\x30\x09\0\x01a\0hello"), b"a\0hello"),
+            (websocket(b"\0\x89\x85\0\0\0\0hello"), b"\x8a\x05hello"),
+            (openwire(keep_alive), b"\0\0\0\x07\x0a"),
+        ] {
+            assert!(
+                written.windows(expected.len()).any(|it| it == expected),
+                "{}",
+                written.escape_ascii()
+            );
+        }
+    }
+}
