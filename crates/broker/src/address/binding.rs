@@ -132,6 +132,11 @@ impl Address {
         Self { is_removed: AtomicBool::new(true), ..self }
     }
 
+    pub(super) fn without_rules(self) -> Self {
+        let (is_plain, forwarding) = (AtomicBool::new(true), Forwarding::default());
+        Self { is_plain, forwarding, service: None, ..self }
+    }
+
     pub fn target(&self) -> &Target {
         &self.reporter.site.target
     }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{DurableDefinition, Newcomer, Subscription, Table, check_name};
+use super::{Address, Bound, DurableDefinition, Newcomer, Subscription, Table, check_name};
 use crate::effects::Effects;
 use crate::queue::{Queue, QueueHandle};
-use crate::{Broker, BrokerError};
+use crate::{Broker, BrokerError, Route};
 
 /// Those that are not durable, by name.
 pub(super) type Transient = HashMap<String, (DurableDefinition, Subscription)>;
@@ -53,6 +53,26 @@ impl Broker {
             drop(table);
             self.end_subscription(&subscription, effects);
         }
+    }
+
+    /// A way into a durable one that passes by its topics, and their rules and other queues.
+    pub(crate) fn shared_route(&self, name: &str) -> Result<Route, BrokerError> {
+        let key = (String::new(), name.to_owned());
+        let known = self.table.read().durable.get(&key).and_then(|(_, it)| it.entrance.clone());
+        if let Some(route) = known {
+            return Ok(route);
+        }
+        let mut table = self.table.write();
+        let unknown = || BrokerError::UnknownSharedSubscription(name.to_owned());
+        let (_, Subscription { queue, entrance, .. }) =
+            table.durable.get_mut(&key).ok_or_else(unknown)?;
+        let open = || {
+            let address =
+                Address::new(queue.binding.destination.clone().into(), self).without_rules();
+            address.bind(Bound::to(queue));
+            Route(Arc::new(address))
+        };
+        Ok(entrance.get_or_insert_with(open).clone())
     }
 
     /// Deletes a durable one. Returns the topics that it had.

@@ -17,6 +17,8 @@ pub(crate) struct Subscription {
     pub queue: Arc<QueueHandle>,
     /// The topics that it names without a wildcard.
     routes: Vec<Route>,
+    /// For sends to this queue alone. It is in no table.
+    pub(super) entrance: Option<Route>,
 }
 
 /// A new subscription, which may be due its topics' histories.
@@ -34,7 +36,11 @@ impl Table {
     }
 
     pub(super) fn unbind(&mut self, subscription: &Subscription) {
-        subscription.routes.iter().for_each(|route| route.0.unbind(&subscription.queue));
+        subscription
+            .routes
+            .iter()
+            .chain(&subscription.entrance)
+            .for_each(|route| route.0.unbind(&subscription.queue));
         self.remove_wildcards(&subscription.queue);
     }
 }
@@ -64,7 +70,7 @@ impl Broker {
         let spec = self.new_spec(route.destination(), Lifetime::Subscription, true);
         let queue = QueueHandle::new(QueueSpec { filter, ..spec }, 0, self);
         self.bind_subscriber(&route.0, Bound::to(&queue), &mut Some(newcomer));
-        Subscription { queue, routes: vec![route] }
+        Subscription { queue, routes: vec![route], entrance: None }
     }
 
     pub(crate) fn end_subscription(&self, subscription: &Subscription, effects: &mut Effects) {
@@ -93,7 +99,7 @@ impl Broker {
                 &mut bind,
             );
         }
-        Subscription { queue: Arc::clone(queue), routes }
+        Subscription { queue: Arc::clone(queue), routes, entrance: None }
     }
 
     /// The bindings stay locked until the history is in the queue, so that a later message

@@ -46,6 +46,13 @@ impl Client {
         self.track(ticket, true)
     }
 
+    /// To the durable [`Source::Shared`](crate::Source::Shared) of this name, and no other queue of
+    /// its topics. It leads nowhere once that is deleted, so look it up for each send. A
+    /// scheduled or retained message cannot take it.
+    pub fn shared_route(&self, name: &str) -> Result<Route, BrokerError> {
+        self.broker.shared_route(name)
+    }
+
     pub fn temporary_route(&self, destination: &Destination) -> Result<Route, BrokerError> {
         self.broker.temporary_route(destination)
     }

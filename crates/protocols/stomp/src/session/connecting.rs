@@ -98,8 +98,9 @@ impl Conversation {
     /// Gives up transactions, subscriptions, temporary destinations and the client id.
     pub fn leave(&mut self) {
         self.intake = None;
+        // What they have acknowledged then goes back together with the rest, in order.
+        self.abandon_transactions();
         self.end_subscriptions();
-        self.transactions = Default::default();
         self.hand_over_parked();
         self.client.leave(|_| 0);
     }

@@ -154,6 +154,7 @@ impl Conversation {
     }
 
     fn take_notices(&mut self, waker: &Waker, turn: &mut Turn<'_>) -> Result<(), Fault> {
+        self.outbox.check_is_read(turn.output)?;
         if self.parking.needs_retry(turn.now.instant) {
             self.retry_parked(turn)?;
         }
@@ -168,7 +169,7 @@ impl Conversation {
         self.notices = notices;
         self.outbox.stream(&mut self.client, waker, turn.output)?;
         self.update_subscriptions(turn.output);
-        self.outbox.check_is_read(turn.output)
+        Ok(())
     }
 
     fn take_notice(&mut self, notice: Notice, turn: &mut Turn<'_>) -> Result<(), Fault> {

@@ -120,17 +120,24 @@ impl Conversation {
         if let Some(route) = self.names.known_route(header, routing) {
             return Ok((route, Vec::new()));
         }
-        let mut routes = Vec::new();
+        let (mut routes, mut may_remember) = (Vec::new(), true);
         for part in self.resolve(&text(header.into()), routing)? {
-            if part.shared_queue.is_some() {
-                return Err(Refusal::Unsupported(
-                    "a send to one queue of a multicast address is not supported; send to the address",
-                ));
-            }
-            routes.push(self.route(&part.target)?);
+            may_remember &= part.shared_queue.is_none();
+            routes.push(match part.shared_queue {
+                None => self.route(&part.target)?,
+                Some(_)
+                    if sent.schedules || sent.scheduled_time.is_some() || sent.retain.is_some() =>
+                {
+                    return Err(Refusal::Unsupported(
+                        "a message for one queue of a topic cannot be scheduled or retained; \
+                         send it to the topic",
+                    ));
+                }
+                Some(name) => self.client.shared_route(name)?,
+            });
         }
         let first = routes.remove(0);
-        if routes.is_empty() {
+        if routes.is_empty() && may_remember {
             self.names.remember_route(header, routing, &first);
         }
         Ok((first, routes))

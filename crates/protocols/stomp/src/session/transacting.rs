@@ -98,6 +98,12 @@ impl Conversation {
         Ok(Answer::Now)
     }
 
+    pub fn abandon_transactions(&mut self) {
+        for transaction in std::mem::take(&mut self.transactions).0.into_values() {
+            self.client.roll_back(transaction.id, Rollback::LeaveWithConsumer);
+        }
+    }
+
     /// A client may send COMMIT before it has read the ERROR, and must not commit only a part.
     pub fn doom_if_refused(
         &mut self,
