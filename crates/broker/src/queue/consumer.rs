@@ -23,6 +23,10 @@ pub struct ConsumerId(pub(crate) u64);
 impl ConsumerId {
     /// Stands for one from before a restart.
     pub(crate) const NOBODY: Self = Self(0);
+
+    pub fn number(self) -> u64 {
+        self.0
+    }
 }
 
 /// Numbers a consumer's deliveries, from 0.

@@ -5,9 +5,10 @@ use ferrymq_broker::{
 };
 use ferrymq_message::{Destination, Target, Value};
 
+use super::foreign::{connection_info, consumer_info};
 use super::{Advisories, is_advisory, names};
 use crate::codec::{
-    Advice, ConnectionInfo, ConsumerInfo, DestinationInfo, Identifier, ProducerInfo, RemoveInfo,
+    Advice, ConnectionInfo, DestinationInfo, Identifier, ProducerInfo, RemoveInfo,
     RemoveSubscriptionInfo,
 };
 
@@ -74,10 +75,10 @@ impl Advisories {
         outlet: &mut Outlet<'_>,
     ) {
         self.tell(&names::topic(names::CONNECTION), outlet, || {
-            let info: &ConnectionInfo = connection.label.detail()?;
+            let info = connection_info(connection);
             let advice = match change {
-                Change::Added => Advice::Connection(info.clone()),
-                Change::Removed => removal(info.id.clone().map(Identifier::Connection)),
+                Change::Added => Advice::Connection(info),
+                Change::Removed => removal(info.id.map(Identifier::Connection)),
             };
             Some((Some(advice), Vec::new()))
         });
@@ -102,10 +103,10 @@ impl Advisories {
         consumer: &ConsumerFacts,
         outlet: &mut Outlet<'_>,
     ) {
-        let Some(info) = consumer.options.label.detail::<ConsumerInfo>() else { return };
+        let info = consumer_info(consumer);
         let Some(named) = info.destination.as_ref().map(Target::from) else { return };
         self.tell_of_consumers(&named, &consumer.sources, outlet, || match change {
-            Change::Added => Advice::Consumer(info.clone()),
+            Change::Added => Advice::Consumer(info.into_owned()),
             Change::Removed => removal(info.id.clone().map(Identifier::Consumer)),
         });
     }

@@ -1,6 +1,7 @@
 //! Classic's advisory topics, fed from the broker's events. It asks only for the events that
 //! somebody listens to.
 
+mod foreign;
 mod members;
 mod message;
 mod names;
