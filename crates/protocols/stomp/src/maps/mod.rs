@@ -18,6 +18,8 @@ use crate::conversion::spell;
 
 pub(crate) const TRANSFORMATION: &str = "transformation";
 pub(crate) const TRANSFORMATION_ERROR: &str = "transformation-error";
+/// Other protocols give a key's length in 16 bits, and may spell it longer.
+const MAX_KEY_BYTES: usize = 16 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Notation {
@@ -118,6 +120,7 @@ pub(crate) fn read_map(body: &[u8], notation: Notation) -> Result<Vec<(String, I
         Notation::Json => json::read(body),
     };
     let typed = |entry: Entry| match <[_; 2]>::try_from(entry) {
+        Ok([(_, key), _]) if key.len() > MAX_KEY_BYTES => Err("a key is over 16 KiB".to_owned()),
         Ok([(kind, key), (value_kind, value)]) if kind == "string" => {
             let value = read_value(&value_kind, value);
             let value =

@@ -40,12 +40,15 @@ fn a_stream_keeps_its_order() {
 #[test]
 fn what_is_not_a_flat_map_is_refused_with_the_cause() {
     let (deep_xml, deep_json) = ("<map>".repeat(100_000), "[".repeat(100_000));
+    let long_key =
+        write_map(&[("k".repeat(MAX_KEY_BYTES + 1), Item::Value(Value::Null))], Notation::Xml);
     for (notation, body, cause) in [
         (Notation::Xml, "<map><entry><string>a</string></entry></map>", "a string and a value"),
         (Notation::Xml, "<map><entry><string>a</string><int>x</int></entry></map>", "the type"),
         (Notation::Xml, "<map><entry><string>&x;</string></entry></map>", "entity"),
         (Notation::Xml, "<!DOCTYPE map><map/>", "not a <map>"),
         (Notation::Xml, "<map></entry>", "well-formed"),
+        (Notation::Xml, &long_key, "16 KiB"),
         (Notation::Xml, &deep_xml, "not a <map>"),
         (Notation::Json, r#"{"a":1}"#, "no member"),
         (Notation::Json, r#"{"map":{"a":1}}"#, "other than"),

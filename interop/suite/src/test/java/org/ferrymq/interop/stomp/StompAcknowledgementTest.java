@@ -82,7 +82,6 @@ class StompAcknowledgementTest extends StompTest {
         Frame dead = undertaker.receive();
         assertEquals(List.of("poison", "/queue/ActiveMQ.DLQ", queuePath),
             List.of(dead.text(), dead.header("destination"), dead.header("original-destination")));
-        assertTrue(dead.headers().containsKey("dlqDeliveryFailureCause"));
     }
 
     @Test

@@ -11,6 +11,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import jakarta.jms.BytesMessage;
 import jakarta.jms.DeliveryMode;
+import jakarta.jms.Destination;
 import jakarta.jms.MapMessage;
 import jakarta.jms.Message;
 import jakarta.jms.MessageConsumer;
@@ -20,7 +21,13 @@ import jakarta.jms.TextMessage;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import org.apache.activemq.advisory.AdvisorySupport;
+import org.apache.activemq.command.ActiveMQMessage;
+import org.apache.activemq.command.ConnectionInfo;
+import org.apache.activemq.command.ConsumerInfo;
+import org.apache.activemq.command.RemoveInfo;
 import org.ferrymq.interop.client.Client;
+import org.ferrymq.interop.support.Await;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -170,15 +177,15 @@ class StompAndJmsTest extends StompTest {
 
     @Test
     void aSubscriptionGetsMapsInItsNotation() throws Exception {
-        StompClient xml = stomp();
-        xml.subscribe(topicPath, "transformation:jms-xml");
-        StompClient json = stomp();
-        json.subscribe(topicPath, "transformation:jms-map-json");
         Session session = connect().session();
         MapMessage map = session.createMapMessage();
         map.setString("a", "x<é");
         map.setLong("n", 3);
-        session.createProducer(topic).send(map);
+        session.createProducer(queue).send(map);
+        StompClient json = stomp();
+        json.subscribe(queuePath, "transformation:jms-map-json");
+        String inJson = json.receive().text();
+        assertEquals("{\"map\":{\"entry\":[{\"string\":[\"a\",\"x<é\"]},{\"string\":\"n\",\"long\":3}]}}", inJson);
 
         String inXml = """
             <map>
@@ -191,12 +198,32 @@ class StompAndJmsTest extends StompTest {
                 <long>3</long>
               </entry>
             </map>""";
-        Frame frame = xml.receive();
-        assertEquals(List.of(inXml, "jms-map-xml"), List.of(frame.text(), frame.header("transformation")));
-        String inJson = json.receive().text();
-        assertEquals("{\"map\":{\"entry\":[{\"string\":[\"a\",\"x<é\"]},{\"string\":\"n\",\"long\":3}]}}", inJson);
-
+        StompClient xml = stomp();
+        xml.subscribe(topicPath, "transformation:jms-xml");
+        session.createProducer(topic).send(map);
         json.send(topicPath, inJson, "transformation:jms-map-json");
-        assertEquals(inXml, xml.receive().text());
+        for (Frame frame : List.of(xml.receive(), xml.receive())) {
+            assertEquals(List.of(inXml, "jms-map-xml"), List.of(frame.text(), frame.header("transformation")));
+        }
+    }
+
+    @Test
+    void advisoriesTellOfAStompConnectionAndItsConsumer() throws Exception {
+        Client jms = connect();
+        MessageConsumer consumers = jms.consumer(AdvisorySupport.getConsumerAdvisoryTopic((Destination) queue));
+        StompClient client = stomp("client-id:" + queue.getPhysicalName());
+        client.subscribe(queuePath);
+        ConsumerInfo info = assertInstanceOf(ConsumerInfo.class, advice(consumers));
+        assertEquals(queue, info.getDestination());
+
+        MessageConsumer connections = jms.consumer(AdvisorySupport.getConnectionAdvisoryTopic());
+        Await.until("its connection is told of", () -> advice(connections) instanceof ConnectionInfo connection
+            && connection.getClientId().equals(queue.getPhysicalName()));
+        client.close();
+        assertEquals(info.getConsumerId(), assertInstanceOf(RemoveInfo.class, advice(consumers)).getObjectId());
+    }
+
+    private static Object advice(MessageConsumer consumer) throws Exception {
+        return ((ActiveMQMessage) receive(consumer)).getDataStructure();
     }
 }
