@@ -110,7 +110,7 @@ impl XaSession {
     /// Rolls a branch back, prepared or not.
     ///
     /// If another connection received in it, those messages stay with their consumer until that
-    /// is closed.
+    /// connection closes.
     pub async fn rollback(&self, xid: &Xid) -> Result<()> {
         self.decide(xid, TransactionInfo::ROLLBACK).await.map(drop)
     }

@@ -220,6 +220,12 @@ impl Engine {
             (PREPARE, Ok(Answer::Number(XA_RDONLY))) | (ONE_PHASE | TWO_PHASE, Ok(_)) => {
                 self.conclude(key, true);
             }
+            // Another connection may decide it, and only received messages need the record now.
+            (PREPARE, Ok(_))
+                if self.transactions.get(&key).is_some_and(|it| it.enlisted.is_empty()) =>
+            {
+                self.conclude(key, true);
+            }
             (END | PREPARE, Ok(_)) => {}
             (_, Ok(_)) => self.conclude(key, false),
             (_, Err(error)) => {
