@@ -108,6 +108,9 @@ impl Message {
     }
 
     /// Sets a property, which selectors can test.
+    ///
+    /// As in Java, `JMSXGroupID` and `JMSXGroupSeq` are sent as those headers, and are read with
+    /// [`group_id`](Self::group_id) and [`group_sequence`](Self::group_sequence) on arrival.
     pub fn with_property(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
         self.properties.insert(name.into(), value.into());
         self
@@ -129,12 +132,14 @@ impl Message {
     }
 
     /// Sets `JMSXGroupID`. A queue gives all messages of a group to one consumer.
-    pub fn with_group_id(self, id: impl Into<String>) -> Self {
+    pub fn with_group_id(mut self, id: impl Into<String>) -> Self {
+        self.properties.remove(wire::GROUP_ID);
         Self { group_id: Some(id.into()), ..self }
     }
 
     /// Sets `JMSXGroupSeq`. -1 ends the group.
-    pub fn with_group_sequence(self, group_sequence: i32) -> Self {
+    pub fn with_group_sequence(mut self, group_sequence: i32) -> Self {
+        self.properties.remove(wire::GROUP_SEQUENCE);
         Self { group_sequence, ..self }
     }
 

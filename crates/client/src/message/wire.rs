@@ -5,12 +5,14 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use ferrymq_openwire::codec::{Text, WireMessage};
 
 use super::tagged::{self, Outcome};
-use super::{Arrival, Body, Message, MessageId};
+use super::{Arrival, Body, Message, MessageId, Value};
 use crate::error::optional_text;
 use crate::settings::Settings;
 use crate::{Destination, Error, Result};
 
 const MAX_PRIORITY: u8 = 9;
+pub(super) const GROUP_ID: &str = "JMSXGroupID";
+pub(super) const GROUP_SEQUENCE: &str = "JMSXGroupSeq";
 
 pub(crate) fn unix_ms() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64
@@ -28,11 +30,12 @@ fn time(unix_ms: i64) -> Option<SystemTime> {
 
 impl Message {
     /// All but the ids and the destination.
-    pub(crate) fn into_wire(self, settings: &Settings) -> Result<Box<WireMessage>> {
+    pub(crate) fn into_wire(mut self, settings: &Settings) -> Result<Box<WireMessage>> {
         let invalid = |cause| Error::invalid(format_args!("the message cannot be sent: {cause}"));
         if self.priority > MAX_PRIORITY {
             return Err(invalid(format!("its priority is {}; use 0 to 9", self.priority)));
         }
+        self.move_group_to_headers().map_err(invalid)?;
         let mut wire = Box::<WireMessage>::default();
         wire.correlation_id = optional_text("correlation id", self.correlation_id.as_deref())?;
         wire.jms_type = optional_text("message's type", self.jms_type.as_deref())?;
@@ -50,6 +53,25 @@ impl Message {
         }
         self.body.write(settings.compresses, &mut wire).map_err(invalid)?;
         Ok(wire)
+    }
+
+    /// Brokers and selectors look only at the headers.
+    fn move_group_to_headers(&mut self) -> Outcome<()> {
+        let mut take = |name| self.properties.remove(name).filter(|value| *value != Value::Null);
+        match take(GROUP_ID) {
+            Some(Value::Bytes(_) | Value::Map(_) | Value::List(_)) => {
+                return Err(format!("its {GROUP_ID} is not text; use a string"));
+            }
+            Some(id) => self.group_id = Some(id.to_string()),
+            None => {}
+        }
+        if let Some(value) = take(GROUP_SEQUENCE) {
+            let number = value.as_i64().or_else(|| value.as_str()?.parse().ok());
+            self.group_sequence = number
+                .and_then(|number| number.try_into().ok())
+                .ok_or_else(|| format!("its {GROUP_SEQUENCE} is not a 32-bit integer"))?;
+        }
+        Ok(())
     }
 
     pub(crate) fn from_wire(

@@ -172,3 +172,29 @@ fn handles_can_be_shared_between_threads() {
     size_of_shareable::<(Confirmation, Requestor, TemporaryDestination, Events, Message, Error)>();
     assert_eq!(size_of_shareable::<Connection>(), size_of::<usize>());
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_properties_of_a_group_are_sent_as_its_headers() {
+    let (connection, mut peer, _) = connected("vm://peer").await;
+    let session = peer.session(&connection, Acknowledge::Auto).await;
+    let producer = peer.producer(&session).await;
+    let grouped = |id: Value, sequence: Value| {
+        Message::text("").with_property("JMSXGroupID", id).with_property("JMSXGroupSeq", sequence)
+    };
+    for (message, id, sequence) in [
+        (grouped("a".into(), 3.into()), "a", 3),
+        (grouped(7.into(), "-1".into()), "7", -1),
+        (grouped("a".into(), 3.into()).with_group_id("b").with_group_sequence(4), "b", 4),
+    ] {
+        drop(producer.send_pipelined(message).await.unwrap());
+        let Command::Message(sent) = peer.confirm_next().await else { panic!("no message") };
+        assert_eq!((sent.group, sent.group_sequence), (Some(id.into()), sequence));
+        assert_eq!(sent.properties, None);
+    }
+    for (message, name) in [
+        (grouped(vec![1_u8].into(), 1.into()), "JMSXGroupID"),
+        (grouped("a".into(), i64::MAX.into()), "JMSXGroupSeq"),
+    ] {
+        assert_fails(producer.send(message).await, ErrorKind::InvalidArgument, name);
+    }
+}
