@@ -100,12 +100,6 @@ impl Engine {
     fn time_out(&mut self, id: u64, cause: Error) {
         let Some(mut request) = self.outbox.requests.remove(&id) else { return };
         if !request.is_on_link {
-            if let Purpose::Step {
-                transaction: Some(key), operation: PREPARE | ONE_PHASE, ..
-            } = request.purpose
-            {
-                self.undo(key);
-            }
             return self.give_up(request, &cause);
         }
         if let Purpose::Send { transaction: Some(key), .. } = request.purpose {
@@ -179,15 +173,8 @@ impl Engine {
                 self.dismiss(key, error.clone());
             }
             (Purpose::Step { transaction, operation, is_xa }, _) => {
-                // After an interruption the broker may have rolled it back already. Artemis then
-                // refuses without a code.
-                let may_be_gone =
-                    request.writes > 1 || transaction.is_some_and(|it| self.doom_of(it).is_some());
-                let is_unknown = outcome.as_ref().is_err_and(|it| {
-                    it.kind() == ErrorKind::Refused && it.xa_code().is_none_or(|it| it == XAER_NOTA)
-                });
-                if operation == ROLLBACK && may_be_gone && is_unknown {
-                    outcome = Ok(Answer::Done);
+                if let (ROLLBACK, Err(error)) = (operation, &outcome) {
+                    outcome = self.judge_failed_rollback(transaction, request.writes > 1, error);
                 }
                 transaction
                     .into_iter()
@@ -205,6 +192,31 @@ impl Engine {
         }
         // The caller may have stopped waiting.
         let _ = request.reply.map(|reply| reply.send(outcome));
+    }
+
+    /// After an interruption the broker may have rolled it back already, and no longer know it.
+    fn judge_failed_rollback(
+        &self,
+        key: Option<Key>,
+        is_repeat: bool,
+        error: &Error,
+    ) -> Result<Answer> {
+        let transaction = key.and_then(|key| self.transactions.get(&key));
+        let doom = transaction.and_then(|it| it.doom.as_ref());
+        let may_be_gone = (is_repeat || doom.is_some()) && error.kind() == ErrorKind::Refused;
+        let may_be_prepared = transaction.is_none_or(|it| it.may_be_prepared);
+        match (error.xa_code(), doom) {
+            _ if !may_be_gone => Err(error.clone()),
+            (None | Some(XAER_NOTA), Some(doom))
+                if doom.kind() == ErrorKind::TransactionInDoubt =>
+            {
+                Err(doom.clone())
+            }
+            // Artemis gives an unknown xid no code, but a store that fails has none either.
+            (None, _) if may_be_prepared => Err(Error::in_doubt(error)),
+            (None | Some(XAER_NOTA), _) => Ok(Answer::Done),
+            _ => Err(error.clone()),
+        }
     }
 
     fn count_answer(&mut self, key: Key, outcome: &Result<Answer>) {
@@ -226,6 +238,12 @@ impl Engine {
             {
                 self.conclude(key, true);
             }
+            (ONE_PHASE | TWO_PHASE, Err(error))
+                if is_xa && error.kind() == ErrorKind::TransactionInDoubt =>
+            {
+                // It may have committed, so no later step may call it rolled back.
+                self.transactions.entry(key).and_modify(|it| it.doom = Some(error.clone()));
+            }
             (END | PREPARE, Ok(_)) => {}
             (_, Ok(_)) => self.conclude(key, false),
             (_, Err(error)) => {
@@ -244,9 +262,6 @@ fn unanswered(request: &Request, cause: &Error) -> Error {
     match request.purpose {
         Purpose::Step { operation: PREPARE | ONE_PHASE | TWO_PHASE, .. } if request.writes > 0 => {
             Error::in_doubt(cause)
-        }
-        Purpose::Step { transaction: Some(_), operation: PREPARE | ONE_PHASE, .. } => {
-            Error::rolled_back(cause)
         }
         Purpose::Step { operation: END, .. } if cause.kind() != ErrorKind::Timeout => {
             Error::rolled_back(cause)

@@ -1,6 +1,7 @@
 //! The client against a scripted peer, over a pipe and on a clock that jumps to the next timer.
 
 mod bad_peers;
+mod branches;
 mod cancelling;
 mod conversation;
 mod peer;
