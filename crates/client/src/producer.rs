@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use crate::engine::{Engine, Key, Reply, Shared};
 use crate::membership::Membership;
-use crate::{Destination, Message, MessageId, Result, Session};
+use crate::{Destination, ErrorKind, Message, MessageId, Result, Session};
 
 /// Sends to one destination. Tasks may share it.
 ///
@@ -88,7 +88,12 @@ pub(crate) async fn enqueue(
     let (mut unsent, started) = (Some(wire), Instant::now());
     let limit = shared.settings.send_timeout.map(|limit| (limit, "jms.sendTimeout"));
     let send = |it: &mut Engine| it.send(producer, &mut unsent, started, &mut stamp).transpose();
-    let (id, reply) = shared.until_within(limit, "room to send", send).await?;
+    let (id, reply) =
+        shared.until_within(limit, "room to send", send).await.inspect_err(|error| {
+            if error.kind() == ErrorKind::Timeout {
+                shared.engine().miss_send(producer, error);
+            }
+        })?;
     Ok(Confirmation { id: MessageId(id), reply })
 }
 

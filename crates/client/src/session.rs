@@ -106,9 +106,10 @@ impl Session {
     /// [`TransactionRolledBack`](crate::ErrorKind::TransactionRolledBack) if one of its sends
     /// failed, or a failover interrupted it.
     /// [`TransactionInDoubt`](crate::ErrorKind::TransactionInDoubt) if the commit was sent and
-    /// not answered.
+    /// not answered, or another call on the session ended the transaction first. If the broker
+    /// refuses with another kind, its outcome is not known either.
     pub async fn commit(&self) -> Result<()> {
-        let reply = self.shared().until(|engine| engine.commit(self.key()).transpose()).await?;
+        let reply = self.shared().after_sends(self.key(), |it| it.commit(self.key())).await?;
         reply.await.map(drop)
     }
 

@@ -84,8 +84,8 @@ impl XaSession {
     /// [`TransactionRolledBack`](ErrorKind::TransactionRolledBack) if one of its sends failed, or
     /// a failover interrupted it.
     pub async fn end(&self, xid: &Xid) -> Result<()> {
-        let end = |engine: &mut Engine| engine.end_branch(self.key(), &xid.0).transpose();
-        self.shared().until(end).await?.await.map(drop)
+        let end = |engine: &mut Engine| engine.end_branch(self.key(), &xid.0);
+        self.shared().after_sends(self.key(), end).await?.await.map(drop)
     }
 
     /// Has the broker store the branch, so that it can commit whatever happens.

@@ -99,11 +99,16 @@ impl Engine {
     /// What the broker has is kept, since its answer still counts.
     fn time_out(&mut self, id: u64, cause: Error) {
         let Some(mut request) = self.outbox.requests.remove(&id) else { return };
-        if !request.is_on_link {
+        // The work that it undoes may be waiting for a link as well.
+        let is_undo =
+            matches!(request.purpose, Purpose::Step { operation: ROLLBACK, is_xa: false, .. });
+        if !request.is_on_link && !is_undo {
             return self.give_up(request, &cause);
         }
-        if let Purpose::Send { transaction: Some(key), .. } = request.purpose {
-            self.doom(key, &cause);
+        match request.purpose {
+            Purpose::Send { transaction: Some(key), .. } => self.doom(key, &cause),
+            Purpose::Begin(key) => self.forget_refused_branch(key),
+            _ => {}
         }
         let error = unanswered(&request, &cause);
         let _ = request.reply.take().map(|reply| reply.send(Err(error)));

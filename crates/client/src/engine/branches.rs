@@ -38,10 +38,14 @@ impl Engine {
 
     /// Its session is free for another, and the xid, which may be somebody else's, is left alone.
     pub(super) fn forget_refused_branch(&mut self, key: Key) {
-        if self.transactions.get(&key).is_some_and(|it| matches!(it.id, TransactionId::Xa(_))) {
+        if self.is_branch(key) {
             self.release_sessions(key);
             self.conclude(key, false);
         }
+    }
+
+    pub(super) fn is_branch(&self, key: Key) -> bool {
+        self.transactions.get(&key).is_some_and(|it| matches!(it.id, TransactionId::Xa(_)))
     }
 
     fn release_sessions(&mut self, branch: Key) {

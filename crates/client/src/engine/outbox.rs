@@ -244,7 +244,8 @@ impl Engine {
         request.reply.as_ref()?;
         let (limit, option) = match request.purpose {
             // What follows them depends on them.
-            Purpose::Restore(_) | Purpose::Begin(_) | Purpose::Farewell => return None,
+            Purpose::Restore(_) | Purpose::Farewell => return None,
+            Purpose::Begin(key) if !self.is_branch(key) => return None,
             Purpose::Send { .. } => (self.settings.send_timeout, "jms.sendTimeout"),
             _ => (self.settings.request_timeout, "jms.requestTimeout"),
         };

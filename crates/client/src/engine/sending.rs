@@ -73,8 +73,8 @@ impl Engine {
         message.id = Some(id.clone());
         stamp(&mut message);
 
-        let transaction = self.transaction_for_work(session)?;
         let bytes = self.checked_size(&message)?;
+        let transaction = self.transaction_for_work(session)?;
         if let Some(transaction) = transaction.and_then(|key| self.transactions.get_mut(&key)) {
             if transaction.doom.is_some() {
                 // The commit reports it, so that there is one place to start again from.
@@ -89,6 +89,14 @@ impl Engine {
         }
         let purpose = Purpose::Send { producer: key, bytes, transaction };
         Ok(Some((id, self.request_send(purpose, message, started))))
+    }
+
+    /// A send has found no room in time, and its transaction must not commit without it.
+    pub fn miss_send(&mut self, key: Key, cause: &Error) {
+        let Some(session) = self.producers.get(&key).map(|it| it.id.session) else { return };
+        if let Ok(Some(transaction)) = self.transaction_for_work(session) {
+            self.doom(transaction, cause);
+        }
     }
 
     /// A broker closes the connection on a frame that is too large.

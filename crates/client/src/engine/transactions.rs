@@ -7,8 +7,8 @@ use ferrymq_openwire::codec::{Command, LocalTransactionId, TransactionId, Transa
 
 use super::acks::Delivery;
 use super::outbox::Purpose;
-use super::{Engine, Key, Mode, Reply};
-use crate::{Error, Result};
+use super::{Engine, Key, Mode, Reply, Shared};
+use crate::{Error, ErrorKind, Result};
 
 pub(super) struct Transaction {
     pub id: TransactionId,
@@ -27,6 +27,35 @@ impl Transaction {
     pub fn new(id: TransactionId) -> Self {
         let (doom, is_begun, may_be_prepared, unanswered, enlisted) = Default::default();
         Self { id, doom, is_begun, may_be_prepared, unanswered, enlisted }
+    }
+}
+
+impl Shared {
+    /// Takes a step that ends the session's work, and gives `None` while sends are unanswered.
+    pub async fn after_sends(
+        &self,
+        session: Key,
+        step: impl Fn(&mut Engine) -> Result<Option<Reply>>,
+    ) -> Result<Reply> {
+        let mut first_seen = None;
+        let mut attempt = |engine: &mut Engine, late: Option<&Error>| {
+            let current = engine.session(session)?.transaction;
+            // Otherwise the success of the next transaction would pass for this one's.
+            if *first_seen.get_or_insert(current) != current {
+                let cause = "another call on the session has ended it";
+                return Err(Error::in_doubt(&Error::illegal_state(cause)));
+            }
+            current.zip(late).into_iter().for_each(|(key, late)| engine.doom(key, late));
+            step(engine)
+        };
+        let limit = self.settings.request_timeout.map(|limit| (limit, "jms.requestTimeout"));
+        let awaited = "answer to its sends";
+        match self.until_within(limit, awaited, |it| attempt(it, None).transpose()).await {
+            Err(late) if late.kind() == ErrorKind::Timeout => {
+                attempt(&mut self.engine(), Some(&late))?.ok_or(late)
+            }
+            outcome => outcome,
+        }
     }
 }
 

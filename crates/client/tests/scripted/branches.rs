@@ -80,3 +80,22 @@ async fn a_second_prepare_that_finds_no_broker_does_not_call_the_branch_rolled_b
     assert_fails(vote, ErrorKind::TransactionInDoubt, "was lost");
     assert_fails(session.prepare(&xid).await, ErrorKind::Timeout, "timeout of failover:");
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_start_keeps_the_time_limits_and_leaves_the_session_free() {
+    for (option, is_away) in [("timeout", true), ("jms.requestTimeout", false)] {
+        let (connection, mut peer, _) =
+            connected(&format!("failover:(vm://peer)?{option}=500")).await;
+        let session = tokio::join!(connection.xa_session(), peer.confirm_next()).0.unwrap();
+        if is_away {
+            let mut events = connection.events();
+            drop(peer);
+            events.next().await;
+        }
+        for name in ["first", "second"] {
+            let started =
+                tokio::time::timeout(FOR_EVER, session.start(&Xid::new(1, name, ""))).await;
+            assert_fails(started.unwrap(), ErrorKind::Timeout, option);
+        }
+    }
+}

@@ -3,6 +3,7 @@
 mod bad_peers;
 mod branches;
 mod cancelling;
+mod committing;
 mod conversation;
 mod peer;
 mod reconnecting;
