@@ -82,7 +82,8 @@ impl Connection {
     ///
     /// Sends that are under way are confirmed, and acknowledgements are delivered. Open
     /// transactions are rolled back. It does not wait for a broker that is away: unconfirmed sends
-    /// then fail. Closing a connection that has already ended succeeds.
+    /// then fail, and acknowledgements may be lost. Closing a connection that has already ended, or
+    /// breaks meanwhile, succeeds.
     ///
     /// # Errors
     ///

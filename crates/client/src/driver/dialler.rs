@@ -30,11 +30,20 @@ impl Dialler {
         })
     }
 
-    pub fn may_reconnect(&self) -> bool {
-        self.route.failover.as_ref().is_some_and(|failover| failover.max_attempts != Some(0))
+    /// `relapses` counts the latest attempts that led only to another breach of the protocol.
+    pub fn may_reconnect(&self, relapses: u32) -> bool {
+        self.route
+            .failover
+            .as_ref()
+            .is_some_and(|it| it.max_attempts.is_none_or(|max| relapses < max))
     }
 
-    pub async fn reconnect(&self, lost: usize, opened: Option<Channel>) -> Result<Channel> {
+    pub async fn reconnect(
+        &self,
+        lost: usize,
+        opened: Option<Channel>,
+        relapses: u32,
+    ) -> Result<Channel> {
         let failover = self.route.failover.as_ref().ok_or_else(|| Error::closed("connection"))?;
         if let Some(channel) = opened {
             match channel.log_in(&self.login, true).await {
@@ -42,22 +51,25 @@ impl Dialler {
                 Err(error) => tracing::warn!("{error}"),
             }
         }
-        sleep(failover.initial_delay).await;
+        let step = relapses.checked_sub(1);
+        sleep(step.map_or(failover.initial_delay, |step| failover.backoff.delay(step))).await;
         self.keep_trying(failover, Some(lost), &mut None).await
     }
 
     /// Waits until a broker with priority answers, or for ever if there is none to prefer.
-    pub async fn find_preferred(&self, current: usize) -> Channel {
+    ///
+    /// `step` outlasts the call, since one that answers and then refuses the login costs a link.
+    pub async fn find_preferred(&self, current: usize, step: &mut u32) -> Channel {
         let Route { endpoints, failover } = &*self.route;
         let preferred = || endpoints.iter().enumerate().filter(|(_, it)| it.is_preferred);
         let is_wanted = !endpoints[current].is_preferred && preferred().next().is_some();
         let Some(failover) = failover.as_ref().filter(|_| is_wanted) else {
+            *step = 0;
             return std::future::pending().await;
         };
-        let mut step = 0_u32;
         loop {
-            sleep(failover.backoff.delay(step).max(SHORTEST_PROBE_PAUSE)).await;
-            step = step.saturating_add(1);
+            sleep(failover.backoff.delay(*step).max(SHORTEST_PROBE_PAUSE)).await;
+            *step = step.saturating_add(1);
             for (index, endpoint) in preferred() {
                 if let Ok(channel) = Channel::open(index, endpoint).await {
                     return channel;

@@ -9,6 +9,7 @@ mod pump;
 use std::future::poll_fn;
 use std::sync::Arc;
 use std::task::Poll;
+use std::time::Duration;
 
 use tokio::time::Instant;
 
@@ -19,6 +20,9 @@ use alarm::Alarm;
 use dialler::Dialler;
 use handshake::Login;
 use pump::Pump;
+
+/// A link that has lasted this long was no failed attempt, however it ends.
+const SOUND_AFTER: Duration = Duration::from_secs(10);
 
 /// Connects in the caller's task, so that cancelling leaves nothing behind.
 pub(crate) async fn start(route: Arc<Route>, settings: Settings) -> Result<Arc<Shared>> {
@@ -47,10 +51,12 @@ impl Task {
     /// Returns why the connection has ended.
     async fn serve(&mut self) -> Error {
         let Self { pump: slot, dialler, shared } = self;
+        let (mut probes, mut breaches) = (0, 0_u32);
         while let Some(pump) = slot {
+            let began = Instant::now();
             let (cause, preferred) = tokio::select! {
                 biased;
-                better = dialler.find_preferred(pump.endpoint) => {
+                better = dialler.find_preferred(pump.endpoint, &mut probes) => {
                     let moving = "the connection moves to a broker with priority";
                     let cause = Error::new(ErrorKind::Interrupted, moving);
                     shared.engine().leave(&cause);
@@ -61,14 +67,20 @@ impl Task {
             };
             let lost = pump.endpoint;
             *slot = None;
-            if !shared.engine().is_open() || (preferred.is_none() && !dialler.may_reconnect()) {
+            // A frame that cannot be read, such as one too large, comes again on each new link.
+            let is_breach = cause.kind() == ErrorKind::Protocol;
+            let relapses = if is_breach && began.elapsed() < SOUND_AFTER { breaches } else { 0 };
+            breaches = relapses.saturating_add(is_breach.into());
+            if !shared.engine().is_open()
+                || (preferred.is_none() && !dialler.may_reconnect(relapses))
+            {
                 return cause;
             }
             shared.engine().interrupt(cause);
             tokio::select! {
                 biased;
                 () = wait_for_close(shared) => break,
-                channel = dialler.reconnect(lost, preferred) => match channel {
+                channel = dialler.reconnect(lost, preferred, relapses) => match channel {
                     Ok(channel) => *slot = Some(Pump::attach(channel, shared)),
                     Err(error) => return Error::new(ErrorKind::ConnectionLost, error),
                 },

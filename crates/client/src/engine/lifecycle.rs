@@ -10,6 +10,7 @@ use crate::{Error, ErrorKind, Event, Result};
 impl Engine {
     /// Takes a link that is logged in, and gives the broker all that it should have.
     pub fn attach(&mut self, link: Link, broker: &str) {
+        self.outbox.max_outgoing_bytes = link.max_outgoing_bytes;
         self.outbox.link = Some(link);
         if self.outbox.offline_since.take().is_some() {
             tracing::info!("reconnected to {broker}");

@@ -94,6 +94,8 @@ pub(crate) struct Outbox {
     /// Nothing that has a time limit is due sooner.
     pub(super) alarm: Option<Instant>,
     pub(super) offline_since: Option<Instant>,
+    /// The latest link's, which is the best guess for the next.
+    pub(super) max_outgoing_bytes: usize,
     /// The wire has its low 32 bits.
     last_id: u64,
     may_replay: bool,
@@ -103,8 +105,18 @@ pub(crate) struct Outbox {
 impl Outbox {
     pub(super) fn new(may_replay: bool) -> Self {
         let (link, requests, alarm, offline_since, driver) = Default::default();
+        let max_outgoing_bytes = i32::MAX as usize;
         // The login is command 1.
-        Self { link, requests, alarm, offline_since, last_id: 1, may_replay, driver }
+        Self {
+            link,
+            requests,
+            alarm,
+            offline_since,
+            max_outgoing_bytes,
+            last_id: 1,
+            may_replay,
+            driver,
+        }
     }
 
     pub fn wake_on_change(&mut self, driver: &Waker) {

@@ -108,7 +108,7 @@ impl Engine {
         let bytes = FIXED_FIELD_BYTES
             + texts.map(|text| text.as_bytes().len()).sum::<usize>()
             + [content, properties].into_iter().flatten().map(|it| it.len()).sum::<usize>();
-        let limit = self.outbox.link.as_ref().map_or(i32::MAX as usize, |it| it.max_outgoing_bytes);
+        let limit = self.outbox.max_outgoing_bytes;
         if bytes > limit {
             return Err(Error::invalid(format_args!(
                 "the message takes about {bytes} bytes, and a frame may have {limit}; send less, \

@@ -2,7 +2,8 @@ use std::time::Duration;
 
 use ferrymq_client::{Acknowledge, ErrorKind, Message};
 use ferrymq_openwire::codec::{Command, WireMessage};
-use tokio::time::Instant;
+use tokio::io::AsyncWriteExt;
+use tokio::time::{Instant, timeout};
 
 use crate::peer::*;
 
@@ -137,4 +138,52 @@ async fn the_timeout_also_limits_the_first_connection() {
     drop(listener);
     assert_fails(factory.connect().await, ErrorKind::Connect, "cannot connect to vm://peer");
     assert_eq!(started.elapsed(), Duration::from_secs(2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_broker_that_breaks_the_protocol_on_every_link_uses_up_the_attempts() {
+    let url = "failover:(vm://peer)?initialReconnectDelay=100&maxReconnectAttempts=4";
+    let (connection, mut peer, mut listener) = connected(url).await;
+    let too_large = i32::MAX.to_be_bytes();
+    for pause_ms in [100, 100, 200, 400] {
+        let started = Instant::now();
+        peer.stream.write_all(&too_large).await.unwrap();
+        peer = listener.logged_in().await;
+        assert!(started.elapsed().as_millis().abs_diff(pause_ms) <= 1, "{:?}", started.elapsed());
+    }
+    peer.stream.write_all(&too_large).await.unwrap();
+    let outcome = timeout(FOR_EVER, connection.session()).await.unwrap();
+    assert_fails(outcome, ErrorKind::Protocol, "maxFrameSize");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_broker_with_priority_that_takes_no_login_is_tried_ever_more_rarely() {
+    let url = "failover:(vm://first,vm://second)?priorityBackup=true&initialReconnectDelay=100";
+    let (factory, mut listener) = listen(url);
+    let (connection, mut backup) = tokio::join!(factory.connect(), async {
+        drop(listener.accept().await);
+        listener.logged_in().await
+    });
+    for pause_ms in [100, 200, 400] {
+        let started = Instant::now();
+        let preferred = listener.greeted().await;
+        assert!(started.elapsed().as_millis().abs_diff(pause_ms) <= 1, "{:?}", started.elapsed());
+        backup.confirm_all().await;
+        drop(preferred);
+        drop(listener.accept().await);
+        backup = listener.logged_in().await;
+    }
+    drop(connection);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_message_that_is_too_large_is_refused_also_while_there_is_no_broker() {
+    let (connection, mut peer, _) =
+        connected("failover:(vm://peer?wireFormat.maxFrameSize=4096)").await;
+    let session = peer.session(&connection, Acknowledge::Auto).await;
+    let (producer, mut events) = (peer.producer(&session).await, connection.events());
+    drop(peer);
+    events.next().await;
+    let outcome = producer.send_pipelined(Message::bytes(vec![0; 5000])).await;
+    assert_fails(outcome, ErrorKind::InvalidArgument, "maxFrameSize");
 }
