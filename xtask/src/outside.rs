@@ -59,7 +59,7 @@ pub fn check(workspace: &Workspace, tools: &Tools, binary: &Path) -> Result<()> 
         let printed = cargo(&["run", "--quiet"]).args(arguments).read()?;
         ensure!(printed.ends_with(expected), "{arguments:?} printed:\n{printed}");
     }
-    cargo(&["test", "--quiet", "--features", "ferrymq", "--lib"]).run()
+    cargo(&["test", "--quiet", "--features", "ferrymq", "--test", "test_fixture"]).run()
 }
 
 /// Commits the working tree to a repository of its own, and gives that one's URL.
@@ -93,7 +93,8 @@ fn create(workspace: &Workspace, project: &Path, url: &str) -> Result<()> {
     for name in ["hello_world.rs", "request_reply.rs", "embedded.rs"] {
         fs::copy(examples.join(name), project.join("src/bin").join(name))?;
     }
-    fs::copy(examples.join("test_fixture.rs"), project.join("src/lib.rs"))?;
+    fs::create_dir(project.join("tests"))?;
+    fs::copy(examples.join("test_fixture.rs"), project.join("tests/test_fixture.rs"))?;
     Ok(())
 }
 
