@@ -29,6 +29,8 @@ enum Task {
     Simulate(simulate::Options),
     /// Run the Java client tests against FerryMQ or ActiveMQ Classic
     Interop(interop::Options),
+    /// Build and run the examples in a project outside the checkout
+    Examples,
     /// Run the Rust client's tests against FerryMQ, ActiveMQ Classic or Artemis
     Client(client::Options),
     /// Measure FerryMQ beside ActiveMQ Classic and Artemis
@@ -51,6 +53,7 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Test(options) => test::run(&workspace, &options),
         Task::Simulate(options) => simulate::run(&workspace, &options),
+        Task::Examples => outside::run(&workspace),
         Task::Interop(options) => interop::run(&workspace, &options),
         Task::Client(options) => client::run(&workspace, &options),
         #[cfg(target_os = "linux")]

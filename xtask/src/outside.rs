@@ -9,7 +9,7 @@ use std::process::{Child, Stdio};
 use anyhow::{Context, Result, ensure};
 
 use crate::command::{Run, tethered};
-use crate::tools::Tools;
+use crate::tools::{self, Tools};
 use crate::workspace::Workspace;
 
 const MANIFEST: &str = r#"
@@ -31,6 +31,10 @@ debug = "line-tables-only"
 "#;
 const BROKER_CRATES: [&str; 5] =
     ["ferrymq", "ferrymq-broker", "ferrymq-store", "ferrymq-config", "ferrymq-admin"];
+
+pub fn run(workspace: &Workspace) -> Result<()> {
+    check(workspace, &Tools::install(workspace, &[&tools::GIT])?, &workspace.build_release()?)
+}
 
 pub fn check(workspace: &Workspace, tools: &Tools, binary: &Path) -> Result<()> {
     let project = tempfile::tempdir()?;

@@ -1,4 +1,4 @@
-use client_interop::{Frame, Proxy, Towards, assert_fails, check};
+use client_interop::{Frame, Proxy, Towards, assert_fails, check, receive};
 use ferrymq_client::{Acknowledge, ErrorKind, Message, Xid, connect};
 
 use crate::failover::{resumption, texts, through_proxy};
@@ -68,7 +68,10 @@ fn an_unanswered_commit_is_in_doubt_and_is_not_repeated() {
 
             // Whatever is replayed has been answered by the time that this is.
             assert_eq!(connection.session().await.is_ok(), scheme == "failover:");
-            assert_eq!(broker.drain(&queue).await?, expected);
+            // Artemis may answer a commit before its message is in the queue, so that is awaited.
+            let mut consumer = broker.session(Acknowledge::Auto).await?.consumer(&queue).await?;
+            assert_eq!(receive(&mut consumer, expected.len()).await?, expected);
+            assert_eq!(broker.rest(&queue, &mut consumer).await?, [""; 0]);
         }
         Ok(())
     });
