@@ -30,6 +30,8 @@ enum Task {
     Simulate(simulate::Options),
     /// Run the Java client tests against FerryMQ or ActiveMQ Classic
     Interop(interop::Options),
+    /// Build and run the examples in a project outside the checkout
+    Examples,
     /// Run the Rust client's tests against FerryMQ, ActiveMQ Classic or Artemis
     Client(client::Options),
     /// Run the STOMP and MQTT tests with Python's clients, Mosquitto's tools and a browser
@@ -54,6 +56,7 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Test(options) => test::run(&workspace, &options),
         Task::Simulate(options) => simulate::run(&workspace, &options),
+        Task::Examples => outside::run(&workspace),
         Task::Interop(options) => interop::run(&workspace, &options),
         Task::Scripts(options) => scripts::run(&workspace, &options),
         Task::Client(options) => client::run(&workspace, &options),

@@ -9,7 +9,7 @@ use std::process::{Child, Stdio};
 use anyhow::{Context, Result, ensure};
 
 use crate::command::{Run, tethered};
-use crate::tools::Tools;
+use crate::tools::{self, Tools};
 use crate::workspace::Workspace;
 
 const MANIFEST: &str = r#"
@@ -31,6 +31,10 @@ debug = "line-tables-only"
 "#;
 const BROKER_CRATES: [&str; 5] =
     ["ferrymq", "ferrymq-broker", "ferrymq-store", "ferrymq-config", "ferrymq-admin"];
+
+pub fn run(workspace: &Workspace) -> Result<()> {
+    check(workspace, &Tools::install(workspace, &[&tools::GIT])?, &workspace.build_release()?)
+}
 
 pub fn check(workspace: &Workspace, tools: &Tools, binary: &Path) -> Result<()> {
     let project = tempfile::tempdir()?;
@@ -59,7 +63,7 @@ pub fn check(workspace: &Workspace, tools: &Tools, binary: &Path) -> Result<()> 
         let printed = cargo(&["run", "--quiet"]).args(arguments).read()?;
         ensure!(printed.ends_with(expected), "{arguments:?} printed:\n{printed}");
     }
-    cargo(&["test", "--quiet", "--features", "ferrymq", "--lib"]).run()
+    cargo(&["test", "--quiet", "--features", "ferrymq", "--test", "test_fixture"]).run()
 }
 
 /// Commits the working tree to a repository of its own, and gives that one's URL.
@@ -93,7 +97,8 @@ fn create(workspace: &Workspace, project: &Path, url: &str) -> Result<()> {
     for name in ["hello_world.rs", "request_reply.rs", "embedded.rs"] {
         fs::copy(examples.join(name), project.join("src/bin").join(name))?;
     }
-    fs::copy(examples.join("test_fixture.rs"), project.join("src/lib.rs"))?;
+    fs::create_dir(project.join("tests"))?;
+    fs::copy(examples.join("test_fixture.rs"), project.join("tests/test_fixture.rs"))?;
     Ok(())
 }
 

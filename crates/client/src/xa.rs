@@ -84,8 +84,8 @@ impl XaSession {
     /// [`TransactionRolledBack`](ErrorKind::TransactionRolledBack) if one of its sends failed, or
     /// a failover interrupted it.
     pub async fn end(&self, xid: &Xid) -> Result<()> {
-        let end = |engine: &mut Engine| engine.end_branch(self.key(), &xid.0).transpose();
-        self.shared().until(end).await?.await.map(drop)
+        let end = |engine: &mut Engine| engine.end_branch(self.key(), &xid.0);
+        self.shared().after_sends(self.key(), end).await?.await.map(drop)
     }
 
     /// Has the broker store the branch, so that it can commit whatever happens.
@@ -110,7 +110,7 @@ impl XaSession {
     /// Rolls a branch back, prepared or not.
     ///
     /// If another connection received in it, those messages stay with their consumer until that
-    /// is closed.
+    /// connection closes.
     pub async fn rollback(&self, xid: &Xid) -> Result<()> {
         self.decide(xid, TransactionInfo::ROLLBACK).await.map(drop)
     }

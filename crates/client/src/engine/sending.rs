@@ -73,8 +73,8 @@ impl Engine {
         message.id = Some(id.clone());
         stamp(&mut message);
 
-        let transaction = self.transaction_for_work(session)?;
         let bytes = self.checked_size(&message)?;
+        let transaction = self.transaction_for_work(session)?;
         if let Some(transaction) = transaction.and_then(|key| self.transactions.get_mut(&key)) {
             if transaction.doom.is_some() {
                 // The commit reports it, so that there is one place to start again from.
@@ -91,6 +91,14 @@ impl Engine {
         Ok(Some((id, self.request_send(purpose, message, started))))
     }
 
+    /// A send has found no room in time, and its transaction must not commit without it.
+    pub fn miss_send(&mut self, key: Key, cause: &Error) {
+        let Some(session) = self.producers.get(&key).map(|it| it.id.session) else { return };
+        if let Ok(Some(transaction)) = self.transaction_for_work(session) {
+            self.doom(transaction, cause);
+        }
+    }
+
     /// A broker closes the connection on a frame that is too large.
     fn checked_size(&self, message: &WireMessage) -> Result<usize> {
         let WireMessage { content, properties, destination, reply_to, .. } = message;
@@ -100,7 +108,7 @@ impl Engine {
         let bytes = FIXED_FIELD_BYTES
             + texts.map(|text| text.as_bytes().len()).sum::<usize>()
             + [content, properties].into_iter().flatten().map(|it| it.len()).sum::<usize>();
-        let limit = self.outbox.link.as_ref().map_or(i32::MAX as usize, |it| it.max_outgoing_bytes);
+        let limit = self.outbox.max_outgoing_bytes;
         if bytes > limit {
             return Err(Error::invalid(format_args!(
                 "the message takes about {bytes} bytes, and a frame may have {limit}; send less, \
