@@ -5,10 +5,16 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use ferrymq_uri::{Address, Target};
-use socket2::SockRef;
+use socket2::{SockRef, TcpKeepalive};
 use tokio::net::{TcpSocket, TcpStream, lookup_host};
 
 use crate::{BoxStream, SocketSettings, stream};
+
+/// A peer that has gone is found in two minutes, where Linux by itself takes over two hours.
+const PROBES: TcpKeepalive = TcpKeepalive::new()
+    .with_time(Duration::from_secs(60))
+    .with_interval(Duration::from_secs(10))
+    .with_retries(6);
 
 /// Tries each address of the host in turn.
 pub async fn dial(target: &Target, settings: &SocketSettings) -> io::Result<BoxStream> {
@@ -59,7 +65,9 @@ pub(crate) fn open(address: SocketAddr, settings: &SocketSettings) -> io::Result
     let options = SockRef::from(&socket);
     options.set_reuse_address(settings.reuses_address)?;
     options.set_tcp_nodelay(settings.no_delay)?;
-    options.set_keepalive(settings.keep_alive)?;
+    if settings.keep_alive {
+        options.set_tcp_keepalive(&PROBES)?;
+    }
     if let Some(bytes) = settings.receive_buffer_bytes {
         options.set_recv_buffer_size(bytes as usize)?;
     }
@@ -90,6 +98,7 @@ mod tests {
     fn assert_has_the_options(stream: &TcpStream) {
         let socket = SockRef::from(stream);
         assert!(!socket.tcp_nodelay().unwrap() && socket.keepalive().unwrap());
+        assert_eq!(socket.tcp_keepalive_time().unwrap(), Duration::from_secs(60));
         // Linux doubles it, for its own bookkeeping.
         assert_eq!(socket.recv_buffer_size().unwrap(), 32768);
         assert_eq!(socket.send_buffer_size().unwrap(), 32768);

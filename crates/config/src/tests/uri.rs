@@ -130,3 +130,20 @@ fn udp_and_tcp_can_share_a_port() {
     assert_eq!(loaded(toml(both)).config.listeners.len(), 2);
     check(toml(&both.replace("udp", "http")), &["refused … needs the same address"]);
 }
+
+#[test]
+fn ports_whose_clients_may_have_no_heart_beats_probe_them() {
+    for (uri, expected) in [
+        ("tcp://a:1", false),
+        ("stomp://a:1", true),
+        ("mqtt+nio://a:1", true),
+        ("auto://a:1", true),
+        ("ws://a:1?transport.keepAlive=false", false),
+    ] {
+        assert_eq!(
+            loaded(listener(uri)).config.listeners[0].socket.socket.keep_alive,
+            expected,
+            "{uri}"
+        );
+    }
+}
