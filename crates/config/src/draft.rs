@@ -47,11 +47,17 @@ pub(crate) struct Draft {
 pub(crate) struct ListenerDraft {
     name: Option<Placed<String>>,
     listener: Option<Placed<Listener>>,
+    link_stealing: Option<Placed<bool>>,
 }
 
 impl ListenerDraft {
     pub fn set_name(&mut self, name: &Setting, _: &mut Report) -> Result<(), String> {
         self.name = name.placed(name.line_of_text()?.to_owned());
+        Ok(())
+    }
+
+    pub fn set_link_stealing(&mut self, switch: &Setting, _: &mut Report) -> Result<(), String> {
+        self.link_stealing = switch.switch()?;
         Ok(())
     }
 
@@ -165,6 +171,14 @@ impl Draft {
             }
             self.listener_names.push(name.clone());
             listener.name = name;
+        }
+        match (draft.link_stealing, &mut listener.protocols.mqtt) {
+            (Some(Placed { value, .. }), Some(mqtt)) => mqtt.allows_takeover = value,
+            (Some(Placed { value: true, at }), None) => report.refuse(
+                at,
+                "`allowLinkStealing` is supported only for MQTT; set it to false, or remove it",
+            ),
+            _ => {}
         }
         let is_udp = matches!(listener.carrier, Carrier::Udp(_));
         if let Some((clash, _)) = self.clash_with(&listener.socket, is_udp) {

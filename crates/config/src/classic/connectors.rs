@@ -20,9 +20,10 @@ const ATTRIBUTES: &Rules<Apply<ListenerDraft>> = &[
     ("uri", Applied(ListenerDraft::set_uri)),
     (
         "updateClusterClients updateClusterClientsOnRemove rebalanceClusterClients
-         allowLinkStealing auditNetworkProducers enableStatusMonitor",
+         auditNetworkProducers enableStatusMonitor",
         Applied(|_, s, _| s.require(false, "is not supported yet")),
     ),
+    ("allowLinkStealing", Applied(ListenerDraft::set_link_stealing)),
     spring_id(),
     ("disableAsyncDispatch", NotNeeded("it tunes ActiveMQ's dispatch threads")),
     (

@@ -147,3 +147,21 @@ fn ports_whose_clients_may_have_no_heart_beats_probe_them() {
         );
     }
 }
+
+#[test]
+fn link_stealing_on_a_connector_is_for_mqtt() {
+    let connector = |scheme: &str, switch: bool| {
+        let attributes = format!("uri='{scheme}://localhost:1' allowLinkStealing='{switch}'");
+        broker(
+            "",
+            &format!(
+                "<transportConnectors><transportConnector {attributes}/></transportConnectors>"
+            ),
+        )
+    };
+    for switch in [true, false] {
+        let listener = loaded(connector("mqtt", switch)).config.listeners.remove(0);
+        assert_eq!(listener.protocols.mqtt.map(|it| it.allows_takeover), Some(switch));
+    }
+    assert!(outcome(&connector("tcp", true)).unwrap_err().contains("only for MQTT"));
+}
