@@ -117,7 +117,11 @@ pub(crate) fn to_neutral(message: &Message) -> Option<Neutral> {
         timestamp: Timestamp::from_unix_ms(envelope.timestamp_ms()),
         arrived_at: Timestamp::from_unix_ms(envelope.arrived_ms),
         properties: properties.collect(),
-        body: text.map_or_else(|| Body::Bytes(message.body.clone()), |it| Body::Text(it.into())),
+        body: match (&message.blob, text) {
+            (Some(blob), _) => Body::Large(blob.clone()),
+            (None, Some(text)) => Body::Text(text.into()),
+            (None, None) => Body::Bytes(message.body.clone()),
+        },
         ..Neutral::default()
     })
 }

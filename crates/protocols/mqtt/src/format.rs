@@ -8,7 +8,7 @@ use ferrymq_message::{
 };
 
 use crate::codec::Properties;
-use crate::codec::properties::{CORRELATION_DATA, RESPONSE_TOPIC};
+use crate::codec::properties::{CORRELATION_DATA, PAYLOAD_FORMAT, RESPONSE_TOPIC};
 use crate::envelope::{Amendment, Envelope, put_amendment};
 use crate::{FORMAT, conversion, topics};
 
@@ -47,7 +47,8 @@ impl Format for MqttFormat {
     }
 
     fn text<'a>(&self, message: &'a Message, max_bytes: usize) -> Option<Cow<'a, str>> {
-        let body = Some(&message.body).filter(|body| body.len() <= max_bytes)?;
+        let body =
+            Some(&message.body).filter(|body| body.len() <= max_bytes && message.blob.is_none())?;
         str::from_utf8(body).ok().map(Cow::Borrowed)
     }
 
@@ -105,6 +106,11 @@ impl Format for MqttFormat {
     }
 
     fn neutral(&self, message: &Message) -> Result<Neutral, Unconvertible> {
+        if message.blob.is_some()
+            && Properties(&message.properties).number(PAYLOAD_FORMAT) == Some(1)
+        {
+            return Err(Unconvertible::BodyNeeded);
+        }
         conversion::to_neutral(message)
             .ok_or_else(|| Unconvertible::Because("its MQTT envelope is damaged".into()))
     }

@@ -60,17 +60,19 @@ impl Conversation {
         self.try_opening(output)?;
         let mut received = Received::default();
         while self.status() == Status::Reading
+            && self.continue_upload(now, input, output)?
             && let Some(head) = Head::read(input)?
         {
             self.check_size(head)?;
             let Some(body) = head.body(input) else {
+                if self.intake.is_due(input.len()) && self.begin_upload(head, now, input)? {
+                    continue;
+                }
                 self.intake.note_partial(head.packet_bytes, input.len(), now.instant, &self.client);
                 break;
             };
             let packet = Packet::read(self.outbox.version, head, body)?;
-            if self.endpoint.settings.trace {
-                tracing::info!(target: TRACE, "{} > {packet:?}", self.peer);
-            }
+            self.trace(&packet);
             received.frames += 1;
             received.is_answer_awaited |= packet.awaits_answer();
             self.handle(packet, now, output)?;
@@ -81,6 +83,12 @@ impl Conversation {
             input.clear();
         }
         self.outbox.check_unread(output).map(|()| received)
+    }
+
+    pub fn trace(&self, packet: &Packet<'_>) {
+        if self.endpoint.settings.trace {
+            tracing::info!(target: TRACE, "{} > {packet:?}", self.peer);
+        }
     }
 
     fn check_size(&self, head: Head) -> Result<(), Fault> {
@@ -109,7 +117,11 @@ impl Conversation {
                 return self.subscribe(id, subscription_id, &filters, output);
             }
             Packet::Unsubscribe { id, filters } => return self.unsubscribe(id, &filters, output),
-            Packet::PingReq => self.outbox.answer(&[kind::PINGRESP, 0], output),
+            Packet::PingReq => {
+                // A client pings when it is idle.
+                self.in_flight.shrink();
+                self.outbox.answer(&[kind::PINGRESP, 0], output);
+            }
             Packet::Disconnect { reason, expiry_seconds } => {
                 return self.disconnect(reason, expiry_seconds);
             }
@@ -141,7 +153,7 @@ impl Conversation {
         }
         let (mut notices, mut has_room) = (Vec::new(), false);
         self.client.take_notices(waker, &mut notices);
-        let turn = &mut Turn { now, waker, output, head: Vec::new() };
+        let turn = &mut Turn { now, output, head: Vec::new() };
         for notice in notices {
             match notice {
                 Notice::Done(ticket) => self.outbox.open_gate(ticket, turn.output),
@@ -162,7 +174,7 @@ impl Conversation {
             }
         }
         if has_room {
-            self.intake.note_room();
+            self.intake.note_room(now.instant);
             self.try_opening(turn.output)?;
         }
         if has_room || self.publisher.gives_up_at.is_some_and(|it| it <= now.instant) {
@@ -170,6 +182,9 @@ impl Conversation {
         }
         self.try_resuming(turn.output);
         self.deliver_pending(turn)?;
+        while self.outbox.stream(&mut self.client, waker, turn.output)? {
+            self.deliver_pending(turn)?;
+        }
         self.settle_accepted();
         self.intake.check_progress(now.instant)?;
         self.check_silence(now)
@@ -241,6 +256,7 @@ impl Conversation {
         }
         self.settle_accepted();
         self.send_last();
+        self.outbox.abandon_stream();
         (self.pending, self.intake) = (VecDeque::new(), Intake::NotNeeded);
         let subscriptions = &self.subscriptions.by_consumer;
         self.client

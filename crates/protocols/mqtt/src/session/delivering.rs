@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
-use std::task::{Poll, Waker};
 
-use ferrymq_broker::{Delivery, Download, Foreign, Outcome, RETAINED_PROPERTY};
+use ferrymq_broker::{Delivery, Foreign, Outcome, RETAINED_PROPERTY};
 use ferrymq_message::Message;
 use ferrymq_transport::{Now, Output};
 
@@ -20,7 +19,6 @@ use crate::{conversion, topics};
 
 pub(super) struct Turn<'a> {
     pub now: Now,
-    pub waker: &'a Waker,
     pub output: &'a mut Output,
     /// Reused from packet to packet.
     pub head: Vec<u8>,
@@ -29,14 +27,9 @@ pub(super) struct Turn<'a> {
 pub(super) struct Pending {
     pub delivery: Delivery,
     /// For another protocol's message.
-    converted: Option<Box<Converted>>,
+    converted: Option<Box<Message>>,
     /// How an earlier connection sent it.
     pub earlier: Option<(u16, Qos)>,
-}
-
-struct Converted {
-    message: Message,
-    reading: Option<(Download, Vec<u8>)>,
 }
 
 /// What has become of a delivery.
@@ -49,15 +42,14 @@ enum Fate {
 impl Pending {
     fn new(mut delivery: Delivery) -> Self {
         let converted = match delivery.foreign.take_if(|it| matches!(it, Foreign::Converted(_))) {
-            Some(Foreign::Converted(neutral)) => Some(conversion::from_neutral(*neutral)),
+            Some(Foreign::Converted(neutral)) => Some(conversion::from_neutral(*neutral).into()),
             _ => None,
         };
-        let converted = converted.map(|message| Box::new(Converted { message, reading: None }));
         Self { delivery, converted, earlier: None }
     }
 
     fn message(&self) -> &Message {
-        self.converted.as_ref().map_or(&self.delivery.message.message, |it| &it.message)
+        self.converted.as_deref().unwrap_or(&self.delivery.message.message)
     }
 
     /// A routing rule may have passed it on to another topic.
@@ -84,18 +76,18 @@ impl Conversation {
         delivery: Delivery,
         turn: &mut Turn<'_>,
     ) -> Result<(), Fault> {
-        let mut pending = Pending::new(delivery);
+        let pending = Pending::new(delivery);
         if let Stage::Resuming(resumption) = &mut self.stage {
             resumption.gather(pending);
-        } else if !self.pending.is_empty() || !self.try_delivering(&mut pending, turn)? {
+        } else if !self.pending.is_empty() || !self.try_delivering(&pending, turn)? {
             self.pending.push_back(pending);
         }
         Ok(())
     }
 
     pub(super) fn deliver_pending(&mut self, turn: &mut Turn<'_>) -> Result<(), Fault> {
-        while let Some(mut pending) = self.pending.pop_front() {
-            if !self.try_delivering(&mut pending, turn)? {
+        while let Some(pending) = self.pending.pop_front() {
+            if !self.try_delivering(&pending, turn)? {
                 self.pending.push_front(pending);
                 return Ok(());
             }
@@ -105,12 +97,8 @@ impl Conversation {
     }
 
     /// Returns false if it has to wait.
-    fn try_delivering(
-        &mut self,
-        pending: &mut Pending,
-        turn: &mut Turn<'_>,
-    ) -> Result<bool, Fault> {
-        if !self.outbox.takes_deliveries(turn.output) || !self.read_blob(pending, turn.waker)? {
+    fn try_delivering(&mut self, pending: &Pending, turn: &mut Turn<'_>) -> Result<bool, Fault> {
+        if !self.outbox.takes_deliveries(turn.output) {
             return Ok(false);
         }
         let Delivery { consumer, tag, .. } = pending.delivery;
@@ -133,29 +121,6 @@ impl Conversation {
             subscription.taken.bytes += pending.delivery.message.whole_cost_bytes();
             subscription.renew().into_iter().for_each(|credit| self.client.grant(consumer, credit));
         }
-        Ok(true)
-    }
-
-    /// Returns false while there is more to read. One that is too large to be sent is not read.
-    fn read_blob(&mut self, pending: &mut Pending, waker: &Waker) -> Result<bool, Fault> {
-        let Some(Converted { message, reading }) = pending.converted.as_deref_mut() else {
-            return Ok(true);
-        };
-        let most_bytes = self.outbox.max_packet_bytes.min(self.endpoint.settings.max_packet_bytes);
-        let Some(blob) = message.blob.as_ref().filter(|it| it.size_bytes() <= most_bytes as u64)
-        else {
-            return Ok(true);
-        };
-        let (download, body) =
-            reading.get_or_insert_with(|| (Download::new(blob.clone()), Vec::new()));
-        loop {
-            match self.client.download(download, waker)? {
-                Poll::Ready(Some(chunk)) => body.extend_from_slice(&chunk),
-                Poll::Ready(None) => break,
-                Poll::Pending => return Ok(false),
-            }
-        }
-        (message.body, message.blob) = (std::mem::take(body).into(), None);
         Ok(true)
     }
 
@@ -195,10 +160,6 @@ impl Conversation {
         // Section 3.1.2.11.4 of MQTT 5: it counts as sent.
         if head.packet_bytes() > self.outbox.max_packet_bytes {
             return Ok(Fate::Dropped(Outcome::Accepted));
-        } else if message.blob.is_some() {
-            let cause =
-                "it is larger than the wireFormat.maxFrameSize of its MQTT subscriber's listener";
-            return Ok(Fate::Dropped(Outcome::Dead { cause: cause.into() }));
         }
         let id = match (head.qos, earlier) {
             (Qos::AtMostOnce, _) => {
@@ -210,7 +171,10 @@ impl Conversation {
         };
         turn.head.clear();
         head.write(id, &mut turn.head);
-        self.outbox.send(&turn.head, &message.body, turn.output);
+        match &message.blob {
+            Some(blob) => self.outbox.send_large(&turn.head, blob, turn.output),
+            None => self.outbox.send(&turn.head, &message.body, turn.output),
+        }
         Ok(Fate::Sent)
     }
 

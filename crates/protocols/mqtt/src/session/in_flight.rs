@@ -54,6 +54,10 @@ impl Window {
         }
     }
 
+    pub fn shrink(&mut self) {
+        self.by_id.shrink_to_fit();
+    }
+
     pub fn insert(&mut self, id: u16, in_flight: InFlight) {
         self.size_bytes += in_flight.size_bytes;
         self.by_id.insert(id, in_flight);

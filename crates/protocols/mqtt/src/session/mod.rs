@@ -15,6 +15,7 @@ mod subscribing;
 mod subscription;
 #[cfg(test)]
 mod tests;
+mod uploading;
 
 use std::io;
 use std::sync::Arc;

@@ -1,9 +1,12 @@
-//! Packets on their way out, in order. Those behind a closed gate wait for the store.
+//! Packets on their way out, in order. Those behind a closed gate wait for the store, and
+//! those behind a large payload for its end.
 
 use std::collections::VecDeque;
+use std::task::{Poll, Waker};
 
 use bytes::Bytes;
-use ferrymq_broker::Ticket;
+use ferrymq_broker::{Client, Download, Ticket};
+use ferrymq_message::BlobRef;
 use ferrymq_transport::{Output, Peer};
 
 use super::TRACE;
@@ -29,6 +32,10 @@ enum Held {
         head: Vec<u8>,
         payload: Bytes,
     },
+    Large {
+        head: Vec<u8>,
+        payload: BlobRef,
+    },
 }
 
 pub(super) struct Outbox {
@@ -37,7 +44,9 @@ pub(super) struct Outbox {
     pub max_packet_bytes: usize,
     pub has_written: bool,
     traced: Option<Peer>,
-    /// Starts with a closed gate.
+    /// The payload that is going out, and how much of it is left.
+    streaming: Option<(Download, usize)>,
+    has_large: bool,
     held: VecDeque<Held>,
     held_bytes: usize,
     gate_count: u64,
@@ -52,7 +61,9 @@ impl Outbox {
             max_packet_bytes: MAX_PACKET_BYTES,
             has_written: false,
             traced,
+            streaming: None,
             held: VecDeque::new(),
+            has_large: false,
             held_bytes: 0,
             gate_count: 0,
             unread_bytes: 0,
@@ -87,8 +98,13 @@ impl Outbox {
                 break;
             }
         }
-        while let Some(held) =
-            self.held.pop_front_if(|it| !matches!(it, Held::Gate { is_open: false, .. }))
+        self.release(output);
+    }
+
+    fn release(&mut self, output: &mut Output) {
+        while self.streaming.is_none()
+            && let Some(held) =
+                self.held.pop_front_if(|it| !matches!(it, Held::Gate { is_open: false, .. }))
         {
             match held {
                 Held::Gate { .. } => {}
@@ -96,6 +112,11 @@ impl Outbox {
                 Held::Packet { head, payload } => {
                     self.held_bytes -= head.len() + payload.len();
                     self.write(&head, &payload, output);
+                }
+                Held::Large { head, payload } => {
+                    let size_bytes = payload.size_bytes() as usize;
+                    self.write_head(&head, size_bytes, output);
+                    self.streaming = Some((Download::new(payload), size_bytes));
                 }
             }
         }
@@ -105,13 +126,51 @@ impl Outbox {
     }
 
     pub fn send(&mut self, head: &[u8], payload: &Bytes, output: &mut Output) {
-        if self.held.is_empty() {
+        if self.is_empty() {
             self.write(head, payload, output);
         } else if let (Ok(packet), true) = (head.try_into(), payload.is_empty()) {
             self.held.push_back(Held::Ack(packet));
         } else {
             self.held_bytes += head.len() + payload.len();
             self.held.push_back(Held::Packet { head: head.to_vec(), payload: payload.clone() });
+        }
+    }
+
+    /// No other delivery is taken until it has gone.
+    pub fn send_large(&mut self, head: &[u8], payload: &BlobRef, output: &mut Output) {
+        self.has_large = true;
+        self.held.push_back(Held::Large { head: head.to_vec(), payload: payload.clone() });
+        self.release(output);
+    }
+
+    /// Writes as much of a large payload as the socket takes. Returns whether that has ended.
+    pub fn stream(
+        &mut self,
+        client: &mut Client,
+        waker: &Waker,
+        output: &mut Output,
+    ) -> Result<bool, Fault> {
+        while let Some((download, left_bytes)) =
+            self.streaming.as_mut().filter(|_| !output.is_backed_up())
+            && let Poll::Ready(Some(chunk)) = client.download(download, waker)?
+        {
+            output.put_shared(&chunk);
+            *left_bytes -= chunk.len();
+            // A frame can be ended only while some of it is unwritten.
+            if *left_bytes == 0 {
+                output.end_frame();
+                (self.streaming, self.has_large) = (None, false);
+                self.release(output);
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// A client that has left may never read the rest.
+    pub fn abandon_stream(&mut self) {
+        if self.has_large {
+            *self = Self { gate_count: self.gate_count, ..self.like() };
         }
     }
 
@@ -134,21 +193,23 @@ impl Outbox {
 
     /// It passes the gates, since what waits behind them is never sent.
     pub fn say_farewell(&mut self, kind: u8, fault: &Fault, output: &mut Output) {
-        if let Some(packet) = writer::farewell(self.version, kind, fault, self.max_packet_bytes) {
+        if self.streaming.is_none()
+            && let Some(packet) = writer::farewell(self.version, kind, fault, self.max_packet_bytes)
+        {
             self.write(&packet, &Bytes::new(), output);
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.held.is_empty()
+        self.held.is_empty() && self.streaming.is_none()
     }
 
     pub fn is_full(&self) -> bool {
-        self.held.len() >= MAX_HELD_ENTRIES
+        self.held.len() >= MAX_HELD_ENTRIES || self.held_bytes >= MAX_UNREAD_BYTES
     }
 
     pub fn takes_deliveries(&self, output: &Output) -> bool {
-        self.held_bytes < MAX_HELD_BYTES && !output.is_backed_up()
+        self.held_bytes < MAX_HELD_BYTES && !self.has_large && !output.is_backed_up()
     }
 
     pub fn check_unread(&self, output: &Output) -> Result<(), Fault> {
@@ -162,15 +223,19 @@ impl Outbox {
     }
 
     fn write(&mut self, head: &[u8], payload: &Bytes, output: &mut Output) {
+        self.write_head(head, payload.len(), output);
+        output.put_shared(payload);
+        output.end_frame();
+    }
+
+    fn write_head(&mut self, head: &[u8], payload_bytes: usize, output: &mut Output) {
         if let Some(peer) = self.traced {
             let (name, shown) =
                 (kind::name(head[0]), head[..head.len().min(SHOWN_BYTES)].escape_ascii());
-            let size = head.len() + payload.len();
+            let size = head.len() + payload_bytes;
             tracing::info!(target: TRACE, "{peer} < {name} of {size} byte(s) \"{shown}\"");
         }
         self.has_written = true;
         output.put(head);
-        output.put_shared(payload);
-        output.end_frame();
     }
 }

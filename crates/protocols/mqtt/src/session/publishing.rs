@@ -24,10 +24,10 @@ const MAX_PARKED_BYTES: usize = 256 << 10;
 const PARKED_OVERHEAD_BYTES: usize = 320;
 
 /// A PUBLISH that has not been answered. A refusal waits its turn too.
-struct Arrival {
+pub(super) struct Arrival {
     id: u16,
     qos: Qos,
-    outgoing: Result<Outgoing, Fault>,
+    pub outgoing: Result<Outgoing, Fault>,
 }
 
 struct Parked {
@@ -107,9 +107,21 @@ impl Conversation {
         now: Now,
         output: &mut Output,
     ) -> Result<(), Fault> {
+        let arrival = self.arrival(publish, now)?;
+        self.admit(arrival, now, output)
+    }
+
+    pub(super) fn arrival(&mut self, publish: &Publish<'_>, now: Now) -> Result<Arrival, Fault> {
         let topic = self.publisher.topic_of(publish)?;
-        let outgoing = self.seal(&topic, publish, now);
-        let arrival = Arrival { id: publish.id, qos: publish.qos, outgoing };
+        Ok(Arrival { id: publish.id, qos: publish.qos, outgoing: self.seal(&topic, publish, now) })
+    }
+
+    pub(super) fn admit(
+        &mut self,
+        arrival: Arrival,
+        now: Now,
+        output: &mut Output,
+    ) -> Result<(), Fault> {
         let is_first = self.publisher.parked.is_empty();
         if is_first && self.has_room(&arrival)? {
             return self.send(arrival, output);
@@ -117,7 +129,8 @@ impl Conversation {
         if let (Ok(outgoing), true) = (&arrival.outgoing, is_first) {
             self.client.report_blocked(outgoing, None);
         }
-        let message_bytes = arrival.outgoing.as_ref().map_or(0, |it| it.message.size_bytes());
+        let message_bytes =
+            arrival.outgoing.as_ref().map_or(0, |it| it.message.whole_size_bytes() as usize);
         let (size_bytes, _charge) =
             (message_bytes + PARKED_OVERHEAD_BYTES, self.intake.take_charge());
         self.publisher.parked_bytes += size_bytes;

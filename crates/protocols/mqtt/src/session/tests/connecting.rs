@@ -6,6 +6,8 @@ use super::{Rig, check, check_5, script};
 use crate::Endpoint;
 use crate::codec::{Connect, Version, read_version};
 
+/// MQTT 3.1.1: 3.1.3-1 3.1.3-3 3.1.3-5 3.1.4-4 3.2.0-1. MQTT 5: 2.2.2-1 3.1.2-28 3.1.3-1 3.1.3-3
+/// 3.1.4-5 3.2.0-1 3.2.2-1 4.12.0-6.
 #[test]
 fn each_version_connects_and_reaches_the_others() {
     let mut rig = Rig::new(Version::V31);
@@ -19,6 +21,8 @@ fn each_version_connects_and_reaches_the_others() {
     rig.check(&[("disconnect", "closed"), ("a2: connect keep", "a2: connack, t x qos=1 id=1 dup")]);
 }
 
+/// MQTT 3.1.1: 3.1.2-2 3.1.3-7 3.1.3-8 3.1.3-9 3.1.4-5 3.2.2-4 3.2.2-5. MQTT 5: 3.1.3-8 3.1.4-2
+/// 3.1.4-6 3.2.2-6 3.2.2-7 3.2.2-8 3.2.2-19 3.14.0-1 4.12.0-1.
 #[test]
 fn refused_connect_is_answered_and_nothing_after_it_counts() {
     Rig::new(Version::V311).check(&[
@@ -39,6 +43,7 @@ fn refused_connect_is_answered_and_nothing_after_it_counts() {
     ]);
 }
 
+/// MQTT 3.1.1: 3.1.3-6. MQTT 5: 3.1.3-5 3.1.3-6 3.1.3-7 3.2.2-16.
 #[test]
 fn empty_client_id_gets_one_of_its_own() {
     Rig::new(Version::V311)
@@ -50,6 +55,7 @@ fn empty_client_id_gets_one_of_its_own() {
     assert_eq!(heard, "disconnect 0x8e, closed | c: connack present");
 }
 
+/// MQTT 3.1.1: 3.1.2-24 3.12.4-1. MQTT 5: 3.1.2-22 3.2.2-22 3.12.4-1.
 #[test]
 fn silence_of_one_and_a_half_keep_alives_closes() {
     for (version, end) in [(Version::V311, "closed"), (Version::V5, "disconnect 0x8d, closed")] {
@@ -79,6 +85,7 @@ fn connect_must_come_in_time() {
     check(&[("raw: hex 10 7f 00", ""), ("wait 29999", ""), ("wait 1", "raw: closed")]);
 }
 
+/// MQTT 3.1.1: 3.1.3-2 3.1.4-2. MQTT 5: 3.1.3-2 3.1.4-3.
 #[test]
 fn newer_connection_takes_the_session_over() {
     for (version, end) in [(Version::V311, "closed"), (Version::V5, "disconnect 0x8e, closed")] {

@@ -22,6 +22,7 @@ fn tight(version: Version, when_full: WhenFull) -> Rig {
     rig
 }
 
+/// MQTT 3.1.1: 4.6.0-2.
 #[test]
 fn a_full_queue_holds_its_producer_back_and_then_pauses_it() {
     let mut rig = tight(Version::V311, WhenFull::Wait);
@@ -77,18 +78,54 @@ fn a_packet_is_refused_by_its_declared_length() {
 
 #[test]
 fn large_packets_take_turns_and_must_keep_coming() {
-    let settings = BrokerSettings { memory_limit_bytes: 8 << 20, ..Default::default() };
+    let settings = BrokerSettings { memory_limit_bytes: 16 << 20, ..Default::default() };
     let mut rig = Rig::with(Version::V311, "", settings);
-    let packet = script::encode(Version::V311, "", "pub t x*3000000 qos=1");
-    for name in ["a", "b"] {
-        rig.step(&format!("{name}: ping"));
+    let packet = script::encode(Version::V311, "", "pub t x*3000000 qos=1 retain");
+    for name in ["a", "a0", "b"] {
+        rig.step(&format!("{name}: connect as={name}"));
         rig.connection(name).feed(&packet[..2_000_000]);
         assert_eq!(rig.settle(), "");
     }
     rig.connection("b").feed(&packet[2_000_000..]);
-    rig.check(&[("wait 29999", ""), ("wait 1", "closed | b: puback 1")]);
+    rig.check(&[("wait 29999", ""), ("wait 1", "closed | a0: closed | b: puback 1")]);
 }
 
+#[test]
+fn a_large_payload_is_streamed_both_ways() {
+    let mut rig = Rig::new(Version::V5);
+    rig.check(&[("connect keep; sub t@2", "connack, suback 2"), ("p: ping", "p: pingresp")]);
+    rig.connection("a").is_reading = false;
+    for (action, answer) in [
+        ("pub $t x*3000000 qos=1", "p: puback 1 0x87"),
+        ("pub t x*3000000 qos=2 user=a:b", "p: pubrec 1"),
+    ] {
+        let mut heard = String::new();
+        for piece in script::encode(Version::V5, "", action).chunks(100_000) {
+            rig.connection("p").feed(piece);
+            heard += &rig.settle();
+            assert!(rig.connection("p").input.len() <= 1 << 20);
+        }
+        assert_eq!(heard, answer);
+    }
+    assert!(rig.endpoint.broker.memory_used_bytes() < 10_000);
+    rig.check(&[
+        ("ping; pub t next", ""),
+        ("read", "t (3000000 bytes) qos=2 id=1 user=a:b, pingresp, t next"),
+        ("crash", ""),
+        ("connect keep", "connack present, t (3000000 bytes) qos=2 id=1 dup user=a:b"),
+    ]);
+}
+
+#[test]
+fn an_upload_that_stalls_is_dropped() {
+    let mut rig = Rig::new(Version::V311);
+    rig.check(&[("sub t", "suback 0")]);
+    rig.connection("a").feed(&script::encode(Version::V311, "", "pub t x*3000000")[..2_000_000]);
+    assert_eq!(rig.settle(), "");
+    rig.check(&[("wait 29999", ""), ("wait 1", "closed"), ("depth", "")]);
+}
+
+/// MQTT 3.1.1: 3.9.3-1 3.9.3-2.
 #[test]
 fn counts_and_names_are_capped() {
     let filters = |count: usize| Vec::from_iter((0..count).map(|it| format!("t{it}"))).join(" ");

@@ -2,6 +2,8 @@
 
 use super::check;
 
+/// MQTT 3.1.1: 2.3.1-5 2.3.1-6 3.3.1-3 3.3.4-1 3.8.4-6 4.3.1-1 4.3.2-2. MQTT 5: 2.2.1-2 2.2.1-5
+/// 3.3.1-3 3.3.4-1 3.8.4-8 4.3.1-1 4.3.2-2 4.3.2-4 4.3.2-5.
 #[test]
 fn delivery_has_the_lower_of_the_two_qos() {
     check(&[
@@ -18,6 +20,8 @@ fn delivery_has_the_lower_of_the_two_qos() {
     ]);
 }
 
+/// MQTT 3.1.1: 4.1.0-1 4.3.3-2 4.6.0-4. MQTT 5: 4.1.0-1 4.3.3-2 4.3.3-4 4.3.3-8 4.3.3-10 4.3.3-11
+/// 4.3.3-12 4.6.0-4.
 #[test]
 fn qos_2_arrives_once_until_it_is_released() {
     check(&[
@@ -32,6 +36,7 @@ fn qos_2_arrives_once_until_it_is_released() {
     ]);
 }
 
+/// MQTT 3.1.1: 4.6.0-5 4.6.0-6. MQTT 5: 4.6.0-5 4.6.0-6.
 #[test]
 fn a_burst_keeps_its_order() {
     let (sends, heard): (Vec<_>, Vec<_>) =
@@ -39,6 +44,8 @@ fn a_burst_keeps_its_order() {
     check(&[("sub t", "suback 0"), (&format!("b: {}", sends.join("; ")), &heard.join(", "))]);
 }
 
+/// MQTT 3.1.1: 3.3.1-5 3.3.1-6 3.3.1-7 3.3.1-8 3.3.1-9 3.3.1-10 3.3.1-11 3.3.1-12. MQTT 5: 3.3.1-5
+/// 3.3.1-6 3.3.1-7 3.3.1-8 3.3.1-9 3.3.1-12 3.8.4-4.
 #[test]
 fn the_last_retained_message_greets_each_new_subscription() {
     check(&[
@@ -55,6 +62,8 @@ fn the_last_retained_message_greets_each_new_subscription() {
     ]);
 }
 
+/// MQTT 3.1.1: 3.1.2-7 3.1.2-8 3.1.2-10 3.1.2-12 3.1.2-16 3.1.2-17 3.14.4-3. MQTT 5: 3.1.2-7
+/// 3.1.2-10 3.1.2-14 3.1.2-15 3.14.4-3.
 #[test]
 fn a_will_is_published_unless_its_client_says_goodbye() {
     check(&[

@@ -48,6 +48,7 @@ pub struct Connection {
     pub input: BytesMut,
     has_new_input: bool,
     output: Output,
+    packet: Vec<u8>,
     alarm: Arc<Alarm>,
     pub is_reading: bool,
     heard: Vec<String>,
@@ -88,9 +89,12 @@ impl Connection {
             waker.wake();
         }
         while self.is_reading
-            && let Some((packet, _)) = self.output.take_frame()
+            && let Some((piece, has_ended)) = self.output.take_frame()
         {
-            self.heard.push(heard::describe(self.version, &packet));
+            self.packet.extend_from_slice(&piece);
+            if has_ended {
+                self.heard.push(heard::describe(self.version, &std::mem::take(&mut self.packet)));
+            }
         }
         if is_over {
             self.fault = result.err().map(|it| it.to_string()).unwrap_or_default();
@@ -149,6 +153,7 @@ impl Rig {
             input: BytesMut::new(),
             has_new_input: false,
             output: Output::framed(),
+            packet: Vec::new(),
             alarm: Arc::new(Alarm(AtomicBool::new(true))),
             is_reading: true,
             heard: Vec::new(),

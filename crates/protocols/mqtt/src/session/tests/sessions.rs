@@ -2,6 +2,8 @@
 
 use super::{check, check_5};
 
+/// MQTT 3.1.1: 3.1.2-4 3.1.2-5 3.1.2-6 3.1.4-3 3.2.2-1 3.2.2-2 3.2.2-3 4.5.0-1. MQTT 5: 3.1.2-4
+/// 3.1.2-5 3.1.2-6 3.1.2-23 3.1.4-4 3.2.2-2 3.2.2-3 4.5.0-1.
 #[test]
 fn a_kept_session_queues_until_a_clean_one_replaces_it() {
     check(&[
@@ -29,6 +31,8 @@ fn a_change_of_qos_keeps_the_flow() {
     ]);
 }
 
+/// MQTT 3.1.1: 2.3.1-4 3.3.1-1 4.3.2-1 4.3.3-1 4.4.0-1 4.6.0-1. MQTT 5: 2.2.1-4 3.3.1-1 4.3.2-1
+/// 4.3.2-3 4.3.3-1 4.3.3-3 4.3.3-5 4.3.3-6 4.4.0-1 4.6.0-1.
 #[test]
 fn unacknowledged_packets_come_again_in_order_under_their_ids() {
     check(&[
@@ -49,6 +53,7 @@ fn unacknowledged_packets_come_again_in_order_under_their_ids() {
     ]);
 }
 
+/// MQTT 5: 4.1.0-2.
 #[test]
 fn a_session_expires_and_a_disconnect_may_change_when() {
     check_5(&[
@@ -71,6 +76,7 @@ fn a_session_expires_and_a_disconnect_may_change_when() {
     ]);
 }
 
+/// MQTT 5: 3.1.2-8 3.1.3-9 3.1.3-10.
 #[test]
 fn a_delayed_will_is_dropped_if_its_client_returns() {
     check_5(&[

@@ -5,6 +5,7 @@ use ferrymq_broker::BrokerSettings;
 use super::{Rig, check};
 use crate::codec::Version;
 
+/// MQTT 3.1.1: 1.5.3-3 3.3.2-3 4.7.3-4. MQTT 5: 1.5.4-3 3.3.2-3 4.7.3-4.
 #[test]
 fn filters_match_whole_levels_and_nothing_is_normalized() {
     let topics = ["a", "a/b", "a.b", "a//b", "/a", "a/", "a/*", "a/>", "A", "\u{feff}a"];
@@ -26,6 +27,7 @@ fn filters_match_whole_levels_and_nothing_is_normalized() {
     }
 }
 
+/// MQTT 3.1.1: 3.3.5-2 4.7.2-1. MQTT 5: 4.7.2-1.
 #[test]
 fn dollar_topics_are_hidden_from_leading_wildcards() {
     for version in [Version::V311, Version::V5] {
@@ -39,6 +41,8 @@ fn dollar_topics_are_hidden_from_leading_wildcards() {
     }
 }
 
+/// MQTT 3.1.1: 2.3.1-7 3.3.5-1 3.8.4-1 3.8.4-2 3.8.4-3 3.8.4-4 3.8.4-5. MQTT 5: 2.2.1-6 3.3.4-2
+/// 3.8.4-1 3.8.4-2 3.8.4-3 3.8.4-5 3.8.4-6 3.8.4-7.
 #[test]
 fn subscribing_again_replaces_and_overlapping_ones_each_get_a_copy() {
     check(&[
@@ -49,6 +53,8 @@ fn subscribing_again_replaces_and_overlapping_ones_each_get_a_copy() {
     ]);
 }
 
+/// MQTT 3.1.1: 3.10.4-1 3.10.4-2 3.10.4-3 3.10.4-4 3.10.4-5 3.10.4-6. MQTT 5: 3.10.4-1 3.10.4-2
+/// 3.10.4-3 3.10.4-4 3.10.4-5 3.10.4-6.
 #[test]
 fn unsubscribing_stops_new_messages_and_finishes_those_begun() {
     for (version, none) in [(Version::V311, "unsuback id=4"), (Version::V5, "unsuback id=4 11")] {
@@ -65,6 +71,7 @@ fn unsubscribing_stops_new_messages_and_finishes_those_begun() {
     }
 }
 
+/// MQTT 5: 4.8.2-3.
 #[test]
 fn a_group_shares_its_messages_and_ends_with_its_last_session() {
     check(&[

@@ -2,12 +2,14 @@
 
 use super::check_5;
 
+/// MQTT 5: 3.3.2-4 3.3.2-15 3.3.2-16 3.3.2-17 3.3.2-18 3.3.2-20.
 #[test]
 fn properties_pass_through_unchanged_and_in_order() {
     let sent = "t x user=z:1 utf8=1 type=a/b user=a:2 reply=r/1 correlation=c user=z:3";
     check_5(&[("sub t", "suback 0"), (&format!("b: pub {sent}"), sent)]);
 }
 
+/// MQTT 5: 3.1.2-26 3.1.2-27 3.3.2-7 3.3.2-8 3.3.2-11 3.3.2-12.
 #[test]
 fn a_topic_alias_lasts_for_its_connection() {
     check_5(&[
@@ -21,6 +23,7 @@ fn a_topic_alias_lasts_for_its_connection() {
     ]);
 }
 
+/// MQTT 5: 3.3.1-10 3.3.1-11 3.3.1-13 3.3.4-3 3.3.4-5 3.8.3-3.
 #[test]
 fn subscription_options_and_identifiers_apply() {
     check_5(&[
@@ -32,6 +35,7 @@ fn subscription_options_and_identifiers_apply() {
     ]);
 }
 
+/// MQTT 5: 3.3.4-9 3.3.4-10 4.9.0-1 4.9.0-2 4.9.0-3.
 #[test]
 fn receive_maximum_holds_back_only_messages() {
     check_5(&[
@@ -50,6 +54,7 @@ fn receive_maximum_holds_back_only_messages() {
     ]);
 }
 
+/// MQTT 5: 3.1.2-24 3.1.2-25 3.14.2-3.
 #[test]
 fn a_message_above_the_clients_limit_counts_as_sent() {
     check_5(&[
@@ -60,6 +65,7 @@ fn a_message_above_the_clients_limit_counts_as_sent() {
     ]);
 }
 
+/// MQTT 5: 3.3.2-5 3.3.2-6 4.3.3-7 4.3.3-13.
 #[test]
 fn expiry_counts_down_and_spares_what_has_begun() {
     check_5(&[
@@ -71,6 +77,8 @@ fn expiry_counts_down_and_spares_what_has_begun() {
     ]);
 }
 
+/// MQTT 5: 3.4.2-1 3.5.2-1 3.6.2-1 3.7.2-1 3.9.3-1 3.9.3-2 3.11.3-1 3.11.3-2 4.3.3-9 4.4.0-2
+/// 4.8.2-6.
 #[test]
 fn a_refusal_ends_a_delivery_and_unknown_ids_are_named() {
     check_5(&[
