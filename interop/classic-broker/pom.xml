@@ -31,6 +31,17 @@
         </dependency>
         <dependency>
           <groupId>org.apache.activemq</groupId>
+          <artifactId>activemq-mqtt</artifactId>
+          <version>${classic.version}</version>
+        </dependency>
+        <dependency>
+          <!-- For ws://, in the version of activemq-http's Jetty. -->
+          <groupId>org.eclipse.jetty.websocket</groupId>
+          <artifactId>websocket-jetty-server</artifactId>
+          <version>11.0.26</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.activemq</groupId>
           <artifactId>activemq-kahadb-store</artifactId>
           <version>${classic.version}</version>
         </dependency>
