@@ -20,6 +20,9 @@ pub enum Fault {
     #[error("it sent a text message that is not UTF-8; send such data in a binary message")]
     NotUtf8,
 
+    #[error("it sent a text message, which its subprotocol forbids; send binary messages")]
+    NotBinary,
+
     #[error("it sent a message of more than {1} bytes; send smaller ones, or raise websocket.{0}")]
     TooLarge(&'static str, u64),
 
@@ -33,6 +36,7 @@ impl Fault {
         match self {
             Self::Idle(_) => 1001,
             Self::Malformed(_) => 1002,
+            Self::NotBinary => 1003,
             Self::NotUtf8 => 1007,
             Self::TooLarge(..) => 1009,
             _ => 1008,

@@ -25,6 +25,7 @@ pub(crate) struct Control {
 
 #[derive(Default)]
 pub(crate) struct Reader {
+    takes_text: bool,
     /// The opcode of the message that has begun, and how large it is so far.
     message: Option<(u8, u64)>,
     is_last_frame: bool,
@@ -36,6 +37,10 @@ pub(crate) struct Reader {
 }
 
 impl Reader {
+    pub fn new(takes_text: bool) -> Self {
+        Self { takes_text, ..Self::default() }
+    }
+
     /// Moves payloads to `data` up to the next control frame, or the end of the input.
     pub fn read(
         &mut self,
@@ -61,6 +66,7 @@ impl Reader {
                     unmask(&mut payload, mask);
                     return Ok(Some(Control { opcode, payload: payload.freeze() }));
                 }
+                (TEXT, None) if !self.takes_text => return Err(Fault::NotBinary),
                 (TEXT | BINARY, None) => (opcode, 0),
                 (CONTINUATION, Some(message)) => message,
                 (CONTINUATION | TEXT | BINARY, _) => {

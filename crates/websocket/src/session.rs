@@ -19,7 +19,7 @@ const NORMAL_CLOSURE: u16 = 1000;
 pub struct Choice {
     /// One of those offered. It is `None` only if none was.
     pub subprotocol: Option<String>,
-    /// Whether a frame that is UTF-8 goes out as a text message.
+    /// Whether a frame that is UTF-8 goes out as a text message. If not, none may come in either.
     pub prefers_text: bool,
     pub session: AnySession,
 }
@@ -75,7 +75,7 @@ impl WebSocket {
         let mut open = Box::new(Open {
             inner: session,
             prefers_text,
-            reader: Reader::default(),
+            reader: Reader::new(prefers_text),
             data: BytesMut::new(),
             pending: Output::framed(),
             is_within_message: false,

@@ -156,6 +156,15 @@ fn frames_are_understood_wherever_the_bytes_are_cut() {
 }
 
 #[test]
+fn a_binary_subprotocol_takes_no_text() {
+    let mut input =
+        BytesMut::from(&[frame(FIN | BINARY, b"a"), frame(FIN | TEXT, b"b")].concat()[..]);
+    let (mut data, settings) = (BytesMut::new(), WebSocketSettings::read(&mut Options::default()));
+    let fault = crate::frames::Reader::new(false).read(&mut input, &mut data, &settings).err();
+    assert_eq!((&data[..], fault.map(|it| it.close_code())), (&b"a"[..], Some(1003)));
+}
+
+#[test]
 fn a_ping_is_answered_in_the_middle_of_a_message() {
     let bytes = after_handshake(&[frame(TEXT, b"a"), frame(FIN | PING, b"p"), frame(FIN, b"\n")]);
     assert_eq!(talk("", &bytes, 1).1, [(FIN | PONG, b"p".to_vec()), (FIN | TEXT, b"a\n".to_vec())]);
