@@ -23,6 +23,8 @@ pub struct Output {
 struct Frames {
     lengths: VecDeque<usize>,
     total_bytes: usize,
+    /// A part of the frame that has not ended has been taken, so its end may bring no bytes.
+    is_begun: bool,
 }
 
 impl Output {
@@ -50,7 +52,9 @@ impl Output {
     /// Says that a frame ends here. A protocol that WebSocket can carry calls it after each.
     pub fn end_frame(&mut self) {
         let remaining = self.remaining();
-        if let Some(frames) = self.frames.as_mut().filter(|it| remaining > it.total_bytes) {
+        if let Some(frames) = &mut self.frames
+            && (std::mem::take(&mut frames.is_begun) || remaining > frames.total_bytes)
+        {
             frames.lengths.push_back(remaining - frames.total_bytes);
             frames.total_bytes = remaining;
         }
@@ -58,11 +62,15 @@ impl Output {
 
     /// The rest of the next frame, or as much as there is of it, and whether it has ended.
     pub fn take_frame(&mut self) -> Option<(Bytes, bool)> {
+        let remaining = self.remaining();
         let frames = self.frames.as_mut()?;
         let length = frames.lengths.pop_front();
-        frames.total_bytes -= length.unwrap_or(0);
-        let bytes = self.copy_to_bytes(length.unwrap_or(self.remaining()));
-        (!bytes.is_empty()).then_some((bytes, length.is_some()))
+        match length {
+            Some(length) => frames.total_bytes -= length,
+            None if remaining == 0 => return None,
+            None => frames.is_begun = true,
+        }
+        Some((self.copy_to_bytes(length.unwrap_or(remaining)), length.is_some()))
     }
 
     pub fn append(&mut self, other: Self) {

@@ -164,7 +164,7 @@ impl Open {
             };
             frames::write(opcode, has_ended, &payload, output);
         }
-        if self.pending.is_empty() {
+        if self.pending.is_empty() && !self.is_within_message {
             self.pending = Output::framed();
         }
     }
@@ -189,13 +189,14 @@ impl Open {
         idle_limit: Option<Duration>,
     ) -> Result<(), Fault> {
         self.pass_on(output, false);
+        let was_paused = self.inner.status() == Status::Paused;
         self.inner.advance(now, waker, &mut self.pending).map_err(Fault::Inner)?;
         let was_backed_up = self.pending.is_backed_up();
         self.pass_on(output, false);
         if was_backed_up && !self.pending.is_backed_up() {
             waker.wake_by_ref();
         }
-        if self.inner.status() == Status::Paused {
+        if was_paused {
             // The silence is the broker's own doing.
             self.heard_at = now.instant;
         }

@@ -22,6 +22,7 @@ const REQUEST: &str = "GET /any/path HTTP/1.1\r\nHost: h\r\nupgrade: WebSocket\r
 #[derive(Default)]
 struct Echo {
     has_ended: bool,
+    is_paused: bool,
 }
 
 impl Session for Echo {
@@ -35,8 +36,15 @@ impl Session for Echo {
     ) -> Result<Received, Self::Fault> {
         while let Some(end) = input.iter().position(|byte| *byte == b'\n') {
             let line = input.split_to(end + 1);
-            output.put(&line);
-            output.end_frame();
+            match &line[..] {
+                b"begin\n" => output.put(&line),
+                b"end\n" => output.end_frame(),
+                b"pause\n" => self.is_paused = true,
+                _ => {
+                    output.put(&line);
+                    output.end_frame();
+                }
+            }
             if line[..] == *b"fail\n" {
                 return Err("it failed");
             }
@@ -50,11 +58,16 @@ impl Session for Echo {
     }
 
     fn advance(&mut self, _: Now, _: &Waker, _: &mut Output) -> Result<(), Self::Fault> {
+        self.is_paused = false;
         Ok(())
     }
 
     fn status(&self) -> Status {
-        if self.has_ended { Status::Finished } else { Status::Reading }
+        match (self.has_ended, self.is_paused) {
+            (true, _) => Status::Finished,
+            (_, true) => Status::Paused,
+            _ => Status::Reading,
+        }
     }
 
     fn deadline(&self) -> Option<Instant> {
@@ -266,4 +279,24 @@ fn damaged_input_never_panics() {
         !talk("", &bytes, random.usize(1..100)).2.is_empty()
     });
     assert!(faults.count() > 500);
+}
+
+#[test]
+fn a_streamed_frame_is_finished_when_its_end_brings_no_bytes() {
+    let lines = ["begin\n", "end\n", "end\n", "next\n"];
+    let bytes = after_handshake(&lines.map(|line| frame(FIN | TEXT, line.as_bytes())));
+    let expected = [(BINARY, "begin\n"), (FIN | CONTINUATION, ""), (FIN | TEXT, "next\n")];
+    assert_eq!(talk("", &bytes, 1).1, expected.map(|(first, it)| (first, it.into())));
+}
+
+#[test]
+fn the_time_of_a_pause_is_not_silence() {
+    let (mut socket, output, now) =
+        (socket("websocket.maxIdleTime=2000"), &mut Output::default(), Now::read());
+    let bytes = after_handshake(&[frame(FIN | TEXT, b"pause\n")]);
+    socket.receive(now, &mut bytes[..].into(), output).unwrap();
+
+    let instant = socket.deadline().unwrap();
+    socket.advance(Now { instant, ..now }, Waker::noop(), output).unwrap();
+    assert_eq!(socket.status(), Status::Reading);
 }
