@@ -35,6 +35,11 @@ pub(crate) fn is_of_frame(name: &[u8]) -> bool {
     )
 }
 
+/// Whether another protocol's property would pass for what the broker says of a message.
+fn is_the_brokers(name: &str) -> bool {
+    is_of_frame(name.as_bytes()) || matches!(name, "JMSXUserID" | "persistent")
+}
+
 /// Whether a stored line is a property to JMS, and not one of its headers.
 pub(crate) fn is_property(message: &Message, name: &str) -> bool {
     match name {
@@ -158,7 +163,7 @@ pub(crate) fn from_neutral(
     }
     remark.iter().for_each(|(name, value)| out.put(name, value));
     for (name, value) in &neutral.properties {
-        if !is_of_frame(name.as_bytes()) && remark.is_none_or(|(taken, _)| taken != name) {
+        if !is_the_brokers(name) && remark.is_none_or(|(taken, _)| taken != name) {
             out.put_any(name.as_bytes(), spell(value).as_bytes());
         }
     }
@@ -181,4 +186,17 @@ pub(crate) fn spell(value: &Value) -> Cow<'_, str> {
         Value::Char(unit) => String::from_utf16_lossy(&[*unit]),
         Value::Bytes(bytes) => BASE64_STANDARD.encode(bytes),
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_property_cannot_pass_for_a_header_of_the_broker() {
+        let names = ["JMSXUserID", "persistent", "content-length", "ack", "a\nack"];
+        let properties = names.map(|name| (name.to_owned(), Value::Text("1".into()))).into();
+        let neutral = Neutral { properties, ..Neutral::default() };
+        assert_eq!(from_neutral(&neutral, None).1, b"a\\nack:1\n");
+    }
 }
