@@ -14,8 +14,10 @@ use tokio::time::Sleep;
 use crate::{Now, Output, Peer, Session, Status, buffers, pacing};
 
 const MAX_WRITE_SLICES: usize = 64;
-/// How long a closing connection may take to write its last bytes.
-const LINGER: Duration = Duration::from_secs(2);
+/// How long a closing connection may take to write its last bytes. Those may be messages that
+/// count as consumed, for a peer that is still working through the ones before.
+const LINGER: Duration = Duration::from_secs(30);
+const LINGER_AFTER_FAULT: Duration = Duration::from_secs(2);
 
 struct Connection<T> {
     stream: T,
@@ -57,11 +59,13 @@ where
         buffers::take_back(&mut connection.input, &mut connection.output);
         result
     });
+    let mut linger = LINGER;
     if let Err(fault) = turns.await {
         connection.report(fault);
+        linger = LINGER_AFTER_FAULT;
     }
     drop(session);
-    let _ = tokio::time::timeout(LINGER, poll_fn(|context| connection.write(context))).await;
+    let _ = tokio::time::timeout(linger, poll_fn(|context| connection.write(context))).await;
 }
 
 impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
@@ -182,94 +186,4 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
 }
 
 #[cfg(test)]
-mod tests {
-    use std::sync::Arc;
-    use std::sync::atomic::{AtomicUsize, Ordering};
-    use std::task::Waker;
-
-    use tokio::io::ReadBuf;
-
-    use super::*;
-    use crate::Received;
-
-    /// Fills one read to the brim, and ends.
-    struct Brimming(Option<()>);
-
-    impl AsyncRead for Brimming {
-        fn poll_read(
-            mut self: Pin<&mut Self>,
-            _: &mut Context<'_>,
-            buffer: &mut ReadBuf<'_>,
-        ) -> Poll<io::Result<()>> {
-            if self.0.take().is_some() {
-                buffer.put_slice(&vec![0; buffer.remaining()]);
-            }
-            Poll::Ready(Ok(()))
-        }
-    }
-
-    /// Pauses at its first input, for less than a turn.
-    struct Hesitant {
-        status: Status,
-        has_paused: bool,
-        taken_bytes: Arc<AtomicUsize>,
-    }
-
-    impl Session for Hesitant {
-        type Fault = String;
-
-        fn receive(
-            &mut self,
-            _: Now,
-            input: &mut BytesMut,
-            _: &mut Output,
-        ) -> Result<Received, String> {
-            if std::mem::replace(&mut self.has_paused, true) {
-                self.taken_bytes.fetch_add(input.split().len(), Ordering::Relaxed);
-            } else {
-                self.status = Status::Paused;
-            }
-            Ok(Received::default())
-        }
-
-        fn end_input(&mut self, _: &[u8], _: Option<io::Error>) -> Option<String> {
-            self.status = Status::Finished;
-            None
-        }
-
-        fn advance(&mut self, _: Now, _: &Waker, _: &mut Output) -> Result<(), String> {
-            if self.status == Status::Paused {
-                self.status = Status::Reading;
-            }
-            Ok(())
-        }
-
-        fn status(&self) -> Status {
-            self.status
-        }
-
-        fn deadline(&self) -> Option<Instant> {
-            None
-        }
-
-        fn needs_flush(&self) -> bool {
-            false
-        }
-
-        fn flush(&mut self) {}
-    }
-
-    #[test]
-    fn a_short_pause_after_a_full_read_leaves_no_input_behind() {
-        let taken_bytes = Arc::new(AtomicUsize::new(0));
-        let session = Hesitant {
-            status: Status::Reading,
-            has_paused: false,
-            taken_bytes: Arc::clone(&taken_bytes),
-        };
-        let stream = tokio::io::join(Brimming(Some(())), tokio::io::sink());
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
-        runtime.block_on(serve(stream, Peer::InProcess(1), session));
-        assert!(taken_bytes.load(Ordering::Relaxed) >= buffers::READ_BYTES);
-    }
-}
+mod tests;
