@@ -106,11 +106,14 @@ impl Broker {
         newcomer: Newcomer<'_>,
     ) -> Result<Arc<QueueHandle>, BrokerError> {
         check_name(&definition.name)?;
+        // One that exists needs no room, however many addresses there are.
+        if let Some((known, subscription)) = table.durable.get(&definition.key())
+            && *known == definition
+        {
+            return Ok(Arc::clone(&subscription.queue));
+        }
         table.check_topics(&definition.topics)?;
         match table.durable.get(&definition.key()) {
-            Some((known, subscription)) if *known == definition => {
-                return Ok(Arc::clone(&subscription.queue));
-            }
             Some(_) => {
                 let DurableDefinition { client_id, name, .. } = &definition;
                 self.delete_durable(table, client_id, name, newcomer.effects)?;

@@ -86,7 +86,10 @@ impl Conversation {
             }
             _ => {
                 let (key, value) = definition.encode();
-                let consumer = self.attach(definition)?;
+                let holding = definition.holding.clone();
+                let consumer = self.attach(definition).inspect_err(|_| {
+                    holding.iter().for_each(|holding| self.client.release(holding));
+                })?;
                 known.into_iter().for_each(|replaced| self.detach(replaced));
                 self.client.put_note(key, value)?;
                 self.renew_credit(consumer);
@@ -124,7 +127,7 @@ impl Conversation {
         it
     }
 
-    /// The consumer starts without credit.
+    /// The consumer starts without credit. A failure keeps the holding, which may have messages.
     pub(super) fn attach(&mut self, definition: Definition) -> Result<ConsumerId, Fault> {
         definition.holding.iter().for_each(|holding| self.client.hold(holding.clone()));
         let topics = vec![definition.topics()];
@@ -141,10 +144,7 @@ impl Conversation {
             label: Label { name: definition.filter.to_string(), detail: None },
             ..ConsumerOptions::default()
         };
-        let consumer =
-            source.and_then(|it| self.client.subscribe(it, options)).inspect_err(|_| {
-                definition.holding.iter().for_each(|holding| self.client.release(holding));
-            })?;
+        let consumer = self.client.subscribe(source?, options)?;
         self.subscriptions.by_filter.insert(Arc::clone(&definition.filter), consumer);
         self.subscriptions.by_consumer.insert(consumer, Subscription::new(definition));
         Ok(consumer)

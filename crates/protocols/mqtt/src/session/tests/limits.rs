@@ -1,6 +1,7 @@
 //! Push-back, and each bound.
 
 use ferrymq_broker::{BrokerSettings, WhenFull};
+use ferrymq_message::Destination;
 use ferrymq_transport::Status;
 
 use super::{Rig, check_5, script};
@@ -152,5 +153,21 @@ fn retained_messages_and_wills_have_a_budget() {
         ("pub 1 x*262000 retain qos=1; pub 2 x*1000 retain qos=1", "puback 1, puback 1 0x97"),
         ("b: connect will=w", "b: connack 0x97, closed"),
         ("pub 1 - retain; pub 2 x*1000 retain qos=1", "puback 1"),
+    ]);
+}
+
+#[test]
+fn a_session_resumes_with_its_messages_when_no_more_addresses_fit() {
+    let mut rig = Rig::new(Version::V5);
+    rig.check(&[
+        ("connect keep; sub t/#@1; disconnect", "connack, suback 1, closed"),
+        ("p: pub t/1 x qos=1", "p: puback 1"),
+    ]);
+    let mut client = rig.endpoint.broker.connect(String::new());
+    let route = |it: u32| client.route(&Destination::multicast(&it.to_string())).ok();
+    let _in_use = Vec::from_iter((0..).map_while(route));
+    rig.check(&[
+        ("a2: connect keep", "a2: connack present, t/1 x qos=1 id=1"),
+        ("a2: sub u/#@1", "a2: suback 97"),
     ]);
 }
