@@ -66,6 +66,15 @@ impl Publisher {
         self.parked_bytes >= MAX_PARKED_BYTES
     }
 
+    /// Once its id is released, a repeat that still waits would be taken for a new message.
+    fn drop_repeats(&mut self, id: u16) {
+        self.parked.retain(|Parked { arrival, size_bytes, .. }| {
+            let is_repeat = arrival.qos == Qos::ExactlyOnce && arrival.id == id;
+            self.parked_bytes -= if is_repeat { *size_bytes } else { 0 };
+            !is_repeat
+        });
+    }
+
     /// Section 3.3.2.3.4 of MQTT 5.
     fn topic_of<'a>(&mut self, publish: &Publish<'a>) -> Result<Cow<'a, str>, Fault> {
         let (topic, alias) =
@@ -254,8 +263,12 @@ impl Conversation {
     /// PUBCOMP follows the sync.
     pub(super) fn release_received(&mut self, id: u16, output: &mut Output) -> Result<(), Fault> {
         let key = notes::received_key(id);
-        let reason =
-            if self.client.has_note(&key) { Reason::Success } else { Reason::PacketIdNotFound };
+        let reason = if self.client.has_note(&key) {
+            self.publisher.drop_repeats(id);
+            Reason::Success
+        } else {
+            Reason::PacketIdNotFound
+        };
         self.client.erase_note(&key);
         self.await_sync()?;
         self.outbox.acknowledge(kind::PUBCOMP, id, reason, output);

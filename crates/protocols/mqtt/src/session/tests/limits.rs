@@ -171,3 +171,13 @@ fn a_session_resumes_with_its_messages_when_no_more_addresses_fit() {
         ("a2: sub u/#@1", "a2: suback 97"),
     ]);
 }
+
+#[test]
+fn a_repeat_that_waits_behind_another_message_goes_with_its_release() {
+    tight(Version::V311, WhenFull::Wait).check(&[
+        ("b: sub u", "b: suback 0"),
+        ("p: pub u x qos=2 id=7; pub t 1 qos=1; pub u x qos=2 id=7 dup", "b: u x | p: pubrec 7"),
+        ("p: pubrel 7", "p: pubcomp 7"),
+        ("a2: connect keep", "a2: connack present, t (17000 bytes), t 1 qos=1 id=1 | p: puback 1"),
+    ]);
+}
