@@ -103,8 +103,11 @@ impl Conversation {
     /// As other listeners see it, or `None` if clients may not publish there.
     pub(super) fn full_topic<'a>(&self, topic: &'a str) -> Option<Cow<'a, str>> {
         let settings = &self.endpoint.settings;
+        // Under that strategy, subscribers see a topic without the prefix.
+        let bare =
+            topic.strip_prefix(topics::VIRTUAL_PREFIX).filter(|_| settings.uses_virtual_topics);
         match topics::prefix_for(topic, settings.uses_virtual_topics) {
-            _ if topic.starts_with('$') && !settings.takes_dollar_topics => None,
+            _ if bare.unwrap_or(topic).starts_with('$') && !settings.takes_dollar_topics => None,
             "" => Some(topic.into()),
             prefix => Some([prefix, topic].concat().into()),
         }

@@ -112,3 +112,12 @@ fn virtual_topic_strategy_keeps_a_subscription_in_a_queue() {
         ("depth", ""),
     ]);
 }
+
+#[test]
+fn the_virtual_prefix_is_no_way_into_dollar_topics() {
+    let strategy = "transport.subscriptionStrategy=mqtt-virtual-topic-subscriptions";
+    Rig::with(Version::V5, strategy, BrokerSettings::default()).check(&[
+        ("sub $x/#", "suback 0"),
+        ("p: pub VirtualTopic/$x/t x qos=1", "p: puback 1 0x87"),
+    ]);
+}
