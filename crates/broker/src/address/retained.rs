@@ -73,18 +73,19 @@ impl Broker {
     }
 
     /// Adds to `queue` the retained message of each topic that `topics` names or matches.
+    /// Returns the bytes of credit that they take.
     pub(crate) fn give_retained(
         &self,
         topics: &str,
         queue: &Arc<QueueHandle>,
         effects: &mut Effects,
-    ) {
+    ) -> u64 {
         let (table, wanted) = (self.table.read(), Destination::multicast(topics));
         let addresses: Vec<_> = match pattern::is_pattern(topics) {
             true => table.lasting.iter().filter(|(it, _)| pattern::covers(&wanted, it)).collect(),
             false => table.lasting.get_key_value(&wanted).into_iter().collect(),
         };
-        let now = now();
+        let (now, mut given_bytes) = (now(), 0);
         for (_, address) in addresses {
             // With it, no later message of the topic can get in front.
             let sequenced = self.sequencer.lock();
@@ -94,7 +95,9 @@ impl Broker {
                 let target = Bound { overlay: kept.overlay, ..Bound::to(queue) };
                 // It fails only by halting the broker.
                 let _ = self.push(&sequenced, &[&target], &kept.body, Vec::new(), None, effects);
+                given_bytes += kept.body.whole_cost_bytes();
             }
         }
+        given_bytes
     }
 }

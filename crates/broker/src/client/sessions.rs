@@ -108,11 +108,12 @@ impl Client {
     }
 
     /// Adds to a consumer's queue the retained message of each topic that `topics` names or matches.
-    pub fn give_retained(&mut self, consumer: ConsumerId, topics: &str) {
-        if let Some(Attachment::One { queue, .. }) = self.consumers.get(&consumer) {
-            self.broker.give_retained(topics, queue, &mut self.effects);
-            self.run_effects();
-        }
+    /// They pass the queue's limits. Returns the bytes of credit that they take.
+    pub fn give_retained(&mut self, consumer: ConsumerId, topics: &str) -> u64 {
+        let Some(Attachment::One { queue, .. }) = self.consumers.get(&consumer) else { return 0 };
+        let given_bytes = self.broker.give_retained(topics, queue, &mut self.effects);
+        self.run_effects();
+        given_bytes
     }
 
     pub(super) fn close_session(&mut self) {

@@ -69,6 +69,10 @@ impl Conversation {
                 BrokerError::TooMany { things: "subscriptions", limit: MAX_SUBSCRIPTIONS }.into()
             );
         }
+        let wants_retained = filter.group.is_none() && options.wants_retained(known.is_none());
+        if wants_retained {
+            self.check_unsent_retained()?;
+        }
         let mut definition = self.define(text, filter, options, id);
         let (qos, topics) = (definition.options.qos(), definition.topics());
         let existing =
@@ -96,10 +100,25 @@ impl Conversation {
                 consumer
             }
         };
-        if filter.group.is_none() && options.wants_retained(known.is_none()) {
-            self.client.give_retained(consumer, &topics);
+        if wants_retained {
+            let given_bytes = self.client.give_retained(consumer, &topics);
+            self.subscriptions.note_retained(consumer, given_bytes);
         }
         Ok(qos)
+    }
+
+    /// Each filter queues its own copies of the retained messages, which no queue's limit stops.
+    /// All of those messages fit twice.
+    fn check_unsent_retained(&mut self) -> Result<(), Fault> {
+        let limit_bytes = self.client.broker().settings().memory_limit_bytes / 2;
+        if self.subscriptions.has_room_for_retained(limit_bytes) {
+            return Ok(());
+        }
+        let cause = format_args!(
+            "its subscriptions have {limit_bytes} bytes of retained messages still to read; read \
+             those first, or use filters that overlap less"
+        );
+        Err(Fault::new(Reason::QuotaExceeded, cause))
     }
 
     fn define(

@@ -76,11 +76,22 @@ pub(super) struct Subscription {
     /// What has gone to the client, or been dropped.
     pub taken: Credit,
     granted: Credit,
+    /// When that many bytes have been taken, so have the retained messages that it asked for.
+    retained_until_bytes: u64,
 }
 
 impl Subscription {
     pub fn new(definition: Definition) -> Self {
-        Self { definition, taken: Credit::default(), granted: Credit::default() }
+        Self {
+            definition,
+            taken: Credit::default(),
+            granted: Credit::default(),
+            retained_until_bytes: 0,
+        }
+    }
+
+    fn unsent_retained_bytes(&self) -> u64 {
+        self.retained_until_bytes.saturating_sub(self.taken.bytes)
     }
 
     /// New credit, once half of the last has been used.
@@ -99,4 +110,23 @@ impl Subscription {
 pub(super) struct Subscriptions {
     pub by_consumer: HashMap<ConsumerId, Subscription>,
     pub by_filter: HashMap<Arc<str>, ConsumerId>,
+    /// At least as many as are unsent. It is counted again only when it reaches the limit.
+    retained_bytes: u64,
+}
+
+impl Subscriptions {
+    pub fn note_retained(&mut self, consumer: ConsumerId, size_bytes: u64) {
+        if let Some(it) = self.by_consumer.get_mut(&consumer) {
+            it.retained_until_bytes = it.retained_until_bytes.max(it.taken.bytes) + size_bytes;
+            self.retained_bytes += size_bytes;
+        }
+    }
+
+    pub fn has_room_for_retained(&mut self, limit_bytes: u64) -> bool {
+        if self.retained_bytes >= limit_bytes {
+            self.retained_bytes =
+                self.by_consumer.values().map(Subscription::unsent_retained_bytes).sum();
+        }
+        self.retained_bytes < limit_bytes
+    }
 }

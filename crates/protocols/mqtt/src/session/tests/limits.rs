@@ -181,3 +181,14 @@ fn a_repeat_that_waits_behind_another_message_goes_with_its_release() {
         ("a2: connect keep", "a2: connack present, t (17000 bytes), t 1 qos=1 id=1 | p: puback 1"),
     ]);
 }
+
+#[test]
+fn retained_messages_that_a_client_has_yet_to_read_are_capped() {
+    let settings = BrokerSettings { memory_limit_bytes: 1 << 20, ..Default::default() };
+    let copies = ["t (200000 bytes) retain"; 3].join(", ");
+    Rig::with(Version::V5, "", settings).check(&[
+        ("p: pub t x*200000 retain", ""),
+        ("sub # # + t #", &format!("suback 0 0 0 97 97, {copies}")),
+        ("sub t", "suback 0, t (200000 bytes) retain"),
+    ]);
+}
