@@ -11,7 +11,7 @@ use ferrymq_store::{Confirm, Fate, Record, Row, Store, StoreError, TableId, Term
 use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
 
-use crate::address::{DURABLE_TABLE, DurableDefinition, RETAINED_TABLE, Table};
+use crate::address::{DURABLE_TABLE, DurableDefinition, MEMBERS_TABLE, RETAINED_TABLE, Table};
 use crate::blobs::TrackedStore;
 use crate::budget::Budget;
 use crate::effects::Effects;
@@ -113,6 +113,7 @@ impl Broker {
         let commits = Commits::recover(read_table(&*store, COMMITS_TABLE)?);
         let (sessions, retained) =
             (read_table(&*store, SESSIONS_TABLE)?, read_table(&*store, RETAINED_TABLE)?);
+        let members = read_table(&*store, MEMBERS_TABLE)?;
         let node_id = identity::node_id(&*store, recovered.term)?;
         let broker = Arc::new(Self {
             policies: rules.chain([(Scope::Everything, Arc::default())]).collect(),
@@ -147,6 +148,7 @@ impl Broker {
             let row = durable.get(&DurableDefinition::row_key(queue.binding.queue));
             broker.recover_queue(queue, row.and_then(|row| DurableDefinition::decode(row)));
         }
+        broker.recover_memberships(members);
         broker.recover_retained(retained);
         broker.recover_sessions(sessions);
         let prepared_jobs = broker.recover_jobs()?;

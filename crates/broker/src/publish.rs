@@ -120,7 +120,7 @@ impl Broker {
         }
         let mut plan = Plan::default();
         loop {
-            self.plan(post, &mut plan)?;
+            self.plan(post, None, &mut plan)?;
             let sequenced = self.sequencer.lock();
             if plan.is_current(&sequenced) {
                 let note = |mut batch: Option<&mut Batch>| {

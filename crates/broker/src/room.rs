@@ -167,10 +167,17 @@ impl Broker {
         waiter: Option<&Arc<Mailbox>>,
     ) -> Option<Blockage> {
         let find = |route: &Route| {
-            route.0.queues.read().iter().find_map(|bound| {
+            let check = |bound: &Bound| {
                 let shortage = self.shortage_at(route, bound, demand, waiter)?;
                 Some(Blockage { route: route.clone(), queue: Arc::clone(&bound.queue), shortage })
-            })
+            };
+            let own = route.0.queues.read().iter().find_map(check);
+            match own {
+                None if !route.0.is_plain() => {
+                    route.0.members().iter().find_map(|queue| check(&Bound::to(queue)))
+                }
+                own => own,
+            }
         };
         let blockage = match route.0.is_plain() {
             true => find(route),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ferrymq_message::Overlay;
+use ferrymq_store::QueueId;
 
 use crate::address::{Address, Bound};
 use crate::publish::Sequenced;
@@ -55,6 +56,9 @@ impl Visit {
     }
 }
 
+/// Whether a prepared send is in a queue already, so that its commit must not pick another.
+pub(crate) type IsStagedIn<'a> = &'a dyn Fn(QueueId) -> bool;
+
 #[derive(Default)]
 pub(crate) struct Plan {
     /// Each queue once.
@@ -63,9 +67,31 @@ pub(crate) struct Plan {
     /// The addresses that the message is being forwarded through.
     path: Vec<Arc<Address>>,
     passed: Vec<Arc<Address>>,
+    /// The addresses with members that it has reached, each with its own queue.
+    rotating: Vec<(Arc<Address>, Bound)>,
+    /// It is for a prepare, where a message that is not stored takes no turn.
+    is_for_staging: bool,
 }
 
 impl Plan {
+    pub fn for_staging() -> Self {
+        Self { is_for_staging: true, ..Self::default() }
+    }
+
+    /// Picks one queue of each address that has several.
+    fn take_turns(&mut self, post: &Post, is_staged_in: Option<IsStagedIn>) {
+        for (address, own) in self.rotating.drain(..) {
+            if self.is_for_staging && !own.queue.stores(&post.body) {
+                continue;
+            }
+            let mut rotation = address.rotation.lock();
+            let queues = || rotation.members.iter().chain([&own.queue]);
+            let staged = is_staged_in.and_then(|holds| queues().find(|it| holds(it.id())).cloned());
+            let queue = staged.or_else(|| rotation.take_turn()).unwrap_or(own.queue);
+            self.targets.push(Bound { queue, ..own });
+        }
+    }
+
     /// No lock is held between planning and publishing, so a plan may have to be made again.
     pub fn is_current(&self, sequenced: &Sequenced) -> bool {
         self.visits.iter().all(|visit| visit.is_current(sequenced))
@@ -75,11 +101,17 @@ impl Plan {
 
 impl Broker {
     /// Replaces what `plan` held.
-    pub(crate) fn plan(&self, post: &Post, plan: &mut Plan) -> Result<(), BrokerError> {
+    pub(crate) fn plan(
+        &self,
+        post: &Post,
+        is_staged_in: Option<IsStagedIn>,
+        plan: &mut Plan,
+    ) -> Result<(), BrokerError> {
         plan.targets.clear();
         plan.visits.clear();
         plan.passed.clear();
         plan.path.clear();
+        plan.rotating.clear();
         match &post.to {
             Recipient::Route(route) => self.follow(route, None, post, plan)?,
             Recipient::Queue { queue, .. } if queue.was_deleted() => {
@@ -92,7 +124,11 @@ impl Broker {
             }
             Recipient::Queue { queue, .. } => plan.targets.push(Bound::to(queue)),
         }
-        if !plan.passed.is_empty() {
+        let may_repeat = !plan.passed.is_empty() || !plan.rotating.is_empty();
+        if !plan.rotating.is_empty() {
+            plan.take_turns(post, is_staged_in);
+        }
+        if may_repeat {
             plan.targets.sort_by_key(|bound| bound.queue.id());
             plan.targets.dedup_by_key(|bound| bound.queue.id());
         }
@@ -154,11 +190,18 @@ impl Broker {
                 has_consumers: address.may_have_consumers(admitting.clone()),
             });
         }
+        let rotates = address.has_members();
         let mut relayed = Vec::new();
         for bound in admitting {
             let overlay = bound.overlay.clone().or_else(|| overlay.clone());
             match bound.is_relayed {
                 true => relayed.push((bound.queue.binding.destination.clone(), overlay)),
+                false if rotates => {
+                    if !plan.rotating.iter().any(|(known, _)| Arc::ptr_eq(known, address)) {
+                        plan.rotating
+                            .push((Arc::clone(address), Bound { overlay, ..bound.clone() }));
+                    }
+                }
                 false => plan.targets.push(Bound { overlay, ..bound.clone() }),
             }
         }

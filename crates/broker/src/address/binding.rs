@@ -10,6 +10,7 @@ use parking_lot::{Mutex, RwLock};
 
 use super::forwarding::Forwarding;
 use super::history::{History, Kept};
+use super::rotation::Rotation;
 use crate::broker::now;
 use crate::events::Reporter;
 use crate::filter::Formats;
@@ -89,6 +90,10 @@ pub(crate) struct Address {
     pub forwarding: Forwarding,
     /// An anycast address has its own queue, and no other.
     pub queues: RwLock<Vec<Bound>>,
+    /// If this has members, one of them takes each message in place of that queue.
+    pub rotation: Mutex<Rotation>,
+    /// It stands for `A::A`, whose messages are for the queue `A` alone.
+    pub skips_rotation: bool,
     /// Rises when a subscriber is given the history, and when the address is removed.
     pub version: AtomicU64,
     /// The virtual topics that also feed its queue.
@@ -118,6 +123,8 @@ impl Address {
             is_plain: AtomicBool::new(forwarding.is_empty() && !is_tracked),
             forwarding,
             queues: RwLock::default(),
+            rotation: Mutex::default(),
+            skips_rotation: false,
             version: AtomicU64::new(0),
             fed_by: Vec::new(),
             history: Mutex::default(),
@@ -153,6 +160,18 @@ impl Address {
         self.is_plain.load(Relaxed)
     }
 
+    pub(super) fn end_plainness(&self) {
+        self.is_plain.store(false, Relaxed);
+    }
+
+    pub fn has_members(&self) -> bool {
+        !self.is_plain() && !self.rotation.lock().members.is_empty()
+    }
+
+    pub fn members(&self) -> Vec<Arc<QueueHandle>> {
+        self.rotation.lock().members.clone()
+    }
+
     pub fn own_queue(&self) -> Option<Arc<QueueHandle>> {
         let queues = self.queues.read();
         queues.first().filter(|_| !self.is_topic()).map(|bound| Arc::clone(&bound.queue))
@@ -175,6 +194,7 @@ impl Address {
                 true => bound.is_subscription(),
                 false => bound.queue.inspect(|queue| queue.consumer_count() > 0),
             })
+            || self.members().iter().any(|it| it.inspect(|queue| queue.consumer_count() > 0))
     }
 
     pub(super) fn bind(&self, bound: Bound) {

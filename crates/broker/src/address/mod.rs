@@ -8,6 +8,7 @@ mod history;
 mod queue_sets;
 mod removal;
 mod retained;
+mod rotation;
 mod shared;
 mod subscription;
 mod temporary;
@@ -36,6 +37,7 @@ pub use census::DestinationStats;
 pub(crate) use durable::{DurableDefinition, TABLE as DURABLE_TABLE};
 pub use history::RETAINED_PROPERTY;
 pub(crate) use retained::TABLE as RETAINED_TABLE;
+pub(crate) use rotation::TABLE as MEMBERS_TABLE;
 pub(crate) use subscription::{Newcomer, Subscription};
 
 const MAX_ADDRESSES: usize = 200_000;
@@ -65,6 +67,7 @@ pub(crate) struct Table {
     durable: durable::Subscriptions,
     durable_queues: HashMap<QueueId, Arc<QueueHandle>>,
     transient_shared: shared::Transient,
+    memberships: rotation::Memberships,
     /// What the destinations that have been removed had counted.
     retired: QueueStats,
     /// The connection that the table is locked for, to be named in events.
@@ -290,6 +293,7 @@ impl Broker {
         address.bind(Bound::to(queue));
         self.attach_wildcard_consumers(table, queue);
         address.fed_by = self.bind_to_virtual_topics(table, &address, queue);
+        table.give_members(&address);
         self.add_address(table, address)
     }
 

@@ -101,7 +101,7 @@ impl Broker {
         address.unbind(&queue);
         address.fed_by.iter().for_each(|topic| topic.0.unbind(&queue));
         table.remove_wildcards(&queue);
-        self.delete_queue(&queue, Vec::new(), effects)
+        self.delete_queue(&queue, Vec::from_iter(table.end_membership(&queue)), effects)
     }
 }
 

@@ -53,6 +53,21 @@ impl Client {
         self.broker.shared_route(name)
     }
 
+    /// To one queue of an anycast address, which from now on takes the address's messages in turn
+    /// with the others. It is created if it is new; [`Client::barrier`] tells when that is durable.
+    pub fn named_queue_route(&mut self, address: &str, queue: &str) -> Result<Route, BrokerError> {
+        let mut table = self.broker.lock_table_for(&self.facts);
+        let opened = self.broker.open_named_queue(&mut table, address, queue, &mut self.effects);
+        drop(table);
+        self.run_effects();
+        opened
+    }
+
+    /// The destination by which such a queue is deleted, if it exists.
+    pub fn named_queue(&self, address: &str, queue: &str) -> Option<Destination> {
+        self.broker.table.read().named_queue(address, queue)
+    }
+
     pub fn temporary_route(&self, destination: &Destination) -> Result<Route, BrokerError> {
         self.broker.temporary_route(destination)
     }

@@ -10,7 +10,7 @@ use super::Client;
 use crate::broker::now;
 use crate::publish::{Along, Published};
 use crate::routing::{Post, Recipient};
-use crate::schedule::NewJob;
+use crate::schedule::{NewJob, Return};
 use crate::{
     BrokerError, Charge, Label, Notice, ProducerFacts, ProducerId, Route, Schedule, Sequence,
     Ticket,
@@ -167,8 +167,11 @@ impl Client {
             broker.serve(service, &route, message, afterwards, &mut self.effects)?;
             return Ok(Admitted::Request);
         }
+        let mut only_queue = None;
         if route.is_stale() {
+            let skips_rotation = route.0.skips_rotation;
             route = broker.route_to(route.target())?;
+            only_queue = route.0.own_queue().filter(|_| skips_rotation && route.0.has_members());
         }
         if is_retained {
             broker.check_room_to_retain(&route, &message)?;
@@ -176,16 +179,18 @@ impl Client {
         let body = broker.hold(message);
         let Some(schedule) = schedule.filter(|_| broker.has_scheduler()) else {
             let sender = self.facts.client_id.clone();
-            return Ok(Admitted::Post(Post {
-                to: Recipient::Route(route),
-                body,
-                sender,
-                is_retained,
-            }));
+            let to = match only_queue {
+                Some(queue) => Recipient::Queue { queue, delivery_count: 0 },
+                None => Recipient::Route(route),
+            };
+            return Ok(Admitted::Post(Post { to, body, sender, is_retained }));
         };
         schedule.check(broker.settings.max_scheduled_repeats, now().unix_ms())?;
         broker.scheduler.check_room()?;
-        let job = NewJob::new(broker, route.target().clone(), *schedule, body);
+        let mut job = NewJob::new(broker, route.target().clone(), *schedule, body);
+        if let Some(queue) = only_queue {
+            job = job.returning(Return { queue: queue.id(), delivery_count: 0 });
+        }
         Ok(Admitted::Job(Box::new(job.retained(is_retained))))
     }
 

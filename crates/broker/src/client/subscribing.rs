@@ -127,6 +127,13 @@ impl Client {
                         return Ok(self.join(queue.snapshot(&broker)?, None, facts));
                     }
                     Some(queue) => {
+                        if !is_temporary {
+                            broker.claim_own_queue(
+                                table,
+                                route.destination(),
+                                &mut self.effects,
+                            )?;
+                        }
                         let attachment = self.join(queue, None, facts);
                         broker.catch_up(
                             &route,
@@ -185,6 +192,9 @@ impl Client {
         if facts.options.is_browser {
             queues = queues.iter().map(|it| it.snapshot(&self.broker)).collect::<Result<_, _>>()?;
         } else {
+            for destination in names.iter().map(|name| Destination::anycast(name)) {
+                self.broker.claim_own_queue(table, &destination, &mut self.effects)?;
+            }
             table.watch_queues(&names, &pool);
         }
         queues.iter().for_each(|queue| pool.join(queue, now, &mut self.effects));

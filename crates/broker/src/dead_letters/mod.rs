@@ -180,7 +180,11 @@ impl Broker {
             let _ = batch.commit(self, || {}, effects);
         }
         for (target, letters) in by_target {
-            let _ = self.route_unchecked(&target).and_then(|route| match takes_entries(&route) {
+            // The target may have got its first named queue since their bodies were passed over.
+            let is_unread = letters.iter().any(|letter| letter.item.body.is_none());
+            let repoints =
+                |route: &Route| takes_entries(route) || is_unread && route.0.has_members();
+            let _ = self.route_unchecked(&target).and_then(|route| match repoints(&route) {
                 true => self.repoint(&target, letters, effects),
                 false => self.republish(&route, &letters, effects),
             });

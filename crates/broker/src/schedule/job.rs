@@ -37,7 +37,7 @@ pub(super) fn id_key(id: u64) -> Bytes {
     Bytes::copy_from_slice(&id.to_be_bytes())
 }
 
-/// Makes a job a redelivery, to the one queue that the message was in.
+/// Sends a job to one queue, whatever the rules: for a redelivery, the one that the message was in.
 #[derive(Clone, Copy)]
 pub(crate) struct Return {
     pub queue: QueueId,

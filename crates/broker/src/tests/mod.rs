@@ -13,6 +13,7 @@ mod identity;
 mod job_format;
 mod job_model;
 mod limits;
+mod named_queues;
 mod paging;
 mod pools;
 mod rig;

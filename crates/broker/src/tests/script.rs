@@ -354,6 +354,9 @@ impl Script {
 
 /// A name that starts with `temp` is a temporary queue's.
 fn route(client: &mut Client, name: &str) -> Result<Route, BrokerError> {
+    if let Some((address, queue)) = name.split_once("::") {
+        return client.named_queue_route(address, queue);
+    }
     match name.starts_with("temp") {
         true => client.temporary_route(&destination(name)),
         false => client.route(&destination(name)),

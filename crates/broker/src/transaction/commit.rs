@@ -43,7 +43,7 @@ impl Transaction {
         effects: &mut Effects,
     ) -> Result<bool, BrokerError> {
         let mut starter = (!self.jobs.is_empty()).then(|| broker.scheduler.starter());
-        let (routed, sequenced) = match self.route(broker) {
+        let (routed, sequenced) = match self.route(broker, Plan::default()) {
             Ok(routed) => routed,
             Err(error) => {
                 self.roll_back(broker, Rollback::LeaveWithConsumer, effects);
@@ -81,15 +81,21 @@ impl Transaction {
     pub(super) fn route<'a>(
         &self,
         broker: &'a Broker,
+        mut plan: Plan,
     ) -> Result<(Routed, MutexGuard<'a, Sequenced>), BrokerError> {
         if let Some(cause) = &self.doom {
             return Err(BrokerError::RolledBack(cause.clone()));
         }
-        let mut plan = Plan::default();
         loop {
             let mut routed = Routed::default();
-            for (index, (_, post)) in self.posts.iter().enumerate() {
-                match broker.plan(post, &mut plan) {
+            for (index, (offset, post)) in self.posts.iter().enumerate() {
+                let is_staged_in = |queue| {
+                    let staged = self.staged.get(&queue);
+                    staged.is_some_and(|it| {
+                        it.items.binary_search_by_key(offset, Item::position).is_ok()
+                    })
+                };
+                match broker.plan(post, self.is_prepared.then_some(&is_staged_in), &mut plan) {
                     // Whoever asked for this reply has gone, and it is too late to refuse the send.
                     Err(BrokerError::NoSuchTemporary(_)) => continue,
                     planned => planned?,

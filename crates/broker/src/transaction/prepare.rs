@@ -8,6 +8,7 @@ use foldhash::HashMap;
 
 use super::Transaction;
 use crate::queue::{Home, Item, QueueHandle};
+use crate::routing::Plan;
 use crate::schedule::NewJob;
 use crate::{Broker, BrokerError, ConsumerId};
 
@@ -22,7 +23,7 @@ impl Transaction {
     /// Stages each durable send for the queues that it would reach now. The commit adds those
     /// that have come since.
     pub(super) fn prepare(&mut self, broker: &Broker, name: Bytes) -> Result<(), BrokerError> {
-        let (routed, sequenced) = self.route(broker)?;
+        let (routed, sequenced) = self.route(broker, Plan::for_staging())?;
         let (mut records, mut staged) = (Vec::new(), Vec::new());
         let mut is_written = vec![false; self.posts.len()];
         for (index, bound) in routed.by_queue.into_values().flatten() {
