@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrymq_broker::{BrokerError, BrokerSettings, Route};
+use ferrymq_broker::{BrokerError, BrokerSettings, Route, is_pattern};
 use ferrymq_message::{Destination, RoutingType, Target};
 use foldhash::HashMap;
 
@@ -46,6 +46,8 @@ pub(super) struct Named<'a> {
     pub is_of_artemis: bool,
     /// The whole of a topic's `address::queue`.
     pub shared_queue: Option<&'a str>,
+    /// The two halves of an anycast `address::queue`.
+    pub anycast_queue: Option<(&'a str, &'a str)>,
 }
 
 pub(super) struct Names {
@@ -157,6 +159,14 @@ impl Conversation {
         }
     }
 
+    /// Makes an anycast `address::queue` one of its address's queues.
+    pub fn open(&mut self, part: &Named<'_>) -> Result<Route, BrokerError> {
+        match part.anycast_queue {
+            Some((address, queue)) => self.client.named_queue_route(address, queue),
+            None => self.route(&part.target),
+        }
+    }
+
     /// Its length, what it means, and whether the listener's options have set it.
     fn find_prefix(&self, part: &str) -> Option<(usize, RoutingType, Scope, bool)> {
         let set = self.endpoint.settings.prefixes.iter();
@@ -180,6 +190,7 @@ impl Conversation {
             prefix: found.map(|_| prefix),
             is_of_artemis: false,
             shared_queue: None,
+            anycast_queue: None,
         };
         let (by_prefix, is_of_artemis) = match found {
             Some((_, routing, Scope::Own, _)) => {
@@ -193,6 +204,7 @@ impl Conversation {
         };
         // Classic's options in a name are for its Java client, and are no part of the name.
         let name = if is_of_artemis { name } else { name.split('?').next().unwrap_or(name) };
+        let mut anycast_queue = None;
         let (address, routing, shared_queue) = match (name.split_once("::"), routing.or(by_prefix))
         {
             (None, routing) => (name, routing.unwrap_or(RoutingType::Anycast), None),
@@ -200,19 +212,23 @@ impl Conversation {
                 (name, RoutingType::Anycast, None)
             }
             (Some((address, queue)), Some(RoutingType::Anycast) | None) if address == queue => {
+                anycast_queue = Some((address, queue)).filter(|_| !is_pattern(address));
                 (address, RoutingType::Anycast, None)
             }
-            (Some(_), Some(RoutingType::Anycast)) => {
-                return Err(Refusal::Unsupported(
-                    "an anycast address has one queue, of its own name; name only the queue, or \
-                     use a multicast address",
-                ));
-            }
             (Some((_, "")), _) => return Err(BrokerError::EmptyName.into()),
+            (Some((address, queue)), Some(RoutingType::Anycast)) => {
+                if is_pattern(address) || is_pattern(name) {
+                    return Err(Refusal::Unsupported(
+                        "an anycast address::queue names one queue; leave out the wildcard",
+                    ));
+                }
+                anycast_queue = Some((address, queue));
+                (name, RoutingType::Anycast, None)
+            }
             (Some((address, _)), _) => (address, RoutingType::Multicast, Some(name)),
         };
         let destination = Destination { address: address.into(), routing };
-        Ok(Named { is_of_artemis, shared_queue, ..named(destination, false) })
+        Ok(Named { is_of_artemis, shared_queue, anycast_queue, ..named(destination, false) })
     }
 
     /// The first mention creates it.

@@ -124,7 +124,7 @@ impl Conversation {
         for part in self.resolve(&text(header.into()), routing)? {
             may_remember &= part.shared_queue.is_none();
             routes.push(match part.shared_queue {
-                None => self.route(&part.target)?,
+                None => self.open(&part)?,
                 Some(_)
                     if sent.schedules || sent.scheduled_time.is_some() || sent.retain.is_some() =>
                 {

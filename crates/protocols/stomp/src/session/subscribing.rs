@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use ferrymq_broker::{BrokerSettings, ConsumerOptions, Credit, Label, Source, is_pattern};
+use ferrymq_broker::{
+    BrokerError, BrokerSettings, ConsumerOptions, Credit, Label, Source, is_pattern,
+};
 use ferrymq_message::{RoutingType, Target};
 use ferrymq_selector::Selector;
 
@@ -63,6 +65,10 @@ impl Conversation {
         };
 
         let source = self.source(&parts, durable_name, options.is_browser)?;
+        // Looking at a queue must not give it a share of the address's messages.
+        for part in parts.iter().filter(|it| it.anycast_queue.is_some() && !options.is_browser) {
+            self.open(part)?;
+        }
         options.label = Label { name: self.names.next_id().to_owned(), detail: None };
         let consumer = self.client.subscribe(source, options)?;
         let receipt = headers.get("receipt").map(|_| self.answers.next_ticket());
@@ -86,15 +92,23 @@ impl Conversation {
         };
         consumer.iter().for_each(|consumer| self.end_subscription(*consumer));
         match durable_name {
-            Some(name) if name.contains("::") => self
-                .client
-                .delete_shared(&name)
-                .or_else(|cause| self.client.delete_durable(&name).map_err(|_| cause))?,
+            Some(name) if name.contains("::") => self.delete_named_queue(&name)?,
             Some(name) => self.client.delete_durable(&name)?,
             None if consumer.is_none() => return Err(Refusal::UnknownSubscription(name)),
             None => {}
         }
         Ok(Answer::WhenDurable)
+    }
+
+    /// A topic's comes first, then a durable subscription that has such a name, then an anycast one.
+    fn delete_named_queue(&mut self, name: &str) -> Result<(), BrokerError> {
+        let Err(cause) = self.client.delete_shared(name) else { return Ok(()) };
+        let Err(other) = self.client.delete_durable(name) else { return Ok(()) };
+        let is_in_use =
+            [&cause, &other].iter().any(|it| matches!(it, BrokerError::SubscriptionInUse(_)));
+        let halves = name.split_once("::").filter(|_| !is_in_use);
+        let queue = halves.and_then(|(address, queue)| self.client.named_queue(address, queue));
+        self.client.delete_destination(&queue.ok_or(cause)?)
     }
 
     fn new_subscription_id(&self, headers: &Headers<'_>) -> Result<Option<Box<[u8]>>, Refusal> {

@@ -52,6 +52,30 @@ fn a_named_queue_of_a_topic_is_shared_and_durable_until_it_is_deleted() {
 }
 
 #[test]
+fn the_named_queues_of_an_anycast_address_take_its_messages_in_turn() {
+    Rig::with("anycastPrefix=q/").check(&[
+        ("SEND to:a::x destination-type:ANYCAST = early", ""),
+        ("SUBSCRIBE id:s to:q/a::x", "early"),
+        ("b> SUBSCRIBE id:s to:a::y subscription-type:ANYCAST", ""),
+        ("SEND to:a = 1; SEND to:/queue/a = 2; SEND to:q/a = 3", "1 3 b>2"),
+        ("SEND to:q/a::y = 4; SEND to:q/a::y = 5", "b>4 b>5"),
+        ("BEGIN transaction:t; SEND to:a transaction:t = 6; COMMIT transaction:t", "b>6"),
+        ("SEND to:q/a::a = own; SEND to:q/a::a = too", ""),
+        ("depth a", "2"),
+        ("c> SUBSCRIBE id:s to:q/a::a", "c>own c>too"),
+        ("c> UNSUBSCRIBE id:s", ""),
+        ("b> UNSUBSCRIBE id:s durable-subscription-name:a::y", ""),
+        ("SEND to:a = 7; SEND to:a = 7", "7"),
+        ("depth a", "1"),
+    ]);
+}
+
+#[test]
+fn a_classic_queue_with_two_colons_in_its_name_takes_nothing_from_another() {
+    check(&[("SUBSCRIBE id:s to:/queue/a::x; SEND to:a = 1; SEND to:a = 2", ""), ("depth a", "2")]);
+}
+
+#[test]
 fn a_temporary_destination_is_its_connections_own_and_ends_with_it() {
     let mut rig = Rig::with("");
     rig.check(&[
@@ -84,7 +108,9 @@ fn each_refusal_names_its_cause_and_its_receipt_and_leaves_the_connection_open()
         ("SEND to:q timestamp:now", "header timestamp"),
         ("SEND to:q amq-msg-type:map", "text or bytes"),
         ("SEND to:q destination-type:BOTH", "ANYCAST or MULTICAST"),
-        ("SEND to:a::b destination-type:ANYCAST", "has one queue"),
+        ("SEND to:a.*::b destination-type:ANYCAST", "leave out the wildcard"),
+        ("SEND to:a:: destination-type:ANYCAST", "is empty"),
+        ("SEND to:::b destination-type:ANYCAST", "is empty"),
         ("SEND to:q transaction:t", "no transaction 't'"),
         (&format!("BEGIN transaction:{long}"), "at most 1024"),
         ("ABORT", "no transaction header"),
