@@ -122,7 +122,7 @@ pub(crate) fn parse(uri: &Setting, report: &mut Report) -> Option<Listener> {
 
 /// Each protocol sees every option, so `wireFormat.maxFrameSize` is for them all.
 fn read_tcp(options: &mut Options, listener: &mut Listener, protocols: &[Protocol]) {
-    // Nothing else finds a half-open STOMP connection that has no heart-beats.
+    // Nothing else finds a half-open connection that has no heart-beats.
     let mut keep_alive = protocols.iter().any(|(name, _)| [STOMP.0, MQTT.0].contains(name));
     options.set_switch("keepAlive socket.keepAlive", &mut keep_alive);
     listener.socket.read_tcp(options);

@@ -156,7 +156,6 @@ impl Outbox {
         {
             output.put_shared(&chunk);
             *left_bytes -= chunk.len();
-            // A frame can be ended only while some of it is unwritten.
             if *left_bytes == 0 {
                 output.end_frame();
                 (self.streaming, self.has_large) = (None, false);
