@@ -214,6 +214,8 @@ impl Queue {
             consumer.priority = 0;
         }
         let index = self.consumers.partition_point(|other| other.id < consumer.id);
+        // A subscription never has a second.
+        self.consumers.reserve_exact(usize::from(self.consumers.is_empty()));
         self.consumers.insert(index, consumer);
         self.rank_consumers();
     }
