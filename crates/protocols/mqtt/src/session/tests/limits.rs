@@ -1,11 +1,15 @@
 //! Push-back, and each bound.
 
-use ferrymq_broker::{BrokerSettings, WhenFull};
+use std::sync::Arc;
+
+use ferrymq_broker::{Broker, BrokerSettings, Label, SessionTerms, WhenFull};
 use ferrymq_message::Destination;
+use ferrymq_store::MemoryStore;
 use ferrymq_transport::Status;
 
 use super::{Rig, check_5, script};
 use crate::codec::Version;
+use crate::{Endpoint, MqttSettings};
 
 /// A message of 16 KiB fills a queue.
 fn tight(version: Version, when_full: WhenFull) -> Rig {
@@ -190,5 +194,33 @@ fn retained_messages_that_a_client_has_yet_to_read_are_capped() {
         ("p: pub t x*200000 retain", ""),
         ("sub # # + t #", &format!("suback 0 0 0 97 97, {copies}")),
         ("sub t", "suback 0, t (200000 bytes) retain"),
+    ]);
+}
+
+#[test]
+fn unacknowledged_payloads_are_capped() {
+    let mut rig = Rig::new(Version::V311);
+    rig.check(&[("sub t@1", "suback 1")]);
+    let heard = rig.step(&format!("p: {}", ["pub t x*1000000 qos=1"; 19].join("; ")));
+    assert_eq!(heard.matches("(1000000 bytes)").count(), 17);
+    rig.check(&[("puback 1", "t (1000000 bytes) qos=1 id=18")]);
+}
+
+#[test]
+fn absent_sessions_are_capped_and_may_still_return() {
+    let store = Arc::new(MemoryStore::default());
+    let broker =
+        Broker::recover(BrokerSettings::default(), store, None, &[], Box::new(drop)).unwrap();
+    for number in 0..100_000 {
+        let mut client = broker.connect(String::new());
+        client.identify(&number.to_string(), None, Label::default()).unwrap();
+        client.open_session(SessionTerms { expiry_ms: u64::MAX, ..Default::default() }).unwrap();
+    }
+    let mut rig = Rig::new(Version::V5);
+    rig.endpoint = Endpoint::new(&broker, &MqttSettings::default());
+    rig.check(&[
+        ("connect keep", "connack 0x97, closed"),
+        ("b: connect", "b: connack"),
+        ("c: connect keep as=7", "c: connack present"),
     ]);
 }

@@ -50,6 +50,18 @@ class JmsMappingTest extends MqttTest {
     }
 
     @Test
+    void largePublishReachesJmsAndMqtt() throws Exception {
+        Client client = connect();
+        MessageConsumer consumer = client.consumer(new ActiveMQTopic(own));
+        client.roundTrip();
+        Device subscriber = device("s", "ws").connect().subscribe(own, 1);
+        String large = "0123456789é".repeat(200_000);
+        device("p").connect().publish(own, large, 1);
+        assertTrue(large.equals(textOf(receive(consumer))), "JMS got another body");
+        assertTrue(large.equals(subscriber.take().text()), "MQTT got another payload");
+    }
+
+    @Test
     void selectorSeesAPublish() throws Exception {
         MessageConsumer consumer = connect().session().createConsumer(
             new ActiveMQTopic(own), "JMSDeliveryMode = 'PERSISTENT' AND JMSTimestamp > 0");
