@@ -116,6 +116,8 @@ impl Outbox {
                 Held::Large { head, payload } => {
                     let size_bytes = payload.size_bytes() as usize;
                     self.write_head(&head, size_bytes, output);
+                    // Paho Java reads no fragmented WebSocket message, so each piece is a whole one.
+                    output.end_frame();
                     self.streaming = Some((Download::new(payload), size_bytes));
                 }
             }
@@ -156,9 +158,8 @@ impl Outbox {
         {
             output.put_shared(&chunk);
             *left_bytes -= chunk.len();
-            // A frame can be ended only while some of it is unwritten.
+            output.end_frame();
             if *left_bytes == 0 {
-                output.end_frame();
                 (self.streaming, self.has_large) = (None, false);
                 self.release(output);
                 return Ok(true);

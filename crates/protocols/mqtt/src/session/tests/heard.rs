@@ -36,7 +36,7 @@ fn properties(version: Version, rest: &mut &[u8]) -> Vec<String> {
 
 pub fn describe(version: Version, mut packet: &[u8]) -> String {
     let (first_byte, rest) = (packet.get_u8(), &mut packet);
-    assert_eq!(varint(rest), rest.len(), "a frame is one packet");
+    assert_eq!(varint(rest), rest.len(), "a frame has no more than one packet");
     let flag = |is_set: bool, word: &str| is_set.then(|| word.to_owned());
     let code = |code: u8| (code != 0).then(|| format!("{code:#x}"));
     let mut words = vec![kind::name(first_byte).to_lowercase()];

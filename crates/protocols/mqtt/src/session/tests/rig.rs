@@ -16,7 +16,7 @@ use ferrymq_uri::Options;
 
 use super::conversion::TextFormat;
 use super::{heard, script};
-use crate::codec::Version;
+use crate::codec::{Head, Version};
 use crate::session::MqttSession;
 use crate::{Endpoint, MqttFormat, MqttSettings};
 
@@ -92,7 +92,11 @@ impl Connection {
             && let Some((piece, has_ended)) = self.output.take_frame()
         {
             self.packet.extend_from_slice(&piece);
-            if has_ended {
+            assert!(has_ended);
+            if Head::read(&self.packet)
+                .unwrap()
+                .is_some_and(|it| it.packet_bytes <= self.packet.len())
+            {
                 self.heard.push(heard::describe(self.version, &std::mem::take(&mut self.packet)));
             }
         }

@@ -51,10 +51,21 @@ class JmsMappingTest extends MqttTest {
 
     @Test
     void largePublishReachesJmsAndMqtt() throws Exception {
+        checkLargePublish("mqtt");
+    }
+
+    /** From Classic, Paho never gets it. */
+    @Test
+    @FerryMqOnly
+    void largePublishReachesPahoOverWebSocket() throws Exception {
+        checkLargePublish("ws");
+    }
+
+    private void checkLargePublish(String connector) throws Exception {
         Client client = connect();
         MessageConsumer consumer = client.consumer(new ActiveMQTopic(own));
         client.roundTrip();
-        Device subscriber = device("s", "ws").connect().subscribe(own, 1);
+        Device subscriber = device("s", connector).connect().subscribe(own, 1);
         String large = "0123456789é".repeat(200_000);
         device("p").connect().publish(own, large, 1);
         assertTrue(large.equals(textOf(receive(consumer))), "JMS got another body");
