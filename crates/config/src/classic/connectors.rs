@@ -59,12 +59,24 @@ pub(super) fn add_uris(draft: &mut Draft, uris: &Setting, report: &mut Report) -
     if uris.text.chars().all(|c| c == ',' || c.is_whitespace()) {
         return Err(format!("`{}` is empty; write tcp://HOST:PORT", uris.name));
     }
-    for text in uris.text.split(',').filter(|uri| !uri.trim().is_empty()) {
+    for text in split_uris(uris.text) {
         let start = uris.spelling.find(text.trim()).unwrap_or(0);
         let uri = Setting { text, at: uris.at + start, spelling: &uris.spelling[start..], ..*uris };
         draft.add_listener_uri(&uri, report)?;
     }
     Ok(())
+}
+
+/// A comma that no scheme follows is part of an option, as in `defaultHeartBeat=0,0`.
+fn split_uris(text: &str) -> impl Iterator<Item = &str> {
+    let starts_uri = |at: &usize| {
+        let word = text[at + 1..].trim_start().split_once("://").map(|(word, _)| word);
+        word.is_some_and(|word| word.chars().all(|c| c.is_ascii_alphanumeric() || c == '+'))
+    };
+    let ends = text.match_indices(',').map(|(at, _)| at).filter(starts_uri).chain([text.len()]);
+    let pieces = ends.scan(0, |start, end| Some(&text[std::mem::replace(start, end)..end]));
+    let is_filler = |c: char| c == ',' || c.is_whitespace();
+    pieces.map(move |piece| piece.trim_matches(is_filler)).filter(|piece| !piece.is_empty())
 }
 
 /// The URIs stand as text, or in Spring's `<value>`, `<list>` and `<array>`.

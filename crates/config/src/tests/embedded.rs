@@ -40,6 +40,8 @@ fn connector_uris_are_read_in_each_spelling() {
         assert_eq!(names(&loaded(xml(&text)).config), ["tcp://a:1", "udp://a:2"], "{text}");
     }
     check(xml(&element("tcp://a:1,\ntcp://a:2?trcae=1")), &["refused … :2:11: … `trace`?"]);
+    let with_comma = loaded(xml(&element("stomp://a:1?defaultHeartBeat=0,0,,\nudp://a:2")));
+    assert_eq!(names(&with_comma.config), ["stomp://a:1", "udp://a:2"]);
     check(xml(&element("")), &["refused … is empty"]);
     check(xml("<broker transportConnectorURIs=' '/>"), &["refused … is empty"]);
 }
