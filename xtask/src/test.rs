@@ -10,11 +10,21 @@ use crate::tools::{self, Tools};
 use crate::workspace::Workspace;
 use crate::{client, layering, outside, scripts};
 
-/// The broker and client of each interop run.
-const QUICK_PAIRS: &[(&str, &str)] =
-    &[("ferrymq", "current"), ("ferrymq", "5"), ("classic", "current")];
-const FULL_PAIRS: &[(&str, &str)] =
-    &[("ferrymq", "current"), ("ferrymq", "5"), ("classic", "current"), ("classic", "5")];
+/// The broker and client of each interop run, and the tests if it is not all of them.
+const QUICK_RUNS: &[(&str, &str, Option<&str>)] = &[
+    ("ferrymq", "current", None),
+    ("ferrymq", "5", Some(SAMPLE)),
+    ("classic", "current", Some(SAMPLE)),
+];
+const FULL_RUNS: &[(&str, &str, Option<&str>)] = &[
+    ("ferrymq", "current", None),
+    ("ferrymq", "5", None),
+    ("classic", "current", None),
+    ("classic", "5", None),
+];
+/// Every protocol and the core of JMS, without the tests that mostly wait for brokers to start.
+const SAMPLE: &str = "**/delivery/*Test,**/messages/*Test,**/selectors/*Test,**/subscriptions/*Test,\
+                      **/stomp/*Test,PahoTest,TcpTest,HttpTest,WireFormatTest,XaOutcomeTest";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -59,9 +69,8 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let binary = step("Release build", || workspace.build_release())?;
     step("Examples, outside the checkout", || outside::check(workspace, &tools, &binary))?;
     step("Scripts and a browser", || scripts::test(workspace, &tools, &binary, None))?;
-    for (broker, client) in if options.full { FULL_PAIRS } else { QUICK_PAIRS } {
-        let suite =
-            Suite { broker, client, binary: Some(&binary), pattern: None, full: options.full };
+    for &(broker, client, pattern) in if options.full { FULL_RUNS } else { QUICK_RUNS } {
+        let suite = Suite { broker, client, binary: Some(&binary), pattern, full: options.full };
         step(&format!("Interop: broker {broker}, client {client}"), || suite.run(&tools))?;
     }
 

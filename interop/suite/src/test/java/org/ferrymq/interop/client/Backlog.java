@@ -29,11 +29,11 @@ public record Backlog(int count) {
         sendTo(session, target, DeliveryMode.PERSISTENT, new AtomicInteger());
     }
 
-    /** Counts each send that returns, for another thread to watch. */
+    /** Counts each send that returns, for another thread to watch, and goes on from that count. */
     public void sendTo(Session session, Destination target, int deliveryMode, AtomicInteger sent) throws JMSException {
         try (MessageProducer producer = session.createProducer(target)) {
             producer.setDeliveryMode(deliveryMode);
-            for (int number = 0; number < count; number++) {
+            for (int number = sent.get(); number < count; number++) {
                 BytesMessage message = session.createBytesMessage();
                 message.setIntProperty("number", number);
                 message.writeBytes(body(number));

@@ -148,8 +148,12 @@ class FailWhenFullTest extends InteropTest {
     private Backlog fill(Resource resource) throws Exception {
         Session session = connect(SYNCHRONOUS).session();
         AtomicInteger sent = new AtomicInteger();
-        assertThrows(ResourceAllocationException.class,
-            () -> Resource.TOO_MUCH.sendTo(session, queue, resource.deliveryMode(), sent));
+        // A store that has just filled may still win a little room back, by collecting.
+        Await.untilStalled("the broker takes no more", () -> {
+            assertThrows(ResourceAllocationException.class,
+                () -> Resource.TOO_MUCH.sendTo(session, queue, resource.deliveryMode(), sent));
+            return sent.get();
+        });
         int leastCount = Backlog.ofMebibytes(resource == Resource.MEMORY ? 1 : 8).count() / 2;
         assertTrue(sent.get() >= leastCount, () -> "only " + sent + " messages were let in");
         return new Backlog(sent.get());

@@ -5,6 +5,7 @@ import static org.junit.jupiter.api.Assertions.assertNotNull;
 
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
 import org.eclipse.paho.client.mqttv3.IMqttDeliveryToken;
 import org.eclipse.paho.client.mqttv3.IMqttToken;
@@ -13,6 +14,7 @@ import org.eclipse.paho.client.mqttv3.MqttCallback;
 import org.eclipse.paho.client.mqttv3.MqttConnectOptions;
 import org.eclipse.paho.client.mqttv3.MqttException;
 import org.eclipse.paho.client.mqttv3.MqttMessage;
+import org.eclipse.paho.client.mqttv3.MqttPersistenceException;
 import org.eclipse.paho.client.mqttv3.persist.MemoryPersistence;
 import org.ferrymq.interop.support.Await;
 
@@ -22,7 +24,9 @@ final class Device implements MqttCallback {
 
     private final MqttConnectOptions options = new MqttConnectOptions();
     private final BlockingQueue<Arrival> arrivals = new LinkedBlockingQueue<>();
-    private final MqttAsyncClient client;
+    private final MemoryPersistence session = new LastingPersistence();
+    private final Semaphore losses = new Semaphore(0);
+    private MqttAsyncClient client;
     private boolean foundSession;
 
     record Arrival(String topic, MqttMessage message) {
@@ -36,9 +40,26 @@ final class Device implements MqttCallback {
         }
     }
 
+    /** Paho's own forgets everything when it is opened or closed. */
+    private static final class LastingPersistence extends MemoryPersistence {
+        private boolean isOpen;
+
+        @Override
+        public void open(String clientId, String url) throws MqttPersistenceException {
+            if (!isOpen) {
+                super.open(clientId, url);
+                isOpen = true;
+            }
+        }
+
+        @Override
+        public void close() {
+            // A new client closes it once, right after reading it.
+        }
+    }
+
     Device(String url, String clientId) throws MqttException {
-        client = new MqttAsyncClient(url, clientId, new MemoryPersistence());
-        client.setCallback(this);
+        createClient(url, clientId);
         options.setMqttVersion(MqttConnectOptions.MQTT_VERSION_3_1_1);
         options.setMaxInflight(1000);
     }
@@ -65,16 +86,16 @@ final class Device implements MqttCallback {
         return this;
     }
 
-    /** Paho refuses to connect until it has wound the last connection up. */
+    /** With a new client on the same session: one of Paho's can hang if it connects while its old threads end. */
     void reconnect() throws Exception {
-        Await.until("Paho has seen the connection end", () -> !client.isConnected());
-        Await.until("Paho connects again", () -> {
-            try {
-                return connect().isConnected();
-            } catch (MqttException notYet) {
-                return false;
-            }
-        });
+        Await.until("Paho has seen the connection end", losses::tryAcquire);
+        createClient(client.getServerURI(), client.getClientId());
+        connect();
+    }
+
+    private void createClient(String url, String clientId) throws MqttException {
+        client = new MqttAsyncClient(url, clientId, session);
+        client.setCallback(this);
     }
 
     boolean foundSession() {
@@ -137,6 +158,7 @@ final class Device implements MqttCallback {
     @Override
     public void connectionLost(Throwable cause) {
         foundSession = false;
+        losses.release();
     }
 
     @Override
