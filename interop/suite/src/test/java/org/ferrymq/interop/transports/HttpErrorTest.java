@@ -54,7 +54,9 @@ class HttpErrorTest extends InteropTest {
             probe("message", OPEN_JAVA_LANG));
     }
 
+    /** Classic can do this only for the client of its own release line. */
     @Test
+    @FerryMqOnly
     void aJvmThatTrustsTheClassesCanBeToldThem() throws Exception {
         assertEquals(
             List.of("selector: InvalidSelectorException", "client id: InvalidClientIDException", "names it: true",

@@ -38,6 +38,7 @@ import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.client.BodyType;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
+import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.InteropTest;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -195,7 +196,9 @@ class HttpTest extends InteropTest {
         assertQueueHolds(queue, List.of());
     }
 
+    /** Classic can do this only for the client of its own release line. */
     @Test
+    @FerryMqOnly
     void aPreparedBranchIsRecoveredAndCommitted() throws Exception {
         XATransactionId xid = new XATransactionId();
         xid.setFormatId(7);
