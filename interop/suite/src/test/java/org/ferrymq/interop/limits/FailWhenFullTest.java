@@ -148,8 +148,9 @@ class FailWhenFullTest extends InteropTest {
     private Backlog fill(Resource resource) throws Exception {
         Session session = connect(SYNCHRONOUS).session();
         AtomicInteger sent = new AtomicInteger();
-        // A store that has just filled may still win a little room back, by collecting.
-        Await.untilStalled("the broker takes no more", () -> {
+        // A store that has just filled may win room back, at one of its collections, which are a second apart.
+        Duration stall = resource == Resource.MEMORY ? Duration.ZERO : Duration.ofMillis(2500);
+        Await.untilStalled("the broker takes no more", stall, () -> {
             assertThrows(ResourceAllocationException.class,
                 () -> Resource.TOO_MUCH.sendTo(session, queue, resource.deliveryMode(), sent));
             return sent.get();

@@ -13,7 +13,7 @@ public final class Await {
     public static final Duration PATIENCE = Duration.ofSeconds(20);
 
     private static final long POLL_NANOS = TimeUnit.MILLISECONDS.toNanos(5);
-    private static final long STALL_NANOS = TimeUnit.SECONDS.toNanos(1);
+    private static final Duration STALL = Duration.ofSeconds(1);
 
     private Await() {}
 
@@ -23,6 +23,10 @@ public final class Await {
 
     /** Waits until a count that has left zero stands still, which is all that a blocked thread shows of itself. */
     public static void untilStalled(String description, LongSupplier count) throws Exception {
+        untilStalled(description, STALL, count);
+    }
+
+    public static void untilStalled(String description, Duration stall, LongSupplier count) throws Exception {
         AtomicLong last = new AtomicLong();
         AtomicLong changedAt = new AtomicLong();
         until(description, () -> {
@@ -30,7 +34,7 @@ public final class Await {
             if (last.getAndSet(now) != now) {
                 changedAt.set(System.nanoTime());
             }
-            return now > 0 && System.nanoTime() - changedAt.get() > STALL_NANOS;
+            return now > 0 && System.nanoTime() - changedAt.get() > stall.toNanos();
         });
     }
 
