@@ -4,33 +4,19 @@
 //! Java reads the strings in a map as standard UTF-8, but its names, and the strings of a stream,
 //! as modified UTF-8. It writes all of them as modified UTF-8.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use bytes::{BufMut, Bytes};
+use ferrymq_openwire::codec::primitive_map::{
+    self, BOOL, BYTE, BYTES, CHAR, DOUBLE, FLOAT, INT, LIST, LONG, LONG_STRING, MAP, MAX_DEPTH,
+    MAX_SHORT_STRING_BYTES, NULL, SHORT, STRING,
+};
 use simd_cesu8::mutf8;
 
 use super::Value;
 
-const MAX_DEPTH: u8 = 32;
 /// A value of one byte on the wire takes some forty in memory.
 const MAX_VALUES: usize = 1 << 20;
-const MAX_SHORT_STRING_BYTES: usize = 8190;
-
-const NULL: u8 = 0;
-const BOOL: u8 = 1;
-const BYTE: u8 = 2;
-const CHAR: u8 = 3;
-const SHORT: u8 = 4;
-const INT: u8 = 5;
-const LONG: u8 = 6;
-const DOUBLE: u8 = 7;
-const FLOAT: u8 = 8;
-const STRING: u8 = 9;
-const BYTES: u8 = 10;
-const MAP: u8 = 11;
-const LIST: u8 = 12;
-const LONG_STRING: u8 = 13;
 
 /// An error is a clause that says what is wrong.
 pub(super) type Outcome<T> = Result<T, String>;
@@ -68,7 +54,7 @@ pub(super) fn decode_text(input: &[u8]) -> Outcome<String> {
 }
 
 fn decode_string(bytes: &[u8]) -> String {
-    str::from_utf8(bytes).map_or_else(|_| mutf8::decode_lossy(bytes), Cow::Borrowed).into_owned()
+    primitive_map::decode_string(bytes).into_owned()
 }
 
 fn too_deep() -> String {

@@ -9,24 +9,24 @@ use simd_cesu8::mutf8;
 
 use super::DecodeError;
 
-pub(super) const MAX_DEPTH: u8 = 32;
+pub const MAX_DEPTH: u8 = 32;
 /// Java writes longer strings under [`LONG_STRING`].
-const MAX_SHORT_STRING_BYTES: usize = 8190;
+pub const MAX_SHORT_STRING_BYTES: usize = 8190;
 
-const NULL: u8 = 0;
-const BOOL: u8 = 1;
-const BYTE: u8 = 2;
-const CHAR: u8 = 3;
-const SHORT: u8 = 4;
-const INT: u8 = 5;
-const LONG: u8 = 6;
-const DOUBLE: u8 = 7;
-const FLOAT: u8 = 8;
-const STRING: u8 = 9;
-const BYTES: u8 = 10;
+pub const NULL: u8 = 0;
+pub const BOOL: u8 = 1;
+pub const BYTE: u8 = 2;
+pub const CHAR: u8 = 3;
+pub const SHORT: u8 = 4;
+pub const INT: u8 = 5;
+pub const LONG: u8 = 6;
+pub const DOUBLE: u8 = 7;
+pub const FLOAT: u8 = 8;
+pub const STRING: u8 = 9;
+pub const BYTES: u8 = 10;
 pub const MAP: u8 = 11;
 pub const LIST: u8 = 12;
-pub(super) const LONG_STRING: u8 = 13;
+pub const LONG_STRING: u8 = 13;
 
 pub struct Entry<'a> {
     pub name: &'a [u8],
