@@ -17,6 +17,7 @@ const LAYERS: &[&str] = &[
     "ferrymq-broker",
     "ferrymq-uri",
     "ferrymq-transport",
+    "ferrymq-protocol",
     "ferrymq-openwire",
     "ferrymq-stomp",
     "ferrymq-mqtt",

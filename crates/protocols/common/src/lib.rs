@@ -1,0 +1,15 @@
+//! What the sessions of all protocols have in common. Internal: its API may change in any release.
+//!
+//! These are parts for a session to hold. None of them knows a wire format or does I/O.
+
+mod intake;
+mod liveness;
+mod parking;
+mod peer_watch;
+mod socket_window;
+
+pub use intake::{Halted, Intake, LARGE_BODY_BYTES, LargeBody, Progress, Stalled};
+pub use liveness::Liveness;
+pub use parking::{Verdict, Waiting, judge};
+pub use peer_watch::{NotReading, RefusalLog, UnreadAnswers};
+pub use socket_window::SocketWindow;
