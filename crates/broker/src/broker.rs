@@ -11,9 +11,13 @@ use ferrymq_store::{Confirm, Fate, Record, Row, Store, StoreError, TableId, Term
 use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
 
-use crate::address::{DURABLE_TABLE, DurableDefinition, MEMBERS_TABLE, RETAINED_TABLE, Table};
+use crate::address::{
+    ADDRESSES_TABLE, DURABLE_TABLE, DurableDefinition, MEMBERS_TABLE, QUEUES_TABLE, RETAINED_TABLE,
+    Table,
+};
 use crate::blobs::TrackedStore;
 use crate::budget::Budget;
+use crate::duplicates::{self, Duplicates};
 use crate::effects::Effects;
 use crate::events::EventStream;
 use crate::filter::Formats;
@@ -28,7 +32,7 @@ use crate::sessions::{SESSIONS_TABLE, Sessions};
 use crate::spool::Spool;
 use crate::timers::{Timers, Warning};
 use crate::transaction::{Branches, COMMITS_TABLE, Commits};
-use crate::{BrokerError, BrokerSettings, Policy, Scope};
+use crate::{BrokerError, BrokerSettings, Policy, QueueDefinition, Scope};
 
 /// Called once, if the store fails or is taken over. The broker confirms nothing from then on;
 /// its owner must close every connection and discard it.
@@ -57,6 +61,8 @@ pub struct Broker {
     pub(crate) formats: Formats,
     /// The last covers everything.
     pub(crate) policies: Vec<(Scope, Arc<Policy>)>,
+    /// The queues of the settings, by name.
+    pub(crate) configured: HashMap<String, Arc<QueueDefinition>>,
     pub(crate) table: RwLock<Table>,
     pub(crate) timers: Timers,
     pub(crate) sequencer: Sequencer,
@@ -76,6 +82,7 @@ pub struct Broker {
     /// half read must be able to finish.
     pub(crate) intake: Arc<Budget>,
     pub(crate) intake_warned_at: Warning,
+    pub(crate) unrouted_warnings: AtomicU64,
     term: Term,
     node_id: String,
     /// New at each start, since ids that were never stored are given out again.
@@ -106,6 +113,7 @@ impl Broker {
         });
         let limit_bytes = settings.memory_limit_bytes;
         let sequences = Sequences::recover(read_table(&*store, sequences::TABLE)?);
+        let duplicates = Duplicates::recover(read_table(&*store, duplicates::TABLE)?);
         let durable: HashMap<Bytes, Bytes> =
             read_table(&*store, DURABLE_TABLE)?.into_iter().collect();
         let rules =
@@ -114,11 +122,15 @@ impl Broker {
         let (sessions, retained) =
             (read_table(&*store, SESSIONS_TABLE)?, read_table(&*store, RETAINED_TABLE)?);
         let members = read_table(&*store, MEMBERS_TABLE)?;
+        let addresses = read_table(&*store, ADDRESSES_TABLE)?;
+        let definitions = HashMap::from_iter(read_table(&*store, QUEUES_TABLE)?);
+        let configured = settings.queues.iter().map(|it| (it.name.clone(), Arc::new(it.clone())));
         let node_id = identity::node_id(&*store, recovered.term)?;
         let broker = Arc::new(Self {
             policies: rules.chain([(Scope::Everything, Arc::default())]).collect(),
             incarnation: format!("{node_id}-{}", recovered.term.0),
             node_id,
+            configured: configured.collect(),
             plugins: Plugins::new(&settings),
             settings,
             spool: spool.transpose()?,
@@ -127,7 +139,7 @@ impl Broker {
             formats: Formats(formats),
             table: RwLock::default(),
             timers: Timers::default(),
-            sequencer: Sequencer::new(Sequenced { sequences }),
+            sequencer: Sequencer::new(Sequenced { sequences, duplicates }),
             scheduler: Scheduler::new(limit_bytes / 4),
             branches: Mutex::default(),
             events: Arc::default(),
@@ -139,27 +151,49 @@ impl Broker {
             retained: Budget::new(limit_bytes / 4),
             intake: Budget::new(limit_bytes / 4),
             intake_warned_at: Warning::default(),
+            unrouted_warnings: AtomicU64::new(0),
             term: recovered.term,
             highest_id: AtomicU64::new(recovered.highest_id),
             halt_switch,
             is_stopping: AtomicBool::new(false),
         });
         for queue in recovered.queues {
-            let row = durable.get(&DurableDefinition::row_key(queue.binding.queue));
-            broker.recover_queue(queue, row.and_then(|row| DurableDefinition::decode(row)));
+            let key = DurableDefinition::row_key(queue.binding.queue);
+            let subscription = durable.get(&key).and_then(|row| DurableDefinition::decode(row));
+            broker.recover_queue(queue, subscription, definitions.get(&key));
         }
+        broker.recover_sizes()?;
+        broker.recover_addresses(addresses);
         broker.recover_memberships(members);
         broker.recover_retained(retained);
         broker.recover_sessions(sessions);
         let prepared_jobs = broker.recover_jobs()?;
         broker.branches.lock().recover(&broker, recovered.prepared, prepared_jobs, commits);
         broker.start_logging();
+        let mut effects = Effects::default();
+        broker.create_configured(&mut effects);
         for destination in &broker.settings.destinations {
             // It fails only by halting the broker, of which `on_halt` has been told.
             let _ = broker.route_unchecked(destination);
         }
-        broker.run(&mut Effects::default());
+        broker.run(&mut effects);
         Ok(broker)
+    }
+
+    /// Only a queue with a limit on its size needs to know it.
+    fn recover_sizes(&self) -> Result<(), StoreError> {
+        let mut queues = self.table.read().queues();
+        queues.retain(|queue| queue.policy.max_size_bytes.is_some());
+        if !queues.is_empty() {
+            let sizes = wait_for(&*self.store, |reply| {
+                self.store.queue_sizes(reply);
+                Ok(())
+            })??;
+            for queue in queues {
+                queue.restore_size(sizes.get(&queue.id()).map_or(0, |it| it.size_bytes));
+            }
+        }
+        Ok(())
     }
 
     pub fn settings(&self) -> &BrokerSettings {

@@ -154,6 +154,69 @@ pub enum BrokerError {
     )]
     TooManySessions { limit: usize },
 
+    #[error(
+        "there is no address '{}'; check the name, create it, or let its policy create addresses",
+        .0.escape_debug()
+    )]
+    NoSuchAddress(String),
+
+    #[error(
+        "there is no queue '{}'; check the name, create it, or let its policy create queues",
+        .0.escape_debug()
+    )]
+    NoSuchQueue(String),
+
+    #[error(
+        "there is no {0}: that address has only the other routing type; use that, or give the \
+         address both"
+    )]
+    WrongRoutingType(Destination),
+
+    #[error("a queue '{}' exists already; use it, or choose another name", .0.escape_debug())]
+    QueueExists(String),
+
+    #[error("cannot create the queue '{}': {cause}", name.escape_debug())]
+    BadQueue { name: String, cause: &'static str },
+
+    #[error("the queue's filter is not valid: {0}")]
+    BadFilter(String),
+
+    #[error(
+        "cannot delete the address '{}': it still has queues; delete them first",
+        .0.escape_debug()
+    )]
+    AddressHasQueues(String),
+
+    #[error(
+        "cannot delete the queue '{}': it still has consumers; close them first",
+        .0.escape_debug()
+    )]
+    QueueHasConsumers(String),
+
+    #[error(
+        "the queue '{}' already has {limit} consumer(s), which is its limit; close one, or raise \
+         its max-consumers",
+        name.escape_debug()
+    )]
+    TooManyConsumers { name: String, limit: u32 },
+
+    #[error(
+        "the address '{}' is both anycast and multicast, so a scheduled message must say which \
+         it is for; give it a routing type",
+        .0.escape_debug()
+    )]
+    ScheduledForBothTypes(String),
+
+    #[error(
+        "the transaction was rolled back, because the address '{}' has already had a message with \
+         one of its duplicate ids; do not send that message again",
+        .0.escape_debug()
+    )]
+    DuplicateId(String),
+
+    #[error("a message's duplicate id has more than {limit} bytes, which is the limit; shorten it")]
+    DuplicateIdTooLong { limit: usize },
+
     #[error("a durable subscription needs a client id; set one on the connection")]
     NoClientId,
 

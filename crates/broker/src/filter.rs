@@ -3,8 +3,13 @@
 use std::sync::Arc;
 
 use ferrymq_message::{Field, Format, Message, Operand, Revision};
-use ferrymq_selector::{Candidate, Selector};
+use ferrymq_selector::{Candidate, Selector, SelectorError};
 use ferrymq_store::Entry;
+
+/// The filter of a defined queue or of a divert.
+pub fn parse_filter(text: &str) -> Result<Selector, SelectorError> {
+    Selector::parse(text)
+}
 
 /// A message of a format that is not among these matches no selector.
 #[derive(Clone, Copy)]

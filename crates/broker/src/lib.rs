@@ -13,6 +13,7 @@ mod broker;
 mod budget;
 mod client;
 mod dead_letters;
+mod duplicates;
 mod effects;
 mod error;
 mod events;
@@ -39,16 +40,18 @@ mod tests;
 mod timers;
 mod transaction;
 
-pub use address::{DestinationStats, RETAINED_PROPERTY, Route};
+pub use address::{AddressInfo, DestinationStats, QueueInfo, RETAINED_PROPERTY, Route};
 pub use blobs::{Download, MAX_BLOB_BYTES, Upload};
 pub use broker::{Broker, OnHalt};
 pub use budget::{Charge, HeldMessage};
 pub use client::{Client, ConsumerOptions, Foreign, Outgoing, Rollback, Source};
+pub use duplicates::DUPLICATE_ID_PROPERTY;
 pub use error::BrokerError;
 pub use events::{
     Change, Event, EventKind, EventKinds, MessageEvent, Observer, Outlet, Site, TransactionStep,
 };
 pub use ferrymq_store::TransactionId;
+pub use filter::parse_filter;
 pub use mailbox::{Delivery, Notice, Ticket};
 pub use pattern::{is_pattern, overlap};
 pub use plugins::Premises;

@@ -8,6 +8,7 @@ use parking_lot::{Mutex, MutexGuard};
 
 use crate::address::Bound;
 use crate::broker::now;
+use crate::duplicates::{DuplicateId, Duplicates};
 use crate::effects::Effects;
 use crate::queue::{Home, Item, QueueHandle};
 use crate::routing::{Plan, Post, Recipient};
@@ -17,6 +18,7 @@ use crate::{Broker, BrokerError, HeldMessage};
 /// Holding this is the proof that the sequencer is locked.
 pub(crate) struct Sequenced {
     pub sequences: Sequences,
+    pub duplicates: Duplicates,
 }
 
 pub(crate) type Sequencer = Mutex<Sequenced>;
@@ -38,6 +40,7 @@ pub(crate) struct Along {
     pub records: Batch,
     /// If the message is retained, it is so after a restart too.
     pub is_lasting: bool,
+    pub duplicate_id: Option<DuplicateId>,
 }
 
 /// What a commit or a move adds to one queue, from `base` on.
@@ -90,11 +93,18 @@ impl Broker {
                        targets: &[&Bound],
                        note_arrivals: &dyn Fn(Option<&mut Batch>)| {
             let is_stored = targets.iter().any(|bound| bound.queue.stores(&post.body));
-            let Along { mut records, is_lasting } = along;
-            if sequence.is_some_and(|it| !sequenced.sequences.admit(it, is_stored, &mut records)) {
+            let Along { mut records, is_lasting, duplicate_id } = along;
+            if duplicate_id.as_ref().is_some_and(|id| sequenced.duplicates.has(id))
+                || sequence
+                    .is_some_and(|it| !sequenced.sequences.admit(it, is_stored, &mut records))
+            {
                 // The first copy may not be durable yet.
                 effects.has_appended = true;
                 return Ok(Published::Repeat);
+            }
+            if let Some(id) = &duplicate_id {
+                let has_row = is_stored && self.settings.stores_duplicate_ids;
+                sequenced.duplicates.remember(id, has_row, &mut records);
             }
             note_arrivals(is_lasting.then_some(&mut records));
             let is_stored = is_stored || (is_lasting && !records.is_empty());
@@ -110,6 +120,9 @@ impl Broker {
                 let (message, sender) = (&post.body.message, post.sender.as_deref());
                 let admitting = queues.iter().filter(|it| it.admits(self.formats, message, sender));
                 let targets: Vec<_> = admitting.collect();
+                if targets.is_empty() {
+                    self.note_unrouted(route);
+                }
                 let count = |_: Option<&mut Batch>| {
                     if route.0.is_topic() {
                         route.0.count_arrival(message);

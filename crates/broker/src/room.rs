@@ -23,6 +23,8 @@ const OVERDRAFT_BYTES: u64 = 64 << 20;
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Shortage {
     QueueMemory,
+    /// The size or the count of messages that its policy allows.
+    QueueSize,
     Memory,
     Store(Fullness),
     Spool(Fullness),
@@ -42,6 +44,12 @@ impl fmt::Display for Shortage {
                 return f.write_str(
                     "it has its full share of memory; consume messages, or raise queue_limit and \
                      limit under [memory], or its memoryLimit",
+                );
+            }
+            Self::QueueSize => {
+                return f.write_str(
+                    "it holds as much as its policy allows; consume messages, or raise its \
+                     max-size-bytes or max-size-messages (max_size or max_messages in TOML)",
                 );
             }
             Self::Memory => {
@@ -135,7 +143,7 @@ impl DiskWaiters {
         match shortage {
             Shortage::Store(fullness) => self.for_store.add(fullness, mailbox),
             Shortage::Spool(fullness) => self.for_spool.add(fullness, mailbox),
-            Shortage::QueueMemory | Shortage::Memory => {}
+            Shortage::QueueMemory | Shortage::QueueSize | Shortage::Memory => {}
         }
         if shortage.passes_by_itself() {
             self.brisk_ticks.store(BRISK_TICKS, Relaxed);
@@ -207,15 +215,19 @@ impl Broker {
         waiter: Option<&Arc<Mailbox>>,
     ) -> Option<Shortage> {
         let queue = &bound.queue;
+        let queue_shortage = || match queue.inspect(Queue::is_at_capacity) {
+            true => Shortage::QueueSize,
+            false => Shortage::QueueMemory,
+        };
         if bound.is_skipped() {
             if route.0.warned_at.take_turn() {
                 let (topic, queue) = (route.destination(), &queue.binding.destination);
-                let shortage = Shortage::QueueMemory;
+                let shortage = queue_shortage();
                 tracing::warn!("{queue} misses the messages of {topic}, because {shortage}");
             }
             None
         } else if !queue.has_room(waiter) {
-            Some(Shortage::QueueMemory)
+            Some(queue_shortage())
         } else if let Demand::Blob { is_durable } = demand {
             // Blobs that a restart would drop are in the store, but have the spool's limit.
             let spool = self.spool.as_ref().filter(|_| !(is_durable && queue.is_durable))?;

@@ -7,9 +7,11 @@ use ferrymq_message::Overlay;
 use ferrymq_store::QueueId;
 
 use crate::address::{Address, Bound};
+use crate::dead_letters::mark_origin;
+use crate::filter::Formats;
 use crate::publish::Sequenced;
 use crate::queue::QueueHandle;
-use crate::{Broker, BrokerError, HeldMessage, Route};
+use crate::{Broker, BrokerError, DeadLetterTarget, HeldMessage, Route, Unrouted};
 
 /// A message stays at the address that would forward it further than this, or in a circle.
 const MAX_HOPS: usize = 32;
@@ -79,7 +81,7 @@ impl Plan {
     }
 
     /// Picks one queue of each address that has several.
-    fn take_turns(&mut self, post: &Post, is_staged_in: Option<IsStagedIn>) {
+    fn take_turns(&mut self, formats: Formats, post: &Post, is_staged_in: Option<IsStagedIn>) {
         for (address, own) in self.rotating.drain(..) {
             if self.is_for_staging && !own.queue.stores(&post.body) {
                 continue;
@@ -87,8 +89,15 @@ impl Plan {
             let mut rotation = address.rotation.lock();
             let queues = || rotation.members.iter().chain([&own.queue]);
             let staged = is_staged_in.and_then(|holds| queues().find(|it| holds(it.id())).cloned());
-            let queue = staged.or_else(|| rotation.take_turn()).unwrap_or(own.queue);
-            self.targets.push(Bound { queue, ..own });
+            let takes = |it: &QueueHandle| {
+                it.filter.admits(formats, &post.body.message, None)
+                    && it.is_open()
+                    && (!it.policy.drops_when_full || it.has_room(None))
+            };
+            // The last member may have gone since the address was looked at.
+            let fallback = rotation.members.is_empty().then(|| Arc::clone(&own.queue));
+            let queue = staged.or_else(|| rotation.take_turn(takes)).or(fallback);
+            self.targets.extend(queue.map(|queue| Bound { queue, ..own }));
         }
     }
 
@@ -124,15 +133,36 @@ impl Broker {
             }
             Recipient::Queue { queue, .. } => plan.targets.push(Bound::to(queue)),
         }
+        self.settle_plan(post, is_staged_in, plan);
+        if let Recipient::Route(route) = &post.to
+            && plan.targets.is_empty()
+        {
+            if !plan.is_for_staging && !post.is_retained {
+                self.note_unrouted(route);
+            }
+            if route.0.policy().unrouted == Unrouted::DeadLettered
+                && let DeadLetterTarget::Address { name, .. } =
+                    &route.0.policy().dead_letters.target
+            {
+                let (next, origin) = (self.untyped_route(name)?, route.destination());
+                let mut overlay = Overlay::new(next.destination().clone(), origin.clone());
+                mark_origin(&mut overlay, origin);
+                self.follow(&next, Some(Arc::new(overlay)), post, plan)?;
+                self.settle_plan(post, is_staged_in, plan);
+            }
+        }
+        Ok(())
+    }
+
+    fn settle_plan(&self, post: &Post, is_staged_in: Option<IsStagedIn>, plan: &mut Plan) {
         let may_repeat = !plan.passed.is_empty() || !plan.rotating.is_empty();
         if !plan.rotating.is_empty() {
-            plan.take_turns(post, is_staged_in);
+            plan.take_turns(self.formats, post, is_staged_in);
         }
         if may_repeat {
             plan.targets.sort_by_key(|bound| bound.queue.id());
             plan.targets.dedup_by_key(|bound| bound.queue.id());
         }
-        Ok(())
     }
 
     fn follow(
@@ -149,12 +179,13 @@ impl Broker {
             if is_among(&plan.passed) {
                 return Ok(());
             }
-            let (onward, is_kept) = address.forwarding.of(self.formats, &post.body.message);
+            let (onward, is_kept) = address.forwarding.of(self, &post.body.message);
             plan.passed.push(Arc::clone(address));
             plan.path.push(Arc::clone(address));
-            for overlay in onward {
-                let next = self.route_unchecked(&overlay.destination)?;
-                self.follow(&next, Some(Arc::clone(overlay)), post, plan)?;
+            for onward in onward {
+                let next = self.route_unchecked(&onward.destination)?;
+                let own = (!address.is_of_both_types).then(|| Arc::clone(onward));
+                self.follow(&next, own.or_else(|| overlay.clone()), post, plan)?;
             }
             plan.path.pop();
             if !is_kept {
@@ -179,7 +210,12 @@ impl Broker {
             return self.arrive(&*self.current(route)?, overlay, post, plan);
         }
         let (message, sender) = (&post.body.message, post.sender.as_deref());
-        let admitting = queues.iter().filter(|bound| bound.admits(self.formats, message, sender));
+        let rotates = address.has_members();
+        let admitting = queues.iter().filter(|bound| {
+            rotates
+                || !(address.skips_rotation && bound.queue.was_deleted())
+                    && bound.admits(self.formats, message, sender)
+        });
         if (!address.is_plain() || address.is_topic() || post.is_retained)
             && !plan.visits.iter().any(|visit| Arc::ptr_eq(&visit.address, address))
         {
@@ -190,7 +226,6 @@ impl Broker {
                 has_consumers: address.may_have_consumers(admitting.clone()),
             });
         }
-        let rotates = address.has_members();
         let mut relayed = Vec::new();
         for bound in admitting {
             let overlay = bound.overlay.clone().or_else(|| overlay.clone());

@@ -94,10 +94,11 @@ impl Broker {
         let BrokerSettings { inactive_check_period_ms, offline_check_period_ms, .. } =
             self.settings;
         let policies = || self.policies.iter().map(|(_, policy)| policy);
-        if self.timers.inactive.take_turn(inactive_check_period_ms, now)
-            && policies().any(|policy| policy.inactive_timeout_ms.is_some())
-        {
-            self.remove_inactive(now, effects);
+        if self.timers.inactive.take_turn(inactive_check_period_ms, now) {
+            if policies().any(|policy| policy.inactive_timeout_ms.is_some()) {
+                self.remove_inactive(now, effects);
+            }
+            self.reap(now, effects);
         }
         if let Some(timeout_ms) = self.settings.offline_subscriber_timeout_ms
             && self.timers.offline.take_turn(offline_check_period_ms, now)

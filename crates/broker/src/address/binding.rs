@@ -18,7 +18,10 @@ use crate::queue::QueueHandle;
 use crate::requests::Service;
 use crate::routing::{Post, Visit};
 use crate::timers::Warning;
-use crate::{Broker, BrokerError, EventKind, HistoryLimit, Policy, QueueStats, Site};
+use crate::{Broker, BrokerError, EventKind, HistoryLimit, Policy, QueueStats, Site, Unrouted};
+
+/// Devices that each publish to a topic of their own would otherwise fill the log.
+const MAX_UNROUTED_WARNINGS: u64 = 1000;
 
 /// A destination that has been looked up. Keep it to send or subscribe without another lookup.
 #[derive(Clone)]
@@ -60,7 +63,7 @@ impl Bound {
             overlay: None,
             is_selective: false,
             is_relayed: false,
-            is_skippable: false,
+            is_skippable: queue.policy.drops_when_full,
         }
     }
 
@@ -69,6 +72,7 @@ impl Bound {
         self.queue.filter.admits(formats, message, sender)
             && (!self.is_selective || self.queue.inspect(|it| it.has_consumer_for(message)))
             && !self.is_skipped()
+            && self.queue.is_open()
     }
 
     pub fn is_skipped(&self) -> bool {
@@ -92,8 +96,12 @@ pub(crate) struct Address {
     pub queues: RwLock<Vec<Bound>>,
     /// If this has members, one of them takes each message in place of that queue.
     pub rotation: Mutex<Rotation>,
-    /// It stands for `A::A`, whose messages are for the queue `A` alone.
+    /// It stands for `A::Q`, whose messages are for the one queue that is bound to it.
     pub skips_rotation: bool,
+    /// It stands for an anycast and a multicast address of one name, and forwards to both.
+    pub is_of_both_types: bool,
+    /// The messages that no queue has taken.
+    pub unrouted: AtomicU64,
     /// Rises when a subscriber is given the history, and when the address is removed.
     pub version: AtomicU64,
     /// The virtual topics that also feed its queue.
@@ -110,10 +118,11 @@ pub(crate) struct Address {
 impl Address {
     pub(super) fn new(target: Target, broker: &Broker) -> Self {
         let policy = broker.policy_for(&target);
-        let forwarding = Forwarding::new(&broker.settings.routing, &target);
+        let forwarding = Forwarding::new(broker, &target);
         let is_topic = target.destination.routing == RoutingType::Multicast;
         let is_tracked = policy.reports.arrived
             || policy.reports.no_consumers
+            || policy.unrouted == Unrouted::DeadLettered
             || is_topic && policy.history != HistoryLimit::None
             || is_topic && (policy.inactive_timeout_ms.is_some() || broker.plugins.has_statistics);
         Self {
@@ -125,6 +134,8 @@ impl Address {
             queues: RwLock::default(),
             rotation: Mutex::default(),
             skips_rotation: false,
+            is_of_both_types: false,
+            unrouted: AtomicU64::new(0),
             version: AtomicU64::new(0),
             fed_by: Vec::new(),
             history: Mutex::default(),
@@ -197,6 +208,13 @@ impl Address {
             || self.members().iter().any(|it| it.inspect(|queue| queue.consumer_count() > 0))
     }
 
+    pub(super) fn bind_own(&self, queue: &Arc<QueueHandle>) {
+        self.bind(Bound::to(queue));
+        if queue.is_choosy() {
+            self.end_plainness();
+        }
+    }
+
     pub(super) fn bind(&self, bound: Bound) {
         self.bind_locked(&mut self.queues.write(), bound);
     }
@@ -226,6 +244,23 @@ impl Address {
 }
 
 impl Broker {
+    pub(crate) fn note_unrouted(&self, route: &Route) {
+        let is_entrance =
+            !route.0.is_plain() && (route.0.is_of_both_types || route.0.skips_rotation);
+        let listed = is_entrance.then(|| self.existing_route(route.destination())).flatten();
+        let address = &listed.as_ref().unwrap_or(route).0;
+        if address.unrouted.fetch_add(1, Relaxed) == 0
+            && (!address.is_topic() || address.policy().unrouted != Unrouted::Counted)
+            && self.unrouted_warnings.fetch_add(1, Relaxed) < MAX_UNROUTED_WARNINGS
+        {
+            tracing::warn!(
+                "no queue took a message for {}, so it was dropped, and later ones are only \
+                 counted; give the address a queue that is open and whose filter matches",
+                address.target(),
+            );
+        }
+    }
+
     /// Under the sequencer, so that a topic's history has the order of its queues.
     pub(crate) fn note_arrival(&self, visit: &Visit, post: &Post) {
         self.note_arrival_in(visit, post, None);

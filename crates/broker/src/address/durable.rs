@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
-use bytes::{Buf, BufMut, Bytes};
+use bytes::{Buf, Bytes};
 use ferrymq_message::{Destination, Timestamp};
 use ferrymq_selector::Selector;
 use ferrymq_store::{QueueId, Record, TableId};
 use foldhash::HashMap;
 
-use super::{Newcomer, Subscription, Table, check_name};
+use super::definition_rows::{put_text, queue_row, take_text};
+use super::{Listed, Newcomer, Subscription, Table, check_name};
 use crate::effects::Effects;
 use crate::filter::Filter;
 use crate::queue::{Lifetime, Queue, QueueHandle, QueueSpec};
-use crate::{Broker, BrokerError, ConnectionFacts, Event, EventKind};
+use crate::{Broker, BrokerError, ConnectionFacts, Event, EventKind, QueueDefinition};
 
 /// A queue's id, as a big-endian `u64` → its [`DurableDefinition`].
 pub(crate) const TABLE: TableId = TableId(2);
@@ -41,18 +42,14 @@ impl DurableDefinition {
     pub fn encode(&self) -> Bytes {
         let mut row = vec![if self.no_local { NO_LOCAL } else { 0 }];
         for text in [&self.client_id, &self.name, &self.selector].into_iter().chain(&self.topics) {
-            row.put_u32_le(text.len() as u32);
-            row.put_slice(text.as_bytes());
+            put_text(&mut row, text);
         }
         row.into()
     }
 
     pub fn decode(mut row: &[u8]) -> Option<Self> {
         let no_local = row.try_get_u8().ok()? & NO_LOCAL != 0;
-        let mut texts = std::iter::from_fn(|| {
-            let length = row.try_get_u32_le().ok()?;
-            String::from_utf8(row.split_off(..length as usize)?.to_vec()).ok()
-        });
+        let mut texts = std::iter::from_fn(|| take_text(&mut row));
         let (client_id, name, selector) = (texts.next()?, texts.next()?, texts.next()?);
         Some(Self { no_local, client_id, name, selector, topics: texts.collect() })
     }
@@ -82,6 +79,20 @@ impl DurableDefinition {
         }
     }
 
+    /// Its name among all queues, which is the one that Artemis's clients give it.
+    pub(super) fn queue_name(&self) -> String {
+        let escape = |part: &str| part.replace('\\', "\\\\").replace('.', "\\.");
+        let on_topic = self.name.split_once("::").filter(|(topic, _)| self.topics == [*topic]);
+        match self.is_shared() {
+            true => on_topic.map_or(&*self.name, |(_, name)| name).to_owned(),
+            false => format!("{}.{}", escape(&self.client_id), escape(&self.name)),
+        }
+    }
+
+    pub(super) fn listed(&self, queue: &Arc<QueueHandle>) -> Listed {
+        Listed::new(&self.queue_name(), &self.topics[0], queue)
+    }
+
     pub(super) fn key(&self) -> (String, String) {
         (self.client_id.clone(), self.name.clone())
     }
@@ -93,7 +104,7 @@ impl Table {
     }
 
     pub fn durable_queue_by_id(&self, id: QueueId) -> Option<&Arc<QueueHandle>> {
-        self.durable_queues.get(&id)
+        self.listed_queue(id).filter(|it| it.is_multicast()).map(|it| &it.queue)
     }
 }
 
@@ -113,24 +124,32 @@ impl Broker {
             return Ok(Arc::clone(&subscription.queue));
         }
         table.check_topics(&definition.topics)?;
-        match table.durable.get(&definition.key()) {
-            Some(_) => {
-                let DurableDefinition { client_id, name, .. } = &definition;
-                self.delete_durable(table, client_id, name, newcomer.effects)?;
-            }
-            None if table.durable.len() >= MAX_SUBSCRIPTIONS => {
-                return Err(BrokerError::TooManySubscriptions { limit: MAX_SUBSCRIPTIONS });
-            }
-            None => {}
+        if table.durable.contains_key(&definition.key()) {
+            let DurableDefinition { client_id, name, .. } = &definition;
+            self.delete_durable(table, client_id, name, newcomer.effects)?;
         }
+        self.add_durable(table, definition, None, newcomer)
+    }
 
+    pub(super) fn add_durable(
+        &self,
+        table: &mut Table,
+        definition: DurableDefinition,
+        defined: Option<&Arc<QueueDefinition>>,
+        newcomer: Newcomer<'_>,
+    ) -> Result<Arc<QueueHandle>, BrokerError> {
+        if table.durable.len() >= MAX_SUBSCRIPTIONS {
+            return Err(BrokerError::TooManySubscriptions { limit: MAX_SUBSCRIPTIONS });
+        }
         let is_durable = self.store.is_persistent();
-        let spec = QueueSpec { is_durable, ..self.lasting_spec(&definition) };
+        let spec = QueueSpec { is_durable, ..self.lasting_spec(&definition, defined, false) };
         if is_durable {
-            let (key, value) =
-                (DurableDefinition::row_key(spec.binding.queue), definition.encode());
+            let id = spec.binding.queue;
+            let (key, value) = (DurableDefinition::row_key(id), definition.encode());
             let row = Record::RowPut { table: TABLE, key, value };
-            self.append(&[Record::Bound(spec.binding.clone()), row], None)?;
+            let mut records = vec![Record::Bound(spec.binding.clone()), row];
+            records.extend(defined.map(|it| queue_row(id, it)));
+            self.append(&records, None)?;
             newcomer.effects.has_appended = true;
         }
         let queue = QueueHandle::new(spec, 0, self);
@@ -139,17 +158,23 @@ impl Broker {
     }
 
     /// Of a queue that the store does not know.
-    pub(super) fn lasting_spec(&self, definition: &DurableDefinition) -> QueueSpec {
+    pub(super) fn lasting_spec(
+        &self,
+        definition: &DurableDefinition,
+        defined: Option<&Arc<QueueDefinition>>,
+        is_temporary: bool,
+    ) -> QueueSpec {
         let topic = Destination::multicast(&definition.topics[0]);
-        let mut spec = self.new_spec(&topic, Lifetime::Lasting, false);
+        let mut spec = self.new_spec(&topic, Lifetime::Lasting, is_temporary);
         spec.binding.name = definition.name.as_str().into();
-        QueueSpec {
-            filter: definition.filter(),
-            has_several_sources: super::are_several(&definition.topics),
+        let spec = QueueSpec {
+            filter: if defined.is_some() { Filter::default() } else { definition.filter() },
+            has_several_sources: self.are_several(&definition.topics),
             is_shared_subscription: definition.is_shared(),
             subscriber: Some(definition.subscriber()),
             ..spec
-        }
+        };
+        self.defined(spec, defined)
     }
 
     /// Returns the topics that it had.
@@ -163,7 +188,7 @@ impl Broker {
         let known = table.durable.remove(&(client_id.to_owned(), name.to_owned()));
         let (definition, subscription) =
             known.ok_or_else(|| BrokerError::UnknownSubscription(name.into()))?;
-        table.durable_queues.remove(&subscription.queue.id());
+        table.catalog.unlist(&subscription.queue);
         table.unbind(&subscription);
         let key = DurableDefinition::row_key(subscription.queue.id());
         let records = vec![Record::RowDeleted { table: TABLE, key }];
@@ -207,7 +232,8 @@ impl Broker {
         newcomer: Option<Newcomer<'_>>,
     ) {
         let subscription = self.bind_to_topics(table, &definition.topics, queue, newcomer);
-        table.durable_queues.insert(queue.id(), Arc::clone(queue));
+        let client_id = Some(definition.client_id.as_str().into());
+        table.catalog.list(Listed { client_id, ..definition.listed(queue) });
         table.durable.insert(definition.key(), (definition, subscription));
     }
 }

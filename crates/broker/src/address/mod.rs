@@ -1,11 +1,16 @@
 //! The address table: which queues a destination routes to.
 
 mod binding;
+mod catalog;
 mod census;
+mod defining;
+mod definition_rows;
 mod durable;
+mod entrances;
 mod forwarding;
 mod history;
 mod queue_sets;
+mod reaping;
 mod removal;
 mod retained;
 mod rotation;
@@ -18,6 +23,7 @@ use std::borrow::Cow;
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
+use bytes::Bytes;
 use ferrymq_message::{Destination, RoutingType, Target};
 use ferrymq_store::{Binding, QueueId, Record, RecoveredQueue};
 use foldhash::HashMap;
@@ -29,12 +35,16 @@ use crate::filter::Filter;
 use crate::queue::{Lifetime, Pool, QueueHandle, QueueSpec};
 use crate::{
     Broker, BrokerError, BrokerSettings, Change, ConnectionFacts, Event, EventKind, Policy,
-    QueueStats, pattern,
+    QueueStats, WildcardSyntax, pattern,
 };
 pub use binding::Route;
 pub(crate) use binding::{Address, Bound};
+pub use catalog::{AddressInfo, QueueInfo};
+pub(crate) use catalog::{Listed, address_of};
 pub use census::DestinationStats;
+pub(crate) use definition_rows::{ADDRESSES_TABLE, QUEUES_TABLE};
 pub(crate) use durable::{DurableDefinition, TABLE as DURABLE_TABLE};
+pub(crate) use entrances::Found;
 pub use history::RETAINED_PROPERTY;
 pub(crate) use retained::TABLE as RETAINED_TABLE;
 pub(crate) use rotation::TABLE as MEMBERS_TABLE;
@@ -45,6 +55,8 @@ const MAX_ADDRESSES: usize = 200_000;
 /// A queue that is bound to every topic that matches, and to each new one.
 struct Wildcard {
     pattern: String,
+    /// Without one, the wildcards are `*` and `>`.
+    syntax: Option<WildcardSyntax>,
     /// A topic must match this too.
     within: Option<String>,
     bound: Bound,
@@ -52,7 +64,8 @@ struct Wildcard {
 
 impl Wildcard {
     fn matches(&self, topic: &str) -> bool {
-        pattern::matches(&self.pattern, topic)
+        let by_syntax = self.syntax.map(|it| it.matches(&self.pattern, topic));
+        by_syntax.unwrap_or_else(|| pattern::matches(&self.pattern, topic))
             && self.within.as_ref().is_none_or(|within| pattern::matches(within, topic))
     }
 }
@@ -65,9 +78,9 @@ pub(crate) struct Table {
     /// Each consumes from every queue that one of its patterns matches, and from each new one.
     queue_wildcards: Vec<(Vec<String>, Arc<Pool>)>,
     durable: durable::Subscriptions,
-    durable_queues: HashMap<QueueId, Arc<QueueHandle>>,
     transient_shared: shared::Transient,
     memberships: rotation::Memberships,
+    catalog: catalog::Catalog,
     /// What the destinations that have been removed had counted.
     retired: QueueStats,
     /// The connection that the table is locked for, to be named in events.
@@ -157,10 +170,6 @@ impl Table {
     }
 }
 
-fn are_several(topics: &[String]) -> bool {
-    topics.len() > 1 || topics.iter().any(|name| pattern::is_pattern(name))
-}
-
 fn check_name(name: &str) -> Result<(), BrokerError> {
     const LIMIT: usize = BrokerSettings::MAX_DESTINATION_NAME_BYTES;
     match name.len() {
@@ -192,6 +201,7 @@ impl Broker {
     ) -> Result<Route, BrokerError> {
         if !table.lasting.contains_key(destination) {
             table.check_room(destination)?;
+            self.check_auto_creation(table, destination)?;
         }
         self.find_or_create(table, destination)
     }
@@ -238,19 +248,26 @@ impl Broker {
         }
     }
 
-    pub(crate) fn recover_queue(&self, recovered: RecoveredQueue, row: Option<DurableDefinition>) {
+    pub(crate) fn recover_queue(
+        &self,
+        recovered: RecoveredQueue,
+        row: Option<DurableDefinition>,
+        definition_row: Option<&Bytes>,
+    ) {
         let RecoveredQueue { binding, backlogs } = recovered;
+        let definition = self.recover_definition(&binding, row.as_ref(), definition_row);
+        let undefined = row.as_ref().filter(|_| definition.is_none());
         let mut table = self.table.write();
         let next_position = backlogs.iter().map(|backlog| backlog.until).max().unwrap_or(0);
         let spec = QueueSpec {
             is_durable: true,
-            filter: row.as_ref().map(DurableDefinition::filter).unwrap_or_default(),
-            has_several_sources: row.as_ref().is_some_and(|it| are_several(&it.topics)),
+            filter: undefined.map(DurableDefinition::filter).unwrap_or_default(),
+            has_several_sources: row.as_ref().is_some_and(|it| self.are_several(&it.topics)),
             is_shared_subscription: row.as_ref().is_some_and(DurableDefinition::is_shared),
             subscriber: row.as_ref().map(DurableDefinition::subscriber),
             ..self.spec(binding, Lifetime::Lasting, false)
         };
-        let queue = QueueHandle::new(spec, next_position, self);
+        let queue = QueueHandle::new(self.defined(spec, definition.as_ref()), next_position, self);
         match row {
             Some(definition) => self.bind_durable(&mut table, definition, &queue, None),
             None => drop(self.add_queue_address(&mut table, &queue)),
@@ -290,7 +307,8 @@ impl Broker {
 
     fn add_queue_address(&self, table: &mut Table, queue: &Arc<QueueHandle>) -> Route {
         let mut address = Address::new(queue.binding.destination.clone().into(), self);
-        address.bind(Bound::to(queue));
+        address.bind_own(queue);
+        table.list_defined(queue);
         self.attach_wildcard_consumers(table, queue);
         address.fed_by = self.bind_to_virtual_topics(table, &address, queue);
         table.give_members(&address);
@@ -338,12 +356,19 @@ impl Broker {
             policy,
             filter,
             subscriber,
+            definition: None,
         }
     }
 
     pub fn policy_for(&self, target: &Target) -> Arc<Policy> {
-        let covering = self.policies.iter().find(|(scope, _)| scope.covers(target));
-        Arc::clone(&covering.expect("the last policy covers everything").1)
+        let covering = self.policies.iter().position(|(scope, _)| scope.covers(target));
+        let index = covering.expect("the last policy covers everything");
+        match &self.settings.resolver {
+            Some(resolver) if index == self.settings.policies.len() => {
+                resolver.0.policy_for(address_of(&target.destination.address))
+            }
+            _ => Arc::clone(&self.policies[index].1),
+        }
     }
 
     /// Ends a queue that no address feeds any more. `records` go into the same batch.
@@ -358,6 +383,9 @@ impl Broker {
         self.mark_deleted(queue, &sequenced);
         if queue.is_durable {
             records.push(Record::Unbound(queue.id()));
+            records.extend(
+                queue.definition.as_ref().map(|_| definition_rows::queue_removal(queue.id())),
+            );
             self.append(&records, None)?;
             effects.has_appended = true;
         }

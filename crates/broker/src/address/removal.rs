@@ -63,20 +63,27 @@ impl Broker {
         let candidates: Vec<_> = table.lasting.values().filter(has_timeout).cloned().collect();
         drop(table);
         for address in candidates.iter().filter(|it| is_inactive(it, &it.queues.read(), now)) {
-            // With these locks nothing can be on its way in, so what is empty now stays empty.
             let mut table = self.table.write();
-            let queues = address.queues.write();
-            let sequenced = self.sequencer.lock();
-            if !is_inactive(address, &queues, now) || address.is_removed.swap(true, Relaxed) {
+            if !self.seal(address, |queues| is_inactive(address, queues, now)) {
                 continue;
             }
-            address.version.fetch_add(1, Relaxed);
-            queues.iter().for_each(|bound| bound.queue.mark_deleted(&sequenced));
-            drop((sequenced, queues));
             tracing::info!("removing {}, which has been inactive", address.target());
             // It fails only by halting the broker.
             let _ = self.retire(&mut table, address, effects);
         }
+    }
+
+    /// Closes an address to senders, if it `is_over`. The table must be locked until it is retired.
+    pub(super) fn seal(&self, address: &Address, is_over: impl FnOnce(&[Bound]) -> bool) -> bool {
+        // With these locks nothing can be on its way in, so what is empty now stays empty.
+        let queues = address.queues.write();
+        let sequenced = self.sequencer.lock();
+        if !is_over(&queues) || address.is_removed.swap(true, Relaxed) {
+            return false;
+        }
+        address.version.fetch_add(1, Relaxed);
+        queues.iter().for_each(|bound| bound.queue.mark_deleted(&sequenced));
+        true
     }
 
     /// Takes an address out of the table, and ends its own queue.
@@ -99,6 +106,7 @@ impl Broker {
             return Ok(());
         };
         address.unbind(&queue);
+        table.catalog.unlist(&queue);
         address.fed_by.iter().for_each(|topic| topic.0.unbind(&queue));
         table.remove_wildcards(&queue);
         self.delete_queue(&queue, Vec::from_iter(table.end_membership(&queue)), effects)

@@ -11,7 +11,7 @@ use ferrymq_message::Destination;
 use ferrymq_store::{QueueId, Record, Row, TableId};
 use foldhash::HashMap;
 
-use super::{Address, Bound, Table, check_name};
+use super::{Address, Bound, Listed, Table, check_name};
 use crate::effects::Effects;
 use crate::queue::QueueHandle;
 use crate::{Broker, BrokerError, Route};
@@ -34,8 +34,11 @@ pub(crate) struct Rotation {
 }
 
 impl Rotation {
-    pub fn take_turn(&mut self) -> Option<Arc<QueueHandle>> {
-        let index = self.next.checked_rem(self.members.len())?;
+    /// The next member that `takes` the message.
+    pub fn take_turn(&mut self, takes: impl Fn(&QueueHandle) -> bool) -> Option<Arc<QueueHandle>> {
+        let count = self.members.len();
+        let mut turns = (self.next..self.next + count).map(|turn| turn % count);
+        let index = turns.find(|index| takes(&self.members[*index]))?;
         self.next = index + 1;
         Some(Arc::clone(&self.members[index]))
     }
@@ -48,7 +51,7 @@ impl Address {
     }
 }
 
-fn full_name(address: &str, queue: &str) -> Destination {
+pub(super) fn full_name(address: &str, queue: &str) -> Destination {
     Destination::anycast(&format!("{address}::{queue}"))
 }
 
@@ -87,11 +90,32 @@ impl Table {
         self.memberships.by_queue.contains_key(&queue.id()).then_some(destination)
     }
 
+    pub(super) fn members_of(&self, address: &str) -> &[Arc<QueueHandle>] {
+        let members = self.memberships.by_address.get(&Destination::anycast(address));
+        members.map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether it is the own queue of an address with members, and not one of them.
+    pub(super) fn is_hidden(&self, queue: &QueueHandle) -> bool {
+        self.memberships.by_address.contains_key(&queue.binding.destination)
+            && !self.memberships.by_queue.contains_key(&queue.id())
+            && queue.definition.is_none()
+    }
+
+    pub(super) fn is_own_and_visible(&self, queue: &QueueHandle) -> bool {
+        let address = self.memberships.by_queue.get(&queue.id());
+        !self.is_hidden(queue) && address.is_none_or(|it| *it == queue.binding.destination)
+    }
+
     fn own_queue_of(&self, destination: &Destination) -> Option<Arc<QueueHandle>> {
         self.lasting.get(destination)?.own_queue()
     }
 
     fn add_member(&mut self, destination: &Destination, queue: &Arc<QueueHandle>) {
+        let name = queue.binding.name.strip_prefix(&*destination.address);
+        if let Some(name) = name.and_then(|it| it.strip_prefix("::")) {
+            self.catalog.list(Listed::new(name, &destination.address, queue));
+        }
         let Memberships { by_address, by_queue } = &mut self.memberships;
         by_queue.insert(queue.id(), destination.clone());
         by_address.entry(destination.clone()).or_default().push(Arc::clone(queue));
@@ -119,16 +143,34 @@ impl Broker {
             return Ok(self.entrance_to_own_queue(&route));
         }
         let route = self.create(table, &full_name(address, queue))?;
+        route
+            .0
+            .own_queue()
+            .iter()
+            .try_for_each(|it| self.join_address(table, address, it, effects))?;
+        Ok(route)
+    }
+
+    pub(super) fn join_address(
+        &self,
+        table: &mut Table,
+        address: &str,
+        queue: &Arc<QueueHandle>,
+        effects: &mut Effects,
+    ) -> Result<(), BrokerError> {
+        let destination = Destination::anycast(address);
+        if queue.binding.destination == destination {
+            return self.claim_own_queue(table, &destination, effects);
+        }
         // A queue that has had all of the address's messages so far keeps a share.
         let is_first = !table.memberships.by_address.contains_key(&destination);
         let own = table.own_queue_of(&destination).filter(|_| is_first);
-        self.enrol(table, &destination, own.into_iter().chain(route.0.own_queue()), effects)?;
-        Ok(route)
+        self.enrol(table, &destination, own.into_iter().chain([Arc::clone(queue)]), effects)
     }
 
     /// It is stale from the start, so each use looks the address itself up. The queue is bound
     /// only so that it can hold producers back.
-    fn entrance_to_own_queue(&self, route: &Route) -> Route {
+    pub(super) fn entrance_to_own_queue(&self, route: &Route) -> Route {
         let mut entrance = Address::new(route.target().clone(), self).removed();
         entrance.skips_rotation = true;
         route.0.own_queue().iter().for_each(|queue| entrance.bind(Bound::to(queue)));
@@ -175,13 +217,19 @@ impl Broker {
 
     /// After the queues.
     pub(crate) fn recover_memberships(&self, rows: Vec<Row>) {
-        if rows.is_empty() {
+        if rows.is_empty() && self.table.read().catalog.by_id.is_empty() {
             return;
         }
         let (mut table, rows) = (self.table.write(), HashMap::from_iter(rows));
         for queue in table.queues() {
             if let Some(Ok(address)) = rows.get(&row_key(queue.id())).map(|it| str::from_utf8(it)) {
                 table.add_member(&Destination::anycast(address), &queue);
+            } else if let Some(definition) = &queue.definition
+                && !definition.source().is_topic()
+                && definition.name != definition.address
+            {
+                // A crash has come between its creation and its row.
+                table.add_member(&definition.source(), &queue);
             }
         }
     }

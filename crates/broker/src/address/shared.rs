@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::{Address, Bound, DurableDefinition, Newcomer, Subscription, Table, check_name};
 use crate::effects::Effects;
 use crate::queue::{Queue, QueueHandle};
-use crate::{Broker, BrokerError, Route};
+use crate::{Broker, BrokerError, Lifespan, QueueDefinition, Route};
 
 /// Those that are not durable, by name.
 pub(super) type Transient = HashMap<String, (DurableDefinition, Subscription)>;
@@ -36,22 +36,46 @@ impl Broker {
         }
         check_name(&definition.name)?;
         table.check_topics(&definition.topics)?;
-        let queue = QueueHandle::new(self.lasting_spec(&definition), 0, self);
-        let subscription = self.bind_to_topics(table, &definition.topics, &queue, Some(newcomer));
-        table.transient_shared.insert(definition.name.clone(), (definition, subscription));
-        Ok(queue)
+        Ok(self.add_transient(table, definition, None, newcomer))
     }
 
-    /// Ends the queue that a consumer has left, if it was the last and the queue is not durable.
+    pub(super) fn add_transient(
+        &self,
+        table: &mut Table,
+        definition: DurableDefinition,
+        defined: Option<&Arc<QueueDefinition>>,
+        newcomer: Newcomer<'_>,
+    ) -> Arc<QueueHandle> {
+        let temporary = defined.and_then(|it| table.temporary_route(&it.source()).ok());
+        let spec = self.lasting_spec(&definition, defined, temporary.is_some());
+        let queue = QueueHandle::new(spec, 0, self);
+        let subscription = match temporary {
+            Some(route) => self.bind_to_temporary(route, Arc::clone(&queue), newcomer),
+            None => self.bind_to_topics(table, &definition.topics, &queue, Some(newcomer)),
+        };
+        table.catalog.list(definition.listed(&queue));
+        table.transient_shared.insert(definition.name.clone(), (definition, subscription));
+        queue
+    }
+
+    pub(super) fn end_transient(&self, table: &mut Table, name: &str, effects: &mut Effects) {
+        if let Some((_, subscription)) = table.transient_shared.remove(name) {
+            table.catalog.unlist(&subscription.queue);
+            table.unbind(&subscription);
+            // With nothing to store, it cannot fail.
+            let _ = self.delete_queue(&subscription.queue, Vec::new(), effects);
+        }
+    }
+
+    /// Ends the queue that a consumer has left, if it was the last and the queue ends with that.
     pub(crate) fn leave_shared(&self, queue: &Arc<QueueHandle>, effects: &mut Effects) {
         // Consumers join under this lock.
-        let (mut table, name) = (self.table.write(), &*queue.binding.name);
-        if table.transient_shared.get(name).is_some_and(|(_, it)| Arc::ptr_eq(&it.queue, queue))
+        let mut table = self.table.write();
+        if let Some(listed) = table.listed_queue(queue.id()).cloned()
+            && listed.lifespan() == Lifespan::Consumers
             && queue.inspect(Queue::consumer_count) == 0
-            && let Some((_, subscription)) = table.transient_shared.remove(name)
         {
-            drop(table);
-            self.end_subscription(&subscription, effects);
+            let _ = self.delete_listed(&mut table, &listed, effects);
         }
     }
 

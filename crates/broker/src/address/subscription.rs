@@ -11,7 +11,7 @@ use crate::effects::Effects;
 use crate::filter::Filter;
 use crate::publish::Sequenced;
 use crate::queue::{Lifetime, QueueHandle, QueueSpec};
-use crate::{Broker, BrokerError, Route, pattern};
+use crate::{Broker, BrokerError, Route, WildcardSyntax, pattern};
 
 pub(crate) struct Subscription {
     pub queue: Arc<QueueHandle>,
@@ -46,6 +46,23 @@ impl Table {
 }
 
 impl Broker {
+    /// The syntax by which `name` is a wildcard, if that is not the one of `*` and `>`.
+    pub(super) fn wildcard_syntax(&self, name: &str, is_defined: bool) -> Option<WildcardSyntax> {
+        let syntax = match is_defined {
+            true => Some(self.settings.wildcards.unwrap_or_default()),
+            false => self.settings.wildcards.filter(|_| !pattern::is_pattern(name)),
+        };
+        syntax.filter(|it| it.routes && it.is_pattern(name))
+    }
+
+    pub(crate) fn is_wildcard(&self, name: &str) -> bool {
+        pattern::is_pattern(name) || self.wildcard_syntax(name, false).is_some()
+    }
+
+    pub(super) fn are_several(&self, topics: &[String]) -> bool {
+        topics.len() > 1 || topics.iter().any(|name| self.is_wildcard(name))
+    }
+
     pub(crate) fn subscribe_to_topics(
         &self,
         table: &mut Table,
@@ -56,7 +73,7 @@ impl Broker {
         table.check_topics(topics)?;
         let spec =
             self.new_spec(&Destination::multicast(&topics[0]), Lifetime::Subscription, false);
-        let has_several_sources = super::are_several(topics);
+        let has_several_sources = self.are_several(topics);
         let queue = QueueHandle::new(QueueSpec { filter, has_several_sources, ..spec }, 0, self);
         Ok(self.bind_to_topics(table, topics, &queue, Some(newcomer)))
     }
@@ -69,6 +86,15 @@ impl Broker {
     ) -> Subscription {
         let spec = self.new_spec(route.destination(), Lifetime::Subscription, true);
         let queue = QueueHandle::new(QueueSpec { filter, ..spec }, 0, self);
+        self.bind_to_temporary(route, queue, newcomer)
+    }
+
+    pub(super) fn bind_to_temporary(
+        &self,
+        route: Route,
+        queue: Arc<QueueHandle>,
+        newcomer: Newcomer<'_>,
+    ) -> Subscription {
         self.bind_subscriber(&route.0, Bound::to(&queue), &mut Some(newcomer));
         Subscription { queue, routes: vec![route], entrance: None }
     }
@@ -87,15 +113,23 @@ impl Broker {
         queue: &Arc<QueueHandle>,
         mut newcomer: Option<Newcomer<'_>>,
     ) -> Subscription {
-        let (patterns, names): (Vec<_>, Vec<_>) =
-            topics.iter().partition(|it| pattern::is_pattern(it));
+        let is_defined = queue.definition.is_some();
+        let syntax_of = |name: &str| self.wildcard_syntax(name, is_defined);
+        let (patterns, names): (Vec<_>, Vec<_>) = topics
+            .iter()
+            .partition(|it| syntax_of(it).is_some() || !is_defined && pattern::is_pattern(it));
         let routes = names.into_iter().map(|name| self.topic(table, &Destination::multicast(name)));
         let routes: Vec<Route> = routes.collect();
         let mut bind = |topic: &Address, bound| self.bind_subscriber(topic, bound, &mut newcomer);
         routes.iter().for_each(|route| bind(&route.0, Bound::to(queue)));
         for pattern in patterns.into_iter().cloned() {
             table.add_wildcard(
-                Wildcard { pattern, within: None, bound: Bound::to(queue) },
+                Wildcard {
+                    syntax: syntax_of(&pattern),
+                    pattern,
+                    within: None,
+                    bound: Bound::to(queue),
+                },
                 &mut bind,
             );
         }

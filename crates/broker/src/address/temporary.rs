@@ -6,11 +6,11 @@ use std::sync::{Arc, Weak};
 use ferrymq_message::{Destination, RoutingType, Target};
 use foldhash::HashMap;
 
-use super::{Address, Bound, Table};
+use super::{Address, Table};
 use crate::effects::Effects;
 use crate::mailbox::Mailbox;
 use crate::queue::{Lifetime, QueueHandle};
-use crate::{Broker, BrokerError, Change, ConnectionFacts, Notice, Route};
+use crate::{Broker, BrokerError, Change, ConnectionFacts, Notice, QueueDefinition, Route};
 
 #[derive(Default)]
 pub(super) struct Temporaries {
@@ -83,6 +83,7 @@ impl Broker {
     pub(crate) fn create_temporary(
         &self,
         destination: &Destination,
+        definition: Option<&Arc<QueueDefinition>>,
         owner: &Arc<ConnectionFacts>,
         effects: &mut Effects,
     ) -> Result<(), BrokerError> {
@@ -101,7 +102,7 @@ impl Broker {
             Address::new(Target { destination: destination.clone(), is_temporary: true }, self);
         if destination.routing == RoutingType::Anycast {
             let spec = self.new_spec(destination, Lifetime::Lasting, true);
-            address.bind(Bound::to(&QueueHandle::new(spec, 0, self)));
+            address.bind_own(&QueueHandle::new(self.defined(spec, definition), 0, self));
         }
         self.report_destination(&table, Change::Added, &address);
         table

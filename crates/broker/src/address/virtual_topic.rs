@@ -63,15 +63,16 @@ impl Broker {
                 overlay: rule.renames.then(|| Arc::new(overlay)),
                 is_selective: rule.is_selector_aware,
                 is_relayed: !address.is_plain(),
-                is_skippable: rule.skips_full_queues
-                    && self.when_full(&queue.policy) != WhenFull::Wait,
+                is_skippable: queue.policy.drops_when_full
+                    || rule.skips_full_queues && self.when_full(&queue.policy) != WhenFull::Wait,
                 ..Bound::to(queue)
             };
             if pattern::is_pattern(name) {
                 let (pattern, within) = (name.to_owned(), Some(rule.topics.clone()));
-                table.add_wildcard(Wildcard { pattern, within, bound }, |topic, bound| {
-                    topic.bind(bound)
-                });
+                table.add_wildcard(
+                    Wildcard { pattern, syntax: None, within, bound },
+                    |topic, bound| topic.bind(bound),
+                );
             } else {
                 let topic = self.topic(table, &origin);
                 topic.0.bind(bound);

@@ -53,7 +53,7 @@ impl Client {
             queue.update(now(), effects, |queue, effects| {
                 queue.unsubscribe(id, seen_until, effects)
             });
-            if queue.is_shared_subscription {
+            if queue.is_shared_subscription || queue.ends_with_consumers() {
                 broker.leave_shared(&queue, effects);
             }
         }

@@ -1,10 +1,15 @@
 //! Looking destinations up, creating them and deleting them.
 
+use std::sync::Arc;
+
 use ferrymq_message::Destination;
 
 use super::Client;
+use crate::address::Table;
 use crate::broker::now;
-use crate::{BrokerError, Route, Ticket};
+use crate::effects::Effects;
+use crate::queue::QueueHandle;
+use crate::{Broker, BrokerError, QueueDefinition, Route, Ticket};
 
 impl Client {
     /// Looks a destination up, and creates it if it is new and not one that the broker serves.
@@ -23,23 +28,37 @@ impl Client {
     }
 
     fn create(&mut self, destination: &Destination) -> Result<Route, BrokerError> {
-        let created = self.broker.create(&mut self.broker.lock_table_for(&self.facts), destination);
+        self.change_table(|broker, table, _| broker.create(table, destination))
+    }
+
+    pub(super) fn change_table<T>(
+        &mut self,
+        change: impl FnOnce(&Broker, &mut Table, &mut Effects) -> T,
+    ) -> T {
+        let broker = &self.broker;
+        let result = change(broker, &mut broker.lock_table_for(&self.facts), &mut self.effects);
         self.run_effects();
-        created
+        result
     }
 
     /// Refuses while it has consumers. [`Client::barrier`] tells when that is durable.
     pub fn delete_destination(&mut self, destination: &Destination) -> Result<(), BrokerError> {
-        let mut table = self.broker.lock_table_for(&self.facts);
-        let deleted = self.broker.delete_destination(&mut table, destination, &mut self.effects);
-        drop(table);
-        self.run_effects();
-        deleted
+        self.change_table(|broker, table, effects| {
+            broker.delete_destination(table, destination, effects)
+        })
     }
 
     /// Removes what waits in a queue. The ticket comes back once that is durable.
     pub fn purge(&mut self, route: &Route, ticket: Option<Ticket>) -> Result<(), BrokerError> {
         let Some(queue) = route.0.own_queue() else { return self.track(ticket, false) };
+        self.purge_one(&queue, ticket)
+    }
+
+    pub(super) fn purge_one(
+        &mut self,
+        queue: &QueueHandle,
+        ticket: Option<Ticket>,
+    ) -> Result<(), BrokerError> {
         let afterwards = self.promise(ticket);
         queue.update(now(), &mut self.effects, |queue, _| queue.purge(afterwards));
         self.run_effects();
@@ -56,11 +75,9 @@ impl Client {
     /// To one queue of an anycast address, which from now on takes the address's messages in turn
     /// with the others. It is created if it is new; [`Client::barrier`] tells when that is durable.
     pub fn named_queue_route(&mut self, address: &str, queue: &str) -> Result<Route, BrokerError> {
-        let mut table = self.broker.lock_table_for(&self.facts);
-        let opened = self.broker.open_named_queue(&mut table, address, queue, &mut self.effects);
-        drop(table);
-        self.run_effects();
-        opened
+        self.change_table(|broker, table, effects| {
+            broker.open_named_queue(table, address, queue, effects)
+        })
     }
 
     /// The destination by which such a queue is deleted, if it exists.
@@ -74,7 +91,15 @@ impl Client {
 
     /// It lasts until this connection deletes it or leaves.
     pub fn create_temporary(&mut self, destination: &Destination) -> Result<(), BrokerError> {
-        self.broker.create_temporary(destination, &self.facts, &mut self.effects)?;
+        self.create_defined_temporary(destination, None)
+    }
+
+    pub(super) fn create_defined_temporary(
+        &mut self,
+        destination: &Destination,
+        definition: Option<&Arc<QueueDefinition>>,
+    ) -> Result<(), BrokerError> {
+        self.broker.create_temporary(destination, definition, &self.facts, &mut self.effects)?;
         self.temporaries.insert(destination.clone());
         self.run_effects();
         Ok(())

@@ -1,5 +1,6 @@
 //! One connection's way into the broker. Dropping it undoes all that the connection left open.
 
+mod addressing;
 mod consuming;
 mod converting;
 mod destinations;
@@ -14,7 +15,7 @@ use std::sync::Arc;
 use std::task::Waker;
 
 use ferrymq_message::Destination;
-use ferrymq_store::{Confirm, TransactionId};
+use ferrymq_store::{Confirm, QueueId, TransactionId};
 use foldhash::{HashMap, HashSet};
 
 use crate::effects::{Afterwards, Effects};
@@ -40,6 +41,8 @@ pub struct Client {
     consumers: HashMap<ConsumerId, Attachment>,
     producers: HashMap<ProducerId, Producer>,
     temporaries: HashSet<Destination>,
+    /// The named queues that may end with it.
+    own_queues: Vec<QueueId>,
     is_watching: bool,
     transactions: HashMap<TransactionId, Transaction>,
     /// The XA branches that it has joined, until it has heard how they ended.
@@ -62,6 +65,7 @@ impl Broker {
             broker: Arc::clone(self),
             facts: Arc::new(ConnectionFacts { number: self.next_id(), peer, ..Default::default() }),
             temporaries: HashSet::default(),
+            own_queues: Vec::new(),
             is_watching: false,
             mailbox: Arc::default(),
             consumers: HashMap::default(),
@@ -170,6 +174,7 @@ impl Client {
         for producer in self.producers.keys().copied().collect::<Vec<_>>() {
             self.remove_producer(producer);
         }
+        self.abandon_queues();
         self.abandon_temporaries();
         self.close_session();
         self.release_client_id();

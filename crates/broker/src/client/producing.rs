@@ -4,13 +4,15 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
-use ferrymq_message::{Message, Target};
+use ferrymq_message::{Message, Revision, Target};
 
 use super::Client;
 use crate::broker::now;
 use crate::publish::{Along, Published};
+use crate::queue::later_by;
 use crate::routing::{Post, Recipient};
 use crate::schedule::{NewJob, Return};
+use crate::transaction::Transaction;
 use crate::{
     BrokerError, Charge, Label, Notice, ProducerFacts, ProducerId, Route, Schedule, Sequence,
     Ticket,
@@ -27,11 +29,20 @@ pub struct Outgoing {
     pub schedule: Option<Box<Schedule>>,
     /// It replaces its topic's retained message, or clears that if it has no body.
     pub is_retained: bool,
+    /// The message is dropped if its address has lately had another with this id.
+    pub duplicate_id: Option<Bytes>,
 }
 
 impl Outgoing {
     pub fn new(route: Route, message: Message) -> Self {
-        Self { route, message, sequence: None, schedule: None, is_retained: false }
+        Self {
+            route,
+            message,
+            sequence: None,
+            schedule: None,
+            is_retained: false,
+            duplicate_id: None,
+        }
     }
 }
 
@@ -129,10 +140,11 @@ impl Client {
     pub(super) fn submit(
         &mut self,
         mut outgoing: Outgoing,
-        along: Along,
+        mut along: Along,
         ticket: Option<Ticket>,
     ) -> Result<Published, BrokerError> {
         let sequence = outgoing.sequence.take();
+        along.duplicate_id = self.broker.duplicate_id(&outgoing)?;
         let admitted = self.admit(outgoing, ticket)?;
         let (broker, mailbox, effects) = (&self.broker, &self.mailbox, &mut self.effects);
         let confirm = || {
@@ -142,6 +154,24 @@ impl Client {
         let published = match admitted {
             Admitted::Post(post) => {
                 broker.publish_along(&post, sequence.as_ref(), along, confirm, effects)
+            }
+            Admitted::Job(job) if along.duplicate_id.is_some() => {
+                let mut batch = Transaction::new(broker);
+                batch.duplicate_ids.extend(along.duplicate_id.map(|id| (id, true)));
+                batch.add_job(*job);
+                let mailbox = Arc::clone(mailbox);
+                let done = move || {
+                    ticket.into_iter().for_each(|it| mailbox.post_and_wake(Notice::Done(it)))
+                };
+                match batch.commit(broker, done, effects) {
+                    Err(BrokerError::DuplicateId(_)) => {
+                        effects.has_appended = true;
+                        Ok(Published::Repeat)
+                    }
+                    is_stored => {
+                        is_stored.map(|it| if it { Published::Stored } else { Published::InMemory })
+                    }
+                }
             }
             Admitted::Job(job) => broker.schedule(*job, sequence.as_ref(), confirm(), effects),
             Admitted::Request => Ok(Published::Stored),
@@ -176,6 +206,14 @@ impl Client {
         if is_retained {
             broker.check_room_to_retain(&route, &message)?;
         }
+        if let Some(limit) = route.0.policy().time_to_live {
+            let (now, before) = (now(), message.header.expires_at);
+            let own_ms = before.map(|at| at.unix_ms().saturating_sub(now.unix_ms()));
+            if limit.limit(own_ms) != own_ms {
+                message.header.expires_at = limit.limit(own_ms).map(|ms| later_by(now, ms));
+                broker.formats.revise(&mut message, &Revision::default());
+            }
+        }
         let body = broker.hold(message);
         let Some(schedule) = schedule.filter(|_| broker.has_scheduler()) else {
             let sender = self.facts.client_id.clone();
@@ -188,6 +226,13 @@ impl Client {
         schedule.check(broker.settings.max_scheduled_repeats, now().unix_ms())?;
         broker.scheduler.check_room()?;
         let mut job = NewJob::new(broker, route.target().clone(), *schedule, body);
+        if route.0.is_of_both_types {
+            return Err(BrokerError::ScheduledForBothTypes(
+                route.destination().address.to_string(),
+            ));
+        } else if route.0.skips_rotation {
+            only_queue = route.0.queues.read().first().map(|bound| Arc::clone(&bound.queue));
+        }
         if let Some(queue) = only_queue {
             job = job.returning(Return { queue: queue.id(), delivery_count: 0 });
         }

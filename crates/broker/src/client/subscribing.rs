@@ -6,6 +6,7 @@ use ferrymq_message::{Destination, Target};
 use ferrymq_selector::Selector;
 
 use super::Client;
+use super::addressing::no_such_queue;
 use super::consuming::Attachment;
 use crate::address::{DurableDefinition, Newcomer, Subscription, Table};
 use crate::broker::now;
@@ -19,6 +20,8 @@ const MAX_SOURCES: usize = 256;
 pub enum Source {
     /// A queue, which its consumers share, or a topic.
     Route(Route),
+    /// An anycast or multicast queue that exists, by its broker-wide name or as `address::name`.
+    Queue(String),
     /// Queues by name or wildcard, those that come later included.
     Queues(Vec<String>),
     /// Topics likewise. A message that matches several comes once.
@@ -34,6 +37,7 @@ impl Source {
     pub fn targets(&self) -> Vec<Target> {
         match self {
             Self::Route(route) => vec![route.target().clone()],
+            Self::Queue(name) => vec![Destination::anycast(name).into()],
             Self::Queues(names) => names.iter().map(|it| Destination::anycast(it).into()).collect(),
             Self::Topics(topics) | Self::Durable { topics, .. } | Self::Shared { topics, .. } => {
                 topics.iter().map(|it| Destination::multicast(it).into()).collect()
@@ -70,7 +74,7 @@ impl Client {
         mut source: Source,
         options: ConsumerOptions,
     ) -> Result<ConsumerId, BrokerError> {
-        let sources = source.targets();
+        let mut sources = source.targets();
         if self.consumers.len() >= MAX_CONSUMERS {
             return Err(BrokerError::TooMany { things: "consumers", limit: MAX_CONSUMERS });
         } else if sources.len() > MAX_SOURCES {
@@ -86,6 +90,15 @@ impl Client {
                 true => table.temporary_route(route.destination())?,
                 false => broker.create(&mut table, route.destination())?,
             };
+        }
+        if let Source::Queue(name) = &source {
+            let queue = table.find_queue(name).ok_or_else(|| no_such_queue(name))?.queue;
+            let destination = queue.binding.destination.clone();
+            sources = vec![Target { destination, is_temporary: queue.is_temporary }];
+        } else if !matches!(source, Source::Route(_) | Source::Queues(_)) {
+            let topics = sources.iter().map(|it| &it.destination);
+            let mut named = topics.filter(|it| !broker.is_wildcard(&it.address));
+            named.try_for_each(|topic| broker.check_auto_creation(&table, topic))?;
         }
         let id = ConsumerId(broker.next_id());
         let facts = Arc::new(ConsumerFacts { id, connection, sources, options });
@@ -127,6 +140,7 @@ impl Client {
                         return Ok(self.join(queue.snapshot(&broker)?, None, facts));
                     }
                     Some(queue) => {
+                        queue.check_room_for_consumer()?;
                         if !is_temporary {
                             broker.claim_own_queue(
                                 table,
@@ -148,6 +162,7 @@ impl Client {
                     }
                 }
             }
+            Source::Queue(name) => return self.join_named(table, &name, facts),
             Source::Queues(names) => return self.join_several(table, &names, facts),
             Source::Topics(topics) => {
                 broker.subscribe_to_topics(table, &topics, filter, newcomer)?
@@ -163,6 +178,7 @@ impl Client {
                 let definition =
                     DurableDefinition { no_local: false, client_id, name, selector, topics };
                 let queue = broker.open_shared(table, definition, is_durable, newcomer)?;
+                queue.check_room_for_consumer()?;
                 return Ok(self.join(queue, None, facts));
             }
         };
@@ -180,6 +196,26 @@ impl Client {
         Attachment::One { queue, subscription }
     }
 
+    fn join_named(
+        &mut self,
+        table: &Table,
+        name: &str,
+        facts: &Arc<ConsumerFacts>,
+    ) -> Result<Attachment, BrokerError> {
+        let mut queue = table.find_queue(name).ok_or_else(|| no_such_queue(name))?.queue;
+        if facts.options.is_browser {
+            queue = queue.snapshot(&self.broker)?;
+        } else {
+            queue.check_room_for_consumer()?;
+            if queue.is_temporary {
+                table.check_owner(&queue.binding.destination, self.facts.number)?;
+            }
+        }
+        let consumer = Consumer::selecting(facts.options.selector.clone(), facts, &self.mailbox);
+        queue.update(now(), &mut self.effects, |queue, _| queue.subscribe(consumer, now()));
+        Ok(Attachment::One { queue, subscription: None })
+    }
+
     fn join_several(
         &mut self,
         table: &mut Table,
@@ -192,6 +228,7 @@ impl Client {
         if facts.options.is_browser {
             queues = queues.iter().map(|it| it.snapshot(&self.broker)).collect::<Result<_, _>>()?;
         } else {
+            queues.iter().try_for_each(|queue| queue.check_room_for_consumer())?;
             for destination in names.iter().map(|name| Destination::anycast(name)) {
                 self.broker.claim_own_queue(table, &destination, &mut self.effects)?;
             }

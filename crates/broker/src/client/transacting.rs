@@ -41,11 +41,16 @@ impl Client {
 
     /// A request to the broker is answered at once, whatever becomes of the transaction.
     pub fn send_in(&mut self, id: TransactionId, outgoing: Outgoing) -> Result<(), BrokerError> {
+        let duplicate_id = self.broker.duplicate_id(&outgoing)?;
+        let is_durable = outgoing.message.header.durable;
         let admitted = self.admit(outgoing, None)?;
-        self.work_in(id, |transaction, client, _| match admitted {
-            Admitted::Post(post) => transaction.send(client.broker, post),
-            Admitted::Job(job) => transaction.schedule(client.broker, *job),
-            Admitted::Request => Ok(()),
+        self.work_in(id, |transaction, client, _| {
+            match admitted {
+                Admitted::Post(post) => transaction.send(client.broker, post)?,
+                Admitted::Job(job) => transaction.schedule(client.broker, *job)?,
+                Admitted::Request => return Ok(()),
+            }
+            duplicate_id.map_or(Ok(()), |id| transaction.claim(client.broker, id, is_durable))
         })
     }
 

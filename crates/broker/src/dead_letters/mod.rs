@@ -1,5 +1,6 @@
 //! What becomes of a message that has expired, or has been rejected or evicted.
 
+mod addresses;
 mod moving;
 mod target;
 
@@ -14,6 +15,7 @@ use crate::queue::{Home, Item, Pinned, Unwritten};
 use crate::reading::{Homes, Place, READ_ROUND_BYTES, READ_ROUND_ENTRIES};
 use crate::transaction::Transaction;
 use crate::{Broker, EventKind, HeldMessage, Route, Site};
+pub(crate) use addresses::mark_origin;
 
 #[derive(Debug)]
 pub(crate) enum Cause {
@@ -78,7 +80,12 @@ impl Broker {
     }
 
     fn judge(&self, letter: &DeadLetter) -> Fate {
-        let by_policy = || letter.target().map_or(Fate::Dropped, Fate::Moved);
+        let by_policy = || {
+            letter
+                .target()
+                .inspect(|_| self.provide_queue(letter))
+                .map_or(Fate::Dropped, Fate::Moved)
+        };
         self.plugins.judge(letter).unwrap_or_else(by_policy)
     }
 
@@ -145,7 +152,7 @@ impl Broker {
                 Fate::Redelivered { .. } => true,
                 Fate::Moved(_) if letter.item.home == Home::Spool => true,
                 Fate::Moved(target) => {
-                    self.route_unchecked(target).is_ok_and(|it| !takes_entries(&it))
+                    self.dead_letter_route(target, letter).is_ok_and(|it| !takes_entries(&it))
                 }
             }
     }
@@ -180,12 +187,12 @@ impl Broker {
             let _ = batch.commit(self, || {}, effects);
         }
         for (target, letters) in by_target {
-            // The target may have got its first named queue since their bodies were passed over.
+            // The target may have got rules or further queues since their bodies were passed over.
             let is_unread = letters.iter().any(|letter| letter.item.body.is_none());
-            let repoints =
-                |route: &Route| takes_entries(route) || is_unread && route.0.has_members();
-            let _ = self.route_unchecked(&target).and_then(|route| match repoints(&route) {
-                true => self.repoint(&target, letters, effects),
+            let repoints = |route: &Route| takes_entries(route) || is_unread && !route.0.is_topic();
+            let route = self.dead_letter_route(&target, &letters[0]);
+            let _ = route.and_then(|route| match repoints(&route) {
+                true => self.repoint(route.destination(), letters, effects),
                 false => self.republish(&route, &letters, effects),
             });
         }

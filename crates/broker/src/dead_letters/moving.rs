@@ -28,6 +28,10 @@ impl DeadLetter {
         if overlay.destination != *target {
             overlay.origin = std::mem::replace(&mut overlay.destination, target.clone());
         }
+        if self.is_for_address() {
+            self.mark_for_address(&mut overlay);
+            return overlay;
+        }
         if !overlay.properties.iter().any(|(name, _)| name == EXPIRATION_PROPERTY) {
             let expires_at_ms = entry.expires_at.map_or(0, |at| at.unix_ms() as i64);
             overlay.set_property(EXPIRATION_PROPERTY, Value::Long(expires_at_ms));

@@ -3,6 +3,7 @@
 use ferrymq_message::Destination;
 
 use super::{Cause, DeadLetter};
+use crate::address::address_of;
 use crate::{DeadLetterName, DeadLetterTarget};
 
 impl DeadLetterName {
@@ -22,6 +23,12 @@ impl DeadLetterName {
 }
 
 impl DeadLetter {
+    pub(super) fn policy_target(&self) -> &DeadLetterTarget {
+        let policy = &self.site.policy;
+        let own = policy.expired_target.as_ref().filter(|_| matches!(self.cause, Cause::Expired));
+        own.unwrap_or(&policy.dead_letters.target)
+    }
+
     /// `None` if the message is dropped.
     pub(super) fn target(&self) -> Option<Destination> {
         let (policy, source) = (&self.site.policy.dead_letters, &self.site.target.destination);
@@ -30,9 +37,13 @@ impl DeadLetter {
         {
             return None;
         }
-        let target = match &policy.target {
+        let target = match self.policy_target() {
             DeadLetterTarget::Discard => return None,
             DeadLetterTarget::Shared(destination) => destination.clone(),
+            DeadLetterTarget::Address { name, .. } if name == address_of(&source.address) => {
+                source.clone()
+            }
+            DeadLetterTarget::Address { name, .. } => Destination::anycast(name),
             // A policy for `>` covers the dead letters' destinations too.
             DeadLetterTarget::Individual { of_queues, of_topics, .. }
                 if of_queues.could_give(source) || of_topics.could_give(source) =>

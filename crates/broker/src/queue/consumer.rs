@@ -89,10 +89,17 @@ pub(crate) struct Consumer {
 
 impl Consumer {
     pub fn new(facts: &Arc<ConsumerFacts>, mailbox: &Arc<Mailbox>) -> Self {
-        let options = &facts.options;
         let is_shared =
             facts.sources.iter().all(|it| it.destination.routing == RoutingType::Anycast);
-        let selector = options.selector.clone().filter(|_| is_shared);
+        Self::selecting(facts.options.selector.clone().filter(|_| is_shared), facts, mailbox)
+    }
+
+    pub fn selecting(
+        selector: Option<Arc<Selector>>,
+        facts: &Arc<ConsumerFacts>,
+        mailbox: &Arc<Mailbox>,
+    ) -> Self {
+        let options = &facts.options;
         let correlation_id = selector.as_deref().and_then(Selector::required_correlation_id);
         Self {
             correlation: correlation_id.map(CorrelationHash::of),
@@ -148,6 +155,7 @@ impl Consumer {
         self.pace.has_answered = true;
         let start = self.in_flight.partition_point(|(tag, _)| *tag < tags.start);
         let end = self.in_flight.partition_point(|(tag, _)| *tag < tags.end);
+        self.pace.settled_count += end.saturating_sub(start) as u64;
         self.in_flight.drain(start..end.max(start))
     }
 

@@ -38,11 +38,13 @@ impl Queue {
     pub fn dispatch(&mut self, now: Timestamp, effects: &mut Effects) {
         self.coalesce();
         let purging_at = self.continue_purge(effects);
+        let pruning_at = self.prune(effects);
+        self.is_rebalancing = self.is_rebalancing && self.away_count() > 0;
         let mut wanted = match self.has_pools {
             true => self.deliver_with_pools(now, effects),
             false => self.deliver_all(now, effects),
         };
-        wanted.extend(purging_at.map(Want::Page));
+        wanted.extend(purging_at.or(pruning_at).map(Want::Page));
         wanted.extend(self.sweep(now, effects).map(Want::Expired));
         self.ask_disk(&wanted, now, effects);
         self.watch_pace(now, effects);
@@ -54,7 +56,7 @@ impl Queue {
         let in_flight: usize = self.consumers.iter().map(|it| it.in_flight.len()).sum();
         let entries =
             ((self.slot_count() + in_flight + self.lent_count) as u64).min(self.usage.count());
-        self.charge.resize(entries * ENTRY_BYTES);
+        self.charge.resize(entries * ENTRY_BYTES + self.last_value_bytes());
     }
 
     /// Returns where consumers wait for the disk.
@@ -63,7 +65,10 @@ impl Queue {
         if self.starts_at.is_some_and(|starts_at| starts_at <= now || self.has_enough_consumers()) {
             self.starts_at = None;
         }
-        while self.purge.is_none() && self.deliver_one(now, &mut steps, &mut wanted, effects) {
+        while self.purge.is_none()
+            && !self.is_pruning
+            && self.deliver_one(now, &mut steps, &mut wanted, effects)
+        {
             wanted.clear();
         }
         wanted
@@ -91,6 +96,7 @@ impl Queue {
         let hidden_from = self.hidden_from();
         let is_visible = |position| position < hidden_from;
         if self.starts_at.is_some()
+            || self.is_rebalancing
             || !self.lanes.iter().any(|lane| lane.first_position().is_some_and(is_visible))
         {
             self.consumers.iter_mut().for_each(|consumer| consumer.answer_drain(effects));
@@ -121,7 +127,7 @@ impl Queue {
                     Search::Found(found) => {
                         let Found { consumer: index, lane, position } =
                             self.spread_group(found, now, steps, effects);
-                        let item = self.lanes[lane].take(position);
+                        let item = self.take_for_delivery(index, lane, position);
                         self.deliver(item, index, now, effects);
                         return true;
                     }
@@ -154,7 +160,7 @@ impl Queue {
             && self.exclusive.is_none()
             && self.policy.uses_consumer_priority
             && !self.policy.has_strict_order_dispatch;
-        let is_new_group = |(_, slot): (_, &Slot)| matches!(slot, Slot::Item(item) if item.entry.group.is_some_and(|it| !self.groups.has_owner(it)));
+        let is_new_group = |(_, slot): (_, &Slot)| matches!(slot, Slot::Item(item) if self.groups.of(item).is_some_and(|it| !self.groups.has_owner(it)));
         if !spreads || !self.lanes[lane].next_from(position).is_some_and(is_new_group) {
             return found;
         }
@@ -193,7 +199,7 @@ impl Queue {
                 let on_disk = Search::OnDisk(EntryKey::new(priority, position));
                 let Slot::Item(item) = slot else { return on_disk };
                 let has_expired = item.has_expired(now);
-                let group = item.entry.group.filter(|_| has_groups);
+                let group = self.groups.of(item).filter(|_| has_groups);
                 if !has_expired
                     && consumer.correlation.is_none_or(|it| item.entry.correlation == Some(it))
                     && !group.is_some_and(|it| self.groups.withholds(it, consumer.id, position))
@@ -271,13 +277,12 @@ impl Queue {
     }
 
     fn follow_group(&mut self, item: &Item, index: usize) -> bool {
-        let (Some(group), Some(body), true) = (item.entry.group, &item.body, self.is_shared())
+        let (Some(group), Some(body), true) = (self.groups.of(item), &item.body, self.is_shared())
         else {
             return false;
         };
         let in_flight = self.consumers.iter().flat_map(|consumer| &consumer.in_flight);
-        let busy = in_flight.filter_map(|(_, item)| item.entry.group).chain([group]);
-        let pruned = self.groups.prune(busy);
+        let pruned = self.groups.prune(in_flight.map(|(_, item)| item).chain([item]));
         self.rewind(pruned);
 
         let is_first = self.groups.assign(group, self.consumers[index].id, item.position());

@@ -1,10 +1,12 @@
 //! Which consumer has each message group.
 
+use std::num::NonZeroU64;
+
 use ferrymq_message::GroupHash;
 use ferrymq_store::Position;
 use foldhash::{HashMap, HashSet};
 
-use super::ConsumerId;
+use super::{ConsumerId, Item};
 
 /// Beyond this many, groups with nothing in flight are forgotten.
 const KEPT_GROUPS: usize = 65_536;
@@ -21,9 +23,21 @@ pub(super) struct Groups {
     owners: HashMap<GroupHash, Owner>,
     counts: HashMap<ConsumerId, usize>,
     kept_at_last_pruning: usize,
+    buckets: Option<u32>,
 }
 
 impl Groups {
+    pub fn new(buckets: Option<u32>) -> Self {
+        Self { buckets, ..Self::default() }
+    }
+
+    /// Groups that share a bucket count as one.
+    pub fn of(&self, item: &Item) -> Option<GroupHash> {
+        let group = item.entry.group?;
+        let Some(buckets) = self.buckets else { return Some(group) };
+        Some(GroupHash(NonZeroU64::MIN.saturating_add(group.0.get().checked_rem(buckets.into())?)))
+    }
+
     pub fn has_owner(&self, group: GroupHash) -> bool {
         self.owners.contains_key(&group)
     }
@@ -71,12 +85,12 @@ impl Groups {
         self.forget(|_, owner| loses(owner.consumer))
     }
 
-    pub fn prune(&mut self, in_flight: impl Iterator<Item = GroupHash>) -> Option<Position> {
+    pub fn prune<'a>(&mut self, in_flight: impl Iterator<Item = &'a Item>) -> Option<Position> {
         if self.owners.len() <= KEPT_GROUPS.max(2 * self.kept_at_last_pruning) {
             return None;
         }
         // Moving any other group cannot make two consumers work on it at once.
-        let busy: HashSet<GroupHash> = in_flight.collect();
+        let busy: HashSet<GroupHash> = in_flight.filter_map(|item| self.of(item)).collect();
         let rewind = self.forget(|group, _| !busy.contains(group));
         self.kept_at_last_pruning = self.owners.len();
         rewind

@@ -14,7 +14,7 @@ use crate::effects::Effects;
 use crate::filter::Filter;
 use crate::mailbox::{Mailbox, Waiters};
 use crate::publish::Sequenced;
-use crate::{Broker, BrokerError, HeldMessage, Policy};
+use crate::{Broker, BrokerError, HeldMessage, Lifespan, Policy, QueueDefinition};
 
 /// What never changes about a queue.
 #[derive(Clone)]
@@ -31,6 +31,23 @@ pub(crate) struct QueueSpec {
     pub filter: Filter,
     /// Of a durable subscription: `CLIENT_ID:NAME`.
     pub subscriber: Option<Arc<str>>,
+    /// If it was created by name.
+    pub definition: Option<Arc<QueueDefinition>>,
+}
+
+impl QueueSpec {
+    pub fn ends_with_consumers(&self) -> bool {
+        self.definition.as_ref().is_some_and(|it| it.lifespan == Lifespan::Consumers)
+    }
+
+    /// Whether it may turn away a message that its address has routed to it.
+    pub fn is_choosy(&self) -> bool {
+        let kind = &self.policy.kind;
+        self.filter.selector.is_some()
+            || !kind.is_enabled
+            || kind.purges_without_consumers
+            || self.policy.drops_when_full
+    }
 }
 
 pub(crate) struct QueueHandle {
@@ -79,7 +96,14 @@ impl QueueHandle {
 
     pub fn restore(&self, backlogs: Vec<Backlog>) {
         let queue = &mut self.state.lock().0;
+        queue.was_attended = true;
         backlogs.into_iter().for_each(|backlog| queue.recover(backlog));
+        self.pressure.store(queue.pressure() as u8, Relaxed);
+    }
+
+    pub fn restore_size(&self, size_bytes: u64) {
+        let queue = &mut self.state.lock().0;
+        queue.usage.size_bytes = size_bytes;
         self.pressure.store(queue.pressure() as u8, Relaxed);
     }
 
@@ -106,6 +130,21 @@ impl QueueHandle {
             if self.policy.is_prioritized { priority } else { Priority::DEFAULT },
             position,
         )
+    }
+
+    pub fn is_open(&self) -> bool {
+        let kind = &self.policy.kind;
+        kind.is_enabled
+            && (!kind.purges_without_consumers || self.inspect(Queue::consumer_count) > 0)
+    }
+
+    pub fn check_room_for_consumer(&self) -> Result<(), BrokerError> {
+        match self.policy.kind.max_consumers {
+            Some(limit) if self.inspect(Queue::consumer_count) >= limit as usize => {
+                Err(BrokerError::TooManyConsumers { name: self.binding.name.to_string(), limit })
+            }
+            _ => Ok(()),
+        }
     }
 
     pub fn stores(&self, body: &HeldMessage) -> bool {
@@ -145,6 +184,10 @@ impl QueueHandle {
             let is_empty = queue.usage.count() == 0 && self.pins.load(SeqCst) == 0;
             (is_empty && queue.consumers.is_empty()).then_some(queue.changed_at)
         })
+    }
+
+    pub fn is_dispensable(&self, now: Timestamp) -> bool {
+        self.inspect(|queue| queue.is_dispensable(now) && self.pins.load(SeqCst) == 0)
     }
 
     pub fn take_positions(&self, count: u64, _: &Sequenced) -> Position {

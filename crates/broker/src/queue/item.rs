@@ -93,16 +93,28 @@ pub(super) struct Usage {
     /// Bodies that are on disk too.
     pub cached_bytes: u64,
     pub body_count: u64,
+    /// Of all its messages. After a start, it is right only if the policy limits it.
+    pub size_bytes: u64,
 }
 
 impl Usage {
     pub fn add(&mut self, item: &Item) {
-        *self.count_of(item) += 1;
+        self.add_unread(item);
         self.add_body(item);
     }
 
+    pub fn add_unread(&mut self, item: &Item) {
+        *self.count_at(item.home) += 1;
+        self.size_bytes += u64::from(item.entry.size_bytes);
+    }
+
+    pub fn remove_unread(&mut self, home: Home, size_bytes: u32) {
+        *self.count_at(home) -= 1;
+        self.size_bytes = self.size_bytes.saturating_sub(size_bytes.into());
+    }
+
     pub fn remove(&mut self, item: &Item) {
-        *self.count_of(item) -= 1;
+        self.remove_unread(item.home, item.entry.size_bytes);
         self.remove_body(item);
     }
 
@@ -132,8 +144,8 @@ impl Usage {
         self.pinned_bytes + self.pinned_count * ENTRY_BYTES
     }
 
-    pub fn count_of(&mut self, item: &Item) -> &mut u64 {
-        match item.home {
+    fn count_at(&mut self, home: Home) -> &mut u64 {
+        match home {
             Home::Memory => &mut self.pinned_count,
             Home::Store => &mut self.stored_count,
             Home::Spool => &mut self.spooled_count,

@@ -10,7 +10,9 @@ mod expiry;
 mod groups;
 mod handle;
 mod item;
+mod kinds;
 mod lane;
+mod last_values;
 mod paging;
 mod pool;
 mod pressure;
@@ -43,6 +45,7 @@ pub(crate) use handle::{Pinned, QueueHandle, QueueSpec};
 use item::Usage;
 pub(crate) use item::{Home, Item};
 use lane::Lane;
+use last_values::LastValues;
 use paging::Paging;
 pub(crate) use paging::Unwritten;
 pub(crate) use pool::Pool;
@@ -90,6 +93,13 @@ pub(crate) struct Queue {
     expiry: Expiry,
     groups: Groups,
     purge: Option<Purge>,
+    last_values: Option<Box<LastValues>>,
+    is_non_destructive: bool,
+    /// It has to read the disk to drop what has been replaced or pushed out.
+    is_pruning: bool,
+    /// Dispatch waits until nothing is in flight.
+    is_rebalancing: bool,
+    was_attended: bool,
     /// In order of ids.
     consumers: Vec<Consumer>,
     /// Each once, the highest first.
@@ -115,7 +125,8 @@ impl Queue {
     fn new(spec: &QueueSpec, handle: Weak<QueueHandle>, broker: &Broker) -> Self {
         let destination = spec.binding.destination.clone();
         let target = Target { destination, is_temporary: spec.is_temporary };
-        let created_at = now();
+        let (created_at, kind, is_lasting) =
+            (now(), &spec.policy.kind, spec.lifetime == Lifetime::Lasting);
         Self {
             handle,
             binding: spec.binding.clone(),
@@ -132,14 +143,20 @@ impl Queue {
             // Eviction needs every waiting message in memory, and keeps them few.
             may_spool: broker.spool.is_some()
                 && spec.policy.spools
+                && spec.policy.max_size_bytes.or(spec.policy.max_messages).is_none()
                 && (spec.lifetime == Lifetime::Lasting
                     || spec.policy.pending_limit == PendingLimit::None),
             lanes: Vec::new(),
             holds: VecDeque::new(),
             paging: Paging::default(),
             expiry: Expiry::new(&spec.policy, spec.lifetime),
-            groups: Groups::default(),
+            groups: Groups::new(if kind.is_non_destructive { Some(0) } else { kind.group_buckets }),
             purge: None,
+            last_values: kind.last_value_key.as_deref().filter(|_| is_lasting).map(LastValues::new),
+            is_non_destructive: kind.is_non_destructive && is_lasting,
+            is_pruning: false,
+            is_rebalancing: false,
+            was_attended: false,
             consumers: Vec::new(),
             consumer_priorities: Vec::new(),
             exclusive: None,
@@ -165,7 +182,8 @@ impl Queue {
         self.lanes = source.lanes.clone();
         self.usage = source.usage.clone();
         self.holds = source.holds.clone();
-        for (_, item) in source.consumers.iter().flat_map(|consumer| &consumer.in_flight) {
+        let delivered = source.consumers.iter().filter(|_| !source.is_non_destructive);
+        for (_, item) in delivered.flat_map(|consumer| &consumer.in_flight) {
             self.lane(item.entry.key.priority()).insert(item.clone());
         }
         true
@@ -217,6 +235,8 @@ impl Queue {
         // A subscription never has a second.
         self.consumers.reserve_exact(usize::from(self.consumers.is_empty()));
         self.consumers.insert(index, consumer);
+        self.was_attended = true;
+        self.rebalance_groups();
         self.rank_consumers();
     }
 
@@ -233,6 +253,7 @@ impl Queue {
         self.rewind(released);
         self.rank_consumers();
         if self.consumers.is_empty() {
+            self.purge_if_unattended();
             self.page_out_unattended();
             self.lanes.iter_mut().for_each(Lane::shrink);
             self.consumers.shrink_to_fit();

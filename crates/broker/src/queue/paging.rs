@@ -51,6 +51,10 @@ impl Queue {
         self.expiry.note(backlog.earliest_expiry);
         self.lane(backlog.priority)
             .push_paged(backlog.from..backlog.until, backlog.earliest_expiry);
+        if let Some(index) = &mut self.last_values {
+            index.expect(backlog.priority, backlog.from..backlog.until);
+        }
+        self.purge_if_unattended();
     }
 
     /// Positions must increase from one push to the next.
@@ -58,10 +62,13 @@ impl Queue {
         self.totals.count_arrival(item.entry.size_bytes.into());
         let Entry { key, expires_at, .. } = item.entry;
         self.expiry.note(expires_at);
+        if let Some(index) = &mut self.last_values {
+            index.note(&item, self.formats);
+        }
         let is_worth_keeping =
             || (item.home == Home::Store && !self.is_cache_full()) || self.can_deliver_at_once();
         if item.is_on_disk() && (item.body.is_none() || !is_worth_keeping()) {
-            *self.usage.count_of(&item) += 1;
+            self.usage.add_unread(&item);
             self.lane(key.priority()).push_paged(key.position()..key.position() + 1, expires_at);
         } else {
             self.usage.add(&item);

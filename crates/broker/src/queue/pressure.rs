@@ -22,7 +22,9 @@ impl Pressure {
 impl Queue {
     pub(super) fn pressure(&self) -> Pressure {
         let unstored_bytes = self.usage.unstored_bytes();
-        if self.may_spool {
+        if self.is_at_capacity() || self.last_value_bytes() >= self.limit_bytes {
+            return Pressure::Full;
+        } else if self.may_spool {
             // As in Classic, the rest of the limit is left for what is read back.
             return match unstored_bytes >= MAX_PINNED_BYTES.min(self.limit_bytes / 10 * 7) {
                 true => Pressure::Spooling,
@@ -34,6 +36,11 @@ impl Queue {
         let is_full = (unstored_bytes >= self.limit_bytes && self.policy.has_flow_control)
             || (!holds_little && self.budget.is_scarce());
         if is_full { Pressure::Full } else { Pressure::Low }
+    }
+
+    pub fn is_at_capacity(&self) -> bool {
+        self.policy.max_size_bytes.is_some_and(|most| self.usage.size_bytes >= most)
+            || self.policy.max_messages.is_some_and(|most| self.usage.count() >= most)
     }
 
     pub fn unstored_blob_bytes(&self) -> u64 {

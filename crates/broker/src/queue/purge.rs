@@ -30,9 +30,7 @@ impl Queue {
                 if let Slot::Paged { .. } = slot {
                     return Some(EntryKey::new(self.lanes[lane].priority, position));
                 }
-                let item = self.lanes[lane].take(position);
-                self.usage.remove(&item);
-                self.remove_from_disk(&item, effects);
+                self.drop_waiting(lane, position, effects);
                 self.totals.purged += 1;
             }
         }

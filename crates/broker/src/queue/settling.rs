@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ferrymq_store::{Entry, Record};
+use ferrymq_store::{Entry, EntryKey, Record};
 
 use super::{ConsumerId, DeliveryTag, Home, InFlight, Item, Lifetime, Outcome, Pinned, Queue};
 use crate::EventKind;
@@ -20,6 +20,11 @@ impl Queue {
     ) {
         for (_, item) in self.take_in_flight(id, tags) {
             match outcome {
+                Outcome::Released { .. } if self.is_non_destructive => {
+                    self.offer_again(id, &item);
+                    self.usage.remove(&item);
+                }
+                _ if self.is_non_destructive => self.count_consumed(&item),
                 Outcome::Accepted => {
                     self.count_consumed(&item);
                     self.remove_from_disk(&item, effects);
@@ -99,7 +104,7 @@ impl Queue {
     }
 
     pub(super) fn requeue(&mut self, mut item: Item, counted: bool, effects: &mut Effects) {
-        if self.lifetime != Lifetime::Lasting {
+        if self.lifetime != Lifetime::Lasting || self.is_non_destructive {
             return self.usage.remove(&item);
         }
         if counted {
@@ -110,6 +115,9 @@ impl Queue {
         }
         self.rewind(Some(item.position()));
         self.expiry.note(item.entry.expires_at);
+        if let Some(index) = &mut self.last_values {
+            index.note(&item, self.formats);
+        }
         self.lane(item.entry.key.priority()).insert(item);
     }
 
@@ -120,6 +128,7 @@ impl Queue {
             Cause::Evicted => self.totals.dropped += 1,
         }
         self.usage.remove(&item);
+        self.forget_last_value(&item);
         let is_dead_letter = match self.lifetime {
             Lifetime::Lasting => true,
             // It has no body once it has reached its subscriber.
@@ -136,7 +145,11 @@ impl Queue {
     }
 
     pub(super) fn remove_from_disk(&self, item: &Item, effects: &mut Effects) {
-        self.write(item.home, Record::Removed(self.binding.queue, item.entry.key), effects);
+        self.remove_entry(item.home, item.entry.key, effects);
+    }
+
+    pub(super) fn remove_entry(&self, home: Home, key: EntryKey, effects: &mut Effects) {
+        self.write(home, Record::Removed(self.binding.queue, key), effects);
     }
 
     fn write(&self, home: Home, record: Record<'static>, effects: &mut Effects) {

@@ -16,6 +16,8 @@ const STALL_MS: u64 = 500;
 pub(crate) struct Pace {
     /// It has settled something or asked for more, since it was last looked at.
     pub has_answered: bool,
+    /// Since it last kept up with a rate.
+    pub settled_count: u64,
     quiet_since: Option<Timestamp>,
     slow_since: Option<Timestamp>,
     slow_count: u32,
@@ -45,6 +47,10 @@ impl Queue {
         for index in 0..self.consumers.len() {
             let patience_ms = self.patience_ms(&self.consumers[index], slowness);
             let Consumer { id, facts, mailbox, pace, .. } = &mut self.consumers[index];
+            if let Slowness::Rate { messages, .. } = slowness {
+                pace.has_answered = pace.settled_count >= messages || patience_ms.is_none();
+                pace.settled_count *= u64::from(!pace.has_answered);
+            }
             let has_answered = std::mem::take(&mut pace.has_answered) && patience_ms != Some(0);
             let quiet_since = pace.quiet_since.filter(|_| !has_answered).unwrap_or(now);
             pace.quiet_since = patience_ms.map(|_| quiet_since);
@@ -60,7 +66,7 @@ impl Queue {
             }
             pace.slow_count += u32::from(match slowness {
                 Slowness::Backlog => has_become_slow,
-                Slowness::Silence { .. } => is_slow && is_check_due,
+                Slowness::Silence { .. } | Slowness::Rate { .. } => is_slow && is_check_due,
             });
             if let Some(policy) = policy.filter(|it| is_check_due && pace.is_past(it, now))
                 && !std::mem::replace(&mut pace.is_dismissed, true)
@@ -90,6 +96,13 @@ impl Queue {
                 // One of several queues cannot tell whether the consumer is idle.
                 let may_idle = spares_idle || consumer.pool.is_some();
                 (!may_idle || !consumer.in_flight.is_empty()).then_some(limit_ms)
+            }
+            Slowness::Rate { messages, period_ms } => {
+                let is_passed_over = consumer.is_exhausted && consumer.has_credit();
+                let waiting = self.usage.count().saturating_sub(self.away_count());
+                let share = if is_passed_over { 0 } else { waiting / self.consumers.len() as u64 };
+                let left = consumer.in_flight.len() as u64 + share;
+                (left > 0 && left + consumer.pace.settled_count >= messages).then_some(period_ms)
             }
             Slowness::Backlog if !self.is_behind(consumer) => None,
             Slowness::Backlog if self.lifetime == Lifetime::Lasting => Some(STALL_MS),

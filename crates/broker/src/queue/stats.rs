@@ -28,7 +28,7 @@ pub struct QueueStats {
     pub acknowledged: u64,
     pub expired: u64,
     pub rejected: u64,
-    /// By the policy's pending limit.
+    /// By a pending limit, a ring's size or a newer last value.
     pub dropped: u64,
     pub purged: u64,
     /// Only with the statistics plugin.
@@ -141,8 +141,9 @@ pub(crate) enum Oldest {
 
 impl Queue {
     pub fn stats(&self) -> QueueStats {
+        let copies = if self.is_non_destructive { self.away_count() } else { 0 };
         QueueStats {
-            depth: self.usage.count(),
+            depth: self.usage.count() - copies,
             in_flight: self.consumers.iter().map(|it| it.in_flight.len() as u64).sum(),
             in_memory: self.usage.body_count,
             memory_bytes: self.usage.unstored_bytes() + self.usage.cached_bytes,

@@ -65,7 +65,7 @@ impl Broker {
         if (has_ended || session.due_ms() <= now.unix_ms())
             && let Some(will) = session.will.as_ref().map(|lodged| lodged.0.clone())
         {
-            let along = Along { records: Vec::from_iter(session.forget_will()), is_lasting: true };
+            let along = Along { records: Vec::from_iter(session.forget_will()), is_lasting: true, ..Along::default() };
             // It fails only by halting the broker.
             let _ = self.publish_will(will, along, now, effects);
         }

@@ -1,14 +1,18 @@
 //! What an operator can set on the broker core.
 
+mod addresses;
 mod plugins;
 mod policy;
 mod routing;
+mod wildcards;
 
 use ferrymq_message::Destination;
 
+pub use addresses::*;
 pub use plugins::*;
 pub use policy::*;
 pub use routing::*;
+pub use wildcards::*;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct BrokerSettings {
@@ -21,14 +25,24 @@ pub struct BrokerSettings {
     pub when_full: WhenFull,
     /// The first that covers a destination applies, whole. Each dialect sorts its own.
     pub policies: Vec<PolicyRule>,
+    /// It is asked for a destination that none of those covers.
+    pub resolver: Option<PolicyResolver>,
     /// Created at the start. None has a wildcard.
     pub destinations: Vec<Destination>,
+    /// Likewise. A stored queue of such a name and address takes on the filter and attributes.
+    pub addresses: Vec<AddressDefinition>,
+    pub queues: Vec<QueueDefinition>,
+    /// With it, any subscriber may use this syntax beside `*` and `>`. Without it, only the
+    /// address of a defined queue has the default one.
+    pub wildcards: Option<WildcardSyntax>,
     /// Every rule that matches a destination applies.
     pub routing: Vec<RoutingRule>,
     /// In the order in which they see a message.
     pub plugins: Vec<PluginSettings>,
     /// Whether each message is marked with the user name of its sender's connection.
     pub stamps_user_id: bool,
+    /// Without it, a restart forgets the duplicate ids.
+    pub stores_duplicate_ids: bool,
     pub has_advisories: bool,
     /// Whether producers that name no destination have advisories too.
     pub advises_anonymous_producers: bool,
@@ -57,10 +71,15 @@ impl Default for BrokerSettings {
             queue_memory_limit_bytes: None,
             when_full: WhenFull::Wait,
             policies: Vec::new(),
+            resolver: None,
             destinations: Vec::new(),
+            addresses: Vec::new(),
+            queues: Vec::new(),
+            wildcards: None,
             routing: vec![RoutingRule::VirtualTopic(VirtualTopic::default())],
             plugins: Vec::new(),
             stamps_user_id: false,
+            stores_duplicate_ids: true,
             has_advisories: true,
             advises_anonymous_producers: false,
             has_scheduler: true,

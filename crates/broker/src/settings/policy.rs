@@ -1,7 +1,11 @@
 //! How the queues of a destination behave. It is resolved once, when the address is created.
 
+use std::fmt;
+use std::sync::Arc;
+
 use ferrymq_message::{Destination, RoutingType, Target};
 
+use super::{Automation, QueueKind};
 use crate::pattern;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -9,6 +13,22 @@ pub struct PolicyRule {
     pub scope: Scope,
     pub policy: Policy,
 }
+
+/// Works out a policy from several of a dialect's settings.
+pub trait ResolvePolicy: fmt::Debug + Send + Sync {
+    fn policy_for(&self, address: &str) -> Arc<Policy>;
+}
+
+#[derive(Debug, Clone)]
+pub struct PolicyResolver(pub Arc<dyn ResolvePolicy>);
+
+impl PartialEq for PolicyResolver {
+    fn eq(&self, other: &Self) -> bool {
+        format!("{self:?}") == format!("{other:?}")
+    }
+}
+
+impl Eq for PolicyResolver {}
 
 /// Names may have wildcards: `*` is one word between dots, and a last `>` is any number of them.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -73,6 +93,25 @@ pub struct Policy {
     pub inactive_timeout_ms: Option<u64>,
     pub reports: Reports,
     pub dead_letters: DeadLetterPolicy,
+    /// Where expired messages go, if not where the other dead letters do.
+    pub expired_target: Option<DeadLetterTarget>,
+    pub time_to_live: Option<TimeToLive>,
+    /// A queue that holds this much is full, whether its messages are in memory or on disk.
+    pub max_size_bytes: Option<u64>,
+    pub max_messages: Option<u64>,
+    /// A full queue misses messages, and holds no producer back.
+    pub drops_when_full: bool,
+    pub unrouted: Unrouted,
+    /// How many duplicate ids an address remembers. With `None` it is 20,000, and only those
+    /// count that a protocol hands over; otherwise the broker looks into every message.
+    pub duplicate_id_count: Option<u32>,
+    pub kind: QueueKind,
+    pub automation: Automation,
+    /// For what is created by a client that names no routing type.
+    pub default_address_routing: RoutingType,
+    pub default_queue_routing: RoutingType,
+    /// For a Core consumer that has left its window at the client's default; -1 is no limit.
+    pub consumer_window_bytes: Option<i32>,
 }
 
 impl Default for Policy {
@@ -101,8 +140,58 @@ impl Default for Policy {
             inactive_timeout_ms: None,
             reports: Reports::default(),
             dead_letters: DeadLetterPolicy::default(),
+            expired_target: None,
+            time_to_live: None,
+            max_size_bytes: None,
+            max_messages: None,
+            drops_when_full: false,
+            unrouted: Unrouted::Counted,
+            duplicate_id_count: None,
+            kind: QueueKind::default(),
+            automation: Automation::default(),
+            default_address_routing: RoutingType::Multicast,
+            default_queue_routing: RoutingType::Multicast,
+            consumer_window_bytes: None,
         }
     }
+}
+
+/// Changes when the messages that are sent to an address expire.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TimeToLive {
+    Unlimited,
+    /// For a message that has none.
+    DefaultMs(u64),
+    /// A message that has none gets the maximum, or else the minimum.
+    Between {
+        min_ms: Option<u64>,
+        max_ms: Option<u64>,
+    },
+}
+
+impl TimeToLive {
+    /// Of a message that has `own_ms` left.
+    pub(crate) fn limit(self, own_ms: Option<u64>) -> Option<u64> {
+        match (self, own_ms) {
+            (Self::Unlimited, _) => None,
+            (Self::DefaultMs(ms), _) => own_ms.or(Some(ms)),
+            (Self::Between { min_ms, max_ms }, None) => max_ms.or(min_ms),
+            (Self::Between { min_ms, max_ms }, Some(ms)) => {
+                Some(ms.max(min_ms.unwrap_or(0)).min(max_ms.unwrap_or(u64::MAX)))
+            }
+        }
+    }
+}
+
+/// What becomes of a message that no queue takes. It is always counted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unrouted {
+    /// An anycast address still warns of its first.
+    Counted,
+    /// The first of each address is warned of.
+    Warned,
+    /// It goes to the dead-letter address, if the policy has one.
+    DeadLettered,
 }
 
 /// What becomes of a send that finds no room in memory, in the store or in the temporary store.
@@ -161,6 +250,8 @@ pub enum Slowness {
     Backlog,
     /// It has acknowledged nothing for this long. Each check that finds it so counts.
     Silence { limit_ms: u64, spares_idle: bool },
+    /// It has had this many messages to acknowledge for this long, and has not. Likewise.
+    Rate { messages: u64, period_ms: u64 },
 }
 
 /// The events that are reported only for destinations that ask.
@@ -207,6 +298,12 @@ pub enum DeadLetterTarget {
         of_topics: DeadLetterName,
         /// Adds `.CLIENT_ID:NAME` before the suffix.
         is_per_durable_subscriber: bool,
+    },
+    /// To each routing type that the address has, with Artemis's properties for the origin.
+    Address {
+        name: String,
+        /// A prefix and a suffix. Each address's dead letters then get a queue there, so named.
+        own_queues: Option<(String, String)>,
     },
     Discard,
 }

@@ -1,12 +1,35 @@
 //! Rules that take a message to more destinations than the one it was sent to, or to others.
 
-use ferrymq_message::Destination;
+use ferrymq_message::{Destination, RoutingType};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum RoutingRule {
     VirtualTopic(VirtualTopic),
     Composite(Composite),
     Mirror(Mirror),
+    Divert(Divert),
+}
+
+/// What is sent to an address, of either routing type, goes to another too or instead.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Divert {
+    /// It may have the wildcards of a queue's address.
+    pub address: String,
+    pub to: String,
+    /// One that parses.
+    pub filter: Option<String>,
+    /// What it takes reaches neither the address's queues nor its other, inclusive diverts.
+    pub is_exclusive: bool,
+    pub routing: DivertRouting,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DivertRouting {
+    /// Each type that the new address has.
+    Any,
+    /// The type that the message was sent with.
+    Same,
+    Only(RoutingType),
 }
 
 /// A queue named `prefix`, a topic and `suffix` gets what is sent to that topic.

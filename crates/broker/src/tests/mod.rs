@@ -1,5 +1,6 @@
 //! The broker through its public interface, on the real journal over a simulated disk.
 
+mod addresses;
 mod blobs;
 pub mod clock;
 mod consuming;
@@ -12,6 +13,7 @@ mod expiry;
 mod identity;
 mod job_format;
 mod job_model;
+mod kinds;
 mod limits;
 mod named_queues;
 mod paging;

@@ -115,7 +115,9 @@ impl Format for Numbered {
     fn property<'a>(&self, message: &'a Message, name: &str) -> Operand<'a> {
         match name {
             "AMQ_SCHEDULER_ACTION" => Operand::Text(String::from_utf8_lossy(&message.envelope)),
-            "ACTION_START_TIME" => Operand::Null,
+            "ACTION_START_TIME" | "absent" => Operand::Null,
+            "last_digit" => Operand::Long(number_in(message) as i64 % 10),
+            "last_three" => Operand::Long(number_in(message) as i64 % 1000),
             _ => Operand::Long(number_in(message) as i64),
         }
     }

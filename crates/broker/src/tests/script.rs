@@ -83,18 +83,18 @@ enum Heard {
     Other(String),
 }
 
-struct Words<'a>(Vec<&'a str>);
+pub struct Words<'a>(pub Vec<&'a str>);
 
 impl Words<'_> {
-    fn has(&self, flag: &str) -> bool {
+    pub fn has(&self, flag: &str) -> bool {
         self.0.contains(&flag)
     }
 
-    fn text(&self, key: &str) -> Option<&str> {
+    pub fn text(&self, key: &str) -> Option<&str> {
         self.0.iter().find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
     }
 
-    fn number(&self, key: &str) -> Option<u64> {
+    pub fn number(&self, key: &str) -> Option<u64> {
         self.text(key).map(|text| text.parse().unwrap())
     }
 
@@ -184,6 +184,7 @@ impl Script {
                             Box::new(Schedule { delay_ms, period_ms, repeats, cron: None })
                         }),
                         is_retained: words.has("retained"),
+                        duplicate_id: words.text("id").map(|id| id.to_owned().into()),
                         ..Outgoing::new(route.clone(), message(number))
                     };
                     if !client.has_room(&outgoing)? {
@@ -212,6 +213,7 @@ impl Script {
                         topics: names(),
                         is_durable: words.has("lasting"),
                     },
+                    None if words.has("named") => Source::Queue(words.0[2].into()),
                     None if !words.0[2].contains(['*', '>', ',']) => {
                         Source::Route(route(client, words.0[2])?)
                     }
@@ -297,7 +299,7 @@ impl Script {
                 let gone = format!("accepted={acknowledged} expired={expired} rejected={rejected}");
                 return answer(format!("depth={depth} enqueued={enqueued} {gone}"));
             }
-            other => panic!("there is no command '{other}'"),
+            _ => return super::addresses::call(client, words),
         }
         Ok(None)
     }
@@ -352,8 +354,11 @@ impl Script {
     }
 }
 
-/// A name that starts with `temp` is a temporary queue's.
+/// A name that starts with `temp` is a temporary queue's, and `@a` is an address without a type.
 fn route(client: &mut Client, name: &str) -> Result<Route, BrokerError> {
+    if let Some(name) = name.strip_prefix('@') {
+        return client.address_route(name, None);
+    }
     if let Some((address, queue)) = name.split_once("::") {
         return client.named_queue_route(address, queue);
     }

@@ -43,7 +43,7 @@ impl Transaction {
         effects: &mut Effects,
     ) -> Result<bool, BrokerError> {
         let mut starter = (!self.jobs.is_empty()).then(|| broker.scheduler.starter());
-        let (routed, sequenced) = match self.route(broker, Plan::default()) {
+        let (routed, mut sequenced) = match self.route(broker, Plan::default()) {
             Ok(routed) => routed,
             Err(error) => {
                 self.roll_back(broker, Rollback::LeaveWithConsumer, effects);
@@ -56,6 +56,10 @@ impl Transaction {
         }
         let (staged, mut records) =
             (std::mem::take(&mut self.staged), std::mem::take(&mut self.records));
+        for (id, is_durable) in &self.duplicate_ids {
+            let has_row = *is_durable && broker.settings.stores_duplicate_ids;
+            sequenced.duplicates.remember(id, has_row, &mut records);
+        }
         let placements = self.place(broker, routed, staged, &sequenced, &mut records)?;
         if is_known_to_store {
             let bases = placements.iter().map(|at| (at.queue.id(), at.base));
@@ -107,6 +111,9 @@ impl Transaction {
             }
             let sequenced = broker.sequencer.lock();
             if routed.is_current(&sequenced) {
+                if !self.is_prepared {
+                    sequenced.duplicates.check(&self.duplicate_ids)?;
+                }
                 return self.check_staging(&sequenced).map(|()| (routed, sequenced));
             }
         }

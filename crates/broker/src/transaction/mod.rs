@@ -16,6 +16,7 @@ use ferrymq_store::{QueueId, Record, TransactionId};
 use crate::address::Bound;
 use crate::broker::now;
 use crate::budget::{Charge, ENTRY_BYTES};
+use crate::duplicates::DuplicateId;
 use crate::effects::Effects;
 use crate::queue::{Home, InFlight, Item, Lifetime, Pinned, QueueHandle};
 use crate::routing::{Post, Recipient};
@@ -53,6 +54,8 @@ pub(crate) struct Transaction {
     enlisted: BTreeMap<QueueId, Enlisted>,
     /// For the broker's own transactions: the rest of the batch.
     pub records: Vec<Record<'static>>,
+    /// Each with whether its message is durable.
+    pub duplicate_ids: Vec<(DuplicateId, bool)>,
     is_prepared: bool,
     /// Why it can only roll back.
     doom: Option<String>,
@@ -77,6 +80,7 @@ impl Transaction {
             jobs: Vec::new(),
             enlisted: BTreeMap::new(),
             records: Vec::new(),
+            duplicate_ids: Vec::new(),
             is_prepared: false,
             doom: None,
             uncommitted: broker.uncommitted.charge(0),
@@ -121,6 +125,20 @@ impl Transaction {
     pub fn schedule(&mut self, broker: &Broker, job: NewJob) -> Result<(), BrokerError> {
         self.reserve(broker, job.body_bytes())?;
         self.add_job(job);
+        Ok(())
+    }
+
+    /// Likewise. The commit fails if the id is known by then.
+    pub fn claim(
+        &mut self,
+        broker: &Broker,
+        id: DuplicateId,
+        is_durable: bool,
+    ) -> Result<(), BrokerError> {
+        let reserved = self.reserve(broker, ENTRY_BYTES + id.key.len() as u64);
+        // Its message is in the transaction already.
+        reserved.inspect_err(|cause| self.doom(cause.to_string()))?;
+        self.duplicate_ids.push((id, is_durable));
         Ok(())
     }
 
@@ -210,7 +228,10 @@ impl Transaction {
                 for (consumer, delivery) in deliveries.into_iter().rev() {
                     match mode {
                         Rollback::LeaveWithConsumer => queue.restore(consumer, delivery, effects),
-                        Rollback::Requeue => queue.take_back(delivery.1, effects),
+                        Rollback::Requeue => {
+                            queue.offer_again(consumer, &delivery.1);
+                            queue.take_back(delivery.1, effects);
+                        }
                     }
                 }
             });

@@ -1,0 +1,91 @@
+//! Deletes the queues and addresses that their policy lets go once nobody uses them.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use ferrymq_message::Timestamp;
+
+use super::{Address, Bound, Listed};
+use crate::Broker;
+use crate::effects::Effects;
+use crate::queue::later_by;
+
+impl Broker {
+    pub(crate) fn reap(&self, now: Timestamp, effects: &mut Effects) {
+        let queues = self.table.read().named_queues(|queue| {
+            let automation = &queue.policy.automation;
+            (automation.deletes_queues || automation.deletes_defined_queues) && !queue.is_temporary
+        });
+        let has_jobs = self.scheduler.next_due_ms().is_some();
+        for listed in queues.iter().filter(|it| it.queue.is_dispensable(now)) {
+            // A job creates a plain queue again, but could not bring any other back.
+            let is_plain = listed.name == listed.address
+                && listed
+                    .queue
+                    .definition
+                    .as_ref()
+                    .is_none_or(|it| it.is_auto_created && it.filter.is_none());
+            if self.describe(listed).is_auto_deleted()
+                && (!has_jobs || is_plain && !listed.is_multicast())
+            {
+                self.reap_queue(listed, now, effects);
+            }
+        }
+        self.reap_addresses(now, effects);
+    }
+
+    fn reap_queue(&self, listed: &Listed, now: Timestamp, effects: &mut Effects) {
+        let (mut table, queue) = (self.table.write(), &listed.queue);
+        let address = table.lasting.get(&queue.binding.destination).cloned();
+        let is_over = |_: &[Bound]| !queue.was_deleted() && queue.is_dispensable(now);
+        let is_sealed = match address {
+            Some(address) if !listed.is_multicast() => self.seal(&address, is_over),
+            _ => is_over(&[]),
+        };
+        if is_sealed {
+            tracing::debug!("deleting the queue '{}', which is unused", listed.name.escape_debug());
+            // It fails only by halting the broker.
+            let _ = self.delete_listed(&mut table, listed, effects);
+        }
+    }
+
+    fn reap_addresses(&self, now: Timestamp, effects: &mut Effects) {
+        let mut table = self.table.write();
+        let mut declared = std::mem::take(&mut table.catalog.addresses);
+        declared.retain(|name, it| {
+            let source = ferrymq_message::Destination::anycast(name);
+            let automation = self.policy_for(&source.into()).automation;
+            if !it.definition.is_auto_created || !automation.deletes_addresses {
+                return true;
+            }
+            // One whole period passes first, in which its creator can add a queue.
+            let is_over =
+                it.unused_since.is_some_and(|at| later_by(at, automation.address_delay_ms) <= now);
+            it.unused_since =
+                table.queues_of(name).is_empty().then(|| it.unused_since.unwrap_or(now));
+            !is_over || it.unused_since.is_none()
+        });
+        table.catalog.addresses = declared;
+
+        let is_candidate = |topic: &&Arc<Address>| {
+            let destination = &topic.target().destination;
+            topic.is_topic()
+                && topic.policy().automation.deletes_addresses
+                && topic.queues.read().is_empty()
+                && !table.catalog.addresses.contains_key(&destination.address)
+                && !self.settings.destinations.contains(destination)
+        };
+        for topic in Vec::from_iter(table.lasting.values().filter(is_candidate).cloned()) {
+            let delay_ms = topic.policy().automation.address_delay_ms;
+            let is_over = |queues: &[Bound]| {
+                queues.is_empty()
+                    && topic.producers.load(Relaxed) == 0
+                    && topic.history.lock().is_empty()
+                    && topic.active_at_ms.load(Relaxed).saturating_add(delay_ms) < now.unix_ms()
+            };
+            if self.seal(&topic, is_over) {
+                let _ = self.retire(&mut table, &topic, effects);
+            }
+        }
+    }
+}

@@ -1,0 +1,173 @@
+//! Queues whose attributes or limits make them differ from a plain one.
+
+use super::addresses::SYNC;
+use super::script::{check, check_under};
+use crate::{Policy, SlowConsumerPolicy, Slowness, WhenFull};
+
+#[test]
+fn a_last_value_replaces_a_waiting_message_and_not_one_in_flight() {
+    check(&[
+        ("define q q key=last_digit", ""),
+        ("send q 0..3", ""),
+        ("subscribe c1 q credit=1", "c1:0"),
+        ("send q 10..12", ""),
+        ("queue q", "q Durable 4"),
+        ("unsubscribe c1 seen=0", ""),
+        ("consume c2 q", "c2:2 c2:10..12"),
+        ("define keyless keyless key=absent", ""),
+        ("send keyless 0..2", ""),
+        ("consume c3 keyless", "c3:0..2"),
+    ]);
+}
+
+#[test]
+fn last_values_are_right_at_any_depth_and_after_a_crash() {
+    check(&[
+        ("define q q key=last_three", ""),
+        ("send q 0..900", ""),
+        ("flush", ""),
+        ("send q 1100..1800", ""),
+        ("queue q", "q Durable 900"),
+        SYNC[0],
+        SYNC[1],
+        ("crash", ""),
+        ("begin t", ""),
+        ("send q 2050..2400 in=t", ""),
+        ("commit t", ""),
+        ("flush", ""),
+        ("consume c1 q", "c1:0..50 c1:800..900 c1:1400..1800 c1:2050..2400"),
+    ]);
+}
+
+#[test]
+fn a_ring_keeps_its_newest_at_any_depth_and_does_not_count_what_is_in_flight() {
+    check(&[
+        ("define q q ring=600", ""),
+        ("subscribe c1 q credit=1", ""),
+        ("send q 0..800", "c1:0"),
+        ("flush", ""),
+        ("queue q", "q Durable 601"),
+        SYNC[0],
+        SYNC[1],
+        ("crash", ""),
+        ("send q 800..900", ""),
+        ("consume c2 q", "c2:300..900"),
+    ]);
+}
+
+#[test]
+fn every_consumer_of_a_non_destructive_queue_gets_all_that_it_holds() {
+    check(&[
+        ("define q #t non-destructive key=last_three", ""),
+        ("send #t 0..600", ""),
+        ("consume c1 q named", "c1:0..600"),
+        ("send #t 1000", "c1:1000"),
+        ("release c1 600", "c1:1000"),
+        SYNC[0],
+        SYNC[1],
+        ("crash", ""),
+        ("consume c2 q named", "c2:1..600 c2:1000"),
+        ("queue q", "t Durable 600"),
+        ("unsubscribe c2 seen=0", ""),
+        ("undefine q", ""),
+    ]);
+}
+
+#[test]
+fn a_purging_queue_holds_messages_only_while_it_has_a_consumer() {
+    check(&[
+        ("define q q purging max=1", ""),
+        ("send q 0", ""),
+        ("subscribe c1 q credit=1", ""),
+        ("subscribe c2 q", "TooManyConsumers { name: \"q\", limit: 1 }"),
+        ("send q 1..3", "c1:1"),
+        ("unsubscribe c1 seen=0", ""),
+        ("subscribe c3 q", ""),
+        ("queue q", "q Durable 0"),
+        ("send q 3", ""),
+        SYNC[0],
+        SYNC[1],
+        ("crash", ""),
+        ("consume c4 q", ""),
+    ]);
+}
+
+#[test]
+fn a_disabled_queue_has_no_turn_and_an_exclusive_one_waits_for_its_consumers() {
+    check(&[
+        ("define off a disabled", ""),
+        ("define on a exclusive wait-for=2", ""),
+        ("subscribe c1 on named credit=9", ""),
+        ("send a 0..3", ""),
+        ("tick 90000", ""),
+        ("subscribe c2 on named credit=9", "c1:0..3"),
+    ]);
+}
+
+#[test]
+fn a_new_consumer_gets_groups_once_nothing_is_in_flight() {
+    check(&[
+        ("define q q rebalancing pausing", ""),
+        ("subscribe c1 q credit=9", ""),
+        ("send q 0 group=x", "c1:0!"),
+        ("send q 1 group=y", "c1:1!"),
+        ("subscribe c2 q credit=9", ""),
+        ("send q 2 group=x", ""),
+        ("send q 3 group=y", ""),
+        ("accept c1 0..2", "c2:2! c1:3!"),
+    ]);
+}
+
+#[test]
+fn groups_in_one_bucket_stay_together_and_without_buckets_there_are_none() {
+    check(&[
+        ("define one one buckets=1", ""),
+        ("define none none buckets=0", ""),
+        ("subscribe c1 one credit=9", ""),
+        ("subscribe c2 one credit=9", ""),
+        ("subscribe c3 none credit=9", ""),
+        ("subscribe c4 none credit=9", ""),
+        ("send one 0 group=x", "c1:0!"),
+        ("send one 1 group=y", "c1:1"),
+        ("send none 2..4 group=x", "c3:2 c4:3"),
+    ]);
+}
+
+#[test]
+fn a_queue_at_its_size_blocks_fails_or_drops_even_after_a_crash() {
+    let limited = Policy { max_size_bytes: Some(2000), ..Default::default() };
+    let fill = [("send q 0..2 size=1000", ""), SYNC[0], SYNC[1], ("crash", "")];
+    let then = |policy, steps: &[_]| check_under(policy, &[&fill, steps].concat());
+    then(limited.clone(), &[("send q 2", "full:2"), ("consume c1 q", "c1:0..2 room")]);
+    let failing = Policy { when_full: Some(WhenFull::Fail { after_ms: 0 }), ..limited.clone() };
+    then(failing, &[("send q 2", "full:2(0ns)")]);
+    then(
+        Policy { drops_when_full: true, ..limited },
+        &[("send q 2", ""), ("address q", "A[q] unrouted=1"), ("consume c1 q", "c1:0..2")],
+    );
+}
+
+#[test]
+fn a_consumer_below_the_rate_is_slow_only_while_it_has_enough_to_do() {
+    let slow_consumers = Some(SlowConsumerPolicy {
+        slowness: Slowness::Rate { messages: 3, period_ms: 1000 },
+        check_period_ms: 1000,
+        max_duration_ms: Some(0),
+        max_count: None,
+        closes_connection: true,
+    });
+    check_under(
+        Policy { slow_consumers, ..Default::default() },
+        &[
+            ("subscribe c1 q credit=99", ""),
+            ("send q 0..2", "c1:0..2"),
+            ("tick 5000", ""),
+            ("send q 2..9", "c1:2..9"),
+            ("tick 5500", ""),
+            ("accept c1 0..3", ""),
+            ("tick 6000", ""),
+            ("accept c1 3..5", ""),
+            ("tick 7000", "too-slow:c1"),
+        ],
+    );
+}
