@@ -26,9 +26,31 @@ pub enum Variable {
     Redelivered,
     DeliveryCount,
     FirstOfGroup,
+    Durability,
+    Size,
+    Address,
+    SendingConnection,
 }
 
+/// The property in which Artemis's JMS client names its connection.
+const SENDING_CONNECTION: &str = "__AMQ_CID";
+
 impl Variable {
+    pub fn of_artemis(name: &str) -> Option<Self> {
+        Some(match name {
+            "AMQUserID" => Self::Field(Field::MessageId),
+            "AMQTimestamp" => Self::Field(Field::Timestamp),
+            "AMQGroupID" | "_AMQ_GROUP_ID" => Self::Field(Field::Group),
+            "AMQPriority" => Self::Priority,
+            "AMQExpiration" => Self::Expiration,
+            "AMQDurable" => Self::Durability,
+            "AMQSize" => Self::Size,
+            "AMQAddress" => Self::Address,
+            SENDING_CONNECTION => Self::SendingConnection,
+            _ => return None,
+        })
+    }
+
     pub fn named(name: &str) -> Self {
         match name {
             "JMSMessageID" => Self::Field(Field::MessageId),
@@ -71,6 +93,22 @@ impl<'a> Candidate<'a> {
             }
             // It is set only once a consumer has been chosen.
             Variable::FirstOfGroup => Datum::Bool(false),
+            Variable::Durability if header.durable => Datum::Text("DURABLE".into()),
+            Variable::Durability => Datum::Text("NON_DURABLE".into()),
+            Variable::Size => {
+                Datum::Number(Number::narrowest(self.message.whole_size_bytes() as i64))
+            }
+            Variable::Address => {
+                let moved_to = self.overlay.map(|it| it.destination.clone());
+                let at =
+                    moved_to.or_else(|| Some(self.format.destination(self.message)?.destination));
+                at.map_or(Datum::Null, |it| Datum::Text(it.address.to_string().into()))
+            }
+            // noLocal asks for "not this connection", which other protocols' messages must pass.
+            Variable::SendingConnection => match self.property(SENDING_CONNECTION) {
+                Datum::Null => Datum::Text("".into()),
+                value => value,
+            },
         }
     }
 

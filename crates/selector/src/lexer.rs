@@ -1,5 +1,6 @@
 //! Cuts a selector into tokens.
 
+use crate::dialect::Dialect;
 use crate::error::Fault;
 use crate::number::Number;
 
@@ -25,7 +26,11 @@ pub enum Token<'a> {
 }
 
 /// Each token from `offset` on, with its own offset. The last is [`Token::End`].
-pub fn tokens(text: &str, mut offset: usize) -> Result<Vec<(usize, Token<'_>)>, Fault> {
+pub fn tokens(
+    text: &str,
+    mut offset: usize,
+    dialect: Dialect,
+) -> Result<Vec<(usize, Token<'_>)>, Fault> {
     let last_line_end = text.rfind(['\n', '\r']);
     let mut tokens = Vec::new();
     while let Some(first) = text[offset..].chars().next() {
@@ -39,7 +44,8 @@ pub fn tokens(text: &str, mut offset: usize) -> Result<Vec<(usize, Token<'_>)>, 
             let unclosed = || Fault::new(offset, "the comment never ends; close it with */");
             comment.find("*/").ok_or_else(unclosed)? + "/**/".len()
         } else {
-            let (token, length) = token(rest, first).map_err(|it| Fault::new(offset, it))?;
+            let (token, length) =
+                token(rest, first, dialect).map_err(|it| Fault::new(offset, it))?;
             tokens.push((offset, token));
             length
         };
@@ -50,7 +56,11 @@ pub fn tokens(text: &str, mut offset: usize) -> Result<Vec<(usize, Token<'_>)>, 
 
 type Scanned<'a> = Result<(Token<'a>, usize), &'static str>;
 
-fn token(rest: &str, first: char) -> Scanned<'_> {
+fn token(rest: &str, first: char, dialect: Dialect) -> Scanned<'_> {
+    if first == '"' && dialect.is_artemis {
+        let length = rest[1..].find('"').ok_or("the name never ends; close it with \"")?;
+        return Ok((Token::Name(&rest[1..=length]), length + 2));
+    }
     if first == '\'' {
         return string(rest);
     }
@@ -58,7 +68,8 @@ fn token(rest: &str, first: char) -> Scanned<'_> {
         return number(rest);
     }
     if first.is_alphabetic() || matches!(first, '_' | '$') {
-        let word = &rest[..span(rest, |c| c.is_alphanumeric() || matches!(c, '_' | '$'))];
+        let is_mark = |c| matches!(c, '_' | '$') || (c == '-' && dialect.has_hyphenated_names);
+        let word = &rest[..span(rest, |c| c.is_alphanumeric() || is_mark(c))];
         let keyword = KEYWORDS.into_iter().find(|keyword| keyword.eq_ignore_ascii_case(word));
         return Ok((keyword.map_or(Token::Name(word), Token::Fixed), word.len()));
     }

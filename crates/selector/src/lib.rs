@@ -1,5 +1,5 @@
-//! JMS message selectors, as ActiveMQ Classic reads them. Internal: its API may change in any
-//! release.
+//! JMS message selectors, as ActiveMQ Classic reads them, and Artemis's filters. Internal: its API
+//! may change in any release.
 //!
 //! This crate knows no queue and no protocol. Whatever the selector and the message, parsing and
 //! matching take bounded stack, memory and work.
@@ -7,6 +7,7 @@
 mod budget;
 mod candidate;
 mod datum;
+mod dialect;
 mod error;
 mod evaluate;
 mod lexer;
@@ -34,7 +35,16 @@ pub struct Selector {
 impl Selector {
     /// A blank text selects every message.
     pub fn parse(text: &str) -> Result<Self, SelectorError> {
-        let program = parser::parse(text).map_err(|fault| fault.within(text))?;
+        Self::read(text, false)
+    }
+
+    /// Also takes what Artemis adds: its names for the headers, its prefixes, and quoted names.
+    pub fn parse_filter(text: &str) -> Result<Self, SelectorError> {
+        Self::read(text, true)
+    }
+
+    fn read(text: &str, is_artemis: bool) -> Result<Self, SelectorError> {
+        let program = parser::parse(text, is_artemis).map_err(|fault| fault.within(text))?;
         Ok(Self { text: text.into(), program })
     }
 

@@ -1,6 +1,7 @@
 //! The grammar, from the loosest operator to the tightest, and the checks that need no message.
 
 use crate::candidate::Variable;
+use crate::dialect::Dialect;
 use crate::error::Fault;
 use crate::lexer::{self, Token};
 use crate::like::Like;
@@ -12,17 +13,15 @@ use crate::xpath::XPath;
 pub const MAX_BYTES: usize = 64 << 10;
 pub const MAX_NESTING: usize = 100;
 const MAX_PATTERNS: usize = 32;
-const CONVERT_PREFIX: &str = "convert_string_expressions:";
 
 type Parsed<T = Expression> = Result<T, Fault>;
 
-pub fn parse(text: &str) -> Parsed<Program> {
+pub fn parse(text: &str, is_artemis: bool) -> Parsed<Program> {
     if text.len() > MAX_BYTES {
         let problem = format!("it is longer than {MAX_BYTES} bytes; shorten it");
         return Err(Fault::new(MAX_BYTES, problem));
     }
-    let converts_strings = text.starts_with(CONVERT_PREFIX);
-    let start = if converts_strings { CONVERT_PREFIX.len() } else { 0 };
+    let (dialect @ Dialect { converts_strings, .. }, start) = Dialect::of(text, is_artemis);
     if text[start..].trim_ascii().is_empty() {
         return Ok(Program {
             root: Expression::Bool(true),
@@ -30,9 +29,15 @@ pub fn parse(text: &str) -> Parsed<Program> {
             reads_only_properties: true,
         });
     }
-    let tokens = lexer::tokens(text, start)?;
-    let mut parser =
-        Parser { tokens, next: 0, nesting: 0, patterns: 0, reads_only_properties: true };
+    let tokens = lexer::tokens(text, start, dialect)?;
+    let mut parser = Parser {
+        tokens,
+        is_artemis,
+        next: 0,
+        nesting: 0,
+        patterns: 0,
+        reads_only_properties: true,
+    };
     let start = parser.offset();
     let root = parser.any()?;
     if parser.peek() != Token::End {
@@ -47,6 +52,7 @@ pub fn parse(text: &str) -> Parsed<Program> {
 
 struct Parser<'a> {
     tokens: Vec<(usize, Token<'a>)>,
+    is_artemis: bool,
     next: usize,
     nesting: usize,
     patterns: usize,
@@ -225,7 +231,8 @@ impl<'a> Parser<'a> {
         match token {
             Token::Name(name) if self.eat("(") => self.call(name, offset),
             Token::Name(name) => {
-                let variable = Variable::named(name);
+                let of_artemis = Variable::of_artemis(name).filter(|_| self.is_artemis);
+                let variable = of_artemis.unwrap_or_else(|| Variable::named(name));
                 self.reads_only_properties &= matches!(variable, Variable::Property(_));
                 Ok(Expression::Variable(variable))
             }

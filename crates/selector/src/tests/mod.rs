@@ -26,7 +26,7 @@ impl Format for Sample {
 
     fn property<'a>(&self, message: &'a Message, name: &str) -> Operand<'a> {
         match name {
-            "i" => Operand::Int(7),
+            "i" | "an-int" | "an int" => Operand::Int(7),
             "l" => Operand::Long(7),
             "f" => Operand::Float(1.5),
             "d" => Operand::Double(2.5),
@@ -45,7 +45,7 @@ impl Format for Sample {
     }
 
     fn destination(&self, _: &Message) -> Option<Target> {
-        unreachable!("a selector reads the field")
+        Some(Destination::anycast("orders").into())
     }
 
     fn reply_to(&self, _: &Message) -> Option<Target> {
@@ -171,4 +171,22 @@ fn header_fields_and_xpath_read_more_than_properties() {
     ] {
         assert_eq!(Selector::parse(text).unwrap().reads_only_properties(), expected, "{text}");
     }
+}
+
+#[test]
+fn a_filter_has_artemis_names_and_prefixes_and_a_selector_has_not() {
+    for text in [
+        "AMQPriority = 4 AND AMQDurable = 'NON_DURABLE' AND AMQExpiration = 0",
+        "AMQAddress = 'orders' AND AMQSize = 4",
+        "__AMQ_CID <> 'mine'",
+        r#""an int" = 7"#,
+        "hyphenated_props:an-int = 7",
+        "hyphenated_props:convert_string_expressions:digits > an-int",
+        "hyphenated_props:no_hyphenated_props:i-1 = 6",
+    ] {
+        let matches = |it: Selector| it.matches(&candidate(&message("body")));
+        assert_eq!(Selector::parse_filter(text).map(matches), Ok(true), "{text}");
+        assert!(!Selector::parse(text).is_ok_and(matches), "{text}");
+    }
+    assert!(Selector::parse_filter("\"open = 1").is_err());
 }
