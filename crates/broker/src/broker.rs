@@ -76,6 +76,9 @@ pub struct Broker {
     /// half read must be able to finish.
     pub(crate) intake: Arc<Budget>,
     pub(crate) intake_warned_at: Warning,
+    /// Large converted copies on their way out. They must not wait for `memory`, which they free.
+    pub(crate) copies: Arc<Budget>,
+    pub(crate) copies_warned_at: Warning,
     term: Term,
     node_id: String,
     /// New at each start, since ids that were never stored are given out again.
@@ -139,6 +142,8 @@ impl Broker {
             retained: Budget::new(limit_bytes / 4),
             intake: Budget::new(limit_bytes / 4),
             intake_warned_at: Warning::default(),
+            copies: Budget::new(limit_bytes / 4),
+            copies_warned_at: Warning::default(),
             term: recovered.term,
             highest_id: AtomicU64::new(recovered.highest_id),
             halt_switch,

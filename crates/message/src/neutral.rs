@@ -4,7 +4,7 @@
 
 use bytes::Bytes;
 
-use crate::{BlobRef, Header, Overlay, Target, Timestamp, Value};
+use crate::{BlobRef, Header, Message, Overlay, Target, Timestamp, Value};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Neutral {
@@ -67,6 +67,24 @@ impl Neutral {
         if let Body::Large(blob) = &self.body { Some(blob) } else { None }
     }
 
+    /// About how much memory it takes, without a body that it shares with `original`.
+    pub fn size_bytes_beside(&self, original: &Message) -> u64 {
+        let body_bytes = match &self.body {
+            Body::Empty | Body::Large(_) => 0,
+            Body::Text(text) => text.len(),
+            Body::Bytes(bytes) | Body::Object(bytes) => {
+                if bytes.as_ptr() == original.body.as_ptr() { 0 } else { bytes.len() }
+            }
+            Body::Map(entries) => map_bytes(entries),
+            Body::Stream(items) => items.iter().map(Item::size_bytes).sum(),
+        };
+        let property_bytes = |(name, value): &(String, Value)| {
+            size_of::<(String, Value)>() + name.len() + value.heap_bytes()
+        };
+        let properties_bytes: usize = self.properties.iter().map(property_bytes).sum();
+        (size_of::<Self>() + original.envelope.len() + properties_bytes + body_bytes) as u64
+    }
+
     /// Applies what a move has changed.
     pub fn lay_over(&mut self, overlay: &Overlay) {
         let sent_to = self.destination.replace(overlay.destination.clone().into());
@@ -82,4 +100,19 @@ impl Neutral {
         self.properties.retain(|(name, _)| overlay.properties.iter().all(|(it, _)| it != name));
         self.properties.extend(overlay.properties.iter().cloned());
     }
+}
+
+impl Item {
+    fn size_bytes(&self) -> usize {
+        size_of::<Self>()
+            + match self {
+                Self::Value(value) => value.heap_bytes(),
+                Self::Map(entries) => map_bytes(entries),
+                Self::List(items) => items.iter().map(Self::size_bytes).sum(),
+            }
+    }
+}
+
+fn map_bytes(entries: &[(String, Item)]) -> usize {
+    entries.iter().map(|(name, item)| size_of::<String>() + name.len() + item.size_bytes()).sum()
 }

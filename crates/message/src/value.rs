@@ -18,6 +18,14 @@ pub enum Value {
 }
 
 impl Value {
+    pub(crate) fn heap_bytes(&self) -> usize {
+        match self {
+            Self::Text(text) => text.len(),
+            Self::Bytes(bytes) => bytes.len(),
+            _ => 0,
+        }
+    }
+
     /// The value of an integer of any width.
     pub fn as_integer(&self) -> Option<i64> {
         match *self {

@@ -140,6 +140,7 @@ impl Client {
 
     /// Hands `ticket` back after the notices that are already on their way.
     pub fn echo(&mut self, ticket: Ticket) -> Result<(), BrokerError> {
+        self.converter.keep_behind_deliveries(ticket);
         self.complete(ticket, false)
     }
 

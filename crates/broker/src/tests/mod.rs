@@ -3,6 +3,7 @@
 mod blobs;
 pub mod clock;
 mod consuming;
+mod converting;
 mod depth_model;
 mod destinations;
 mod disk_limits;

@@ -6,8 +6,8 @@ use std::sync::{Arc, mpsc};
 use std::task::Waker;
 
 use ferrymq_message::{
-    CorrelationHash, Destination, Field, Format, FormatTag, Header, Message, Neutral, Operand,
-    Priority, Reply, Revision, Target, Unconvertible,
+    Body, CorrelationHash, Destination, Field, Format, FormatTag, Header, Message, Neutral,
+    Operand, Priority, Reply, Revision, Target, Unconvertible,
 };
 use ferrymq_store::disk::SimulatedDisk;
 use ferrymq_store::{
@@ -136,8 +136,15 @@ impl Format for Numbered {
         Some(message.clone())
     }
 
-    fn neutral(&self, _: &Message) -> Result<Neutral, Unconvertible> {
-        Err(Unconvertible::Because("only one protocol is under test".into()))
+    /// The body inflates a thousandfold, unless it comes from a blob.
+    fn neutral(&self, message: &Message) -> Result<Neutral, Unconvertible> {
+        let size_bytes = match (message.body.len(), &message.blob) {
+            (_, Some(_)) => return Err(Unconvertible::BodyNeeded),
+            (0, _) => return Err(Unconvertible::Because("it is empty".into())),
+            (length @ ..100_000, _) => length * 1000,
+            (length, _) => length,
+        };
+        Ok(Neutral { body: Body::Bytes(vec![0; size_bytes].into()), ..Neutral::default() })
     }
 
     fn reply(&self, _: &Message, _: &Reply) -> Option<Message> {

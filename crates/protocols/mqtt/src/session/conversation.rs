@@ -185,6 +185,8 @@ impl Conversation {
         while self.outbox.stream(&mut self.client, waker, turn.output)? {
             self.deliver_pending(turn)?;
         }
+        let is_backed_up = !self.pending.is_empty() || !self.outbox.takes_deliveries(turn.output);
+        self.client.pace_conversions(is_backed_up, waker);
         self.settle_accepted();
         self.intake.check_progress(now.instant)?;
         self.check_silence(now)

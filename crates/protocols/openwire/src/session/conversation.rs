@@ -188,6 +188,7 @@ impl Conversation {
         self.notices = notices;
         self.outbox.fill_gaps(&mut self.client, waker, turn.output)?;
         self.update_consumers(turn.output);
+        self.client.pace_conversions(self.outbox.is_backed_up(turn.output), waker);
 
         self.outbox.check_is_read(turn.output)?;
         self.intake.check_progress(now.instant)?;

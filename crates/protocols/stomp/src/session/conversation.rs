@@ -169,6 +169,7 @@ impl Conversation {
         self.notices = notices;
         self.outbox.stream(&mut self.client, waker, turn.output)?;
         self.update_subscriptions(turn.output);
+        self.client.pace_conversions(self.outbox.is_backed_up(turn.output), waker);
         Ok(())
     }
 
