@@ -201,7 +201,10 @@ impl Draft {
         };
         if let Some((clash, at)) = admin.as_ref().and_then(|admin| self.clash_with(admin, false)) {
             let at = self.admin_at.filter(|_| overrides.admin.is_none()).or(at);
-            report.refuse(at, format!("the admin port {clash}; move one, or pass --admin off"));
+            report.refuse(
+                at,
+                format!("the admin port {clash}; move one, or set its address to \"off\""),
+            );
         }
         let data_flag = overrides.data.as_deref();
         let data_directory = self.location.data_directory(data_flag);

@@ -128,7 +128,10 @@ impl Parts {
         let sockets: Result<Vec<Bound>, _> = config.listeners.iter().map(Bound::new).collect();
         let sockets = sockets.map_err(ErrorKind::Listen.because())?;
         let admin = config.admin.as_ref().map(Listener::bind).transpose().map_err(|cause| {
-            Error::new(ErrorKind::Listen, format!("the admin port {cause}, or pass --admin off"))
+            Error::new(
+                ErrorKind::Listen,
+                format!("the admin port {cause}, or set its address to \"off\""),
+            )
         })?;
 
         let connectors: Vec<Connector> = sockets.iter().map(Bound::connector).collect();

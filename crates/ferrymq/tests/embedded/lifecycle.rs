@@ -151,3 +151,16 @@ async fn starts_and_stops_that_race_never_meet_at_the_store() {
     send(&broker.connect().await.unwrap(), "a").await;
     assert_eq!(depth(&broker).await, 1);
 }
+
+#[tokio::test]
+async fn a_taken_admin_port_gets_advice_that_fits_an_embedded_broker() {
+    let directory = tempfile::tempdir().unwrap();
+    let holder = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let builder = Broker::builder().name("admin-taken").data_directory(directory.path());
+    let broker = builder.admin(holder.local_addr().unwrap().to_string()).build().unwrap();
+    let error = broker.start().await.unwrap_err().to_string();
+    assert!(
+        error.starts_with("the admin port") && error.ends_with("its address to \"off\""),
+        "{error}"
+    );
+}
