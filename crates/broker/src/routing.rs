@@ -87,7 +87,8 @@ impl Plan {
             let mut rotation = address.rotation.lock();
             let queues = || rotation.members.iter().chain([&own.queue]);
             let staged = is_staged_in.and_then(|holds| queues().find(|it| holds(it.id())).cloned());
-            let queue = staged.or_else(|| rotation.take_turn()).unwrap_or(own.queue);
+            let queue =
+                staged.or_else(|| rotation.take_turn(&post.body.message)).unwrap_or(own.queue);
             self.targets.push(Bound { queue, ..own });
         }
     }

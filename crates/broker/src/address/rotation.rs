@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use ferrymq_message::Destination;
+use ferrymq_message::{Destination, Message};
 use ferrymq_store::{QueueId, Record, Row, TableId};
 use foldhash::HashMap;
 
@@ -34,8 +34,12 @@ pub(crate) struct Rotation {
 }
 
 impl Rotation {
-    pub fn take_turn(&mut self) -> Option<Arc<QueueHandle>> {
-        let index = self.next.checked_rem(self.members.len())?;
+    /// As in Artemis, a queue without a consumer for the message is passed over if another has one.
+    pub fn take_turn(&mut self, message: &Message) -> Option<Arc<QueueHandle>> {
+        let due = self.next.checked_rem(self.members.len())?;
+        let is_wanted =
+            |index: &usize| self.members[*index].inspect(|it| it.has_consumer_for(message));
+        let index = (due..self.members.len()).chain(0..due).find(is_wanted).unwrap_or(due);
         self.next = index + 1;
         Some(Arc::clone(&self.members[index]))
     }

@@ -205,8 +205,13 @@ impl Conversation {
         // Classic's options in a name are for its Java client, and are no part of the name.
         let name = if is_of_artemis { name } else { name.split('?').next().unwrap_or(name) };
         let mut anycast_queue = None;
-        let (address, routing, shared_queue) = match (name.split_once("::"), routing.or(by_prefix))
-        {
+        let halves = name.split_once("::");
+        // As in Artemis, a queue that exists is found without its type.
+        let routing = routing.or(by_prefix).or_else(|| {
+            halves.and_then(|(address, queue)| self.client.named_queue(address, queue))?;
+            self.client.shared_route(name).is_err().then_some(RoutingType::Anycast)
+        });
+        let (address, routing, shared_queue) = match (halves, routing) {
             (None, routing) => (name, routing.unwrap_or(RoutingType::Anycast), None),
             (Some(_), Some(RoutingType::Anycast)) if !is_of_artemis => {
                 (name, RoutingType::Anycast, None)

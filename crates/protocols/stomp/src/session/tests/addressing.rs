@@ -65,8 +65,20 @@ fn the_named_queues_of_an_anycast_address_take_its_messages_in_turn() {
         ("c> SUBSCRIBE id:s to:q/a::a", "c>own c>too"),
         ("c> UNSUBSCRIBE id:s", ""),
         ("b> UNSUBSCRIBE id:s durable-subscription-name:a::y", ""),
-        ("SEND to:a = 7; SEND to:a = 7", "7"),
-        ("depth a", "1"),
+        ("SEND to:a = 7; SEND to:a = 7", "7 7"),
+        ("depth a", "0"),
+    ]);
+}
+
+#[test]
+fn a_queue_whose_subscriber_wants_a_message_comes_before_its_turn() {
+    Rig::with("anycastPrefix=q/").check(&[
+        ("SUBSCRIBE id:s to:q/a::x selector:n=1", ""),
+        ("b> SUBSCRIBE id:s to:q/a::y selector:n=2", ""),
+        ("SEND to:a n:2 = 1; SEND to:a n:2 = 2; SEND to:a n:1 = 3", "3 b>1 b>2"),
+        ("SEND to:a n:3; SEND to:a n:3", ""),
+        ("depth a::x", "1"),
+        ("depth a::y", "1"),
     ]);
 }
 
@@ -141,5 +153,13 @@ fn each_refusal_names_its_cause_and_its_receipt_and_leaves_the_connection_open()
             "raw> SUBSCRIBE to:t durable-subscription-name:d",
             "raw>error(a durable subscription needs)",
         ),
+    ]);
+}
+
+#[test]
+fn an_anycast_queue_that_exists_is_found_without_its_type() {
+    check(&[
+        ("SEND to:a::x destination-type:ANYCAST = 1; SEND to:a::x = 2", ""),
+        ("SUBSCRIBE id:s to:a::x", "1 2"),
     ]);
 }
