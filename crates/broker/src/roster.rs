@@ -57,6 +57,12 @@ pub struct ConsumerFacts {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct ProducerId(pub(crate) u64);
 
+impl ProducerId {
+    pub fn number(self) -> u64 {
+        self.0
+    }
+}
+
 #[derive(Debug)]
 pub struct ProducerFacts {
     pub id: ProducerId,

@@ -19,6 +19,6 @@ pub use message::{
     CorrelationHash, FormatTag, GroupHash, Header, Message, MessageId, Priority, Timestamp,
 };
 pub use neutral::{Body, Item, Neutral, Unconvertible};
-pub use overlay::Overlay;
+pub use overlay::{Original, Overlay};
 pub use revision::{MintedId, Reply, Revision};
 pub use value::Value;

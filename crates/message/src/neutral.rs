@@ -4,7 +4,7 @@
 
 use bytes::Bytes;
 
-use crate::{BlobRef, Header, Message, Overlay, Target, Timestamp, Value};
+use crate::{BlobRef, Header, Message, Original, Overlay, Target, Timestamp, Value};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Neutral {
@@ -25,6 +25,8 @@ pub struct Neutral {
     pub arrived_at: Option<Timestamp>,
     pub properties: Vec<(String, Value)>,
     pub body: Body,
+    /// What an advisory message tells of: a Java class's name, and its fields.
+    pub advice: Option<(&'static str, Item)>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -88,14 +90,12 @@ impl Neutral {
     /// Applies what a move has changed.
     pub fn lay_over(&mut self, overlay: &Overlay) {
         let sent_to = self.destination.replace(overlay.destination.clone().into());
-        if overlay.origin != overlay.destination {
-            // An origin may be a wildcard, and does not say whether it is temporary.
-            let knows_better = |it: &Target| {
-                it.destination == overlay.origin
-                    || (it.destination.is_topic() && overlay.origin.address.contains(['*', '>']))
-            };
-            let origin = sent_to.filter(knows_better);
-            self.original_destination = origin.or_else(|| Some(overlay.origin.clone().into()));
+        let named =
+            sent_to.as_ref().map(|it| (&*it.destination.address, it.destination.is_topic()));
+        match overlay.original(named) {
+            Original::Unchanged => {}
+            Original::SentTo => self.original_destination = sent_to,
+            Original::Origin => self.original_destination = Some(overlay.origin.clone().into()),
         }
         self.properties.retain(|(name, _)| overlay.properties.iter().all(|(it, _)| it != name));
         self.properties.extend(overlay.properties.iter().cloned());

@@ -4,12 +4,16 @@
 
 mod intake;
 mod liveness;
+mod outbox;
 mod parking;
 mod peer_watch;
 mod socket_window;
+#[cfg(test)]
+mod tests;
 
 pub use intake::{Halted, Intake, LARGE_BODY_BYTES, LargeBody, Progress, Stalled};
 pub use liveness::Liveness;
-pub use parking::{Verdict, Waiting, judge};
+pub use outbox::Outbox;
+pub use parking::{Verdict, Waiting, judge, without_room};
 pub use peer_watch::{NotReading, RefusalLog, UnreadAnswers};
 pub use socket_window::SocketWindow;

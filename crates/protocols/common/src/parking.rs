@@ -30,14 +30,24 @@ pub fn judge<'a>(
     if has_room {
         return Ok(Verdict::Send);
     }
+    Ok(without_room(client, copies, since, now).map_or_else(Verdict::Refuse, Verdict::Wait))
+}
+
+/// For a send that is known to have no room: until when it may wait, or its refusal.
+pub fn without_room<'a>(
+    client: &Client,
+    copies: impl Iterator<Item = &'a Outgoing>,
+    since: Instant,
+    now: Instant,
+) -> Result<Option<Instant>, BrokerError> {
     let limits = copies.filter_map(|copy| client.patience(copy));
     let Some((patience, error)) = limits.min_by_key(|(patience, _)| *patience) else {
-        return Ok(Verdict::Wait(None));
+        return Ok(None);
     };
-    Ok(match since.checked_add(patience) {
-        Some(deadline) if deadline <= now => Verdict::Refuse(error),
-        deadline => Verdict::Wait(deadline),
-    })
+    match since.checked_add(patience) {
+        Some(deadline) if deadline <= now => Err(error),
+        deadline => Ok(deadline),
+    }
 }
 
 /// Work that keeps its order behind a send that has no room, and the bytes that it holds.

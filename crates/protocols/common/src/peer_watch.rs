@@ -21,6 +21,7 @@ pub struct UnreadAnswers {
 }
 
 impl UnreadAnswers {
+    #[inline]
     pub fn check(&mut self, is_backed_up: bool) -> Result<(), NotReading> {
         if !is_backed_up {
             self.size_bytes = 0;

@@ -14,6 +14,7 @@ impl SocketWindow {
     }
 
     /// Returns whether it has to wait for the output to move.
+    #[inline]
     pub fn top_up(&mut self, sent_bytes: u64, is_backed_up: bool) -> bool {
         let is_running_low = self.limit_bytes < sent_bytes + WINDOW_BYTES / 2;
         if is_running_low && !is_backed_up {

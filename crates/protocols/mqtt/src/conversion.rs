@@ -188,16 +188,7 @@ fn encode_properties(neutral: &Neutral) -> Vec<u8> {
 }
 
 fn spell(value: &Value) -> Cow<'_, str> {
-    match value {
-        Value::Text(text) => text.into(),
-        Value::Null => "null".into(),
-        Value::Bool(value) => value.to_string().into(),
-        Value::Char(unit) => String::from_utf16_lossy(&[*unit]).into(),
-        Value::Float(value) => format!("{value:?}").into(),
-        Value::Double(value) => format!("{value:?}").into(),
-        Value::Bytes(bytes) => bytes.iter().map(|it| format!("{it:02x}")).collect(),
-        integer => integer.as_integer().unwrap_or(0).to_string().into(),
-    }
+    value.spell(|bytes| bytes.iter().map(|it| format!("{it:02x}")).collect())
 }
 
 /// As Java prints a map or a list.

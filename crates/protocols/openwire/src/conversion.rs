@@ -39,6 +39,7 @@ pub(crate) fn to_neutral(message: &Message) -> Result<Neutral, Unconvertible> {
         timestamp: time(wire.timestamp_ms),
         arrived_at: time(wire.broker_in_ms),
         properties,
+        advice: crate::advice::describe(&wire),
         body: read_body(&wire, message)?,
     })
 }

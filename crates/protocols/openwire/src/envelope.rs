@@ -6,8 +6,8 @@
 
 use bytes::Bytes;
 use ferrymq_message::{
-    CorrelationHash, Destination, FormatTag, GroupHash, Header, Message, Overlay, Priority,
-    Revision, Target, Timestamp,
+    CorrelationHash, FormatTag, GroupHash, Header, Message, Original, Overlay, Priority, Revision,
+    Target, Timestamp,
 };
 
 use crate::codec::{
@@ -62,8 +62,11 @@ pub fn open(message: &Message, overlay: Option<&Overlay>) -> Result<Box<WireMess
     refill(&mut wire.properties, &message.properties);
     if let Some(overlay) = overlay {
         let sent_to = wire.destination.replace(WireDestination::from(&overlay.destination));
-        if overlay.origin != overlay.destination {
-            wire.original_destination = Some(origin(&overlay.origin, sent_to));
+        let named = sent_to.as_ref().map(|it| Target::from(it).destination);
+        match overlay.original(named.as_ref().map(|it| (&*it.address, it.is_topic()))) {
+            Original::Unchanged => {}
+            Original::SentTo => wire.original_destination = sent_to,
+            Original::Origin => wire.original_destination = Some((&overlay.origin).into()),
         }
         if !overlay.properties.is_empty() {
             wire.properties =
@@ -71,15 +74,6 @@ pub fn open(message: &Message, overlay: Option<&Overlay>) -> Result<Box<WireMess
         }
     }
     Ok(wire)
-}
-
-fn origin(origin: &Destination, sent_to: Option<WireDestination>) -> WireDestination {
-    // An origin may be a wildcard, and does not say whether it is temporary.
-    let knows_better = |sent_to: &WireDestination| {
-        let sent_to = Target::from(sent_to).destination;
-        sent_to == *origin || (sent_to.is_topic() && origin.address.contains(['*', '>']))
-    };
-    sent_to.filter(knows_better).unwrap_or_else(|| origin.into())
 }
 
 /// A copy with the changes, which shares the body.

@@ -4,6 +4,7 @@
 //! [`codec`] reads and writes frames for either end of a connection. The session turns them into
 //! requests to the broker, and the broker's notices into frames. Neither touches a socket.
 
+mod advice;
 #[cfg(feature = "session")]
 mod advisories;
 pub mod codec;

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use ferrymq_message::{Body, Message, Neutral, Timestamp, Unconvertible, Value};
+use ferrymq_message::{Body, Item, Message, Neutral, Timestamp, Unconvertible, Value};
 use foldhash::HashSet;
 
 use crate::codec::{Headers, Lines, text};
@@ -67,6 +67,13 @@ pub(crate) fn map_notation(envelope: &Envelope<'_>, lines: &[u8]) -> Option<Nota
     Notation::of_map(&name)
 }
 
+/// The map that a text body is to become, or why it stays text against its sender's wish.
+fn transform(body: &[u8], name: Option<&str>) -> Option<Result<Vec<(String, Item)>, String>> {
+    let name = maps::known_transformation(name?).filter(|it| *it != "jms-byte")?;
+    let refusal = || format!("a SEND cannot have {name}; use jms-map-xml or jms-map-json");
+    Some(Notation::of_map(name).ok_or_else(refusal).and_then(|it| maps::read_map(body, it)))
+}
+
 pub(crate) fn to_neutral(message: &Message) -> Result<Neutral, Unconvertible> {
     let malformed = || Unconvertible::Because("its envelope is malformed".into());
     let envelope = Envelope::of(message).ok_or_else(malformed)?;
@@ -83,19 +90,16 @@ pub(crate) fn to_neutral(message: &Message) -> Result<Neutral, Unconvertible> {
         (Some(blob), true) => Body::Large(blob.clone()),
         (Some(_), false) => return Err(Unconvertible::BodyNeeded),
         (None, true) => Body::Bytes(message.body.clone()),
-        (None, false) => {
-            let notation = map_notation(&envelope, &message.properties);
-            match notation.map(|notation| maps::read_map(&message.body, notation)) {
-                Some(Ok(entries)) => Body::Map(entries),
-                failed => {
-                    if let Some(Err(cause)) = failed {
-                        properties.retain(|(name, _)| name != TRANSFORMATION_ERROR);
-                        properties.push((TRANSFORMATION_ERROR.to_owned(), Value::Text(cause)));
-                    }
-                    Body::Text(String::from_utf8_lossy(&message.body).into_owned())
+        (None, false) => match transform(&message.body, headers.text(TRANSFORMATION).as_deref()) {
+            Some(Ok(entries)) => Body::Map(entries),
+            failed => {
+                if let Some(Err(cause)) = failed {
+                    properties.retain(|(name, _)| name != TRANSFORMATION_ERROR);
+                    properties.push((TRANSFORMATION_ERROR.to_owned(), Value::Text(cause)));
                 }
+                Body::Text(String::from_utf8_lossy(&message.body).into_owned())
             }
-        }
+        },
     };
     let time = |unix_ms: i64| unix_ms.try_into().ok().and_then(Timestamp::from_unix_ms);
     Ok(Neutral {
@@ -113,6 +117,7 @@ pub(crate) fn to_neutral(message: &Message) -> Result<Neutral, Unconvertible> {
         arrived_at: time(envelope.arrived_ms),
         properties,
         body,
+        advice: None,
     })
 }
 
@@ -123,6 +128,10 @@ pub(crate) fn from_neutral(
 ) -> (Envelope<'_>, Vec<u8>, Bytes) {
     let (mut lines, notation) = (Vec::new(), wanted.unwrap_or(Notation::Json));
     let (body, remark): (Bytes, _) = match &neutral.body {
+        Body::Empty if let Some((class, fields)) = &neutral.advice => {
+            let body = maps::write_object(class, fields, notation);
+            (body.into(), Some((TRANSFORMATION, notation.name_for_advisories())))
+        }
         Body::Empty | Body::Large(_) => (Bytes::new(), None),
         Body::Text(text) => {
             (text.clone().into(), text.contains('\0').then_some((MESSAGE_TYPE, "text")))
@@ -170,22 +179,8 @@ pub(crate) fn from_neutral(
     (envelope, lines, body)
 }
 
-/// As Java prints it, but for bytes, which are in base64, and for the notation of exponents.
 pub(crate) fn spell(value: &Value) -> Cow<'_, str> {
-    let as_java = |number: String| number.replace("inf", "Infinity");
-    Cow::Owned(match value {
-        Value::Text(text) => return text.into(),
-        Value::Null => return "null".into(),
-        Value::Bool(value) => value.to_string(),
-        Value::Byte(value) => value.to_string(),
-        Value::Short(value) => value.to_string(),
-        Value::Int(value) => value.to_string(),
-        Value::Long(value) => value.to_string(),
-        Value::Float(value) => as_java(format!("{value:?}")),
-        Value::Double(value) => as_java(format!("{value:?}")),
-        Value::Char(unit) => String::from_utf16_lossy(&[*unit]),
-        Value::Bytes(bytes) => BASE64_STANDARD.encode(bytes),
-    })
+    value.spell(|bytes| BASE64_STANDARD.encode(bytes))
 }
 
 #[cfg(test)]

@@ -1,10 +1,13 @@
-//! Describes a connection or a consumer as OpenWire does, whatever protocol it speaks.
+//! Describes a connection, a consumer or a producer as OpenWire does, whatever protocol it speaks.
 
 use std::borrow::Cow;
 
-use ferrymq_broker::{ConnectionFacts, ConsumerFacts};
+use ferrymq_broker::{ConnectionFacts, ConsumerFacts, ProducerFacts};
 
-use crate::codec::{ConnectionId, ConnectionInfo, ConsumerId, ConsumerInfo, Text, WireDestination};
+use crate::codec::{
+    ConnectionId, ConnectionInfo, ConsumerId, ConsumerInfo, ProducerId, ProducerInfo, Text,
+    WireDestination,
+};
 
 pub(super) fn connection_info(connection: &ConnectionFacts) -> ConnectionInfo {
     connection.label.detail().cloned().unwrap_or_else(|| ConnectionInfo {
@@ -39,5 +42,16 @@ pub(super) fn consumer_info(consumer: &ConsumerFacts) -> Cow<'_, ConsumerInfo> {
         is_retroactive: options.is_retroactive,
         priority: options.priority,
         ..ConsumerInfo::default()
+    })
+}
+
+pub(super) fn producer_info(producer: &ProducerFacts) -> ProducerInfo {
+    producer.label.detail().cloned().unwrap_or_else(|| ProducerInfo {
+        id: Some(ProducerId {
+            connection: Some(producer.connection.label.name.as_str().into()),
+            session: -1,
+            value: producer.id.number() as i64,
+        }),
+        ..ProducerInfo::default()
     })
 }

@@ -5,7 +5,7 @@ use ferrymq_broker::{
 };
 use ferrymq_message::{Destination, Target, Value};
 
-use super::foreign::{connection_info, consumer_info};
+use super::foreign::{connection_info, consumer_info, producer_info};
 use super::{Advisories, is_advisory, names};
 use crate::codec::{
     Advice, ConnectionInfo, DestinationInfo, Identifier, ProducerInfo, RemoveInfo,
@@ -161,10 +161,7 @@ impl Advisories {
         producer: &ProducerFacts,
         outlet: &mut Outlet<'_>,
     ) {
-        let (broker, Some(info)) = (outlet.broker(), producer.label.detail::<ProducerInfo>())
-        else {
-            return;
-        };
+        let (broker, info) = (outlet.broker(), producer_info(producer));
         let describe = |targets: &[Target]| {
             let destination = targets.first().map(Into::into);
             let advice = match change {

@@ -3,9 +3,8 @@
 use ferrymq_broker::Broker;
 use ferrymq_message::{Destination, MintedId, Value};
 
+pub(super) use crate::advice::TYPE;
 use crate::codec::{Advice, MessageId, WireMessage, primitive_map};
-
-pub(super) const TYPE: &str = "Advisory";
 
 pub(crate) type Details = Vec<(&'static str, Value)>;
 

@@ -191,7 +191,7 @@ impl Conversation {
     /// Passes on what has been gathered.
     pub fn update_consumers(&mut self, output: &Output) {
         let Consumers { by_handle, stale, .. } = &mut self.consumers;
-        let is_backed_up = self.outbox.is_backed_up(output);
+        let is_backed_up = self.outbox.line.is_backed_up(output);
         stale.retain(|handle| {
             by_handle.get_mut(handle).is_some_and(|consumer| {
                 consumer.settle_accepted(*handle, &mut self.client);
@@ -332,7 +332,7 @@ impl Conversation {
             let timeout = liveness::duration(pull.timeout_ms.try_into().unwrap_or(0));
             let deadline = turn.now.instant + timeout;
             consumer.pull = Pull::Until(deadline);
-            consumer.grant(handle, &mut self.client, self.outbox.is_backed_up(turn.output));
+            consumer.grant(handle, &mut self.client, self.outbox.line.is_backed_up(turn.output));
             consumer.is_stale = true;
             let soonest = self.consumers.pull_deadline.get_or_insert(deadline);
             *soonest = deadline.min(*soonest);

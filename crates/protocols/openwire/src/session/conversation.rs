@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use bytes::BytesMut;
 use ferrymq_broker::{Client, Notice, Route, Ticket};
+use ferrymq_protocol::Progress;
 use ferrymq_transport::{Now, Output, Peer, Received, Status};
 use foldhash::HashMap;
 
@@ -126,7 +127,7 @@ impl Conversation {
             liveness,
             self.consumers.pull_deadline(),
             self.intake.deadline(),
-            self.upload_progress().map(|progress| progress.deadline),
+            self.upload_progress().map(Progress::deadline),
             self.dismissed.deadline(),
             self.parking.deadline(),
         ]
@@ -165,7 +166,7 @@ impl Conversation {
                     || matches!(command, Command::MessagePull(_));
                 self.take_command(command, turn)?;
                 // An answer can be far larger than its request, and one read holds many.
-                self.outbox.check_is_read(turn.output)?;
+                self.outbox.line.check_is_read(turn.output)?;
             }
             (self.intake, self.uploading) = (Intake::NotNeeded, None);
         }
@@ -186,11 +187,14 @@ impl Conversation {
         self.take_resolutions();
         notices.drain(..).try_for_each(|notice| self.take_notice(notice, turn))?;
         self.notices = notices;
-        self.outbox.fill_gaps(&mut self.client, waker, turn.output)?;
+        self.outbox
+            .line
+            .stream(&mut self.client, waker, turn.output)
+            .map_err(Fault::of_download)?;
         self.update_consumers(turn.output);
-        self.client.pace_conversions(self.outbox.is_backed_up(turn.output), waker);
+        self.client.pace_conversions(self.outbox.line.is_backed_up(turn.output), waker);
 
-        self.outbox.check_is_read(turn.output)?;
+        self.outbox.line.check_is_read(turn.output)?;
         self.intake.check_progress(now.instant)?;
         self.upload_progress().map_or(Ok(()), |progress| progress.check(now.instant))?;
         self.keep_alive(turn)
@@ -319,10 +323,10 @@ impl Conversation {
             liveness.heard(now);
         }
         let due = liveness.check(now).map_err(|silence| Fault::Inactive(silence.period_ms))?;
-        if let Some(keep_alive) = due.filter(|_| self.outbox.is_idle(turn.output)) {
+        if let Some(keep_alive) = due.filter(|_| self.outbox.line.is_idle(turn.output)) {
             self.outbox.send(&keep_alive, turn.output);
         }
-        if !self.outbox.is_idle(turn.output) {
+        if !self.outbox.line.is_idle(turn.output) {
             liveness.spoke(now);
         }
         Ok(())

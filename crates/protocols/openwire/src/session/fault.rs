@@ -1,9 +1,9 @@
 //! What ends a connection. Each completes the log line "closed the connection from <peer>: ".
 
 use std::io;
-use std::time::Duration;
 
 use ferrymq_broker::BrokerError;
+use ferrymq_protocol::{NotReading, Stalled};
 
 use crate::codec::DecodeError;
 
@@ -39,11 +39,8 @@ pub enum Fault {
     )]
     EarlyFrameTooLarge { length: u32, limit: u32 },
 
-    #[error(
-        "it sent less than {step_bytes} bytes of a large frame in {period:?}, while the \
-         broker kept room for it; check the network, or send smaller messages"
-    )]
-    Stalled { step_bytes: usize, period: Duration },
+    #[error(transparent)]
+    Stalled(#[from] Stalled),
 
     #[error("it sent a malformed frame: {0}; check the client library")]
     Malformed(#[from] DecodeError),
@@ -54,8 +51,8 @@ pub enum Fault {
     #[error("the client went away without closing it ({0}); what it held will be redelivered")]
     Abandoned(String),
 
-    #[error("it left more than {0} bytes of answers unread; the client must read its socket")]
-    NotReading(usize),
+    #[error(transparent)]
+    NotReading(#[from] NotReading),
 
     #[error("one of its consumers is too slow, and the policy says to close the connection")]
     TooSlow,
@@ -89,6 +86,10 @@ pub enum Fault {
 }
 
 impl Fault {
+    pub(super) fn of_download(cause: BrokerError) -> Self {
+        if matches!(cause, BrokerError::Halted) { Self::Halted } else { Self::Download(cause) }
+    }
+
     pub(super) fn abandoned(cause: Option<io::Error>) -> Self {
         Self::Abandoned(cause.map_or("end of stream".into(), |cause| cause.to_string()))
     }

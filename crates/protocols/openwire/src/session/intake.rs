@@ -1,41 +1,10 @@
 //! A large frame is read on only once the broker has set memory aside for it. Others may be
 //! waiting for that memory, so declaring a length claims none, and stalling forfeits it.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use ferrymq_broker::{Charge, Client};
-
-use super::Fault;
-
-const LARGE_FRAME_BYTES: usize = 1 << 20;
-/// A large frame must grow by a step in each period.
-const STEP_BYTES: usize = 256 << 10;
-const STEP_PERIOD: Duration = Duration::from_secs(30);
-
-/// How far a large frame has come, and when it must have come a step further.
-pub(super) struct Progress {
-    arrived_bytes: usize,
-    pub deadline: Instant,
-}
-
-impl Progress {
-    pub fn new(arrived_bytes: usize, now: Instant) -> Self {
-        Self { arrived_bytes, deadline: now + STEP_PERIOD }
-    }
-
-    pub fn note(&mut self, arrived_bytes: usize, now: Instant) {
-        if arrived_bytes >= self.arrived_bytes + STEP_BYTES {
-            *self = Self::new(arrived_bytes, now);
-        }
-    }
-
-    pub fn check(&self, now: Instant) -> Result<(), Fault> {
-        if now >= self.deadline {
-            return Err(Fault::Stalled { step_bytes: STEP_BYTES, period: STEP_PERIOD });
-        }
-        Ok(())
-    }
-}
+use ferrymq_protocol::{LARGE_BODY_BYTES, Progress, Stalled};
 
 /// Concerns the frame at the head of the input.
 #[derive(Default)]
@@ -52,7 +21,7 @@ pub(super) enum Intake {
 impl Intake {
     /// Whether the frame has just turned out to be large.
     pub fn is_due(&self, length: u32, buffered_bytes: usize) -> bool {
-        buffered_bytes.min(length as usize) > LARGE_FRAME_BYTES && self.is_idle()
+        buffered_bytes.min(length as usize) > LARGE_BODY_BYTES && self.is_idle()
     }
 
     pub fn note_frame(
@@ -63,11 +32,11 @@ impl Intake {
         client: &Client,
     ) {
         if self.is_due(length, buffered_bytes) {
-            let progress = Progress::new(buffered_bytes, now);
+            let progress = Progress::new(buffered_bytes as u64, now);
             let charge = client.reserve_intake(length.into());
             *self = charge.map_or(Self::Awaited, |charge| Self::Reserved { charge, progress });
         } else if let Self::Reserved { progress, .. } = self {
-            progress.note(buffered_bytes, now);
+            progress.note(buffered_bytes as u64, now);
         }
     }
 
@@ -89,12 +58,12 @@ impl Intake {
 
     pub fn deadline(&self) -> Option<Instant> {
         match self {
-            Self::Reserved { progress, .. } => Some(progress.deadline),
+            Self::Reserved { progress, .. } => Some(progress.deadline()),
             _ => None,
         }
     }
 
-    pub fn check_progress(&self, now: Instant) -> Result<(), Fault> {
+    pub fn check_progress(&self, now: Instant) -> Result<(), Stalled> {
         match self {
             Self::Reserved { progress, .. } => progress.check(now),
             _ => Ok(()),

@@ -1,15 +1,9 @@
-//! The frames that a session sends, and the bound on answers that nobody reads.
-//!
-//! A message with a blob is written around a gap, which is filled as the socket drains. Later
-//! frames wait behind it.
+//! The frames that a session sends. A message with a blob is written around a gap.
 
-use std::collections::VecDeque;
-use std::task::{Poll, Waker};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use bytes::Buf;
-use ferrymq_broker::{BrokerError, Client, Download};
 use ferrymq_message::BlobRef;
+use ferrymq_protocol::RefusalLog;
 use ferrymq_transport::{Output, Peer};
 
 use super::Fault;
@@ -19,42 +13,21 @@ use crate::codec::{
     Structure,
 };
 
-const MAX_UNREAD_ANSWER_BYTES: usize = 16 << 20;
-/// The client hears of every refusal; the log needs only a sample.
-const LOG_INTERVAL: Duration = Duration::from_secs(10);
-
-struct Gap {
-    content: Download,
-    /// All that follows, up to the next gap.
-    behind: Output,
-}
-
 pub(super) struct Outbox {
-    gaps: VecDeque<Gap>,
+    pub line: ferrymq_protocol::Outbox,
     encoder: Encoder,
     peer: Peer,
-    /// Since the output was last seen to move.
-    answer_bytes: usize,
-    logged_at: Option<Instant>,
+    refusals: RefusalLog,
 }
 
 impl Outbox {
     pub fn new(format: Format, peer: Peer) -> Self {
-        let encoder = Encoder::new(format);
-        Self { gaps: VecDeque::new(), encoder, peer, answer_bytes: 0, logged_at: None }
+        let (line, refusals) = Default::default();
+        Self { line, encoder: Encoder::new(format), peer, refusals }
     }
 
     pub fn peer(&self) -> Peer {
         self.peer
-    }
-
-    /// Whether the peer should be sent no new deliveries.
-    pub fn is_backed_up(&self, output: &Output) -> bool {
-        output.is_backed_up() || !self.gaps.is_empty()
-    }
-
-    pub fn is_idle(&self, output: &Output) -> bool {
-        output.is_empty() && self.gaps.is_empty()
     }
 
     /// Credit bounds these.
@@ -64,47 +37,20 @@ impl Outbox {
         blob: Option<&BlobRef>,
         output: &mut Output,
     ) -> Result<(), Fault> {
-        let output = self.gaps.back_mut().map_or(output, |gap| &mut gap.behind);
+        let tail = self.line.tail(output);
         if let Some(blob) = blob {
-            let behind = self.encoder.encode_around(dispatch, blob.size_bytes(), output);
+            let behind = self.encoder.encode_around(dispatch, blob.size_bytes(), tail);
             let behind = behind.ok_or(Fault::BodyTooLarge(blob.size_bytes()))?;
-            self.gaps.push_back(Gap { content: Download::new(blob.clone()), behind });
+            self.line.put_blob(blob);
+            self.line.tail(output).append(behind);
         } else {
-            self.encoder.encode(dispatch, output);
-        }
-        Ok(())
-    }
-
-    /// Stops when the output is backed up, since a turn follows the end of that.
-    pub fn fill_gaps(
-        &mut self,
-        client: &mut Client,
-        waker: &Waker,
-        output: &mut Output,
-    ) -> Result<(), Fault> {
-        while let Some(gap) = self.gaps.front_mut().filter(|_| !output.is_backed_up()) {
-            match client.download(&mut gap.content, waker) {
-                Ok(Poll::Ready(Some(chunk))) => output.put_shared(&chunk),
-                Ok(Poll::Ready(None)) => {
-                    output.append(std::mem::take(&mut gap.behind));
-                    self.gaps.pop_front();
-                    // With one gap after another, the output would never be seen to move.
-                    let waiting: usize = self.gaps.iter().map(|it| it.behind.remaining()).sum();
-                    self.answer_bytes = self.answer_bytes.min(output.remaining() + waiting);
-                }
-                Ok(Poll::Pending) => break,
-                Err(BrokerError::Halted) => return Err(Fault::Halted),
-                Err(cause) => return Err(Fault::Download(cause)),
-            }
+            self.encoder.encode(dispatch, tail);
         }
         Ok(())
     }
 
     pub fn send(&mut self, command: &impl Structure, output: &mut Output) {
-        let output = self.gaps.back_mut().map_or(output, |gap| &mut gap.behind);
-        let before = output.remaining();
-        self.encoder.encode(command, output);
-        self.answer_bytes += output.remaining() - before;
+        self.line.answer(output, |out| self.encoder.encode(command, out));
     }
 
     pub fn confirm(&mut self, correlation_id: i32, output: &mut Output) {
@@ -119,10 +65,7 @@ impl Outbox {
         now: Instant,
         output: &mut Output,
     ) {
-        if self.logged_at.is_none_or(|logged_at| now >= logged_at + LOG_INTERVAL) {
-            self.logged_at = Some(now);
-            tracing::warn!("refused a request from {}: {refusal}", self.peer);
-        }
+        self.refusals.note(self.peer, refusal, now);
         let (exception, correlation_id) = (Some(refusal.throwable()), header.id);
         if header.response_required {
             self.send(
@@ -132,15 +75,5 @@ impl Outbox {
         } else {
             self.send(&ConnectionError { exception, ..Default::default() }, output);
         }
-    }
-
-    /// Pausing the input instead could deadlock a client whose reading thread also writes.
-    pub fn check_is_read(&mut self, output: &Output) -> Result<(), Fault> {
-        if !self.is_backed_up(output) {
-            self.answer_bytes = 0;
-        } else if self.answer_bytes > MAX_UNREAD_ANSWER_BYTES {
-            return Err(Fault::NotReading(MAX_UNREAD_ANSWER_BYTES));
-        }
-        Ok(())
     }
 }

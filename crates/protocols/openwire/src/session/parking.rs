@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::time::Instant;
 
 use ferrymq_broker::{BrokerError, TransactionId};
+use ferrymq_protocol::without_room;
 use foldhash::HashMap;
 
 use super::Fault;
@@ -168,13 +169,11 @@ impl Conversation {
     /// The error for a send that has had no room for too long. If that is still to come, it is
     /// noted when.
     fn time_out(&mut self, send: &Send, since: Instant, now: Instant) -> Option<BrokerError> {
-        let limits = send.copies.iter().filter_map(|copy| self.client.patience(copy));
-        let (patience, error) = limits.min_by_key(|(patience, _)| *patience)?;
-        let deadline = since.checked_add(patience)?;
-        if deadline <= now {
-            return Some(error);
-        }
-        self.parking.deadline = self.parking.deadline.into_iter().chain([deadline]).min();
+        let deadline = match without_room(&self.client, send.copies.iter(), since, now) {
+            Ok(deadline) => deadline,
+            Err(error) => return Some(error),
+        };
+        self.parking.deadline = self.parking.deadline.into_iter().chain(deadline).min();
         None
     }
 

@@ -6,10 +6,10 @@ use std::time::Instant;
 use bytes::{Buf, BytesMut};
 use ferrymq_broker::{BrokerError, Upload};
 use ferrymq_message::BlobRef;
+use ferrymq_protocol::Progress;
 
 use super::Fault;
 use super::conversation::Conversation;
-use super::intake::Progress;
 use crate::codec::Head;
 
 /// A text of 1 MiB and its length, which is the most that an XPath selector reads.
@@ -44,7 +44,7 @@ impl Uploading {
     /// The time spent waiting for the broker does not count against the peer.
     pub fn resume(&mut self, now: Instant) {
         self.awaits_room = false;
-        self.progress = Progress::new(self.passed_bytes, now);
+        self.progress = Progress::new(self.passed_bytes as u64, now);
     }
 
     pub fn finish(self) -> Result<BlobRef, BrokerError> {
@@ -92,7 +92,7 @@ impl Conversation {
         it.awaits_room = taken < offered.len();
         input.advance(taken);
         it.passed_bytes += taken;
-        it.progress.note(it.passed_bytes, now);
+        it.progress.note(it.passed_bytes as u64, now);
         let head = it.head.take_if(|_| it.passed_bytes == it.content_bytes);
         Ok(head.map(|head| head.rejoin(input)).is_some())
     }

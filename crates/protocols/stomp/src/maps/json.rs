@@ -38,13 +38,12 @@ fn write_members(elements: &[Element<'_>], out: &mut String) {
 }
 
 fn write_content(element: &Element<'_>, out: &mut String) {
-    match (element.name, &*element.text) {
+    match &*element.text {
         _ if !element.children.is_empty() => write_members(&element.children, out),
-        ("string" | "char" | "byte-array", text)
-        | (_, text @ ("" | "NaN" | "Infinity" | "-Infinity")) => {
+        text if element.is_text || matches!(text, "" | "NaN" | "Infinity" | "-Infinity") => {
             out.push_str(&Json::from(text).to_string());
         }
-        (_, literal) => out.push_str(literal),
+        literal => out.push_str(literal),
     }
 }
 

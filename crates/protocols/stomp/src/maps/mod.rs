@@ -35,33 +35,55 @@ impl Notation {
         }
     }
 
+    pub fn name_for_advisories(self) -> &'static str {
+        match self {
+            Self::Xml => "jms-advisory-xml",
+            Self::Json => "jms-advisory-json",
+        }
+    }
+
     pub fn of_map(transformation: &str) -> Option<Self> {
         [Self::Xml, Self::Json].into_iter().find(|it| it.name() == transformation)
     }
 
-    /// A subscription gets maps in the notation of whichever transformation it names.
-    pub fn of_subscription(transformation: &str) -> Option<Self> {
-        match transformation.strip_prefix("jms-")?.rsplit('-').next()? {
-            "xml" => Some(Self::Xml),
-            "json" => Some(Self::Json),
-            _ => None,
-        }
+    /// A subscription gets maps and advisories in the notation of whichever transformation it names.
+    pub fn of_subscription(transformation: &str) -> Self {
+        if transformation.ends_with("json") { Self::Json } else { Self::Xml }
     }
 }
 
+/// Classic ignores any other name.
+pub(crate) fn known_transformation(name: &str) -> Option<&'static str> {
+    const KNOWN: [&str; 9] = [
+        "jms-byte",
+        "jms-xml",
+        "jms-json",
+        "jms-map-xml",
+        "jms-map-json",
+        "jms-object-xml",
+        "jms-object-json",
+        "jms-advisory-xml",
+        "jms-advisory-json",
+    ];
+    KNOWN.into_iter().find(|it| *it == name)
+}
+
 struct Element<'a> {
-    name: &'static str,
+    name: &'a str,
     text: Cow<'a, str>,
+    /// JSON has it in quotes.
+    is_text: bool,
     children: Vec<Element<'a>>,
 }
 
 impl<'a> Element<'a> {
     fn leaf(name: &'static str, text: Cow<'a, str>) -> Self {
-        Self { name, text, children: Vec::new() }
+        let is_text = matches!(name, "string" | "char" | "byte-array");
+        Self { name, text, is_text, children: Vec::new() }
     }
 
     fn parent(name: &'static str, children: impl IntoIterator<Item = Self>) -> Self {
-        Self { name, text: "".into(), children: children.into_iter().collect() }
+        Self { name, text: "".into(), is_text: false, children: children.into_iter().collect() }
     }
 
     fn of_map(entries: &'a [(String, Item)]) -> Self {
@@ -69,6 +91,17 @@ impl<'a> Element<'a> {
             Self::parent("entry", [Self::leaf("string", key.into()), Self::of(item)])
         };
         Self::parent("map", entries.iter().map(entry))
+    }
+
+    /// An object's fields are elements of their names. One that starts with `@` is an attribute.
+    fn of_field(name: &'a str, item: &'a Item) -> Self {
+        let element = match item {
+            Item::Map(fields) => {
+                Self::parent("", fields.iter().map(|(name, it)| Self::of_field(name, it)))
+            }
+            other => Self::of(other),
+        };
+        Self { name, ..element }
     }
 
     fn of(item: &'a Item) -> Self {
@@ -98,6 +131,13 @@ pub(crate) fn write_map(entries: &[(String, Item)], notation: Notation) -> Strin
     match notation {
         Notation::Xml => xml::write(&Element::of_map(entries)),
         Notation::Json => json::write(&Element::of_map(entries)),
+    }
+}
+
+pub(crate) fn write_object(class: &str, fields: &Item, notation: Notation) -> String {
+    match notation {
+        Notation::Xml => xml::write(&Element::of_field(class, fields)),
+        Notation::Json => json::write(&Element::of_field(class, fields)),
     }
 }
 

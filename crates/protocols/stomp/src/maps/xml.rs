@@ -18,8 +18,14 @@ fn write_element(element: &Element<'_>, depth: usize, out: &mut String) {
         return out.extend([&indent, "<", name, "/>"]);
     }
     let text = escape(&*element.text).replace('\r', "&#xd;").replace('\0', "&#x0;");
-    out.extend([&indent, "<", name, ">", &text]);
-    for child in &element.children {
+    out.extend([&indent, "<", name]);
+    let (attributes, children) =
+        element.children.split_at(element.children.partition_point(|it| it.name.starts_with('@')));
+    for attribute in attributes {
+        out.extend([" ", &attribute.name[1..], "=\"", &escape(&*attribute.text), "\""]);
+    }
+    out.extend([">", &text]);
+    for child in children {
         out.push('\n');
         write_element(child, depth + 1, out);
     }

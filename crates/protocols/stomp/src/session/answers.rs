@@ -1,7 +1,6 @@
 //! Receipts and errors, which go out in the order of their frames.
 
 use std::collections::VecDeque;
-use std::time::Duration;
 
 use ferrymq_broker::{BrokerError, Ticket};
 use ferrymq_transport::Output;
@@ -14,8 +13,6 @@ use crate::codec::{Lines, Version};
 /// Beyond this, the input waits for the store.
 const MAX_PENDING_BYTES: usize = 1 << 20;
 const KEPT_CAPACITY: usize = 16;
-/// The client hears of every refusal; the log needs only a sample.
-const LOG_INTERVAL: Duration = Duration::from_secs(10);
 
 /// When a frame that has asked for a receipt gets it.
 pub(super) enum Answer {
@@ -69,11 +66,7 @@ impl Conversation {
         match (result, receipt) {
             (Err(Refusal::Broker(BrokerError::Halted)), _) => return Err(Fault::Halted),
             (Err(refusal), _) => {
-                let now = turn.now.instant;
-                if self.logged_at.is_none_or(|logged_at| now >= logged_at + LOG_INTERVAL) {
-                    self.logged_at = Some(now);
-                    tracing::warn!("refused a request from {}: {refusal}", self.peer);
-                }
+                self.refusals.note(self.peer, &refusal, turn.now.instant);
                 self.send_error(&refusal.to_string(), receipt, turn.output);
             }
             (Ok(Answer::Parked), _) | (Ok(_), None) => {}

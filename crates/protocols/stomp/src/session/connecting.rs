@@ -7,7 +7,7 @@ use ferrymq_broker::Label;
 use super::answers::Answer;
 use super::conversation::{Conversation, Turn};
 use super::fault::Fault;
-use super::liveness::Liveness;
+use super::liveness;
 use super::parking::Work;
 use crate::HeartBeat;
 use crate::codec::{Headers, Lines, Version};
@@ -54,7 +54,7 @@ impl Conversation {
             Some(text) => HeartBeat::parse(&text).ok_or(Fault::BadHeartBeat)?,
             None => settings.default_heart_beat,
         };
-        let (liveness, heart_beat) = Liveness::agree(heart_beat, settings, turn.now.instant);
+        let (liveness, heart_beat) = liveness::agree(heart_beat, settings, turn.now.instant);
 
         let name = self.names.connection().to_owned();
         let client_id = headers.text("client-id").filter(|it| !it.is_empty());
@@ -62,6 +62,11 @@ impl Conversation {
         let user = headers.text("login").map(String::from);
         let identified = self.client.identify(&client_id, user, Label { name, detail: None });
         identified.map_err(|cause| Fault::Refused(cause.into()))?;
+        // To Classic each connection is a producer that names no destination.
+        if self.client.broker().settings().advises_anonymous_producers {
+            let added = self.client.add_producer(Vec::new(), Vec::new(), Label::default());
+            added.map_err(|cause| Fault::Refused(cause.into()))?;
+        }
 
         let mut frame = Vec::new();
         let mut lines = Lines::of_frame("CONNECTED", &mut frame, Version::V1_0);
@@ -132,7 +137,7 @@ impl Conversation {
 
     pub fn finish_closing(&mut self, now: Instant) -> Result<(), Fault> {
         let Stage::Closing { deadline, fault } = &mut self.stage else { return Ok(()) };
-        let owes_more = !self.answers.is_empty() || self.outbox.is_streaming();
+        let owes_more = !self.answers.is_empty() || self.outbox.line.is_streaming();
         if owes_more && now < *deadline.get_or_insert(now + CLOSING_LIMIT) {
             return Ok(());
         }

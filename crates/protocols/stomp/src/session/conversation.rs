@@ -3,18 +3,18 @@
 use std::io;
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::{Buf, BytesMut};
 use ferrymq_broker::{Client, Notice};
+use ferrymq_protocol::{Liveness, RefusalLog};
 use ferrymq_transport::{Now, Output, Peer, Received, Session, Status};
 
 use super::Endpoint;
 use super::answers::Answers;
 use super::connecting::Stage;
 use super::fault::Fault;
-use super::intake::{Content, Intake};
-use super::liveness::Liveness;
+use super::intake::{Content, LargeFrame};
 use super::naming::Names;
 use super::outbox::Outbox;
 use super::parking::Parking;
@@ -25,6 +25,8 @@ use crate::{FORMAT, trace};
 
 /// The limit until CONNECT has been accepted.
 const MAX_EARLY_FRAME_BYTES: u64 = 16 << 10;
+/// For a frame of up to 1 MiB, which is the pace that is asked of a larger one.
+const FRAME_TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// What every handler is given.
 pub(super) struct Turn<'a> {
@@ -46,9 +48,10 @@ pub(super) struct Conversation {
     pub parking: Parking,
     pub subscriptions: Subscriptions,
     pub transactions: Transactions,
-    pub intake: Option<Box<Intake>>,
-    /// When a refusal was last logged.
-    pub logged_at: Option<Instant>,
+    pub intake: Option<Box<LargeFrame>>,
+    pub refusals: RefusalLog,
+    /// For the frame that has begun, unless that is large.
+    frame_deadline: Option<Instant>,
     decoder: Decoder,
     notices: Vec<Notice>,
 }
@@ -71,7 +74,8 @@ impl Conversation {
             subscriptions: Subscriptions::default(),
             transactions: Transactions::default(),
             intake: None,
-            logged_at: None,
+            refusals: RefusalLog::default(),
+            frame_deadline: None,
             decoder: Decoder::default(),
             notices: Vec::new(),
         }
@@ -117,7 +121,7 @@ impl Conversation {
             received.frames += 1;
             received.is_answer_awaited |= is_answer_awaited;
             // An error can be far larger than its frame, and one read holds many.
-            self.outbox.check_is_read(turn.output)?;
+            self.outbox.line.check_is_read(turn.output)?;
         }
         Ok(())
     }
@@ -154,7 +158,7 @@ impl Conversation {
     }
 
     fn take_notices(&mut self, waker: &Waker, turn: &mut Turn<'_>) -> Result<(), Fault> {
-        self.outbox.check_is_read(turn.output)?;
+        self.outbox.line.check_is_read(turn.output)?;
         if self.parking.needs_retry(turn.now.instant) {
             self.retry_parked(turn)?;
         }
@@ -167,9 +171,12 @@ impl Conversation {
             self.survive(result, turn)?;
         }
         self.notices = notices;
-        self.outbox.stream(&mut self.client, waker, turn.output)?;
+        self.outbox
+            .line
+            .stream(&mut self.client, waker, turn.output)
+            .map_err(Fault::of_download)?;
         self.update_subscriptions(turn.output);
-        self.client.pace_conversions(self.outbox.is_backed_up(turn.output), waker);
+        self.client.pace_conversions(self.outbox.line.is_backed_up(turn.output), waker);
         Ok(())
     }
 
@@ -179,7 +186,7 @@ impl Conversation {
             Notice::Drained(consumer) => self.end_browse(consumer, turn.output),
             Notice::Done(ticket) => self.take_ticket(ticket, turn.output),
             Notice::Room => {
-                self.intake.iter_mut().for_each(|intake| intake.resume(turn.now.instant));
+                self.intake.iter_mut().for_each(|intake| intake.body.resume(turn.now.instant));
                 self.retry_parked(turn)?;
             }
             // STOMP cannot tell a client that one subscription has ended.
@@ -197,7 +204,12 @@ impl Conversation {
             let is_late = now >= *deadline.get_or_insert(now + limit);
             return if is_late { Err(Fault::NoConnect(limit)) } else { Ok(()) };
         }
-        self.intake.as_ref().map_or(Ok(()), |intake| intake.check_progress(now))?;
+        self.intake.as_ref().map_or(Ok(()), |intake| intake.body.check_progress(now))?;
+        if self.frame_deadline.take_if(|deadline| was_paused || now >= *deadline).is_some()
+            && !was_paused
+        {
+            return Err(Fault::Unfinished(FRAME_TIME_LIMIT));
+        }
         let Some(liveness) = self.liveness.as_mut().filter(|_| self.stage.is_open()) else {
             return Ok(());
         };
@@ -205,11 +217,14 @@ impl Conversation {
         if was_paused || !self.stage.takes_frames() {
             liveness.heard_at = now;
         }
-        if liveness.check(now)? && turn.output.is_empty() && !self.outbox.is_streaming() {
+        if let Some(limit) = liveness.passed_limit(now) {
+            return Err(Fault::Silent(limit));
+        }
+        if liveness.is_beat_due(now) && self.outbox.line.is_idle(turn.output) {
             turn.output.put(HEART_BEAT);
             turn.output.end_frame();
         }
-        if !turn.output.is_empty() || self.outbox.is_streaming() {
+        if !self.outbox.line.is_idle(turn.output) {
             liveness.spoke_at = now;
         }
         Ok(())
@@ -232,6 +247,10 @@ impl Session for Conversation {
         if !self.stage.takes_frames() {
             input.clear();
         }
+        let earlier = self.frame_deadline.take().filter(|_| received.frames == 0);
+        if !input.is_empty() && self.intake.is_none() {
+            self.frame_deadline = earlier.or(Some(now.instant + FRAME_TIME_LIMIT));
+        }
         Ok(received)
     }
 
@@ -240,7 +259,7 @@ impl Session for Conversation {
         let is_truncated = self.intake.is_some() || !unread.trim_ascii().is_empty();
         self.leave();
         // A peer that has closed only its own half still reads its receipts.
-        self.close(None, cause.is_none() && !self.outbox.is_streaming());
+        self.close(None, cause.is_none() && !self.outbox.line.is_streaming());
         is_truncated.then(|| Fault::Truncated.to_string())
     }
 
@@ -257,7 +276,7 @@ impl Session for Conversation {
             Stage::Connected
                 if self.parking.is_overfull()
                     || self.answers.is_overfull()
-                    || self.intake.as_ref().is_some_and(|it| it.awaits_room()) =>
+                    || self.intake.as_ref().is_some_and(|it| it.body.awaits_room()) =>
             {
                 Status::Paused
             }
@@ -270,8 +289,8 @@ impl Session for Conversation {
             return deadline;
         }
         let liveness = self.liveness.as_ref().and_then(Liveness::deadline);
-        let intake = self.intake.as_ref().and_then(|it| it.deadline());
-        [liveness, intake, self.parking.deadline()].into_iter().flatten().min()
+        let intake = self.intake.as_ref().and_then(|it| it.body.deadline());
+        [liveness, intake, self.frame_deadline, self.parking.deadline].into_iter().flatten().min()
     }
 
     fn needs_flush(&self) -> bool {

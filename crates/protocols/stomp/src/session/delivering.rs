@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use bytes::Bytes;
 use ferrymq_broker::{ConsumerId, Delivery, Foreign};
-use ferrymq_message::{BlobRef, Header, Message, Overlay, Timestamp, Value};
+use ferrymq_message::{BlobRef, Body, Header, Message, Original, Overlay, Timestamp, Value};
 use ferrymq_transport::Output;
 
 use super::acknowledging::key_of;
@@ -38,21 +38,29 @@ impl<'a> Parcel<'a> {
     fn lay_over(&mut self, overlay: &'a Overlay) {
         let sent_to =
             std::mem::replace(&mut self.envelope.destination, (&overlay.destination).into());
-        if overlay.origin != overlay.destination {
-            // An origin may be a wildcard, and does not say whether it is temporary.
-            let origin = Place::from(&overlay.origin);
-            let knows_better = origin == Place { is_temporary: false, ..sent_to }
-                || (sent_to.is_topic && origin.name.contains(['*', '>']));
-            self.envelope.original_destination = Some(if knows_better { sent_to } else { origin });
+        match overlay.original(Some((sent_to.name, sent_to.is_topic))) {
+            Original::Unchanged => {}
+            Original::SentTo => self.envelope.original_destination = Some(sent_to),
+            Original::Origin => self.envelope.original_destination = Some((&overlay.origin).into()),
         }
         if !overlay.properties.is_empty() {
             self.lines = amend(&self.lines, &overlay.properties, &[]).into();
         }
     }
 
-    /// For a map that was sent in the other notation.
-    fn transform(&mut self, wanted: Notation) {
+    /// As Classic does, it names the subscription's transformation even on a text.
+    fn label(&mut self, transformation: &str) {
+        let label = (TRANSFORMATION.to_owned(), Value::Text(transformation.to_owned()));
+        self.lines = amend(&self.lines, &[label], &[]).into();
+    }
+
+    /// Rewrites a map that was sent in the other notation.
+    fn transform(&mut self, transformation: &str) {
         let sent = map_notation(&self.envelope, &self.lines);
+        if sent.is_none() && !self.envelope.is_bytes {
+            return self.label(transformation);
+        }
+        let wanted = Notation::of_subscription(transformation);
         let Some(sent) = sent.filter(|it| *it != wanted && self.blob.is_none()) else { return };
         let (name, value) = match maps::read_map(&self.body, sent) {
             Ok(entries) => {
@@ -127,16 +135,21 @@ impl Conversation {
             None => {
                 let mut parcel = Parcel::open(&held.message)?;
                 delivery.overlay.iter().for_each(|overlay| parcel.lay_over(overlay));
-                terms.notation.iter().for_each(|wanted| parcel.transform(*wanted));
+                terms.transformation.iter().for_each(|wanted| parcel.transform(wanted));
                 (parcel, held.message.header)
             }
             Some(Foreign::Converted(neutral)) => {
-                let (mut envelope, lines, body) = from_neutral(neutral, terms.notation);
+                let notation = terms.transformation.map(Notation::of_subscription);
+                let (mut envelope, lines, body) = from_neutral(neutral, notation);
                 if neutral.destination.is_none() {
                     envelope.destination = (&terms.targets[0]).into();
                 }
                 let (lines, body, blob) = (lines.into(), Cow::Owned(body), neutral.blob());
-                (Parcel { envelope, lines, body, blob }, neutral.header)
+                let mut parcel = Parcel { envelope, lines, body, blob };
+                if matches!(neutral.body, Body::Text(_) | Body::Empty) && neutral.advice.is_none() {
+                    terms.transformation.iter().for_each(|wanted| parcel.label(wanted));
+                }
+                (parcel, neutral.header)
             }
             Some(Foreign::Rejected) => {
                 subscription.count_settled(&unsettled);

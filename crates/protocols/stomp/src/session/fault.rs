@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use ferrymq_broker::BrokerError;
+use ferrymq_protocol::{NotReading, Stalled};
 
 use super::refusal::Refusal;
 use crate::codec::DecodeError;
@@ -42,13 +43,16 @@ pub(super) enum Fault {
     Silent(Duration),
 
     #[error(
-        "a large frame grew by less than {step_bytes} bytes in {} s; check the network",
-        period.as_secs()
+        "a frame has not ended within {} s; end it with a NUL byte, and check its content-length",
+        .0.as_secs()
     )]
-    Stalled { step_bytes: u64, period: Duration },
+    Unfinished(Duration),
 
-    #[error("it has left more than {0} bytes of receipts and errors unread; read them")]
-    NotReading(usize),
+    #[error(transparent)]
+    Stalled(#[from] Stalled),
+
+    #[error(transparent)]
+    NotReading(#[from] NotReading),
 
     #[error("its consumer is too slow for the destination's policy; acknowledge sooner")]
     TooSlow,
@@ -70,6 +74,10 @@ pub(super) enum Fault {
 }
 
 impl Fault {
+    pub fn of_download(cause: BrokerError) -> Self {
+        if matches!(cause, BrokerError::Halted) { Self::Halted } else { Self::Download(cause) }
+    }
+
     /// Nothing may follow half a frame, and nothing is answered after a halt.
     pub fn can_be_told(&self) -> bool {
         !matches!(self, Self::Halted | Self::Download(_) | Self::NotReading(_))

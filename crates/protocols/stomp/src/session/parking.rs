@@ -3,16 +3,15 @@
 //! Acknowledgements and subscriptions pass, since they may be what makes room. Once too much is
 //! parked, the input pauses.
 
-use std::collections::VecDeque;
 use std::time::Instant;
 
 use ferrymq_broker::TransactionId;
+use ferrymq_protocol::{Verdict, Waiting, judge};
 
 use super::answers::Answer;
 use super::conversation::{Conversation, Turn};
 use super::fault::Fault;
 use super::producing::Send;
-use super::refusal::Refusal;
 use super::transacting::Transaction;
 
 const MAX_PARKED_BYTES: u64 = 256 << 10;
@@ -27,16 +26,13 @@ pub(super) enum Work {
 struct Parked {
     work: Work,
     receipt: Option<Box<[u8]>>,
-    since: Instant,
-    size_bytes: u64,
 }
 
 #[derive(Default)]
 pub(super) struct Parking {
-    parked: VecDeque<Parked>,
-    parked_bytes: u64,
+    parked: Waiting<Parked>,
     /// When the first is to be tried again, whether or not there is room.
-    deadline: Option<Instant>,
+    pub deadline: Option<Instant>,
 }
 
 impl Parking {
@@ -45,11 +41,7 @@ impl Parking {
     }
 
     pub fn is_overfull(&self) -> bool {
-        self.parked_bytes > MAX_PARKED_BYTES
-    }
-
-    pub fn deadline(&self) -> Option<Instant> {
-        self.deadline
+        self.parked.size_bytes() > MAX_PARKED_BYTES
     }
 
     pub fn needs_retry(&self, now: Instant) -> bool {
@@ -69,18 +61,14 @@ impl Parking {
             _ => OVERHEAD_BYTES,
         };
         let size_bytes = copies_bytes + receipt.map_or(0, |it| it.len() as u64);
-        self.parked_bytes += size_bytes;
-        self.parked.push_back(Parked { work, receipt: receipt.map(Box::from), since, size_bytes });
+        self.parked.push(Parked { work, receipt: receipt.map(Box::from) }, size_bytes, since);
         Answer::Parked
     }
 
     /// A rollback need not wait for room for what it would throw away. Returns their receipts.
     pub fn discard(&mut self, id: TransactionId, now: Instant) -> Vec<Box<[u8]>> {
-        let (gone, kept): (VecDeque<_>, _) =
-            self.parked.drain(..).partition(|it| it.is_send_in(id));
-        self.parked_bytes -= gone.iter().map(|it| it.size_bytes).sum::<u64>();
-        self.deadline = (!kept.is_empty()).then_some(now);
-        self.parked = kept;
+        let gone = self.parked.extract(|it| it.is_send_in(id));
+        self.deadline = (!self.parked.is_empty()).then_some(now);
         gone.into_iter().filter_map(|it| it.receipt).collect()
     }
 }
@@ -94,18 +82,20 @@ impl Parked {
 impl Conversation {
     pub fn retry_parked(&mut self, turn: &mut Turn<'_>) -> Result<(), Fault> {
         self.parking.deadline = None;
-        while let Some(parked) = self.parking.parked.pop_front() {
+        while let Some((parked, since)) = self.parking.parked.first() {
             let mut patience = Ok(());
-            if let Work::Send(send) = &parked.work
-                && !self.has_room(send).map_err(|_| Fault::Halted)?
-            {
-                patience = self.check_patience(send, parked.since, turn.now.instant);
-                if patience.is_ok() {
-                    self.parking.parked.push_front(parked);
-                    return Ok(());
+            if let Work::Send(send) = &parked.work {
+                let verdict = judge(&mut self.client, send.copies(), since, turn.now.instant);
+                match verdict.map_err(|_| Fault::Halted)? {
+                    Verdict::Send => {}
+                    Verdict::Refuse(error) => patience = Err(error.into()),
+                    Verdict::Wait(deadline) => {
+                        self.parking.deadline = deadline;
+                        break;
+                    }
                 }
             }
-            self.parking.parked_bytes -= parked.size_bytes;
+            let Some(parked) = self.parking.parked.pop() else { break };
             let wants_receipt = parked.receipt.is_some();
             let result = match parked.work {
                 Work::Send(send) => {
@@ -118,32 +108,13 @@ impl Conversation {
             };
             self.conclude(parked.receipt.as_deref(), result, turn)?;
         }
-        self.parking.parked.shrink_to_fit();
-        Ok(())
-    }
-
-    /// Refuses a send that has had no room for too long. If that is still to come, it notes when.
-    pub fn check_patience(
-        &mut self,
-        send: &Send,
-        since: Instant,
-        now: Instant,
-    ) -> Result<(), Refusal> {
-        let limits = send.copies().filter_map(|copy| self.client.patience(copy));
-        let Some((patience, error)) = limits.min_by_key(|(patience, _)| *patience) else {
-            return Ok(());
-        };
-        match since.checked_add(patience) {
-            Some(deadline) if deadline <= now => return Err(error.into()),
-            deadline => self.parking.deadline = deadline,
-        }
         Ok(())
     }
 
     /// The peer believes that its sends without a receipt have gone, so they pass the queue's
     /// limit. The others were never confirmed.
     pub fn hand_over_parked(&mut self) {
-        let parked = std::mem::take(&mut self.parking).parked;
+        let parked = std::mem::take(&mut self.parking).parked.extract(|_| true);
         let sends = parked.into_iter().filter_map(|it| match it.work {
             Work::Send(send) if send.transaction.is_none() && it.receipt.is_none() => Some(send),
             _ => None,

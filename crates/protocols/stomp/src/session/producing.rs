@@ -2,6 +2,7 @@
 
 use ferrymq_broker::{BrokerError, Charge, Outgoing, Route, Schedule, TransactionId};
 use ferrymq_message::{Format, Message, Revision};
+use ferrymq_protocol::{LargeBody, Verdict, judge};
 
 use super::answers::Answer;
 use super::conversation::{Conversation, Turn};
@@ -24,7 +25,7 @@ pub(super) struct Send {
 }
 
 impl Send {
-    pub fn copies(&self) -> impl Iterator<Item = &Outgoing> {
+    pub fn copies(&self) -> impl Iterator<Item = &Outgoing> + Clone {
         [&self.first].into_iter().chain(&self.others)
     }
 
@@ -89,8 +90,10 @@ impl Conversation {
         let (mut message, mut intake) = (envelope.seal(header, lines, inline), None);
         match content {
             Content::Inline(_) => {}
-            Content::Held(body, charge) => (message.body, intake) = (body, charge),
-            Content::Stored(blob) => message.blob = Some(blob?),
+            Content::Large(body) => match body? {
+                LargeBody::Held(body, charge) => (message.body, intake) = (body, charge),
+                LargeBody::Stored(blob) => message.blob = Some(blob),
+            },
         }
 
         let has_scheduler = self.client.broker().has_scheduler();
@@ -150,22 +153,17 @@ impl Conversation {
         turn: &mut Turn<'_>,
     ) -> Result<Answer, Refusal> {
         if self.parking.is_empty() {
-            if self.has_room(&send)? {
-                return self.submit(send, receipt.is_some());
-            }
+            let now = turn.now.instant;
+            let verdict = judge(&mut self.client, send.copies(), now, now);
+            let deadline = match verdict.map_err(|_| BrokerError::Halted)? {
+                Verdict::Send => return self.submit(send, receipt.is_some()),
+                Verdict::Wait(deadline) => Ok(deadline),
+                Verdict::Refuse(error) => Err(error),
+            };
             send.copies().for_each(|copy| self.client.report_blocked(copy, None));
-            self.check_patience(&send, turn.now.instant, turn.now.instant)?;
+            self.parking.deadline = deadline?;
         }
         Ok(self.parking.park(Work::Send(Box::new(send)), receipt, turn.now.instant))
-    }
-
-    pub fn has_room(&mut self, send: &Send) -> Result<bool, BrokerError> {
-        for copy in send.copies() {
-            if !self.client.has_room(copy)? {
-                return Ok(false);
-            }
-        }
-        Ok(true)
     }
 
     pub fn submit(&mut self, send: Send, wants_receipt: bool) -> Result<Answer, Refusal> {

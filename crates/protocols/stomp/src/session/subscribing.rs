@@ -16,7 +16,7 @@ use super::refusal::{Refusal, Shown, number};
 use super::sent::is_true;
 use super::subscription::{AckMode, Terms};
 use crate::codec::{Headers, Version};
-use crate::maps::{Notation, TRANSFORMATION};
+use crate::maps::{TRANSFORMATION, known_transformation};
 
 const MAX_ID_BYTES: usize = BrokerSettings::MAX_DESTINATION_NAME_BYTES;
 /// The misspelling is Classic's.
@@ -60,7 +60,7 @@ impl Conversation {
                 messages: options.prefetch.into(),
                 bytes: window_bytes.unwrap_or(u64::MAX).max(1),
             },
-            notation: headers.text(TRANSFORMATION).and_then(|it| Notation::of_subscription(&it)),
+            transformation: headers.text(TRANSFORMATION).and_then(|it| known_transformation(&it)),
             is_browser: options.is_browser,
         };
 

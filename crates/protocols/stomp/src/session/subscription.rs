@@ -7,14 +7,11 @@ use std::ops::Range;
 
 use ferrymq_broker::{Client, ConsumerId, Credit, DeliveryTag, Outcome, Ticket};
 use ferrymq_message::Target;
+use ferrymq_protocol::SocketWindow;
 use ferrymq_transport::Output;
 use foldhash::HashMap;
 
 use super::conversation::Conversation;
-use crate::maps::Notation;
-
-/// How much may be on its way from a queue to the socket.
-const SOCKET_WINDOW_BYTES: u64 = 512 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum AckMode {
@@ -33,7 +30,7 @@ pub(super) struct Terms {
     pub ack_mode: AckMode,
     /// How much it may have unacknowledged.
     pub window: Credit,
-    pub notation: Option<Notation>,
+    pub transformation: Option<&'static str>,
     pub is_browser: bool,
 }
 
@@ -52,7 +49,7 @@ pub(super) struct Subscription {
     pub sent: Credit,
     settled: Credit,
     granted: Credit,
-    socket_limit_bytes: u64,
+    socket: SocketWindow,
     /// Accepted, and not yet passed on.
     accepted: Range<DeliveryTag>,
     /// Its receipt comes before its first message.
@@ -100,11 +97,8 @@ impl Subscription {
     /// Returns whether more is due once the output has moved.
     fn grant(&mut self, consumer: ConsumerId, client: &mut Client, is_backed_up: bool) -> bool {
         let (Terms { window, ack_mode, .. }, sent) = (&self.terms, self.sent);
-        let is_running_low = self.socket_limit_bytes < sent.bytes + SOCKET_WINDOW_BYTES / 2;
-        if is_running_low && !is_backed_up {
-            self.socket_limit_bytes = sent.bytes + SOCKET_WINDOW_BYTES;
-        }
-        let bytes = self.socket_limit_bytes.min(self.settled.bytes.saturating_add(window.bytes));
+        let awaits_output = self.socket.top_up(sent.bytes, is_backed_up);
+        let bytes = self.socket.limit_bytes().min(self.settled.bytes.saturating_add(window.bytes));
         let has_plenty = self.granted.messages > sent.messages + window.messages / 2;
         let messages = match ack_mode {
             // Otherwise its queue would keep messages for it that others could take.
@@ -119,7 +113,7 @@ impl Subscription {
                 client.drain(consumer);
             }
         }
-        is_running_low && is_backed_up
+        awaits_output
     }
 }
 
@@ -151,7 +145,7 @@ impl Subscriptions {
             sent: Credit::default(),
             settled: Credit::default(),
             granted: Credit::default(),
-            socket_limit_bytes: 0,
+            socket: SocketWindow::default(),
             accepted: 0..0,
             starts_after,
             has_browsed: false,
@@ -175,7 +169,7 @@ impl Conversation {
     /// Passes on what has been gathered.
     pub fn update_subscriptions(&mut self, output: &Output) {
         let Subscriptions { by_consumer, stale, .. } = &mut self.subscriptions;
-        let is_backed_up = self.outbox.is_backed_up(output);
+        let is_backed_up = self.outbox.line.is_backed_up(output);
         stale.retain(|consumer| {
             by_consumer.get_mut(consumer).is_some_and(|it| {
                 it.settle_accepted(*consumer, &mut self.client);

@@ -126,3 +126,24 @@ fn its_first_bytes_tell_stomp_from_other_protocols() {
         assert_eq!(Endpoint::recognizes(first.as_bytes()), verdict, "{first:?}");
     }
 }
+
+#[test]
+fn a_frame_that_never_ends_closes_the_connection_however_it_trickles() {
+    let mut rig = Rig::with("");
+    rig.exchange("a", b"SEND\ndestination:q\n\nslow");
+    rig.check(&[("wait 119999", "")]);
+    rig.exchange("a", b"\0SEND\ndestination:q\n\nno end");
+    rig.check(&[("wait 119999", "")]);
+    rig.exchange("a", b"\n");
+    rig.check(&[("wait 1", "error(a frame has not) closed"), ("depth q", "1")]);
+}
+
+#[test]
+fn heart_beats_and_frames_that_the_broker_has_put_off_are_not_unfinished() {
+    let (mut rig, large) = (Rig::with(""), format!("SEND to:q = {}", "x".repeat(300_000)));
+    rig.exchange("b", b"\r\n\n");
+    rig.check(&[(&format!("{large}; {large}; BEGIN transaction:t receipt:1"), "")]);
+    assert!(rig.peer("a").is_paused());
+    rig.check(&[("wait 1000000", "")]);
+    assert!(rig.step("b> SUBSCRIBE id:s to:q").starts_with("ok:1"));
+}

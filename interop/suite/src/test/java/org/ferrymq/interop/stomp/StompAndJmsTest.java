@@ -110,6 +110,20 @@ class StompAndJmsTest extends StompTest {
     }
 
     @Test
+    void aBacklogOfCompressedMessagesReachesALateReaderInOrder() throws Exception {
+        Session session = connect("jms.useCompression=true").session();
+        String padding = "x".repeat(2_000_000);
+        for (int number = 0; number < 12; number++) {
+            session.createProducer(queue).send(session.createTextMessage(number + padding));
+        }
+        StompClient client = stomp();
+        client.subscribe(queuePath);
+        for (int number = 0; number < 12; number++) {
+            assertTrue((number + padding).equals(client.receive().text()), "message " + number);
+        }
+    }
+
+    @Test
     void largeTextPassesEveryWay() throws Exception {
         String text = "é🚢x".repeat(400_000);
         StompClient client = stomp();

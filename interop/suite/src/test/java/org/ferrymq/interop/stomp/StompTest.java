@@ -23,6 +23,7 @@ abstract class StompTest extends InteropTest {
     void chooseBroker() throws Exception {
         useSharedBroker("stomp", () -> new XmlConfig()
             .attribute("schedulerSupport", "true")
+            .attribute("anonymousProducerAdvisorySupport", "true")
             .connector("stomp", "stomp")
             .connector("nio", "stomp+nio")
             .connector("strict", "stomp", "wireFormat.maxDataLength=1000", "transport.connectAttemptTimeout=1500"));
