@@ -9,8 +9,9 @@
   <packaging>pom</packaging>
 
   <modules>
-    <!-- First, because the suite reads the classpath file that it writes. -->
+    <!-- First, because the suite reads the classpath files that they write. -->
     <module>classic-broker</module>
+    <module>artemis-broker</module>
     <module>suite</module>
   </modules>
 
@@ -19,4 +20,24 @@
     <maven.compiler.release>17</maven.compiler.release>
     <slf4j.version>2.0.17</slf4j.version>
   </properties>
+
+  <build>
+    <pluginManagement>
+      <plugins>
+        <plugin>
+          <artifactId>maven-dependency-plugin</artifactId>
+          <version>3.8.1</version>
+          <executions>
+            <execution>
+              <phase>generate-resources</phase>
+              <goals><goal>build-classpath</goal></goals>
+              <configuration>
+                <outputFile>${project.build.directory}/classpath.txt</outputFile>
+              </configuration>
+            </execution>
+          </executions>
+        </plugin>
+      </plugins>
+    </pluginManagement>
+  </build>
 </project>

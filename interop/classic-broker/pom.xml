@@ -83,19 +83,7 @@
       </dependencies>
       <build>
         <plugins>
-          <plugin>
-            <artifactId>maven-dependency-plugin</artifactId>
-            <version>3.8.1</version>
-            <executions>
-              <execution>
-                <phase>generate-resources</phase>
-                <goals><goal>build-classpath</goal></goals>
-                <configuration>
-                  <outputFile>${project.build.directory}/classpath.txt</outputFile>
-                </configuration>
-              </execution>
-            </executions>
-          </plugin>
+          <plugin><artifactId>maven-dependency-plugin</artifactId></plugin>
         </plugins>
       </build>
     </profile>

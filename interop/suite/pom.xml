@@ -20,8 +20,11 @@
     <legacy.version>6.3.3</legacy.version>
     <http.version>6.2.8</http.version>
     <jms.package>jakarta.jms</jms.package>
-    <excluded.tags />
-    <excluded.sources />
+    <provider>org.ferrymq.interop.client.ClassicProvider</provider>
+    <!-- Surefire refuses a list of tags that has only empty entries. -->
+    <broker.excluded.tags>nothing</broker.excluded.tags>
+    <client.excluded.tags>nothing</client.excluded.tags>
+    <excluded.sources>org/ferrymq/interop/amqp/**</excluded.sources>
   </properties>
 
   <dependencies>
@@ -127,7 +130,7 @@
         </executions>
       </plugin>
       <plugin>
-        <!-- One set of sources serves both clients: the copy names the JMS package that the client has. -->
+        <!-- One set of sources serves every client: the copy names the JMS package that the client has. -->
         <artifactId>maven-antrun-plugin</artifactId>
         <version>3.2.0</version>
         <executions>
@@ -167,13 +170,14 @@
         <configuration>
           <!-- The runs are short, so the optimising compiler would only take a core from the broker. -->
           <argLine>-Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
-          <excludedGroups>${excluded.tags}</excludedGroups>
+          <excludedGroups>${broker.excluded.tags},${client.excluded.tags}</excludedGroups>
           <failIfNoTests>true</failIfNoTests>
           <systemPropertyVariables>
             <interop.broker>${broker}</interop.broker>
             <interop.full>${full}</interop.full>
             <interop.binary>${ferrymq.binary}</interop.binary>
-            <classic.classpath.file>${project.basedir}/../classic-broker/target/classpath.txt</classic.classpath.file>
+            <interop.provider>${provider}</interop.provider>
+            <broker.classpath.file>${project.basedir}/../${broker}-broker/target/classpath.txt</broker.classpath.file>
             <brokers.directory>${project.build.directory}/brokers</brokers.directory>
             <org.slf4j.simpleLogger.logFile>${project.build.directory}/client.log</org.slf4j.simpleLogger.logFile>
             <org.apache.activemq.XPathEvaluatorClassName>
@@ -203,8 +207,45 @@
         <client.version>5.19.9</client.version>
         <http.version>5.19.1</http.version>
         <jms.package>javax.jms</jms.package>
-        <excluded.sources>org/ferrymq/interop/frameworks/**</excluded.sources>
+        <excluded.sources>org/ferrymq/interop/frameworks/**,org/ferrymq/interop/amqp/**</excluded.sources>
       </properties>
+    </profile>
+    <profile>
+      <id>client-qpid</id>
+      <activation>
+        <property><name>client</name><value>qpid</value></property>
+      </activation>
+      <properties>
+        <provider>org.ferrymq.interop.amqp.QpidProvider</provider>
+        <client.excluded.tags>classic-client-only</client.excluded.tags>
+        <excluded.sources />
+      </properties>
+      <dependencyManagement>
+        <dependencies>
+          <dependency>
+            <!-- Three clients use Netty, whose modules must all be of one version. -->
+            <groupId>io.netty</groupId>
+            <artifactId>netty-bom</artifactId>
+            <version>4.1.140.Final</version>
+            <type>pom</type>
+            <scope>import</scope>
+          </dependency>
+        </dependencies>
+      </dependencyManagement>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.qpid</groupId>
+          <artifactId>qpid-jms-client</artifactId>
+          <version>2.10.0</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.qpid</groupId>
+          <artifactId>protonj2-client</artifactId>
+          <version>1.5.0</version>
+          <scope>test</scope>
+        </dependency>
+      </dependencies>
     </profile>
     <profile>
       <!-- These need jakarta.jms, so the profile is active unless the client is 5. -->
@@ -285,7 +326,16 @@
         <property><name>broker</name><value>classic</value></property>
       </activation>
       <properties>
-        <excluded.tags>ferrymq-only</excluded.tags>
+        <broker.excluded.tags>ferrymq-only</broker.excluded.tags>
+      </properties>
+    </profile>
+    <profile>
+      <id>broker-artemis</id>
+      <activation>
+        <property><name>broker</name><value>artemis</value></property>
+      </activation>
+      <properties>
+        <broker.excluded.tags>ferrymq-only,not-on-artemis</broker.excluded.tags>
       </properties>
     </profile>
   </profiles>

@@ -23,7 +23,7 @@ public final class Broker {
 
     public Broker(String name, BrokerConfig config, List<String> wrapper) throws IOException {
         this.directory = Files.createDirectories(Path.of(System.getProperty("brokers.directory"), name));
-        this.config = config;
+        this.config = Product.underTest() == Product.ARTEMIS ? config.forArtemis() : config;
         this.wrapper = wrapper;
     }
 

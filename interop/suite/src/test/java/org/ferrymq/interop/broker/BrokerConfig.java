@@ -10,4 +10,9 @@ public interface BrokerConfig {
     String render(Path dataDirectory);
 
     List<Connector> connectors();
+
+    /** What Artemis starts from in its place. */
+    default BrokerConfig forArtemis() {
+        return new ArtemisConfig(connectors(), true, "");
+    }
 }

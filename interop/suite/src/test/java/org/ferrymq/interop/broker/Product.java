@@ -22,14 +22,13 @@ enum Product {
     CLASSIC {
         @Override
         List<String> command(Path configFile, Path dataDirectory) throws Exception {
-            String jars = Files.readString(Path.of(System.getProperty("classic.classpath.file"))).strip();
-            Path launcher = Path.of(ClassicMain.class.getProtectionDomain().getCodeSource().getLocation().toURI());
-            return List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(),
-                "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
-                // Its HTTP connector writes exceptions by reflection.
-                "--add-opens=java.base/java.lang=ALL-UNNAMED", "--add-opens=java.base/java.util=ALL-UNNAMED",
-                "--add-opens=java.transaction.xa/javax.transaction.xa=ALL-UNNAMED",
-                "-cp", jars + File.pathSeparator + launcher, ClassicMain.class.getName(), configFile.toString());
+            return java(ClassicMain.class, configFile);
+        }
+    },
+    ARTEMIS {
+        @Override
+        List<String> command(Path configFile, Path dataDirectory) throws Exception {
+            return java(ArtemisMain.class, configFile);
         }
     };
 
@@ -38,4 +37,15 @@ enum Product {
     }
 
     abstract List<String> command(Path configFile, Path dataDirectory) throws Exception;
+
+    private static List<String> java(Class<?> main, Path configFile) throws Exception {
+        String jars = Files.readString(Path.of(System.getProperty("broker.classpath.file"))).strip();
+        Path launcher = Path.of(main.getProtectionDomain().getCodeSource().getLocation().toURI());
+        return List.of(Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+            "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData",
+            // Classic's HTTP connector writes exceptions by reflection.
+            "--add-opens=java.base/java.lang=ALL-UNNAMED", "--add-opens=java.base/java.util=ALL-UNNAMED",
+            "--add-opens=java.transaction.xa/javax.transaction.xa=ALL-UNNAMED",
+            "-cp", jars + File.pathSeparator + launcher, main.getName(), configFile.toString());
+    }
 }

@@ -2,14 +2,27 @@ package org.ferrymq.interop.broker;
 
 import java.nio.file.Path;
 import java.util.List;
+import org.ferrymq.interop.client.Provider;
 
-/** A ferrymq.toml with one tcp:// listener, followed by the given tables. */
+/** A ferrymq.toml with a listener for the client under test, followed by the given tables. */
 public final class TomlConfig implements BrokerConfig {
-    private final Connector connector = Connector.onFreePort("openwire", "tcp");
+    private final Connector connector = Provider.underTest().connector();
     private final String tables;
+    private String addressSettings = "";
 
     public TomlConfig(String tables) {
         this.tables = tables;
+    }
+
+    /** Gives the address-setting elements with which Artemis does what the tables say. */
+    public TomlConfig onArtemis(String xml) {
+        addressSettings = xml;
+        return this;
+    }
+
+    @Override
+    public BrokerConfig forArtemis() {
+        return new ArtemisConfig(connectors(), true, addressSettings);
     }
 
     @Override

@@ -6,8 +6,9 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Collectors;
+import org.ferrymq.interop.client.Provider;
 
-/** An activemq.xml that FerryMQ and Classic both accept. It starts with one plain tcp:// connector. */
+/** An activemq.xml that FerryMQ and Classic both accept. It starts with a connector for the client under test. */
 public final class XmlConfig implements BrokerConfig {
     public static final String BROKER_NAME = "interop";
 
@@ -22,7 +23,7 @@ public final class XmlConfig implements BrokerConfig {
     public XmlConfig() {
         attribute("brokerName", BROKER_NAME);
         attribute("useJmx", "false");
-        connector("openwire", "tcp");
+        connectors.add(Provider.underTest().connector());
     }
 
     /** Sets an attribute of the broker element. */
@@ -78,6 +79,11 @@ public final class XmlConfig implements BrokerConfig {
     }
 
     @Override
+    public BrokerConfig forArtemis() {
+        return new ArtemisConfig(connectors, isPersistent(), "");
+    }
+
+    @Override
     public String fileName() {
         return "activemq.xml";
     }
@@ -124,8 +130,12 @@ public final class XmlConfig implements BrokerConfig {
         return "    " + open + "\n      " + String.join("\n      ", elements) + "\n    " + close + "\n";
     }
 
+    private boolean isPersistent() {
+        return !"false".equals(brokerAttributes.get("persistent"));
+    }
+
     private String persistenceAdapter(Path dataDirectory) {
-        if ("false".equals(brokerAttributes.get("persistent"))) {
+        if (!isPersistent()) {
             return "";
         }
         return "    <persistenceAdapter><kahaDB" + xml("directory", dataDirectory.resolve("kahadb").toString())

@@ -2,6 +2,7 @@ package org.ferrymq.interop.client;
 
 import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 
 import jakarta.jms.BytesMessage;
@@ -14,9 +15,10 @@ import jakarta.jms.StreamMessage;
 import jakarta.jms.TextMessage;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
+import java.util.List;
+import java.util.stream.Stream;
 import org.apache.activemq.ActiveMQSession;
 import org.apache.activemq.command.ActiveMQBlobMessage;
-import org.apache.activemq.command.ActiveMQMessage;
 
 /** Each kind of message: how to put a string into one, and how to check that it came through. */
 public enum BodyType {
@@ -28,7 +30,8 @@ public enum BodyType {
 
         @Override
         public void assertCarries(String content, Message message) {
-            assertEquals(ActiveMQMessage.class, message.getClass());
+            Stream.of(TextMessage.class, BytesMessage.class, MapMessage.class, StreamMessage.class, ObjectMessage.class)
+                .forEach(type -> assertFalse(type.isInstance(message), "it has become a " + type.getSimpleName()));
         }
     },
     TEXT {
@@ -118,6 +121,13 @@ public enum BodyType {
             assertEquals("application/pdf", blob.getMimeType());
         }
     };
+
+    /** The types that the client under test can make. */
+    public static List<BodyType> available() {
+        return Stream.of(values())
+            .filter(type -> type != BLOB || Provider.underTest() instanceof ClassicProvider)
+            .toList();
+    }
 
     public abstract Message create(Session session, String content) throws Exception;
 

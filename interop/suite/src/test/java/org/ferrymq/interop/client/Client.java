@@ -2,6 +2,7 @@ package org.ferrymq.interop.client;
 
 import static org.junit.jupiter.api.Assertions.assertNotNull;
 
+import jakarta.jms.Connection;
 import jakarta.jms.Destination;
 import jakarta.jms.JMSException;
 import jakarta.jms.MessageConsumer;
@@ -13,7 +14,6 @@ import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.TimeUnit;
 import org.apache.activemq.ActiveMQConnection;
-import org.apache.activemq.ActiveMQConnectionFactory;
 import org.apache.activemq.ActiveMQMessageConsumer;
 import org.apache.activemq.command.ActiveMQDestination;
 import org.apache.activemq.command.ActiveMQTopic;
@@ -22,22 +22,23 @@ import org.apache.activemq.command.ConsumerInfo;
 import org.apache.activemq.openwire.OpenWireFormat;
 import org.ferrymq.interop.support.Await;
 
-/** A started connection of the Classic Java client, and the errors that reached its ExceptionListener. */
+/** A started JMS connection, and the errors that reached its ExceptionListener. */
 public final class Client implements AutoCloseable {
-    private final ActiveMQConnection connection;
+    private final Connection connection;
     private final BlockingQueue<JMSException> errors = new LinkedBlockingQueue<>();
 
-    private Client(ActiveMQConnection connection) {
+    private Client(Connection connection) {
         this.connection = connection;
     }
 
+    /** Connects with the client under test. */
     public static Client open(String url, String... options) throws JMSException {
+        return open(Provider.underTest(), url, options);
+    }
+
+    public static Client open(Provider provider, String url, String... options) throws JMSException {
         String query = options.length == 0 ? "" : "?" + String.join("&", options);
-        ActiveMQConnectionFactory factory = new ActiveMQConnectionFactory(url + query);
-        factory.setTrustedPackages(List.of("java.lang", "java.util"));
-        factory.getRedeliveryPolicy().setInitialRedeliveryDelay(0);
-        factory.getRedeliveryPolicy().setRedeliveryDelay(0);
-        Client client = new Client((ActiveMQConnection) factory.createConnection());
+        Client client = new Client(provider.factory(url + query).createConnection());
         try {
             client.connection.setExceptionListener(client.errors::add);
             client.connection.start();
@@ -48,8 +49,13 @@ public final class Client implements AutoCloseable {
         return client;
     }
 
-    public ActiveMQConnection connection() {
+    public Connection jmsConnection() {
         return connection;
+    }
+
+    /** The connection as Classic's client has it. This, and the methods that use it, are for that client only. */
+    public ActiveMQConnection connection() {
+        return (ActiveMQConnection) connection;
     }
 
     /** A new session that acknowledges automatically. */
@@ -59,6 +65,11 @@ public final class Client implements AutoCloseable {
 
     public Session session(int acknowledgeMode) throws JMSException {
         return connection.createSession(acknowledgeMode == Session.SESSION_TRANSACTED, acknowledgeMode);
+    }
+
+    /** A new session in which acknowledge() covers one message. */
+    public Session individualSession() throws JMSException {
+        return session(Provider.underTest().individualAcknowledge());
     }
 
     public Session transactedSession() throws JMSException {
@@ -82,7 +93,7 @@ public final class Client implements AutoCloseable {
         ConsumerInfo request = new ConsumerInfo(new ConsumerId(sibling.getParentId(), Integer.MAX_VALUE));
         request.setDestination((ActiveMQDestination) source);
         request.setSelector(selector);
-        connection.syncSendPacket(request);
+        connection().syncSendPacket(request);
     }
 
     /** Returns once the broker has read everything sent so far: creating a producer waits for its answer. */
@@ -94,11 +105,11 @@ public final class Client implements AutoCloseable {
 
     /** The encoding that the two sides agreed on. */
     public OpenWireFormat wireFormat() {
-        return (OpenWireFormat) connection.getTransport().getWireFormat();
+        return (OpenWireFormat) connection().getTransport().getWireFormat();
     }
 
     public Socket socket() {
-        return connection.getTransport().narrow(Socket.class);
+        return connection().getTransport().narrow(Socket.class);
     }
 
     public JMSException awaitError() throws InterruptedException {

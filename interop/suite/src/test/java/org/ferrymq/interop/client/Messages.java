@@ -17,7 +17,6 @@ import java.util.ArrayList;
 import java.util.Enumeration;
 import java.util.List;
 import java.util.stream.IntStream;
-import org.apache.activemq.ActiveMQMessageConsumer;
 import org.ferrymq.interop.support.Await;
 
 /** Sends and receives text messages, which is all that most tests need. */
@@ -114,6 +113,6 @@ public final class Messages {
 
     /** How many messages lie unread in the consumer's buffer. */
     public static int prefetched(MessageConsumer consumer) {
-        return ((ActiveMQMessageConsumer) consumer).getMessageSize();
+        return Provider.underTest().prefetched(consumer);
     }
 }

@@ -7,16 +7,15 @@ import jakarta.jms.Connection;
 import jakarta.jms.ConnectionFactory;
 import jakarta.jms.Queue;
 import jakarta.jms.Session;
-import org.apache.activemq.ActiveMQConnectionFactory;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.Test;
 
 /** An application that knows nothing but JMS and the connection factory. */
-class HelloWorldTest extends InteropTest {
+class HelloWorldTest extends JmsTest {
     @Test
     void anUnchangedApplicationSendsAndReceives() throws Exception {
-        ConnectionFactory factory = new ActiveMQConnectionFactory("admin", "admin", broker().url());
-        try (Connection connection = factory.createConnection()) {
+        ConnectionFactory factory = PROVIDER.factory(broker().url());
+        try (Connection connection = factory.createConnection("admin", "admin")) {
             connection.start();
             Session session = connection.createSession(false, Session.AUTO_ACKNOWLEDGE);
             Queue queue1 = session.createQueue("queue1");

@@ -13,13 +13,15 @@ import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
+import org.ferrymq.interop.support.ClassicClientOnly;
 import org.ferrymq.interop.support.FerryMqOnly;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.Test;
 
 /** Who the broker says it is, and who a client may say it is. */
-class IdentityTest extends InteropTest {
+class IdentityTest extends JmsTest {
     @Test
+    @ClassicClientOnly
     void brokerAnnouncesItsConfiguredName() throws Exception {
         BrokerInfo info = brokerInfo();
 
@@ -29,6 +31,7 @@ class IdentityTest extends InteropTest {
 
     @Test
     @FerryMqOnly
+    @ClassicClientOnly
     void brokerIdSurvivesARestart() throws Exception {
         Broker broker = startBroker(new XmlConfig());
         BrokerInfo before = brokerInfo();
@@ -40,7 +43,7 @@ class IdentityTest extends InteropTest {
 
     @Test
     void aClientIdInUseIsRefusedUntilItsHolderCloses() throws Exception {
-        String clientId = "jms.clientID=" + queue.getQueueName();
+        String clientId = PROVIDER.clientId(queue.getQueueName());
         Client holder = connect(clientId);
 
         assertThrows(InvalidClientIDException.class, () -> connect(clientId));

@@ -17,41 +17,51 @@ import jakarta.jms.Session;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
-import org.apache.activemq.ActiveMQSession;
 import org.ferrymq.interop.client.Client;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.ClassicClientOnly;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Each acknowledgement mode removes what it should and keeps messages flowing. */
-class AcknowledgementTest extends InteropTest {
-    private static final String SMALL_PREFETCH = "jms.prefetchPolicy.all=10";
+class AcknowledgementTest extends JmsTest {
+    private static final String SMALL_PREFETCH = PROVIDER.prefetch(10);
     private static final int MANY = 205;
 
     static Stream<Arguments> modes() {
         return Stream.of(
-            arguments(named("auto", Session.AUTO_ACKNOWLEDGE), false),
-            arguments(named("optimised", Session.AUTO_ACKNOWLEDGE), true),
-            arguments(named("dups-ok", Session.DUPS_OK_ACKNOWLEDGE), false),
-            arguments(named("client", Session.CLIENT_ACKNOWLEDGE), false),
-            arguments(named("individual", ActiveMQSession.INDIVIDUAL_ACKNOWLEDGE), false),
-            arguments(named("transacted", Session.SESSION_TRANSACTED), false));
+            arguments(named("auto", Session.AUTO_ACKNOWLEDGE)),
+            arguments(named("dups-ok", Session.DUPS_OK_ACKNOWLEDGE)),
+            arguments(named("client", Session.CLIENT_ACKNOWLEDGE)),
+            arguments(named("individual", PROVIDER.individualAcknowledge())),
+            arguments(named("transacted", Session.SESSION_TRANSACTED)));
     }
 
     @ParameterizedTest(name = "{0}")
     @MethodSource("modes")
-    void aQueueDeliversFarBeyondThePrefetchAndForgetsWhatIsAcknowledged(int mode, boolean optimised) throws Exception {
-        receiveManyThenAcknowledge(queue, mode, optimised);
+    void aQueueDeliversFarBeyondThePrefetchAndForgetsWhatIsAcknowledged(int mode) throws Exception {
+        receiveManyThenAcknowledge(queue, mode, SMALL_PREFETCH);
 
         assertQueueHolds(queue, List.of());
     }
 
     @ParameterizedTest(name = "{0}")
     @MethodSource("modes")
-    void aTopicDeliversFarBeyondThePrefetch(int mode, boolean optimised) throws Exception {
-        receiveManyThenAcknowledge(topic, mode, optimised);
+    void aTopicDeliversFarBeyondThePrefetch(int mode) throws Exception {
+        receiveManyThenAcknowledge(topic, mode, SMALL_PREFETCH);
+    }
+
+    @Test
+    @ClassicClientOnly
+    void optimisedAcknowledgementKeepsMessagesFlowing() throws Exception {
+        for (Destination source : List.of(queue, topic)) {
+            receiveManyThenAcknowledge(source, Session.AUTO_ACKNOWLEDGE, SMALL_PREFETCH,
+                "jms.optimizeAcknowledge=true");
+        }
+
+        assertQueueHolds(queue, List.of());
     }
 
     @Test
@@ -84,7 +94,7 @@ class AcknowledgementTest extends InteropTest {
     void individualAcknowledgementCoversOneMessage() throws Exception {
         sendAll(connect().session(), queue, numbered(5));
         Client client = connect();
-        MessageConsumer consumer = client.session(ActiveMQSession.INDIVIDUAL_ACKNOWLEDGE).createConsumer(queue);
+        MessageConsumer consumer = client.individualSession().createConsumer(queue);
         List<Message> messages = List.of(receive(consumer), receive(consumer), receive(consumer), receive(consumer));
 
         messages.get(3).acknowledge();
@@ -114,11 +124,11 @@ class AcknowledgementTest extends InteropTest {
         assertEquals(List.of(), client.errors());
     }
 
-    private void receiveManyThenAcknowledge(Destination source, int mode, boolean optimised) throws Exception {
-        Client client = connect(SMALL_PREFETCH, "jms.optimizeAcknowledge=" + optimised);
+    private void receiveManyThenAcknowledge(Destination source, int mode, String... options) throws Exception {
+        Client client = connect(options);
         Session session = client.session(mode);
         MessageConsumer consumer = session.createConsumer(source);
-        sendAll(connect("jms.useAsyncSend=true").session(), source, numbered(MANY));
+        sendAll(connect(PROVIDER.asyncSends()).session(), source, numbered(MANY));
 
         List<Message> messages = new ArrayList<>();
         for (String expected : numbered(MANY)) {

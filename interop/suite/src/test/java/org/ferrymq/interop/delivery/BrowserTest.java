@@ -14,19 +14,19 @@ import jakarta.jms.MessageConsumer;
 import jakarta.jms.QueueBrowser;
 import jakarta.jms.Session;
 import java.util.List;
-import org.apache.activemq.ActiveMQSession;
 import org.ferrymq.interop.client.Client;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JmsTest;
+import org.ferrymq.interop.support.NotOnArtemis;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Looking at a queue without consuming from it. */
-class BrowserTest extends InteropTest {
+class BrowserTest extends JmsTest {
     @ParameterizedTest(name = "prefetch {0}")
     @ValueSource(ints = {0, 1, 3, 500})
     void aBrowserSeesEverythingInOrderAndConsumesNothing(int prefetch) throws Exception {
-        Session session = connect("jms.prefetchPolicy.queueBrowserPrefetch=" + prefetch).session();
+        Session session = connect(PROVIDER.prefetch(prefetch)).session();
         sendAll(session, queue, numbered(10));
 
         assertEquals(numbered(10), browse(session, queue, null));
@@ -38,16 +38,17 @@ class BrowserTest extends InteropTest {
     @ParameterizedTest(name = "prefetch {0}")
     @ValueSource(ints = {0, 500})
     void anEmptyQueueEndsTheEnumerationAtOnce(int prefetch) throws Exception {
-        Session session = connect("jms.prefetchPolicy.queueBrowserPrefetch=" + prefetch).session();
+        Session session = connect(PROVIDER.prefetch(prefetch)).session();
 
         assertEquals(List.of(), browse(session, queue, null));
     }
 
     @Test
+    @NotOnArtemis
     void aBrowserSeesWhatIsDeliveredButNotAcknowledged() throws Exception {
         Client client = connect();
         sendAll(client.session(), queue, numbered(4));
-        MessageConsumer consumer = client.session(ActiveMQSession.INDIVIDUAL_ACKNOWLEDGE).createConsumer(queue);
+        MessageConsumer consumer = client.individualSession().createConsumer(queue);
         receive(consumer);
         receive(consumer).acknowledge();
         client.roundTrip();

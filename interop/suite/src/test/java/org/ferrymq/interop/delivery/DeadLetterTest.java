@@ -12,50 +12,72 @@ import jakarta.jms.DeliveryMode;
 import jakarta.jms.JMSException;
 import jakarta.jms.Message;
 import jakarta.jms.MessageConsumer;
-import jakarta.jms.Queue;
 import jakarta.jms.Session;
 import java.util.List;
 import org.apache.activemq.command.ActiveMQMessage;
-import org.apache.activemq.command.ActiveMQQueue;
-import org.apache.activemq.command.ActiveMQTopic;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.ClassicClientOnly;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.Test;
 
 /** Poison and expired messages. */
-class DeadLetterTest extends InteropTest {
-    private static final Queue DEAD_LETTERS = new ActiveMQQueue("ActiveMQ.DLQ");
+class DeadLetterTest extends JmsTest {
     private static final long TIME_TO_LIVE_MILLIS = 500;
 
     @Test
     void aMessageRolledBackTooOftenGoesToTheDeadLetterQueue() throws Exception {
         send(connect().session(), queue, "poison", "healthy");
-        Client client = connect("jms.redeliveryPolicy.maximumRedeliveries=2");
+        Client client = connect(PROVIDER.maxRedeliveries(2));
         Session session = client.transactedSession();
         MessageConsumer consumer = session.createConsumer(queue);
-        String poisonId = null;
+        Message poison = null;
 
         for (int delivery = 1; delivery <= 3; delivery++) {
             Message message = receive(consumer);
             assertEquals("poison", text(message));
             assertEquals(delivery, message.getIntProperty("JMSXDeliveryCount"));
-            poisonId = message.getJMSMessageID();
+            poison = message;
             session.rollback();
         }
 
         assertEquals("healthy", receiveText(consumer));
         session.commit();
         client.close();
-        Message dead = nextDeadLetter(connect().consumer(DEAD_LETTERS));
-        assertEquals("poison", text(dead));
-        assertEquals(poisonId, dead.getJMSMessageID());
-        String cause = dead.getStringProperty("dlqDeliveryFailureCause");
-        assertTrue(cause != null && cause.contains("RedeliveryPolicy"), cause);
+        assertEquals("poison", text(deadLetter(poison)));
         assertQueueHolds(queue, List.of());
     }
 
     @Test
+    @ClassicClientOnly
+    void aDeadLetterHasTheClientsReason() throws Exception {
+        send(connect().session(), queue, "poison");
+        Session session = connect(PROVIDER.maxRedeliveries(0)).transactedSession();
+        receive(session.createConsumer(queue));
+
+        session.rollback();
+
+        String cause = nextDeadLetter(connect().consumer(queueNamed(DEAD_LETTERS)))
+            .getStringProperty("dlqDeliveryFailureCause");
+        assertTrue(cause != null && cause.contains("RedeliveryPolicy"), cause);
+    }
+
+    @Test
+    void anExpiredMessageIsDeadLetteredInsteadOfDelivered() throws Exception {
+        Session session = connect().session();
+        Message expiring = sendShortLived(session, "expired", DeliveryMode.PERSISTENT);
+        send(session, queue, "alive");
+        awaitExpiry(expiring);
+
+        assertEquals("alive", receiveText(connect(PROVIDER.plainBuffer()).consumer(queue)));
+
+        Message dead = deadLetter(expiring);
+        assertEquals("expired", text(dead));
+        assertEquals(0, dead.getJMSExpiration());
+    }
+
+    @Test
+    @ClassicClientOnly
     void onlyAPersistentMessageIsDeadLetteredWhenItExpires() throws Exception {
         Session session = connect().session();
         sendShortLived(session, "dropped", DeliveryMode.NON_PERSISTENT);
@@ -64,14 +86,14 @@ class DeadLetterTest extends InteropTest {
         awaitExpiry(persistent);
 
         // With the client's own check off, only the broker can hold the expired messages back.
-        assertEquals("alive", receiveText(connect("jms.consumerExpiryCheckEnabled=false").consumer(queue)));
+        assertEquals("alive", receiveText(connect(PROVIDER.plainBuffer()).consumer(queue)));
 
-        MessageConsumer deadLetters = connect().consumer(DEAD_LETTERS);
+        MessageConsumer deadLetters = connect().consumer(queueNamed(DEAD_LETTERS));
         Message dead = nextDeadLetter(deadLetters);
         assertEquals("dead-lettered", text(dead));
         assertEquals(0, dead.getJMSExpiration());
         assertEquals(persistent.getJMSExpiration(), dead.getLongProperty("originalExpiration"));
-        assertNothingMore(deadLetters, DEAD_LETTERS);
+        assertNothingMore(deadLetters, queueNamed(DEAD_LETTERS));
     }
 
     @Test
@@ -84,21 +106,22 @@ class DeadLetterTest extends InteropTest {
 
         assertEquals("alive", receiveText(consumer));
 
-        assertEquals("expired", text(nextDeadLetter(connect().consumer(DEAD_LETTERS))));
+        assertEquals("expired", text(deadLetter(expiring)));
     }
 
     @Test
+    @ClassicClientOnly
     void aVirtualTopicsDeadLetterNamesTheQueueThatItDiedIn() throws Exception {
-        topic = new ActiveMQTopic("VirtualTopic." + topic.getPhysicalName());
-        queue = new ActiveMQQueue("Consumer.billing." + topic.getPhysicalName());
-        Session session = connect("jms.redeliveryPolicy.maximumRedeliveries=0").transactedSession();
+        topic = topicNamed("VirtualTopic." + topic.getTopicName());
+        queue = queueNamed("Consumer.billing." + topic.getTopicName());
+        Session session = connect(PROVIDER.maxRedeliveries(0)).transactedSession();
         MessageConsumer consumer = session.createConsumer(queue);
         send(connect().session(), topic, "poison");
         receive(consumer);
 
         session.rollback();
 
-        Message dead = nextDeadLetter(connect().consumer(DEAD_LETTERS));
+        Message dead = nextDeadLetter(connect().consumer(queueNamed(DEAD_LETTERS)));
         assertEquals("poison", text(dead));
         assertEquals(queue, ((ActiveMQMessage) dead).getOriginalDestination());
         assertEquals(0L, dead.getObjectProperty("originalExpiration"));

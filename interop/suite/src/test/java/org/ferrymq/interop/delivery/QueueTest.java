@@ -27,21 +27,21 @@ import java.util.stream.Stream;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.Background;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Order, sharing and prefetch on a queue. */
-class QueueTest extends InteropTest {
-    private static final String NO_PREFETCH = "jms.prefetchPolicy.queuePrefetch=0";
+class QueueTest extends JmsTest {
+    private static final String NO_PREFETCH = PROVIDER.prefetch(0);
 
     @Test
     void aListenerGetsMessagesInTheOrderSent() throws Exception {
         List<Message> heard = new CopyOnWriteArrayList<>();
         connect().consumer(queue).setMessageListener(heard::add);
 
-        sendAll(connect("jms.useAsyncSend=true").session(), queue, numbered(1500));
+        sendAll(connect(PROVIDER.asyncSends()).session(), queue, numbered(1500));
 
         Await.until("every message is heard", () -> heard.size() == 1500);
         for (int index = 0; index < heard.size(); index++) {
@@ -86,7 +86,7 @@ class QueueTest extends InteropTest {
 
     @Test
     void aConsumerHoldsNoMoreThanItsPrefetch() throws Exception {
-        MessageConsumer slow = connect("jms.prefetchPolicy.queuePrefetch=5").consumer(queue);
+        MessageConsumer slow = connect(PROVIDER.prefetch(5)).consumer(queue);
         sendAll(connect().session(), queue, numbered(20));
         awaitPrefetched(slow, 5);
 

@@ -14,12 +14,14 @@ import jakarta.jms.Message;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.Session;
 import org.ferrymq.interop.client.Client;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.ClassicClientOnly;
+import org.ferrymq.interop.support.JmsTest;
+import org.ferrymq.interop.support.NotOnArtemis;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** What the next consumer sees after one goes away with messages in flight. */
-class RedeliveryTest extends InteropTest {
+class RedeliveryTest extends JmsTest {
     private Client leaving;
     private MessageConsumer consumer;
 
@@ -40,6 +42,7 @@ class RedeliveryTest extends InteropTest {
     }
 
     @Test
+    @ClassicClientOnly
     void closingTheConsumerMarksOnlyWhatWasRead() throws Exception {
         consumer.close();
         leaving.roundTrip();
@@ -48,6 +51,7 @@ class RedeliveryTest extends InteropTest {
     }
 
     @Test
+    @NotOnArtemis
     void aBrokenSocketMarksEverythingInFlight() throws Exception {
         breakSocket(leaving);
 
@@ -79,6 +83,7 @@ class RedeliveryTest extends InteropTest {
     }
 
     @Test
+    @NotOnArtemis
     void eachLostConsumerRaisesTheCount() throws Exception {
         breakSocket(leaving);
         Client second = connect();

@@ -17,19 +17,19 @@ import jakarta.jms.MessageConsumer;
 import jakarta.jms.Session;
 import java.util.List;
 import org.ferrymq.interop.client.Client;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Non-durable subscriptions to a topic. */
-class TopicTest extends InteropTest {
+class TopicTest extends JmsTest {
     @ParameterizedTest(name = "delivery mode {0}")
     @ValueSource(ints = {DeliveryMode.PERSISTENT, DeliveryMode.NON_PERSISTENT})
     void everySubscriberGetsEveryMessageInOrder(int deliveryMode) throws Exception {
         Client withTwo = connect();
         List<MessageConsumer> subscribers = List.of(withTwo.consumer(topic), withTwo.consumer(topic),
-            connect("jms.prefetchPolicy.topicPrefetch=4").consumer(topic));
+            connect(PROVIDER.prefetch(4)).consumer(topic));
 
         sendAll(connect().session(), topic, deliveryMode, numbered(200));
 

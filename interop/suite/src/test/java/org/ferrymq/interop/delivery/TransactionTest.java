@@ -16,14 +16,14 @@ import jakarta.jms.Session;
 import java.util.List;
 import org.ferrymq.interop.client.Backlog;
 import org.ferrymq.interop.client.Client;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Local transactions on queues. */
-class TransactionTest extends InteropTest {
+class TransactionTest extends JmsTest {
     /** The ways in which a transaction can end without a word about it. */
     enum Departure { CLOSE_SESSION, CLOSE_CONNECTION, BREAK_SOCKET }
 

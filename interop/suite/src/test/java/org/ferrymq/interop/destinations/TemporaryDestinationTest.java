@@ -16,29 +16,40 @@ import jakarta.jms.JMSException;
 import jakarta.jms.Message;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.Session;
+import jakarta.jms.TemporaryQueue;
+import jakarta.jms.TemporaryTopic;
 import org.apache.activemq.DestinationDoesNotExistException;
 import org.apache.activemq.command.ActiveMQDestination;
-import org.apache.activemq.command.ActiveMQTempDestination;
+import org.ferrymq.interop.client.ClassicProvider;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.ClassicClientOnly;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** Temporary queues and topics, which belong to the connection that made them. */
-class TemporaryDestinationTest extends InteropTest {
+class TemporaryDestinationTest extends JmsTest {
+    private static final boolean WATCHES_ADVISORIES = PROVIDER instanceof ClassicProvider;
     /** Without the advisories a client cannot know what exists, and leaves the refusal to the broker. */
     private static final String UNINFORMED = "jms.watchTopicAdvisories=false";
 
     enum Kind {
         QUEUE, TOPIC;
 
-        ActiveMQTempDestination create(Client owner) throws JMSException {
+        Destination create(Client owner) throws JMSException {
             Session session = owner.session();
-            Destination created = this == QUEUE ? session.createTemporaryQueue() : session.createTemporaryTopic();
-            return (ActiveMQTempDestination) created;
+            return this == QUEUE ? session.createTemporaryQueue() : session.createTemporaryTopic();
+        }
+
+        void delete(Destination temporary) throws JMSException {
+            if (this == QUEUE) {
+                ((TemporaryQueue) temporary).delete();
+            } else {
+                ((TemporaryTopic) temporary).delete();
+            }
         }
     }
 
@@ -70,7 +81,7 @@ class TemporaryDestinationTest extends InteropTest {
     @EnumSource
     void aConnectionOpenedLaterCanSend(Kind kind) throws Exception {
         Client owner = connect();
-        ActiveMQTempDestination temporary = kind.create(owner);
+        Destination temporary = kind.create(owner);
         MessageConsumer consumer = owner.consumer(temporary);
 
         send(connectKnowing(temporary).session(), temporary, "hello");
@@ -83,7 +94,7 @@ class TemporaryDestinationTest extends InteropTest {
         Client owner = connect();
         Destination temporary = Kind.QUEUE.create(owner);
 
-        sendAll(connect(UNINFORMED).session(), temporary, numbered(3));
+        sendAll(connectUninformed().session(), temporary, numbered(3));
 
         assertEquals(numbered(3), receiveTexts(owner.consumer(temporary), 3));
     }
@@ -94,6 +105,14 @@ class TemporaryDestinationTest extends InteropTest {
         Client stranger = connect();
 
         assertThrows(InvalidDestinationException.class, () -> stranger.consumer(temporary));
+    }
+
+    @Test
+    @ClassicClientOnly
+    void theBrokerRefusesAStrangerToo() throws Exception {
+        Destination temporary = Kind.QUEUE.create(connect());
+        Client stranger = connect();
+
         assertThrows(InvalidDestinationException.class, () -> stranger.requestConsumer(temporary, null));
     }
 
@@ -101,33 +120,33 @@ class TemporaryDestinationTest extends InteropTest {
     @EnumSource
     void deletingIsRefusedWhileThereIsAConsumer(Kind kind) throws Exception {
         Client owner = connect();
-        ActiveMQTempDestination temporary = kind.create(owner);
+        Destination temporary = kind.create(owner);
         MessageConsumer consumer = owner.consumer(temporary);
 
-        assertThrows(JMSException.class, temporary::delete);
+        assertThrows(JMSException.class, () -> kind.delete(temporary));
 
-        send(connect(UNINFORMED).session(), temporary, "still there");
+        send(connectUninformed().session(), temporary, "still there");
         assertEquals("still there", receiveText(consumer));
         consumer.close();
-        temporary.delete();
+        kind.delete(temporary);
     }
 
     @ParameterizedTest
     @EnumSource
     void aSendAfterDeletionFails(Kind kind) throws Exception {
-        ActiveMQTempDestination temporary = kind.create(connect());
+        Destination temporary = kind.create(connect());
         Client sender = connectKnowing(temporary);
 
-        temporary.delete();
+        kind.delete(temporary);
 
-        assertGone(temporary, sender);
+        assertGone(passedOn(temporary), sender);
     }
 
     @ParameterizedTest(name = "{0}, closed cleanly: {1}")
     @CsvSource({"QUEUE, true", "QUEUE, false", "TOPIC, true", "TOPIC, false"})
     void itEndsWithItsConnection(Kind kind, boolean cleanly) throws Exception {
         Client owner = connect();
-        ActiveMQTempDestination temporary = kind.create(owner);
+        Destination temporary = kind.create(owner);
         owner.consumer(temporary);
         Client sender = connectKnowing(temporary);
 
@@ -137,21 +156,33 @@ class TemporaryDestinationTest extends InteropTest {
             breakSocket(owner);
         }
 
-        assertGone(temporary, sender);
+        assertGone(passedOn(temporary), sender);
     }
 
-    private Client connectKnowing(ActiveMQDestination temporary) throws Exception {
+    private Client connectUninformed() throws Exception {
+        return WATCHES_ADVISORIES ? connect(UNINFORMED) : connect();
+    }
+
+    private Client connectKnowing(Destination temporary) throws Exception {
         Client client = connect();
-        Await.until("the destination is announced", () -> !client.connection().isDeleted(temporary));
+        awaitAnnouncement(client, temporary, false);
         return client;
     }
 
-    private void assertGone(ActiveMQDestination temporary, Client informed) throws Exception {
-        Await.until("the deletion is announced", () -> informed.connection().isDeleted(temporary));
+    private static void awaitAnnouncement(Client client, Destination temporary, boolean deleted) throws Exception {
+        Await.until("the client has been told",
+            () -> !WATCHES_ADVISORIES || client.connection().isDeleted((ActiveMQDestination) temporary) == deleted);
+    }
+
+    private void assertGone(Destination temporary, Client informed) throws Exception {
+        awaitAnnouncement(informed, temporary, true);
         assertThrows(InvalidDestinationException.class, () -> sendAnonymously(informed.session(), temporary));
-        Session uninformed = connect(UNINFORMED).session();
-        assertThrows(DestinationDoesNotExistException.class, () -> uninformed.createProducer(temporary));
-        assertThrows(DestinationDoesNotExistException.class, () -> sendAnonymously(uninformed, temporary));
+
+        Session uninformed = connectUninformed().session();
+        Class<? extends JMSException> refusal =
+            WATCHES_ADVISORIES ? DestinationDoesNotExistException.class : InvalidDestinationException.class;
+        assertThrows(refusal, () -> uninformed.createProducer(temporary));
+        assertThrows(refusal, () -> sendAnonymously(uninformed, temporary));
     }
 
     private static void sendAnonymously(Session session, Destination target) throws JMSException {

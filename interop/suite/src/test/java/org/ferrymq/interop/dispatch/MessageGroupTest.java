@@ -10,7 +10,6 @@ import static org.ferrymq.interop.client.Messages.sendWith;
 import static org.ferrymq.interop.client.Messages.text;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
-import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import jakarta.jms.JMSException;
 import jakarta.jms.Message;
@@ -20,14 +19,17 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import org.apache.activemq.command.ActiveMQMessage;
 import org.ferrymq.interop.client.Messages;
 import org.ferrymq.interop.support.Await;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.ClassicClientOnly;
+import org.ferrymq.interop.support.JmsTest;
+import org.ferrymq.interop.support.NotOnArtemis;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
 /** Messages with the same JMSXGroupID go to one consumer, in order. */
-class MessageGroupTest extends InteropTest {
+class MessageGroupTest extends JmsTest {
     private Session session;
 
     @BeforeEach
@@ -51,7 +53,7 @@ class MessageGroupTest extends InteropTest {
             while (prefetched(consumer) > 0) {
                 Message message = receive(consumer);
                 List<String> texts = groups.computeIfAbsent(groupOf(message), group -> new ArrayList<>());
-                assertEquals(texts.isEmpty(), isFirst(message));
+                assertMarkedIfFirst(texts.isEmpty(), message);
                 texts.add(text(message));
             }
             assertFalse(groups.isEmpty(), "a consumer got no group");
@@ -60,8 +62,9 @@ class MessageGroupTest extends InteropTest {
     }
 
     @Test
+    @NotOnArtemis
     void aGroupWaitsForItsFullOwnerWhileOtherMessagesPass() throws Exception {
-        MessageConsumer owner = connect().consumer(queueWith("consumer.prefetchSize=1"));
+        MessageConsumer owner = connect(PROVIDER.prefetch(1)).consumer(queue);
         sendTo("a", "m0");
         awaitPrefetched(owner, 1);
         MessageConsumer other = connect().consumer(queue);
@@ -79,7 +82,7 @@ class MessageGroupTest extends InteropTest {
     void aGroupMovesOnWhenItsOwnerLeaves() throws Exception {
         MessageConsumer owner = connect().consumer(queue);
         sendTo("a", "m0");
-        assertTrue(isFirst(receive(owner)));
+        assertNext(owner, "m0", true);
         MessageConsumer heir = connect().consumer(queue);
         sendTo("a", "m1");
         sendTo("a", "m2");
@@ -92,11 +95,12 @@ class MessageGroupTest extends InteropTest {
     }
 
     @Test
+    @ClassicClientOnly
     void aSequenceOfMinusOneClosesTheGroup() throws Exception {
         MessageConsumer owner = connect().consumer(queue);
         sendTo("a", "first");
         assertNext(owner, "first", true);
-        MessageConsumer preferred = connect().consumer(queueWith("consumer.priority=5"));
+        MessageConsumer preferred = connect().consumer(queueNamed(queue.getQueueName() + "?consumer.priority=5"));
         Message last = session.createTextMessage("last");
         last.setStringProperty("JMSXGroupID", "a");
         last.setIntProperty("JMSXGroupSeq", -1);
@@ -109,6 +113,7 @@ class MessageGroupTest extends InteropTest {
     }
 
     @Test
+    @NotOnArtemis
     void aNewGroupGoesToTheConsumerWithTheFewestGroups() throws Exception {
         MessageConsumer busy = connect().consumer(queue);
         for (String group : List.of("a", "b", "c")) {
@@ -130,14 +135,17 @@ class MessageGroupTest extends InteropTest {
     private static void assertNext(MessageConsumer consumer, String expected, boolean first) throws JMSException {
         Message message = receive(consumer);
         assertEquals(expected, text(message));
-        assertEquals(first, isFirst(message), "JMSXGroupFirstForConsumer");
+        assertMarkedIfFirst(first, message);
     }
 
     private static String groupOf(Message message) throws JMSException {
         return message.getStringProperty("JMSXGroupID");
     }
 
-    private static boolean isFirst(Message message) throws JMSException {
-        return message.getBooleanProperty("JMSXGroupFirstForConsumer");
+    /** Only OpenWire has a field for the mark. */
+    private static void assertMarkedIfFirst(boolean first, Message message) throws JMSException {
+        if (message instanceof ActiveMQMessage) {
+            assertEquals(first, message.getBooleanProperty("JMSXGroupFirstForConsumer"), "JMSXGroupFirstForConsumer");
+        }
     }
 }

@@ -16,16 +16,16 @@ import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.Background;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
 /** Kills the broker under load again and again, then audits what the clients saw. */
-class LedgerTest extends InteropTest {
+class LedgerTest extends JmsTest {
     private static final int KILLS = Boolean.getBoolean("interop.full") ? 50 : 8;
     private static final List<String> QUEUES = List.of("ledger-a", "ledger-b");
     // A message that is prefetched at many kills in a row must not be taken for poison.
-    private static final String NO_POISON = "jms.redeliveryPolicy.maximumRedeliveries=-1";
+    private static final String NO_POISON = PROVIDER.maxRedeliveries(-1);
 
     private final Ledger ledger = new Ledger();
 

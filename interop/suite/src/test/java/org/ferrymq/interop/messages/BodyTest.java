@@ -16,7 +16,8 @@ import java.util.List;
 import java.util.stream.Stream;
 import org.apache.activemq.command.ActiveMQMessage;
 import org.ferrymq.interop.client.BodyType;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.ClassicClientOnly;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.Named;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -25,7 +26,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Bodies arrive as they were sent. */
-class BodyTest extends InteropTest {
+class BodyTest extends JmsTest {
     private static final List<Object> VALUES = List.of(
         true, (byte) -7, (short) -300, 'é', 1 << 30, Long.MIN_VALUE, 1.5f, Math.PI, "grüße 世界");
 
@@ -51,7 +52,7 @@ class BodyTest extends InteropTest {
     }
 
     @ParameterizedTest
-    @EnumSource
+    @MethodSource("org.ferrymq.interop.client.BodyType#available")
     void everyTypeTravelsThroughATopicWithoutPersistence(BodyType type) throws Exception {
         MessageConsumer subscriber = connect().consumer(topic);
         Session session = connect().session();
@@ -63,6 +64,7 @@ class BodyTest extends InteropTest {
 
     @ParameterizedTest
     @EnumSource(names = {"TEXT", "BYTES", "MAP", "STREAM", "OBJECT"})
+    @ClassicClientOnly
     void compressedBodyArrivesStillCompressed(BodyType type) throws Exception {
         String content = padded(1, 100_000) + "🚢";
         Session session = connect("jms.useCompression=true").session();
@@ -77,6 +79,7 @@ class BodyTest extends InteropTest {
 
     @ParameterizedTest
     @EnumSource(names = {"PLAIN", "BLOB"})
+    @ClassicClientOnly
     void messageWithoutABodySurvivesCompression(BodyType type) throws Exception {
         Session session = connect("jms.useCompression=true").session();
 

@@ -8,22 +8,26 @@ import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertNull;
 
 import jakarta.jms.DeliveryMode;
+import jakarta.jms.JMSException;
 import jakarta.jms.Message;
 import jakarta.jms.MessageProducer;
 import jakarta.jms.Queue;
 import jakarta.jms.Session;
+import java.util.Enumeration;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.TimeUnit;
-import org.apache.activemq.command.ActiveMQMessage;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.ClassicClientOnly;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Headers and properties arrive as they were sent. */
-class HeaderTest extends InteropTest {
+class HeaderTest extends JmsTest {
     @ParameterizedTest(name = "delivery mode {0}")
     @ValueSource(ints = {DeliveryMode.PERSISTENT, DeliveryMode.NON_PERSISTENT})
     void everyHeaderArrivesUnchanged(int deliveryMode) throws Exception {
@@ -57,13 +61,13 @@ class HeaderTest extends InteropTest {
 
         producer.send(session.createMessage());
 
-        ActiveMQMessage received = (ActiveMQMessage) receive(connect().consumer(queue));
+        Message received = receive(connect().consumer(queue));
         assertNull(received.getJMSCorrelationID());
         assertNull(received.getJMSType());
         assertNull(received.getJMSReplyTo());
         assertEquals(0, received.getJMSTimestamp());
         assertEquals(0, received.getJMSExpiration());
-        assertEquals(Map.of(), received.getProperties());
+        assertEquals(Set.of(), propertyNames(received));
     }
 
     @Test
@@ -73,8 +77,16 @@ class HeaderTest extends InteropTest {
             "aLong", Long.MIN_VALUE, "aFloat", -0.25f, "aDouble", Math.E,
             "aString", "grüße 世界", "emptyString", "", "longString", padded(1, 70_000)));
         properties.put("nothing", null);
-        properties.put("aList", List.of(1, 2L));
-        properties.put("aMap", Map.of("inner", 3));
+        assertPropertiesArrive(properties);
+    }
+
+    @Test
+    @ClassicClientOnly
+    void aPropertyMayBeAListOrAMap() throws Exception {
+        assertPropertiesArrive(Map.of("aList", List.of(1, 2L), "aMap", Map.of("inner", 3)));
+    }
+
+    private void assertPropertiesArrive(Map<String, Object> properties) throws Exception {
         Session session = connect().session();
         Message sent = session.createMessage();
         for (Map.Entry<String, Object> property : properties.entrySet()) {
@@ -83,8 +95,8 @@ class HeaderTest extends InteropTest {
 
         session.createProducer(queue).send(sent);
 
-        ActiveMQMessage received = (ActiveMQMessage) receive(connect().consumer(queue));
-        assertEquals(properties.keySet(), received.getProperties().keySet());
+        Message received = receive(connect().consumer(queue));
+        assertEquals(properties.keySet(), propertyNames(received));
         for (Map.Entry<String, Object> property : properties.entrySet()) {
             assertEquals(property.getValue(), received.getObjectProperty(property.getKey()), property.getKey());
         }
@@ -97,5 +109,15 @@ class HeaderTest extends InteropTest {
         send(connect().session(), foreign, "found");
 
         assertEquals(foreign, receive(connect().consumer(foreign)).getJMSDestination());
+    }
+
+    private static Set<String> propertyNames(Message message) throws JMSException {
+        Set<String> names = new HashSet<>();
+        for (Enumeration<?> each = message.getPropertyNames(); each.hasMoreElements();) {
+            names.add((String) each.nextElement());
+        }
+        // Only some clients list it.
+        names.remove("JMSXDeliveryCount");
+        return names;
     }
 }

@@ -14,6 +14,7 @@ import jakarta.jms.JMSException;
 import jakarta.jms.Message;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.MessageProducer;
+import jakarta.jms.Queue;
 import jakarta.jms.Session;
 import java.io.File;
 import java.nio.file.Files;
@@ -24,30 +25,40 @@ import java.util.Random;
 import org.apache.activemq.ScheduledMessage;
 import org.apache.activemq.advisory.AdvisorySupport;
 import org.apache.activemq.command.ActiveMQMessage;
-import org.apache.activemq.command.ActiveMQQueue;
-import org.apache.activemq.command.ActiveMQTopic;
 import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.broker.TomlConfig;
 import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
+import org.ferrymq.interop.support.ClassicClientOnly;
 import org.ferrymq.interop.support.FerryMqOnly;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JmsTest;
+import org.ferrymq.interop.support.NotOnArtemis;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Bodies above 1 MiB, which FerryMQ streams to and from its disk. */
-class LargeMessageTest extends InteropTest {
+class LargeMessageTest extends JmsTest {
     private static final int MEBIBYTE = 1 << 20;
     private static final byte[] BODY = randomBytes(2 * MEBIBYTE + 17);
 
     @ParameterizedTest(name = "version {0}, tight {1}, cached {2}, mode {3}")
     @CsvSource({"12, true, true, 2", "12, false, false, 1", "9, false, true, 2", "1, true, false, 1"})
-    void largeAndSmallMessagesKeepTheirOrder(int version, boolean tight, boolean cached, int mode) throws Exception {
-        Client client = connect("wireFormat.version=" + version, "wireFormat.tightEncodingEnabled=" + tight,
-            "wireFormat.cacheEnabled=" + cached);
+    @ClassicClientOnly
+    void everyEncodingCarriesThem(int version, boolean tight, boolean cached, int mode) throws Exception {
+        assertOrderIsKept(connect("wireFormat.version=" + version, "wireFormat.tightEncodingEnabled=" + tight,
+            "wireFormat.cacheEnabled=" + cached), mode);
+    }
+
+    @ParameterizedTest(name = "delivery mode {0}")
+    @ValueSource(ints = {DeliveryMode.PERSISTENT, DeliveryMode.NON_PERSISTENT})
+    void largeAndSmallMessagesKeepTheirOrder(int mode) throws Exception {
+        assertOrderIsKept(connect(), mode);
+    }
+
+    private void assertOrderIsKept(Client client, int mode) throws Exception {
         MessageConsumer consumer = client.consumer(queue);
         Session session = client.session();
         MessageProducer producer = session.createProducer(queue);
@@ -68,6 +79,7 @@ class LargeMessageTest extends InteropTest {
     }
 
     @Test
+    @ClassicClientOnly
     void aProducerWindowIsRefundedInFull() throws Exception {
         Session session = connect("jms.producerWindowSize=" + MEBIBYTE).session();
         MessageProducer producer = session.createProducer(queue);
@@ -94,25 +106,28 @@ class LargeMessageTest extends InteropTest {
     }
 
     @Test
+    @NotOnArtemis
     void aRedeliveryAndADeadLetterHaveTheBody() throws Exception {
         Client first = connect();
         Session session = first.session(Session.CLIENT_ACKNOWLEDGE);
         session.createProducer(queue).send(large(session, BODY));
-        String id = receive(session.createConsumer(queue)).getJMSMessageID();
+        receive(session.createConsumer(queue));
         first.close();
 
-        session = connect("jms.redeliveryPolicy.maximumRedeliveries=1").transactedSession();
-        Message again = receive(session.createConsumer(queue));
+        session = connect(PROVIDER.maxRedeliveries(1)).transactedSession();
+        MessageConsumer consumer = session.createConsumer(queue);
+        Message again = receive(consumer);
         assertTrue(again.getJMSRedelivered());
         assertLarge(BODY, again);
         session.rollback();
 
-        ActiveMQQueue deadLetters = new ActiveMQQueue("ActiveMQ.DLQ");
-        assertLarge(BODY, receive(connect().session().createConsumer(deadLetters, "JMSMessageID = '" + id + "'")));
+        assertNothingMore(consumer, queue);
+        assertLarge(BODY, deadLetter(again));
     }
 
     @ParameterizedTest(name = "persistent={0}")
     @ValueSource(strings = {"true", "false"})
+    @ClassicClientOnly
     void advisoriesAndRetainedMessagesHaveTheBody(String persistent) throws Exception {
         useSharedBroker("large-" + persistent, () -> new XmlConfig().attribute("persistent", persistent).policy(
             "topic", ">", "includeBodyForAdvisory='true' advisoryForDelivery='true' sendAdvisoryIfNoConsumers='true'",
@@ -120,7 +135,7 @@ class LargeMessageTest extends InteropTest {
         Client client = connect();
         MessageConsumer delivered = client.consumer(AdvisorySupport.getMessageDeliveredAdvisoryTopic(topic));
         MessageConsumer unheard = client.consumer(
-            new ActiveMQTopic(AdvisorySupport.NO_TOPIC_CONSUMERS_TOPIC_PREFIX + topic.getPhysicalName()));
+            topicNamed(AdvisorySupport.NO_TOPIC_CONSUMERS_TOPIC_PREFIX + topic.getTopicName()));
         Session session = client.session();
         Message message = large(session, BODY);
         message.setBooleanProperty("ActiveMQ.Retain", true);
@@ -131,10 +146,11 @@ class LargeMessageTest extends InteropTest {
         assertLarge(BODY, embedded);
         assertLarge(BODY, receive(unheard));
         assertLarge(BODY,
-            receive(client.consumer(new ActiveMQTopic(topic.getPhysicalName() + "?consumer.retroactive=true"))));
+            receive(client.consumer(topicNamed(topic.getTopicName() + "?consumer.retroactive=true"))));
     }
 
     @Test
+    @ClassicClientOnly
     void queuesDurableSubscribersAndJobsKeepTheBodyAcrossACrash() throws Exception {
         Broker broker = startBroker(new XmlConfig().attribute("schedulerSupport", "true"));
         List<String> subscriptions = List.of("one", "two");
@@ -145,7 +161,7 @@ class LargeMessageTest extends InteropTest {
         Session session = client.session();
         MessageProducer producer = session.createProducer(null);
         producer.send(topic, large(session, BODY));
-        producer.send(new ActiveMQQueue(queue.getPhysicalName() + "," + queue("copy").getPhysicalName()),
+        producer.send(queueNamed(queue.getQueueName() + "," + queue("copy").getQueueName()),
             large(session, BODY));
         Message job = large(session, BODY);
         job.setLongProperty(ScheduledMessage.AMQ_SCHEDULED_DELAY, 1500);
@@ -155,12 +171,24 @@ class LargeMessageTest extends InteropTest {
         broker.start();
 
         client = connectWithClientId();
-        for (ActiveMQQueue each : List.of(queue, queue("copy"), queue("job"))) {
+        for (Queue each : List.of(queue, queue("copy"), queue("job"))) {
             assertLarge(BODY, receive(client.consumer(each)));
         }
         for (String name : subscriptions) {
             assertLarge(BODY, receive(client.durableSubscriber(topic, name, null)));
         }
+    }
+
+    @Test
+    void aQueueKeepsTheBodyAcrossACrash() throws Exception {
+        Broker broker = startBroker(new XmlConfig());
+        Session session = connect().session();
+        session.createProducer(queue).send(large(session, BODY));
+
+        broker.crash();
+        broker.start();
+
+        assertLarge(BODY, receive(connect().consumer(queue)));
     }
 
     @Test

@@ -21,7 +21,8 @@ import org.apache.activemq.ActiveMQMessageProducer;
 import org.apache.activemq.AsyncCallback;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.ClassicClientOnly;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
@@ -29,13 +30,21 @@ import org.junit.jupiter.params.provider.MethodSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** The ways in which a producer can hand a message over. */
-class SendTest extends InteropTest {
+class SendTest extends JmsTest {
+    private static final String DEFAULTS = "";
     // Room for three messages, so that any ProducerAck which is missing or too small soon blocks the producer.
     private static final String SMALL_WINDOW = "jms.useAsyncSend=true&jms.producerWindowSize=4096";
 
     static Stream<Arguments> styles() {
-        return Stream.of("jms.useAsyncSend=false", "jms.useAsyncSend=true", "jms.alwaysSyncSend=true",
-                "jms.sendTimeout=20000", SMALL_WINDOW)
+        return inBothModes(DEFAULTS, PROVIDER.asyncSends(), PROVIDER.syncSends());
+    }
+
+    static Stream<Arguments> classicStyles() {
+        return inBothModes("jms.sendTimeout=20000", SMALL_WINDOW);
+    }
+
+    private static Stream<Arguments> inBothModes(String... styles) {
+        return Stream.of(styles)
             .flatMap(style -> Stream.of(
                 arguments(style, DeliveryMode.PERSISTENT), arguments(style, DeliveryMode.NON_PERSISTENT)));
     }
@@ -43,13 +52,21 @@ class SendTest extends InteropTest {
     @ParameterizedTest(name = "{0}, delivery mode {1}")
     @MethodSource("styles")
     void everyMessageArrivesInOrder(String style, int deliveryMode) throws Exception {
-        sendAll(connect(style).session(), queue, deliveryMode, numbered(100));
+        sendAll((style.isEmpty() ? connect() : connect(style)).session(), queue, deliveryMode, numbered(100));
 
         assertQueueHolds(queue, numbered(100));
     }
 
+    @ParameterizedTest(name = "{0}, delivery mode {1}")
+    @MethodSource("classicStyles")
+    @ClassicClientOnly
+    void aTimeOutOrAWindowKeepsTheOrder(String style, int deliveryMode) throws Exception {
+        everyMessageArrivesInOrder(style, deliveryMode);
+    }
+
     @ParameterizedTest(name = "delivery mode {0}")
     @ValueSource(ints = {DeliveryMode.PERSISTENT, DeliveryMode.NON_PERSISTENT})
+    @ClassicClientOnly
     void everyCallbackHearsOfSuccess(int deliveryMode) throws Exception {
         Session session = connect().session();
         ActiveMQMessageProducer producer = (ActiveMQMessageProducer) session.createProducer(queue);
@@ -76,6 +93,7 @@ class SendTest extends InteropTest {
     }
 
     @Test
+    @ClassicClientOnly
     void windowIsReturnedForPropertiesAsWellAsBodies() throws Exception {
         Session session = connect(SMALL_WINDOW).session();
         MessageProducer producer = session.createProducer(queue);
@@ -90,6 +108,7 @@ class SendTest extends InteropTest {
     }
 
     @Test
+    @ClassicClientOnly
     void windowIsReturnedInsideATransaction() throws Exception {
         Session session = connect(SMALL_WINDOW).transactedSession();
 
@@ -100,6 +119,7 @@ class SendTest extends InteropTest {
     }
 
     @Test
+    @ClassicClientOnly
     void windowIsReturnedForMessagesThatNobodySubscribesTo() throws Exception {
         Client client = connect(SMALL_WINDOW);
 

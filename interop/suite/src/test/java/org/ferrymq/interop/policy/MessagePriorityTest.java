@@ -9,6 +9,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 
 import jakarta.jms.DeliveryMode;
 import jakarta.jms.Destination;
+import jakarta.jms.JMSException;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.MessageProducer;
 import jakarta.jms.Session;
@@ -17,17 +18,27 @@ import java.util.List;
 import java.util.stream.IntStream;
 import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.client.Client;
+import org.ferrymq.interop.support.ClassicClientOnly;
 import org.ferrymq.interop.support.FerryMqOnly;
+import org.ferrymq.interop.support.JmsTest;
+import org.ferrymq.interop.support.NotOnArtemis;
+import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.EnumSource;
 
 /** The order in which the broker hands out messages of different priorities. */
-class MessagePriorityTest extends PolicyTest {
+class MessagePriorityTest extends JmsTest {
     /** Keeps the client from sorting its own buffer. */
-    private static final String UNSORTED = "jms.messagePrioritySupported=false";
+    private static final String UNSORTED = PROVIDER.plainBuffer();
+
+    @BeforeEach
+    void useThePolicyBroker() throws Exception {
+        useSharedBroker("policies", Policy::config);
+    }
 
     @Test
+    @NotOnArtemis
     void withoutThePolicyPriorityChangesNothing() throws Exception {
         sendMixed(queue, 30);
 
@@ -45,6 +56,7 @@ class MessagePriorityTest extends PolicyTest {
     }
 
     @Test
+    @ClassicClientOnly
     void withTheRecipeLaterMessagesOvertakeAllButTheOnePrefetched() throws Exception {
         apply(Policy.PRIORITY_RECIPE);
         MessageConsumer consumer = connect(UNSORTED).consumer(queue);
@@ -89,6 +101,11 @@ class MessagePriorityTest extends PolicyTest {
         broker.restart();
 
         assertEquals(expected, receiveTexts(connect(UNSORTED).consumer(queue), expected.size()));
+    }
+
+    private void apply(Policy policy) throws JMSException {
+        queue = queueNamed(policy + "." + queue.getQueueName());
+        topic = topicNamed(policy + "." + topic.getTopicName());
     }
 
     /** Sends numbered messages of every priority, and returns their texts by priority and then by age. */

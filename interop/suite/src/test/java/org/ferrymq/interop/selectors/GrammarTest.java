@@ -7,13 +7,13 @@ import jakarta.jms.DeliveryMode;
 import jakarta.jms.Message;
 import jakarta.jms.Session;
 import java.util.Map;
-import org.apache.activemq.command.ActiveMQTopic;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JmsTest;
+import org.ferrymq.interop.support.NotOnArtemis;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Which selectors match one fixed message. A selector that is unknown matches no more than its negation does. */
-class GrammarTest extends InteropTest {
+class GrammarTest extends JmsTest {
     private static final String ORDER = "<order id='17'><item colour='red'>rope</item></order>";
 
     @ParameterizedTest(name = "{0}")
@@ -30,14 +30,21 @@ class GrammarTest extends InteropTest {
         "flag OR flag AND FALSE", "absent = 1 OR flag", "NOT (absent = 1 AND FALSE)",
         "colour like 'r%' and not (seven between 1 and 2)",
         "JMSPriority = 6", "JMSType = 'order'", "JMSCorrelationID = 'c17'", "JMSDeliveryMode = 'PERSISTENT'",
-        "JMSMessageID LIKE 'ID:%'", "JMSTimestamp > 0", "JMSExpiration = 0", "JMSRedelivered = FALSE",
-        "JMSXDeliveryCount = 1", "JMSXGroupID = 'g'", "JMSXGroupSeq = 2", "JMSDestination LIKE 'queue://%'",
+        "JMSMessageID LIKE 'ID:%'", "JMSTimestamp > 0", "JMSExpiration = 0", "JMSXGroupID = 'g'"})
+    void matches(String selector) throws Exception {
+        assertNotNull(select(selector));
+    }
+
+    @ParameterizedTest(name = "{0}")
+    @ValueSource(strings = {
+        "JMSRedelivered = FALSE", "JMSXDeliveryCount = 1", "JMSXGroupSeq = 2", "JMSDestination LIKE 'queue://%'",
         "JMSReplyTo = 'topic://replies'",
         "REGEX('^r.d$', colour)", "REGEX('e', colour)", "INLIST(MAKELIST('blue', 'red'), colour)",
         "INLIST(SPLIT(list, ','), 'b')", "REPLACE(colour, 'e', 'o') = 'rod'",
         "convert_string_expressions:digits = 42", "convert_string_expressions:digits > 5",
         "XPATH '/order/item'", "XPATH '//item[@colour=''red'']'", "XPATH '/order[@id=17]' AND flag"})
-    void matches(String selector) throws Exception {
+    @NotOnArtemis
+    void anExtensionMatches(String selector) throws Exception {
         assertNotNull(select(selector));
     }
 
@@ -50,16 +57,23 @@ class GrammarTest extends InteropTest {
         "absent", "NOT absent", "absent = 1", "NOT (absent = 1)", "absent <> 1", "absent > 1", "NOT (absent > 1)",
         "absent + 1 = 1", "absent IN ('a')", "absent NOT IN ('a')", "absent LIKE '%'", "absent NOT LIKE 'a'",
         "absent BETWEEN 1 AND 2", "absent NOT BETWEEN 1 AND 2", "absent = 1 AND flag", "NOT (absent > 1 OR FALSE)",
-        "digits = 42", "digits > 5", "seven = '7'", "JMSDeliveryMode = 2", "JMSPriority > 6",
+        "digits = 42", "digits > 5", "seven = '7'", "JMSDeliveryMode = 2", "JMSPriority > 6"})
+    void doesNotMatch(String selector) throws Exception {
+        assertNull(select(selector));
+    }
+
+    @ParameterizedTest(name = "{0}")
+    @ValueSource(strings = {
         "REGEX('^e', colour)", "REGEX('.*', absent)", "INLIST(SPLIT(list, ','), 'd')",
         "convert_string_expressions:digits > 100", "XPATH '/order/invoice'", "XPATH '//item[@colour=''blue'']'"})
-    void doesNotMatch(String selector) throws Exception {
+    @NotOnArtemis
+    void anExtensionDoesNotMatch(String selector) throws Exception {
         assertNull(select(selector));
     }
 
     /** Without prefetch the broker answers each request, so the lack of a match needs no waiting. */
     private Message select(String selector) throws Exception {
-        Session session = connect("jms.prefetchPolicy.queuePrefetch=0").session();
+        Session session = connect(PROVIDER.prefetch(0)).session();
         Message message = session.createTextMessage(ORDER);
         Map<String, Object> properties = Map.of("flag", true, "tiny", (byte) 1, "seven", 7, "large", 1L << 40,
             "single", 1.5f, "half", 0.5, "colour", "red", "quote", "it's", "code", "a_b%", "digits", "42");
@@ -71,7 +85,7 @@ class GrammarTest extends InteropTest {
         message.setIntProperty("JMSXGroupSeq", 2);
         message.setJMSType("order");
         message.setJMSCorrelationID("c17");
-        message.setJMSReplyTo(new ActiveMQTopic("replies"));
+        message.setJMSReplyTo(topicNamed("replies"));
         session.createProducer(queue).send(message, DeliveryMode.PERSISTENT, 6, 0);
         return session.createConsumer(queue, selector).receiveNoWait();
     }

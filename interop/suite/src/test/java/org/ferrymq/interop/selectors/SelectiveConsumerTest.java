@@ -17,13 +17,13 @@ import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.FerryMqOnly;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What each kind of consumer gets through a selector, and what becomes of the rest. */
-class SelectiveConsumerTest extends InteropTest {
+class SelectiveConsumerTest extends JmsTest {
     private static final String RED = "colour = 'red'";
     private static final List<String> REDS = List.of("red 1", "red 2");
 
@@ -54,7 +54,7 @@ class SelectiveConsumerTest extends InteropTest {
     void aRequeuedMessageReachesAConsumerThatHadPassedIt() throws Exception {
         Session session = connect().session();
         sendWith(session, queue, "held", "colour", "red");
-        MessageConsumer holder = connect("jms.prefetchPolicy.queuePrefetch=1").consumer(queue);
+        MessageConsumer holder = connect(PROVIDER.prefetch(1)).consumer(queue);
         awaitPrefetched(holder, 1);
         MessageConsumer selective = connect().session().createConsumer(queue, RED);
         sendColours(queue);

@@ -15,19 +15,20 @@ import jakarta.jms.Session;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import org.apache.activemq.ActiveMQSession;
 import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.client.Backlog;
 import org.ferrymq.interop.client.BodyType;
+import org.ferrymq.interop.client.ClassicProvider;
 import org.ferrymq.interop.client.Client;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JmsTest;
+import org.ferrymq.interop.support.NotOnArtemis;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What is there after a restart, and what is not. */
-class RestartTest extends InteropTest {
+class RestartTest extends JmsTest {
     @Test
     void stoppingTheBrokerDoesNotMarkPrefetchedMessages() throws Exception {
         Broker broker = startBroker(new XmlConfig());
@@ -47,7 +48,7 @@ class RestartTest extends InteropTest {
         sendAll(session, queue, numbered(5));
         sendAll(session, queue, DeliveryMode.NON_PERSISTENT, List.of("not persistent"));
         sendAll(session, queue, numbered(5, 8));
-        MessageConsumer consumer = client.session(ActiveMQSession.INDIVIDUAL_ACKNOWLEDGE).createConsumer(queue);
+        MessageConsumer consumer = client.individualSession().createConsumer(queue);
         receive(consumer).acknowledge();
         receive(consumer);
         receive(consumer).acknowledge();
@@ -62,10 +63,11 @@ class RestartTest extends InteropTest {
     @Test
     void everyTypeAndHeaderSurvivesACrash() throws Exception {
         Broker broker = startBroker(new XmlConfig());
-        Session session = connect("jms.useCompression=true").session();
+        Client client = PROVIDER instanceof ClassicProvider ? connect("jms.useCompression=true") : connect();
+        Session session = client.session();
         MessageProducer producer = session.createProducer(queue);
         List<Message> sent = new ArrayList<>();
-        for (BodyType type : BodyType.values()) {
+        for (BodyType type : BodyType.available()) {
             Message message = type.create(session, "grüße 🚢");
             message.setJMSCorrelationID("order 17");
             message.setJMSReplyTo(topic);
@@ -120,6 +122,7 @@ class RestartTest extends InteropTest {
     }
 
     @Test
+    @NotOnArtemis
     void deleteAllMessagesOnStartupEmptiesTheStore() throws Exception {
         XmlConfig config = new XmlConfig();
         Broker broker = startBroker(config);

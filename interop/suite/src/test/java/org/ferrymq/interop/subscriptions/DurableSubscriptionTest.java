@@ -23,24 +23,22 @@ import jakarta.jms.Session;
 import jakarta.jms.Topic;
 import java.util.List;
 import org.apache.activemq.command.ActiveMQMessage;
-import org.apache.activemq.command.ActiveMQQueue;
-import org.apache.activemq.command.ActiveMQTopic;
 import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.client.Client;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** Subscriptions that collect messages while their subscriber is away. */
-class DurableSubscriptionTest extends InteropTest {
+class DurableSubscriptionTest extends JmsTest {
     private static final String NAME = "news";
 
     @ParameterizedTest(name = "delivery mode {0}")
     @ValueSource(ints = {DeliveryMode.PERSISTENT, DeliveryMode.NON_PERSISTENT})
     void anOfflineSubscriptionKeepsWhatCameAfterIt(int deliveryMode) throws Exception {
-        Session session = connect("jms.alwaysSyncSend=true").session();
+        Session session = connect(PROVIDER.syncSends()).session();
         send(session, topic, "too early");
         subscribeAndLeave(topic);
 
@@ -52,7 +50,7 @@ class DurableSubscriptionTest extends InteropTest {
     @Test
     void theClientIdAndTheNameTogetherIdentifyASubscription() throws Exception {
         Client client = connectWithClientId();
-        Client other = connect("jms.clientID=other-" + topic.getTopicName());
+        Client other = connect(PROVIDER.clientId("other-" + topic.getTopicName()));
         List<MessageConsumer> subscribers = List.of(client.durableSubscriber(topic, NAME, null),
             client.durableSubscriber(topic, "more", null), other.durableSubscriber(topic, NAME, null));
 
@@ -66,7 +64,7 @@ class DurableSubscriptionTest extends InteropTest {
     @Test
     void subscriptionsAndTheirProgressSurviveACrash() throws Exception {
         Broker broker = startBroker(new XmlConfig());
-        Topic wildcard = new ActiveMQTopic(topic.getTopicName() + ".>");
+        Topic wildcard = topicNamed(topic.getTopicName() + ".>");
         Client before = connectWithClientId();
         before.durableSubscriber(topic, "selective", "wanted").close();
         before.durableSubscriber(wildcard, "wildcard", null).close();
@@ -94,12 +92,12 @@ class DurableSubscriptionTest extends InteropTest {
         subscribeAndLeave(topic);
         send(connect().session(), topic, "discarded");
 
-        assertSubscriptionHolds(topic, "JMSPriority >= 0", List.of());
+        assertSubscriptionHolds(topic, "colour IS NULL", List.of());
     }
 
     @Test
     void aChangedTopicDiscardsTheBacklog() throws Exception {
-        Topic other = new ActiveMQTopic(topic.getTopicName() + "-other");
+        Topic other = topicNamed(topic.getTopicName() + "-other");
         subscribeAndLeave(topic);
         send(connect().session(), topic, "discarded");
 
@@ -143,8 +141,8 @@ class DurableSubscriptionTest extends InteropTest {
 
     @Test
     void aWildcardSubscriptionCollectsFromTopicsCreatedWhileItIsOffline() throws Exception {
-        Topic wildcard = new ActiveMQTopic(topic.getTopicName() + ".*");
-        Topic later = new ActiveMQTopic(topic.getTopicName() + ".later");
+        Topic wildcard = topicNamed(topic.getTopicName() + ".*");
+        Topic later = topicNamed(topic.getTopicName() + ".later");
         subscribeAndLeave(wildcard);
         send(connect().session(), topic, "no match");
         send(connect().session(), later, "match");
@@ -179,17 +177,21 @@ class DurableSubscriptionTest extends InteropTest {
 
     @Test
     void aPoisonMessageGoesToTheDeadLetterQueue() throws Exception {
-        try (Client client = connectWithClientId("jms.redeliveryPolicy.maximumRedeliveries=0")) {
+        try (Client client = connectWithClientId(PROVIDER.maxRedeliveries(0))) {
             Session session = client.transactedSession();
             MessageConsumer subscriber = session.createDurableSubscriber(topic, NAME);
             send(connect().session(), topic, "poison");
-            String selector = "JMSMessageID = '" + receive(subscriber).getJMSMessageID() + "'";
+            Message poison = receive(subscriber);
 
             session.rollback();
 
-            Message dead = receive(client.session().createConsumer(new ActiveMQQueue("ActiveMQ.DLQ"), selector));
+            assertNothingMore(subscriber, topic);
+            session.commit();
+            Message dead = deadLetter(poison);
             assertEquals("poison", text(dead));
-            assertEquals(topic, ((ActiveMQMessage) dead).getOriginalDestination());
+            if (dead instanceof ActiveMQMessage classic) {
+                assertEquals(topic, classic.getOriginalDestination());
+            }
         }
         assertSubscriptionHolds(topic, null, List.of());
     }

@@ -9,13 +9,13 @@ import jakarta.jms.MessageConsumer;
 import jakarta.jms.Session;
 import java.util.List;
 import org.ferrymq.interop.client.Client;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** A noLocal subscriber gets nothing that its own connection sent. */
-class NoLocalTest extends InteropTest {
+class NoLocalTest extends JmsTest {
     @ParameterizedTest(name = "durable: {0}")
     @ValueSource(booleans = {false, true})
     void onlyTheSubscriberThatAsksIsSpared(boolean durable) throws Exception {

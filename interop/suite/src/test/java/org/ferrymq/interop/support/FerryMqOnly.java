@@ -6,7 +6,7 @@ import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
 import org.junit.jupiter.api.Tag;
 
-/** Marks behaviour that Classic does not share. The build leaves these tests out when the broker is Classic. */
+/** Marks behaviour that ActiveMQ does not share. The build leaves these tests out on Classic and on Artemis. */
 @Tag("ferrymq-only")
 @Retention(RetentionPolicy.RUNTIME)
 @Target({ElementType.TYPE, ElementType.METHOD})

@@ -16,14 +16,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.apache.activemq.ActiveMQConnection;
-import org.apache.activemq.ActiveMQConnectionFactory;
 import org.apache.activemq.DestinationDoesNotExistException;
 import org.apache.activemq.command.ActiveMQDestination;
 import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.Background;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.ClassicClientOnly;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.messaginghub.pooled.jms.JmsPoolConnection;
@@ -31,7 +31,7 @@ import org.messaginghub.pooled.jms.JmsPoolConnectionFactory;
 import org.messaginghub.pooled.jms.JmsPoolSession;
 
 /** The pooled-jms connection pool, whose borrowers share one connection and take turns with its sessions. */
-class PooledJmsTest extends InteropTest {
+class PooledJmsTest extends JmsTest {
     private static final int THREADS = 16;
     private static final int MESSAGES_PER_THREAD = 15;
 
@@ -88,6 +88,7 @@ class PooledJmsTest extends InteropTest {
     }
 
     @Test
+    @ClassicClientOnly
     void aTemporaryQueueEndsWithItsLoanWhileTheConnectionStays() throws Exception {
         pointPoolAt(broker());
         // Without the advisories the sender leaves the refusal to the broker.
@@ -106,6 +107,7 @@ class PooledJmsTest extends InteropTest {
     }
 
     @Test
+    @ClassicClientOnly
     void thePoolReplacesItsConnectionAfterABrokerRestart() throws Exception {
         Broker broker = startBroker(new XmlConfig());
         pointPoolAt(broker);
@@ -124,7 +126,7 @@ class PooledJmsTest extends InteropTest {
     }
 
     private void pointPoolAt(Broker broker) {
-        pool.setConnectionFactory(new ActiveMQConnectionFactory(broker.url()));
+        pool.setConnectionFactory(PROVIDER.factory(broker.url()));
     }
 
     private ActiveMQConnection pooledConnection() throws JMSException {

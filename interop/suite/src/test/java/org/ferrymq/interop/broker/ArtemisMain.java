@@ -1,0 +1,21 @@
+package org.ferrymq.interop.broker;
+
+import java.lang.reflect.Method;
+import java.nio.file.Path;
+import java.util.concurrent.FutureTask;
+
+/** Runs Artemis from a broker.xml. It uses reflection because the broker's jars are not on the tests' classpath. */
+public final class ArtemisMain {
+    private ArtemisMain() {}
+
+    public static void main(String[] arguments) throws Exception {
+        Class<?> type = Class.forName("org.apache.activemq.artemis.core.server.embedded.EmbeddedActiveMQ");
+        Object broker = type.getConstructor().newInstance();
+        type.getMethod("setConfigResourcePath", String.class).invoke(broker, Path.of(arguments[0]).toUri().toString());
+        type.getMethod("start").invoke(broker);
+        Method stop = type.getMethod("stop");
+        Runtime.getRuntime().addShutdownHook(new Thread(new FutureTask<>(() -> stop.invoke(broker))));
+        System.out.println("Artemis is ready");
+        Thread.currentThread().join();
+    }
+}

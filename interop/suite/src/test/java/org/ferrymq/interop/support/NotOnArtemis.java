@@ -1,0 +1,15 @@
+package org.ferrymq.interop.support;
+
+import java.lang.annotation.ElementType;
+import java.lang.annotation.Inherited;
+import java.lang.annotation.Retention;
+import java.lang.annotation.RetentionPolicy;
+import java.lang.annotation.Target;
+import org.junit.jupiter.api.Tag;
+
+/** Marks behaviour that FerryMQ shares with Classic but not with Artemis, where the build leaves these out. */
+@Tag("not-on-artemis")
+@Inherited
+@Retention(RetentionPolicy.RUNTIME)
+@Target({ElementType.TYPE, ElementType.METHOD})
+public @interface NotOnArtemis {}
