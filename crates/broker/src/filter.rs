@@ -8,7 +8,7 @@ use ferrymq_store::Entry;
 
 /// The filter of a defined queue or of a divert.
 pub fn parse_filter(text: &str) -> Result<Selector, SelectorError> {
-    Selector::parse(text)
+    Selector::parse_filter(text)
 }
 
 /// A message of a format that is not among these matches no selector.

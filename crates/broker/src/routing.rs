@@ -96,7 +96,8 @@ impl Plan {
             };
             // The last member may have gone since the address was looked at.
             let fallback = rotation.members.is_empty().then(|| Arc::clone(&own.queue));
-            let queue = staged.or_else(|| rotation.take_turn(takes)).or(fallback);
+            let queue =
+                staged.or_else(|| rotation.take_turn(&post.body.message, takes)).or(fallback);
             self.targets.extend(queue.map(|queue| Bound { queue, ..own }));
         }
     }

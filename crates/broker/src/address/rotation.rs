@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use ferrymq_message::Destination;
+use ferrymq_message::{Destination, Message};
 use ferrymq_store::{QueueId, Record, Row, TableId};
 use foldhash::HashMap;
 
@@ -34,11 +34,20 @@ pub(crate) struct Rotation {
 }
 
 impl Rotation {
-    /// The next member that `takes` the message.
-    pub fn take_turn(&mut self, takes: impl Fn(&QueueHandle) -> bool) -> Option<Arc<QueueHandle>> {
+    /// The next member that `takes` the message. As in Artemis, a queue without a consumer for it
+    /// is passed over if another has one.
+    pub fn take_turn(
+        &mut self,
+        message: &Message,
+        takes: impl Fn(&QueueHandle) -> bool,
+    ) -> Option<Arc<QueueHandle>> {
         let count = self.members.len();
         let mut turns = (self.next..self.next + count).map(|turn| turn % count);
-        let index = turns.find(|index| takes(&self.members[*index]))?;
+        let is_wanted =
+            |index: &usize| self.members[*index].inspect(|it| it.has_consumer_for(message));
+        let is_taken = |index: &usize| takes(&self.members[*index]);
+        let index =
+            turns.clone().filter(is_wanted).find(is_taken).or_else(|| turns.find(is_taken))?;
         self.next = index + 1;
         Some(Arc::clone(&self.members[index]))
     }

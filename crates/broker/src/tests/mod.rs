@@ -4,6 +4,7 @@ mod addresses;
 mod blobs;
 pub mod clock;
 mod consuming;
+mod converting;
 mod depth_model;
 mod destinations;
 mod disk_limits;
