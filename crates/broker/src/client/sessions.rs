@@ -84,7 +84,7 @@ impl Client {
         note: Option<Bytes>,
         ticket: Option<Ticket>,
     ) -> Result<bool, BrokerError> {
-        let mut along = Along { records: Vec::new(), is_lasting: true };
+        let mut along = Along { is_lasting: true, ..Along::default() };
         if let (Some(key), Some(session)) = (&note, &self.session) {
             session.check_room_for_note()?;
             along.records.extend(session.note_record(key, &Bytes::new()));

@@ -61,7 +61,8 @@ fn every_consumer_of_a_non_destructive_queue_gets_all_that_it_holds() {
         ("define q #t non-destructive key=last_three", ""),
         ("send #t 0..600", ""),
         ("consume c1 q named", "c1:0..600"),
-        ("send #t 1000", "c1:1000"),
+        ("send #t 1000", ""),
+        ("flush", "c1:1000"),
         ("release c1 600", "c1:1000"),
         SYNC[0],
         SYNC[1],
@@ -101,6 +102,7 @@ fn a_disabled_queue_has_no_turn_and_an_exclusive_one_waits_for_its_consumers() {
         ("send a 0..3", ""),
         ("tick 90000", ""),
         ("subscribe c2 on named credit=9", "c1:0..3"),
+        ("accept c1 0..3", ""),
     ]);
 }
 
