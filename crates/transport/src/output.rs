@@ -17,6 +17,7 @@ pub struct Output {
     tail: BytesMut,
     /// Only for a transport that keeps frames apart.
     frames: Option<Box<Frames>>,
+    is_outlet_backed_up: bool,
 }
 
 #[derive(Debug, Default)]
@@ -88,7 +89,12 @@ impl Output {
 
     /// Whether the peer reads so slowly that it should be sent no new deliveries.
     pub fn is_backed_up(&self) -> bool {
-        self.remaining() > BACKED_UP_BYTES
+        self.remaining() > BACKED_UP_BYTES || self.is_outlet_backed_up
+    }
+
+    /// For one that is emptied into another, so that what waits there still counts for its writer.
+    pub fn set_outlet_backed_up(&mut self, is_backed_up: bool) {
+        self.is_outlet_backed_up = is_backed_up;
     }
 }
 
@@ -114,6 +120,10 @@ impl Buf for Output {
             self.chunked_bytes -= taken;
             count -= taken;
             if !chunk.is_empty() {
+                // The end of a large body must not keep all of it in memory, for nobody counts that.
+                if chunk.len() <= BACKED_UP_BYTES && chunk.len() + taken > BACKED_UP_BYTES {
+                    *chunk = Bytes::copy_from_slice(chunk);
+                }
                 return;
             }
             self.chunks.pop_front();
@@ -130,6 +140,17 @@ impl Buf for Output {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_large_body_is_let_go_once_the_output_is_no_longer_backed_up() {
+        let (mut output, body) = (Output::default(), Bytes::from(vec![7; 1 << 20]));
+        output.put_shared(&body);
+        output.advance(body.len() - BACKED_UP_BYTES - 1);
+        assert!(output.is_backed_up() && !body.is_unique());
+        output.advance(1);
+        assert!(!output.is_backed_up() && body.is_unique());
+        assert_eq!(output.chunk(), &body[..BACKED_UP_BYTES]);
+    }
 
     #[test]
     fn copied_and_shared_parts_come_out_in_order_however_the_writes_are_cut() {

@@ -190,7 +190,10 @@ impl Open {
     ) -> Result<(), Fault> {
         self.pass_on(output, false);
         let was_paused = self.inner.status() == Status::Paused;
+        // A frame is passed on whole, however large, and its memory is the inner session's to count.
+        self.pending.set_outlet_backed_up(output.is_backed_up());
         self.inner.advance(now, waker, &mut self.pending).map_err(Fault::Inner)?;
+        self.pending.set_outlet_backed_up(false);
         let was_backed_up = self.pending.is_backed_up();
         self.pass_on(output, false);
         if was_backed_up && !self.pending.is_backed_up() {

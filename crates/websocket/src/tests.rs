@@ -57,8 +57,8 @@ impl Session for Echo {
         None
     }
 
-    fn advance(&mut self, _: Now, _: &Waker, _: &mut Output) -> Result<(), Self::Fault> {
-        self.is_paused = false;
+    fn advance(&mut self, _: Now, _: &Waker, output: &mut Output) -> Result<(), Self::Fault> {
+        self.is_paused &= output.is_backed_up();
         Ok(())
     }
 
@@ -299,4 +299,17 @@ fn the_time_of_a_pause_is_not_silence() {
     let instant = socket.deadline().unwrap();
     socket.advance(Now { instant, ..now }, Waker::noop(), output).unwrap();
     assert_eq!(socket.status(), Status::Reading);
+}
+
+#[test]
+fn the_inner_session_is_backed_up_until_the_socket_has_taken_its_frame() {
+    let (mut socket, mut output, now) = (socket(""), Output::default(), Now::read());
+    let lines = [&[b'x'; 300_000][..], b"\npause\n"].concat();
+    let mut input = BytesMut::from(&[REQUEST.as_bytes(), &frame(FIN | TEXT, &lines)].concat()[..]);
+    socket.receive(now, &mut input, &mut output).unwrap();
+    for expected in [Status::Paused, Status::Reading] {
+        socket.advance(now, Waker::noop(), &mut output).unwrap();
+        assert_eq!(socket.status(), expected);
+        output.advance(output.remaining());
+    }
 }
