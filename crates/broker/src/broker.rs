@@ -72,6 +72,8 @@ pub struct Broker {
     pub(crate) uncommitted: Arc<Budget>,
     /// The part of `memory` that topics' retained messages hold. Wills count here too.
     pub(crate) retained: Arc<Budget>,
+    /// The part of `memory` that the notes of sessions hold.
+    pub(crate) notes: Arc<Budget>,
     /// Large frames that are still arriving. They have a budget of their own, since one that is
     /// half read must be able to finish.
     pub(crate) intake: Arc<Budget>,
@@ -140,6 +142,7 @@ impl Broker {
             memory: Budget::new(limit_bytes),
             uncommitted: Budget::new(limit_bytes / 2),
             retained: Budget::new(limit_bytes / 4),
+            notes: Budget::new(limit_bytes / 4),
             intake: Budget::new(limit_bytes / 4),
             intake_warned_at: Warning::default(),
             copies: Budget::new(limit_bytes / 4),

@@ -130,6 +130,12 @@ pub enum BrokerError {
     )]
     TooMuchRetained { limit_bytes: u64 },
 
+    #[error(
+        "the state of MQTT sessions holds {limit_bytes} bytes of memory, which is the limit; end \
+         sessions or subscriptions that are no longer used, or raise the broker's memory limit"
+    )]
+    TooMuchSessionState { limit_bytes: u64 },
+
     #[error("a message's body has more than {limit_bytes} bytes, which is the limit; split it")]
     BodyTooLarge { limit_bytes: u64 },
 

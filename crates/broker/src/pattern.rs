@@ -19,6 +19,12 @@ pub(crate) fn matches(pattern: &str, name: &str) -> bool {
     words.next().is_none()
 }
 
+/// Every name that matches starts with this: the words before the first wildcard.
+pub(crate) fn fixed_start(pattern: &str) -> &str {
+    let words = pattern.split('.').take_while(|word| !matches!(*word, "*" | ">"));
+    &pattern[..words.map(|word| word.len() + 1).sum::<usize>().saturating_sub(1)]
+}
+
 pub(crate) fn covers(pattern: &Destination, destination: &Destination) -> bool {
     pattern.routing == destination.routing && matches(&pattern.address, &destination.address)
 }
@@ -55,6 +61,12 @@ mod tests {
             assert_eq!(matched.join(" "), expected, "{pattern}");
         }
         assert_eq!(["a*", "a.*", "a>.b", ">"].map(is_pattern), [false, true, false, true]);
+    }
+
+    #[test]
+    fn a_pattern_has_a_fixed_start() {
+        let patterns = ["a.b.>", "a.*.c", "*.b", ".>", "a..*", "a*.b"];
+        assert_eq!(patterns.map(fixed_start), ["a.b", "a", "", "", "a.", "a*.b"]);
     }
 
     #[test]

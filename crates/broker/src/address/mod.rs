@@ -15,6 +15,8 @@ mod temporary;
 mod virtual_topic;
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::Bound::{Included, Unbounded};
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
@@ -60,6 +62,8 @@ impl Wildcard {
 #[derive(Default)]
 pub(crate) struct Table {
     lasting: HashMap<Destination, Arc<Address>>,
+    /// The names of the topics among those, so that a wildcard need not look at all of them.
+    topic_names: BTreeSet<Arc<str>>,
     temporary: temporary::Temporaries,
     wildcards: Vec<Wildcard>,
     /// Each consumes from every queue that one of its patterns matches, and from each new one.
@@ -122,9 +126,20 @@ impl Table {
         bindings
     }
 
+    /// In order of names.
+    fn topics_matching(&self, pattern: &str) -> impl Iterator<Item = &Arc<Address>> {
+        let start = pattern::fixed_start(pattern);
+        let names = self.topic_names.range::<str, _>((Included(start), Unbounded));
+        let names = names.take_while(move |name| name.starts_with(start));
+        names.filter(move |name| pattern::matches(pattern, name)).filter_map(|name| {
+            let (address, routing) = (Arc::clone(name), RoutingType::Multicast);
+            self.lasting.get(&Destination { address, routing })
+        })
+    }
+
     fn add_wildcard(&mut self, wildcard: Wildcard, mut bind: impl FnMut(&Address, Bound)) {
-        for (destination, address) in &self.lasting {
-            if address.is_topic() && wildcard.matches(&destination.address) {
+        for address in self.topics_matching(&wildcard.pattern) {
+            if wildcard.matches(&address.target().destination.address) {
                 bind(address, wildcard.bound.clone());
             }
         }
@@ -133,8 +148,8 @@ impl Table {
 
     fn remove_wildcards(&mut self, queue: &Arc<QueueHandle>) {
         let is_its = |wildcard: &mut Wildcard| Arc::ptr_eq(&wildcard.bound.queue, queue);
-        if self.wildcards.extract_if(.., is_its).count() > 0 {
-            self.lasting.values().for_each(|address| address.unbind(queue));
+        for wildcard in Vec::from_iter(self.wildcards.extract_if(.., is_its)) {
+            self.topics_matching(&wildcard.pattern).for_each(|address| address.unbind(queue));
         }
     }
 
@@ -143,11 +158,12 @@ impl Table {
         let is_full = |table: &Self| table.lasting.len() + table.temporary.len() >= MAX_ADDRESSES;
         if is_full(self) {
             // Whoever uses a topic holds a route to it, and wildcards bind again.
-            self.lasting.retain(|_, address| {
-                !address.is_topic()
-                    || Arc::strong_count(address) > 1
-                    || !address.history.lock().is_empty()
+            let unused = self.lasting.extract_if(|_, address| {
+                address.is_topic()
+                    && Arc::strong_count(address) == 1
+                    && address.history.lock().is_empty()
             });
+            unused.for_each(|(topic, _)| _ = self.topic_names.remove(&topic.address));
         }
         if is_full(self) {
             let (destination, limit) = (destination.clone(), MAX_ADDRESSES);
@@ -299,6 +315,9 @@ impl Broker {
 
     fn add_address(&self, table: &mut Table, address: Address) -> Route {
         let route = Route(Arc::new(address));
+        if route.0.is_topic() {
+            table.topic_names.insert(Arc::clone(&route.destination().address));
+        }
         table.lasting.insert(route.destination().clone(), Arc::clone(&route.0));
         self.report_destination(table, Change::Added, &route.0);
         route

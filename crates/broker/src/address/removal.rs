@@ -89,6 +89,9 @@ impl Broker {
         let target = address.target();
         if !target.is_temporary {
             table.lasting.remove(&target.destination);
+            if address.is_topic() {
+                table.topic_names.remove(&target.destination.address);
+            }
         }
         address.is_removed.store(true, Relaxed);
         self.forget_retained(address);

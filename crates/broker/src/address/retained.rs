@@ -7,8 +7,9 @@ use ferrymq_message::Destination;
 use ferrymq_store::{Record, Row, TableId};
 
 use super::history::Kept;
-use super::{Address, Bound};
+use super::{Address, Bound, Table};
 use crate::broker::now;
+use crate::budget::ENTRY_BYTES;
 use crate::effects::Effects;
 use crate::message_row::{put_message, take_message};
 use crate::queue::QueueHandle;
@@ -19,6 +20,15 @@ pub(crate) const TABLE: TableId = TableId(10);
 
 fn row_key(address: &Address) -> Bytes {
     Bytes::copy_from_slice(address.target().destination.address.as_bytes())
+}
+
+impl Table {
+    fn topics_of(&self, topics: &str) -> Vec<&Arc<Address>> {
+        match pattern::is_pattern(topics) {
+            true => self.topics_matching(topics).collect(),
+            false => Vec::from_iter(self.lasting.get(&Destination::multicast(topics))),
+        }
+    }
 }
 
 impl Broker {
@@ -72,6 +82,17 @@ impl Broker {
         }
     }
 
+    /// Copies share their bodies, so each costs an entry. One for every retained message fits
+    /// while half of the memory is free.
+    pub(crate) fn has_room_to_give_retained(&self, topics: &str) -> bool {
+        !self.memory.is_tight() || {
+            let table = self.table.read();
+            let addresses = table.topics_of(topics).into_iter();
+            let count = addresses.filter(|it| it.history.lock().retained_bytes() > 0).count();
+            count == 0 || self.memory.can_spare(count as u64 * ENTRY_BYTES)
+        }
+    }
+
     /// Adds to `queue` the retained message of each topic that `topics` names or matches.
     /// Returns the bytes of credit that they take.
     pub(crate) fn give_retained(
@@ -80,13 +101,8 @@ impl Broker {
         queue: &Arc<QueueHandle>,
         effects: &mut Effects,
     ) -> u64 {
-        let (table, wanted) = (self.table.read(), Destination::multicast(topics));
-        let addresses: Vec<_> = match pattern::is_pattern(topics) {
-            true => table.lasting.iter().filter(|(it, _)| pattern::covers(&wanted, it)).collect(),
-            false => table.lasting.get_key_value(&wanted).into_iter().collect(),
-        };
-        let (now, mut given_bytes) = (now(), 0);
-        for (_, address) in addresses {
+        let (table, now, mut given_bytes) = (self.table.read(), now(), 0);
+        for address in table.topics_of(topics) {
             // With it, no later message of the topic can get in front.
             let sequenced = self.sequencer.lock();
             let Some(kept) = address.history.lock().retained() else { continue };

@@ -79,6 +79,13 @@ impl Broker {
         subscription.queue.release_waiters(effects);
     }
 
+    /// Its queue can still be read, until [`Broker::end_subscription`].
+    pub(crate) fn stop_feeding(&self, subscription: &Subscription, effects: &mut Effects) {
+        self.table.write().unbind(subscription);
+        subscription.queue.mark_deleted(&self.sequencer.lock());
+        subscription.queue.release_waiters(effects);
+    }
+
     /// A topic that is named or matched twice still feeds the queue once.
     pub(super) fn bind_to_topics(
         &self,

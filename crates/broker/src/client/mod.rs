@@ -1,5 +1,6 @@
 //! One connection's way into the broker. Dropping it undoes all that the connection left open.
 
+mod aside;
 mod consuming;
 mod converting;
 mod destinations;

@@ -1,12 +1,21 @@
 //! A connection's side of its kept session. Without an open one, these calls do nothing.
 //! [`Client::barrier`] tells when a change is durable.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 
 use super::consuming::Attachment;
 use super::{Client, Outgoing};
 use crate::publish::{Along, Published};
-use crate::{BrokerError, ConsumerId, Holding, SessionTerms, Ticket};
+use crate::queue::QueueHandle;
+use crate::room::Demand;
+use crate::{
+    BrokerError, ConsumerId, DeliveryTag, Holding, Outcome, SessionTerms, Shortage, Ticket,
+};
+
+/// How far a connection may fill its own consumer's queue beyond that queue's limit.
+const OWN_OVERDRAFT_BYTES: u64 = 16 << 20;
 
 impl Client {
     /// Takes the session of its client id, and says whether there was one to resume. While
@@ -41,18 +50,39 @@ impl Client {
         self.session.iter().flat_map(|session| &session.notes)
     }
 
-    pub fn has_note(&self, key: &[u8]) -> bool {
-        self.session.as_ref().is_some_and(|session| session.notes.contains_key(key))
+    pub fn note(&self, key: &[u8]) -> Option<&Bytes> {
+        self.session.as_ref()?.notes.get(key)
     }
 
-    pub fn put_note(&mut self, key: Bytes, value: Bytes) -> Result<(), BrokerError> {
-        if let Some(session) = &mut self.session {
-            session.check_room_for_note()?;
-            self.effects.records.extend(session.note_record(&key, &value));
-            session.notes.insert(key, value);
-            self.run_effects();
+    pub fn has_note(&self, key: &[u8]) -> bool {
+        self.note(key).is_some()
+    }
+
+    /// Ask before a note that the connection can do without.
+    pub fn check_room_for_note(&self) -> Result<(), BrokerError> {
+        self.broker.check_room_for_note()
+    }
+
+    pub fn put_note(&mut self, key: Bytes, value: Bytes) {
+        self.effects.records.extend(self.session.as_mut().and_then(|it| it.put_note(key, value)));
+        self.run_effects();
+    }
+
+    /// Accepts a delivery, in one batch with the new value or the end of its note.
+    pub fn accept_noting(
+        &mut self,
+        delivery: Option<(ConsumerId, DeliveryTag)>,
+        key: &[u8],
+        value: Option<Bytes>,
+    ) {
+        self.effects.records.extend(self.session.as_mut().and_then(|it| match value {
+            Some(value) => it.put_note(Bytes::copy_from_slice(key), value),
+            None => it.erase_note(key),
+        }));
+        match delivery.filter(|(consumer, _)| self.consumers.contains_key(consumer)) {
+            Some((consumer, tag)) => self.settle(consumer, tag..tag + 1, &Outcome::Accepted),
+            None => self.run_effects(),
         }
-        Ok(())
     }
 
     pub fn erase_note(&mut self, key: &[u8]) {
@@ -86,12 +116,12 @@ impl Client {
     ) -> Result<bool, BrokerError> {
         let mut along = Along { records: Vec::new(), is_lasting: true };
         if let (Some(key), Some(session)) = (&note, &self.session) {
-            session.check_room_for_note()?;
+            self.broker.check_room_for_note()?;
             along.records.extend(session.note_record(key, &Bytes::new()));
         }
         let is_stored = self.submit(outgoing, along, ticket)? == Published::Stored;
         if let (Some(key), Some(session)) = (note, &mut self.session) {
-            session.notes.insert(key, Bytes::new());
+            session.keep_note(key, Bytes::new());
         }
         self.broker.check_running()?;
         self.track(ticket.filter(|_| is_stored), true)?;
@@ -107,13 +137,58 @@ impl Client {
         }
     }
 
+    /// Ask before [`Client::give_retained`].
+    pub fn has_room_for_retained(&self, topics: &str) -> bool {
+        self.broker.has_room_to_give_retained(topics)
+    }
+
     /// Adds to a consumer's queue the retained message of each topic that `topics` names or matches.
     /// They pass the queue's limits. Returns the bytes of credit that they take.
     pub fn give_retained(&mut self, consumer: ConsumerId, topics: &str) -> u64 {
-        let Some(Attachment::One { queue, .. }) = self.consumers.get(&consumer) else { return 0 };
-        let given_bytes = self.broker.give_retained(topics, queue, &mut self.effects);
+        let Some(queue) = self.queue_of(consumer).cloned() else { return 0 };
+        let given_bytes = self.broker.give_retained(topics, &queue, &mut self.effects);
         self.run_effects();
         given_bytes
+    }
+
+    /// How many messages have entered a consumer's queue.
+    pub fn enqueued_count(&self, consumer: ConsumerId) -> u64 {
+        self.queue_of(consumer).map_or(0, |queue| queue.stats().enqueued)
+    }
+
+    /// A topic's subscriber gets no new messages from now on, and keeps those that it has.
+    pub fn stop_feeding(&mut self, consumer: ConsumerId) {
+        if let Some(Attachment::One { subscription: Some(it), .. }) = self.consumers.get(&consumer)
+        {
+            self.broker.stop_feeding(it, &mut self.effects);
+            self.run_effects();
+        }
+    }
+
+    /// For a send that has no room, when the connection cannot hear its own acknowledgements until
+    /// that has gone. `None` unless it waits for a queue that the connection consumes from.
+    /// Otherwise it may pass that queue's limit, or must be refused.
+    pub fn break_own_deadlock(&self, outgoing: &Outgoing) -> Option<Result<(), BrokerError>> {
+        let (Outgoing { route, message, .. }, broker) = (outgoing, &self.broker);
+        let blockage = broker.blockage(route, Demand::of(message), None)?;
+        let (queue, shortage) = (&blockage.queue, blockage.shortage);
+        if shortage.passes_by_itself() || !self.consumers.values().any(|it| it.is_on(queue)) {
+            return None;
+        }
+        let most_bytes =
+            broker.queue_limit_bytes(&queue.policy).saturating_add(OWN_OVERDRAFT_BYTES);
+        let is_refused = broker.memory.is_scarce()
+            || broker.is_overdrawn(route, message)
+            || (shortage == Shortage::QueueMemory && queue.stats().memory_bytes >= most_bytes);
+        let destination = blockage.route.destination().clone();
+        Some(if is_refused { Err(BrokerError::NoRoom { destination, shortage }) } else { Ok(()) })
+    }
+
+    pub(super) fn queue_of(&self, consumer: ConsumerId) -> Option<&Arc<QueueHandle>> {
+        match self.consumers.get(&consumer)? {
+            Attachment::One { queue, .. } => Some(queue),
+            Attachment::Several(_) => None,
+        }
     }
 
     pub(super) fn close_session(&mut self) {

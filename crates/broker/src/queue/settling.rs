@@ -50,6 +50,19 @@ impl Queue {
         }
     }
 
+    /// Puts a new item in flight without delivering it, since the consumer has it already.
+    pub fn adopt(&mut self, id: ConsumerId, item: Item) -> Option<DeliveryTag> {
+        let index = self.index_of(id)?;
+        self.totals.count_arrival(item.entry.size_bytes.into());
+        self.totals.dispatched += 1;
+        self.usage.add(&item);
+        let consumer = &mut self.consumers[index];
+        let tag = consumer.sent.messages;
+        consumer.sent.messages += 1;
+        consumer.in_flight.push_back((tag, item));
+        Some(tag)
+    }
+
     fn take_in_flight(&mut self, id: ConsumerId, tags: Range<DeliveryTag>) -> Vec<InFlight> {
         self.consumer(id).map_or_else(Vec::new, |consumer| consumer.take(tags).collect())
     }

@@ -22,7 +22,8 @@ use crate::{Broker, BrokerError, Charge};
 pub(crate) use rows::TABLE as SESSIONS_TABLE;
 
 const MAX_ABSENT_SESSIONS: usize = 100_000;
-const MAX_NOTES: usize = 1 << 18;
+/// What a note in memory costs beyond its bytes.
+const NOTE_OVERHEAD_BYTES: u64 = 128;
 
 #[derive(Debug, Clone, Default)]
 pub struct SessionTerms {
@@ -61,6 +62,8 @@ pub(crate) struct KeptSession {
     left_at: Option<Timestamp>,
     will: Option<Box<(Will, Charge)>>,
     pub notes: BTreeMap<Bytes, Bytes>,
+    /// For the notes: of the broker's memory, and of their part of it.
+    charges: [Charge; 2],
     holdings: BTreeSet<Holding>,
     is_stored: bool,
     /// One that cannot be resumed is stored only for its will and its holdings.
@@ -78,25 +81,40 @@ pub(crate) struct Sessions {
     sharers: HashMap<String, usize>,
 }
 
+fn note_bytes(key_bytes: usize, value: &[u8]) -> u64 {
+    (key_bytes + value.len()) as u64 + NOTE_OVERHEAD_BYTES
+}
+
 impl KeptSession {
-    fn new(client_id: Arc<str>) -> Self {
+    fn new(client_id: Arc<str>, broker: &Broker) -> Self {
         Self {
             client_id,
             expiry_ms: 0,
             left_at: None,
             will: None,
             notes: BTreeMap::new(),
+            charges: [broker.memory.charge(0), broker.notes.charge(0)],
             holdings: BTreeSet::new(),
             is_stored: false,
             stores_notes: false,
         }
     }
 
-    pub fn check_room_for_note(&self) -> Result<(), BrokerError> {
-        if self.notes.len() >= MAX_NOTES {
-            return Err(BrokerError::TooMany { things: "notes in its session", limit: MAX_NOTES });
-        }
-        Ok(())
+    pub fn put_note(&mut self, key: Bytes, value: Bytes) -> Option<Record<'static>> {
+        let record = self.note_record(&key, &value);
+        self.keep_note(key, value);
+        record
+    }
+
+    /// For one that is stored already.
+    pub fn keep_note(&mut self, key: Bytes, value: Bytes) {
+        let (key_bytes, added_bytes) = (key.len(), note_bytes(key.len(), &value));
+        let replaced = self.notes.insert(key, value);
+        self.recharge(added_bytes, replaced.map_or(0, |it| note_bytes(key_bytes, &it)));
+    }
+
+    fn recharge(&mut self, added_bytes: u64, freed_bytes: u64) {
+        self.charges.iter_mut().for_each(|it| it.resize(it.bytes() + added_bytes - freed_bytes));
     }
 
     pub fn note_record(&self, key: &[u8], value: &Bytes) -> Option<Record<'static>> {
@@ -104,7 +122,8 @@ impl KeptSession {
     }
 
     pub fn erase_note(&mut self, key: &[u8]) -> Option<Record<'static>> {
-        self.notes.remove(key)?;
+        let value = self.notes.remove(key)?;
+        self.recharge(0, note_bytes(key.len(), &value));
         self.stores_notes.then(|| self.delete((rows::NOTE, key)))
     }
 
@@ -174,7 +193,8 @@ impl Broker {
             self.age(&mut sessions, earlier, now(), effects)
         });
         let is_resumed = earlier.is_some();
-        let mut session = earlier.unwrap_or_else(|| KeptSession::new(client_id.clone()).into());
+        let mut session =
+            earlier.unwrap_or_else(|| KeptSession::new(client_id.clone(), self).into());
         let mut records = Vec::from_iter(session.forget_will());
         (session.expiry_ms, session.left_at) = (terms.expiry_ms, None);
         session.stores_notes |= is_kept && self.store.is_persistent();
@@ -207,6 +227,14 @@ impl Broker {
         session.holdings.insert(holding);
     }
 
+    pub(crate) fn check_room_for_note(&self) -> Result<(), BrokerError> {
+        let limit_bytes = self.notes.limit_bytes();
+        match self.notes.used_bytes() < limit_bytes {
+            true => Ok(()),
+            false => Err(BrokerError::TooMuchSessionState { limit_bytes }),
+        }
+    }
+
     /// Wills share the budget of retained messages.
     fn lodge(&self, will: Will) -> Box<(Will, Charge)> {
         let charge = self.retained.charge(will.message.size_bytes() as u64);
@@ -214,7 +242,7 @@ impl Broker {
     }
 
     /// It fails only by halting the broker.
-    fn write_rows(&self, records: &[Record<'_>], effects: &mut Effects) {
+    pub(crate) fn write_rows(&self, records: &[Record<'_>], effects: &mut Effects) {
         effects.has_appended |= !records.is_empty() && self.append(records, None).is_ok();
     }
 }

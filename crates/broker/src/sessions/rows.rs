@@ -110,7 +110,7 @@ impl KeptSession {
                 left_at: Timestamp::from_unix_ms(value.try_get_u64_le().ok()?),
                 is_stored: true,
                 stores_notes: true,
-                ..Self::new(Arc::from(client_id))
+                ..Self::new(Arc::from(client_id), broker)
             });
             return Some(());
         }
@@ -118,7 +118,7 @@ impl KeptSession {
         let name = || String::from_utf8_lossy(key).into_owned();
         match kind {
             WILL => session.will = Some(broker.lodge(Will::decode(value)?)),
-            NOTE => drop(session.notes.insert(key.to_vec().into(), value.to_vec().into())),
+            NOTE => session.keep_note(key.to_vec().into(), value.to_vec().into()),
             DURABLE => drop(session.holdings.insert(Holding::Durable(name()))),
             QUEUE => drop(session.holdings.insert(Holding::Queue(name()))),
             SHARED => drop(session.holdings.insert(Holding::Shared(name()))),

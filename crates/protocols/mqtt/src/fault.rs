@@ -3,6 +3,7 @@
 use std::fmt;
 
 use ferrymq_broker::BrokerError;
+use ferrymq_protocol::{Halted, NotReading, Stalled};
 
 /// Section 2.4 of MQTT 5.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -67,10 +68,29 @@ impl From<BrokerError> for Fault {
             | TooManyAddresses { .. }
             | TooManySessions { .. }
             | TooManySubscriptions { .. }
-            | TooMuchRetained { .. } => Reason::QuotaExceeded,
+            | TooMuchRetained { .. }
+            | TooMuchSessionState { .. } => Reason::QuotaExceeded,
             _ => Reason::ImplementationSpecific,
         };
         Self::new(reason, cause)
+    }
+}
+
+impl From<Halted> for Fault {
+    fn from(cause: Halted) -> Self {
+        Self::new(Reason::Unspecified, cause)
+    }
+}
+
+impl From<Stalled> for Fault {
+    fn from(cause: Stalled) -> Self {
+        Self::new(Reason::QuotaExceeded, cause)
+    }
+}
+
+impl From<NotReading> for Fault {
+    fn from(cause: NotReading) -> Self {
+        Self::new(Reason::QuotaExceeded, cause)
     }
 }
 

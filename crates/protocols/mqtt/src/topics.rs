@@ -44,6 +44,11 @@ pub(crate) fn prefix_for(topic: &str, uses_virtual_topics: bool) -> &'static str
     if uses_virtual_topics && !topic.starts_with(VIRTUAL_PREFIX) { VIRTUAL_PREFIX } else { "" }
 }
 
+/// What a client calls a topic that its filter has matched, with that prefix or without.
+pub(crate) fn shown(topic: &str, is_virtual: bool) -> &str {
+    topic.strip_prefix(VIRTUAL_PREFIX).filter(|_| is_virtual).unwrap_or(topic)
+}
+
 pub(crate) fn is_valid_name(topic: &str) -> bool {
     !topic.is_empty() && !topic.bytes().any(|it| matches!(it, b'+' | b'#'))
 }

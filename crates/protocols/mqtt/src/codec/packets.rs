@@ -62,10 +62,6 @@ impl SubscriptionOptions {
         Qos::of(self.0 & 0x03).unwrap_or(Qos::ExactlyOnce)
     }
 
-    pub fn limited_to(self, most: Qos) -> Self {
-        Self(self.0 & !0x03 | self.qos().min(most) as u8)
-    }
-
     pub fn no_local(self) -> bool {
         self.0 & 0x04 != 0
     }

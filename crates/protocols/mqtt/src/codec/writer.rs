@@ -2,7 +2,7 @@
 
 use bytes::BufMut;
 
-use super::properties::{MESSAGE_EXPIRY, REASON_STRING, SUBSCRIPTION_ID};
+use super::properties::{MESSAGE_EXPIRY, REASON_STRING, SUBSCRIPTION_ID, TOPIC_ALIAS};
 use super::{Qos, Version, kind};
 use crate::fault::{Fault, Reason};
 
@@ -53,6 +53,10 @@ pub fn packet(
 pub fn farewell(version: Version, kind: u8, fault: &Fault, max_bytes: usize) -> Option<Vec<u8>> {
     let code = match (version, fault.reason) {
         _ if fault.is_outcome_unknown() => return None,
+        // A packet right behind the CONNECT may have such a fault, for which a CONNACK has no code.
+        (Version::V5, Reason::AliasInvalid | Reason::FilterInvalid) if kind == kind::CONNACK => {
+            Reason::ProtocolError as u8
+        }
         (Version::V5, reason) => reason as u8,
         _ if kind == kind::DISCONNECT => return None,
         (_, Reason::UnsupportedVersion) => 1,
@@ -77,6 +81,8 @@ pub struct PublishHead<'a> {
     pub is_retained: bool,
     pub is_repeat: bool,
     pub topic: &'a str,
+    /// 0 for none.
+    pub alias: u16,
     pub expiry_seconds: Option<u32>,
     /// 0 for none.
     pub subscription_id: u32,
@@ -107,6 +113,10 @@ impl PublishHead<'_> {
             out.push(MESSAGE_EXPIRY);
             out.put_u32(seconds);
         }
+        if self.alias != 0 {
+            out.push(TOPIC_ALIAS);
+            out.put_u16(self.alias);
+        }
         if self.subscription_id != 0 {
             out.push(SUBSCRIPTION_ID);
             put_varint(out, self.subscription_id as usize);
@@ -117,7 +127,8 @@ impl PublishHead<'_> {
     fn property_bytes(&self) -> usize {
         let id = self.subscription_id as usize;
         let id_bytes = if id == 0 { 0 } else { 1 + varint_bytes(id) };
-        self.properties.len() + self.expiry_seconds.map_or(0, |_| 5) + id_bytes
+        let alias_bytes = if self.alias == 0 { 0 } else { 3 };
+        self.properties.len() + self.expiry_seconds.map_or(0, |_| 5) + alias_bytes + id_bytes
     }
 
     fn remaining_bytes(&self) -> usize {

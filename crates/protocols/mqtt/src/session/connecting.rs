@@ -5,9 +5,11 @@ use std::time::Duration;
 
 use bytes::{Buf, BufMut, BytesMut};
 use ferrymq_broker::{Label, SessionTerms};
+use ferrymq_protocol::Liveness;
 use ferrymq_transport::{Now, Output, Peer};
 
 use super::TRACE;
+use super::aliases::Aliases;
 use super::conversation::{Conversation, Stage};
 use super::outbox::Outbox;
 use super::publishing::{MAX_ALIASES, Publisher};
@@ -155,9 +157,9 @@ impl Conversation {
             client,
             stage: Stage::Open,
             is_kept: expiry_ms > 0,
-            silence_limit: keep_alive.map(|it| it * 3 / 2),
-            heard_at: now.instant,
-            has_logged_refusal: false,
+            liveness: Liveness::new(keep_alive.map(|it| it * 3 / 2), None, now.instant),
+            refusals: Default::default(),
+            aliases: Aliases::new(connect.properties.number(TOPIC_ALIAS_MAXIMUM).unwrap_or(0)),
             outbox: outbox.like(),
             intake: Default::default(),
             publisher: Publisher::new(connection),

@@ -3,13 +3,15 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 use std::task::Waker;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use bytes::{Buf, BytesMut};
 use ferrymq_broker::{Client, Notice};
+use ferrymq_protocol::{Liveness, RefusalLog};
 use ferrymq_transport::{Now, Output, Peer, Received, Status};
 
 use super::TRACE;
+use super::aliases::Aliases;
 use super::connecting::{Opening, expiry_ms};
 use super::delivering::{Pending, Turn};
 use super::in_flight::Window;
@@ -37,9 +39,9 @@ pub(super) struct Conversation {
     pub stage: Stage,
     /// Whether its session is to outlast it.
     pub is_kept: bool,
-    pub silence_limit: Option<Duration>,
-    pub heard_at: Instant,
-    pub has_logged_refusal: bool,
+    pub liveness: Liveness,
+    pub refusals: RefusalLog,
+    pub aliases: Option<Box<Aliases>>,
     pub outbox: Outbox,
     pub intake: Intake,
     pub publisher: Publisher,
@@ -56,7 +58,7 @@ impl Conversation {
         input: &mut BytesMut,
         output: &mut Output,
     ) -> Result<Received, Fault> {
-        self.heard_at = now.instant;
+        self.liveness.heard_at = now.instant;
         self.try_opening(output)?;
         let mut received = Received::default();
         while self.status() == Status::Reading
@@ -82,7 +84,8 @@ impl Conversation {
         if let Stage::Ended = self.stage {
             input.clear();
         }
-        self.outbox.check_unread(output).map(|()| received)
+        self.outbox.unread.check(output.is_backed_up())?;
+        Ok(received)
     }
 
     pub fn trace(&self, packet: &Packet<'_>) {
@@ -114,12 +117,15 @@ impl Conversation {
             Packet::PubRec(ack) if ack.is_refusal => self.complete(ack.id, kind::PUBREC),
             Packet::PubRec(ack) => return self.note_received(ack.id, output),
             Packet::Subscribe { id, subscription_id, filters } => {
-                return self.subscribe(id, subscription_id, &filters, output);
+                return self.subscribe(id, subscription_id, &filters, now.instant, output);
             }
-            Packet::Unsubscribe { id, filters } => return self.unsubscribe(id, &filters, output),
+            Packet::Unsubscribe { id, filters } => {
+                return self.unsubscribe(id, &filters, now.instant, output);
+            }
             Packet::PingReq => {
                 // A client pings when it is idle.
                 self.in_flight.shrink();
+                self.aliases.iter_mut().for_each(|it| it.forget());
                 self.outbox.answer(&[kind::PINGRESP, 0], output);
             }
             Packet::Disconnect { reason, expiry_seconds } => {
@@ -149,7 +155,7 @@ impl Conversation {
 
     pub fn advance(&mut self, now: Now, waker: &Waker, output: &mut Output) -> Result<(), Fault> {
         if self.status() == Status::Paused {
-            self.heard_at = now.instant;
+            self.liveness.heard_at = now.instant;
         }
         let (mut notices, mut has_room) = (Vec::new(), false);
         self.client.take_notices(waker, &mut notices);
@@ -188,24 +194,31 @@ impl Conversation {
         let is_backed_up = !self.pending.is_empty() || !self.outbox.takes_deliveries(turn.output);
         self.client.pace_conversions(is_backed_up, waker);
         self.settle_accepted();
+        if !self.subscriptions.handovers.is_empty() {
+            self.finish_handovers();
+        }
+        // Only now may it turn out that the client's own acknowledgements are what it waits for.
+        if self.publisher.is_full() {
+            self.send_parked(now, turn.output)?;
+        }
         self.intake.check_progress(now.instant)?;
         self.check_silence(now)
     }
 
     fn check_silence(&self, now: Now) -> Result<(), Fault> {
-        if self.silence_deadline().is_none_or(|deadline| now.instant < deadline) {
+        let passed = self.liveness.passed_limit(now.instant);
+        let Some(limit) = passed.filter(|_| self.status() == Status::Reading) else {
             return Ok(());
-        }
+        };
         let cause = format_args!(
-            "it was silent for {:?}, which is one and a half times its MQTT keep-alive; check the \
-             client and the network",
-            self.silence_limit.unwrap_or_default()
+            "it was silent for {limit:?}, which is one and a half times its MQTT keep-alive; check \
+             the client and the network"
         );
         Err(Fault::new(Reason::KeepAliveTimeout, cause))
     }
 
     fn silence_deadline(&self) -> Option<Instant> {
-        Some(self.heard_at + self.silence_limit.filter(|_| self.status() == Status::Reading)?)
+        self.liveness.deadline().filter(|_| self.status() == Status::Reading)
     }
 
     pub fn status(&self) -> Status {
@@ -232,11 +245,9 @@ impl Conversation {
         Ok(())
     }
 
-    /// For one that leaves the connection open. Only the first is logged.
-    pub fn log_refusal(&mut self, fault: &Fault) {
-        if !std::mem::replace(&mut self.has_logged_refusal, true) {
-            tracing::warn!("refused an MQTT request from {}: {fault}", self.peer);
-        }
+    /// For one that leaves the connection open.
+    pub fn log_refusal(&mut self, fault: &Fault, now: Instant) {
+        self.refusals.note(self.peer, fault, now);
     }
 
     /// A client that has had no CONNACK may get no DISCONNECT.

@@ -7,7 +7,7 @@ use ferrymq_transport::Output;
 use foldhash::HashMap;
 
 use super::conversation::Conversation;
-use super::notes;
+use super::notes::{self, Delivered};
 use crate::codec::{Qos, kind};
 use crate::fault::{Fault, Reason};
 
@@ -27,6 +27,8 @@ pub(super) struct Window {
     pub limit: usize,
     /// Rises with each note, across connections.
     pub next_order: u64,
+    /// The consumer of what has been set aside, once there is one.
+    pub aside: Option<ConsumerId>,
     by_id: HashMap<u16, InFlight>,
     size_bytes: usize,
     last_id: u16,
@@ -37,11 +39,34 @@ pub(super) struct Window {
 impl Window {
     pub fn new(limit: u32) -> Self {
         let (limit, by_id) = (limit as usize, HashMap::default());
-        Self { limit, next_order: 0, by_id, size_bytes: 0, last_id: 0, accepted: None }
+        Self { limit, next_order: 0, aside: None, by_id, size_bytes: 0, last_id: 0, accepted: None }
     }
 
     pub fn has_room(&self) -> bool {
         self.by_id.len() < self.limit && self.size_bytes < MAX_BYTES
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.by_id.is_empty()
+    }
+
+    pub fn take_order(&mut self) -> u64 {
+        self.next_order += 1;
+        self.next_order - 1
+    }
+
+    /// The ids and tags of a consumer's deliveries that have notes, oldest first.
+    pub fn noted_of(&self, consumer: ConsumerId) -> Vec<(u16, DeliveryTag)> {
+        let noted = self.by_id.iter().filter(|(_, it)| it.has_note);
+        let mut found = Vec::from_iter(noted.filter_map(|(id, it)| {
+            it.delivery.filter(|(of, _)| *of == consumer).map(|(_, tag)| (*id, tag))
+        }));
+        found.sort_by_key(|(_, tag)| *tag);
+        found
+    }
+
+    pub fn redirect(&mut self, id: u16, delivery: (ConsumerId, DeliveryTag)) {
+        self.by_id.entry(id).and_modify(|it| it.delivery = Some(delivery));
     }
 
     /// There is one while it has room.
@@ -94,10 +119,11 @@ impl Conversation {
         let Some(InFlight { delivery, has_note, .. }) = self.in_flight.take(id, arrived) else {
             return;
         };
-        delivery.into_iter().for_each(|delivery| self.accept(delivery));
         if has_note {
             self.settle_accepted();
-            self.client.erase_note(&notes::delivered_key(id));
+            self.client.accept_noting(delivery, &notes::delivered_key(id), None);
+        } else if let Some(delivery) = delivery {
+            self.accept(delivery);
         }
     }
 
@@ -110,10 +136,14 @@ impl Conversation {
             .or_else(|| self.in_flight.take(id, kind::PUBCOMP));
         match known {
             Some(InFlight { delivery, has_note, .. }) => {
-                delivery.into_iter().for_each(|delivery| self.accept(delivery));
                 if has_note {
+                    let (key, value) =
+                        Delivered::released(id, self.in_flight.take_order()).encode("");
                     self.settle_accepted();
+                    self.client.accept_noting(delivery, &key, Some(value));
                     self.await_sync()?;
+                } else if let Some(delivery) = delivery {
+                    self.accept(delivery);
                 }
                 self.release_delivered(id, has_note, output);
             }

@@ -2,9 +2,12 @@
 //!
 //! It only translates. What must outlast the connection goes into the broker's kept session.
 
+mod aliases;
+mod aside;
 mod connecting;
 mod conversation;
 mod delivering;
+mod handover;
 mod in_flight;
 mod intake;
 mod notes;

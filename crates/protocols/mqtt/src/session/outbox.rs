@@ -7,6 +7,7 @@ use std::task::{Poll, Waker};
 use bytes::Bytes;
 use ferrymq_broker::{Client, Download, Ticket};
 use ferrymq_message::BlobRef;
+use ferrymq_protocol::UnreadAnswers;
 use ferrymq_transport::{Output, Peer};
 
 use super::TRACE;
@@ -17,7 +18,8 @@ use crate::fault::{Fault, Reason};
 const MAX_HELD_ENTRIES: usize = 8192;
 /// Deliveries pause at this much.
 const MAX_HELD_BYTES: usize = 256 << 10;
-const MAX_UNREAD_BYTES: usize = 16 << 20;
+/// Reading pauses at this much.
+const MAX_HELD_ANSWER_BYTES: usize = 16 << 20;
 const IDLE_CAPACITY: usize = 4;
 const SHOWN_BYTES: usize = 128;
 
@@ -50,8 +52,7 @@ pub(super) struct Outbox {
     held: VecDeque<Held>,
     held_bytes: usize,
     gate_count: u64,
-    /// Of answers, since the client last kept up.
-    unread_bytes: usize,
+    pub unread: UnreadAnswers,
 }
 
 impl Outbox {
@@ -66,7 +67,7 @@ impl Outbox {
             has_large: false,
             held_bytes: 0,
             gate_count: 0,
-            unread_bytes: 0,
+            unread: UnreadAnswers::default(),
         }
     }
 
@@ -176,8 +177,9 @@ impl Outbox {
     }
 
     pub fn answer(&mut self, packet: &[u8], output: &mut Output) {
-        self.unread_bytes =
-            if output.is_backed_up() { self.unread_bytes + packet.len() } else { 0 };
+        if output.is_backed_up() {
+            self.unread.size_bytes += packet.len();
+        }
         if packet.len() <= self.max_packet_bytes {
             self.send(packet, &Bytes::new(), output);
         }
@@ -206,21 +208,11 @@ impl Outbox {
     }
 
     pub fn is_full(&self) -> bool {
-        self.held.len() >= MAX_HELD_ENTRIES || self.held_bytes >= MAX_UNREAD_BYTES
+        self.held.len() >= MAX_HELD_ENTRIES || self.held_bytes >= MAX_HELD_ANSWER_BYTES
     }
 
     pub fn takes_deliveries(&self, output: &Output) -> bool {
         self.held_bytes < MAX_HELD_BYTES && !self.has_large && !output.is_backed_up()
-    }
-
-    pub fn check_unread(&self, output: &Output) -> Result<(), Fault> {
-        if self.unread_bytes > MAX_UNREAD_BYTES && output.is_backed_up() {
-            let cause = format_args!(
-                "it keeps sending, and has left {MAX_UNREAD_BYTES} bytes of answers unread; check the client"
-            );
-            return Err(Fault::new(Reason::QuotaExceeded, cause));
-        }
-        Ok(())
     }
 
     fn write(&mut self, head: &[u8], payload: &Bytes, output: &mut Output) {

@@ -1,11 +1,11 @@
 //! A client's messages: their topics, their wait for room, and their acknowledgements.
 
 use std::borrow::Cow;
-use std::collections::VecDeque;
 use std::time::Instant;
 
 use bytes::Bytes;
 use ferrymq_broker::{Charge, Outgoing, Route};
+use ferrymq_protocol::{Verdict, Waiting, judge};
 use ferrymq_transport::{Now, Output};
 use foldhash::HashMap;
 
@@ -20,8 +20,8 @@ use crate::topics;
 pub(super) const MAX_ALIASES: u16 = 64;
 const MAX_ROUTES: usize = 64;
 /// Up to here, the acknowledgements that may make room are still read.
-const MAX_PARKED_BYTES: usize = 256 << 10;
-const PARKED_OVERHEAD_BYTES: usize = 320;
+const MAX_PARKED_BYTES: u64 = 256 << 10;
+const PARKED_OVERHEAD_BYTES: u64 = 320;
 
 /// A PUBLISH that has not been answered. A refusal waits its turn too.
 pub(super) struct Arrival {
@@ -30,21 +30,14 @@ pub(super) struct Arrival {
     pub outgoing: Result<Outgoing, Fault>,
 }
 
-struct Parked {
-    arrival: Arrival,
-    since: Instant,
-    size_bytes: usize,
-    _charge: Option<Charge>,
-}
-
 pub(super) struct Publisher {
     /// Makes its messages' ids unique.
     pub connection: u128,
     sent_count: u64,
     routes: HashMap<Box<str>, Route>,
     aliases: HashMap<u16, Box<str>>,
-    parked: VecDeque<Parked>,
-    parked_bytes: usize,
+    /// Each with the memory that was set aside for reading it.
+    parked: Waiting<(Arrival, Option<Charge>)>,
     /// When the first of those fails.
     pub gives_up_at: Option<Instant>,
 }
@@ -56,23 +49,18 @@ impl Publisher {
             sent_count: 0,
             routes: HashMap::default(),
             aliases: HashMap::default(),
-            parked: VecDeque::new(),
-            parked_bytes: 0,
+            parked: Waiting::default(),
             gives_up_at: None,
         }
     }
 
     pub fn is_full(&self) -> bool {
-        self.parked_bytes >= MAX_PARKED_BYTES
+        self.parked.size_bytes() >= MAX_PARKED_BYTES
     }
 
     /// Once its id is released, a repeat that still waits would be taken for a new message.
     fn drop_repeats(&mut self, id: u16) {
-        self.parked.retain(|Parked { arrival, size_bytes, .. }| {
-            let is_repeat = arrival.qos == Qos::ExactlyOnce && arrival.id == id;
-            self.parked_bytes -= if is_repeat { *size_bytes } else { 0 };
-            !is_repeat
-        });
+        self.parked.extract(|(arrival, _)| arrival.qos == Qos::ExactlyOnce && arrival.id == id);
     }
 
     /// Section 3.3.2.3.4 of MQTT 5.
@@ -120,7 +108,8 @@ impl Conversation {
         output: &mut Output,
     ) -> Result<(), Fault> {
         let arrival = self.arrival(publish, now)?;
-        self.admit(arrival, now, output)
+        let charge = self.intake.take_charge();
+        self.admit(arrival, charge, now, output)
     }
 
     pub(super) fn arrival(&mut self, publish: &Publish<'_>, now: Now) -> Result<Arrival, Fault> {
@@ -131,28 +120,21 @@ impl Conversation {
     pub(super) fn admit(
         &mut self,
         arrival: Arrival,
+        charge: Option<Charge>,
         now: Now,
         output: &mut Output,
     ) -> Result<(), Fault> {
         let is_first = self.publisher.parked.is_empty();
         if is_first && self.has_room(&arrival)? {
-            return self.send(arrival, output);
+            return self.send(arrival, now, output);
         }
         if let (Ok(outgoing), true) = (&arrival.outgoing, is_first) {
             self.client.report_blocked(outgoing, None);
         }
-        let message_bytes =
-            arrival.outgoing.as_ref().map_or(0, |it| it.message.whole_size_bytes() as usize);
-        let (size_bytes, _charge) =
-            (message_bytes + PARKED_OVERHEAD_BYTES, self.intake.take_charge());
-        self.publisher.parked_bytes += size_bytes;
-        self.publisher.parked.push_back(Parked {
-            arrival,
-            since: now.instant,
-            size_bytes,
-            _charge,
-        });
-        if is_first { self.send_parked(now, output) } else { Ok(()) }
+        let message_bytes = arrival.outgoing.as_ref().map_or(0, |it| it.message.whole_size_bytes());
+        let size_bytes = message_bytes + PARKED_OVERHEAD_BYTES;
+        self.publisher.parked.push((arrival, charge), size_bytes, now.instant);
+        if is_first || self.publisher.is_full() { self.send_parked(now, output) } else { Ok(()) }
     }
 
     fn seal(&mut self, topic: &str, publish: &Publish<'_>, now: Now) -> Result<Outgoing, Fault> {
@@ -201,30 +183,42 @@ impl Conversation {
         }
     }
 
+    /// `None` if nothing is parked.
+    fn judge_first(&mut self, now: Now) -> Result<Option<Verdict>, Fault> {
+        let Some(((arrival, _), since)) = self.publisher.parked.first() else { return Ok(None) };
+        let Some(outgoing) = arrival.outgoing.as_ref().ok().filter(|_| !self.is_repeat(arrival))
+        else {
+            return Ok(Some(Verdict::Send));
+        };
+        let verdict = judge(&mut self.client, std::iter::once(outgoing), since, now.instant)?;
+        // Reading has paused, so the acknowledgements that would make room cannot arrive.
+        let may_be_stuck = matches!(verdict, Verdict::Wait(_))
+            && self.publisher.is_full()
+            && !self.in_flight.is_empty();
+        Ok(Some(match may_be_stuck.then(|| self.client.break_own_deadlock(outgoing)).flatten() {
+            Some(Ok(())) => Verdict::Send,
+            Some(Err(cause)) => Verdict::Refuse(cause),
+            None => verdict,
+        }))
+    }
+
     pub(super) fn send_parked(&mut self, now: Now, output: &mut Output) -> Result<(), Fault> {
         self.publisher.gives_up_at = None;
-        while let Some(mut parked) = self.publisher.parked.pop_front() {
-            if !self.has_room(&parked.arrival)? {
-                let outgoing = parked.arrival.outgoing.as_ref().ok();
-                match outgoing.and_then(|it| self.client.patience(it)) {
-                    Some((span, cause)) if parked.since + span <= now.instant => {
-                        parked.arrival.outgoing = Err(cause.into());
-                    }
-                    patience => {
-                        self.publisher.gives_up_at = patience.map(|(span, _)| parked.since + span);
-                        self.publisher.parked.push_front(parked);
-                        return Ok(());
-                    }
-                }
+        while let Some(verdict) = self.judge_first(now)? {
+            if let Verdict::Wait(deadline) = verdict {
+                self.publisher.gives_up_at = deadline;
+                break;
             }
-            self.publisher.parked_bytes -= parked.size_bytes;
-            self.send(parked.arrival, output)?;
+            let Some((mut arrival, _charge)) = self.publisher.parked.pop() else { break };
+            if let Verdict::Refuse(cause) = verdict {
+                arrival.outgoing = Err(cause.into());
+            }
+            self.send(arrival, now, output)?;
         }
-        self.publisher.parked = VecDeque::new();
         Ok(())
     }
 
-    fn send(&mut self, arrival: Arrival, output: &mut Output) -> Result<(), Fault> {
+    fn send(&mut self, arrival: Arrival, now: Now, output: &mut Output) -> Result<(), Fault> {
         let (id, qos, ticket) = (arrival.id, arrival.qos, self.outbox.next_ticket());
         let is_awaited = if self.is_repeat(&arrival) {
             // The first copy may have come by an earlier connection, and not be durable yet.
@@ -241,7 +235,7 @@ impl Conversation {
                 Reason::Success
             }
             Ok(false) => Reason::Success,
-            Err(fault) => self.refuse(fault, qos)?,
+            Err(fault) => self.refuse(fault, qos, now)?,
         };
         match qos {
             Qos::AtMostOnce => {}
@@ -253,12 +247,12 @@ impl Conversation {
 
     /// Where no acknowledgement can say no, the connection closes. As in Classic, a message for a
     /// `$` topic is only dropped.
-    fn refuse(&mut self, fault: Fault, qos: Qos) -> Result<Reason, Fault> {
+    fn refuse(&mut self, fault: Fault, qos: Qos, now: Now) -> Result<Reason, Fault> {
         let can_say_no = self.outbox.version == Version::V5 && qos != Qos::AtMostOnce;
         if fault.is_outcome_unknown() || !(can_say_no || fault.reason == Reason::NotAuthorized) {
             return Err(fault);
         }
-        self.log_refusal(&fault);
+        self.log_refusal(&fault, now.instant);
         Ok(fault.reason)
     }
 
@@ -280,9 +274,9 @@ impl Conversation {
 
     /// The client repeats those that it has had no acknowledgement of.
     pub(super) fn send_last(&mut self) {
-        let parked = std::mem::take(&mut self.publisher.parked).into_iter().map(|it| it.arrival);
-        let unanswered = parked.filter(|it| it.qos == Qos::AtMostOnce);
-        self.client.send_last(unanswered.filter_map(|it| it.outgoing.ok()));
+        let mut parked = std::mem::take(&mut self.publisher.parked);
+        let unanswered = parked.extract(|(arrival, _)| arrival.qos == Qos::AtMostOnce);
+        self.client.send_last(unanswered.into_iter().filter_map(|(it, _)| it.outgoing.ok()));
         self.publisher.gives_up_at = None;
     }
 }

@@ -1,6 +1,6 @@
 //! Takes a kept session up again: its subscriptions, and the deliveries that were in flight.
 //!
-//! Those are at the front of their queues. Each queue is asked for as many as it had, so that they
+//! Those are at the front of their queues, or set aside. Each queue is asked for as many as it had, so that they
 //! can go out again in their old order and under their old ids, before anything new.
 
 use std::collections::VecDeque;
@@ -12,14 +12,12 @@ use foldhash::HashMap;
 
 use super::conversation::{Conversation, Stage};
 use super::delivering::Pending;
-use super::notes::Delivered;
+use super::notes::{Delivered, Place};
 use super::subscription::Definition;
-use crate::codec::Qos;
 use crate::fault::Fault;
 
 struct Unfinished {
-    id: u16,
-    qos: Qos,
+    note: Delivered,
     found: Option<Pending>,
 }
 
@@ -55,17 +53,23 @@ impl Conversation {
             self.attach(definition)?;
         }
         let delivered = self.client.notes().filter_map(|(key, it)| Delivered::decode(key, it));
-        let mut delivered: Vec<_> = delivered.collect();
-        delivered.sort_by_key(|it| it.order);
-        self.in_flight.next_order = delivered.last().map_or(0, |it| it.order + 1);
+        let by_filter = &self.subscriptions.by_filter;
+        let mut delivered =
+            Vec::from_iter(delivered.map(|(note, filter)| (note, by_filter.get(filter).copied())));
+        delivered.sort_by_key(|(note, _)| note.order);
+        self.in_flight.next_order = delivered.last().map_or(0, |(note, _)| note.order + 1);
 
         let mut resumption = Box::<Resumption>::default();
-        for (index, Delivered { id, qos, message, filter, .. }) in delivered.into_iter().enumerate()
-        {
-            resumption.unfinished.push(Unfinished { id, qos, found: None });
-            if let Some(consumer) = self.subscriptions.by_filter.get(filter) {
-                resumption.places.entry((*consumer, message)).or_default().push_back(index);
-                *resumption.awaited.entry(*consumer).or_default() += 1;
+        for (index, (note, subscriber)) in delivered.into_iter().enumerate() {
+            resumption.unfinished.push(Unfinished { note, found: None });
+            let consumer = match note.place {
+                Place::Queue => subscriber,
+                Place::Aside => Some(self.aside_consumer()?),
+                Place::Nowhere => None,
+            };
+            if let Some(consumer) = consumer {
+                resumption.places.entry((consumer, note.message)).or_default().push_back(index);
+                *resumption.awaited.entry(consumer).or_default() += 1;
             }
         }
         for (consumer, count) in &resumption.awaited {
@@ -78,6 +82,8 @@ impl Conversation {
     pub(super) fn note_drained(&mut self, consumer: ConsumerId) {
         if let Stage::Resuming(resumption) = &mut self.stage {
             resumption.awaited.remove(&consumer);
+        } else if let Some(handover) = self.subscriptions.handover_from(consumer) {
+            handover.is_drained = true;
         }
     }
 
@@ -88,13 +94,13 @@ impl Conversation {
             _ => return,
         };
         self.stage = Stage::Open;
-        for Unfinished { id, qos, found } in unfinished {
+        for Unfinished { note, found } in unfinished {
             match found {
                 Some(mut pending) => {
-                    pending.earlier = Some((id, qos));
+                    pending.earlier = Some(Box::new(note));
                     self.pending.push_back(pending);
                 }
-                None => self.conclude(id, qos, output),
+                None => self.conclude(note.id, note.qos, output),
             }
         }
         self.pending.extend(new);

@@ -1,6 +1,7 @@
 //! SUBSCRIBE and UNSUBSCRIBE.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use ferrymq_broker::{BrokerError, ConsumerId, ConsumerOptions, Holding, Label, Source};
 use ferrymq_message::Destination;
@@ -26,6 +27,7 @@ impl Conversation {
         packet_id: u16,
         id: u32,
         filters: &[(&str, SubscriptionOptions)],
+        now: Instant,
         output: &mut Output,
     ) -> Result<(), Fault> {
         let (version, mut codes) = (self.outbox.version, Vec::new());
@@ -41,7 +43,7 @@ impl Conversation {
             codes.push(match granted {
                 Ok(qos) => qos as u8,
                 Err(fault) => {
-                    self.log_refusal(&fault);
+                    self.log_refusal(&fault, now);
                     match fault.reason {
                         _ if version != Version::V5 => Reason::Unspecified as u8,
                         Reason::TopicInvalid => Reason::FilterInvalid as u8,
@@ -69,12 +71,15 @@ impl Conversation {
                 BrokerError::TooMany { things: "subscriptions", limit: MAX_SUBSCRIPTIONS }.into()
             );
         }
-        let wants_retained = filter.group.is_none() && options.wants_retained(known.is_none());
-        if wants_retained {
-            self.check_unsent_retained()?;
+        if known.is_none() {
+            self.client.check_room_for_note()?;
         }
         let mut definition = self.define(text, filter, options, id);
-        let (qos, topics) = (definition.options.qos(), definition.topics());
+        let topics = definition.topics();
+        let wants_retained = filter.group.is_none() && options.wants_retained(known.is_none());
+        if wants_retained {
+            self.check_unsent_retained(&topics)?;
+        }
         let existing =
             known.and_then(|it| Some((it, self.subscriptions.by_consumer.get_mut(&it)?)));
         let consumer = match existing {
@@ -85,18 +90,21 @@ impl Conversation {
                 (old.options, old.id) = (definition.options, id);
                 (definition.holding, definition.is_virtual) = (old.holding.clone(), old.is_virtual);
                 let (key, value) = definition.encode();
-                self.client.put_note(key, value)?;
+                self.client.put_note(key, value);
                 consumer
             }
             _ => {
                 let (key, value) = definition.encode();
                 let holding = definition.holding.clone();
+                let replaced = known.map(|old| (old, self.client.enqueued_count(old)));
                 let consumer = self.attach(definition).inspect_err(|_| {
                     holding.iter().for_each(|holding| self.client.release(holding));
                 })?;
-                known.into_iter().for_each(|replaced| self.detach(replaced));
-                self.client.put_note(key, value)?;
-                self.renew_credit(consumer);
+                self.client.put_note(key, value);
+                match replaced {
+                    Some((old, enqueued)) => self.begin_handover(old, consumer, enqueued),
+                    None => self.renew_credit(consumer),
+                }
                 consumer
             }
         };
@@ -104,12 +112,17 @@ impl Conversation {
             let given_bytes = self.client.give_retained(consumer, &topics);
             self.subscriptions.note_retained(consumer, given_bytes);
         }
-        Ok(qos)
+        Ok(options.qos())
     }
 
     /// Each filter queues its own copies of the retained messages, which no queue's limit stops.
     /// All of those messages fit twice.
-    fn check_unsent_retained(&mut self) -> Result<(), Fault> {
+    fn check_unsent_retained(&mut self, topics: &str) -> Result<(), Fault> {
+        if !self.client.has_room_for_retained(topics) {
+            let cause = "the broker has no memory for more copies of a filter's retained messages; \
+                         subscribe later, or raise limit under [memory]";
+            return Err(Fault::new(Reason::QuotaExceeded, cause));
+        }
         let limit_bytes = self.client.broker().settings().memory_limit_bytes / 2;
         if self.subscriptions.has_room_for_retained(limit_bytes) {
             return Ok(());
@@ -137,8 +150,6 @@ impl Conversation {
             holding: None,
         };
         if let Some(group) = filter.group {
-            // What a member leaves unacknowledged goes to another, which QoS 2 forbids.
-            it.options = options.limited_to(Qos::AtLeastOnce);
             it.holding = Some(Holding::Shared(format!("$share/{group}/{prefix}{}", filter.levels)));
         } else if self.is_kept {
             it.holding = it.lasting_holding(self.client.client_id().unwrap_or_default());
@@ -165,11 +176,12 @@ impl Conversation {
         };
         let consumer = self.client.subscribe(source?, options)?;
         self.subscriptions.by_filter.insert(Arc::clone(&definition.filter), consumer);
-        self.subscriptions.by_consumer.insert(consumer, Subscription::new(definition));
+        let subscription = Subscription::new(definition, self.client.is_prioritized(consumer));
+        self.subscriptions.by_consumer.insert(consumer, subscription);
         Ok(consumer)
     }
 
-    fn detach(&mut self, consumer: ConsumerId) {
+    pub(super) fn detach(&mut self, consumer: ConsumerId) {
         self.settle_accepted();
         if let Some(Subscription { definition, taken, .. }) =
             self.subscriptions.by_consumer.remove(&consumer)
@@ -191,12 +203,15 @@ impl Conversation {
         &mut self,
         packet_id: u16,
         filters: &[&str],
+        now: Instant,
         output: &mut Output,
     ) -> Result<(), Fault> {
         let (version, mut codes) = (self.outbox.version, Vec::new());
         for filter in filters {
             let reason = match self.subscriptions.by_filter.remove(*filter) {
                 Some(consumer) => {
+                    self.abandon_handover(consumer);
+                    self.set_aside_all_of(consumer, now);
                     self.detach(consumer);
                     self.client.erase_note(&notes::subscription_key(filter));
                     Reason::Success

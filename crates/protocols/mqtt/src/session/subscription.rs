@@ -3,8 +3,10 @@
 use std::sync::Arc;
 
 use ferrymq_broker::{ConsumerId, Credit, Holding};
+use ferrymq_message::MessageId;
 use foldhash::HashMap;
 
+use super::handover::Handover;
 use crate::codec::{Qos, SubscriptionOptions};
 use crate::topics::{self, Filter};
 
@@ -45,12 +47,10 @@ impl Definition {
         topics::to_address(&[prefix, self.levels()].concat())
     }
 
-    /// What the client calls a topic, or `None` if the filter is not meant to match it.
-    pub fn shown_topic<'a>(&self, topic: &'a str) -> Option<&'a str> {
-        let stripped = topic.strip_prefix(topics::VIRTUAL_PREFIX).filter(|_| self.is_virtual);
-        let topic = stripped.unwrap_or(topic);
-        let is_hidden = topics::is_reserved(topic) && self.levels().starts_with(['+', '#']);
-        (!is_hidden && !topic.is_empty()).then_some(topic)
+    /// Whether the broker's pattern matches a topic that the filter is not meant to.
+    pub fn hides(&self, topic: &str) -> bool {
+        let topic = topics::shown(topic, self.is_virtual);
+        topic.is_empty() || (topics::is_reserved(topic) && self.levels().starts_with(['+', '#']))
     }
 
     /// For one of a kept session. A queue has the name that Classic gives it.
@@ -75,16 +75,21 @@ pub(super) struct Subscription {
     pub definition: Definition,
     /// What has gone to the client, or been dropped.
     pub taken: Credit,
+    pub is_prioritized: bool,
+    /// Messages that its queue may start with, and that have come from the queue before it.
+    pub repeats: Box<[MessageId]>,
     granted: Credit,
     /// When that many bytes have been taken, so have the retained messages that it asked for.
     retained_until_bytes: u64,
 }
 
 impl Subscription {
-    pub fn new(definition: Definition) -> Self {
+    pub fn new(definition: Definition, is_prioritized: bool) -> Self {
         Self {
             definition,
             taken: Credit::default(),
+            is_prioritized,
+            repeats: Box::default(),
             granted: Credit::default(),
             retained_until_bytes: 0,
         }
@@ -110,11 +115,16 @@ impl Subscription {
 pub(super) struct Subscriptions {
     pub by_consumer: HashMap<ConsumerId, Subscription>,
     pub by_filter: HashMap<Arc<str>, ConsumerId>,
+    pub handovers: Vec<Handover>,
     /// At least as many as are unsent. It is counted again only when it reaches the limit.
     retained_bytes: u64,
 }
 
 impl Subscriptions {
+    pub fn handover_from(&mut self, old: ConsumerId) -> Option<&mut Handover> {
+        self.handovers.iter_mut().find(|it| it.old == old)
+    }
+
     pub fn note_retained(&mut self, consumer: ConsumerId, size_bytes: u64) {
         if let Some(it) = self.by_consumer.get_mut(&consumer) {
             it.retained_until_bytes = it.retained_until_bytes.max(it.taken.bytes) + size_bytes;

@@ -6,7 +6,7 @@ use super::{Rig, check, check_5, script};
 use crate::Endpoint;
 use crate::codec::{Connect, Version, read_version};
 
-/// MQTT 3.1.1: 3.1.3-1 3.1.3-3 3.1.3-5 3.1.4-4 3.2.0-1. MQTT 5: 2.2.2-1 3.1.2-28 3.1.3-1 3.1.3-3
+/// MQTT 3.1.1: 3.1.3-1 3.1.3-3 3.1.3-5 3.1.4-4 3.2.0-1. MQTT 5: 2.2.2-1 3.1.3-1 3.1.3-3 3.1.3-5
 /// 3.1.4-5 3.2.0-1 3.2.2-1 4.12.0-6.
 #[test]
 fn each_version_connects_and_reaches_the_others() {
@@ -16,13 +16,14 @@ fn each_version_connects_and_reaches_the_others() {
     rig.check(&[("b: connect login as=0aZ*7; sub t@1", "b: connack, suback 1")]);
     rig.version = Version::V5;
     rig.check(&[("c: pub t x qos=1 user=a:b", "t x qos=1 id=1 | b: t x qos=1 id=1 | c: puback 1")]);
+    rig.check(&[("d: connect login as=0123456789abcxyzABCXYZq", "d: connack")]);
     rig.version = Version::V31;
     // Its CONNACK has no flag for a session.
     rig.check(&[("disconnect", "closed"), ("a2: connect keep", "a2: connack, t x qos=1 id=1 dup")]);
 }
 
-/// MQTT 3.1.1: 3.1.2-2 3.1.3-7 3.1.3-8 3.1.3-9 3.1.4-5 3.2.2-4 3.2.2-5. MQTT 5: 3.1.3-8 3.1.4-2
-/// 3.1.4-6 3.2.2-6 3.2.2-7 3.2.2-8 3.2.2-19 3.14.0-1 4.12.0-1.
+/// MQTT 3.1.1: 3.1.2-2 3.1.3-7 3.1.3-8 3.1.3-9 3.1.4-5 3.2.2-4 3.2.2-5. MQTT 5: 3.1.2-2 3.1.3-8
+/// 3.1.4-2 3.1.4-6 3.2.2-6 3.2.2-7 3.2.2-19.
 #[test]
 fn refused_connect_is_answered_and_nothing_after_it_counts() {
     Rig::new(Version::V311).check(&[
@@ -43,7 +44,16 @@ fn refused_connect_is_answered_and_nothing_after_it_counts() {
     ]);
 }
 
-/// MQTT 3.1.1: 3.1.3-6. MQTT 5: 3.1.3-5 3.1.3-6 3.1.3-7 3.2.2-16.
+/// MQTT 5: 3.2.2-8 3.14.0-1.
+#[test]
+fn a_bad_packet_before_the_connack_gets_a_code_that_a_connack_may_have() {
+    for (packet, code) in [("pub t x alias=0", "0x82"), ("pub # x", "0x90"), ("hex 00 00", "0x81")]
+    {
+        check_5(&[(&format!("connect keep; {packet}"), &format!("connack {code}, closed"))]);
+    }
+}
+
+/// MQTT 3.1.1: 3.1.3-6. MQTT 5: 3.1.3-6 3.1.3-7 3.2.2-16.
 #[test]
 fn empty_client_id_gets_one_of_its_own() {
     Rig::new(Version::V311)

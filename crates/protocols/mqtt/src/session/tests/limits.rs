@@ -27,6 +27,18 @@ fn tight(version: Version, when_full: WhenFull) -> Rig {
     rig
 }
 
+/// MQTT 3.1.1: 4.6.0-3.
+#[test]
+fn a_pubrec_does_not_overtake_that_of_a_message_which_waits() {
+    tight(Version::V311, WhenFull::Wait).check(&[
+        ("p: pub t 1 qos=2; pub u 2 qos=2 id=2", ""),
+        (
+            "a2: connect keep",
+            "a2: connack present, t (17000 bytes), t 1 qos=1 id=1 | p: pubrec 1, pubrec 2",
+        ),
+    ]);
+}
+
 /// MQTT 3.1.1: 4.6.0-2.
 #[test]
 fn a_full_queue_holds_its_producer_back_and_then_pauses_it() {
@@ -39,6 +51,7 @@ fn a_full_queue_holds_its_producer_back_and_then_pauses_it() {
     rig.check(&[("a2: connect keep", heard)]);
 }
 
+/// MQTT 3.1.1: 4.8.0-2.
 #[test]
 fn a_send_that_may_not_wait_is_refused() {
     for (version, heard) in [(Version::V311, "p: closed"), (Version::V5, "p: puback 1 0x97")] {
@@ -122,6 +135,26 @@ fn a_large_payload_is_streamed_both_ways() {
 }
 
 #[test]
+fn without_a_disk_a_large_payload_is_held_in_memory() {
+    let store = Arc::new(MemoryStore::default());
+    let broker = Broker::recover(BrokerSettings::default(), store, None, &[], Box::new(drop));
+    let mut rig = Rig::new(Version::V5);
+    rig.endpoint = Endpoint::new(&broker.unwrap(), &MqttSettings::default());
+    rig.check(&[("connect keep; sub t@1", "connack, suback 1"), ("p: ping", "p: pingresp")]);
+    let packet = script::encode(Version::V5, "", "pub t x*3000000 qos=1");
+    let heard = String::from_iter(packet.chunks(100_000).map(|piece| {
+        rig.connection("p").feed(piece);
+        rig.settle()
+    }));
+    assert_eq!(heard, "t (3000000 bytes) qos=1 id=1 | p: puback 1");
+    rig.check(&[
+        ("unsub t", "unsuback"),
+        ("drop", ""),
+        ("a2: connect keep", "a2: connack present, t (3000000 bytes) qos=1 id=1 dup"),
+    ]);
+}
+
+#[test]
 fn an_upload_that_stalls_is_dropped() {
     let mut rig = Rig::new(Version::V311);
     rig.check(&[("sub t", "suback 0")]);
@@ -130,7 +163,7 @@ fn an_upload_that_stalls_is_dropped() {
     rig.check(&[("wait 29999", ""), ("wait 1", "closed"), ("depth", "")]);
 }
 
-/// MQTT 3.1.1: 3.9.3-1 3.9.3-2.
+/// MQTT 3.1.1: 3.9.3-1 3.9.3-2 4.7.3-3. MQTT 5: 4.7.3-3.
 #[test]
 fn counts_and_names_are_capped() {
     let filters = |count: usize| Vec::from_iter((0..count).map(|it| format!("t{it}"))).join(" ");

@@ -20,8 +20,7 @@ fn delivery_has_the_lower_of_the_two_qos() {
     ]);
 }
 
-/// MQTT 3.1.1: 4.1.0-1 4.3.3-2 4.6.0-4. MQTT 5: 4.1.0-1 4.3.3-2 4.3.3-4 4.3.3-8 4.3.3-10 4.3.3-11
-/// 4.3.3-12 4.6.0-4.
+/// MQTT 3.1.1: 4.3.3-2. MQTT 5: 4.3.3-2 4.3.3-4 4.3.3-8 4.3.3-10 4.3.3-11 4.3.3-12.
 #[test]
 fn qos_2_arrives_once_until_it_is_released() {
     check(&[
@@ -62,8 +61,17 @@ fn the_last_retained_message_greets_each_new_subscription() {
     ]);
 }
 
-/// MQTT 3.1.1: 3.1.2-7 3.1.2-8 3.1.2-10 3.1.2-12 3.1.2-16 3.1.2-17 3.14.4-3. MQTT 5: 3.1.2-7
-/// 3.1.2-10 3.1.2-14 3.1.2-15 3.14.4-3.
+/// MQTT 3.1.1: 3.1.2-7.
+#[test]
+fn a_retained_message_outlasts_the_session_that_sent_it() {
+    check(&[
+        ("connect keep; pub t x retain; disconnect", "connack, closed"),
+        ("a2: connect; sub t", "a2: connack, suback 0, t x retain"),
+    ]);
+}
+
+/// MQTT 3.1.1: 3.1.2-8 3.1.2-10 3.1.2-12 3.1.2-16 3.1.2-17 3.14.4-3. MQTT 5: 3.1.2-7 3.1.2-10
+/// 3.1.2-14 3.1.2-15 3.14.4-3.
 #[test]
 fn a_will_is_published_unless_its_client_says_goodbye() {
     check(&[

@@ -6,7 +6,7 @@ use crate::codec::writer::{packet, put_binary, put_varint};
 use crate::codec::{Version, kind};
 
 /// A property's name in scripts, its id, and its type: a number's width, `v`arint, `t`ext or `p`air.
-pub const PROPERTIES: [(&str, u8, char); 17] = [
+pub const PROPERTIES: [(&str, u8, char); 20] = [
     ("utf8", 0x01, '1'),
     ("ttl", 0x02, '4'),
     ("type", 0x03, 't'),
@@ -17,7 +17,10 @@ pub const PROPERTIES: [(&str, u8, char); 17] = [
     ("assigned", 0x12, 't'),
     ("server-alive", 0x13, '2'),
     ("method", 0x15, 't'),
+    ("secret", 0x16, 't'),
+    ("problems", 0x17, '1'),
     ("delay", 0x18, '4'),
+    ("responses", 0x19, '1'),
     ("why", 0x1f, 't'),
     ("window", 0x21, '2'),
     ("aliases", 0x22, '2'),
@@ -138,7 +141,9 @@ fn connect(version: Version, client_id: &str, words: &Words<'_>) -> Vec<u8> {
     }
     if words.has("login") {
         flags |= 0xc0;
-        ["someone", "secret"].iter().for_each(|it| put_binary(&mut payload, it));
+        [words.text("name").unwrap_or("someone"), "secret"]
+            .iter()
+            .for_each(|it| put_binary(&mut payload, it));
     }
     put_binary(&mut fields, name);
     fields.extend(

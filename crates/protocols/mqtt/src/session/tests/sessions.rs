@@ -2,8 +2,8 @@
 
 use super::{check, check_5};
 
-/// MQTT 3.1.1: 3.1.2-4 3.1.2-5 3.1.2-6 3.1.4-3 3.2.2-1 3.2.2-2 3.2.2-3 4.5.0-1. MQTT 5: 3.1.2-4
-/// 3.1.2-5 3.1.2-6 3.1.2-23 3.1.4-4 3.2.2-2 3.2.2-3 4.5.0-1.
+/// MQTT 3.1.1: 3.1.2-4 3.1.2-5 3.1.2-6 3.1.4-3 3.2.2-1 3.2.2-2 3.2.2-3 4.1.0-1 4.5.0-1. MQTT 5:
+/// 3.1.2-4 3.1.2-5 3.1.2-6 3.1.2-23 3.1.4-4 3.2.2-2 3.2.2-3 4.5.0-1.
 #[test]
 fn a_kept_session_queues_until_a_clean_one_replaces_it() {
     check(&[
@@ -51,6 +51,12 @@ fn unacknowledged_packets_come_again_in_order_under_their_ids() {
              t 5 qos=1 id=5 dup, t 6 qos=1 id=3",
         ),
     ]);
+}
+
+/// MQTT 3.1.1: 4.1.0-2. MQTT 5: 4.1.0-1.
+#[test]
+fn a_session_without_an_expiry_lasts_as_long_as_its_connection() {
+    check(&[("sub t", "suback 0"), ("wait 86400000", ""), ("tick", ""), ("p: pub t x", "t x")]);
 }
 
 /// MQTT 5: 4.1.0-2.

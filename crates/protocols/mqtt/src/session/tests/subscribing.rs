@@ -53,8 +53,8 @@ fn subscribing_again_replaces_and_overlapping_ones_each_get_a_copy() {
     ]);
 }
 
-/// MQTT 3.1.1: 3.10.4-1 3.10.4-2 3.10.4-3 3.10.4-4 3.10.4-5 3.10.4-6. MQTT 5: 3.10.4-1 3.10.4-2
-/// 3.10.4-3 3.10.4-4 3.10.4-5 3.10.4-6.
+/// MQTT 3.1.1: 3.10.4-1 3.10.4-2 3.10.4-4 3.10.4-5 3.10.4-6. MQTT 5: 3.10.4-1 3.10.4-2 3.10.4-4
+/// 3.10.4-5 3.10.4-6.
 #[test]
 fn unsubscribing_stops_new_messages_and_finishes_those_begun() {
     for (version, none) in [(Version::V311, "unsuback id=4"), (Version::V5, "unsuback id=4 11")] {
@@ -66,7 +66,7 @@ fn unsubscribing_stops_new_messages_and_finishes_those_begun() {
             ("b: pub t/1 y; pub u y; pub v y", "v y"),
             ("pubrec 1; pubcomp 1; disconnect", "pubrel 1, closed"),
             ("a2: connect keep", "a2: connack present"),
-            ("depth", "v=0"),
+            ("depth", "FerryMQ.Unfinished=0 v=0"),
         ]);
     }
 }
@@ -76,7 +76,7 @@ fn unsubscribing_stops_new_messages_and_finishes_those_begun() {
 fn a_group_shares_its_messages_and_ends_with_its_last_session() {
     check(&[
         ("p: pub t old retain", ""),
-        ("connect keep; sub $share/g/t@2", "connack, suback 1"),
+        ("connect keep; sub $share/g/t@2", "connack, suback 2"),
         ("b: sub $share/g/t@0", "b: suback 0"),
         ("c: sub $share/h/t", "c: suback 0"),
         (
@@ -90,7 +90,7 @@ fn a_group_shares_its_messages_and_ends_with_its_last_session() {
         ("crash", ""),
         ("tick", ""),
         ("connect keep", "connack present, t 3 qos=1 id=1"),
-        ("unsub $share/g/t", "unsuback"),
+        ("puback 1; unsub $share/g/t", "unsuback"),
         ("depth", ""),
     ]);
 }

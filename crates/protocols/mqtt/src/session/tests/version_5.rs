@@ -9,7 +9,56 @@ fn properties_pass_through_unchanged_and_in_order() {
     check_5(&[("sub t", "suback 0"), (&format!("b: pub {sent}"), sent)]);
 }
 
-/// MQTT 5: 3.1.2-26 3.1.2-27 3.3.2-7 3.3.2-8 3.3.2-11 3.3.2-12.
+/// MQTT 5: 3.1.2-26 3.1.2-27 3.3.2-8 3.3.2-11.
+#[test]
+fn the_broker_uses_as_many_aliases_as_a_client_allows() {
+    check_5(&[
+        ("connect keep aliases=2; sub #@1", "connack, suback 1"),
+        ("b: sub t/one", "b: suback 0"),
+        (
+            "p: pub t 0; pub t/one 1; pub t/two 2; pub t/three 3; pub t/two 4; pub t/one 5 qos=1",
+            "t 0, t/one 1 alias=1, t/two 2 alias=2, t/three 3,  4 alias=2,  5 qos=1 id=1 alias=1 \
+             | b: t/one 1, t/one 5 | p: puback 1",
+        ),
+        ("ping; pub t/three 6", "pingresp, t/three 6 alias=1"),
+        ("drop", ""),
+        (
+            "a2: connect keep aliases=2 size=20",
+            "a2: connack present, t/one 5 qos=1 id=1 dup alias=1",
+        ),
+        // With an alias, it would be too large.
+        ("p: pub t/two x*10", "a2: t/two xxxxxxxxxx"),
+    ]);
+}
+
+/// MQTT 5: 3.15.1-1 4.12.0-1 4.12.0-4 4.12.0-7 4.12.1-2.
+#[test]
+fn enhanced_authentication_is_refused() {
+    check_5(&[
+        ("connect method=SCRAM-SHA-1 secret=x", "connack 0x8c, closed"),
+        ("b: connect secret=x", "b: connack 0x82, closed"),
+        ("c: hex f0 06 18 04 15 00 01 78", "c: disconnect 0x82, closed"),
+        ("d: hex f0 06 19 04 15 00 01 78", "d: disconnect 0x82, closed"),
+        ("e: hex f1 00", "e: disconnect 0x81, closed"),
+        ("raw: hex f0 00", "raw: closed"),
+    ]);
+}
+
+/// MQTT 5: 3.1.2-28 3.1.2-29 3.2.2-20 3.4.2-2 3.4.2-3 3.5.2-2 3.5.2-3 3.6.2-2 3.6.2-3 3.7.2-2
+/// 3.7.2-3 3.9.2-1 3.9.2-2 3.11.2-1 3.11.2-2 3.14.2-4.
+#[test]
+fn answers_carry_nothing_that_a_client_may_decline() {
+    // The CONNACK has exactly this size, and the broker drops an answer that is larger.
+    check_5(&[
+        ("connect size=13 problems=0 responses=0 user=a:b", "connack"),
+        ("pub $x x qos=1; pub $x x qos=2", "puback 1 0x87, pubrec 1 0x87"),
+        ("pubrec 1; pubrel 1", "pubrel 1 0x92, pubcomp 1 0x92"),
+        ("sub a# user=a:b; unsub a user=a:b", "suback 8f, unsuback 11"),
+        ("hex 00 00", "disconnect 0x81, closed"),
+    ]);
+}
+
+/// MQTT 5: 3.3.2-7 3.3.2-12.
 #[test]
 fn a_topic_alias_lasts_for_its_connection() {
     check_5(&[
@@ -65,7 +114,7 @@ fn a_message_above_the_clients_limit_counts_as_sent() {
     ]);
 }
 
-/// MQTT 5: 3.3.2-5 3.3.2-6 4.3.3-7 4.3.3-13.
+/// MQTT 5: 3.3.2-5 3.3.2-6.
 #[test]
 fn expiry_counts_down_and_spares_what_has_begun() {
     check_5(&[
@@ -75,6 +124,12 @@ fn expiry_counts_down_and_spares_what_has_begun() {
         ("wait 100000", ""),
         ("pubrec 1; pubcomp 1", "pubrel 1, t 3 qos=1 id=2 ttl=900"),
     ]);
+}
+
+/// MQTT 5: 4.3.3-13.
+#[test]
+fn qos_2_is_completed_for_a_message_that_has_expired() {
+    check_5(&[("pub t x qos=2 ttl=1", "pubrec 1"), ("wait 5000", ""), ("pubrel 1", "pubcomp 1")]);
 }
 
 /// MQTT 5: 3.4.2-1 3.5.2-1 3.6.2-1 3.7.2-1 3.9.3-1 3.9.3-2 3.11.3-1 3.11.3-2 4.3.3-9 4.4.0-2
@@ -87,6 +142,7 @@ fn a_refusal_ends_a_delivery_and_unknown_ids_are_named() {
             "p: pub t 1 qos=2; pub s 2 qos=1",
             "t 1 qos=2 id=1, s 2 qos=1 id=2 | p: pubrec 1, puback 1",
         ),
+        ("b: sub $share/g/s@1", "b: suback 1"),
         ("pubrec 1 reason=128; puback 2 reason=128 why=no", ""),
         ("depth", "s=0 t=0"),
         ("pubrec 1; pubrel 5", "pubrel 1 0x92, pubcomp 5 0x92"),

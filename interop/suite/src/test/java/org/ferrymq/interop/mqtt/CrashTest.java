@@ -5,6 +5,8 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.support.FerryMqOnly;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class CrashTest extends MqttTest {
     private static final int BURST = 200;
@@ -43,11 +45,12 @@ class CrashTest extends MqttTest {
     }
 
     /** Classic has the packet ids of QoS 2 only in memory. */
-    @Test
+    @ParameterizedTest
+    @ValueSource(strings = {"", "$share/g/"})
     @FerryMqOnly
-    void qos2IsExactlyOnceAndInOrderAcrossKillsInMidFlight() throws Exception {
+    void qos2IsExactlyOnceAndInOrderAcrossKillsInMidFlight(String share) throws Exception {
         Broker broker = ownBroker();
-        Device subscriber = device("s").persistent().connect().subscribe(own, 2);
+        Device subscriber = device("s").persistent().connect().subscribe(share + own, 2);
         Device publisher = device("p").persistent().connect();
         int sent = 0;
         int received = 0;

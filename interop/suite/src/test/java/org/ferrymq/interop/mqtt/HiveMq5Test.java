@@ -139,6 +139,17 @@ class HiveMq5Test extends MqttTest {
     }
 
     @Test
+    void clientResolvesTheBrokersAliases() throws Exception {
+        Hive hive = hive("s");
+        hive.client().connectWith().restrictions().topicAliasMaximum(2).applyRestrictions().send();
+        hive.subscribe(own + "/+");
+        for (String level : List.of("/a", "/b", "/c", "/b", "/a", "/c")) {
+            hive.publish(own + level, "x");
+            assertEquals(own + level, hive.take().getTopic().toString());
+        }
+    }
+
+    @Test
     void groupSharesMessagesInTurn() throws Exception {
         Hive first = hive("1").connect().subscribe("$share/g/" + own);
         Hive second = hive("2").connect().subscribe("$share/g/" + own);
