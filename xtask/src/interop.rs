@@ -17,11 +17,11 @@ pub const NEEDS: &[&tools::Tool] = &[
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The broker under test; Classic shows that the tests expect what ActiveMQ does
-    #[arg(long, value_parser = ["ferrymq", "classic"], default_value = "ferrymq")]
+    /// The broker under test; Classic and Artemis show that the tests expect what ActiveMQ does
+    #[arg(long, value_parser = ["ferrymq", "classic", "artemis"], default_value = "ferrymq")]
     broker: String,
-    /// The Classic client's release line
-    #[arg(long, value_parser = ["current", "5"], default_value = "current")]
+    /// A release line of Classic's client, or Qpid JMS and the other AMQP clients
+    #[arg(long, value_parser = ["current", "5", "qpid"], default_value = "current")]
     client: String,
     /// Run only the matching tests, such as 'Queue*' or 'Class#method'
     #[arg(long, value_name = "PATTERN")]

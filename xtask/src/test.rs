@@ -14,21 +14,26 @@ use crate::{client, layering, outside, scripts};
 const QUICK_RUNS: &[(&str, &str, Option<&str>)] = &[
     ("ferrymq", "current", None),
     ("ferrymq", "5", Some(SAMPLE)),
+    ("ferrymq", "qpid", None),
     ("classic", "current", Some(SAMPLE)),
+    ("artemis", "qpid", Some(AMQP_SAMPLE)),
 ];
 const FULL_RUNS: &[(&str, &str, Option<&str>)] = &[
     ("ferrymq", "current", None),
     ("ferrymq", "5", None),
+    ("ferrymq", "qpid", None),
     ("classic", "current", None),
     ("classic", "5", None),
+    ("artemis", "qpid", None),
 ];
 /// Every protocol and the core of JMS, without the tests that mostly wait for brokers to start.
 const SAMPLE: &str = "**/delivery/*Test,**/messages/*Test,**/selectors/*Test,**/subscriptions/*Test,\
                       **/stomp/*Test,PahoTest,TcpTest,HttpTest,WireFormatTest,XaOutcomeTest";
+const AMQP_SAMPLE: &str = "**/delivery/*Test,**/messages/*Test,**/amqp/**/*Test";
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Run the long tests at full length, and every client against every broker
+    /// Run the long tests at full length, and every client against each broker that speaks its protocol
     #[arg(long)]
     full: bool,
 }

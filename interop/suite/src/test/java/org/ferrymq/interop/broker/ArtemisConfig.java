@@ -52,9 +52,9 @@ record ArtemisConfig(List<Connector> connectors, boolean persistent, String addr
             """.formatted(XmlConfig.BROKER_NAME, persistent, dataDirectory, acceptors, addressSettings);
     }
 
-    // An acceptor detects every protocol, and WebSocket too.
+    // An acceptor detects every protocol, and WebSocket too, whose frames it limits to less than AMQP's.
     private static String acceptor(Connector connector) {
-        return "<acceptor name='%s'>tcp://127.0.0.1:%d?supportAdvisory=false;%s</acceptor>"
+        return "<acceptor name='%s'>tcp://127.0.0.1:%d?webSocketMaxFramePayloadLength=1048576;%s</acceptor>"
             .formatted(connector.name(), connector.port(), connector.options().replace('&', ';'));
     }
 }

@@ -25,6 +25,7 @@ import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.ClassicClientOnly;
 import org.ferrymq.interop.support.JmsTest;
+import org.ferrymq.interop.support.NotOnArtemis;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -133,6 +134,7 @@ class TemporaryDestinationTest extends JmsTest {
 
     @ParameterizedTest
     @EnumSource
+    @NotOnArtemis
     void aSendAfterDeletionFails(Kind kind) throws Exception {
         Destination temporary = kind.create(connect());
         Client sender = connectKnowing(temporary);
@@ -144,6 +146,7 @@ class TemporaryDestinationTest extends JmsTest {
 
     @ParameterizedTest(name = "{0}, closed cleanly: {1}")
     @CsvSource({"QUEUE, true", "QUEUE, false", "TOPIC, true", "TOPIC, false"})
+    @NotOnArtemis
     void itEndsWithItsConnection(Kind kind, boolean cleanly) throws Exception {
         Client owner = connect();
         Destination temporary = kind.create(owner);

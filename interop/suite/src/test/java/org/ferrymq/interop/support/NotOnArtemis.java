@@ -7,7 +7,7 @@ import java.lang.annotation.RetentionPolicy;
 import java.lang.annotation.Target;
 import org.junit.jupiter.api.Tag;
 
-/** Marks behaviour that FerryMQ shares with Classic but not with Artemis, where the build leaves these out. */
+/** Marks behaviour in which FerryMQ follows Classic or a specification, and Artemis does not. */
 @Tag("not-on-artemis")
 @Inherited
 @Retention(RetentionPolicy.RUNTIME)

@@ -11,28 +11,31 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.IntSupplier;
 import java.util.regex.Pattern;
 import org.apache.activemq.transport.ResponseCorrelator;
 import org.apache.activemq.util.IntSequenceGenerator;
 import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.broker.XmlConfig;
+import org.ferrymq.interop.client.ClassicProvider;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.Background;
 import org.ferrymq.interop.support.FerryMqOnly;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JmsTest;
 import org.ferrymq.interop.trace.SyncOrder.Confirm;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** kill -9 spares the page cache, so only the order of system calls shows that a confirm would outlast a power cut. */
 @FerryMqOnly
-class ConfirmAfterSyncTest extends InteropTest {
+class ConfirmAfterSyncTest extends JmsTest {
     private static final String TRACE_FILE = "strace.txt";
     private static final int CONNECTIONS = 4;
     private static final int CONFIRMS_EACH = 50;
     private static final int MESSAGES_PER_COMMIT = 3;
-    private static final int COMMAND_IDS_EACH = 1_000_000;
+    private static final int IDS_EACH = 1_000_000;
 
     private final List<Confirm> confirms = new CopyOnWriteArrayList<>();
 
@@ -84,10 +87,9 @@ class ConfirmAfterSyncTest extends InteropTest {
     }
 
     private void produce(Client client, int number, boolean transacted) throws JMSException {
-        // With a range of command ids for each connection, a Response needs no socket to tell whose it is.
-        IntSequenceGenerator commandIds =
-            client.connection().getTransport().narrow(ResponseCorrelator.class).getSequenceGenerator();
-        commandIds.setLastSequenceId(number * COMMAND_IDS_EACH);
+        // With a range of ids for each connection, a confirm needs no socket to tell whose it is.
+        IntSupplier confirmedId = PROVIDER instanceof ClassicProvider
+            ? commandIds(client, number * IDS_EACH) : deliveryIds(client, number * IDS_EACH, transacted);
         Session session = transacted ? client.transactedSession() : client.session();
         MessageProducer producer = session.createProducer(queue);
         for (int round = 0; round < CONFIRMS_EACH; round++) {
@@ -100,9 +102,23 @@ class ConfirmAfterSyncTest extends InteropTest {
             if (transacted) {
                 session.commit();
             }
-            confirms.add(new Confirm(commandIds.getLastSequenceId(), bodies));
+            confirms.add(new Confirm(confirmedId.getAsInt(), bodies));
         }
         client.close();
+    }
+
+    private static IntSupplier commandIds(Client client, int first) {
+        IntSequenceGenerator ids =
+            client.connection().getTransport().narrow(ResponseCorrelator.class).getSequenceGenerator();
+        ids.setLastSequenceId(first);
+        return ids::getLastSequenceId;
+    }
+
+    /** AMQP numbers a session's deliveries from 0. A transaction's are its declare, its sends and its discharge. */
+    private IntSupplier deliveryIds(Client client, int first, boolean transacted) throws JMSException {
+        client.session().createProducer(queueNamed(Dispositions.rangeMark(first)));
+        AtomicInteger last = new AtomicInteger(first - 1);
+        return () -> last.addAndGet(transacted ? MESSAGES_PER_COMMIT + 2 : 1);
     }
 
     private static List<String> stopAndReadTrace(Broker broker) throws Exception {

@@ -7,6 +7,7 @@ import static org.ferrymq.interop.client.Messages.send;
 import static org.ferrymq.interop.client.Messages.sendAll;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 
+import jakarta.jms.IllegalStateException;
 import jakarta.jms.JMSException;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.Session;
@@ -102,10 +103,10 @@ class JmsListenerTest extends SpringTest {
         String[] durable = {
             "spring.jms.pub-sub-domain=true",
             "spring.jms.subscription-durable=true",
-            "spring.jms.client-id=" + topic.getPhysicalName(),
+            "spring.jms.client-id=" + topic.getTopicName(),
         };
         Session session = connect().session();
-        MessageConsumer output = session.createConsumer(session.createTopic(queue("output").getPhysicalName()));
+        MessageConsumer output = session.createConsumer(session.createTopic(queue("output").getQueueName()));
         ConfigurableApplicationContext first = run(Forwarder.class, durable);
         awaitListeners(first);
         send(session, topic, "while up");

@@ -27,7 +27,7 @@ class JmsTemplateTest extends SpringTest {
     @BeforeEach
     void startApplication() throws Exception {
         template = run(Application.class).getBean(JmsTemplate.class);
-        queueName = queue.getPhysicalName();
+        queueName = queue.getQueueName();
     }
 
     @Test

@@ -9,6 +9,7 @@ import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import jakarta.jms.Message;
 import jakarta.jms.Session;
 import jakarta.jms.TemporaryQueue;
+import org.ferrymq.interop.support.ClassicClientOnly;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -28,6 +29,7 @@ class SpringRequestReplyTest extends SpringTest {
 
     @ParameterizedTest(name = "pooled: {0}")
     @ValueSource(booleans = {false, true})
+    @ClassicClientOnly
     void eachReplyComesBackOnATemporaryQueue(boolean pooled) throws Exception {
         JmsTemplate template = run(Responder.class, "spring.activemq.pool.enabled=" + pooled)
             .getBean(JmsTemplate.class);

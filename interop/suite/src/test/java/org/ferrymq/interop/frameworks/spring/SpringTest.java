@@ -2,8 +2,9 @@ package org.ferrymq.interop.frameworks.spring;
 
 import java.util.ArrayList;
 import java.util.List;
+import org.ferrymq.interop.client.ClassicProvider;
 import org.ferrymq.interop.support.Await;
-import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.AfterEach;
 import org.springframework.boot.Banner;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
@@ -13,7 +14,7 @@ import org.springframework.jms.config.JmsListenerEndpointRegistry;
 import org.springframework.jms.listener.DefaultMessageListenerContainer;
 
 /** The base of the tests that run a Spring Boot application, which the ActiveMQ starter configures. */
-abstract class SpringTest extends InteropTest {
+abstract class SpringTest extends JmsTest {
     private final List<ConfigurableApplicationContext> applications = new ArrayList<>();
 
     /** An application with no beans of its own. */
@@ -27,15 +28,22 @@ abstract class SpringTest extends InteropTest {
 
     /** Starts an application with this bean, which names its destinations ${test.input} and ${test.output}. */
     protected ConfigurableApplicationContext run(Class<?> bean, String... properties) throws Exception {
+        String url = broker().url();
         ConfigurableApplicationContext application = new SpringApplicationBuilder(Application.class, bean)
             .bannerMode(Banner.Mode.OFF)
             .registerShutdownHook(false)
+            .initializers(context -> {
+                // The starter stands back for an application's own factory.
+                if (!(PROVIDER instanceof ClassicProvider)) {
+                    context.getBeanFactory().registerSingleton("connectionFactory", PROVIDER.factory(url));
+                }
+            })
             .properties(
-                "spring.activemq.broker-url=" + broker().url(),
+                "spring.activemq.broker-url=" + url,
                 // By default a template waits for ever.
                 "spring.jms.template.receive-timeout=" + Await.PATIENCE,
-                "test.input=" + queue.getPhysicalName(),
-                "test.output=" + queue("output").getPhysicalName())
+                "test.input=" + queue.getQueueName(),
+                "test.output=" + queue("output").getQueueName())
             .properties(properties)
             .run();
         applications.add(application);
