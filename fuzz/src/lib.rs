@@ -1,13 +1,14 @@
 //! Feeds bytes to a protocol's session on a new broker. No input may make either panic.
 //!
-//! `cargo fuzz run stomp --features libfuzzer --sanitizer none`; likewise `mqtt`, `websocket` and
-//! `openwire`. An input's first byte says how it is cut into reads, and whether it follows a
+//! `cargo fuzz run stomp --features libfuzzer --sanitizer none`; likewise `mqtt`, `amqp`,
+//! `websocket` and `openwire`. An input's first byte says how it is cut into reads, and whether it follows a
 //! sound handshake. Each function returns what the session has written.
 
 use std::sync::Arc;
 use std::task::Waker;
 
 use bytes::{Buf, BytesMut};
+use ferrymq_amqp::{AmqpFormat, AmqpSettings};
 use ferrymq_broker::{Broker, BrokerSettings};
 use ferrymq_message::Format;
 use ferrymq_mqtt::{MqttFormat, MqttSettings};
@@ -18,7 +19,7 @@ use ferrymq_store::MemoryStore;
 use ferrymq_transport::{AnySession, Now, Output, Peer, Session, Status};
 use ferrymq_websocket::{Choice, WebSocket};
 
-const FORMATS: &[&dyn Format] = &[&OpenWireFormat, &StompFormat, &MqttFormat];
+const FORMATS: &[&dyn Format] = &[&OpenWireFormat, &StompFormat, &MqttFormat, &AmqpFormat];
 const PEER: Peer = Peer::InProcess(1);
 
 pub fn stomp(input: &[u8]) -> Vec<u8> {
@@ -32,6 +33,41 @@ pub fn mqtt(input: &[u8]) -> Vec<u8> {
     // CONNECT of version 5, and SUBSCRIBE to `#`.
     let greeting = b"\x10\x0e\0\x04MQTT\x05\x02\0\0\0\0\x01c\x82\x07\0\x01\0\0\x01#\x02";
     feed(endpoint.new_session(PEER), greeting, input)
+}
+
+pub fn amqp(input: &[u8]) -> Vec<u8> {
+    let endpoint = ferrymq_amqp::Endpoint::new(&broker(), &AmqpSettings::default());
+    // Open and begin; a sender, a receiver and a coordinator on the handles 0 to 2; and credit.
+    let performatives: [(u8, u8, &[u8]); 6] = [
+        (0x10, 1, b"\xa1\x01c"),
+        (0x11, 4, b"@C\x52\xff\x52\xff"),
+        (0x12, 7, b"\xa1\x01sCB@@@\0\x53\x29\xc0\x04\x01\xa1\x01a"),
+        (0x12, 6, b"\xa1\x01r\x52\x01A@@\0\x53\x28\xc0\x04\x01\xa1\x01a"),
+        (0x12, 7, b"\xa1\x01t\x52\x02B@@@\0\x53\x30\x45"),
+        (0x13, 7, b"C\x52\xffC\x52\xff\x52\x01C\x52\x09"),
+    ];
+    let mut greeting = b"AMQP\0\x01\0\0".to_vec();
+    for (descriptor, count, fields) in performatives {
+        let size = fields.len() as u8;
+        greeting.extend([
+            0,
+            0,
+            0,
+            size + 14,
+            2,
+            0,
+            0,
+            0,
+            0,
+            0x53,
+            descriptor,
+            0xc0,
+            size + 1,
+            count,
+        ]);
+        greeting.extend(fields);
+    }
+    feed(endpoint.new_session(PEER), &greeting, input)
 }
 
 pub fn websocket(input: &[u8]) -> Vec<u8> {
@@ -109,6 +145,10 @@ mod tests {
         for (written, expected) in [
             (stomp(b"\0SEND\ndestination:/queue/a\n\nhello\0"), &b"\n\nhello\0"[..]),
             (mqtt(b"\0\x30\x09\0\x01a\0hello"), b"a\0hello"),
+            (
+                amqp(b"\0\0\0\0\x1a\x02\0\0\0\0\x53\x14\xc0\x03\x02CC\0\x53\x77\xa1\x05hello"),
+                b"\x05hello",
+            ),
             (websocket(b"\0\x89\x85\0\0\0\0hello"), b"\x8a\x05hello"),
             (openwire(keep_alive), b"\0\0\0\x07\x0a"),
         ] {

@@ -21,6 +21,7 @@ const LAYERS: &[&str] = &[
     "ferrymq-openwire",
     "ferrymq-stomp",
     "ferrymq-mqtt",
+    "ferrymq-amqp",
     "ferrymq-websocket",
     "ferrymq-udp",
     "ferrymq-http",

@@ -174,6 +174,10 @@ impl Broker {
         &self.settings
     }
 
+    pub fn is_persistent(&self) -> bool {
+        self.store.is_persistent()
+    }
+
     pub fn name(&self) -> &str {
         &self.settings.name
     }

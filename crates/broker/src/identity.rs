@@ -1,5 +1,6 @@
 //! Who the broker is, and who its clients say they are.
 
+use std::collections::hash_map::Entry;
 use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
@@ -33,9 +34,11 @@ struct Holder {
     incarnation: String,
     peer: String,
     mailbox: Weak<Mailbox>,
+    /// How many connections have it together. Then `peer` is that of the first.
+    sharer_count: usize,
 }
 
-/// The client ids in use. Each belongs to one connection at a time.
+/// The client ids in use. Each belongs to one connection at a time, or to several that share it.
 #[derive(Default)]
 pub(crate) struct ClientIds {
     holders: Mutex<HashMap<String, Holder>>,
@@ -51,7 +54,7 @@ impl ClientIds {
     ) -> Result<(), BrokerError> {
         let mut holders = self.holders.lock();
         if let Some(holder) = holders.get(client_id) {
-            if holder.incarnation != incarnation {
+            if holder.incarnation != incarnation || holder.sharer_count > 0 {
                 let (client_id, holder) = (client_id.to_owned(), holder.peer.clone());
                 return Err(BrokerError::ClientIdInUse { client_id, holder });
             }
@@ -60,9 +63,38 @@ impl ClientIds {
             }
         }
         let (incarnation, peer) = (incarnation.to_owned(), peer.to_owned());
-        let holder = Holder { incarnation, peer, mailbox: Arc::downgrade(mailbox) };
+        let holder =
+            Holder { incarnation, peer, mailbox: Arc::downgrade(mailbox), sharer_count: 0 };
         holders.insert(client_id.to_owned(), holder);
         Ok(())
+    }
+
+    pub fn share(&self, client_id: &str, peer: &str) -> Result<(), BrokerError> {
+        match self.holders.lock().entry(client_id.to_owned()) {
+            Entry::Occupied(held) if held.get().sharer_count == 0 => {
+                let (client_id, holder) = (client_id.to_owned(), held.get().peer.clone());
+                return Err(BrokerError::ClientIdInUse { client_id, holder });
+            }
+            Entry::Occupied(held) => held.into_mut().sharer_count += 1,
+            Entry::Vacant(free) => {
+                let (incarnation, mailbox) = Default::default();
+                free.insert(Holder {
+                    incarnation,
+                    peer: peer.to_owned(),
+                    mailbox,
+                    sharer_count: 1,
+                });
+            }
+        }
+        Ok(())
+    }
+
+    pub fn stop_sharing(&self, client_id: &str) {
+        let mut holders = self.holders.lock();
+        match holders.get_mut(client_id) {
+            Some(holder) if holder.sharer_count > 1 => holder.sharer_count -= 1,
+            _ => drop(holders.remove(client_id)),
+        }
     }
 
     /// Does nothing if the id has passed to another connection.

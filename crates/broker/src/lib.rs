@@ -43,7 +43,7 @@ pub use address::{DestinationStats, RETAINED_PROPERTY, Route};
 pub use blobs::{Download, MAX_BLOB_BYTES, Upload};
 pub use broker::{Broker, OnHalt};
 pub use budget::{Charge, HeldMessage};
-pub use client::{Client, ConsumerOptions, Foreign, Outgoing, Rollback, Source};
+pub use client::{Client, ConsumerOptions, Foreign, Outgoing, Rollback, Source, SubscriptionTerms};
 pub use error::BrokerError;
 pub use events::{
     Change, Event, EventKind, EventKinds, MessageEvent, Observer, Outlet, Site, TransactionStep,

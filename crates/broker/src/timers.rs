@@ -66,7 +66,7 @@ impl Broker {
     /// thread.
     pub fn tick(self: &Arc<Self>) -> Duration {
         self.tick_at(now());
-        let job_ms = self.scheduler.next_due_ms().filter(|_| self.has_scheduler());
+        let job_ms = self.scheduler.next_due_ms();
         let pause_ms = job_ms.map_or(u64::MAX, |due_ms| due_ms.saturating_sub(now().unix_ms()));
         let longest_ms = if self.disk_waiters.take_brisk_tick() { 1 } else { LONGEST_PAUSE_MS };
         Duration::from_millis(pause_ms.clamp(1, longest_ms))

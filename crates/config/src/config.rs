@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use ferrymq_amqp::AmqpSettings;
 use ferrymq_broker::BrokerSettings;
 use ferrymq_http::HttpSettings;
 use ferrymq_mqtt::MqttSettings;
@@ -66,6 +67,7 @@ pub struct Protocols {
     pub has_openwire: bool,
     pub stomp: Option<StompSettings>,
     pub mqtt: Option<MqttSettings>,
+    pub amqp: Option<AmqpSettings>,
     pub websocket: Option<WebSocketSettings>,
 }
 

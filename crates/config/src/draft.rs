@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use ferrymq_amqp::Undeliverable;
 use ferrymq_broker::{BrokerSettings, WhenFull};
 use ferrymq_transport::ListenerSettings;
 
@@ -39,6 +40,8 @@ pub(crate) struct Draft {
     /// Where a file that needs a listener has none.
     pub lacks_listener_at: Place,
     listeners: Vec<(Listener, Place)>,
+    /// For the listeners that do not say.
+    pub undeliverable: Option<Undeliverable>,
     listener_names: Vec<String>,
 }
 
@@ -89,6 +92,7 @@ impl Draft {
             lifecycle: Lifecycle::default(),
             lacks_listener_at: None,
             listeners: Vec::new(),
+            undeliverable: None,
             listener_names: Vec::new(),
         }
     }
@@ -219,6 +223,9 @@ impl Draft {
         } else {
             (StoreConfig::Memory, None)
         };
+        for amqp in self.listeners.iter_mut().filter_map(|(it, _)| it.protocols.amqp.as_mut()) {
+            amqp.undeliverable = amqp.undeliverable.or(self.undeliverable);
+        }
         let listeners = self.listeners.into_iter().map(|(listener, _)| listener).collect();
         let broker = BrokerSettings {
             destinations: self.destinations.into_sorted(),

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use ferrymq_amqp::AmqpSettings;
 use ferrymq_http::HttpSettings;
 use ferrymq_mqtt::MqttSettings;
 use ferrymq_openwire::WireSettings;
@@ -25,7 +26,8 @@ const SCHEMES: &Rules<ReadOptions> = &[
     ("tcp nio", Applied(|options, to| read_tcp(options, to, &[OPENWIRE]))),
     ("stomp stomp+nio", Applied(|options, to| read_tcp(options, to, &[STOMP]))),
     ("mqtt mqtt+nio", Applied(|options, to| read_tcp(options, to, &[MQTT]))),
-    ("ws", Applied(|options, to| read_tcp(options, to, &[STOMP, MQTT, WEBSOCKET]))),
+    ("amqp amqp+nio", Applied(|options, to| read_tcp(options, to, &[AMQP]))),
+    ("ws", Applied(|options, to| read_tcp(options, to, &[STOMP, MQTT, AMQP, WEBSOCKET]))),
     ("auto auto+nio", Applied(read_auto)),
     (
         "udp",
@@ -48,9 +50,9 @@ const SCHEMES: &Rules<ReadOptions> = &[
         }),
     ),
     (
-        "ssl nio+ssl auto+ssl auto+nio+ssl amqp amqp+nio amqp+ssl amqp+nio+ssl
+        "ssl nio+ssl auto+ssl auto+nio+ssl amqp+ssl amqp+nio+ssl
          stomp+ssl stomp+nio+ssl mqtt+ssl mqtt+nio+ssl wss https multicast",
-        NotYet("remove this listener, or use tcp://, stomp://, mqtt:// or ws://"),
+        NotYet("remove this listener, or use tcp://, amqp://, stomp://, mqtt:// or ws://"),
     ),
 ];
 
@@ -64,6 +66,8 @@ const STOMP: Protocol =
     ("stomp", |options, to| to.protocols.stomp = Some(StompSettings::read(options)));
 const MQTT: Protocol =
     ("mqtt", |options, to| to.protocols.mqtt = Some(MqttSettings::read(options)));
+const AMQP: Protocol =
+    ("amqp", |options, to| to.protocols.amqp = Some(AmqpSettings::read(options)));
 const WEBSOCKET: Protocol =
     ("ws", |options, to| to.protocols.websocket = Some(WebSocketSettings::read(options)));
 
@@ -123,7 +127,7 @@ pub(crate) fn parse(uri: &Setting, report: &mut Report) -> Option<Listener> {
 /// Each protocol sees every option, so `wireFormat.maxFrameSize` is for them all.
 fn read_tcp(options: &mut Options, listener: &mut Listener, protocols: &[Protocol]) {
     // Nothing else finds a half-open connection that has no heart-beats.
-    let mut keep_alive = protocols.iter().any(|(name, _)| [STOMP.0, MQTT.0].contains(name));
+    let mut keep_alive = protocols.iter().any(|(name, _)| [STOMP.0, MQTT.0, AMQP.0].contains(name));
     options.set_switch("keepAlive socket.keepAlive", &mut keep_alive);
     listener.socket.read_tcp(options);
     listener.socket.socket.keep_alive = keep_alive;
@@ -135,16 +139,17 @@ fn read_tcp(options: &mut Options, listener: &mut Listener, protocols: &[Protoco
 }
 
 fn read_auto(options: &mut Options, listener: &mut Listener) {
-    let mut protocols = vec![OPENWIRE, STOMP, MQTT, WEBSOCKET];
+    let mut protocols = vec![OPENWIRE, STOMP, MQTT, AMQP, WEBSOCKET];
     options.set("auto.protocols", &mut protocols, |value| {
-        let known = [OPENWIRE, STOMP, MQTT, WEBSOCKET];
+        let known = [OPENWIRE, STOMP, MQTT, AMQP, WEBSOCKET];
         let find = |name: &str| known.into_iter().find(|(known, _)| *known == name.trim());
         let listed: Option<Vec<Protocol>> = match value.text.trim() {
             "" => Some(known.into()),
             names => names.split(',').map(find).collect(),
         };
-        listed
-            .ok_or_else(|| value.invalid("names another protocol; list default, stomp, mqtt or ws"))
+        listed.ok_or_else(|| {
+            value.invalid("names another protocol; list default, amqp, stomp, mqtt or ws")
+        })
     });
     options.not_needed("maxConnectionThreadPoolSize", "detection takes no thread");
     let mut time_limit = Some(DETECTION_TIME_LIMIT);

@@ -13,6 +13,8 @@ use ferrymq_websocket::{Choice, WebSocket, WebSocketSettings};
 /// The preferred first.
 const STOMP_SUBPROTOCOLS: [&str; 4] = ["v12.stomp", "v11.stomp", "v10.stomp", "stomp"];
 const MQTT_SUBPROTOCOLS: [&str; 2] = ["mqtt", "mqttv3.1"];
+/// The others are from before the WebSocket binding was a standard, and rhea's.
+const AMQP_SUBPROTOCOLS: [&str; 3] = ["amqp", "AMQPWSB10", "binary"];
 const HTTP_STARTS: [&[u8; 4]; 7] = [b"GET ", b"POST", b"PUT ", b"HEAD", b"OPTI", b"DELE", b"PRI "];
 const SHOWN_BYTES: usize = 16;
 
@@ -24,6 +26,7 @@ struct Endpoints {
     openwire: Option<Arc<ferrymq_openwire::Endpoint>>,
     stomp: Option<Arc<ferrymq_stomp::Endpoint>>,
     mqtt: Option<Arc<ferrymq_mqtt::Endpoint>>,
+    amqp: Option<Arc<ferrymq_amqp::Endpoint>>,
     websocket: Option<Arc<WebSocketSettings>>,
     /// The time limit, if the client speaks first.
     detection: Option<Option<Duration>>,
@@ -36,6 +39,7 @@ impl Protocols {
             openwire: protocols.has_openwire.then(|| openwire(broker, wire, url)),
             stomp: protocols.stomp.as_ref().map(|it| ferrymq_stomp::Endpoint::new(broker, it)),
             mqtt: protocols.mqtt.as_ref().map(|it| ferrymq_mqtt::Endpoint::new(broker, it)),
+            amqp: protocols.amqp.as_ref().map(|it| ferrymq_amqp::Endpoint::new(broker, it)),
             websocket: protocols.websocket.clone().map(Arc::new),
             detection: if let Carrier::Auto { time_limit } = carrier {
                 Some(*time_limit)
@@ -52,11 +56,12 @@ impl Protocols {
 
     /// In words, as in "STOMP, MQTT, WebSocket".
     pub fn names(&self) -> String {
-        let Endpoints { openwire, stomp, mqtt, websocket, .. } = &*self.0;
+        let Endpoints { openwire, stomp, mqtt, amqp, websocket, .. } = &*self.0;
         let names = [
             openwire.as_ref().map(|_| "OpenWire"),
             stomp.as_ref().map(|_| "STOMP"),
             mqtt.as_ref().map(|_| "MQTT"),
+            amqp.as_ref().map(|_| "AMQP"),
             websocket.as_ref().map(|_| "WebSocket"),
         ];
         names.into_iter().flatten().collect::<Vec<&str>>().join(", ")
@@ -72,6 +77,10 @@ impl Protocols {
 
     fn mqtt(&self, peer: Peer) -> Option<AnySession> {
         Some(self.0.mqtt.as_ref()?.new_session(peer))
+    }
+
+    fn amqp(&self, peer: Peer) -> Option<AnySession> {
+        Some(self.0.amqp.as_ref()?.new_session(peer))
     }
 
     fn websocket(&self, peer: Peer) -> Option<AnySession> {
@@ -90,10 +99,14 @@ impl Protocols {
         if let Some(session) = mqtt.as_ref().and_then(|_| self.mqtt(peer)) {
             return Ok(Choice { subprotocol: mqtt, prefers_text: false, session });
         }
+        let amqp = find(&AMQP_SUBPROTOCOLS);
+        if let Some(session) = amqp.as_ref().and_then(|_| self.amqp(peer)) {
+            return Ok(Choice { subprotocol: amqp, prefers_text: false, session });
+        }
         let session = (stomp.is_some() || offered.is_empty()).then(|| self.stomp(peer)).flatten();
         session.map(|session| Choice { subprotocol: stomp, prefers_text: true, session }).ok_or_else(|| {
             let (offered, own) = (escape(&quote(&offered.join(", "))), self.names());
-            format!("it offers the subprotocols {offered}, and this port speaks {own}; offer v12.stomp or mqtt")
+            format!("it offers the subprotocols {offered}, and this port speaks {own}; offer v12.stomp, mqtt or amqp")
         })
     }
 
@@ -107,7 +120,7 @@ impl Protocols {
             ("STOMP", ferrymq_stomp::Endpoint::recognizes(first), Self::stomp),
             ("MQTT", ferrymq_mqtt::Endpoint::recognizes(first), Self::mqtt),
             ("HTTP", starts(&HTTP_STARTS), Self::websocket),
-            ("AMQP", starts(&[b"AMQP"]), |_, _| None),
+            ("AMQP", ferrymq_amqp::Endpoint::recognizes(first), Self::amqp),
             ("Artemis Core", starts(&[b"ARTE"]), |_, _| None),
             ("TLS", first.first_chunk().map(|start| start == b"\x16\x03"), |_, _| None),
         ];
@@ -142,8 +155,8 @@ impl Service for Protocols {
     type Session = Detecting<AnySession>;
 
     fn new_session(&self, peer: Peer) -> Self::Session {
-        let only: [fn(&Self, Peer) -> Option<AnySession>; 4] =
-            [Self::websocket, Self::openwire, Self::stomp, Self::mqtt];
+        let only: [fn(&Self, Peer) -> Option<AnySession>; 5] =
+            [Self::websocket, Self::openwire, Self::stomp, Self::mqtt, Self::amqp];
         let known =
             self.0.detection.is_none().then(|| only.iter().find_map(|open| open(self, peer)));
         known.flatten().map(Detecting::known).unwrap_or_else(|| {

@@ -12,6 +12,8 @@ pub struct Neutral {
     /// As `JMSMessageID`: `ID:`, what names the sender, a colon, and a number that rises with each
     /// of its messages. It is the same at every conversion, and no other message has it.
     pub id: String,
+    /// What consumers see in its place, if the sender's own id promises none of that.
+    pub senders_id: Option<String>,
     pub destination: Option<Target>,
     pub original_destination: Option<Target>,
     pub reply_to: Option<Target>,
@@ -34,6 +36,8 @@ pub enum Body {
     #[default]
     Empty,
     Text(String),
+    /// A text message whose text is null.
+    NoText,
     Bytes(Bytes),
     /// Bytes that are to be streamed.
     Large(BlobRef),
@@ -65,6 +69,10 @@ impl Neutral {
     /// An item of one byte on the wire takes some forty in memory.
     pub const MAX_ITEMS: usize = 1 << 20;
 
+    pub fn shown_id(&self) -> &str {
+        self.senders_id.as_deref().unwrap_or(&self.id)
+    }
+
     pub fn blob(&self) -> Option<&BlobRef> {
         if let Body::Large(blob) = &self.body { Some(blob) } else { None }
     }
@@ -72,7 +80,7 @@ impl Neutral {
     /// About how much memory it takes, without a body that it shares with `original`.
     pub fn size_bytes_beside(&self, original: &Message) -> u64 {
         let body_bytes = match &self.body {
-            Body::Empty | Body::Large(_) => 0,
+            Body::Empty | Body::NoText | Body::Large(_) => 0,
             Body::Text(text) => text.len(),
             Body::Bytes(bytes) | Body::Object(bytes) => {
                 if bytes.as_ptr() == original.body.as_ptr() { 0 } else { bytes.len() }

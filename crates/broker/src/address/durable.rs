@@ -12,7 +12,7 @@ use super::{Newcomer, Subscription, Table, check_name};
 use crate::effects::Effects;
 use crate::filter::Filter;
 use crate::queue::{Lifetime, Queue, QueueHandle, QueueSpec};
-use crate::{Broker, BrokerError, ConnectionFacts, Event, EventKind};
+use crate::{Broker, BrokerError, ConnectionFacts, Event, EventKind, SubscriptionTerms};
 
 /// A queue's id, as a big-endian `u64` → its [`DurableDefinition`].
 pub(crate) const TABLE: TableId = TableId(2);
@@ -90,6 +90,12 @@ impl DurableDefinition {
 impl Table {
     pub fn durable_queue(&self, client_id: &str, name: &str) -> Option<&Arc<QueueHandle>> {
         self.durable.get(&(client_id.to_owned(), name.to_owned())).map(|(_, it)| &it.queue)
+    }
+
+    pub fn durable_terms(&self, client_id: &str, name: &str) -> Option<SubscriptionTerms> {
+        let (known, _) = self.durable.get(&(client_id.to_owned(), name.to_owned()))?;
+        let selector = Some(known.selector.clone()).filter(|it| !it.is_empty());
+        Some(SubscriptionTerms { topics: known.topics.clone(), selector, no_local: known.no_local })
     }
 
     pub fn durable_queue_by_id(&self, id: QueueId) -> Option<&Arc<QueueHandle>> {

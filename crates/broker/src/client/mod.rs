@@ -31,7 +31,7 @@ use converting::Converter;
 pub use converting::Foreign;
 pub use producing::Outgoing;
 use producing::Producer;
-pub use subscribing::{ConsumerOptions, Source};
+pub use subscribing::{ConsumerOptions, Source, SubscriptionTerms};
 pub use transacting::Rollback;
 
 pub struct Client {
@@ -42,6 +42,7 @@ pub struct Client {
     producers: HashMap<ProducerId, Producer>,
     temporaries: HashSet<Destination>,
     is_watching: bool,
+    shares_client_id: bool,
     transactions: HashMap<TransactionId, Transaction>,
     /// The XA branches that it has joined, until it has heard how they ended.
     branches: HashSet<TransactionId>,
@@ -64,6 +65,7 @@ impl Broker {
             facts: Arc::new(ConnectionFacts { number: self.next_id(), peer, ..Default::default() }),
             temporaries: HashSet::default(),
             is_watching: false,
+            shares_client_id: false,
             mailbox: Arc::default(),
             consumers: HashMap::default(),
             producers: HashMap::default(),
@@ -102,8 +104,27 @@ impl Client {
         label: Label,
     ) -> Result<(), BrokerError> {
         self.release_client_id();
+        self.broker.client_ids.claim(client_id, &label.name, &self.facts.peer, &self.mailbox)?;
+        self.join_roster(client_id, user, label);
+        Ok(())
+    }
+
+    /// Takes a client id together with any other connections that take it this way.
+    pub fn identify_shared(
+        &mut self,
+        client_id: &str,
+        user: Option<String>,
+        label: Label,
+    ) -> Result<(), BrokerError> {
+        self.release_client_id();
+        self.broker.client_ids.share(client_id, &self.facts.peer)?;
+        self.shares_client_id = true;
+        self.join_roster(client_id, user, label);
+        Ok(())
+    }
+
+    fn join_roster(&mut self, client_id: &str, user: Option<String>, label: Label) {
         let (broker, ConnectionFacts { number, peer, .. }) = (&self.broker, (*self.facts).clone());
-        broker.client_ids.claim(client_id, &label.name, &peer, &self.mailbox)?;
         self.facts = Arc::new(ConnectionFacts {
             number,
             label,
@@ -113,7 +134,6 @@ impl Client {
         });
         broker.roster.connections.add(number, &self.facts, &broker.events);
         self.run_effects();
-        Ok(())
     }
 
     /// Moves the notices into `empty`. `waker` is woken by the next one.
@@ -222,7 +242,10 @@ impl Client {
     fn release_client_id(&mut self) {
         if let Some(client_id) = &self.facts.client_id {
             let (broker, number, peer) = (&self.broker, self.facts.number, self.facts.peer.clone());
-            broker.client_ids.release(client_id, &self.mailbox);
+            match std::mem::take(&mut self.shares_client_id) {
+                true => broker.client_ids.stop_sharing(client_id),
+                false => broker.client_ids.release(client_id, &self.mailbox),
+            }
             broker.roster.connections.remove(number, &broker.events);
             self.facts = Arc::new(ConnectionFacts { number, peer, ..Default::default() });
             self.run_effects();

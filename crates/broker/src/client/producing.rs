@@ -23,7 +23,6 @@ pub struct Outgoing {
     pub route: Route,
     pub message: Message,
     pub sequence: Option<Sequence>,
-    /// It is ignored if the broker has no scheduler.
     pub schedule: Option<Box<Schedule>>,
     /// It replaces its topic's retained message, or clears that if it has no body.
     pub is_retained: bool,
@@ -177,7 +176,7 @@ impl Client {
             broker.check_room_to_retain(&route, &message)?;
         }
         let body = broker.hold(message);
-        let Some(schedule) = schedule.filter(|_| broker.has_scheduler()) else {
+        let Some(schedule) = schedule else {
             let sender = self.facts.client_id.clone();
             let to = match only_queue {
                 Some(queue) => Recipient::Queue { queue, delivery_count: 0 },

@@ -24,7 +24,7 @@ impl Client {
             return Ok(false);
         }
         let broker = &self.broker;
-        let is_stored = outgoing.message.header.durable || self.is_job(outgoing);
+        let is_stored = outgoing.message.header.durable || outgoing.schedule.is_some();
         let awaits_store = is_stored && broker.store.is_congested();
         let awaits_spool = broker.spool.as_ref().is_some_and(|it| it.store.is_congested())
             && outgoing.route.0.queues.read().iter().any(|it| broker.is_spooling(&it.queue));
@@ -80,10 +80,6 @@ impl Client {
         self.run_effects();
     }
 
-    fn is_job(&self, outgoing: &Outgoing) -> bool {
-        outgoing.schedule.is_some() && self.broker.has_scheduler()
-    }
-
     /// With the address that lacks it, and the policy that says what to do.
     fn shortage(
         &self,
@@ -93,7 +89,7 @@ impl Client {
         let (Outgoing { route, message, .. }, broker) = (outgoing, &self.broker);
         let at_route = |shortage| Some((route.clone(), Arc::clone(route.0.policy()), shortage));
         // A job waits for room in its queues when it is due.
-        if self.is_job(outgoing) {
+        if outgoing.schedule.is_some() {
             let fullness = broker.store.fullness().filter(|_| message.blob.is_none());
             if let Some(shortage) = fullness.map(Shortage::Store) {
                 waiter.iter().for_each(|mailbox| broker.disk_waiters.add(shortage, mailbox));

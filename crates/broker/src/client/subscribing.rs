@@ -10,12 +10,13 @@ use super::consuming::Attachment;
 use crate::address::{DurableDefinition, Newcomer, Subscription, Table};
 use crate::broker::now;
 use crate::filter::Filter;
-use crate::queue::{Consumer, Pool, QueueHandle};
+use crate::queue::{Consumer, Pool, Queue, QueueHandle};
 use crate::{BrokerError, ConsumerFacts, ConsumerId, Event, EventKind, Label, Route};
 
 const MAX_CONSUMERS: usize = 100_000;
 const MAX_SOURCES: usize = 256;
 
+#[derive(Clone)]
 pub enum Source {
     /// A queue, which its consumers share, or a topic.
     Route(Route),
@@ -54,6 +55,8 @@ pub struct ConsumerOptions {
     pub priority: i8,
     /// For a new subscription: starts with what its topics have kept.
     pub is_retroactive: bool,
+    /// For a topic: it may release deliveries, so their bodies are kept until it has settled them.
+    pub may_release: bool,
     /// How many messages it means to have in flight. It is only for measuring its backlog by.
     pub prefetch: u32,
     /// It can lower that of a topic's policy.
@@ -61,6 +64,14 @@ pub struct ConsumerOptions {
     /// Its session's number within the connection.
     pub session: i64,
     pub label: Label,
+}
+
+/// What a lasting subscription was made with.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SubscriptionTerms {
+    pub topics: Vec<String>,
+    pub selector: Option<String>,
+    pub no_local: bool,
 }
 
 impl Client {
@@ -201,6 +212,17 @@ impl Client {
         Ok(Attachment::Several(pool))
     }
 
+    /// Those of this client id's [`Source::Durable`].
+    pub fn durable_terms(&self, name: &str) -> Option<SubscriptionTerms> {
+        let client_id = self.client_id().filter(|it| !it.is_empty())?;
+        self.broker.table.read().durable_terms(client_id, name)
+    }
+
+    /// Those of a durable [`Source::Shared`].
+    pub fn shared_terms(&self, name: &str) -> Option<SubscriptionTerms> {
+        self.broker.table.read().durable_terms("", name)
+    }
+
     /// Deletes a durable subscription and its messages.
     pub fn delete_durable(&mut self, name: &str) -> Result<(), BrokerError> {
         let mut table = self.broker.table.write();
@@ -235,13 +257,16 @@ impl Client {
         deleted
     }
 
-    /// Returns the client id. Any other connection under it has been replaced, and is leaving.
+    /// Returns the client id. Unless that is shared, any other connection under it is leaving.
     fn idle_durable(&self, table: &Table, name: &str) -> Result<String, BrokerError> {
         // The empty one is that of the shared subscriptions.
         let client_id = self.client_id().filter(|it| !it.is_empty());
         let client_id = client_id.ok_or(BrokerError::NoClientId)?;
         if let Some(queue) = table.durable_queue(client_id, name)
-            && self.consumers.values().any(|attachment| attachment.is_on(queue))
+            && match self.shares_client_id {
+                true => queue.inspect(Queue::consumer_count) > 0,
+                false => self.consumers.values().any(|attachment| attachment.is_on(queue)),
+            }
         {
             return Err(BrokerError::SubscriptionInUse(name.to_owned()));
         }

@@ -1,6 +1,6 @@
 //! A consumer as its queue sees it: credit, and the deliveries in flight.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -48,6 +48,10 @@ pub enum Outcome {
     Released {
         counted: bool,
     },
+    /// The same, and this consumer never gets it again.
+    Refused {
+        counted: bool,
+    },
     Dead {
         cause: Arc<str>,
     },
@@ -85,6 +89,8 @@ pub(crate) struct Consumer {
     pub pace: Pace,
     /// In order of tags.
     pub in_flight: VecDeque<InFlight>,
+    /// The messages that it must not get again. Some may have left the queue.
+    pub refused: BTreeSet<Position>,
 }
 
 impl Consumer {
@@ -114,6 +120,7 @@ impl Consumer {
             is_exhausted: false,
             pace: Pace::default(),
             in_flight: VecDeque::new(),
+            refused: BTreeSet::new(),
         }
     }
 

@@ -195,6 +195,7 @@ impl Queue {
                 let has_expired = item.has_expired(now);
                 let group = item.entry.group.filter(|_| has_groups);
                 if !has_expired
+                    && !consumer.refused.contains(&position)
                     && consumer.correlation.is_none_or(|it| item.entry.correlation == Some(it))
                     && !group.is_some_and(|it| self.groups.withholds(it, consumer.id, position))
                 {
@@ -224,11 +225,12 @@ impl Queue {
         let is_body_needed = self.lifetime == Lifetime::Lasting
             && (!(item.is_on_disk() && self.is_cache_full())
                 || self.reporter.wants(EventKind::Consumed));
+        let is_body_needed = is_body_needed || self.takes_back;
         let body = if is_body_needed { item.body.clone() } else { self.usage.take_body(&mut item) };
         let message = body.expect("only items with a body are found");
 
         if item.home == Home::Spool && self.lifetime == Lifetime::Subscription {
-            // It is never delivered again.
+            // If it is delivered again, that is from memory.
             self.remove_from_disk(&item, effects);
             self.usage.remove(&item);
             item.home = Home::Memory;

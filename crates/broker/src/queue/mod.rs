@@ -59,7 +59,7 @@ const DEFAULT_START_WAIT_MS: u64 = 1000;
 pub(crate) enum Lifetime {
     /// Outlives its consumers.
     Lasting,
-    /// Ends with its one consumer, so nothing in it is delivered twice.
+    /// Ends with its one consumer, and delivers nothing twice unless that may release messages.
     Subscription,
     /// The same, for a browser: a copy of another queue's index that changes nothing in the store.
     Snapshot,
@@ -70,6 +70,8 @@ pub(crate) struct Queue {
     binding: Binding,
     lifetime: Lifetime,
     is_shared_subscription: bool,
+    /// For a [`Lifetime::Subscription`]: its consumer may release what it has in flight.
+    takes_back: bool,
     policy: Arc<Policy>,
     reporter: Reporter,
     formats: Formats,
@@ -121,6 +123,7 @@ impl Queue {
             binding: spec.binding.clone(),
             lifetime: spec.lifetime,
             is_shared_subscription: spec.is_shared_subscription,
+            takes_back: false,
             policy: Arc::clone(&spec.policy),
             reporter: Reporter::new(broker, Site { target, policy: Arc::clone(&spec.policy) }),
             formats: broker.formats,
@@ -209,6 +212,8 @@ impl Queue {
             let wait_ms = Some(time_before_dispatch_ms).filter(|wait_ms| *wait_ms > 0);
             self.starts_at = Some(later_by(now, wait_ms.unwrap_or(DEFAULT_START_WAIT_MS)));
         }
+        self.takes_back =
+            self.lifetime == Lifetime::Subscription && consumer.facts.options.may_release;
         consumer.is_exclusive |= self.policy.are_all_consumers_exclusive;
         if !self.policy.uses_consumer_priority {
             consumer.priority = 0;
@@ -226,6 +231,7 @@ impl Queue {
         if index < self.next_turn {
             self.next_turn -= 1;
         }
+        self.takes_back = false;
         for (tag, item) in self.consumers.remove(index).in_flight {
             self.requeue(item, tag < seen_until, effects);
         }

@@ -3,12 +3,15 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use ferrymq_store::{Entry, Record};
+use ferrymq_store::{Entry, Position, Record};
 
 use super::{ConsumerId, DeliveryTag, Home, InFlight, Item, Lifetime, Outcome, Pinned, Queue};
 use crate::EventKind;
 use crate::dead_letters::{Cause, DeadLetter};
 use crate::effects::Effects;
+
+/// For each consumer of a queue.
+const MAX_REFUSED: usize = 10_000;
 
 impl Queue {
     pub fn settle(
@@ -25,6 +28,7 @@ impl Queue {
                     self.remove_from_disk(&item, effects);
                 }
                 Outcome::Released { counted } => self.requeue(item, *counted, effects),
+                Outcome::Refused { counted } => self.keep_from(id, item, *counted, effects),
                 Outcome::Dead { cause } => {
                     self.discard(item, Cause::Rejected(Arc::clone(cause)), effects);
                 }
@@ -111,13 +115,46 @@ impl Queue {
         self.requeue(item, true, effects);
     }
 
+    /// A subscription that is not shared has no other consumer to keep it for.
+    fn keep_from(&mut self, id: ConsumerId, item: Item, counted: bool, effects: &mut Effects) {
+        let is_full = self.consumer(id).is_some_and(|it| it.refused.len() >= MAX_REFUSED);
+        let first = is_full.then(|| self.first_position().min(item.position()));
+        let has_others = self.lifetime == Lifetime::Lasting;
+        let Some(consumer) = self.consumer(id) else { return self.requeue(item, counted, effects) };
+        if let Some(first) = first {
+            consumer.refused = consumer.refused.split_off(&first);
+        }
+        let cause = if !has_others {
+            "its only subscriber has refused it".into()
+        } else if consumer.refused.len() >= MAX_REFUSED {
+            format!("its consumer has refused it, after {MAX_REFUSED} others that still wait")
+        } else {
+            consumer.refused.insert(item.position());
+            return self.requeue(item, counted, effects);
+        };
+        self.discard(item, Cause::Rejected(cause.into()), effects);
+    }
+
+    /// Nothing before it can be delivered again.
+    fn first_position(&self) -> Position {
+        let waiting = self.lanes.iter().filter_map(|lane| lane.first_position());
+        let in_flight = self.consumers.iter().flat_map(|it| &it.in_flight);
+        let lent = self.paging.lent.iter().map(|key| key.position());
+        let positions = waiting.chain(in_flight.map(|(_, item)| item.position())).chain(lent);
+        positions.min().unwrap_or(Position::MAX)
+    }
+
     pub(super) fn requeue(&mut self, mut item: Item, counted: bool, effects: &mut Effects) {
-        if self.lifetime != Lifetime::Lasting {
+        if self.lifetime != Lifetime::Lasting && !self.takes_back {
             return self.usage.remove(&item);
         }
         if counted {
             let delivery_count = item.entry.delivery_count.saturating_add(1);
             item.entry.delivery_count = delivery_count;
+            if self.policy.max_delivery_attempts.is_some_and(|most| delivery_count >= most) {
+                let cause = format!("it was delivered {delivery_count} time(s), and not consumed");
+                return self.discard(item, Cause::Rejected(cause.into()), effects);
+            }
             let (queue, key) = (self.binding.queue, item.entry.key);
             self.write(item.home, Record::Redelivered { queue, key, delivery_count }, effects);
         }

@@ -102,6 +102,8 @@ impl Scheduler {
 }
 
 impl Broker {
+    /// Whether `AMQ_SCHEDULED_…` properties and the management topic have a meaning. Jobs run in
+    /// any case, for the protocols that have a delivery time of their own.
     pub fn has_scheduler(&self) -> bool {
         self.settings.has_scheduler
     }
@@ -125,12 +127,6 @@ impl Broker {
             if let Some((_, Some(id), job)) = Job::read(self, &row) {
                 prepared.entry(id).or_default().push(NewJob::written(self, job));
             }
-        }
-        if !self.has_scheduler() && tally.count > 0 {
-            tracing::warn!(
-                "{} scheduled job(s) will not fire, because the scheduler is off; turn it on",
-                tally.count,
-            );
         }
         let mut state = self.scheduler.state.lock();
         state.window = Window::new(state.window.size, tally.count == 0);
@@ -158,12 +154,10 @@ impl Broker {
     }
 
     pub(crate) fn run_scheduler(self: &Arc<Self>, now: Timestamp, effects: &mut Effects) {
-        if self.has_scheduler() {
-            let mut state = self.scheduler.state.lock();
-            state.progress.begin_tick();
-            self.advance_jobs(&mut state, now, effects);
-            self.resume_browses(&mut state, effects);
-        }
+        let mut state = self.scheduler.state.lock();
+        state.progress.begin_tick();
+        self.advance_jobs(&mut state, now, effects);
+        self.resume_browses(&mut state, effects);
     }
 
     /// Nothing, unless the store keeps them in memory.

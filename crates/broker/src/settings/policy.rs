@@ -72,6 +72,8 @@ pub struct Policy {
     /// A destination that has had no message, consumer or producer for this long is removed.
     pub inactive_timeout_ms: Option<u64>,
     pub reports: Reports,
+    /// A message that has come back from this many deliveries is a dead letter.
+    pub max_delivery_attempts: Option<u32>,
     pub dead_letters: DeadLetterPolicy,
 }
 
@@ -100,6 +102,7 @@ impl Default for Policy {
             slow_consumers: None,
             inactive_timeout_ms: None,
             reports: Reports::default(),
+            max_delivery_attempts: None,
             dead_letters: DeadLetterPolicy::default(),
         }
     }

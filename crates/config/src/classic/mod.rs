@@ -69,6 +69,7 @@ fn new_draft(machine: Machine) -> Draft {
     draft.journal.archives = Some(false);
     draft.location.classic_layout = true;
     draft.broker.has_scheduler = false;
+    draft.undeliverable = Some(ferrymq_amqp::Undeliverable::DeadLetter);
     draft.broker.inactive_check_period_ms = 0;
     draft
 }

@@ -45,6 +45,7 @@ pub(super) const POLICY: &Keys<PolicyDraft> = &[
     ("history_age_ms", Applied(Key(PolicyDraft::history_age))),
     ("always_retroactive", Applied(Key(PolicyDraft::always_retroactive))),
     ("inactive_timeout_ms", Applied(Key(inactive_timeout))),
+    ("max_delivery_attempts", Applied(Key(PolicyDraft::max_delivery_attempts))),
     ("slow_consumers", Applied(Table(read_slow_consumers))),
     ("advisories", Applied(Table(|r, name, it, to| _ = r.table(name, it, ADVISORIES, to)))),
     ("dead_letters", Applied(Table(read_dead_letters))),

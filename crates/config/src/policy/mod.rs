@@ -123,6 +123,11 @@ impl PolicyDraft {
         self.set_for(Multicast, s, r, |to| s.count().map(|n| to.durable_topic_prefetch = Some(n)))
     }
 
+    /// 0 is no limit.
+    pub fn max_delivery_attempts(&mut self, s: &Setting, _: &mut Report) -> Outcome {
+        s.count().map(|n| self.policy.max_delivery_attempts = Some(n).filter(|n| *n > 0))
+    }
+
     pub fn flow_control(&mut self, s: &Setting, _: &mut Report) -> Outcome {
         s.boolean().map(|on| self.policy.has_flow_control = on)
     }

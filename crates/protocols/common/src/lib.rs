@@ -7,6 +7,7 @@ mod liveness;
 mod outbox;
 mod parking;
 mod peer_watch;
+mod prefixes;
 mod socket_window;
 #[cfg(test)]
 mod tests;
@@ -16,4 +17,5 @@ pub use liveness::Liveness;
 pub use outbox::Outbox;
 pub use parking::{Verdict, Waiting, judge, without_room};
 pub use peer_watch::{NotReading, RefusalLog, UnreadAnswers};
+pub use prefixes::Prefixes;
 pub use socket_window::SocketWindow;

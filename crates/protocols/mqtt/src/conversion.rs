@@ -108,6 +108,7 @@ pub(crate) fn to_neutral(message: &Message) -> Option<Neutral> {
     Some(Neutral {
         header: message.header,
         id: envelope.id(),
+        senders_id: None,
         destination: Some(envelope.destination()),
         original_destination: envelope.original_destination(),
         reply_to: MqttFormat.reply_to(message),
@@ -147,7 +148,7 @@ pub(crate) fn from_neutral(neutral: Neutral) -> Message {
     let sealed = envelope.seal(Properties(&encode_properties(&neutral)), &[]);
     let blob = neutral.blob().cloned();
     let body = match neutral.body {
-        Body::Empty | Body::Large(_) => Bytes::new(),
+        Body::Empty | Body::NoText | Body::Large(_) => Bytes::new(),
         Body::Text(text) => text.into(),
         Body::Bytes(bytes) | Body::Object(bytes) => bytes,
         Body::Map(entries) => spell_item(&Item::Map(entries)).into_owned().into(),

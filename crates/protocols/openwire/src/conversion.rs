@@ -28,6 +28,7 @@ pub(crate) fn to_neutral(message: &Message) -> Result<Neutral, Unconvertible> {
     Ok(Neutral {
         header: message.header,
         id: wire.id.as_ref().and_then(MessageId::printed).unwrap_or_default(),
+        senders_id: None,
         destination: wire.destination.as_ref().map(Target::from),
         original_destination: wire.original_destination.as_ref().map(Target::from),
         reply_to: wire.reply_to.as_ref().map(Target::from),
@@ -67,7 +68,7 @@ fn read_body(wire: &WireMessage, message: &Message) -> Result<Body, Unconvertibl
                 decode_string(content.get(..length).ok_or(DecodeError::Truncated)?).into(),
             ),
             // No content, or a length of -1, is Java's null.
-            _ => Body::Empty,
+            _ => Body::NoText,
         },
         MessageKind::Map => Body::Map(items::decode_map(&content)?),
         MessageKind::Stream => Body::Stream(items::decode_stream(&content)?),
@@ -82,6 +83,7 @@ pub fn from_neutral(neutral: &Neutral) -> Box<WireMessage> {
     let unix_ms = |time: Option<Timestamp>| time.map_or(0, |it| it.unix_ms() as i64);
     let (kind, content) = match &neutral.body {
         Body::Empty => (MessageKind::Plain, None),
+        Body::NoText => (MessageKind::Text, None),
         Body::Text(text) => {
             let text = mutf8::encode(text);
             (MessageKind::Text, Some([&(text.len() as u32).to_be_bytes(), &*text].concat().into()))
@@ -92,7 +94,7 @@ pub fn from_neutral(neutral: &Neutral) -> Box<WireMessage> {
         Body::Stream(values) => (MessageKind::Stream, Some(items::encode_stream(values))),
         Body::Object(bytes) => (MessageKind::Object, Some(bytes.clone())),
     };
-    let (id, properties) = (message_id(&neutral.id), &neutral.properties);
+    let (id, properties) = (message_id(neutral), &neutral.properties);
     Box::new(WireMessage {
         kind,
         producer: id.producer.clone(),
@@ -117,11 +119,17 @@ pub fn from_neutral(neutral: &Neutral) -> Box<WireMessage> {
 }
 
 /// A failover client rejects a message whose producer and sequence it has seen.
-fn message_id(printed: &str) -> MessageId {
+fn message_id(neutral: &Neutral) -> MessageId {
+    let printed = neutral.id.as_str();
     let split = printed.rsplit_once(':').and_then(|(sender, it)| Some((sender, it.parse().ok()?)));
     let (sender, producer_sequence) = split.unwrap_or((printed, 1));
     let producer = Some(ProducerId { connection: Some(sender.into()), value: 0, session: 0 });
-    MessageId { text_view: Some(printed.into()), producer, producer_sequence, broker_sequence: 0 }
+    MessageId {
+        text_view: Some(neutral.shown_id().into()),
+        producer,
+        producer_sequence,
+        broker_sequence: 0,
+    }
 }
 
 #[cfg(test)]
@@ -138,6 +146,7 @@ mod tests {
             Item::Map(vec![("é".into(), Item::List(vec![text.clone(), Item::Value(Value::Null)]))]);
         for body in [
             Body::Empty,
+            Body::NoText,
             Body::Text("\0🚢".into()),
             Body::Bytes(Bytes::from_static(b"\0\xff")),
             Body::Map(vec![("a".into(), nested), ("b".into(), Item::Value(Value::Long(-1)))]),

@@ -105,6 +105,7 @@ pub(crate) fn to_neutral(message: &Message) -> Result<Neutral, Unconvertible> {
     Ok(Neutral {
         header: message.header,
         id: envelope.id.to_owned(),
+        senders_id: None,
         destination: Some(envelope.destination.to_target()),
         original_destination: envelope.original_destination.map(Place::to_target),
         reply_to: envelope.reply_to.map(Place::to_target),
@@ -132,7 +133,7 @@ pub(crate) fn from_neutral(
             let body = maps::write_object(class, fields, notation);
             (body.into(), Some((TRANSFORMATION, notation.name_for_advisories())))
         }
-        Body::Empty | Body::Large(_) => (Bytes::new(), None),
+        Body::Empty | Body::NoText | Body::Large(_) => (Bytes::new(), None),
         Body::Text(text) => {
             (text.clone().into(), text.contains('\0').then_some((MESSAGE_TYPE, "text")))
         }
@@ -151,7 +152,7 @@ pub(crate) fn from_neutral(
         is_bytes,
         is_counted: is_bytes || body.contains(&0),
         timestamp_ms: neutral.timestamp.map_or(0, |at| at.unix_ms() as i64),
-        id: &neutral.id,
+        id: neutral.shown_id(),
         destination: neutral.destination.as_ref().map(Place::from).unwrap_or_default(),
         original_destination: neutral.original_destination.as_ref().map(Place::from),
         reply_to: neutral.reply_to.as_ref().map(Place::from),

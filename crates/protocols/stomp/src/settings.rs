@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ferrymq_broker::MAX_BLOB_BYTES;
-use ferrymq_message::RoutingType;
+use ferrymq_protocol::Prefixes;
 use ferrymq_uri::{Options, Value};
 
 /// Classic looks once a period for anything that has come, so it notices silence within two.
@@ -43,8 +43,8 @@ pub struct StompSettings {
     pub max_silence: Option<Duration>,
     /// How long a client without heart-beats may be silent.
     pub idle_limit: Option<Duration>,
-    /// They are tried before `/queue/` and `/topic/`, the longest first.
-    pub prefixes: Vec<(String, RoutingType)>,
+    /// They are tried before `/queue/` and `/topic/`.
+    pub prefixes: Prefixes,
     /// How much a subscription may have unacknowledged, unless it says so itself.
     pub window_bytes: Option<u64>,
     /// Whether each frame is logged.
@@ -63,7 +63,7 @@ impl Default for StompSettings {
             min_silence: Duration::from_secs(1),
             max_silence: None,
             idle_limit: None,
-            prefixes: Vec::new(),
+            prefixes: Prefixes::default(),
             window_bytes: None,
             trace: false,
         }
@@ -77,7 +77,7 @@ impl StompSettings {
         options.alias("transport.", "");
         it.read_limits(options);
         it.read_liveness(options);
-        it.read_prefixes(options);
+        it.prefixes = Prefixes::read(options);
         options.set_switch("trace", &mut it.trace);
         options.take("wireFormat.serverMode", |it| it.require(true, "is for clients"));
         options.take("stompEnableMessageId", |it| {
@@ -119,27 +119,6 @@ impl StompSettings {
             it.milliseconds().map(Duration::from_millis)
         });
     }
-
-    fn read_prefixes(&mut self, options: &mut Options) {
-        let kinds =
-            [("anycastPrefix", RoutingType::Anycast), ("multicastPrefix", RoutingType::Multicast)];
-        for (name, routing) in kinds {
-            let listed = options.take(name, |it| {
-                let read = |prefix: &str| match prefix.trim() {
-                    "" => {
-                        Err(it.invalid("has an empty prefix; list some, as in queue/,jms.queue."))
-                    }
-                    prefix if self.prefixes.iter().any(|(known, _)| known == prefix) => {
-                        Err(it.invalid("repeats a prefix of anycastPrefix; give each its own"))
-                    }
-                    prefix => Ok((prefix.to_owned(), routing)),
-                };
-                it.text.split(',').map(read).collect::<Result<Vec<_>, _>>()
-            });
-            self.prefixes.extend(listed.into_iter().flatten());
-        }
-        self.prefixes.sort_by_key(|(prefix, _)| std::cmp::Reverse(prefix.len()));
-    }
 }
 
 fn permille(value: &Value<'_>) -> Result<u32, String> {
@@ -167,11 +146,6 @@ mod tests {
              ;anycastPrefix=q/,jms.queue.;multicastPrefix=q/t/;stompConsumerWindowSize=0\
              ;connectionTtl=7;connectionTtlMin=8;connectionTtlMax=9",
         );
-        let prefixes = [
-            ("jms.queue.", RoutingType::Anycast),
-            ("q/t/", RoutingType::Multicast),
-            ("q/", RoutingType::Anycast),
-        ];
         let expected = StompSettings {
             max_body_bytes: 2048,
             max_frame_bytes: 4096,
@@ -182,7 +156,9 @@ mod tests {
             min_silence: Duration::from_millis(8),
             max_silence: Some(Duration::from_millis(9)),
             idle_limit: Some(Duration::from_millis(7)),
-            prefixes: prefixes.map(|(prefix, routing)| (prefix.to_owned(), routing)).into(),
+            prefixes: Prefixes::read(&mut Options::parse(
+                "anycastPrefix=q/,jms.queue.;multicastPrefix=q/t/",
+            )),
             window_bytes: Some(0),
             trace: true,
         };

@@ -55,6 +55,7 @@ impl Conversation {
             is_exclusive: info.is_exclusive,
             priority: info.priority,
             is_retroactive: info.is_retroactive,
+            may_release: false,
             prefetch: info.prefetch.try_into().unwrap_or(0),
             pending_limit: info.max_pending.try_into().ok().filter(|limit| *limit > 0),
             session: id.session,

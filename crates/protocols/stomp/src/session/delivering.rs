@@ -146,7 +146,9 @@ impl Conversation {
                 }
                 let (lines, body, blob) = (lines.into(), Cow::Owned(body), neutral.blob());
                 let mut parcel = Parcel { envelope, lines, body, blob };
-                if matches!(neutral.body, Body::Text(_) | Body::Empty) && neutral.advice.is_none() {
+                if matches!(neutral.body, Body::Text(_) | Body::NoText | Body::Empty)
+                    && neutral.advice.is_none()
+                {
                     terms.transformation.iter().for_each(|wanted| parcel.label(wanted));
                 }
                 (parcel, neutral.header)

@@ -169,13 +169,11 @@ impl Conversation {
 
     /// Its length, what it means, and whether the listener's options have set it.
     fn find_prefix(&self, part: &str) -> Option<(usize, RoutingType, Scope, bool)> {
-        let set = self.endpoint.settings.prefixes.iter();
-        let set = set.map(|(prefix, routing)| (prefix.as_str(), *routing, Scope::Lasting, true));
-        let built_in =
-            PREFIXES.iter().map(|(prefix, routing, scope)| (*prefix, *routing, *scope, false));
-        let (prefix, routing, scope, is_set) =
-            set.chain(built_in).find(|it| part.starts_with(it.0))?;
-        Some((prefix.len(), routing, scope, is_set))
+        if let Some((routing, name)) = self.endpoint.settings.prefixes.strip(part) {
+            return Some((part.len() - name.len(), routing, Scope::Lasting, true));
+        }
+        let (prefix, routing, scope) = PREFIXES.iter().find(|it| part.starts_with(it.0))?;
+        Some((prefix.len(), *routing, *scope, false))
     }
 
     fn resolve_part<'a>(

@@ -1,0 +1,272 @@
+//! Puts a delivery together from its transfers. A large one goes to the store as it arrives.
+
+use ferrymq_broker::TransactionId;
+use ferrymq_protocol::{Intake, LARGE_BODY_BYTES, LargeBody};
+
+use super::conversation::Conversation;
+use super::inlet::Purpose;
+use super::links::{Link, LinkId};
+use super::problem::*;
+use crate::codec::{DecodeError, Field, State, Transfer};
+use crate::sections::Head;
+
+/// For all the unfinished deliveries of a connection. A large one counts as [`LARGE_BODY_BYTES`].
+const MAX_PARTIAL_BYTES: usize = 32 << 20;
+
+/// A delivery of the peer's, and how it is to be answered.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Arrival {
+    pub link: LinkId,
+    /// This end's number.
+    pub channel: u16,
+    pub id: u32,
+    pub is_settled: bool,
+    pub transaction: Option<TransactionId>,
+}
+
+pub(super) enum Payload<'a> {
+    Whole(&'a [u8]),
+    /// Its head, and the rest.
+    Large(&'a [u8], LargeBody),
+}
+
+pub(super) struct Partial {
+    arrival: Arrival,
+    size_bytes: u64,
+    /// What the store has not taken yet.
+    buffer: Vec<u8>,
+    /// With the head.
+    large: Option<(Vec<u8>, Intake)>,
+    /// The rest is passed over, to answer at its end.
+    refusal: Option<Problem>,
+    has_ended: bool,
+}
+
+impl Partial {
+    fn held_bytes(&self) -> usize {
+        self.large.as_ref().map_or(self.buffer.len(), |(head, _)| head.len() + LARGE_BODY_BYTES)
+    }
+}
+
+impl Conversation {
+    /// Returns whether the peer may be waiting for an answer. A problem ends the session.
+    pub fn take_transfer(
+        &mut self,
+        link: LinkId,
+        transfer: &Transfer<'_>,
+        payload: &[u8],
+    ) -> Result<bool, Problem> {
+        if let Some(channel) = self.channels.get_mut(&link.channel) {
+            channel.count_received_frame()?;
+            if !self.inlets.holds_up_window(link.channel) {
+                channel.top_up_window(&mut self.outbox);
+            }
+        }
+        let result = match self.inlets.by_id.contains_key(&link) {
+            true => self.take_part(link, transfer, payload),
+            false if self.link(link)? == Link::Detached => Ok(false),
+            false => {
+                Err(Problem::new(ILLEGAL_STATE, "a receiver has sent a transfer; check its role"))
+            }
+        };
+        result.or_else(|problem| self.fail_link(link, problem).map(|()| true))
+    }
+
+    /// A problem ends the link.
+    fn take_part(
+        &mut self,
+        link: LinkId,
+        transfer: &Transfer<'_>,
+        payload: &[u8],
+    ) -> Result<bool, Problem> {
+        let transaction = match State::read(transfer.state)? {
+            State::Transactional(state) => Some(super::coordinating::transaction_id(state.txn_id)),
+            _ => None,
+        };
+        let limit_bytes = self.max_message_bytes();
+        let Some(inlet) = self.inlets.by_id.get_mut(&link) else { return Ok(false) };
+        let mut arrival = match &inlet.partial {
+            Some(partial) if transfer.delivery_id.is_none_or(|id| id == partial.arrival.id) => {
+                partial.arrival
+            }
+            Some(_) => {
+                let cause = "a delivery began before the last had ended; send them one by one";
+                return Err(Problem::new(ILLEGAL_STATE, cause));
+            }
+            None => {
+                let no_id = DecodeError::BadField { of: "Transfer", field: "delivery_id" };
+                let no_credit =
+                    || Problem::new(NO_CREDIT, "a delivery came without credit; wait for a flow");
+                let id = transfer.delivery_id.ok_or(no_id)?;
+                inlet.credit = inlet.credit.checked_sub(1).ok_or_else(no_credit)?;
+                inlet.delivery_count = inlet.delivery_count.wrapping_add(1);
+                Arrival { link, channel: inlet.own.channel, id, is_settled: false, transaction }
+            }
+        };
+        arrival.is_settled |= transfer.settled;
+        arrival.transaction = arrival.transaction.or(transaction);
+
+        let size_bytes =
+            inlet.partial.as_ref().map_or(0, |it| it.size_bytes) + payload.len() as u64;
+        let refusal = transfer.message_format.filter(|format| *format != 0).map(|format| {
+            Problem::new(
+                NOT_IMPLEMENTED,
+                format_args!("message-format is {format:#x}; send format 0"),
+            )
+        });
+        if transfer.aborted {
+            // Its sender knows that it is no part of a transaction.
+            self.take_partial(link);
+            self.top_up_credit(link);
+            return Ok(false);
+        } else if size_bytes > limit_bytes {
+            let cause = format_args!(
+                "a message has over {limit_bytes} bytes, which is the limit; split it, or raise \
+                 wireFormat.maxFrameSize"
+            );
+            arrival.transaction.into_iter().for_each(|id| self.client.doom(id, cause.to_string()));
+            return Err(Problem::new(MESSAGE_TOO_LARGE, cause));
+        } else if inlet.partial.is_none() && !transfer.more {
+            return self.take_delivery(arrival, refusal.map_or(Ok(Payload::Whole(payload)), Err));
+        }
+        let mut partial = self.take_partial(link).unwrap_or_else(|| {
+            Box::new(Partial {
+                arrival,
+                size_bytes,
+                buffer: Vec::new(),
+                large: None,
+                refusal,
+                has_ended: false,
+            })
+        });
+        (partial.arrival, partial.size_bytes, partial.has_ended) =
+            (arrival, size_bytes, !transfer.more);
+        if partial.refusal.is_none() {
+            partial.buffer.extend_from_slice(payload);
+        }
+        self.carry_on(partial)
+    }
+
+    fn take_partial(&mut self, link: LinkId) -> Option<Box<Partial>> {
+        let partial = self.inlets.by_id.get_mut(&link)?.partial.take()?;
+        self.inlets.partial_bytes -= partial.held_bytes();
+        self.inlets.stuck.take_if(|stuck| *stuck == link);
+        Some(partial)
+    }
+
+    /// Its transaction would lack a message.
+    pub fn abandon_partial(&mut self, link: LinkId) {
+        if let Some(id) = self.take_partial(link).and_then(|partial| partial.arrival.transaction) {
+            self.client.doom(id, "a link ended in the middle of a message".into());
+        }
+    }
+
+    fn carry_on(&mut self, mut partial: Box<Partial>) -> Result<bool, Problem> {
+        if let Err(refusal) = self.feed(&mut partial) {
+            refusal.check_can_be_told()?;
+            (partial.refusal, partial.large, partial.buffer) = (Some(refusal), None, Vec::new());
+        }
+        let (link, intake) = (partial.arrival.link, partial.large.as_ref().map(|(_, it)| it));
+        let is_stuck = intake.is_some_and(Intake::awaits_room);
+        if is_stuck || !partial.has_ended {
+            self.inlets.note_deadline(intake.and_then(Intake::deadline));
+            self.inlets.stuck = is_stuck.then_some(link).or(self.inlets.stuck);
+            self.inlets.partial_bytes += partial.held_bytes();
+            self.inlets.by_id.entry(link).and_modify(|inlet| inlet.partial = Some(partial));
+            return Ok(false);
+        }
+        let Partial { arrival, buffer, large, refusal, .. } = *partial;
+        let (head, intake) = large.unzip();
+        let payload = match (refusal, intake.map(Intake::finish).transpose()) {
+            (Some(refusal), _) => Err(refusal),
+            (_, Err(refusal)) => Err(refusal.into()),
+            (_, Ok(Some(body))) => Ok(Payload::Large(head.as_deref().unwrap_or_default(), body)),
+            (_, Ok(None)) => Ok(Payload::Whole(&buffer)),
+        };
+        self.take_delivery(arrival, payload)
+    }
+
+    /// Hands the store what it takes of a large message.
+    fn feed(&mut self, partial: &mut Partial) -> Result<(), Problem> {
+        if partial.large.is_none() && partial.buffer.len() > LARGE_BODY_BYTES {
+            let head_bytes = head_bytes(&partial.buffer)?;
+            // A text of the size that an XPath selector reads stays whole.
+            if partial.buffer.len() - head_bytes > LARGE_BODY_BYTES {
+                let intake = Intake::new(&self.client, self.max_message_bytes(), self.now.instant);
+                partial.large = Some((partial.buffer.drain(..head_bytes).collect(), intake));
+            }
+        }
+        if self.inlets.partial_bytes + partial.held_bytes() > MAX_PARTIAL_BYTES {
+            let cause = format_args!(
+                "the connection's unfinished messages hold over {MAX_PARTIAL_BYTES} bytes; send \
+                 fewer large ones at a time"
+            );
+            return Err(Problem::new(LIMIT_EXCEEDED, cause));
+        }
+        if let Some((_, intake)) = &mut partial.large {
+            let taken = intake.offer(&partial.buffer, &mut self.client, self.now.instant)?;
+            partial.buffer.drain(..taken);
+            partial.buffer.shrink_to(LARGE_BODY_BYTES / 4);
+        }
+        Ok(())
+    }
+
+    fn take_delivery(
+        &mut self,
+        arrival: Arrival,
+        payload: Result<Payload<'_>, Problem>,
+    ) -> Result<bool, Problem> {
+        let inlet = self.inlets.by_id.get(&arrival.link);
+        let is_command = inlet.is_some_and(|it| matches!(it.purpose, Purpose::Coordinator));
+        let result = payload.and_then(|payload| match is_command {
+            true => self.take_command(arrival, payload).map(|()| true),
+            false => self.take_message(arrival, payload),
+        });
+        let is_awaited = result.or_else(|problem| self.reject(arrival, problem).map(|()| true))?;
+        self.top_up_credit(arrival.link);
+        Ok(is_awaited)
+    }
+
+    pub fn use_room(&mut self) -> Result<(), Problem> {
+        if let Some(link) = self.inlets.stuck
+            && let Some(partial) = self.take_partial(link)
+            && let Err(problem) = self.carry_on(partial)
+        {
+            self.fail_link(link, problem)?;
+        }
+        self.retry_parked()
+    }
+
+    /// Ends the links whose large messages have stalled, and the sends that are out of patience.
+    pub fn watch_inlets(&mut self) -> Result<(), Problem> {
+        let now = self.now.instant;
+        if self.inlets.deadline.take_if(|deadline| *deadline <= now).is_none() {
+            return Ok(());
+        }
+        let intakes = self.inlets.by_id.iter().filter_map(|(link, inlet)| {
+            let (_, intake) = inlet.partial.as_ref()?.large.as_ref()?;
+            Some((*link, intake.deadline(), intake.check_progress(now)))
+        });
+        for (link, deadline, progress) in intakes.collect::<Vec<_>>() {
+            match progress {
+                Ok(()) => self.inlets.note_deadline(deadline),
+                Err(stalled) => self.fail_link(link, Problem::new(LIMIT_EXCEEDED, stalled))?,
+            }
+        }
+        self.retry_parked()
+    }
+}
+
+fn head_bytes(start: &[u8]) -> Result<usize, Problem> {
+    match Head::scan(&start[..LARGE_BODY_BYTES]) {
+        Ok((_, rest)) if !rest.is_empty() => Ok(LARGE_BODY_BYTES - rest.len()),
+        Ok(_) | Err(DecodeError::Truncated) => {
+            let cause = format_args!(
+                "a message has {LARGE_BODY_BYTES} bytes or more before its body; move data from \
+                 its properties into its body"
+            );
+            Err(Problem::new(LIMIT_EXCEEDED, cause))
+        }
+        Err(cause) => Err(cause.into()),
+    }
+}
