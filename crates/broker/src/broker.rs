@@ -12,7 +12,7 @@ use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
 
 use crate::address::{
-    ADDRESSES_TABLE, DURABLE_TABLE, DurableDefinition, MEMBERS_TABLE, QUEUES_TABLE, RETAINED_TABLE,
+    ADDRESSES_TABLE, DURABLE_TABLE, DurableDefinition, HISTORY_TABLE, MEMBERS_TABLE, QUEUES_TABLE, RETAINED_TABLE,
     Table,
 };
 use crate::blobs::TrackedStore;
@@ -84,6 +84,7 @@ pub struct Broker {
     /// half read must be able to finish.
     pub(crate) intake: Arc<Budget>,
     pub(crate) intake_warned_at: Warning,
+    pub(crate) drop_warned_at: Warning,
     pub(crate) unrouted_warnings: AtomicU64,
     /// Large converted copies on their way out. They must not wait for `memory`, which they free.
     pub(crate) copies: Arc<Budget>,
@@ -157,6 +158,7 @@ impl Broker {
             notes: Budget::new(limit_bytes / 4),
             intake: Budget::new(limit_bytes / 4),
             intake_warned_at: Warning::default(),
+drop_warned_at: Warning::default(),
             unrouted_warnings: AtomicU64::new(0),
             copies: Budget::new(limit_bytes / 4),
             copies_warned_at: Warning::default(),
@@ -174,6 +176,7 @@ impl Broker {
         broker.recover_addresses(addresses);
         broker.recover_memberships(members);
         broker.recover_retained(retained);
+        broker.recover_histories(read_table(&*broker.store, HISTORY_TABLE)?);
         broker.recover_sessions(sessions);
         let prepared_jobs = broker.recover_jobs()?;
         broker.branches.lock().recover(&broker, recovered.prepared, prepared_jobs, commits);

@@ -91,7 +91,7 @@ impl Broker {
     ) -> Result<Published, BrokerError> {
         let publish = |mut sequenced: MutexGuard<'_, Sequenced>,
                        targets: &[&Bound],
-                       note_arrivals: &dyn Fn(Option<&mut Batch>)| {
+                       note_arrivals: &dyn Fn(bool, &mut Batch)| {
             let is_stored = targets.iter().any(|bound| bound.queue.stores(&post.body));
             let Along { mut records, is_lasting, duplicate_id } = along;
             if duplicate_id.as_ref().is_some_and(|id| sequenced.duplicates.has(id))
@@ -106,8 +106,9 @@ impl Broker {
                 let has_row = is_stored && self.settings.stores_duplicate_ids;
                 sequenced.duplicates.remember(id, has_row, &mut records);
             }
-            note_arrivals(is_lasting.then_some(&mut records));
-            let is_stored = is_stored || (is_lasting && !records.is_empty());
+            let before = records.len();
+            note_arrivals(is_lasting, &mut records);
+            let is_stored = is_stored || records.len() > before || (is_lasting && !records.is_empty());
             let confirm = is_stored.then(confirm).flatten();
             self.push(&sequenced, targets, &post.body, records, confirm, effects)?;
             Ok(if is_stored { Published::Stored } else { Published::InMemory })
@@ -123,7 +124,7 @@ impl Broker {
                 if targets.is_empty() {
                     self.note_unrouted(route);
                 }
-                let count = |_: Option<&mut Batch>| {
+                let count = |_, _: &mut Batch| {
                     if route.0.is_topic() {
                         route.0.count_arrival(message);
                     }
@@ -136,9 +137,9 @@ impl Broker {
             self.plan(post, None, &mut plan)?;
             let sequenced = self.sequencer.lock();
             if plan.is_current(&sequenced) {
-                let note = |mut batch: Option<&mut Batch>| {
+                let note = |is_lasting, batch: &mut Batch| {
                     for visit in &plan.visits {
-                        self.note_arrival_in(visit, post, batch.as_deref_mut());
+                        self.note_arrival(visit, post, is_lasting, batch);
                     }
                 };
                 return publish(sequenced, &Vec::from_iter(&plan.targets), &note);

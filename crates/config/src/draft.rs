@@ -37,19 +37,19 @@ pub(crate) struct Draft {
     pub admin_at: Place,
     pub io_threads: Option<usize>,
     pub lifecycle: Lifecycle,
-    /// Where a file that needs a listener has none.
-    pub lacks_listener_at: Place,
+    /// Where a file that needs a listener has none, and what to say then.
+    pub lacks_listener: Option<(usize, &'static str)>,
     listeners: Vec<(Listener, Place)>,
     /// For the listeners that do not say.
     pub undeliverable: Option<Undeliverable>,
     listener_names: Vec<String>,
 }
 
-/// A `[[listener]]` or a `<transportConnector>`, while it is being read.
+/// A `[[listener]]`, a `<transportConnector>` or an `<acceptor>`, while it is being read.
 #[derive(Default)]
 pub(crate) struct ListenerDraft {
     name: Option<Placed<String>>,
-    listener: Option<Placed<Listener>>,
+    pub listener: Option<Placed<Listener>>,
     link_stealing: Option<Placed<bool>>,
 }
 
@@ -90,7 +90,7 @@ impl Draft {
             admin_at: None,
             io_threads: None,
             lifecycle: Lifecycle::default(),
-            lacks_listener_at: None,
+            lacks_listener: None,
             listeners: Vec::new(),
             undeliverable: None,
             listener_names: Vec::new(),
@@ -129,6 +129,15 @@ impl Draft {
         self.broker.max_scheduled_repeats = count.count()?;
         if !self.broker.has_scheduler {
             count.not_needed("the scheduler is off", report);
+        }
+        Ok(())
+    }
+
+    pub fn set_send_syncs(&mut self, switch: &Setting, report: &mut Report) -> Outcome {
+        self.broker.syncs_sends = switch.boolean()?;
+        if !self.broker.syncs_sends {
+            let warning = "a send outside a transaction is confirmed before it is synced, so a crash can lose the last that were confirmed";
+            report.warn(switch.at, warning);
         }
         Ok(())
     }
@@ -245,10 +254,7 @@ impl Draft {
     }
 
     fn add_default_listener(&mut self, report: &mut Report) {
-        if let Some(at) = self.lacks_listener_at {
-            let problem = "<broker> has no connector, so no client could reach it; add \
-                           <transportConnector uri=\"tcp://localhost:61616\"/> in \
-                           <transportConnectors>";
+        if let Some((at, problem)) = self.lacks_listener {
             report.refuse(at, problem);
         }
         let socket = ListenerSettings::new("localhost", 61616);

@@ -1,14 +1,17 @@
-//! Internal to FerryMQ: one typed [`Config`], read from a `ferrymq.toml` or an `activemq.xml`.
+//! Internal to FerryMQ: one typed [`Config`], read from a `ferrymq.toml`, an `activemq.xml` or
+//! a `broker.xml`.
 //!
 //! This crate owns the dialects, the defaults and the wording of what is wrong with a file. It must
 //! not know the running broker: it uses only the other crates' settings types, opens no socket,
 //! resolves no host name and writes no file.
 //!
-//! A file is decoded (`text`), and its dialect (`native` or `classic`) fills a `draft` by tables of
-//! `rules`. Every setting is applied, gets a notice that it is not needed, or is refused. The draft
-//! then takes the flags and the checks that all dialects share.
+//! A file is decoded (`text`), and its dialect (`native`, `classic` or `artemis`) fills a `draft` by
+//! tables of `rules`. Every setting is applied, gets a notice that it is not needed, or is refused.
+//! The draft then takes the flags and the checks that all dialects share.
 
 mod address;
+mod addresses;
+mod artemis;
 mod classic;
 mod config;
 mod destinations;
@@ -30,6 +33,7 @@ mod stores;
 #[cfg(test)]
 mod tests;
 mod text;
+mod xml;
 
 use std::ffi::OsString;
 use std::path::Path;
@@ -80,7 +84,7 @@ fn load_in(
     };
     let text = text::read(file).map_err(|cause| ConfigError::about_file(file, &cause))?;
     let draft = if is_xml(file, &text) {
-        classic::read(file, &text, overrides, environment, machine, &mut report)
+        xml::read(file, &text, overrides, environment, machine, &mut report)
     } else {
         native::read(file, &text, machine, &mut report)
     };

@@ -78,8 +78,23 @@ pub(crate) fn plain(scheme: &str, socket: ListenerSettings) -> Listener {
     Listener { name, scheme, socket, wire, protocols, carrier: Carrier::Tcp }
 }
 
+/// A file's own names for options, and further options that it has.
+pub(crate) trait Dialect {
+    /// Before the scheme's options are read.
+    fn prepare(&mut self, _scheme: &str, _: &mut Options) {}
+
+    /// It gets those that are left.
+    fn complete(&mut self, _: &mut Options, _: &mut Listener) {}
+}
+
+impl Dialect for () {}
+
 /// Reports each problem at its own place. `None` means that there is no address to listen on.
 pub(crate) fn parse(uri: &Setting, report: &mut Report) -> Option<Listener> {
+    parse_in(&mut (), uri, report)
+}
+
+pub(crate) fn parse_in(dialect: &mut impl Dialect, uri: &Setting, report: &mut Report) -> Option<Listener> {
     let refuse = |report: &mut Report, cause: &dyn ToString| {
         report.refuse(uri.at, format!("`{}` is not valid: {}", uri.name, cause.to_string()));
     };
@@ -112,7 +127,9 @@ pub(crate) fn parse(uri: &Setting, report: &mut Report) -> Option<Listener> {
     options.set("maximumConnections", &mut listener.socket.max_connections, |it| {
         it.integer(1..=i32::MAX as usize)
     });
+    dialect.prepare(&scheme, &mut options);
     read_options(&mut options, &mut listener);
+    dialect.complete(&mut options, &mut listener);
     options.take("allowLinkStealing", |it| it.require(false, "is not supported yet"));
     report_findings(uri, options, report);
 

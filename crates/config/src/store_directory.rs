@@ -55,6 +55,7 @@ impl StoreLocation {
         let mut suspects = vec![
             (store.clone(), store_at),
             (data.join("kahadb"), data_at),
+            (data.join("journal"), data_at),
             (classic_store, data_at),
             (data.join(broker_name).join("scheduler"), data_at),
         ];
@@ -94,7 +95,7 @@ fn refuse_activemq_stores(suspects: &[(PathBuf, Place)], report: &mut Report) {
         if suspects[..index].iter().any(|(earlier, _)| earlier == directory) {
             continue;
         }
-        let problem = match find_kahadb_file(directory) {
+        let problem = match find_activemq_file(directory) {
             Ok(None) => continue,
             Ok(Some(file)) => format!(
                 "holds an ActiveMQ store ({file}); FerryMQ would start without its messages, and \
@@ -110,7 +111,7 @@ fn refuse_activemq_stores(suspects: &[(PathBuf, Place)], report: &mut Report) {
     }
 }
 
-fn find_kahadb_file(directory: &Path) -> io::Result<Option<String>> {
+fn find_activemq_file(directory: &Path) -> io::Result<Option<String>> {
     // Joining `.` makes an empty path mean the working directory.
     let entries = match directory.join(".").read_dir() {
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
@@ -122,7 +123,8 @@ fn find_kahadb_file(directory: &Path) -> io::Result<Option<String>> {
         let name = entry?.file_name().to_string_lossy().into_owned();
         let log_number = name.strip_prefix("db-").and_then(|rest| rest.strip_suffix(".log"));
         let is_index = name == "db.data" || name == "scheduleDB.data";
-        if is_index || log_number.is_some_and(|number| number.parse::<u64>().is_ok()) {
+        let is_of_artemis = name.starts_with("activemq-data-") && name.ends_with(".amq");
+        if is_index || is_of_artemis || log_number.is_some_and(|number| number.parse::<u64>().is_ok()) {
             return Ok(Some(name));
         }
     }

@@ -12,7 +12,7 @@ use crate::store_directory::{is_within, unless_outside};
 const SPOOL_DIRECTORY: &str = "ferrymq-temp";
 /// Classic's name, in the store directory.
 const ARCHIVE_DIRECTORY: &str = "data-archive";
-const DEFAULT_SYNC_INTERVAL_MS: u64 = 1000;
+pub(crate) const DEFAULT_SYNC_INTERVAL_MS: u64 = 1000;
 const MAX_DEFAULT_SPOOL_BYTES: u64 = 50 << 30;
 /// The store shrinks its segments to an eighth of the limit, but not below the minimum.
 const MIN_USEFUL_LIMIT_BYTES: u64 = 2 * JournalSettings::MIN_SEGMENT_BYTES;

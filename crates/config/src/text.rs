@@ -19,7 +19,7 @@ pub(crate) fn read(file: &Path) -> Result<String, String> {
         .map_err(|error| match error.kind() {
             ErrorKind::NotFound => "the file does not exist; check the path".to_owned(),
             _ if file.is_dir() => {
-                "this is a directory; name the ferrymq.toml or activemq.xml in it".to_owned()
+                "this is a directory; name the ferrymq.toml, activemq.xml or broker.xml in it".to_owned()
             }
             _ => format!("the file cannot be read: {error}; check the path and its permissions"),
         })?;
@@ -45,7 +45,7 @@ fn encoding_of(bytes: &[u8]) -> Result<&'static Encoding, String> {
     if let Some((encoding, _)) = Encoding::for_bom(bytes) {
         return Ok(encoding);
     }
-    // Both dialects open with an ASCII character, which gives UTF-16 away.
+    // All dialects open with an ASCII character, which gives UTF-16 away.
     match bytes {
         [0, 1..=255, ..] => return Ok(UTF_16BE),
         [1..=255, 0, ..] => return Ok(UTF_16LE),

@@ -10,6 +10,7 @@ use parking_lot::{Mutex, RwLock};
 
 use super::forwarding::Forwarding;
 use super::history::{History, Kept};
+use super::lasting_history::row_removal;
 use super::rotation::Rotation;
 use crate::broker::now;
 use crate::events::Reporter;
@@ -34,6 +35,11 @@ impl Route {
 
     pub fn target(&self) -> &Target {
         &self.0.reporter.site.target
+    }
+
+    /// Whether it will lead to the right queues for as long as it is not stale.
+    pub fn may_be_kept(&self) -> bool {
+        !self.0.skips_rotation && !self.0.is_of_both_types
     }
 
     /// Such a route still works, by looking its destination up again each time.
@@ -261,18 +267,9 @@ impl Broker {
         }
     }
 
-    /// Under the sequencer, so that a topic's history has the order of its queues.
-    pub(crate) fn note_arrival(&self, visit: &Visit, post: &Post) {
-        self.note_arrival_in(visit, post, None);
-    }
-
-    /// With a `batch`, a retained message is stored in it.
-    pub(crate) fn note_arrival_in(
-        &self,
-        visit: &Visit,
-        post: &Post,
-        batch: Option<&mut Vec<Record<'_>>>,
-    ) {
+    /// Under the sequencer, so that a topic's history has the order of its queues. `records` must
+    /// go into the message's own batch; if it `is_lasting`, they store it as retained too.
+    pub(crate) fn note_arrival(&self, visit: &Visit, post: &Post, is_lasting: bool, records: &mut Vec<Record<'_>>) {
         let (Visit { address, overlay, .. }, body, now) = (visit, &post.body, now());
         address.active_at_ms.store(now.unix_ms(), Relaxed);
         address.reporter.message(EventKind::Arrived, body, overlay);
@@ -285,11 +282,10 @@ impl Broker {
         address.count_arrival(&body.message);
         let kept = || Kept { body: Arc::clone(body), overlay: overlay.clone(), arrived_at: now };
         if post.is_retained {
-            self.retain(address, kept(), batch);
+            self.retain(address, kept(), is_lasting.then_some(&mut *records));
         }
         if address.policy().history != HistoryLimit::None {
-            address.history.lock().add(kept());
-            self.trim_history(address, now);
+self.add_to_history(address, kept(), records);
         }
     }
 
@@ -309,8 +305,15 @@ impl Broker {
 
     /// Nobody was promised a history, so it gives way when memory is scarce.
     pub(crate) fn trim_history(&self, address: &Address, now: Timestamp) {
+        let mut records = Vec::new();
+        self.trim_history_into(address, now, &mut records);
+        self.append_removals(records);
+    }
+
+    pub(super) fn trim_history_into(&self, address: &Address, now: Timestamp, records: &mut Vec<Record<'_>>) {
         let policy = address.policy();
         let max_bytes = if self.memory.is_scarce() { 0 } else { self.queue_limit_bytes(policy) };
-        address.history.lock().trim(policy.history, max_bytes, now);
+        let rows = address.history.lock().trim(policy.history, max_bytes, now);
+records.extend(rows.into_iter().map(|row| row_removal(address, row)));
     }
 }

@@ -70,7 +70,7 @@ impl Listed {
         }
     }
 
-    pub(super) fn is_multicast(&self) -> bool {
+    pub fn is_multicast(&self) -> bool {
         self.queue.binding.destination.is_topic()
     }
 }
@@ -140,7 +140,7 @@ impl Table {
         self.is_own_and_visible(&queue).then(|| Listed::own(queue))
     }
 
-    pub(super) fn queues_of(&self, address: &str) -> Vec<Listed> {
+    pub fn queues_of(&self, address: &str) -> Vec<Listed> {
         let mut ids = Vec::from_iter(self.members_of(address).iter().map(|it| it.id()));
         if let Some(topic) = self.any_address(&Destination::multicast(address)) {
             ids.extend(topic.queues.read().iter().map(|bound| bound.queue.id()));
@@ -176,7 +176,7 @@ impl Table {
             || (!destination.is_topic() && !self.members_of(address).is_empty())
     }
 
-    pub(super) fn find_address(&self, name: &str) -> Option<AddressDefinition> {
+    pub fn find_address(&self, name: &str) -> Option<AddressDefinition> {
         let declared = self.catalog.addresses.get(name);
         let [is_anycast, is_topic] = ROUTING_TYPES
             .map(|routing| self.has_address(&Destination { address: name.into(), routing }));

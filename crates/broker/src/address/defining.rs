@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ferrymq_message::{Destination, RoutingType, Target};
 use ferrymq_store::Record;
 
-use super::catalog::{Declared, Listed, ROUTING_TYPES};
+use super::catalog::{Declared, Listed, ROUTING_TYPES, address_of};
 use super::rotation::full_name;
 use super::{DurableDefinition, MAX_ADDRESSES, Newcomer, Table, check_name, definition_rows};
 use crate::effects::Effects;
@@ -83,8 +83,9 @@ impl Broker {
     ) -> Result<(), BrokerError> {
         let name = &*destination.address;
         let automation = self.policy_for(&destination.clone().into()).automation;
-        if !automation.creates_addresses && !table.has_address(destination) {
-            return Err(missing_address(table, destination));
+        let address = || Destination { address: address_of(name).into(), routing: destination.routing };
+        if !automation.creates_addresses && !table.has_address(&address()) {
+            return Err(missing_address(table, &address()));
         }
         let needs_queue = !destination.is_topic()
             && table.members_of(name).is_empty()

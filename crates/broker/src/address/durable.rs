@@ -83,12 +83,15 @@ impl DurableDefinition {
 
     /// Its name among all queues, which is the one that Artemis's clients give it.
     pub(super) fn queue_name(&self) -> String {
-        let escape = |part: &str| part.replace('\\', "\\\\").replace('.', "\\.");
         let on_topic = self.name.split_once("::").filter(|(topic, _)| self.topics == [*topic]);
         match self.is_shared() {
             true => on_topic.map_or(&*self.name, |(_, name)| name).to_owned(),
-            false => format!("{}.{}", escape(&self.client_id), escape(&self.name)),
+            false => Self::joined_name(&self.client_id, &self.name),
         }
+    }
+
+    pub fn joined_name(client_id: &str, name: &str) -> String {
+        [client_id, name].map(|part| part.replace('\\', "\\\\").replace('.', "\\.")).join(".")
     }
 
     pub(super) fn listed(&self, queue: &Arc<QueueHandle>) -> Listed {

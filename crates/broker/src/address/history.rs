@@ -23,7 +23,9 @@ pub(super) struct History {
     retained: Option<(Kept, Charge)>,
     /// Whether the store has the retained message.
     pub has_row: bool,
-    recent: VecDeque<Kept>,
+    /// Each with the number of its row, if it is stored.
+    recent: VecDeque<(Kept, Option<u64>)>,
+    pub last_row: u64,
     recent_bytes: u64,
 }
 
@@ -50,14 +52,16 @@ impl History {
         self.retained.as_ref().map_or(0, |(_, charge)| charge.bytes())
     }
 
-    pub fn add(&mut self, kept: Kept) {
+    pub fn add(&mut self, kept: Kept, row: Option<u64>) {
         self.recent_bytes += kept.body.whole_cost_bytes();
-        self.recent.push_back(kept);
+        self.last_row = row.unwrap_or(self.last_row);
+self.recent.push_back((kept, row));
     }
 
-    /// Whatever the limit, it keeps no more than `max_bytes`.
-    pub fn trim(&mut self, limit: HistoryLimit, max_bytes: u64, now: Timestamp) {
-        while let Some(oldest) = self.recent.front() {
+    /// Whatever the limit, it keeps no more than `max_bytes`. Returns the rows that are over.
+    pub fn trim(&mut self, limit: HistoryLimit, max_bytes: u64, now: Timestamp) -> Vec<u64> {
+        let mut rows = Vec::new();
+        while let Some((oldest, row)) = self.recent.front() {
             let is_over = match limit {
                 HistoryLimit::None => true,
                 HistoryLimit::Messages(count) => self.recent.len() > count as usize,
@@ -67,18 +71,20 @@ impl History {
                 }
             };
             if !is_over && self.recent_bytes <= max_bytes {
-                return;
+break;
             }
             self.recent_bytes -= oldest.body.whole_cost_bytes();
+            rows.extend(row);
             self.recent.pop_front();
         }
+        rows
     }
 
     /// The retained message comes first, and only once.
     pub fn messages(&self) -> Vec<Kept> {
         let retained = self.retained.as_ref().map(|(kept, _)| kept);
         let retained_id = retained.map(|kept| kept.body.id);
-        let recent = self.recent.iter().filter(|kept| Some(kept.body.id) != retained_id);
+        let recent = self.recent.iter().map(|(kept, _)| kept).filter(|kept| Some(kept.body.id) != retained_id);
         retained.into_iter().chain(recent).cloned().collect()
     }
 }

@@ -8,12 +8,12 @@ use super::{Table, check_name};
 use crate::broker::now;
 use crate::effects::Effects;
 use crate::queue::{Pool, QueueHandle};
-use crate::{Broker, BrokerError, pattern};
+use crate::{Broker, BrokerError};
 
 impl Table {
     /// From now on, each new queue that one of `names` matches joins the pool.
-    pub fn watch_queues(&mut self, names: &[&str], pool: &Arc<Pool>) {
-        let patterns = names.iter().filter(|name| pattern::is_pattern(name));
+    pub fn watch_queues(&mut self, broker: &Broker, names: &[&str], pool: &Arc<Pool>) {
+        let patterns = names.iter().filter(|name| broker.is_wildcard(name));
         let patterns: Vec<String> = patterns.map(ToString::to_string).collect();
         if !patterns.is_empty() {
             self.queue_wildcards.push((patterns, Arc::clone(pool)));
@@ -35,13 +35,13 @@ impl Broker {
         let mut queues = Vec::new();
         for name in names {
             check_name(name)?;
-            let (destination, is_pattern) = (Destination::anycast(name), pattern::is_pattern(name));
+            let (destination, is_pattern) = (Destination::anycast(name), self.is_wildcard(name));
             if !is_pattern || self.is_virtual_consumer(name) {
                 queues.extend(self.create(table, &destination)?.0.own_queue());
             }
             if is_pattern {
                 let matching =
-                    table.lasting.iter().filter(|(it, _)| pattern::covers(&destination, it));
+                    table.lasting.iter().filter(|(it, _)| !it.is_topic() && self.matches(name, &it.address));
                 queues.extend(matching.filter_map(|(_, address)| address.own_queue()));
             }
         }
@@ -53,7 +53,7 @@ impl Broker {
     pub(super) fn attach_wildcard_consumers(&self, table: &Table, queue: &Arc<QueueHandle>) {
         let (name, mut effects) = (&queue.binding.destination.address, Effects::default());
         for (patterns, pool) in &table.queue_wildcards {
-            if patterns.iter().any(|it| pattern::matches(it, name)) {
+            if patterns.iter().any(|it| self.matches(it, name)) {
                 pool.join(queue, now(), &mut effects);
             }
         }

@@ -55,7 +55,13 @@ impl Broker {
         syntax.filter(|it| it.routes && it.is_pattern(name))
     }
 
-    pub(crate) fn is_wildcard(&self, name: &str) -> bool {
+    pub(super) fn matches(&self, pattern: &str, name: &str) -> bool {
+        let by_syntax = self.wildcard_syntax(pattern, false).map(|it| it.matches(pattern, name));
+        by_syntax.unwrap_or_else(|| pattern::matches(pattern, name))
+    }
+
+    /// By `*` and `>`, or by the configured syntax.
+    pub fn is_wildcard(&self, name: &str) -> bool {
         pattern::is_pattern(name) || self.wildcard_syntax(name, false).is_some()
     }
 
@@ -150,7 +156,9 @@ impl Broker {
         let is_new = topic.bind_locked(&mut queues, bound.clone());
         let Some(Newcomer { is_retroactive, effects }) = newcomer else { return };
         let is_durable = bound.queue.lifetime == Lifetime::Lasting;
-        if !is_new || !(*is_retroactive || (topic.policy().is_always_retroactive && !is_durable)) {
+        let policy = topic.policy();
+        let is_due = policy.has_lasting_history || (policy.is_always_retroactive && !is_durable);
+        if !is_new || !(*is_retroactive || is_due) {
             return;
         }
         self.give_history(topic, &bound, &self.sequencer.lock(), effects);

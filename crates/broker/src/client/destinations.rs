@@ -18,6 +18,7 @@ impl Client {
             .broker
             .existing_route(destination)
             .or_else(|| self.broker.service_route(destination));
+        let known = if known.is_some() { known } else { self.route_by_queue_name(destination)? };
         known.map_or_else(|| self.create(destination), Ok)
     }
 
@@ -69,7 +70,11 @@ impl Client {
     /// its topics. It leads nowhere once that is deleted, so look it up for each send. A
     /// scheduled or retained message cannot take it.
     pub fn shared_route(&self, name: &str) -> Result<Route, BrokerError> {
-        self.broker.shared_route(name)
+        self.broker.shared_route(name).or_else(|unknown| {
+            let table = self.broker.table.read();
+            let listed = table.find_queue(name).filter(|it| it.is_multicast());
+            listed.and_then(|it| self.broker.route_to_listed(&table, &it)).ok_or(unknown)
+        })
     }
 
     /// To one queue of an anycast address, which from now on takes the address's messages in turn

@@ -5,6 +5,7 @@ mod aside;
 mod consuming;
 mod converting;
 mod destinations;
+mod naming;
 mod producing;
 mod push_back;
 mod sessions;

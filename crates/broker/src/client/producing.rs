@@ -130,6 +130,10 @@ impl Client {
     /// The ticket comes back once the message is as durable as it asks to be. With a `sequence`
     /// that has been seen before, the message is dropped and the ticket still comes back.
     pub fn send(&mut self, outgoing: Outgoing, ticket: Option<Ticket>) -> Result<(), BrokerError> {
+        if !self.broker.settings.syncs_sends && outgoing.route.0.service.is_none() {
+            self.submit(outgoing, Along::default(), None)?;
+            return self.track(ticket, false);
+        }
         match (self.submit(outgoing, Along::default(), ticket)?, ticket) {
             (Published::Repeat, Some(ticket)) => self.barrier(ticket),
             (published, _) => self.track(ticket, published == Published::Stored),

@@ -83,8 +83,11 @@ impl Client {
     pub fn subscribe(
         &mut self,
         mut source: Source,
-        options: ConsumerOptions,
+        mut options: ConsumerOptions,
     ) -> Result<ConsumerId, BrokerError> {
+        if let Some(name) = self.queue_behind(&source, &mut options)? {
+            source = Source::Queue(name);
+        }
         let mut sources = source.targets();
         if self.consumers.len() >= MAX_CONSUMERS {
             return Err(BrokerError::TooMany { things: "consumers", limit: MAX_CONSUMERS });
@@ -243,7 +246,7 @@ impl Client {
             for destination in names.iter().map(|name| Destination::anycast(name)) {
                 self.broker.claim_own_queue(table, &destination, &mut self.effects)?;
             }
-            table.watch_queues(&names, &pool);
+            table.watch_queues(&self.broker, &names, &pool);
         }
         queues.iter().for_each(|queue| pool.join(queue, now, &mut self.effects));
         Ok(Attachment::Several(pool))
@@ -263,6 +266,10 @@ impl Client {
     /// Deletes a durable subscription and its messages.
     pub fn delete_durable(&mut self, name: &str) -> Result<(), BrokerError> {
         let mut table = self.broker.table.write();
+        if let Some(listed) = self.defined_subscription(&table, name) {
+            drop(table);
+            return self.delete_queue(&listed.name);
+        }
         let client_id = self.idle_durable(&table, name)?;
         let deleted = self.broker.delete_durable(&mut table, &client_id, name, &mut self.effects);
         drop(table);

@@ -22,6 +22,8 @@ pub(crate) enum Cause {
     Expired,
     Rejected(Arc<str>),
     Evicted,
+    /// It is to be delivered again later.
+    Delayed { delay_ms: u64 },
 }
 
 /// It has left its queue, and the disk still has it there.
@@ -80,6 +82,9 @@ impl Broker {
     }
 
     fn judge(&self, letter: &DeadLetter) -> Fate {
+        if let Cause::Delayed { delay_ms } = letter.cause {
+            return Fate::Redelivered { delay_ms };
+        }
         let by_policy = || {
             letter
                 .target()
@@ -145,6 +150,20 @@ impl Broker {
         );
     }
 
+    /// An operator who has set a limit on deliveries may not know that nothing catches the message.
+    fn warn_of_drop(&self, letter: &DeadLetter) {
+        if let Cause::Rejected(cause) = &letter.cause
+            && letter.site.policy.max_delivery_attempts.is_some()
+            && self.drop_warned_at.take_turn()
+        {
+            tracing::warn!(
+                "dropped a message of {}: {}; give it a dead-letter address to keep such messages",
+                letter.site.target,
+                cause.escape_debug(),
+            );
+        }
+    }
+
     fn needs_body(&self, fate: &Fate, letter: &DeadLetter) -> bool {
         letter.events(fate).any(|kind| self.events.wants(kind))
             || match fate {
@@ -171,7 +190,7 @@ impl Broker {
                 letter.remove_from_disk(effects);
             }
             match fate {
-                Fate::Dropped => {}
+                Fate::Dropped => self.warn_of_drop(&letter),
                 Fate::Redelivered { delay_ms } => redeliveries.push((delay_ms, letter)),
                 Fate::Moved(target) => by_target.entry(target).or_default().push(letter),
             }

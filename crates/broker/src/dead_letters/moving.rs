@@ -42,6 +42,7 @@ impl DeadLetter {
         let cause = match &self.cause {
             Cause::Expired => "the message expired before it was consumed",
             Cause::Evicted => "the message was beyond its subscriber's pending limit",
+            Cause::Delayed { .. } => "the message could not be delivered again",
             Cause::Rejected(cause) => &cause[..cause.floor_char_boundary(MAX_CAUSE_BYTES)],
         };
         overlay.set_property(CAUSE_PROPERTY, Value::Text(cause.to_owned()));

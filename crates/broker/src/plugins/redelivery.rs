@@ -9,7 +9,7 @@ use crate::{Broker, RedeliveryPolicy, RedeliverySettings, Schedule};
 const DELAY_PROPERTY: &str = "redeliveryDelay";
 
 impl RedeliveryPolicy {
-    fn delay_ms(&self, earlier_redeliveries: u32) -> u64 {
+    pub(crate) fn delay_ms(&self, earlier_redeliveries: u32) -> u64 {
         if earlier_redeliveries == 0 {
             return self.first_delay_ms;
         }
@@ -48,7 +48,8 @@ impl Broker {
         message.header.expires_at = entry.expires_at;
         let delay =
             (DELAY_PROPERTY.to_owned(), Value::Long(delay_ms.try_into().unwrap_or(i64::MAX)));
-        self.bake(&mut message, entry.overlay.as_deref(), vec![delay]);
+        let delay = matches!(letter.cause, Cause::Rejected(_)).then_some(delay);
+        self.bake(&mut message, entry.overlay.as_deref(), Vec::from_iter(delay));
         let job = NewJob::new(
             self,
             letter.site.target.clone(),

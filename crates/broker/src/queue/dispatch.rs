@@ -242,6 +242,7 @@ impl Queue {
             item.home = Home::Memory;
             self.usage.add(&item);
         }
+        let first_mark = if is_first_of_group { self.mark_first(&item) } else { None };
         self.next_turn = index + 1;
         self.totals.dispatched += 1;
         if self.times_waits {
@@ -271,7 +272,7 @@ impl Queue {
             message,
             delivery_count: item.entry.delivery_count,
             expires_at: item.entry.expires_at,
-            overlay: item.entry.overlay.clone(),
+            overlay: first_mark.or_else(|| item.entry.overlay.clone()),
             is_first_of_group,
         };
         consumer.in_flight.push_back((tag, item));

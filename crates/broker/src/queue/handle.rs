@@ -239,9 +239,10 @@ impl QueueHandle {
         let (queue, waiters) = &mut *self.state.lock();
         let result = change(queue, effects);
         queue.dispatch(now, effects);
-        let pressure = queue.pressure();
+        let (before, pressure) = (self.pressure(), queue.pressure());
         self.pressure.store(pressure as u8, Relaxed);
-        if matches!(pressure, Pressure::Low | Pressure::Backlog) && !waiters.is_empty() {
+        let is_relieved = matches!((before, pressure), (_, Pressure::Low | Pressure::Backlog) | (Pressure::Full, Pressure::Spooling));
+        if is_relieved && !waiters.is_empty() {
             effects.waiters.push(std::mem::take(waiters));
         }
         result

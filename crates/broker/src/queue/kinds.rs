@@ -1,6 +1,8 @@
 //! What ring, non-destructive and self-emptying queues do that others do not.
 
-use ferrymq_message::Timestamp;
+use std::sync::Arc;
+
+use ferrymq_message::{Overlay, Timestamp, Value};
 use ferrymq_store::{EntryKey, Position};
 
 use super::lane::Slot;
@@ -75,6 +77,15 @@ impl Queue {
             self.rewind(released);
             self.is_rebalancing = self.policy.kind.pauses_to_rebalance;
         }
+    }
+
+    /// For the first message of a group that its consumer gets.
+    pub(super) fn mark_first(&self, item: &Item) -> Option<Arc<Overlay>> {
+        let (key, own) = (self.policy.kind.group_first_key.as_ref()?, &self.binding.destination);
+        let overlay = item.entry.overlay.as_deref().cloned();
+        let mut overlay = overlay.unwrap_or_else(|| Overlay::new(own.clone(), own.clone()));
+        overlay.set_property(key, Value::Bool(true));
+        Some(Arc::new(overlay))
     }
 
     pub(super) fn purge_if_unattended(&mut self) {

@@ -146,7 +146,6 @@ impl Queue {
             // Eviction needs every waiting message in memory, and keeps them few.
             may_spool: broker.spool.is_some()
                 && spec.policy.spools
-                && spec.policy.max_size_bytes.or(spec.policy.max_messages).is_none()
                 && (spec.lifetime == Lifetime::Lasting
                     || spec.policy.pending_limit == PendingLimit::None),
             lanes: Vec::new(),

@@ -159,6 +159,13 @@ impl Queue {
             if self.policy.max_delivery_attempts.is_some_and(|most| delivery_count >= most) {
                 let cause = format!("it was delivered {delivery_count} time(s), and not consumed");
                 return self.discard(item, Cause::Rejected(cause.into()), effects);
+            } else if let Some(policy) = &self.policy.redelivery
+                && self.lifetime == Lifetime::Lasting
+            {
+                // It comes back as a job, which counts the delivery.
+                item.entry.delivery_count -= 1;
+                let delay_ms = policy.delay_ms(item.entry.delivery_count);
+                return self.discard(item, Cause::Delayed { delay_ms }, effects);
             }
             let (queue, key) = (self.binding.queue, item.entry.key);
             self.write(item.home, Record::Redelivered { queue, key, delivery_count }, effects);
@@ -176,6 +183,7 @@ impl Queue {
             Cause::Expired => self.totals.expired += 1,
             Cause::Rejected(_) => self.totals.rejected += 1,
             Cause::Evicted => self.totals.dropped += 1,
+Cause::Delayed { .. } => {}
         }
         self.usage.remove(&item);
         self.forget_last_value(&item);

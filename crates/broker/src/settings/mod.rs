@@ -43,6 +43,8 @@ pub struct BrokerSettings {
     pub stamps_user_id: bool,
     /// Without it, a restart forgets the duplicate ids.
     pub stores_duplicate_ids: bool,
+    /// Without it, a send outside a transaction is confirmed before it is durable.
+    pub syncs_sends: bool,
     pub has_advisories: bool,
     /// Whether producers that name no destination have advisories too.
     pub advises_anonymous_producers: bool,
@@ -80,6 +82,7 @@ impl Default for BrokerSettings {
             plugins: Vec::new(),
             stamps_user_id: false,
             stores_duplicate_ids: true,
+syncs_sends: true,
             has_advisories: true,
             advises_anonymous_producers: false,
             has_scheduler: true,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ferrymq_message::{Destination, RoutingType, Target};
 
-use super::{Automation, QueueKind};
+use super::{Automation, QueueKind, RedeliveryPolicy};
 use crate::pattern;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -88,12 +88,16 @@ pub struct Policy {
     pub history: HistoryLimit,
     /// Every new non-durable subscriber gets the topic's history, and not only one that asks.
     pub is_always_retroactive: bool,
+    /// Every new queue gets it, and its durable messages outlast a restart.
+    pub has_lasting_history: bool,
     pub slow_consumers: Option<SlowConsumerPolicy>,
     /// A destination that has had no message, consumer or producer for this long is removed.
     pub inactive_timeout_ms: Option<u64>,
     pub reports: Reports,
     /// A message that has come back from this many deliveries is a dead letter.
     pub max_delivery_attempts: Option<u32>,
+    /// Before that, it waits each time. The limit on redeliveries in this is not used.
+    pub redelivery: Option<RedeliveryPolicy>,
     pub dead_letters: DeadLetterPolicy,
     /// Where expired messages go, if not where the other dead letters do.
     pub expired_target: Option<DeadLetterTarget>,
@@ -138,6 +142,7 @@ impl Default for Policy {
             eviction: Eviction::Oldest,
             history: HistoryLimit::None,
             is_always_retroactive: false,
+has_lasting_history: false, redelivery: None,
             slow_consumers: None,
             inactive_timeout_ms: None,
             reports: Reports::default(),

@@ -337,3 +337,32 @@ fn an_address_forgets_its_oldest_duplicate_id_first() {
         ],
     );
 }
+
+#[test]
+fn a_protocol_without_named_queues_still_reaches_them() {
+    let addresses = vec![AddressDefinition { name: "a".into(), ..Default::default() }];
+    check_with(
+        BrokerSettings { addresses, ..Default::default() },
+        &[
+            ("define work a", ""),
+            ("define me.news #t", ""),
+            ("define audit #t", ""),
+            ("identify me x", ""),
+            ("send a 0", ""),
+            ("send #t 1..3", ""),
+            ("consume c1 work", "c1:0"),
+            ("consume c2 #t durable=news", "c2:1..3"),
+            ("consume c3 #t shared=t::audit lasting where=n=2", "c3:2"),
+            ("consume c4 audit", "c4:1"),
+            ("unsubscribe c2 seen=0", ""),
+            ("delete-durable news", ""),
+            ("address t", "M[audit] unrouted=0"),
+        ],
+    );
+}
+
+#[test]
+fn a_send_that_is_not_to_be_synced_is_confirmed_at_once() {
+    let settings = BrokerSettings { syncs_sends: false, ..Default::default() };
+    check_with(settings, &[("send a 0 ticket=1", "done:1")]);
+}

@@ -2,7 +2,7 @@
 
 use super::addresses::SYNC;
 use super::script::{check, check_under};
-use crate::{Policy, SlowConsumerPolicy, Slowness, WhenFull};
+use crate::{HistoryLimit, RedeliveryPolicy, Policy, SlowConsumerPolicy, Slowness, WhenFull};
 
 #[test]
 fn a_last_value_replaces_a_waiting_message_and_not_one_in_flight() {
@@ -170,6 +170,59 @@ fn a_consumer_below_the_rate_is_slow_only_while_it_has_enough_to_do() {
             ("tick 6000", ""),
             ("accept c1 3..5", ""),
             ("tick 7000", "too-slow:c1"),
+        ],
+    );
+}
+
+#[test]
+fn a_returned_message_waits_longer_each_time_through_a_crash_and_then_is_dead() {
+    let redelivery = RedeliveryPolicy { first_delay_ms: 100, back_off_thousandths: 2000, ..Default::default() };
+    check_under(
+        Policy { redelivery: Some(redelivery), max_delivery_attempts: Some(3), ..Default::default() },
+        &[
+            ("define q #t", ""),
+            ("subscribe c1 q named credit=9", ""),
+            ("send #t 0..2", "c1:0..2"),
+            ("release c1 0 counted", ""),
+            ("accept c1 1", ""),
+            ("tick 99", ""),
+            ("tick 100", "c1:0*1"),
+            ("release c1 2 counted", ""),
+            SYNC[0],
+            SYNC[1],
+            ("crash", ""),
+            ("subscribe c2 q named credit=9", ""),
+            ("tick 299", ""),
+            ("tick 300", "c2:0*2"),
+            ("release c2 0 counted", ""),
+            ("flush", ""),
+            ("stats ActiveMQ.DLQ", "depth=1 enqueued=1 accepted=0 expired=0 rejected=0"),
+        ],
+    );
+}
+
+#[test]
+fn a_retroactive_address_gives_each_new_queue_its_last_messages_even_after_a_crash() {
+    check_under(
+        Policy { history: HistoryLimit::Messages(3), has_lasting_history: true, ..Default::default() },
+        &[
+            ("send #t 0..3", ""),
+            ("begin x", ""),
+            ("send #t 3 in=x", ""),
+            ("commit x", ""),
+            ("send #t 4 ticket=1", ""),
+            ("flush", "done:1"),
+            ("crash", ""),
+            ("define q #t where=n<>3", ""),
+            ("send #t 5", ""),
+            ("consume c1 q named", "c1:2 c1:4..6"),
+            ("unsubscribe c1 seen=0", ""),
+            ("undefine q", ""),
+            ("undeclare t", ""),
+            SYNC[0],
+            SYNC[1],
+            ("crash", ""),
+            ("address t", "none"),
         ],
     );
 }

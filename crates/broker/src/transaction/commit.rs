@@ -52,7 +52,7 @@ impl Transaction {
         };
         let (now, is_known_to_store) = (now(), self.is_known_to_store());
         for (index, visit) in &routed.visits {
-            broker.note_arrival(visit, &self.posts[*index].1);
+            broker.note_arrival(visit, &self.posts[*index].1, false, &mut self.records);
         }
         let (staged, mut records) =
             (std::mem::take(&mut self.staged), std::mem::take(&mut self.records));

@@ -3,8 +3,8 @@
 use roxmltree::Node;
 
 use super::broker;
-use super::reader::Child::{Once, Repeated};
-use super::reader::{Child, Reader, has_child, start_of};
+use crate::xml::reader::Child::{Once, Repeated};
+use crate::xml::reader::{Child, Reader, has_child, start_of};
 use crate::diagnostics::quote;
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};

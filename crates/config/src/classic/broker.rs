@@ -2,8 +2,8 @@
 
 use roxmltree::Node;
 
-use super::reader::Child::{Once, Repeated};
-use super::reader::{Child, Reader, has_child, spring_id, start_of};
+use crate::xml::reader::Child::{Once, Repeated};
+use crate::xml::reader::{Child, Reader, has_child, spring_id, start_of};
 use super::{connectors, destinations, interceptors, kahadb, plugins, policy, system_usage};
 use crate::diagnostics::{Report, quote};
 use crate::draft::Draft;
@@ -133,7 +133,10 @@ pub(super) fn read(reader: &mut Reader, broker: Node, draft: &mut Draft) {
     let mut lists = broker.children().filter(|n| n.tag_name().name() == "transportConnectors");
     let has_uris = broker.has_attribute(URIS) || has_child(broker, URIS);
     if !has_uris && !lists.any(|list| has_child(list, "transportConnector")) {
-        draft.lacks_listener_at = Some(start_of(broker));
+        let problem = "<broker> has no connector, so no client could reach it; add \
+                           <transportConnector uri=\"tcp://localhost:61616\"/> in \
+                           <transportConnectors>";
+draft.lacks_listener = Some((start_of(broker), problem));
     }
 }
 

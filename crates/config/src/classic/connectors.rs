@@ -2,8 +2,8 @@
 
 use roxmltree::Node;
 
-use super::reader::Child::Repeated;
-use super::reader::{Child, Reader, spring_id, start_of};
+use crate::xml::reader::Child::Repeated;
+use crate::xml::reader::{Child, Reader, spring_id, start_of};
 use crate::diagnostics::{Report, shorten};
 use crate::draft::{Draft, ListenerDraft};
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};

@@ -2,8 +2,8 @@
 
 use roxmltree::Node;
 
-use super::reader::Child::Repeated;
-use super::reader::{Child, Reader, spring_id};
+use crate::xml::reader::Child::Repeated;
+use crate::xml::reader::{Child, Reader, spring_id};
 use crate::destinations::Declared;
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};

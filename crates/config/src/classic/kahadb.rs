@@ -3,8 +3,8 @@
 use ferrymq_store::SyncPolicy;
 use roxmltree::Node;
 
-use super::reader::Child::Once;
-use super::reader::{Child, Reader, spring_id, start_of};
+use crate::xml::reader::Child::Once;
+use crate::xml::reader::{Child, Reader, spring_id, start_of};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};

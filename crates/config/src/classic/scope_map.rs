@@ -4,7 +4,7 @@ use ferrymq_broker::Scope;
 use roxmltree::Node;
 
 use super::precedence;
-use super::reader::{has_any_attribute, start_of};
+use crate::xml::reader::{has_any_attribute, start_of};
 use crate::diagnostics::{Report, quote};
 use crate::policy::selection::{RuleCount, Selected, Selection};
 

@@ -3,8 +3,8 @@
 use ferrymq_broker::BrokerSettings;
 use roxmltree::Node;
 
-use super::reader::Child::Once;
-use super::reader::{Child, ReadElement, Reader, spring_id, start_of};
+use crate::xml::reader::Child::Once;
+use crate::xml::reader::{Child, ReadElement, Reader, spring_id, start_of};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::limits::{DiskLimit, MemoryLimit};

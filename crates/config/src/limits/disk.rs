@@ -16,6 +16,13 @@ pub(crate) struct DiskLimit {
     bytes: Option<Placed<u64>>,
     /// Stands in for the size of the file system.
     total_bytes: Option<u64>,
+    /// In place of all those: what the store must leave free on its disk.
+    reserve: Option<Placed<Reserve>>,
+}
+
+enum Reserve {
+    Percent(u8),
+    Bytes(u64),
 }
 
 impl DiskLimit {
@@ -42,9 +49,25 @@ impl DiskLimit {
         Ok(())
     }
 
+    /// How full the whole disk may get.
+    pub fn set_disk_usage(&mut self, setting: &Setting) -> Outcome {
+        let percent = u8::try_from(setting.integer(-1..=100_i8)?).ok().filter(|it| *it < 100);
+        self.reserve = percent.and_then(|it| setting.placed(Reserve::Percent(100 - it)));
+        Ok(())
+    }
+
+    /// Follows the usage, over which it wins.
+    pub fn set_free_size(&mut self, setting: &Setting) -> Outcome {
+        if !setting.is_negative() {
+            self.reserve = setting.placed(Reserve::Bytes(setting.size(0..=MAX_BYTES)?));
+        }
+        Ok(())
+    }
+
     /// `None` if the file sets no limit.
     pub fn place(&self) -> Place {
-        self.percent.as_ref().map(|it| it.at).or(self.bytes.as_ref().map(|it| it.at))
+        let at = self.percent.as_ref().map(|it| it.at).or(self.bytes.as_ref().map(|it| it.at));
+at.or(self.reserve.as_ref().map(|it| it.at))
     }
 
     /// `store` is what messages call the owner of `directory`.
@@ -57,6 +80,16 @@ impl DiskLimit {
     ) -> Option<u64> {
         let at = self.place()?;
         let (disk, shown) = ((fitter.machine.disk)(directory), directory.display());
+        if let Some(reserve) = &self.reserve {
+            let Some(disk) = disk else {
+                report.warn(at, format!("the disk under {shown} tells no size, so {store} may fill it"));
+                return None;
+            };
+            return Some(disk.room_bytes().saturating_sub(match reserve.value {
+                Reserve::Percent(percent) => share(disk.size_bytes, percent),
+                Reserve::Bytes(bytes) => bytes,
+            }));
+        }
         let asked = match (&self.percent, self.total_bytes.or(disk.map(|disk| disk.size_bytes))) {
             (Some(percent), Some(size_bytes)) => share(size_bytes, percent.value),
             (Some(_), None) => {

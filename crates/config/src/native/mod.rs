@@ -1,5 +1,6 @@
 //! FerryMQ's own dialect, `ferrymq.toml`.
 
+mod addresses;
 mod plugins;
 mod policies;
 mod reader;
@@ -17,6 +18,7 @@ use scope_list::ScopeList;
 use toml::Spanned;
 use toml::de::DeValue;
 
+use crate::addresses::Model;
 use crate::diagnostics::Report;
 use crate::draft::{Draft, ListenerDraft};
 use crate::limits::when_full;
@@ -30,6 +32,7 @@ struct File {
     draft: Draft,
     policies: ScopeList<Policy>,
     routing: RuleList,
+    model: Model,
 }
 
 const TOP_LEVEL: &Keys<File> = &[
@@ -77,6 +80,11 @@ const TOP_LEVEL: &Keys<File> = &[
     ("virtual_topic", Applied(Tables(routing::read_virtual_topic))),
     ("composite", Applied(Tables(routing::read_composite))),
     ("mirror", Applied(Tables(routing::read_mirror))),
+    ("wildcards", Applied(Table(addresses::read_wildcards))),
+    ("address", Applied(Tables(addresses::read_address))),
+    ("address_setting", Applied(Tables(addresses::read_setting))),
+    ("divert", Applied(Tables(addresses::read_divert))),
+    ("store_duplicate_ids", Applied(Key(|to, s, _| s.boolean().map(|on| to.draft.broker.stores_duplicate_ids = on)))),
     ("plugin", Applied(Tables(plugins::read))),
 ];
 
@@ -119,7 +127,7 @@ pub(crate) fn read(
     let directory = path.parent().unwrap_or(Path::new(""));
     let listeners = document.get_ref().get("listener");
     let draft = Draft::new(directory.join("data"), machine);
-    let mut file = File { draft, policies: ScopeList::default(), routing: RuleList::default() };
+    let mut file = File { draft, policies: ScopeList::default(), routing: RuleList::default(), model: Model::default() };
     let mut reader = Reader { text, report };
     reader.table("", &document, TOP_LEVEL, &mut file);
     let is_empty = |list: &&Value| list.get_ref().as_array().is_some_and(|it| it.is_empty());
@@ -130,6 +138,7 @@ pub(crate) fn read(
 
     let mut draft = file.draft;
     draft.broker.policies = crate::policy::rules(file.policies.rules);
+    file.model.finish(None, &mut draft.broker);
     draft.broker.routing = file.routing.rules;
     for plugin in &mut draft.broker.plugins {
         if let PluginSettings::Destinations { file: Some(file) } = plugin {

@@ -90,8 +90,35 @@ impl Reader<'_> {
         }
     }
 
-    /// Passes every scalar on as text, so that a value is spelled alike in all dialects.
+    /// For a table that is shared with `broker.xml`. The key `except` is left to the caller.
+    pub fn values<T>(
+        &mut self,
+        name: &str,
+        table: &Value,
+        rules: &Rules<Apply<T>>,
+        except: &str,
+        mut take: impl FnMut(&Setting, Apply<T>, &mut Report),
+    ) {
+        let Some(pairs) = table.get_ref().as_table() else {
+            return self.report.refuse(table.span().start, format!("`{name}` is not a table; write [{name}]"));
+        };
+        let pairs = pairs.iter().filter(|(key, _)| key.get_ref() != except || except.is_empty());
+        let mut pairs = Vec::from_iter(pairs.map(|(key, it)| (key.get_ref().replace('_', "-"), key, it)));
+        pairs.sort_by_cached_key(|(known_as, ..)| rules::row_of(rules, known_as));
+        for (known_as, key, value) in pairs {
+            let thing = format!("the key `{name}.{}`", shorten(key.get_ref()));
+            if let Some(apply) = rules::decide(rules, &known_as, &thing, key.span().start, self.report) {
+                self.scalar(&known_as, value, |setting, report| take(setting, apply, report));
+            }
+        }
+    }
+
     pub fn value<T>(&mut self, name: &str, value: &Value, apply: Apply<T>, to: &mut T) {
+        self.scalar(name, value, |setting, report| setting.apply(apply, to, report));
+    }
+
+    /// Passes every scalar on as text, so that a value is spelled alike in all dialects.
+    fn scalar(&mut self, name: &str, value: &Value, take: impl FnOnce(&Setting, &mut Report)) {
         let (at, spelling) = (value.span().start, self.text.get(value.span()).unwrap_or_default());
         let text = match value.get_ref() {
             DeValue::Array(_) | DeValue::Table(_) => {
@@ -109,7 +136,7 @@ impl Reader<'_> {
                 .map_or_else(|_| spelling.to_owned(), |number| number.to_string()),
             _ => spelling.to_owned(),
         };
-        Setting { name, text: &text, at, spelling }.apply(apply, to, self.report);
+        take(&Setting { name, text: &text, at, spelling }, self.report);
     }
 
     /// Refuses a table that has none of `keys`.

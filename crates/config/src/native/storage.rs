@@ -35,6 +35,7 @@ pub(super) const JOURNAL: &Keys<Draft> = &[
         "sync_interval_ms",
         Applied(Key(|to, s, r| s.period().and(to.journal.set_sync_interval(s, r)))),
     ),
+    ("sync_sends", Applied(Key(Draft::set_send_syncs))),
     ("archive", Applied(Key(|to, s, _| s.boolean().map(|on| to.journal.archives = Some(on))))),
     ("archive_directory", Applied(Key(|to, s, r| to.journal.set_archive_directory(s, r)))),
 ];

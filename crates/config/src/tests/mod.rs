@@ -1,5 +1,7 @@
 //! Each test gives files to [`check`] and lists the lines that it expects.
 
+mod addresses;
+mod artemis;
 mod broker_settings;
 mod classic;
 mod destinations;
@@ -27,6 +29,7 @@ use crate::machine::Machine;
 use crate::{Config, ConfigError, Loaded, Overrides, StoreConfig, load, load_in};
 
 const SAMPLE_XML: &str = include_str!("activemq.xml");
+const SAMPLE_ARTEMIS: &str = include_str!("broker.xml");
 const SAMPLE_TOML: &str = include_str!("ferrymq.toml");
 /// It tells nothing, so every limit stays as it is written.
 const UNKNOWN_MACHINE: Machine = Machine { memory_bytes: None, disk: |_| None };
@@ -62,6 +65,16 @@ fn broker(attributes: &str, children: &str) -> Case {
          <transportConnector name='openwire' uri='tcp://localhost:61616'/>\
          </transportConnectors></broker>"
     ))
+}
+
+/// A `broker.xml` whose own children of `<core>` start on line 2.
+fn core(children: &str) -> Case {
+    let acceptors = match children.contains("<acceptors>") {
+        true => "",
+        false => "<acceptors><acceptor name='openwire'>tcp://localhost:61616?protocols=OPENWIRE</acceptor></acceptors>",
+    };
+    let core = format!("<core>\n{children}\n<security-enabled>false</security-enabled>{acceptors}</core>");
+    file("etc/broker.xml", format!("<configuration>{core}</configuration>"))
 }
 
 fn kahadb(attributes: &str) -> Case {

@@ -62,7 +62,7 @@ impl From<BrokerError> for Fault {
         let reason = match cause {
             Halted => Reason::Unspecified,
             ClientIdInUse { .. } => Reason::ClientIdNotValid,
-            EmptyName | NameTooLong { .. } => Reason::TopicInvalid,
+            EmptyName | NameTooLong { .. } | NoSuchAddress(_) | WrongRoutingType(_) => Reason::TopicInvalid,
             NoRoom { .. }
             | TooMany { .. }
             | TooManyAddresses { .. }

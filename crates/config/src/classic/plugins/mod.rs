@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use ferrymq_broker::{DiscardSettings, LoggingSettings, PluginSettings, TimeStampingSettings};
 use roxmltree::Node;
 
-use super::reader::Child::Once;
-use super::reader::{Child, Reader, spring_id};
+use crate::xml::reader::Child::Once;
+use crate::xml::reader::{Child, Reader, spring_id};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::plugins::{self, DEFAULT_TRACE_PROPERTY, LOG_EVERYTHING, discard};

@@ -3,8 +3,8 @@
 use ferrymq_broker::{PluginSettings, RedeliveryPolicy, RedeliverySettings, Scope};
 use roxmltree::Node;
 
-use crate::classic::reader::Child::{Once, Repeated};
-use crate::classic::reader::{Child, Reader, spring_id, start_of};
+use crate::xml::reader::Child::{Once, Repeated};
+use crate::xml::reader::{Child, Reader, spring_id, start_of};
 use crate::classic::scope_map::ScopeMap;
 use crate::diagnostics::Report;
 use crate::draft::Draft;

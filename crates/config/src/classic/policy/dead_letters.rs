@@ -5,8 +5,8 @@ use ferrymq_message::RoutingType::{self, Anycast, Multicast};
 use roxmltree::Node;
 
 use crate::classic::destinations;
-use crate::classic::reader::Child::Once;
-use crate::classic::reader::{Child, Reader, has_child, spring_id, start_of};
+use crate::xml::reader::Child::Once;
+use crate::xml::reader::{Child, Reader, has_child, spring_id, start_of};
 use crate::destinations::Affix::{Prefix, Suffix};
 use crate::diagnostics::Report;
 use crate::policy::PolicyDraft;

@@ -4,8 +4,8 @@ use ferrymq_broker::{BrokerSettings, Scope};
 use roxmltree::Node;
 
 use super::{cursors, dead_letters, slow_consumers, subscribers};
-use crate::classic::reader::Child::Once;
-use crate::classic::reader::{Child, Reader, spring_id, start_of};
+use crate::xml::reader::Child::Once;
+use crate::xml::reader::{Child, Reader, spring_id, start_of};
 use crate::diagnostics::Report;
 use crate::policy::PolicyDraft;
 use crate::quantities::MAX_MEMORY_BYTES;

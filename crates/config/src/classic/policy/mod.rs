@@ -9,8 +9,8 @@ mod subscribers;
 use ferrymq_broker::Policy;
 use roxmltree::Node;
 
-use super::reader::Child::{Once, Repeated};
-use super::reader::{Child, Reader, has_any_attribute, spring_id};
+use crate::xml::reader::Child::{Once, Repeated};
+use crate::xml::reader::{Child, Reader, has_any_attribute, spring_id};
 use super::scope_map::ScopeMap;
 use crate::draft::Draft;
 use crate::policy::{self, BrokerFacts, PolicyDraft};

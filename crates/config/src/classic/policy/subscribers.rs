@@ -3,8 +3,8 @@
 use ferrymq_broker::{Eviction, HistoryLimit, PendingLimit};
 use roxmltree::Node;
 
-use crate::classic::reader::Child::Once;
-use crate::classic::reader::{Child, Reader, spring_id, start_of};
+use crate::xml::reader::Child::Once;
+use crate::xml::reader::{Child, Reader, spring_id, start_of};
 use crate::policy::PolicyDraft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{Fate, Rules};

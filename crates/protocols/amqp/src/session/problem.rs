@@ -127,11 +127,12 @@ impl From<BrokerError> for Problem {
         let condition = match cause {
             Halted => HALTED,
             NoSuchTemporary(_) | UnknownSubscription(_) | UnknownSharedSubscription(_) => NOT_FOUND,
+            NoSuchAddress(_) | NoSuchQueue(_) | WrongRoutingType(_) => NOT_FOUND,
             ForeignTemporary(_) => UNAUTHORIZED,
             SubscriptionInUse(_) | SharedSubscriptionDiffers(_) | HasConsumers(_) => {
                 RESOURCE_LOCKED
             }
-            RolledBack(_) => ROLLED_BACK,
+            RolledBack(_) | DuplicateId(_) => ROLLED_BACK,
             UnknownTransaction => UNKNOWN_TRANSACTION,
             BodyTooLarge { .. } => MESSAGE_TOO_LARGE,
             BodyIncomplete { .. } => INTERNAL_ERROR,
@@ -143,6 +144,7 @@ impl From<BrokerError> for Problem {
             | NoRoomForBody { .. }
             | NoRoomToBrowse(_)
             | BodyBlocksConsumers
+            | TooManyConsumers { .. }
             | TooManyJobs { .. }
             | TooMuchRetained { .. }
             | TooManySubscriptions { .. } => LIMIT_EXCEEDED,

@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use ferrymq_broker::{
     BrokerError, ConsumerId, ConsumerOptions, Label, Source as Origin, SubscriptionTerms,
-    is_pattern,
 };
 use ferrymq_selector::Selector;
 
@@ -184,6 +183,7 @@ impl Conversation {
             if let Named::Plain(it) = part { Some(it.name.to_owned()) } else { None }
         };
         let names: Vec<String> = parts.iter().filter_map(name).collect();
+        let are_several = names.len() > 1 || self.client.broker().is_wildcard(&names[0]);
         let is_durable = source.durable.is_some_and(|it| it > 0);
         terms.is_browser = !kind.is_topic() && source.distribution_mode == Some(COPY);
 
@@ -201,8 +201,9 @@ impl Conversation {
                 let cause = "a temporary topic has no durable or shared subscriptions; use a topic";
                 return Err(Problem::new(NOT_FOUND, cause));
             }
-            Kind::Topic if names.len() > 1 || is_pattern(&names[0]) => Origin::Topics(names),
-            Kind::Queue if names.len() > 1 || is_pattern(&names[0]) => Origin::Queues(names),
+            Kind::Topic if are_several => Origin::Topics(names),
+            Kind::Queue if are_several => Origin::Queues(names),
+            Kind::Queue if let Some(name) = self.client.broker().stand_in_queue(&names[0]) => Origin::Queue(name),
             _ => {
                 let route = self.route_to(Place { kind, name: &names[0] })?;
                 terms.node =

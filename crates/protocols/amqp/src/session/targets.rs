@@ -1,7 +1,7 @@
 //! Turns a link's target, or a relayed message's `to`, into the broker's routes.
 
 use ferrymq_broker::{BrokerError, Label, is_pattern};
-use ferrymq_message::Destination;
+use ferrymq_message::{Destination, RoutingType};
 
 use super::conversation::Conversation;
 use super::inlet::{Inlet, Purpose, Way};
@@ -42,7 +42,8 @@ impl Conversation {
         let (names, options) = address.split_once('?').unwrap_or((address, ""));
         let mut parts: Vec<Named<'a>> = Vec::new();
         for part in names.split(',').map(str::trim).filter(|part| !part.is_empty()) {
-            let place = Place::parse(part, hint, &self.endpoint.settings.prefixes);
+            let implied = || Kind::new(self.client.broker().implied_routing(part) == RoutingType::Multicast, false);
+            let place = Place::parse(part, hint.or_else(|| Some(implied())), &self.endpoint.settings.prefixes);
             hint = if parts.is_empty() { Some(place.kind) } else { hint };
             let named = self.resolve_part(place)?;
             parts.extend((!parts.contains(&named)).then_some(named));
@@ -63,7 +64,7 @@ impl Conversation {
         // A JMS application names a topic's queue as a queue.
         let is_of_topic = || {
             self.client.named_queue(address, queue).is_none()
-                && self.client.shared_terms(name).is_some()
+                && self.client.shared_route(name).is_ok()
         };
         if address.is_empty() || queue.is_empty() {
             Err(BrokerError::EmptyName.into())
@@ -80,7 +81,11 @@ impl Conversation {
     /// Creates what is new. A wildcard is only part of a name.
     pub fn open_ways(&mut self, address: &str, hint: Option<Kind>) -> Result<Vec<Way>, Problem> {
         let (parts, _) = self.resolve(address, hint)?;
+        let is_untyped = hint.is_none() && self.client.broker().follows_addresses();
         let open = |named: Named<'_>| match named {
+            Named::Plain(place) if is_untyped && place.name == address => {
+                self.client.address_route(address, None).map(Way::Route)
+            }
             Named::Plain(place) => self.route_to(place).map(Way::Route),
             Named::Member { address, queue } => {
                 self.client.named_queue_route(address, queue).map(Way::Route)

@@ -57,7 +57,9 @@ impl Conversation {
             }
             Target { destination, .. } => self.client.route(&destination)?,
         };
-        if self.routes.len() >= MAX_ROUTES {
+        if !route.may_be_kept() {
+            return Ok(route);
+        } else if self.routes.len() >= MAX_ROUTES {
             self.routes.clear();
         }
         self.routes.insert(wire.clone(), route.clone());

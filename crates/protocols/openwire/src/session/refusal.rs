@@ -77,7 +77,7 @@ fn xa_code(error: &BrokerError) -> i32 {
     const XAER_NOTA: i32 = -4;
     const XAER_PROTO: i32 = -6;
     match error {
-        BrokerError::RolledBack(_) => XA_RBROLLBACK,
+        BrokerError::RolledBack(_) | BrokerError::DuplicateId(_) => XA_RBROLLBACK,
         BrokerError::UnknownBranch(_) => XAER_NOTA,
         BrokerError::NotPrepared(_) => XAER_PROTO,
         _ => XAER_RMERR,
@@ -104,7 +104,8 @@ impl Refusal {
             Self::Broker(
                 EmptyName | NameTooLong { .. } | TooManySources { .. } | UnknownSubscription(_),
             )
-            | Self::Broker(ForeignTemporary(_))
+            | Self::Broker(ForeignTemporary(_) | NoSuchAddress(_) | NoSuchQueue(_))
+| Self::Broker(WrongRoutingType(_))
             | Self::TooManyParts(_)
             | Self::MixedSources
             | Self::DurableWithoutTopic => "javax.jms.InvalidDestinationException",
@@ -121,7 +122,7 @@ impl Refusal {
             | Self::Broker(CronNeverMatches | BadJobRequest(_)) => {
                 "javax.jms.MessageFormatException"
             }
-            Self::Broker(RolledBack(_)) => "javax.jms.TransactionRolledBackException",
+            Self::Broker(RolledBack(_) | DuplicateId(_)) => "javax.jms.TransactionRolledBackException",
             Self::Xa(_) => "javax.transaction.xa.XAException",
             _ => "javax.jms.JMSException",
         };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrymq_broker::{ConsumerOptions, Label, Policy, Source, is_pattern};
+use ferrymq_broker::{ConsumerOptions, Label, Policy, Source};
 use ferrymq_message::Target;
 use ferrymq_selector::Selector;
 
@@ -98,7 +98,7 @@ impl Conversation {
             }
             (Some(_), _) => Err(Refusal::DurableWithoutTopic.into()),
             (None, [only])
-                if destinations::is_temporary(only) || !is_pattern(&only.name.decode()) =>
+                if destinations::is_temporary(only) || !self.client.broker().is_wildcard(&only.name.decode()) =>
             {
                 self.route(only).map(Source::Route)
             }

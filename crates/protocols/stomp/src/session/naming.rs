@@ -44,6 +44,8 @@ pub(super) struct Named<'a> {
     pub prefix: Option<&'a str>,
     /// Only Artemis would read it this way, so it is delivered as it was written.
     pub is_of_artemis: bool,
+    /// A send to it goes to each routing type that its address has.
+    pub is_untyped: bool,
     /// The whole of a topic's `address::queue`.
     pub shared_queue: Option<&'a str>,
     /// The two halves of an anycast `address::queue`.
@@ -163,6 +165,7 @@ impl Conversation {
     pub fn open(&mut self, part: &Named<'_>) -> Result<Route, BrokerError> {
         match part.anycast_queue {
             Some((address, queue)) => self.client.named_queue_route(address, queue),
+            None if part.is_untyped => self.client.address_route(&part.target.destination.address, None),
             None => self.route(&part.target),
         }
     }
@@ -187,9 +190,12 @@ impl Conversation {
             target: Target { destination, is_temporary },
             prefix: found.map(|_| prefix),
             is_of_artemis: false,
+is_untyped: false,
             shared_queue: None,
             anycast_queue: None,
         };
+        let follows_addresses = self.client.broker().follows_addresses();
+        let is_untyped = follows_addresses && found.is_none() && routing.is_none();
         let (by_prefix, is_of_artemis) = match found {
             Some((_, routing, Scope::Own, _)) => {
                 return Ok(named(self.own_temporary(part, routing)?, true));
@@ -198,14 +204,15 @@ impl Conversation {
                 return Ok(named(Destination { address: name.into(), routing }, true));
             }
             Some((_, routing, Scope::Lasting, is_set)) => (Some(routing), is_set),
-            None => (None, routing.is_some() || name.contains("::")),
+            None => (None, routing.is_some() || name.contains("::") || follows_addresses),
         };
         // Classic's options in a name are for its Java client, and are no part of the name.
         let name = if is_of_artemis { name } else { name.split('?').next().unwrap_or(name) };
         let mut anycast_queue = None;
         let halves = name.split_once("::");
         // As in Artemis, a queue that exists is found without its type.
-        let routing = routing.or(by_prefix).or_else(|| {
+        let implied = is_untyped.then(|| self.client.broker().implied_routing(name));
+        let routing = routing.or(by_prefix).or(implied).or_else(|| {
             halves.and_then(|(address, queue)| self.client.named_queue(address, queue))?;
             self.client.shared_route(name).is_err().then_some(RoutingType::Anycast)
         });
@@ -231,7 +238,7 @@ impl Conversation {
             (Some((address, _)), _) => (address, RoutingType::Multicast, Some(name)),
         };
         let destination = Destination { address: address.into(), routing };
-        Ok(Named { is_of_artemis, shared_queue, anycast_queue, ..named(destination, false) })
+        Ok(Named { is_of_artemis, is_untyped, shared_queue, anycast_queue, ..named(destination, false) })
     }
 
     /// The first mention creates it.

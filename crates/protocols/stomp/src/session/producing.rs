@@ -125,7 +125,7 @@ impl Conversation {
         }
         let (mut routes, mut may_remember) = (Vec::new(), true);
         for part in self.resolve(&text(header.into()), routing)? {
-            may_remember &= part.shared_queue.is_none();
+            may_remember &= part.shared_queue.is_none() && !part.is_untyped;
             routes.push(match part.shared_queue {
                 None => self.open(&part)?,
                 Some(_)
@@ -140,7 +140,7 @@ impl Conversation {
             });
         }
         let first = routes.remove(0);
-        if routes.is_empty() && may_remember {
+        if routes.is_empty() && may_remember && first.may_be_kept() {
             self.names.remember_route(header, routing, &first);
         }
         Ok((first, routes))

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use ferrymq_broker::{
-    BrokerError, BrokerSettings, ConsumerOptions, Credit, Label, Source, is_pattern,
+    BrokerError, BrokerSettings, ConsumerOptions, Credit, Label, Source,
 };
 use ferrymq_message::{RoutingType, Target};
 use ferrymq_selector::Selector;
@@ -178,7 +178,7 @@ impl Conversation {
             }
             (Some(_), _) => refuse("only a topic has durable subscriptions; leave out the name"),
             (None, [Named { target, .. }])
-                if target.is_temporary || !is_pattern(&target.destination.address) =>
+                if target.is_temporary || !self.client.broker().is_wildcard(&target.destination.address) =>
             {
                 Ok(Source::Route(self.route(target)?))
             }

@@ -8,7 +8,7 @@ const MAX_DEPTH: usize = 64;
 
 /// Turns the XML declaration into spaces, which keeps every place. The text is decoded already,
 /// and a declaration that follows a blank line would be an error.
-pub(super) fn blank_declaration(text: &str) -> String {
+pub(crate) fn blank_declaration(text: &str) -> String {
     let rest = text.trim_start();
     let Some(end) = rest.find("?>").filter(|_| rest.starts_with("<?xml")) else {
         return text.to_owned();
@@ -18,7 +18,7 @@ pub(super) fn blank_declaration(text: &str) -> String {
     blank.chain(body.chars()).collect()
 }
 
-pub(super) fn parse<'a>(text: &'a str, report: &mut Report) -> Option<Document<'a>> {
+pub(crate) fn parse<'a>(text: &'a str, report: &mut Report) -> Option<Document<'a>> {
     let document = Document::parse(text).inspect_err(|error| refuse(text, error, report)).ok()?;
     let mut elements = document.descendants().filter(|node| node.is_element());
     if let Some(deep) = elements.find(|element| element.ancestors().nth(MAX_DEPTH + 1).is_some()) {

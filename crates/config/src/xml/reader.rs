@@ -11,11 +11,13 @@ use crate::setting::{Apply, Setting};
 
 const SCHEMA_INSTANCE: &str = "http://www.w3.org/2001/XMLSchema-instance";
 
-pub(super) type ReadElement<Target> = fn(&mut Reader, Node, &mut Target);
+pub(crate) type ReadElement<Target> = fn(&mut Reader, Node, &mut Target);
 
-pub(super) enum Child<Target = Draft> {
+pub(crate) enum Child<Target = Draft> {
     Once(ReadElement<Target>),
     Repeated(ReadElement<Target>),
+    /// Once, and it holds a value.
+    Text(Apply<Target>),
 }
 
 // Deriving these would ask the same of `Target`.
@@ -27,11 +29,11 @@ impl<Target> Clone for Child<Target> {
     }
 }
 
-pub(super) const fn spring_id<Action>() -> (&'static str, Fate<Action>) {
+pub(crate) const fn spring_id<Action>() -> (&'static str, Fate<Action>) {
     ("id", NotNeeded("it names a Spring bean"))
 }
 
-pub(super) struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     pub placeholders: Placeholders<'a>,
     pub report: &'a mut Report,
 }
@@ -41,7 +43,7 @@ impl Reader<'_> {
         let file = element.document().input_text();
         let mut applied = Vec::new();
         let mut attributes: Vec<_> =
-            element.attributes().filter(|a| a.namespace() != Some(SCHEMA_INSTANCE)).collect();
+            element.attributes().filter(|a| !matches!(a.namespace(), Some(SCHEMA_INSTANCE | roxmltree::NS_XML_URI))).collect();
         attributes.sort_by_cached_key(|attribute| rules::row_of(rules, attribute.name()));
         for attribute in attributes {
             let (name, range) = (attribute.name(), attribute.range());
@@ -66,9 +68,51 @@ impl Reader<'_> {
     }
 
     pub fn children<T>(&mut self, parent: Node, rules: &Rules<Child<T>>, target: &mut T) {
+        self.read_children(parent, parent.children().collect(), rules, target);
+    }
+
+    /// In the order of the rows, so that one may depend on those above it.
+    pub fn children_by_row<T>(&mut self, parent: Node, rules: &Rules<Child<T>>, target: &mut T) {
+        self.read_children(parent, by_row(parent, rules), rules, target);
+    }
+
+    fn read_children<T>(&mut self, parent: Node, children: Vec<Node>, rules: &Rules<Child<T>>, target: &mut T) {
+        let is_repeated = |child| matches!(child, Child::Repeated(_));
+        self.decide_each(parent, children, rules, is_repeated, |reader, child, action| match action {
+            Child::Once(read) | Child::Repeated(read) => read(reader, child, target),
+            Child::Text(apply) => reader.value(child, |it, report| it.apply(apply, target, report)),
+        });
+    }
+
+    /// Children that each hold a value, in the order of the rows.
+    pub fn values<T>(
+        &mut self,
+        parent: Node,
+        rules: &Rules<Apply<T>>,
+        mut take: impl FnMut(&Setting, Apply<T>, &mut Report),
+    ) {
+        self.decide_each(parent, by_row(parent, rules), rules, |_| false, |reader, child, apply| {
+            reader.value(child, |setting, report| take(setting, apply, report));
+        });
+    }
+
+    /// An element whose settings may each be an attribute or a child.
+    pub fn attributes_and_values<T>(&mut self, element: Node, rules: &Rules<Apply<T>>, target: &mut T) {
+        self.attributes(element, rules, target);
+        self.values(element, rules, |setting, apply, report| setting.apply(apply, target, report));
+    }
+
+    fn decide_each<Action: Copy>(
+        &mut self,
+        parent: Node,
+        children: Vec<Node>,
+        rules: &Rules<Action>,
+        is_repeated: impl Fn(Action) -> bool,
+        mut read: impl FnMut(&mut Self, Node, Action),
+    ) {
         let parent_name = parent.tag_name().name();
         let mut seen = Vec::new();
-        for child in parent.children() {
+        for child in children {
             let (name, at) = (child.tag_name().name(), start_of(child));
             if child.is_text() && child.text().is_some_and(|text| !text.trim().is_empty()) {
                 let problem = format!("<{parent_name}> takes no text; remove it or comment it out");
@@ -79,16 +123,48 @@ impl Reader<'_> {
             }
             let thing = format!("<{}> in <{parent_name}>", shorten(name));
             match rules::decide(rules, name, &thing, at, self.report) {
-                Some(Child::Once(_)) if seen.contains(&name) => {
+                Some(action) if is_repeated(action) => read(self, child, action),
+                Some(_) if seen.contains(&name) => {
                     self.report.refuse(at, format!("{thing} is given twice; keep one"));
                 }
-                Some(Child::Once(read)) => {
+                Some(action) => {
                     seen.push(name);
-                    read(self, child, target);
+                    read(self, child, action);
                 }
-                Some(Child::Repeated(read)) => read(self, child, target),
                 None => {}
             }
+        }
+    }
+
+    /// An element's text, or its `string`, which is how Artemis gives a filter.
+    fn value(&mut self, element: Node, take: impl FnOnce(&Setting, &mut Report)) {
+        let mut string = None;
+        let rule: Apply<Option<(String, usize)>> = |to, it, _| {
+            *to = Some((it.text.to_owned(), it.at));
+            Ok(())
+        };
+        let (name, rules) = (element.tag_name().name(), [("string", Fate::Applied(rule))]);
+        self.attributes(element, if name == "filter" { &rules } else { &[] }, &mut string);
+        match string {
+            Some((text, at)) => take(&Setting { name, text: &text, at, spelling: "" }, self.report),
+            None => self.text(element, take),
+        }
+    }
+
+    /// Comments may stand within the text.
+    pub fn text(&mut self, element: Node, take: impl FnOnce(&Setting, &mut Report)) {
+        let name = element.tag_name().name();
+        if let Some(inner) = element.children().find(Node::is_element) {
+            let problem = format!("<{name}> takes only a value; remove the element in it");
+            return self.report.refuse(start_of(inner), problem);
+        }
+        let parts = || element.children().filter(Node::is_text);
+        let first = parts().find(|it| it.text().is_some_and(|text| !text.trim().is_empty()));
+        let at = start_of(first.unwrap_or(element));
+        let spelling = element.document().input_text().get(at..element.range().end).unwrap_or("");
+        match self.placeholders.expand(&String::from_iter(parts().filter_map(|it| it.text()))) {
+            Ok(text) => take(&Setting { name, text: text.trim(), at, spelling }, self.report),
+            Err(cause) => self.report.refuse(at, format!("<{name}> {cause}")),
         }
     }
 
@@ -134,15 +210,21 @@ impl Reader<'_> {
 }
 
 /// The place of a node's first visible character.
-pub(super) fn start_of(node: Node) -> usize {
+pub(crate) fn start_of(node: Node) -> usize {
     let file = node.document().input_text();
     file.len() - file[node.range().start..].trim_start().len()
 }
 
-pub(super) fn has_any_attribute(element: Node, names: &[&str]) -> bool {
+pub(crate) fn has_any_attribute(element: Node, names: &[&str]) -> bool {
     element.attributes().any(|attribute| names.contains(&attribute.name()))
 }
 
-pub(super) fn has_child(parent: Node, name: &str) -> bool {
+pub(crate) fn has_child(parent: Node, name: &str) -> bool {
     parent.children().any(|child| child.tag_name().name() == name)
+}
+
+fn by_row<'a, 'text, Action>(parent: Node<'a, 'text>, rules: &Rules<Action>) -> Vec<Node<'a, 'text>> {
+    let mut children: Vec<_> = parent.children().collect();
+    children.sort_by_cached_key(|child| rules::row_of(rules, child.tag_name().name()));
+    children
 }

@@ -1,0 +1,96 @@
+//! ActiveMQ Artemis's dialect, `broker.xml`. Most of its settings are elements that hold a text.
+
+mod acceptors;
+mod addresses;
+mod core;
+mod journal;
+
+use std::path::Path;
+
+use acceptors::Acceptors;
+use ferrymq_broker::{
+    Automation, DeadLetterPolicy, DeadLetterTarget, Policy, Unrouted, WildcardSyntax,
+};
+use roxmltree::Node;
+
+use crate::Environment;
+use crate::addresses::Model;
+use crate::diagnostics::Report;
+use crate::draft::Draft;
+use crate::machine::Machine;
+use crate::routing::RuleList;
+use crate::rules::Fate::{Applied, NotYet};
+use crate::rules::Rules;
+use crate::xml::placeholders::{self, Placeholders};
+use crate::xml::reader::Child::Once;
+use crate::xml::reader::{Child, Reader, has_child, start_of};
+
+/// The draft, and what goes into it once it is complete.
+struct File {
+    draft: Draft,
+    model: Model,
+    diverts: RuleList,
+    /// For an address that no setting matches.
+    defaults: Policy,
+    acceptors: Acceptors,
+    is_secured: bool,
+}
+
+const INCLUDE: &str = "put what it includes into this file";
+
+const CONFIGURATION: &Rules<Child<File>> = &[
+    ("core", Applied(Once(core::read))),
+    ("jms", NotYet("declare its queues and topics in <addresses>")),
+    ("include", NotYet(INCLUDE)),
+];
+
+pub(crate) fn read(
+    root: Node,
+    path: &Path,
+    environment: Environment,
+    machine: Machine,
+    report: &mut Report,
+) -> Draft {
+    let instance = placeholders::artemis_instance(path, environment);
+    let mut reader = Reader { placeholders: Placeholders::of_artemis(path, environment), report };
+    let mut file = File {
+        draft: Draft::new(instance.join("data"), machine),
+        model: Model::default(),
+        diverts: RuleList::default(),
+        defaults: default_policy(),
+        acceptors: Acceptors::default(),
+        is_secured: true,
+    };
+    file.model.wildcards = Some(WildcardSyntax::default());
+    file.draft.broker.inactive_check_period_ms = 30_000;
+    if root.tag_name().name() == "core" {
+        core::read(&mut reader, root, &mut file);
+    } else if has_child(root, "core") || has_child(root, "include") {
+        reader.wrapper(root, CONFIGURATION, &mut file);
+    } else {
+        reader.report.refuse(start_of(root), "<configuration> has no <core>; add one");
+    }
+
+    let mut draft = file.draft;
+    file.model.finish(Some(file.defaults), &mut draft.broker);
+    draft.broker.routing = file.diverts.rules;
+    draft.broker.has_advisories = file.acceptors.has_advisories;
+    for named in [&mut draft.location.store, &mut draft.spool.parent].into_iter().flatten() {
+        named.value = instance.join(&named.value).components().collect();
+    }
+    draft
+}
+
+fn default_policy() -> Policy {
+    let discard = DeadLetterTarget::Discard;
+    Policy {
+        is_prioritized: true,
+        max_delivery_attempts: Some(10),
+        dead_letters: DeadLetterPolicy { target: discard.clone(), ..Default::default() },
+        expired_target: Some(discard),
+        automation: Automation { deletes_addresses: true, deletes_queues: true, ..Default::default() },
+        unrouted: Unrouted::Warned,
+        duplicate_id_count: Some(20_000),
+        ..Policy::default()
+    }
+}

@@ -1,0 +1,96 @@
+//! What only `broker.xml` has.
+
+use super::*;
+use crate::machine::Disk;
+
+fn acceptor(uri: &str) -> Case {
+    core(&format!("<acceptors><acceptor name='a'>{uri}</acceptor></acceptors>"))
+}
+
+fn journal(case: Case) -> JournalSettings {
+    let StoreConfig::Journal(journal) = loaded(case).config.store else { panic!("no journal") };
+    journal
+}
+
+#[test]
+fn the_sample_is_applied_without_a_remark() {
+    let Loaded { config, notices, warnings } = loaded(file("etc/broker.xml", SAMPLE_ARTEMIS));
+    assert_eq!((notices, warnings), (vec![], vec![]));
+    let (broker, listener) = (&config.broker, &config.listeners[0]);
+    assert_eq!((&*broker.name, broker.memory_limit_bytes), ("orders", 64 << 20));
+    assert_eq!(broker.queues[1].filter.as_deref(), Some("region = 'Süd'"));
+    assert_eq!((broker.routing.len(), broker.has_scheduler), (1, true));
+    assert_eq!(listener.socket.max_connections, 500);
+    assert_eq!(listener.socket.socket.send_buffer_bytes, Some(65536));
+    let protocols = &listener.protocols;
+    assert!(protocols.has_openwire && protocols.core.is_some() && protocols.amqp.is_some());
+    assert!(protocols.stomp.is_some() && protocols.mqtt.is_some());
+}
+
+#[test]
+fn what_bears_on_security_durability_or_routing_and_is_not_built_stops_the_start() {
+    let bare = "<configuration>\n<core/></configuration>";
+    check(file("broker.xml", bare), &["refused … :2:1: security is on", "refused … has no acceptor"]);
+    check(file("broker.xml", "<configuration/>"), &["refused … has no <core>"]);
+    for (children, expected) in [
+        ("<ha-policy/>", "<ha-policy> in <core> is not supported yet"),
+        ("<bridges><bridge/></bridges>", "<bridges> is not supported yet"),
+        ("<jornal-type>NIO</jornal-type>", "did you mean `journal-type`?"),
+        ("<journal-type>AIO</journal-type>", "write NIO, ASYNCIO or MAPPED"),
+        ("<name>a</name><name>b</name>", "is given twice"),
+        ("<name><b/></name>", "takes only a value"),
+        ("<global-max-messages>5</global-max-messages>", "write -1, or remove it"),
+        ("<name>${NOBODY}</name>", "uses ${NOBODY}, which is not defined"),
+    ] {
+        check(core(children), &[&format!("refused … :2: … {expected}")]);
+    }
+    check(acceptor("tcp://localhost:1?sslEnabled=true"), &["refused … `sslEnabled` … not supported"]);
+    check(core("<bridges/><connectors/>"), &["notice … <connectors> in <core> is not needed"]);
+}
+
+#[test]
+fn paths_start_at_the_instance_and_keep_away_from_the_journal_of_artemis() {
+    let named = |path: &str| core(&format!("<journal-directory>{path}</journal-directory>"));
+    check(named("./j"), &["journal ROOT/j/ferrymq-journal"]);
+    check(named("${artemis.instance}/j"), &["journal ROOT/j/ferrymq-journal"]);
+    check(named("${JOURNAL:k}"), &["journal ROOT/k/ferrymq-journal"]);
+    let other_files = &["data/journal/activemq-data-1.amq"];
+    check(Case { other_files, ..core("") }, &["refused … holds an ActiveMQ store"]);
+}
+
+#[test]
+fn the_sync_switches_weaken_no_more_than_they_say() {
+    let off = |names: &[&str]| {
+        core(&String::from_iter(names.iter().map(|it| format!("<journal-{it}>false</journal-{it}>"))))
+    };
+    let (sends, commits) = ("sync-non-transactional", "sync-transactional");
+    assert_eq!(journal(off(&[commits])).sync, SyncPolicy::Always);
+    assert_eq!(journal(off(&[sends])).sync, SyncPolicy::Always);
+    assert!(!settings(off(&[sends])).syncs_sends);
+    check(off(&[sends]), &["warning … confirmed before it is synced"]);
+    assert_eq!(journal(off(&[commits, sends])).sync, SyncPolicy::Periodic { interval_ms: 1000 });
+    assert_eq!(journal(off(&["datasync"])).sync, SyncPolicy::Never);
+}
+
+#[test]
+fn the_journal_leaves_free_what_the_disk_must_keep() {
+    let disk = |_: &Path| Some(Disk { size_bytes: 100 << 30, free_bytes: 30 << 30, held_bytes: 0 });
+    let machine = Some(Machine { memory_bytes: None, disk });
+    let limit = |children| journal(Case { machine, ..core(children) }).limit_bytes;
+    assert_eq!(limit("<max-disk-usage>90</max-disk-usage>"), Some(20 << 30));
+    assert_eq!(limit("<max-disk-usage>-1</max-disk-usage>"), None);
+    assert_eq!(limit("<min-disk-free>1G</min-disk-free><max-disk-usage>9</max-disk-usage>"), Some(29 << 30));
+}
+
+#[test]
+fn an_acceptor_has_its_protocols_and_the_brokers_settings_for_them() {
+    let uri = "\n tcp://localhost:1?protocols=CORE,OPENWIRE;\n useEpoll=true;supportAdvisory=false;\n";
+    let children = format!(
+        "<acceptors><acceptor>{uri}</acceptor></acceptors><transaction-timeout>5000</transaction-timeout>"
+    );
+    let Loaded { config, notices, .. } = loaded(core(&children));
+    let protocols = &config.listeners[0].protocols;
+    assert_eq!(protocols.core.as_ref().unwrap().transaction_timeout.as_secs(), 5);
+    assert!(protocols.stomp.is_none() && !config.broker.has_advisories);
+    assert!(matches!(&notices[..], [only] if only.contains(":4: ") && only.contains("useEpoll")));
+}
