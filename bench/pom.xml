@@ -18,7 +18,9 @@
   <properties>
     <classic.version>6.3.3</classic.version>
     <artemis.version>2.57.0</artemis.version>
+    <qpid-jms.version>2.10.0</qpid-jms.version>
     <slf4j.version>2.0.17</slf4j.version>
+    <lint.rules>${session.request.baseDirectory}/../interop/checkstyle.xml</lint.rules>
     <maven.compiler.release>17</maven.compiler.release>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
   </properties>
@@ -88,7 +90,7 @@
               <goal>check</goal>
             </goals>
             <configuration>
-              <configLocation>${session.request.baseDirectory}/../interop/checkstyle.xml</configLocation>
+              <configLocation>${lint.rules}</configLocation>
               <includeTestSourceDirectory>true</includeTestSourceDirectory>
               <violationSeverity>warning</violationSeverity>
             </configuration>

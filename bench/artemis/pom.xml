@@ -15,6 +15,11 @@
       <artifactId>artemis-jakarta-server</artifactId>
       <version>${artemis.version}</version>
     </dependency>
+    <dependency>
+      <groupId>org.apache.artemis</groupId>
+      <artifactId>artemis-amqp-protocol</artifactId>
+      <version>${artemis.version}</version>
+    </dependency>
   </dependencies>
 
   <build>

@@ -9,6 +9,19 @@
   </parent>
   <artifactId>bench-load</artifactId>
 
+  <dependencyManagement>
+    <dependencies>
+      <!-- Artemis's client and Qpid JMS ask for different versions, and Netty's parts must match. -->
+      <dependency>
+        <groupId>io.netty</groupId>
+        <artifactId>netty-bom</artifactId>
+        <version>4.1.137.Final</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
+
   <dependencies>
     <dependency>
       <groupId>org.apache.activemq</groupId>
@@ -19,6 +32,11 @@
       <groupId>org.apache.artemis</groupId>
       <artifactId>artemis-jakarta-client</artifactId>
       <version>${artemis.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.qpid</groupId>
+      <artifactId>qpid-jms-client</artifactId>
+      <version>${qpid-jms.version}</version>
     </dependency>
     <dependency>
       <groupId>org.hdrhistogram</groupId>

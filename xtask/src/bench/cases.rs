@@ -1,18 +1,43 @@
-//! The workloads, and by how much FerryMQ means to beat Classic in each.
+//! The workloads, and by how much FerryMQ means to beat a peer in each.
 
-/// The broker that the targets are set against.
-pub const BASELINE: &str = "classic";
+use super::brokers::{Broker, Product};
+use super::launcher::Profile;
+
 pub const START_TARGET: f64 = 20.0;
 pub const IDLE_MEMORY_TARGET: f64 = 7.0;
 
 pub struct Case {
     pub name: &'static str,
     pub title: &'static str,
+    pub protocol: Protocol,
     pub workload: Workload,
     /// How many times less broker CPU per message.
     pub cpu_target: f64,
     /// How many times more messages per second.
     pub rate_target: f64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Protocol {
+    /// Each broker's own: OpenWire, or Artemis's Core.
+    Native,
+    /// With Qpid JMS.
+    Amqp,
+}
+
+impl Protocol {
+    /// The title of the broker that the targets are set against.
+    pub fn baseline(self) -> &'static str {
+        if self == Self::Amqp { "Artemis" } else { "Classic" }
+    }
+
+    pub fn is_measured_on(self, broker: &Broker) -> bool {
+        self == Self::Native || broker.product != Product::Classic
+    }
+
+    pub fn profile(self) -> Profile {
+        if self == Self::Amqp { Profile::Amqp } else { Profile::Throughput }
+    }
 }
 
 /// Every producer and consumer has a connection of its own.
@@ -35,10 +60,16 @@ const PERSISTENT_QUEUE: Workload = Workload {
     body_bytes: 1024,
 };
 
+const MANY_PRODUCERS: Workload = Workload { producers: 16, consumers: 4, ..PERSISTENT_QUEUE };
+const TRANSACTED: Workload = Workload { commit_every: Some(100), ..PERSISTENT_QUEUE };
+const NON_PERSISTENT: Workload = Workload { persistent: false, ..PERSISTENT_QUEUE };
+const TOPIC: Workload = Workload { topic: true, consumers: 10, ..NON_PERSISTENT };
+
 pub const CASES: &[Case] = &[
     Case {
         name: "persistent-1",
         title: "Persistent, 1 blocking producer",
+        protocol: Protocol::Native,
         workload: PERSISTENT_QUEUE,
         cpu_target: 2.5,
         rate_target: 1.5,
@@ -46,29 +77,42 @@ pub const CASES: &[Case] = &[
     Case {
         name: "persistent-16",
         title: "Persistent, 16 producers, 4 consumers",
-        workload: Workload { producers: 16, consumers: 4, ..PERSISTENT_QUEUE },
+        protocol: Protocol::Native,
+        workload: MANY_PRODUCERS,
         cpu_target: 4.0,
         rate_target: 1.8,
     },
     Case {
         name: "transacted",
         title: "Persistent, commit every 100",
-        workload: Workload { commit_every: Some(100), ..PERSISTENT_QUEUE },
+        protocol: Protocol::Native,
+        workload: TRANSACTED,
         cpu_target: 8.0,
         rate_target: 3.0,
     },
     Case {
         name: "non-persistent",
         title: "Non-persistent queue",
-        workload: Workload { persistent: false, ..PERSISTENT_QUEUE },
+        protocol: Protocol::Native,
+        workload: NON_PERSISTENT,
         cpu_target: 3.0,
         rate_target: 1.5,
     },
     Case {
         name: "topic",
         title: "Topic, 10 subscribers",
-        workload: Workload { topic: true, persistent: false, consumers: 10, ..PERSISTENT_QUEUE },
+        protocol: Protocol::Native,
+        workload: TOPIC,
         cpu_target: 4.0,
         rate_target: 1.4,
     },
+    amqp("amqp-persistent-1", "AMQP, persistent, 1 blocking producer", PERSISTENT_QUEUE),
+    amqp("amqp-persistent-16", "AMQP, persistent, 16 producers, 4 consumers", MANY_PRODUCERS),
+    amqp("amqp-transacted", "AMQP, persistent, commit every 100", TRANSACTED),
+    amqp("amqp-non-persistent", "AMQP, non-persistent queue", NON_PERSISTENT),
+    amqp("amqp-topic", "AMQP, topic, 10 subscribers", TOPIC),
 ];
+
+const fn amqp(name: &'static str, title: &'static str, workload: Workload) -> Case {
+    Case { name, title, protocol: Protocol::Amqp, workload, cpu_target: 3.0, rate_target: 1.0 }
+}

@@ -36,14 +36,20 @@ pub enum Profile {
     Throughput,
     /// With a scheduler, the cases' policies and, for a peer, limits.
     Backlog,
+    Amqp,
     Stomp,
     /// Without persistence, like Mosquitto.
     Mqtt,
 }
 
 impl Profile {
+    fn artemis_protocols(self) -> &'static str {
+        if self == Self::Amqp { "protocols=AMQP" } else { "protocols=CORE" }
+    }
+
     fn connector(self, port: u16) -> String {
         match self {
+            Self::Amqp => format!("amqp://127.0.0.1:{port}"),
             Self::Stomp => format!("stomp://127.0.0.1:{port}"),
             Self::Mqtt => format!("mqtt://127.0.0.1:{port}"),
             _ => format!(
@@ -103,6 +109,7 @@ impl<'a> Launcher<'a> {
             .replace("@scheduler@", &(profile == Profile::Backlog).to_string())
             .replace("@persistent@", &(profile != Profile::Mqtt).to_string())
             .replace("@connector@", &profile.connector(port))
+            .replace("protocols=CORE", profile.artemis_protocols())
             .replace("@port@", &port.to_string())
             .replace("@data@", &data.to_string_lossy().replace('&', "&amp;"));
         fs::write(&file, configuration)?;
@@ -129,7 +136,7 @@ impl<'a> Launcher<'a> {
 
     fn additions(&self, profile: Profile) -> Result<String> {
         let files: &[&str] = match (profile, self.broker.product) {
-            (Profile::Throughput | Profile::Stomp | Profile::Mqtt, _) => &[],
+            (Profile::Throughput | Profile::Amqp | Profile::Stomp | Profile::Mqtt, _) => &[],
             (_, Product::FerryMq) => &["classic/backlog-policies.xml"],
             (_, Product::Classic) => {
                 &["classic/backlog-policies.xml", "classic/backlog-limits.xml"]

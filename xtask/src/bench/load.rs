@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use super::cases::Workload;
+use super::cases::{Case, Protocol};
 use super::launcher::Launcher;
 use super::process::Process;
 use super::server::Server;
@@ -31,11 +31,16 @@ pub struct Traffic {
 }
 
 impl LoadGenerator {
-    pub fn connect(launcher: &Launcher, server: &Server, workload: &Workload) -> Result<Self> {
+    pub fn connect(launcher: &Launcher, server: &Server, case: &Case) -> Result<Self> {
+        let workload = &case.workload;
+        let (client, scheme) = match case.protocol {
+            Protocol::Native => (launcher.broker.client, "tcp"),
+            Protocol::Amqp => ("qpid", "amqp"),
+        };
         let mut command = launcher.installation.java.java("load")?;
         command.args(JVM_FLAGS).arg("org.ferrymq.bench.load.LoadMain").args([
-            format!("client={}", launcher.broker.client),
-            format!("url=tcp://{}", server.address),
+            format!("client={client}"),
+            format!("url={scheme}://{}", server.address),
             format!("topic={}", workload.topic),
             format!("persistent={}", workload.persistent),
             format!("producers={}", workload.producers),

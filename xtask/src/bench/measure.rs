@@ -47,8 +47,8 @@ pub struct Contender {
 impl Contender {
     pub fn warm(launcher: &Launcher, case: &Case, schedule: &Schedule) -> Result<Self> {
         let label = format!("{}, {}", launcher.broker.name, case.name);
-        let server = Server::start(launcher, Profile::Throughput).context(label.clone())?;
-        let warmed = LoadGenerator::connect(launcher, &server, &case.workload)
+        let server = Server::start(launcher, case.protocol.profile()).context(label.clone())?;
+        let warmed = LoadGenerator::connect(launcher, &server, case)
             .and_then(|mut it| Ok((warm_up(&server, &mut it, schedule.longest_warmup)?, it)));
         let (warmup, generator) = explain(warmed, &label, &server)?;
         eprintln!(

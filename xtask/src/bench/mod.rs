@@ -47,7 +47,8 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     server::make_empty(&installation.scratch)?;
     let launchers = options.brokers().into_iter().map(|it| Launcher::prepare(it, &installation));
     let launchers = launchers.collect::<Result<Vec<_>>>()?;
-    let setup = setup::describe(&tools, &launchers, &options.schedule(), &directory)?;
+    let setup =
+        setup::describe(&tools, &installation.java, &launchers, &options.schedule(), &directory)?;
 
     let results = measure_all(&launchers, options)?;
     let backlogs = backlog::measure_all(&launchers, options);

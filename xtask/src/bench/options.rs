@@ -7,18 +7,20 @@ use clap::builder::PossibleValuesParser;
 
 use super::backlog::{self, Plan};
 use super::brokers::{BROKERS, Broker};
-use super::cases::{CASES, Case};
+use super::cases::{CASES, Case, Protocol};
 use super::protocols;
 
 /// The `--case` that measures start-up time and idle memory.
 const START_CASE: &str = "start";
+/// The `--case` that stands for all the AMQP cases.
+const AMQP_GROUP: &str = "amqp";
 /// The `--case` that stands for all the backlog cases.
 const BACKLOG_GROUP: &str = "backlog";
 const SMOKE_SCALE: f64 = 0.0005;
 
 #[derive(clap::Args, Default)]
 pub struct Options {
-    /// Run only this case; may be repeated. `backlog` is the eight after it, which take hours and run only when named
+    /// Run only this case; may be repeated. `amqp` is all that begin so. `backlog` is the eight after it, which take hours and run only when named
     #[arg(long = "case", value_name = "NAME", value_parser = case_names())]
     cases: Vec<String>,
     /// Run only this broker; may be repeated [default: ferrymq, classic, artemis]
@@ -39,7 +41,7 @@ pub struct Options {
     /// Seconds after which a broker is unfinished in a backlog case [default: 600]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     limit: Option<Duration>,
-    /// Only check count and order, briefly: FerryMQ on every case, the peers on the first
+    /// Only check count and order, briefly: FerryMQ on every case, the peers on each protocol's first
     #[arg(long)]
     pub smoke: bool,
     /// Measure this FerryMQ binary instead of building one
@@ -87,15 +89,22 @@ impl Options {
             [] => broker.runs_by_default,
             names => names.iter().any(|name| name == broker.name),
         };
-        BROKERS.iter().filter(is_chosen).collect()
+        let is_amqp_only =
+            !self.cases.is_empty() && self.cases.iter().all(|name| name.starts_with(AMQP_GROUP));
+        let has_work = |broker: &&Broker| !is_amqp_only || Protocol::Amqp.is_measured_on(broker);
+        BROKERS.iter().filter(is_chosen).filter(has_work).collect()
     }
 
     pub fn measures_start(&self, broker: &Broker) -> bool {
-        self.includes(START_CASE, broker)
+        self.includes(&[START_CASE], broker, false)
     }
 
     pub fn measures(&self, case: &Case, broker: &Broker) -> bool {
-        self.includes(case.name, broker)
+        let first = CASES.iter().find(|other| other.protocol == case.protocol);
+        let is_first = first.is_some_and(|first| first.name == case.name);
+        let names: &[&str] =
+            if case.protocol == Protocol::Amqp { &[case.name, AMQP_GROUP] } else { &[case.name] };
+        case.protocol.is_measured_on(broker) && self.includes(names, broker, is_first)
     }
 
     pub fn measures_protocol(&self, case_name: &str) -> bool {
@@ -107,12 +116,12 @@ impl Options {
         if self.smoke { !broker.is_peer() && (is_named || self.cases.is_empty()) } else { is_named }
     }
 
-    fn includes(&self, case_name: &str, broker: &Broker) -> bool {
+    fn includes(&self, case_names: &[&str], broker: &Broker, is_first: bool) -> bool {
         match self.cases.as_slice() {
             // Starting a peer takes seconds, and one case shows that it can be driven.
-            [] if self.smoke && broker.is_peer() => case_name == CASES[0].name,
+            [] if self.smoke && broker.is_peer() => is_first,
             [] => true,
-            names => names.iter().any(|name| name == case_name),
+            names => names.iter().any(|name| case_names.contains(&name.as_str())),
         }
     }
 }
@@ -120,7 +129,7 @@ impl Options {
 fn case_names() -> PossibleValuesParser {
     let names =
         CASES.iter().map(|case| case.name).chain(protocols::CASES.iter().map(|case| case.name));
-    let names = names.chain([protocols::IDLE_CASE, START_CASE, BACKLOG_GROUP]);
+    let names = names.chain([protocols::IDLE_CASE, START_CASE, AMQP_GROUP, BACKLOG_GROUP]);
     PossibleValuesParser::new(names.chain(backlog::CASES.iter().map(|case| case.name)))
 }
 
@@ -141,6 +150,16 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn amqp_cases_run_alone_on_ferrymq_and_artemis() {
+        let options = Options { cases: vec!["amqp".into()], ..Options::default() };
+        let brokers: Vec<_> = options.brokers().iter().map(|broker| broker.name).collect();
+        assert_eq!(brokers, ["ferrymq", "artemis"]);
+        for case in CASES {
+            assert_eq!(options.measures(case, &BROKERS[0]), case.name.starts_with("amqp-"));
+        }
+    }
 
     #[test]
     fn backlog_cases_run_when_named_or_on_ferrymq_in_a_smoke_run() {

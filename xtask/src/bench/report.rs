@@ -1,6 +1,6 @@
 //! Writes the results as Markdown.
 
-use super::cases::BASELINE;
+use super::cases::Protocol;
 use super::markdown::{number, ratio, table};
 use super::results::{ByBroker, Comparison, LoadFigures, Results, Sample, StartFigures};
 
@@ -18,8 +18,14 @@ const LOAD_COLUMNS: &[&str] = &[
 pub fn render(results: &Results, setup: &[(String, String)]) -> String {
     let mut sections = Vec::new();
     let comparisons = results.comparisons();
-    if !comparisons.is_empty() {
-        sections.push(("How many times better FerryMQ does", comparison_table(&comparisons)));
+    for (protocol, title) in [
+        (Protocol::Native, "How many times better FerryMQ does"),
+        (Protocol::Amqp, "How many times better FerryMQ does with AMQP"),
+    ] {
+        let comparisons: Vec<_> = comparisons.iter().filter(|it| it.protocol == protocol).collect();
+        if !comparisons.is_empty() {
+            sections.push((title, comparison_table(&comparisons, protocol.baseline())));
+        }
     }
     sections.extend(results.loads.iter().map(|(case, loads)| (case.title, load_table(loads))));
     if !results.starts.is_empty() {
@@ -34,7 +40,7 @@ pub fn render(results: &Results, setup: &[(String, String)]) -> String {
     sections.collect::<Vec<_>>().join("\n")
 }
 
-fn comparison_table(comparisons: &[Comparison]) -> String {
+fn comparison_table(comparisons: &[&Comparison], baseline: &str) -> String {
     let mut peers = Vec::new();
     for (peer, _) in comparisons.iter().flat_map(|comparison| &comparison.advantages) {
         if !peers.contains(&peer.title) {
@@ -50,11 +56,16 @@ fn comparison_table(comparisons: &[Comparison]) -> String {
         row.push(format!("{}×: {}", comparison.target, verdict(comparison)));
         row
     });
-    table(&[&["Case", "Figure"], peers.as_slice(), &["Target against Classic"]].concat(), rows)
+    let target = format!("Target against {baseline}");
+    table(&[&["Case", "Figure"], peers.as_slice(), &[&target]].concat(), rows)
 }
 
 fn verdict(comparison: &Comparison) -> &'static str {
-    match comparison.advantages.iter().find(|(peer, _)| peer.name == BASELINE) {
+    match comparison
+        .advantages
+        .iter()
+        .find(|(peer, _)| peer.title == comparison.protocol.baseline())
+    {
         Some((_, advantage)) if *advantage >= comparison.target => "met",
         Some(_) => "**missed**",
         None => "not measured",
@@ -97,8 +108,13 @@ mod tests {
         BROKERS.iter().find(|broker| broker.name == name).unwrap()
     }
 
-    /// Takes each broker's name, rate and CPU per message in the first case.
     fn report(measured: &[(&str, f64, f64)]) -> String {
+        report_of(CASES[0].name, measured)
+    }
+
+    /// Takes each broker's name, rate and CPU per message.
+    fn report_of(case_name: &str, measured: &[(&str, f64, f64)]) -> String {
+        let case = CASES.iter().find(|case| case.name == case_name).unwrap();
         let loads = measured.iter().map(|&(name, rate, micros)| {
             let figures = LoadFigures {
                 rate: Sample::of(vec![rate]),
@@ -110,7 +126,7 @@ mod tests {
             };
             (broker(name), figures)
         });
-        render(&Results { starts: Vec::new(), loads: vec![(&CASES[0], loads.collect())] }, &[])
+        render(&Results { starts: Vec::new(), loads: vec![(case, loads.collect())] }, &[])
     }
 
     #[test]
@@ -129,6 +145,14 @@ mod tests {
     fn target_is_judged_only_against_classic() {
         let report = report(&[("ferrymq", 9000.0, 1.0), ("artemis", 1.0, 900.0)]);
         assert!(report.contains("not measured") && !report.contains(": met"), "{report}");
+    }
+
+    #[test]
+    fn amqp_is_judged_against_artemis() {
+        let report = report_of("amqp-topic", &[("ferrymq", 10.0, 10.0), ("artemis", 10.0, 25.0)]);
+        assert!(report.contains("| CPU per message | 2.50× | 3×: **missed** |"), "{report}");
+        assert!(report.contains("| Rate | 1.00× | 1×: met |"), "{report}");
+        assert!(report.contains("| Target against Artemis |"), "{report}");
     }
 
     #[test]

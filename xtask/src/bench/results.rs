@@ -1,7 +1,7 @@
 //! What was measured, and how FerryMQ compares.
 
 use super::brokers::Broker;
-use super::cases::{Case, IDLE_MEMORY_TARGET, START_TARGET};
+use super::cases::{Case, IDLE_MEMORY_TARGET, Protocol, START_TARGET};
 
 /// Repeated measurements of one figure.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -46,10 +46,11 @@ pub struct Results {
 
 /// How many times better FerryMQ did than each peer in one figure. Below 1, it did worse.
 pub struct Comparison {
+    pub protocol: Protocol,
     pub case: &'static str,
     pub figure: &'static str,
     pub advantages: ByBroker<f64>,
-    /// The advantage to be reached over the baseline.
+    /// The advantage to be reached over the protocol's baseline.
     pub target: f64,
 }
 
@@ -57,21 +58,21 @@ impl Results {
     /// Leaves out what was not measured on both FerryMQ and a peer.
     pub fn comparisons(&self) -> Vec<Comparison> {
         let mut all = Vec::new();
-        let mut add = |case, figure, target, advantages: ByBroker<f64>| {
+        let mut add = |protocol, case, figure, target, advantages: ByBroker<f64>| {
             if !advantages.is_empty() {
-                all.push(Comparison { case, figure, advantages, target });
+                all.push(Comparison { protocol, case, figure, advantages, target });
             }
         };
         for (case, loads) in &self.loads {
             let cpu = advantages(loads, |load| load.broker_micros.median);
-            add(case.title, "CPU per message", case.cpu_target, cpu);
+            add(case.protocol, case.title, "CPU per message", case.cpu_target, cpu);
             let rate = advantages(loads, |load| load.rate.median.recip());
-            add(case.title, "Rate", case.rate_target, rate);
+            add(case.protocol, case.title, "Rate", case.rate_target, rate);
         }
         let listen = advantages(&self.starts, |start| start.listen_millis.median);
-        add("Start", "Time to listen", START_TARGET, listen);
+        add(Protocol::Native, "Start", "Time to listen", START_TARGET, listen);
         let memory = advantages(&self.starts, |start| start.idle_mib.median);
-        add("Start", "Idle memory", IDLE_MEMORY_TARGET, memory);
+        add(Protocol::Native, "Start", "Idle memory", IDLE_MEMORY_TARGET, memory);
         all
     }
 }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use super::java::JavaProject;
 use super::launcher::Launcher;
 use super::options::Schedule;
 use super::usage::{field_in, mib_in};
@@ -12,6 +13,7 @@ use crate::tools::Tools;
 
 pub fn describe(
     tools: &Tools,
+    project: &JavaProject,
     launchers: &[Launcher],
     schedule: &Schedule,
     data_directory: &Path,
@@ -33,6 +35,10 @@ pub fn describe(
 
     let brokers = launchers.iter().map(|each| (each.broker.title, each.description.clone()));
     let rest = [
+        (
+            "Client in the AMQP cases",
+            format!("Qpid JMS {}", project.version("load", "qpid-jms-client")?),
+        ),
         ("Java", java.lines().next().unwrap_or_default().to_owned()),
         ("Machine", machine),
         ("Figures", figures),

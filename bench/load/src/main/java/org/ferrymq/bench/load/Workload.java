@@ -33,7 +33,9 @@ record Workload(String client, String url, boolean topic, boolean persistent, in
         return switch (client) {
             case "classic" -> new org.apache.activemq.ActiveMQConnectionFactory(url);
             case "artemis" -> new org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory(url);
-            default -> throw new IllegalArgumentException("client '" + client + "' is unknown; use classic or artemis");
+            case "qpid" -> new org.apache.qpid.jms.JmsConnectionFactory(url);
+            default -> throw new IllegalArgumentException(
+                    "client '" + client + "' is unknown; use classic, artemis or qpid");
         };
     }
 
