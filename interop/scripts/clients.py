@@ -1,13 +1,23 @@
-"""stomp.py and Paho, with calls that wait for the broker's answers."""
+"""stomp.py, Paho, Qpid Proton and Classic's Java client, with calls that wait for the broker's answers."""
 
+import base64
 import itertools
+import os
 import queue
+import subprocess
 
 import paho.mqtt.client as paho
+import pytest
 import stomp
+from proton.utils import BlockingConnection
 
 PATIENCE = 30
 RECEIPTS = itertools.count()
+
+
+def case(*values, classic):
+    """A test's parameters, and whether Classic passes with them too."""
+    return pytest.param(*values, marks=[pytest.mark.classic] if classic else [])
 
 
 class Stomp(stomp.ConnectionListener):
@@ -91,3 +101,51 @@ class Mqtt:
 
     def receive(self):
         return self.messages.get(timeout=PATIENCE)
+
+
+class Amqp(BlockingConnection):
+    def __init__(self, port, **options):
+        super().__init__(f"amqp://127.0.0.1:{port}", timeout=PATIENCE, **options)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()
+
+
+def body_of(message):
+    # Proton gives binary data as a view of memory that it frees with the message.
+    return bytes(message.body) if isinstance(message.body, memoryview) else message.body
+
+
+class OpenWire:
+    """Talks to `OpenWirePeer.java`. Text is `str`, and the body of a bytes message is `bytes`."""
+
+    def __init__(self, port):
+        java = ["java", "-XX:TieredStopAtLevel=1", "-cp", os.environ["FERRYMQ_TEST_CLASSPATH"]]
+        command = [*java, "org.ferrymq.interop.scripts.OpenWirePeer", f"tcp://127.0.0.1:{port}"]
+        self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.communicate(timeout=PATIENCE)
+
+    def ask(self, *words):
+        print(*words, file=self.process.stdin, flush=True)
+        return self.process.stdout.readline().removesuffix("\n")
+
+    def do(self, *words):
+        assert self.ask(*words) == "ok"
+
+    def send(self, destination, content):
+        kind, body = ("bytes", content) if isinstance(content, bytes) else ("text", content.encode())
+        self.do("send", destination, kind, base64.b64encode(body).decode())
+
+    def receive(self, destination):
+        kind, _, encoded = self.ask("receive", destination).partition(" ")
+        assert kind in ("text", "bytes")
+        body = base64.b64decode(encoded)
+        return body.decode() if kind == "text" else body

@@ -3,37 +3,44 @@
 import itertools
 import os
 import re
+import secrets
 import subprocess
 import threading
 from dataclasses import dataclass
 
 import pytest
 
-BINARY = os.environ["FERRYMQ_BINARY"]
+from clients import OpenWire
+
 LISTENERS = {
     "tcp": "tcp://127.0.0.1:0",
+    "amqp": "amqp://127.0.0.1:0",
     "stomp": "stomp://127.0.0.1:0",
     "mqtt": "mqtt://127.0.0.1:0",
     "ws": "ws://127.0.0.1:0",
     "auto": "auto://127.0.0.1:0",
     "guarded": "ws://127.0.0.1:0?websocket.allowedOrigins=https://shop.example.com",
 }
-NUMBERS = itertools.count()
 
 
 @dataclass
 class Broker:
     ports: dict
 
-    def command(self, *arguments):
-        return [BINARY, *arguments, "--url", f"tcp://127.0.0.1:{self.ports['tcp']}"]
-
 
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):
-    file = tmp_path_factory.mktemp("broker") / "ferrymq.toml"
+    # A real broker has one port for every protocol, and one for WebSocket.
+    if peer := os.environ.get("FERRYMQ_TEST_PEER"):
+        port, websocket_port = map(int, peer.split(":"))
+        yield Broker(dict.fromkeys(LISTENERS, port) | {"ws": websocket_port})
+    else:
+        yield from run_ferrymq(tmp_path_factory.mktemp("broker") / "ferrymq.toml")
+
+
+def run_ferrymq(file):
     file.write_text("".join(f"[[listener]]\nuri = '{uri}'\n" for uri in LISTENERS.values()))
-    command = [BINARY, "run", "--config", file, "--admin", "off"]
+    command = [os.environ["FERRYMQ_BINARY"], "run", "--config", file, "--admin", "off"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
             log = "".join(itertools.takewhile(lambda line: "is ready" not in line, process.stdout))
@@ -46,6 +53,12 @@ def broker(tmp_path_factory):
             assert process.wait() == 0
 
 
+@pytest.fixture(scope="session")
+def openwire(broker):
+    with OpenWire(broker.ports["tcp"]) as client:
+        yield client
+
+
 @pytest.fixture
 def name():
-    return f"test{next(NUMBERS)}"
+    return f"test{secrets.token_hex(6)}"

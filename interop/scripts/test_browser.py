@@ -58,8 +58,8 @@ def run_page(tmp_path):
 
 
 @pytest.mark.parametrize("port", ["ws", "auto"])
-def test_a_page_sends_and_receives(broker, name, run_page, port):
-    subprocess.run(broker.command("send", name, "from OpenWire é"), check=True)
+def test_a_page_sends_and_receives(broker, openwire, name, run_page, port):
+    openwire.send(name, "from OpenWire é")
 
     assert run_page(broker.ports[port], f"/queue/{name}") == {
         "subprotocol": "v12.stomp",

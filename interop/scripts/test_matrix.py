@@ -1,15 +1,13 @@
-"""Every protocol to every other, through one topic. OpenWire's client is the `ferrymq` command."""
+"""Every protocol to every other, through one topic."""
 
-import base64
 import contextlib
-import json
-import subprocess
 from functools import partial
 
 import paho.mqtt.client as paho
 import pytest
+from proton import Message
 
-from clients import Mqtt, Stomp
+from clients import Amqp, Mqtt, Stomp, body_of, case
 
 CONTENTS = {
     "text": "plain",
@@ -21,27 +19,51 @@ CONTENTS = {
 
 
 class ByOpenWire:
-    def __init__(self, broker, name, stack):
-        self.broker, self.name, self.stack = broker, name, stack
+    tells_text_from_bytes = True
+
+    def __init__(self, request, name, stack):
+        self.topic, self.stack = f"topic://{name}.a", stack
+        self.client = request.getfixturevalue("openwire")
 
     def subscribe(self):
-        command = self.broker.command("receive", f"topic://{self.name}.a", "--json")
-        self.receiver = self.stack.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE))
-        self.stack.callback(self.receiver.terminate)
+        self.client.do("subscribe", self.topic)
+        self.stack.callback(self.client.do, "unsubscribe", self.topic)
 
     def send(self, content):
-        flags, body = (["--bytes"], content) if isinstance(content, bytes) else ([], content.encode())
-        subprocess.run(self.broker.command("send", f"topic://{self.name}.a", "--whole", *flags), input=body, check=True)
+        self.client.send(self.topic, content)
 
     def receive(self):
-        message = json.loads(self.receiver.stdout.readline())
-        return message["body"].encode() if message["body_type"] == "text" else base64.b64decode(message["body"])
+        return self.client.receive(self.topic)
+
+
+class ByAmqp:
+    tells_text_from_bytes = True
+
+    def __init__(self, request, name, stack):
+        self.topic = f"topic://{name}.a"
+        self.client = stack.enter_context(Amqp(port_of(request, "amqp")))
+
+    def subscribe(self):
+        self.receiver = self.client.create_receiver(self.topic, credit=10)
+
+    def send(self, content):
+        sender = self.client.create_sender(self.topic)
+        # With `inferred`, bytes go in a data section.
+        sender.send(Message(content, inferred=True))
+        sender.close()
+
+    def receive(self):
+        body = body_of(self.receiver.receive())
+        self.receiver.accept()
+        return body
 
 
 class ByStomp:
-    def __init__(self, broker, name, stack):
+    tells_text_from_bytes = True
+
+    def __init__(self, request, name, stack):
         self.topic = f"/topic/{name}.a"
-        self.client = stack.enter_context(Stomp(broker.ports["stomp"], auto_content_length=False))
+        self.client = stack.enter_context(Stomp(port_of(request, "stomp"), auto_content_length=False))
 
     def subscribe(self):
         self.client.do("subscribe", self.topic, "1")
@@ -51,13 +73,16 @@ class ByStomp:
         self.client.do("send", self.topic, content, **headers)
 
     def receive(self):
-        return self.client.receive().body
+        frame = self.client.receive()
+        return frame.body if "content-length" in frame.headers else frame.body.decode()
 
 
 class ByMqtt:
-    def __init__(self, version, port, transport, broker, name, stack):
+    tells_text_from_bytes = False
+
+    def __init__(self, version, port, transport, request, name, stack):
         self.topic = f"{name}/a"
-        self.client = stack.enter_context(Mqtt(broker.ports[port], version, transport))
+        self.client = stack.enter_context(Mqtt(port_of(request, port), version, transport))
 
     def subscribe(self):
         self.client.subscribe(self.topic)
@@ -69,30 +94,52 @@ class ByMqtt:
         return self.client.receive().payload
 
 
-PROTOCOLS = {
+def port_of(request, listener):
+    return request.getfixturevalue("broker").ports[listener]
+
+
+def as_bytes(content):
+    return content.encode() if isinstance(content, str) else content
+
+
+IN_CLASSIC = {
     "OpenWire": ByOpenWire,
+    "AMQP": ByAmqp,
     "STOMP": ByStomp,
     "MQTT 3.1.1": partial(ByMqtt, paho.MQTTv311, "mqtt", "tcp"),
+}
+PROTOCOLS = IN_CLASSIC | {
     "MQTT 5": partial(ByMqtt, paho.MQTTv5, "mqtt", "tcp"),
     "MQTT 5 over WebSocket": partial(ByMqtt, paho.MQTTv5, "ws", "websockets"),
 }
+PAIRS = [
+    case(sender, receiver, classic={sender, receiver} <= IN_CLASSIC.keys())
+    for sender in PROTOCOLS
+    for receiver in PROTOCOLS
+]
 
 
-@pytest.mark.parametrize("sender", PROTOCOLS)
-def test_every_protocol_receives_every_content(broker, name, sender):
+@pytest.mark.parametrize(("sender", "receiver"), PAIRS)
+def test_every_content_arrives(request, name, sender, receiver):
     with contextlib.ExitStack() as stack:
-        # The command does not say when it has subscribed, but the broker does.
-        advisories = stack.enter_context(Stomp(broker.ports["stomp"]))
-        advisories.do("subscribe", f"/topic/ActiveMQ.Advisory.Consumer.Topic.{name}.a", "1")
-        receivers = {protocol: client(broker, name, stack) for protocol, client in PROTOCOLS.items()}
-        receivers["OpenWire"].subscribe()
-        advisories.receive()
-        for receiver in list(receivers.values())[1:]:
-            receiver.subscribe()
-
-        source = PROTOCOLS[sender](broker, name, stack)
+        source, sink = (PROTOCOLS[protocol](request, name, stack) for protocol in (sender, receiver))
+        sink.subscribe()
         for kind, content in CONTENTS.items():
             source.send(content)
-            expected = content if isinstance(content, bytes) else content.encode()
-            wrong = [protocol for protocol, receiver in receivers.items() if receiver.receive() != expected]
-            assert not wrong, kind
+            keeps_text = source.tells_text_from_bytes and sink.tells_text_from_bytes
+            expected, received = content if keeps_text else as_bytes(content), sink.receive()
+            assert type(received) is type(expected), kind
+            # Not in the assertion, whose report would compare megabytes.
+            is_equal = received == expected
+            assert is_equal, kind
+
+
+def test_one_message_reaches_every_protocol_at_once(request, name):
+    with contextlib.ExitStack() as stack:
+        clients = [client(request, name, stack) for client in PROTOCOLS.values()]
+        for client in clients:
+            client.subscribe()
+        for protocol, source in zip(PROTOCOLS, clients, strict=True):
+            text = f"{protocol} 🚢"
+            source.send(text)
+            assert [as_bytes(client.receive()) for client in clients] == [text.encode()] * len(clients)

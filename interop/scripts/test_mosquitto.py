@@ -4,8 +4,10 @@ import subprocess
 
 import pytest
 
+from clients import case
 
-@pytest.mark.parametrize("version", ["31", "311", "5"])
+
+@pytest.mark.parametrize("version", [case(version, classic=version != "5") for version in ["31", "311", "5"]])
 @pytest.mark.parametrize("qos", ["0", "1", "2"])
 def test_retained_and_live_messages_arrive(broker, name, version, qos):
     common = ["-h", "127.0.0.1", "-p", str(broker.ports["mqtt"]), "-V", version, "-q", qos]

@@ -10,6 +10,7 @@ VERSIONS = [stomp.Connection10, stomp.Connection11, stomp.Connection12]
 
 @pytest.mark.parametrize("kind", VERSIONS)
 @pytest.mark.parametrize("port", ["stomp", "auto"])
+@pytest.mark.classic
 def test_each_version_sends_and_receives(broker, name, kind, port):
     with Stomp(broker.ports[port], kind) as client:
         client.do("send", f"/queue/{name}", "größe 🚢", persistent="true", colour="red")
@@ -19,6 +20,7 @@ def test_each_version_sends_and_receives(broker, name, kind, port):
     assert message.headers["destination"] == f"/queue/{name}"
 
 
+@pytest.mark.classic
 def test_headers_are_escaped(broker, name):
     with Stomp(broker.ports["stomp"]) as client:
         client.do("subscribe", f"/queue/{name}", "1")
@@ -26,6 +28,7 @@ def test_headers_are_escaped(broker, name):
         assert client.receive().headers["note"] == "line\nbreak: \r"
 
 
+@pytest.mark.classic
 def test_what_is_not_acknowledged_comes_again(broker, name):
     with Stomp(broker.ports["stomp"]) as client:
         for text in "abc":
@@ -39,6 +42,7 @@ def test_what_is_not_acknowledged_comes_again(broker, name):
     assert [(it.body, it.headers["redelivered"]) for it in again] == [(b"a", "true"), (b"c", "true")]
 
 
+@pytest.mark.classic
 def test_only_a_committed_transaction_is_seen(broker, name):
     with Stomp(broker.ports["stomp"]) as client:
         client.do("subscribe", f"/queue/{name}", "1")

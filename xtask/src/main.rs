@@ -7,6 +7,7 @@ mod command;
 mod interop;
 mod layering;
 mod outside;
+mod peer;
 mod scripts;
 mod simulate;
 mod test;
@@ -34,7 +35,7 @@ enum Task {
     Examples,
     /// Run the Rust client's tests against FerryMQ, ActiveMQ Classic or Artemis
     Client(client::Options),
-    /// Run the STOMP and MQTT tests with Python's clients, Mosquitto's tools and a browser
+    /// Run the AMQP, STOMP and MQTT tests with clients in Python, JavaScript, Go, C++ and Rust
     Scripts(scripts::Options),
     /// Measure FerryMQ beside ActiveMQ Classic and Artemis
     #[cfg(target_os = "linux")]

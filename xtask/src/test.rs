@@ -58,7 +58,9 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     })?;
     step("Layering", || layering::check(workspace))?;
     step("Shell scripts", || tools.command("shellcheck").arg(".ci/run").run())?;
-    step("Python and JavaScript", || scripts::prepare_and_lint(workspace, &tools))?;
+    step("Clients in other languages: build and lint", || {
+        scripts::prepare_and_lint(workspace, &tools)
+    })?;
     step("Rust tests", || {
         let mut cargo = workspace.cargo();
         cargo.env("PATH", tools.path()).envs(options.full.then_some(("FERRYMQ_TEST_FULL", "1")));
@@ -73,7 +75,10 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
 
     let binary = step("Release build", || workspace.build_release())?;
     step("Examples, outside the checkout", || outside::check(workspace, &tools, &binary))?;
-    step("Scripts and a browser", || scripts::test(workspace, &tools, &binary, None))?;
+    for broker in if options.full { &client::BROKERS[..] } else { &["ferrymq"] } {
+        let title = format!("Clients in other languages: broker {broker}");
+        step(&title, || scripts::test(workspace, &tools, broker, &binary, None))?;
+    }
     for &(broker, client, pattern) in if options.full { FULL_RUNS } else { QUICK_RUNS } {
         let suite = Suite { broker, client, binary: Some(&binary), pattern, full: options.full };
         step(&format!("Interop: broker {broker}, client {client}"), || suite.run(&tools))?;

@@ -14,6 +14,7 @@
 
   <properties>
     <artemis.version>2.43.0</artemis.version>
+    <lint.rules>${project.basedir}/../../checkstyle.xml</lint.rules>
   </properties>
 
   <dependencies>
@@ -28,20 +29,4 @@
       <version>${artemis.version}</version>
     </dependency>
   </dependencies>
-
-  <build>
-    <plugins>
-      <plugin>
-        <artifactId>maven-checkstyle-plugin</artifactId>
-        <executions>
-          <execution>
-            <id>default</id>
-            <configuration>
-              <configLocation>${project.basedir}/../../checkstyle.xml</configLocation>
-            </configuration>
-          </execution>
-        </executions>
-      </plugin>
-    </plugins>
-  </build>
 </project>

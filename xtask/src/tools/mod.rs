@@ -52,6 +52,51 @@ pub const PYTHON: Tool = Tool {
     },
 };
 
+pub const PYTHON_HEADERS: Tool = Tool {
+    name: "Python's C headers",
+    apt_packages: &["python3-dev"],
+    conda_package: Some("python"),
+    is_present: |tools| {
+        let check = "import os, sysconfig; os.stat(sysconfig.get_path('include') + '/Python.h')";
+        tools.command("python3").args(["-c", check]).succeeds()
+    },
+};
+
+pub const GO: Tool = Tool {
+    name: "Go",
+    apt_packages: &["golang-go"],
+    conda_package: Some("go-nocgo"),
+    is_present: |tools| tools.has_program("go") && tools.has_program("gofmt"),
+};
+
+pub const CXX: Tool = Tool {
+    name: "g++",
+    apt_packages: &["g++"],
+    conda_package: Some("gxx"),
+    is_present: |tools| tools.has_program("g++"),
+};
+
+pub const CLANG_FORMAT: Tool = Tool {
+    name: "clang-format",
+    apt_packages: &["clang-format"],
+    conda_package: Some("clang-format"),
+    is_present: |tools| tools.has_program("clang-format"),
+};
+
+pub const PROTON_CPP: Tool = Tool {
+    name: "Qpid Proton for C++",
+    apt_packages: &["libqpid-proton-cpp12-dev"],
+    conda_package: None,
+    is_present: |tools| tools.has_header("proton/container.hpp"),
+};
+
+pub const PROTON_C: Tool = Tool {
+    name: "Qpid Proton for C",
+    apt_packages: &["libqpid-proton11-dev"],
+    conda_package: None,
+    is_present: |tools| tools.has_header("proton/types.h"),
+};
+
 pub const NPM: Tool = Tool {
     name: "npm",
     apt_packages: &["npm"],
@@ -181,6 +226,10 @@ impl Tools {
 
     fn missing<'a>(&self, needs: &[&'a Tool]) -> Vec<&'a Tool> {
         needs.iter().copied().filter(|tool| !(tool.is_present)(self)).collect()
+    }
+
+    fn has_header(&self, name: &str) -> bool {
+        self.command("g++").args(["-M", "-x", "c++", "-include", name, "/dev/null"]).succeeds()
     }
 
     fn has_program(&self, name: &str) -> bool {
