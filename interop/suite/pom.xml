@@ -326,7 +326,7 @@
         <property><name>broker</name><value>classic</value></property>
       </activation>
       <properties>
-        <broker.excluded.tags>ferrymq-only</broker.excluded.tags>
+        <broker.excluded.tags>ferrymq-only,not-on-classic</broker.excluded.tags>
       </properties>
     </profile>
     <profile>

@@ -12,8 +12,8 @@ use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
 
 use crate::address::{
-    ADDRESSES_TABLE, DURABLE_TABLE, DurableDefinition, HISTORY_TABLE, MEMBERS_TABLE, QUEUES_TABLE, RETAINED_TABLE,
-    Table,
+    ADDRESSES_TABLE, DURABLE_TABLE, DurableDefinition, HISTORY_TABLE, MEMBERS_TABLE, QUEUES_TABLE,
+    RETAINED_TABLE, Table,
 };
 use crate::blobs::TrackedStore;
 use crate::budget::Budget;
@@ -158,7 +158,7 @@ impl Broker {
             notes: Budget::new(limit_bytes / 4),
             intake: Budget::new(limit_bytes / 4),
             intake_warned_at: Warning::default(),
-drop_warned_at: Warning::default(),
+            drop_warned_at: Warning::default(),
             unrouted_warnings: AtomicU64::new(0),
             copies: Budget::new(limit_bytes / 4),
             copies_warned_at: Warning::default(),

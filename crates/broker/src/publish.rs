@@ -108,7 +108,8 @@ impl Broker {
             }
             let before = records.len();
             note_arrivals(is_lasting, &mut records);
-            let is_stored = is_stored || records.len() > before || (is_lasting && !records.is_empty());
+            let is_stored =
+                is_stored || records.len() > before || (is_lasting && !records.is_empty());
             let confirm = is_stored.then(confirm).flatten();
             self.push(&sequenced, targets, &post.body, records, confirm, effects)?;
             Ok(if is_stored { Published::Stored } else { Published::InMemory })

@@ -107,7 +107,8 @@ impl Broker {
             self.delete_offline_durables(since, effects);
         }
         if self.timers.histories.take_turn(HISTORY_PERIOD_MS, now)
-            && (self.settings.resolver.is_some() && self.memory.is_scarce() || policies().any(|policy| policy.history != HistoryLimit::None))
+            && (self.settings.resolver.is_some() && self.memory.is_scarce()
+                || policies().any(|policy| policy.history != HistoryLimit::None))
         {
             let table = self.table.read();
             table.addresses().for_each(|address| self.trim_history(address, now));

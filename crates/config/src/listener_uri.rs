@@ -94,7 +94,11 @@ pub(crate) fn parse(uri: &Setting, report: &mut Report) -> Option<Listener> {
     parse_in(&mut (), uri, report)
 }
 
-pub(crate) fn parse_in(dialect: &mut impl Dialect, uri: &Setting, report: &mut Report) -> Option<Listener> {
+pub(crate) fn parse_in(
+    dialect: &mut impl Dialect,
+    uri: &Setting,
+    report: &mut Report,
+) -> Option<Listener> {
     let refuse = |report: &mut Report, cause: &dyn ToString| {
         report.refuse(uri.at, format!("`{}` is not valid: {}", uri.name, cause.to_string()));
     };

@@ -124,7 +124,10 @@ fn find_activemq_file(directory: &Path) -> io::Result<Option<String>> {
         let log_number = name.strip_prefix("db-").and_then(|rest| rest.strip_suffix(".log"));
         let is_index = name == "db.data" || name == "scheduleDB.data";
         let is_of_artemis = name.starts_with("activemq-data-") && name.ends_with(".amq");
-        if is_index || is_of_artemis || log_number.is_some_and(|number| number.parse::<u64>().is_ok()) {
+        if is_index
+            || is_of_artemis
+            || log_number.is_some_and(|number| number.parse::<u64>().is_ok())
+        {
             return Ok(Some(name));
         }
     }

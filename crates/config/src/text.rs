@@ -19,7 +19,8 @@ pub(crate) fn read(file: &Path) -> Result<String, String> {
         .map_err(|error| match error.kind() {
             ErrorKind::NotFound => "the file does not exist; check the path".to_owned(),
             _ if file.is_dir() => {
-                "this is a directory; name the ferrymq.toml, activemq.xml or broker.xml in it".to_owned()
+                "this is a directory; name the ferrymq.toml, activemq.xml or broker.xml in it"
+                    .to_owned()
             }
             _ => format!("the file cannot be read: {error}; check the path and its permissions"),
         })?;

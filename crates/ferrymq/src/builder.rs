@@ -56,7 +56,7 @@ impl Default for Builder {
 }
 
 impl Builder {
-    /// From a `ferrymq.toml` or an `activemq.xml`.
+    /// From a `ferrymq.toml`, an `activemq.xml` or a `broker.xml`.
     pub fn from_file(path: impl Into<PathBuf>) -> Self {
         Self::with(Source::File(path.into()))
     }

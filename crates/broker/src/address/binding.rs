@@ -269,7 +269,13 @@ impl Broker {
 
     /// Under the sequencer, so that a topic's history has the order of its queues. `records` must
     /// go into the message's own batch; if it `is_lasting`, they store it as retained too.
-    pub(crate) fn note_arrival(&self, visit: &Visit, post: &Post, is_lasting: bool, records: &mut Vec<Record<'_>>) {
+    pub(crate) fn note_arrival(
+        &self,
+        visit: &Visit,
+        post: &Post,
+        is_lasting: bool,
+        records: &mut Vec<Record<'_>>,
+    ) {
         let (Visit { address, overlay, .. }, body, now) = (visit, &post.body, now());
         address.active_at_ms.store(now.unix_ms(), Relaxed);
         address.reporter.message(EventKind::Arrived, body, overlay);
@@ -285,7 +291,7 @@ impl Broker {
             self.retain(address, kept(), is_lasting.then_some(&mut *records));
         }
         if address.policy().history != HistoryLimit::None {
-self.add_to_history(address, kept(), records);
+            self.add_to_history(address, kept(), records);
         }
     }
 
@@ -310,10 +316,15 @@ self.add_to_history(address, kept(), records);
         self.append_removals(records);
     }
 
-    pub(super) fn trim_history_into(&self, address: &Address, now: Timestamp, records: &mut Vec<Record<'_>>) {
+    pub(super) fn trim_history_into(
+        &self,
+        address: &Address,
+        now: Timestamp,
+        records: &mut Vec<Record<'_>>,
+    ) {
         let policy = address.policy();
         let max_bytes = if self.memory.is_scarce() { 0 } else { self.queue_limit_bytes(policy) };
         let rows = address.history.lock().trim(policy.history, max_bytes, now);
-records.extend(rows.into_iter().map(|row| row_removal(address, row)));
+        records.extend(rows.into_iter().map(|row| row_removal(address, row)));
     }
 }

@@ -83,7 +83,8 @@ impl Broker {
     ) -> Result<(), BrokerError> {
         let name = &*destination.address;
         let automation = self.policy_for(&destination.clone().into()).automation;
-        let address = || Destination { address: address_of(name).into(), routing: destination.routing };
+        let address =
+            || Destination { address: address_of(name).into(), routing: destination.routing };
         if !automation.creates_addresses && !table.has_address(&address()) {
             return Err(missing_address(table, &address()));
         }

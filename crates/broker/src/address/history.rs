@@ -55,7 +55,7 @@ impl History {
     pub fn add(&mut self, kept: Kept, row: Option<u64>) {
         self.recent_bytes += kept.body.whole_cost_bytes();
         self.last_row = row.unwrap_or(self.last_row);
-self.recent.push_back((kept, row));
+        self.recent.push_back((kept, row));
     }
 
     /// Whatever the limit, it keeps no more than `max_bytes`. Returns the rows that are over.
@@ -71,7 +71,7 @@ self.recent.push_back((kept, row));
                 }
             };
             if !is_over && self.recent_bytes <= max_bytes {
-break;
+                break;
             }
             self.recent_bytes -= oldest.body.whole_cost_bytes();
             rows.extend(row);
@@ -84,7 +84,11 @@ break;
     pub fn messages(&self) -> Vec<Kept> {
         let retained = self.retained.as_ref().map(|(kept, _)| kept);
         let retained_id = retained.map(|kept| kept.body.id);
-        let recent = self.recent.iter().map(|(kept, _)| kept).filter(|kept| Some(kept.body.id) != retained_id);
+        let recent = self
+            .recent
+            .iter()
+            .map(|(kept, _)| kept)
+            .filter(|kept| Some(kept.body.id) != retained_id);
         retained.into_iter().chain(recent).cloned().collect()
     }
 }

@@ -26,7 +26,12 @@ pub(super) fn row_removal(topic: &Address, number: u64) -> Record<'static> {
 
 impl Broker {
     /// Under the sequencer. `records` must go into the message's own batch.
-    pub(super) fn add_to_history(&self, topic: &Address, kept: Kept, records: &mut Vec<Record<'_>>) {
+    pub(super) fn add_to_history(
+        &self,
+        topic: &Address,
+        kept: Kept,
+        records: &mut Vec<Record<'_>>,
+    ) {
         let (message, mut history) = (&kept.body.message, topic.history.lock());
         let is_stored = topic.policy().has_lasting_history
             && self.store.is_persistent()
@@ -37,7 +42,11 @@ impl Broker {
         if let Some(number) = row {
             let mut value = Vec::new();
             put_message(&mut value, message);
-            records.push(Record::RowPut { table: TABLE, key: row_key(topic, number), value: value.into() });
+            records.push(Record::RowPut {
+                table: TABLE,
+                key: row_key(topic, number),
+                value: value.into(),
+            });
         }
         history.add(kept, row);
         drop(history);

@@ -40,8 +40,10 @@ impl Broker {
                 queues.extend(self.create(table, &destination)?.0.own_queue());
             }
             if is_pattern {
-                let matching =
-                    table.lasting.iter().filter(|(it, _)| !it.is_topic() && self.matches(name, &it.address));
+                let matching = table
+                    .lasting
+                    .iter()
+                    .filter(|(it, _)| !it.is_topic() && self.matches(name, &it.address));
                 queues.extend(matching.filter_map(|(_, address)| address.own_queue()));
             }
         }

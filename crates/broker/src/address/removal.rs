@@ -102,7 +102,7 @@ impl Broker {
         }
         address.is_removed.store(true, Relaxed);
         self.forget_retained(address);
-self.forget_history(address);
+        self.forget_history(address);
         self.report_destination(table, Change::Removed, address);
         table.retired.add(&address.census().stats.ended());
         let Some(queue) = address.own_queue() else {

@@ -25,7 +25,9 @@ impl Broker {
             (_, Some(address)) if !address.is_anycast => RoutingType::Multicast,
             (Some(_), _) | (_, Some(_)) => RoutingType::Anycast,
             (None, None) if self.settings.resolver.is_none() => RoutingType::Anycast,
-            (None, None) => self.policy_for(&Destination::anycast(name).into()).default_address_routing,
+            (None, None) => {
+                self.policy_for(&Destination::anycast(name).into()).default_address_routing
+            }
         }
     }
 
@@ -52,7 +54,8 @@ impl Client {
             return Ok(None);
         }
         let table = self.broker.table.read();
-        let is_meant = |it: &Listed| it.queue.definition.is_some() && (follows || !it.is_multicast());
+        let is_meant =
+            |it: &Listed| it.queue.definition.is_some() && (follows || !it.is_multicast());
         let listed = table.find_queue(name).filter(|it| is_meant(it) && !it.queue.is_temporary);
         Ok(listed.and_then(|it| self.broker.route_to_listed(&table, &it)))
     }
@@ -69,9 +72,9 @@ impl Client {
                 let id = route.0.queues.read().first().map(|bound| bound.queue.id());
                 id.and_then(|id| table.listed_queue(id)).cloned()
             }
-            Source::Shared { name, .. } if name.contains("::") => {
-                table.find_queue(name).filter(|it| it.is_multicast() && *it.queue.binding.name != **name)
-            }
+            Source::Shared { name, .. } if name.contains("::") => table
+                .find_queue(name)
+                .filter(|it| it.is_multicast() && *it.queue.binding.name != **name),
             Source::Durable { name, topics } => {
                 let selector = options.selector.as_ref().map(|it| it.text());
                 let same_terms = |it: &Listed| {

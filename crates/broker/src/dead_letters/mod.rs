@@ -23,7 +23,9 @@ pub(crate) enum Cause {
     Rejected(Arc<str>),
     Evicted,
     /// It is to be delivered again later.
-    Delayed { delay_ms: u64 },
+    Delayed {
+        delay_ms: u64,
+    },
 }
 
 /// It has left its queue, and the disk still has it there.

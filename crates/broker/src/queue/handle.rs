@@ -241,7 +241,10 @@ impl QueueHandle {
         queue.dispatch(now, effects);
         let (before, pressure) = (self.pressure(), queue.pressure());
         self.pressure.store(pressure as u8, Relaxed);
-        let is_relieved = matches!((before, pressure), (_, Pressure::Low | Pressure::Backlog) | (Pressure::Full, Pressure::Spooling));
+        let is_relieved = matches!(
+            (before, pressure),
+            (_, Pressure::Low | Pressure::Backlog) | (Pressure::Full, Pressure::Spooling)
+        );
         if is_relieved && !waiters.is_empty() {
             effects.waiters.push(std::mem::take(waiters));
         }

@@ -183,7 +183,7 @@ impl Queue {
             Cause::Expired => self.totals.expired += 1,
             Cause::Rejected(_) => self.totals.rejected += 1,
             Cause::Evicted => self.totals.dropped += 1,
-Cause::Delayed { .. } => {}
+            Cause::Delayed { .. } => {}
         }
         self.usage.remove(&item);
         self.forget_last_value(&item);

@@ -82,7 +82,7 @@ impl Default for BrokerSettings {
             plugins: Vec::new(),
             stamps_user_id: false,
             stores_duplicate_ids: true,
-syncs_sends: true,
+            syncs_sends: true,
             has_advisories: true,
             advises_anonymous_producers: false,
             has_scheduler: true,

@@ -2,7 +2,7 @@
 
 use super::addresses::SYNC;
 use super::script::{check, check_under};
-use crate::{HistoryLimit, RedeliveryPolicy, Policy, SlowConsumerPolicy, Slowness, WhenFull};
+use crate::{HistoryLimit, Policy, RedeliveryPolicy, SlowConsumerPolicy, Slowness, WhenFull};
 
 #[test]
 fn a_last_value_replaces_a_waiting_message_and_not_one_in_flight() {
@@ -176,9 +176,14 @@ fn a_consumer_below_the_rate_is_slow_only_while_it_has_enough_to_do() {
 
 #[test]
 fn a_returned_message_waits_longer_each_time_through_a_crash_and_then_is_dead() {
-    let redelivery = RedeliveryPolicy { first_delay_ms: 100, back_off_thousandths: 2000, ..Default::default() };
+    let redelivery =
+        RedeliveryPolicy { first_delay_ms: 100, back_off_thousandths: 2000, ..Default::default() };
     check_under(
-        Policy { redelivery: Some(redelivery), max_delivery_attempts: Some(3), ..Default::default() },
+        Policy {
+            redelivery: Some(redelivery),
+            max_delivery_attempts: Some(3),
+            ..Default::default()
+        },
         &[
             ("define q #t", ""),
             ("subscribe c1 q named credit=9", ""),
@@ -204,7 +209,11 @@ fn a_returned_message_waits_longer_each_time_through_a_crash_and_then_is_dead() 
 #[test]
 fn a_retroactive_address_gives_each_new_queue_its_last_messages_even_after_a_crash() {
     check_under(
-        Policy { history: HistoryLimit::Messages(3), has_lasting_history: true, ..Default::default() },
+        Policy {
+            history: HistoryLimit::Messages(3),
+            has_lasting_history: true,
+            ..Default::default()
+        },
         &[
             ("send #t 0..3", ""),
             ("begin x", ""),

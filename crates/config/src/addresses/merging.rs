@@ -40,7 +40,8 @@ impl Entry {
     /// As in Artemis: names, then single-word wildcards by how late they come, then the others
     /// by length.
     fn generality(&self, syntax: WildcardSyntax) -> impl Ord + use<> {
-        let any_words = self.pattern.contains(syntax.any_words).then_some(Reverse(self.pattern.len()));
+        let any_words =
+            self.pattern.contains(syntax.any_words).then_some(Reverse(self.pattern.len()));
         let words = self.pattern.split(syntax.delimiter);
         (any_words, Vec::from_iter(words.map(|it| it.parse() == Ok(syntax.single_word))))
     }
@@ -63,7 +64,8 @@ impl Merger {
 
     fn merge(&self, indexes: &[usize]) -> Arc<Policy> {
         let values = indexes.iter().flat_map(|index| &self.entries[*index].values);
-        let by_row = values.filter_map(|(name, text)| Some(((row_of(SETTINGS, name)?, name), text)));
+        let by_row =
+            values.filter_map(|(name, text)| Some(((row_of(SETTINGS, name)?, name), text)));
         let (mut draft, mut latest) = (AddressDraft::new(self.defaults.clone()), BTreeMap::new());
         latest.extend(by_row);
         for ((row, name), text) in latest {

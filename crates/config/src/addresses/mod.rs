@@ -45,7 +45,10 @@ pub(crate) struct Model {
 impl Model {
     pub fn set_wildcards(&mut self, syntax: WildcardSyntax, at: usize, report: &mut Report) {
         if BTreeSet::from([syntax.delimiter, syntax.any_words, syntax.single_word]).len() < 3 {
-            report.refuse(at, "the delimiter and the two wildcards are not all different; change one");
+            report.refuse(
+                at,
+                "the delimiter and the two wildcards are not all different; change one",
+            );
         }
         self.wildcards = Some(syntax);
     }
@@ -64,7 +67,8 @@ impl Model {
         if queue.name.is_empty() || queue.address.is_empty() {
             return;
         } else if !self.queue_names.insert(queue.name.clone()) {
-            let problem = format!("two queues are named {name}; rename one, since names are broker-wide");
+            let problem =
+                format!("two queues are named {name}; rename one, since names are broker-wide");
             report.refuse(at, problem);
         } else if queue.routing == Anycast && syntax.routes && syntax.is_pattern(&queue.address) {
             let problem = format!(
@@ -85,7 +89,8 @@ impl Model {
         } else if self.entries.len() < MAX_ENTRIES {
             self.entries.push(entry);
         } else {
-            let problem = format!("there are more than {MAX_ENTRIES} address settings; use wildcards");
+            let problem =
+                format!("there are more than {MAX_ENTRIES} address settings; use wildcards");
             report.refuse(at, problem);
         }
     }
@@ -107,7 +112,8 @@ impl RuleList {
     pub fn add_divert(&mut self, draft: DivertDraft, at: usize, report: &mut Report) {
         let divert = draft.0;
         if divert.address.is_empty() || divert.to.is_empty() {
-            let problem = "this divert lacks its `address` or its `forwarding-address`; give it both";
+            let problem =
+                "this divert lacks its `address` or its `forwarding-address`; give it both";
             report.refuse(at, problem);
         } else if divert.address == divert.to {
             report.refuse(at, "this divert forwards to its own address; name another");

@@ -37,12 +37,37 @@ pub(crate) const SETTINGS: &Rules<Apply<AddressDraft>> = &[
     ("expiry-queue-prefix expiry-queue-suffix", Applied(|to, s, _| affix(to.expired(), s))),
     ("min-expiry-delay", Applied(min_expiry)),
     ("max-expiry-delay", Applied(max_expiry)),
-    ("expiry-delay", Applied(|to, s, _| s.milliseconds_or_never().map(|ms| to.limit_life(ms.map(TimeToLive::DefaultMs))))),
-    ("no-expiry", Applied(|to, s, _| s.boolean().map(|on| to.limit_life(on.then_some(TimeToLive::Unlimited))))),
-    ("max-delivery-attempts", Applied(|to, s, _| s.count_or_unlimited().map(|it| to.policy.max_delivery_attempts = it.filter(|it| *it > 0)))),
-    ("redelivery-delay", Applied(|to, s, _| s.milliseconds().map(|ms| to.redelivery.delay_ms = ms))),
-    ("redelivery-delay-multiplier", Applied(|to, s, _| s.thousandths().map(|it| to.redelivery.back_off_thousandths = it))),
-    ("max-redelivery-delay", Applied(|to, s, _| s.milliseconds_or_never().map(|ms| to.redelivery.max_delay_ms = ms))),
+    (
+        "expiry-delay",
+        Applied(|to, s, _| {
+            s.milliseconds_or_never().map(|ms| to.limit_life(ms.map(TimeToLive::DefaultMs)))
+        }),
+    ),
+    (
+        "no-expiry",
+        Applied(|to, s, _| {
+            s.boolean().map(|on| to.limit_life(on.then_some(TimeToLive::Unlimited)))
+        }),
+    ),
+    (
+        "max-delivery-attempts",
+        Applied(|to, s, _| {
+            s.count_or_unlimited()
+                .map(|it| to.policy.max_delivery_attempts = it.filter(|it| *it > 0))
+        }),
+    ),
+    (
+        "redelivery-delay",
+        Applied(|to, s, _| s.milliseconds().map(|ms| to.redelivery.delay_ms = ms)),
+    ),
+    (
+        "redelivery-delay-multiplier",
+        Applied(|to, s, _| s.thousandths().map(|it| to.redelivery.back_off_thousandths = it)),
+    ),
+    (
+        "max-redelivery-delay",
+        Applied(|to, s, _| s.milliseconds_or_never().map(|ms| to.redelivery.max_delay_ms = ms)),
+    ),
     ("redelivery-collision-avoidance-factor", Applied(jitter)),
     ("send-to-dla-on-no-route", Applied(unrouted)),
     ("address-full-policy", Applied(full_policy)),
@@ -53,19 +78,62 @@ pub(crate) const SETTINGS: &Rules<Apply<AddressDraft>> = &[
     ("disk-full-policy", Applied(|_, s, _| only(s, "BLOCK"))),
     ("slow-consumer-threshold", Applied(|to, s, _| amount(s).map(|it| to.slow_threshold = it))),
     ("slow-consumer-threshold-measurement-unit", Applied(slow_unit)),
-    ("slow-consumer-check-period", Applied(|to, s, _| s.integer(1..=u32::MAX).map(|it| to.slow_period_ms = u64::from(it) * 1000))),
-    ("slow-consumer-policy", Applied(|to, s, _| s.one_of([("notify", false), ("kill", true)]).map(|it| to.kills_slow = it))),
-    ("auto-create-addresses", Applied(|to, s, _| s.boolean().map(|on| to.policy.automation.creates_addresses = on))),
-    ("auto-create-queues", Applied(|to, s, _| s.boolean().map(|on| to.policy.automation.creates_queues = on))),
-    ("auto-delete-addresses", Applied(|to, s, _| s.boolean().map(|on| to.policy.automation.deletes_addresses = on))),
-    ("auto-delete-addresses-delay", Applied(|to, s, _| s.milliseconds().map(|ms| to.policy.automation.address_delay_ms = ms))),
-    ("auto-delete-queues", Applied(|to, s, _| s.boolean().map(|on| to.policy.automation.deletes_queues = on))),
-    ("auto-delete-created-queues", Applied(|to, s, _| s.boolean().map(|on| to.policy.automation.deletes_defined_queues = on))),
-    ("auto-delete-queues-delay", Applied(|to, s, _| s.milliseconds().map(|ms| to.policy.automation.queue_delay_ms = ms))),
-    ("auto-delete-queues-message-count", Applied(|to, s, _| amount(s).map(|it| to.policy.automation.queue_message_count = it))),
-    ("auto-delete-queues-skip-usage-check", Applied(|to, s, _| s.boolean().map(|on| to.policy.automation.deletes_unused_queues = on))),
-    ("default-address-routing-type", Applied(|to, s, _| routing_type(s).map(|it| to.policy.default_address_routing = it))),
-    ("default-queue-routing-type", Applied(|to, s, _| routing_type(s).map(|it| to.policy.default_queue_routing = it))),
+    (
+        "slow-consumer-check-period",
+        Applied(|to, s, _| {
+            s.integer(1..=u32::MAX).map(|it| to.slow_period_ms = u64::from(it) * 1000)
+        }),
+    ),
+    (
+        "slow-consumer-policy",
+        Applied(|to, s, _| {
+            s.one_of([("notify", false), ("kill", true)]).map(|it| to.kills_slow = it)
+        }),
+    ),
+    (
+        "auto-create-addresses",
+        Applied(|to, s, _| s.boolean().map(|on| to.policy.automation.creates_addresses = on)),
+    ),
+    (
+        "auto-create-queues",
+        Applied(|to, s, _| s.boolean().map(|on| to.policy.automation.creates_queues = on)),
+    ),
+    (
+        "auto-delete-addresses",
+        Applied(|to, s, _| s.boolean().map(|on| to.policy.automation.deletes_addresses = on)),
+    ),
+    (
+        "auto-delete-addresses-delay",
+        Applied(|to, s, _| s.milliseconds().map(|ms| to.policy.automation.address_delay_ms = ms)),
+    ),
+    (
+        "auto-delete-queues",
+        Applied(|to, s, _| s.boolean().map(|on| to.policy.automation.deletes_queues = on)),
+    ),
+    (
+        "auto-delete-created-queues",
+        Applied(|to, s, _| s.boolean().map(|on| to.policy.automation.deletes_defined_queues = on)),
+    ),
+    (
+        "auto-delete-queues-delay",
+        Applied(|to, s, _| s.milliseconds().map(|ms| to.policy.automation.queue_delay_ms = ms)),
+    ),
+    (
+        "auto-delete-queues-message-count",
+        Applied(|to, s, _| amount(s).map(|it| to.policy.automation.queue_message_count = it)),
+    ),
+    (
+        "auto-delete-queues-skip-usage-check",
+        Applied(|to, s, _| s.boolean().map(|on| to.policy.automation.deletes_unused_queues = on)),
+    ),
+    (
+        "default-address-routing-type",
+        Applied(|to, s, _| routing_type(s).map(|it| to.policy.default_address_routing = it)),
+    ),
+    (
+        "default-queue-routing-type",
+        Applied(|to, s, _| routing_type(s).map(|it| to.policy.default_queue_routing = it)),
+    ),
     ("default-consumer-window-size", Applied(window)),
     ("last-value-queue default-last-value-queue", Applied(default_attribute)),
     (
@@ -76,7 +144,10 @@ pub(crate) const SETTINGS: &Rules<Apply<AddressDraft>> = &[
         Applied(default_attribute),
     ),
     ("retroactive-message-count", Applied(retroactive)),
-    ("id-cache-size", Applied(|to, s, _| s.count().map(|it| to.policy.duplicate_id_count = Some(it)))),
+    (
+        "id-cache-size",
+        Applied(|to, s, _| s.count().map(|it| to.policy.duplicate_id_count = Some(it))),
+    ),
     ("config-delete-queues config-delete-addresses", Applied(|_, s, _| only(s, "OFF"))),
     ("enable-ingress-timestamp", Applied(|_, s, _| s.require(false, "is not supported yet"))),
     (
@@ -89,7 +160,10 @@ pub(crate) const SETTINGS: &Rules<Apply<AddressDraft>> = &[
         "auto-create-jms-queues auto-delete-jms-queues auto-create-jms-topics auto-delete-jms-topics",
         NotNeeded("it is for clients of Artemis 1"),
     ),
-    ("auto-delete-addresses-skip-usage-check", NotNeeded("an address without queues is never spared for being new")),
+    (
+        "auto-delete-addresses-skip-usage-check",
+        NotNeeded("an address without queues is never spared for being new"),
+    ),
     ("config-delete-diverts", NotNeeded("diverts are not stored, so they always follow the file")),
     ("redistribution-delay", NotNeeded("it is for clusters")),
     (
@@ -253,7 +327,8 @@ fn max_messages(to: &mut AddressDraft, s: &Setting, report: &mut Report) -> Outc
     if !to.pages {
         to.policy.max_messages = count;
     } else if count.is_some() {
-        let notice = format!("`{}` counts only where a full address blocks, fails or drops", s.name);
+        let notice =
+            format!("`{}` counts only where a full address blocks, fails or drops", s.name);
         report.notice(s.at, notice);
     }
     Ok(())
@@ -261,8 +336,11 @@ fn max_messages(to: &mut AddressDraft, s: &Setting, report: &mut Report) -> Outc
 
 fn page_limit(to: &mut AddressDraft, s: &Setting, _: &mut Report) -> Outcome {
     let Policy { max_size_bytes, max_messages, .. } = &mut to.policy;
-    let (limit, own) =
-        if s.name.ends_with("bytes") { (size(s)?, max_size_bytes) } else { (amount(s)?, max_messages) };
+    let (limit, own) = if s.name.ends_with("bytes") {
+        (size(s)?, max_size_bytes)
+    } else {
+        (amount(s)?, max_messages)
+    };
     if to.pages {
         *own = limit;
     }
@@ -289,7 +367,8 @@ fn slow_unit(to: &mut AddressDraft, s: &Setting, _: &mut Report) -> Outcome {
 }
 
 fn window(to: &mut AddressDraft, s: &Setting, _: &mut Report) -> Outcome {
-    to.policy.consumer_window_bytes = Some(size(s)?.map_or(-1, |it| it.try_into().unwrap_or(i32::MAX)));
+    to.policy.consumer_window_bytes =
+        Some(size(s)?.map_or(-1, |it| it.try_into().unwrap_or(i32::MAX)));
     Ok(())
 }
 
@@ -308,6 +387,8 @@ fn retroactive(to: &mut AddressDraft, s: &Setting, _: &mut Report) -> Outcome {
 pub(crate) fn only(setting: &Setting, value: &str) -> Outcome {
     match setting.text.trim().eq_ignore_ascii_case(value) {
         true => Ok(()),
-        false => Err(setting.invalid(format_args!("is not supported yet; write {value}, or remove it"))),
+        false => {
+            Err(setting.invalid(format_args!("is not supported yet; write {value}, or remove it")))
+        }
     }
 }

@@ -5,6 +5,7 @@ use ferrymq_uri::Options;
 use roxmltree::Node;
 
 use super::File;
+use crate::Listener;
 use crate::diagnostics::Report;
 use crate::draft::ListenerDraft;
 use crate::listener_uri::{self, Dialect};
@@ -13,7 +14,6 @@ use crate::rules::{REMOVE_IT, Rules};
 use crate::setting::{Apply, Setting};
 use crate::xml::reader::Child::Repeated;
 use crate::xml::reader::Reader;
-use crate::Listener;
 
 const ATTRIBUTES: &Rules<Apply<ListenerDraft>> = &[("name", Applied(ListenerDraft::set_name))];
 

@@ -91,7 +91,9 @@ pub(super) fn read_settings(reader: &mut Reader, list: Node, file: &mut File) {
         let (mut entry, mut draft) = (Entry::default(), AddressDraft::new(Policy::default()));
         reader.require(element, &["match"], "#");
         reader.attributes(element, MATCH, &mut entry);
-        reader.values(element, SETTINGS, |it, apply, report| entry.add(it, apply, &mut draft, report));
+        reader.values(element, SETTINGS, |it, apply, report| {
+            entry.add(it, apply, &mut draft, report)
+        });
         file.model.add_entry(entry, start_of(element), reader.report);
     };
     read_list(reader, list, ("address-setting", read), file);

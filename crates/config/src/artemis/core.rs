@@ -148,7 +148,9 @@ pub(super) fn read(reader: &mut Reader, core: Node, file: &mut File) {
 
 fn security_settings(reader: &mut Reader, element: Node, file: &mut File) {
     if !file.is_secured {
-        reader.report.notice(start_of(element), "<security-settings> is not needed: security is off");
+        reader
+            .report
+            .notice(start_of(element), "<security-settings> is not needed: security is off");
     }
 }
 

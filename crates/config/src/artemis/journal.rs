@@ -23,7 +23,9 @@ pub(super) fn kind(_: &mut File, word: &Setting, report: &mut Report) -> Outcome
 pub(super) fn sync_commits(file: &mut File, switch: &Setting, report: &mut Report) -> Outcome {
     match (switch.boolean()?, file.draft.broker.syncs_sends) {
         (true, _) => {}
-        (false, true) => switch.not_needed("commits are synced for as long as other sends are", report),
+        (false, true) => {
+            switch.not_needed("commits are synced for as long as other sends are", report)
+        }
         (false, false) => {
             // The store then confirms what it has written, which outlasts the process.
             file.draft.broker.syncs_sends = true;

@@ -88,7 +88,11 @@ fn default_policy() -> Policy {
         max_delivery_attempts: Some(10),
         dead_letters: DeadLetterPolicy { target: discard.clone(), ..Default::default() },
         expired_target: Some(discard),
-        automation: Automation { deletes_addresses: true, deletes_queues: true, ..Default::default() },
+        automation: Automation {
+            deletes_addresses: true,
+            deletes_queues: true,
+            ..Default::default()
+        },
         unrouted: Unrouted::Warned,
         duplicate_id_count: Some(20_000),
         ..Policy::default()

@@ -3,13 +3,13 @@
 use roxmltree::Node;
 
 use super::broker;
-use crate::xml::reader::Child::{Once, Repeated};
-use crate::xml::reader::{Child, Reader, has_child, start_of};
 use crate::diagnostics::quote;
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{REMOVE_IT, Rules};
 use crate::setting::Apply;
+use crate::xml::reader::Child::{Once, Repeated};
+use crate::xml::reader::{Child, Reader, has_child, start_of};
 
 const ATTRIBUTES: &Rules<Apply<Draft>> = &[(
     "profile default-lazy-init default-merge default-autowire default-autowire-candidates

@@ -2,14 +2,14 @@
 
 use roxmltree::Node;
 
-use crate::xml::reader::Child::{Once, Repeated};
-use crate::xml::reader::{Child, Reader, has_child, spring_id, start_of};
 use super::{connectors, destinations, interceptors, kahadb, plugins, policy, system_usage};
 use crate::diagnostics::{Report, quote};
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{REMOVE_IT, REMOVE_IT_IF_UNCHECKED, Rules};
 use crate::setting::{Apply, Outcome, Setting};
+use crate::xml::reader::Child::{Once, Repeated};
+use crate::xml::reader::{Child, Reader, has_child, spring_id, start_of};
 
 const URIS: &str = "transportConnectorURIs";
 
@@ -136,7 +136,7 @@ pub(super) fn read(reader: &mut Reader, broker: Node, draft: &mut Draft) {
         let problem = "<broker> has no connector, so no client could reach it; add \
                            <transportConnector uri=\"tcp://localhost:61616\"/> in \
                            <transportConnectors>";
-draft.lacks_listener = Some((start_of(broker), problem));
+        draft.lacks_listener = Some((start_of(broker), problem));
     }
 }
 

@@ -2,13 +2,13 @@
 
 use roxmltree::Node;
 
-use crate::xml::reader::Child::Repeated;
-use crate::xml::reader::{Child, Reader, spring_id, start_of};
 use crate::diagnostics::{Report, shorten};
 use crate::draft::{Draft, ListenerDraft};
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{REMOVE_IT, Rules};
 use crate::setting::{Apply, Outcome, Setting};
+use crate::xml::reader::Child::Repeated;
+use crate::xml::reader::{Child, Reader, spring_id, start_of};
 
 const LIST_CHILDREN: &Rules<Child> = &[
     ("transportConnector", Applied(Repeated(read_connector))),

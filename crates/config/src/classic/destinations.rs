@@ -2,13 +2,13 @@
 
 use roxmltree::Node;
 
-use crate::xml::reader::Child::Repeated;
-use crate::xml::reader::{Child, Reader, spring_id};
 use crate::destinations::Declared;
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::Rules;
 use crate::setting::Apply;
+use crate::xml::reader::Child::Repeated;
+use crate::xml::reader::{Child, Reader, spring_id};
 
 const CHILDREN: &Rules<Child<Declared>> = &[
     ("queue", Applied(Repeated(|reader, node, to| read(reader, node, Declared::add_queue, to)))),

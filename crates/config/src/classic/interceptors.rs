@@ -5,8 +5,6 @@ use ferrymq_message::RoutingType::{self, Anycast, Multicast};
 use roxmltree::Node;
 
 use super::destinations;
-use crate::xml::reader::Child::{Once, Repeated};
-use crate::xml::reader::{Child, Reader, has_child, spring_id, start_of};
 use crate::destinations::Affix::{Prefix, Suffix};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
@@ -16,6 +14,8 @@ use crate::routing::{
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{NO_NETWORKS, Rules};
 use crate::setting::{Apply, Outcome, Placed, Setting};
+use crate::xml::reader::Child::{Once, Repeated};
+use crate::xml::reader::{Child, Reader, has_child, spring_id, start_of};
 
 const ONE_WRITE: &str = "all the copies of a message are one atomic write";
 const ALWAYS_COPIES: &str = "each destination always has a copy of its own";

@@ -3,13 +3,13 @@
 use ferrymq_store::SyncPolicy;
 use roxmltree::Node;
 
-use crate::xml::reader::Child::Once;
-use crate::xml::reader::{Child, Reader, spring_id, start_of};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{REMOVE_IT, Rules};
 use crate::setting::{Apply, Outcome, Placed, Setting};
+use crate::xml::reader::Child::Once;
+use crate::xml::reader::{Child, Reader, spring_id, start_of};
 
 const ADAPTERS: &Rules<Child> = &[
     ("kahaDB", Applied(Once(read_kahadb))),

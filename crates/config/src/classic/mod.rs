@@ -22,10 +22,10 @@ pub(crate) use broker_uri::read_uri;
 use roxmltree::Node;
 
 use crate::diagnostics::Report;
-use crate::xml::placeholders::Placeholders;
-use crate::xml::reader::Reader;
 use crate::draft::Draft;
 use crate::machine::Machine;
+use crate::xml::placeholders::Placeholders;
+use crate::xml::reader::Reader;
 use crate::{Environment, Overrides};
 
 pub(crate) fn read(

@@ -4,9 +4,9 @@ use ferrymq_broker::Scope;
 use roxmltree::Node;
 
 use super::precedence;
-use crate::xml::reader::{has_any_attribute, start_of};
 use crate::diagnostics::{Report, quote};
 use crate::policy::selection::{RuleCount, Selected, Selection};
+use crate::xml::reader::{has_any_attribute, start_of};
 
 pub(super) struct ScopeMap<P> {
     /// What the file calls an entry.

@@ -3,14 +3,14 @@
 use ferrymq_broker::BrokerSettings;
 use roxmltree::Node;
 
-use crate::xml::reader::Child::Once;
-use crate::xml::reader::{Child, ReadElement, Reader, spring_id, start_of};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::limits::{DiskLimit, MemoryLimit};
 use crate::rules::Fate::{self, Applied, NotNeeded, NotYet};
 use crate::rules::{REMOVE_IT, Rules};
 use crate::setting::{Apply, Outcome, Setting, display_size};
+use crate::xml::reader::Child::Once;
+use crate::xml::reader::{Child, ReadElement, Reader, spring_id, start_of};
 
 const ATTRIBUTES: &Rules<Apply<Draft>> = &[
     (

@@ -67,7 +67,7 @@ impl DiskLimit {
     /// `None` if the file sets no limit.
     pub fn place(&self) -> Place {
         let at = self.percent.as_ref().map(|it| it.at).or(self.bytes.as_ref().map(|it| it.at));
-at.or(self.reserve.as_ref().map(|it| it.at))
+        at.or(self.reserve.as_ref().map(|it| it.at))
     }
 
     /// `store` is what messages call the owner of `directory`.
@@ -82,7 +82,10 @@ at.or(self.reserve.as_ref().map(|it| it.at))
         let (disk, shown) = ((fitter.machine.disk)(directory), directory.display());
         if let Some(reserve) = &self.reserve {
             let Some(disk) = disk else {
-                report.warn(at, format!("the disk under {shown} tells no size, so {store} may fill it"));
+                report.warn(
+                    at,
+                    format!("the disk under {shown} tells no size, so {store} may fill it"),
+                );
                 return None;
             };
             return Some(disk.room_bytes().saturating_sub(match reserve.value {

@@ -20,13 +20,18 @@ struct Address {
 
 const ADDRESS: &Keys<Address> = &[
     ("name", Applied(Key(|to, s, _| addresses::name(s).map(|it| to.name = it)))),
-    ("routing_type", Applied(List(|to, s, _| addresses::routing_type(s).map(|it| to.types.push(it))))),
+    (
+        "routing_type",
+        Applied(List(|to, s, _| addresses::routing_type(s).map(|it| to.types.push(it)))),
+    ),
     ("queue", Applied(Tables(read_queue))),
 ];
 
 pub(super) fn read_wildcards(reader: &mut Reader, name: &str, table: &Value, file: &mut File) {
     let mut syntax = WildcardSyntax::default();
-    reader.values(name, table, WILDCARDS, "", |it, apply, report| it.apply(apply, &mut syntax, report));
+    reader.values(name, table, WILDCARDS, "", |it, apply, report| {
+        it.apply(apply, &mut syntax, report)
+    });
     file.model.set_wildcards(syntax, table.span().start, reader.report);
 }
 
@@ -41,7 +46,8 @@ pub(super) fn read_address(reader: &mut Reader, name: &str, table: &Value, file:
 }
 
 fn read_queue(reader: &mut Reader, name: &str, table: &Value, address: &mut Address) {
-    let mut draft = QueueDraft::new(&address.name, address.types.first().copied().unwrap_or(Anycast));
+    let mut draft =
+        QueueDraft::new(&address.name, address.types.first().copied().unwrap_or(Anycast));
     reader.require(name, table, &["name"], "\"NAME\"");
     reader.values(name, table, QUEUE, "", |it, apply, report| it.apply(apply, &mut draft, report));
     address.model.add_queue(draft, table.span().start, reader.report);
@@ -51,9 +57,16 @@ pub(super) fn read_setting(reader: &mut Reader, name: &str, table: &Value, file:
     let (mut entry, mut draft) = (Entry::default(), AddressDraft::new(Policy::default()));
     reader.require(name, table, &["match"], "\"#\"");
     if let Some(pattern) = table.get_ref().get("match") {
-        reader.value("match", pattern, |to, s, _| addresses::name(s).map(|it| *to = it), &mut entry.pattern);
+        reader.value(
+            "match",
+            pattern,
+            |to, s, _| addresses::name(s).map(|it| *to = it),
+            &mut entry.pattern,
+        );
     }
-    reader.values(name, table, SETTINGS, "match", |it, apply, report| entry.add(it, apply, &mut draft, report));
+    reader.values(name, table, SETTINGS, "match", |it, apply, report| {
+        entry.add(it, apply, &mut draft, report)
+    });
     file.model.add_entry(entry, table.span().start, reader.report);
 }
 

@@ -84,7 +84,10 @@ const TOP_LEVEL: &Keys<File> = &[
     ("address", Applied(Tables(addresses::read_address))),
     ("address_setting", Applied(Tables(addresses::read_setting))),
     ("divert", Applied(Tables(addresses::read_divert))),
-    ("store_duplicate_ids", Applied(Key(|to, s, _| s.boolean().map(|on| to.draft.broker.stores_duplicate_ids = on)))),
+    (
+        "store_duplicate_ids",
+        Applied(Key(|to, s, _| s.boolean().map(|on| to.draft.broker.stores_duplicate_ids = on))),
+    ),
     ("plugin", Applied(Tables(plugins::read))),
 ];
 
@@ -127,7 +130,12 @@ pub(crate) fn read(
     let directory = path.parent().unwrap_or(Path::new(""));
     let listeners = document.get_ref().get("listener");
     let draft = Draft::new(directory.join("data"), machine);
-    let mut file = File { draft, policies: ScopeList::default(), routing: RuleList::default(), model: Model::default() };
+    let mut file = File {
+        draft,
+        policies: ScopeList::default(),
+        routing: RuleList::default(),
+        model: Model::default(),
+    };
     let mut reader = Reader { text, report };
     reader.table("", &document, TOP_LEVEL, &mut file);
     let is_empty = |list: &&Value| list.get_ref().as_array().is_some_and(|it| it.is_empty());

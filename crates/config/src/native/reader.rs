@@ -100,14 +100,19 @@ impl Reader<'_> {
         mut take: impl FnMut(&Setting, Apply<T>, &mut Report),
     ) {
         let Some(pairs) = table.get_ref().as_table() else {
-            return self.report.refuse(table.span().start, format!("`{name}` is not a table; write [{name}]"));
+            return self
+                .report
+                .refuse(table.span().start, format!("`{name}` is not a table; write [{name}]"));
         };
         let pairs = pairs.iter().filter(|(key, _)| key.get_ref() != except || except.is_empty());
-        let mut pairs = Vec::from_iter(pairs.map(|(key, it)| (key.get_ref().replace('_', "-"), key, it)));
+        let mut pairs =
+            Vec::from_iter(pairs.map(|(key, it)| (key.get_ref().replace('_', "-"), key, it)));
         pairs.sort_by_cached_key(|(known_as, ..)| rules::row_of(rules, known_as));
         for (known_as, key, value) in pairs {
             let thing = format!("the key `{name}.{}`", shorten(key.get_ref()));
-            if let Some(apply) = rules::decide(rules, &known_as, &thing, key.span().start, self.report) {
+            if let Some(apply) =
+                rules::decide(rules, &known_as, &thing, key.span().start, self.report)
+            {
                 self.scalar(&known_as, value, |setting, report| take(setting, apply, report));
             }
         }

@@ -16,7 +16,10 @@ fn address_settings(entries: &[&str]) -> Case {
         let values = String::from_iter(values.map(|(name, it)| format!("<{name}>{it}</{name}>")));
         format!("<address-setting match='{pattern}'>{values}</address-setting>")
     };
-    core(&format!("<address-settings>{}</address-settings>", String::from_iter(entries.iter().map(entry))))
+    core(&format!(
+        "<address-settings>{}</address-settings>",
+        String::from_iter(entries.iter().map(entry))
+    ))
 }
 
 fn policy(case: Case, address: &str) -> Arc<Policy> {
@@ -38,7 +41,8 @@ fn each_value_comes_from_the_most_specific_entry_that_has_it() {
         "a.# max-delivery-attempts=2",
     ];
     let of = |address| policy(address_settings(&entries), address);
-    let attempts = ["z", "a", "z.b.c", "a.z.c", "a.b.z", "a.b.c"].map(|it| of(it).max_delivery_attempts);
+    let attempts =
+        ["z", "a", "z.b.c", "a.z.c", "a.b.z", "a.b.c"].map(|it| of(it).max_delivery_attempts);
     assert_eq!(attempts, [1, 2, 3, 4, 5, 6].map(Some));
     let merged = of("a.b.c");
     assert_eq!(merged.max_size_bytes, Some(1024));
@@ -57,17 +61,27 @@ fn the_dialect_decides_what_no_entry_says() {
 
 #[test]
 fn values_that_depend_on_each_other_may_come_in_any_order() {
-    let dead = under("dead-letter-queue-suffix=.x auto-create-dead-letter-resources=true dead-letter-address=D");
+    let dead = under(
+        "dead-letter-queue-suffix=.x auto-create-dead-letter-resources=true dead-letter-address=D",
+    );
     let own_queues = Some(("DLQ.".to_owned(), ".x".to_owned()));
-    assert_eq!(dead.dead_letters.target, DeadLetterTarget::Address { name: "D".into(), own_queues });
+    assert_eq!(
+        dead.dead_letters.target,
+        DeadLetterTarget::Address { name: "D".into(), own_queues }
+    );
     let paging = under("max-size-bytes=1M page-full-policy=DROP page-limit-messages=9");
     assert_eq!((paging.memory_limit_bytes, paging.max_size_bytes), (Some(1 << 20), None));
     assert!(paging.spools && paging.drops_when_full && paging.max_messages == Some(9));
     let limit = under("max-expiry-delay=9 min-expiry-delay=1").time_to_live;
     assert_eq!(limit, Some(TimeToLive::Between { min_ms: Some(1), max_ms: Some(9) }));
     assert_eq!(under("redelivery-delay=50").redelivery.unwrap().max_delay_ms, Some(500));
-    let slow = under("slow-consumer-threshold-measurement-unit=MESSAGES_PER_MINUTE slow-consumer-threshold=2");
-    assert_eq!(slow.slow_consumers.unwrap().slowness, Slowness::Rate { messages: 1, period_ms: 30_000 });
+    let slow = under(
+        "slow-consumer-threshold-measurement-unit=MESSAGES_PER_MINUTE slow-consumer-threshold=2",
+    );
+    assert_eq!(
+        slow.slow_consumers.unwrap().slowness,
+        Slowness::Rate { messages: 1, period_ms: 30_000 }
+    );
     let keyed = under("default-last-value-key=k default-last-value-queue=true");
     assert_eq!(keyed.kind.last_value_key.as_deref(), Some("k"));
 }
@@ -102,7 +116,9 @@ fn both_dialects_define_the_same_model() {
 #[test]
 fn a_definition_that_cannot_work_is_refused_at_its_place() {
     let queues = |address: &str, queues: &str| {
-        core(&format!("<addresses><address name='{address}'><anycast>{queues}</anycast></address></addresses>"))
+        core(&format!(
+            "<addresses><address name='{address}'><anycast>{queues}</anycast></address></addresses>"
+        ))
     };
     let divert = |children: &str| core(&format!("<diverts><divert>{children}</divert></diverts>"));
     for (case, expected) in [
@@ -115,8 +131,14 @@ fn a_definition_that_cannot_work_is_refused_at_its_place() {
         (divert("<address>a</address>"), "lacks its `address` or its `forwarding-address`"),
         (address_settings(&["# address-full-policy=WAIT"]), "write page, block, fail or drop"),
         (address_settings(&["# config-delete-queues=FORCE"]), "write OFF"),
-        (core("<wildcard-addresses><delimiter>*</delimiter></wildcard-addresses>"), "not all different"),
-        (toml("[[address_setting]]\nmatch = '#'\nexpiry_dealy = 1"), "did you mean `expiry-delay`?"),
+        (
+            core("<wildcard-addresses><delimiter>*</delimiter></wildcard-addresses>"),
+            "not all different",
+        ),
+        (
+            toml("[[address_setting]]\nmatch = '#'\nexpiry_dealy = 1"),
+            "did you mean `expiry-delay`?",
+        ),
     ] {
         check(case, &[&format!("refused … {expected}")]);
     }

@@ -30,7 +30,10 @@ fn the_sample_is_applied_without_a_remark() {
 #[test]
 fn what_bears_on_security_durability_or_routing_and_is_not_built_stops_the_start() {
     let bare = "<configuration>\n<core/></configuration>";
-    check(file("broker.xml", bare), &["refused … :2:1: security is on", "refused … has no acceptor"]);
+    check(
+        file("broker.xml", bare),
+        &["refused … :2:1: security is on", "refused … has no acceptor"],
+    );
     check(file("broker.xml", "<configuration/>"), &["refused … has no <core>"]);
     for (children, expected) in [
         ("<ha-policy/>", "<ha-policy> in <core> is not supported yet"),
@@ -44,7 +47,10 @@ fn what_bears_on_security_durability_or_routing_and_is_not_built_stops_the_start
     ] {
         check(core(children), &[&format!("refused … :2: … {expected}")]);
     }
-    check(acceptor("tcp://localhost:1?sslEnabled=true"), &["refused … `sslEnabled` … not supported"]);
+    check(
+        acceptor("tcp://localhost:1?sslEnabled=true"),
+        &["refused … `sslEnabled` … not supported"],
+    );
     check(core("<bridges/><connectors/>"), &["notice … <connectors> in <core> is not needed"]);
 }
 
@@ -61,7 +67,9 @@ fn paths_start_at_the_instance_and_keep_away_from_the_journal_of_artemis() {
 #[test]
 fn the_sync_switches_weaken_no_more_than_they_say() {
     let off = |names: &[&str]| {
-        core(&String::from_iter(names.iter().map(|it| format!("<journal-{it}>false</journal-{it}>"))))
+        core(&String::from_iter(
+            names.iter().map(|it| format!("<journal-{it}>false</journal-{it}>")),
+        ))
     };
     let (sends, commits) = ("sync-non-transactional", "sync-transactional");
     assert_eq!(journal(off(&[commits])).sync, SyncPolicy::Always);
@@ -79,12 +87,16 @@ fn the_journal_leaves_free_what_the_disk_must_keep() {
     let limit = |children| journal(Case { machine, ..core(children) }).limit_bytes;
     assert_eq!(limit("<max-disk-usage>90</max-disk-usage>"), Some(20 << 30));
     assert_eq!(limit("<max-disk-usage>-1</max-disk-usage>"), None);
-    assert_eq!(limit("<min-disk-free>1G</min-disk-free><max-disk-usage>9</max-disk-usage>"), Some(29 << 30));
+    assert_eq!(
+        limit("<min-disk-free>1G</min-disk-free><max-disk-usage>9</max-disk-usage>"),
+        Some(29 << 30)
+    );
 }
 
 #[test]
 fn an_acceptor_has_its_protocols_and_the_brokers_settings_for_them() {
-    let uri = "\n tcp://localhost:1?protocols=CORE,OPENWIRE;\n useEpoll=true;supportAdvisory=false;\n";
+    let uri =
+        "\n tcp://localhost:1?protocols=CORE,OPENWIRE;\n useEpoll=true;supportAdvisory=false;\n";
     let children = format!(
         "<acceptors><acceptor>{uri}</acceptor></acceptors><transaction-timeout>5000</transaction-timeout>"
     );

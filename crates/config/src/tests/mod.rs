@@ -71,9 +71,12 @@ fn broker(attributes: &str, children: &str) -> Case {
 fn core(children: &str) -> Case {
     let acceptors = match children.contains("<acceptors>") {
         true => "",
-        false => "<acceptors><acceptor name='openwire'>tcp://localhost:61616?protocols=OPENWIRE</acceptor></acceptors>",
+        false => {
+            "<acceptors><acceptor name='openwire'>tcp://localhost:61616?protocols=OPENWIRE</acceptor></acceptors>"
+        }
     };
-    let core = format!("<core>\n{children}\n<security-enabled>false</security-enabled>{acceptors}</core>");
+    let core =
+        format!("<core>\n{children}\n<security-enabled>false</security-enabled>{acceptors}</core>");
     file("etc/broker.xml", format!("<configuration>{core}</configuration>"))
 }
 

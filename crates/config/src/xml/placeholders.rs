@@ -38,7 +38,11 @@ impl<'a> Placeholders<'a> {
     pub fn of_artemis(file: &Path, environment: Environment<'a>) -> Self {
         let instance = artemis_instance(file, environment);
         let etc = normalize(file.parent().unwrap_or(Path::new("")));
-        let directories = vec![("data.dir", instance.join("data")), ("artemis.instance", instance), ("artemis.instance.etc", etc)];
+        let directories = vec![
+            ("data.dir", instance.join("data")),
+            ("artemis.instance", instance),
+            ("artemis.instance.etc", etc),
+        ];
         Self { directories, is_spring: false, environment }
     }
 

@@ -42,8 +42,10 @@ impl Reader<'_> {
     pub fn attributes<T>(&mut self, element: Node, rules: &Rules<Apply<T>>, target: &mut T) {
         let file = element.document().input_text();
         let mut applied = Vec::new();
-        let mut attributes: Vec<_> =
-            element.attributes().filter(|a| !matches!(a.namespace(), Some(SCHEMA_INSTANCE | roxmltree::NS_XML_URI))).collect();
+        let mut attributes: Vec<_> = element
+            .attributes()
+            .filter(|a| !matches!(a.namespace(), Some(SCHEMA_INSTANCE | roxmltree::NS_XML_URI)))
+            .collect();
         attributes.sort_by_cached_key(|attribute| rules::row_of(rules, attribute.name()));
         for attribute in attributes {
             let (name, range) = (attribute.name(), attribute.range());
@@ -76,12 +78,26 @@ impl Reader<'_> {
         self.read_children(parent, by_row(parent, rules), rules, target);
     }
 
-    fn read_children<T>(&mut self, parent: Node, children: Vec<Node>, rules: &Rules<Child<T>>, target: &mut T) {
+    fn read_children<T>(
+        &mut self,
+        parent: Node,
+        children: Vec<Node>,
+        rules: &Rules<Child<T>>,
+        target: &mut T,
+    ) {
         let is_repeated = |child| matches!(child, Child::Repeated(_));
-        self.decide_each(parent, children, rules, is_repeated, |reader, child, action| match action {
-            Child::Once(read) | Child::Repeated(read) => read(reader, child, target),
-            Child::Text(apply) => reader.value(child, |it, report| it.apply(apply, target, report)),
-        });
+        self.decide_each(
+            parent,
+            children,
+            rules,
+            is_repeated,
+            |reader, child, action| match action {
+                Child::Once(read) | Child::Repeated(read) => read(reader, child, target),
+                Child::Text(apply) => {
+                    reader.value(child, |it, report| it.apply(apply, target, report))
+                }
+            },
+        );
     }
 
     /// Children that each hold a value, in the order of the rows.
@@ -91,13 +107,24 @@ impl Reader<'_> {
         rules: &Rules<Apply<T>>,
         mut take: impl FnMut(&Setting, Apply<T>, &mut Report),
     ) {
-        self.decide_each(parent, by_row(parent, rules), rules, |_| false, |reader, child, apply| {
-            reader.value(child, |setting, report| take(setting, apply, report));
-        });
+        self.decide_each(
+            parent,
+            by_row(parent, rules),
+            rules,
+            |_| false,
+            |reader, child, apply| {
+                reader.value(child, |setting, report| take(setting, apply, report));
+            },
+        );
     }
 
     /// An element whose settings may each be an attribute or a child.
-    pub fn attributes_and_values<T>(&mut self, element: Node, rules: &Rules<Apply<T>>, target: &mut T) {
+    pub fn attributes_and_values<T>(
+        &mut self,
+        element: Node,
+        rules: &Rules<Apply<T>>,
+        target: &mut T,
+    ) {
         self.attributes(element, rules, target);
         self.values(element, rules, |setting, apply, report| setting.apply(apply, target, report));
     }
@@ -223,7 +250,10 @@ pub(crate) fn has_child(parent: Node, name: &str) -> bool {
     parent.children().any(|child| child.tag_name().name() == name)
 }
 
-fn by_row<'a, 'text, Action>(parent: Node<'a, 'text>, rules: &Rules<Action>) -> Vec<Node<'a, 'text>> {
+fn by_row<'a, 'text, Action>(
+    parent: Node<'a, 'text>,
+    rules: &Rules<Action>,
+) -> Vec<Node<'a, 'text>> {
     let mut children: Vec<_> = parent.children().collect();
     children.sort_by_cached_key(|child| rules::row_of(rules, child.tag_name().name()));
     children

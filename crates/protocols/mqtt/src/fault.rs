@@ -62,7 +62,9 @@ impl From<BrokerError> for Fault {
         let reason = match cause {
             Halted => Reason::Unspecified,
             ClientIdInUse { .. } => Reason::ClientIdNotValid,
-            EmptyName | NameTooLong { .. } | NoSuchAddress(_) | WrongRoutingType(_) => Reason::TopicInvalid,
+            EmptyName | NameTooLong { .. } | NoSuchAddress(_) | WrongRoutingType(_) => {
+                Reason::TopicInvalid
+            }
             NoRoom { .. }
             | TooMany { .. }
             | TooManyAddresses { .. }

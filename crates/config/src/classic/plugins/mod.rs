@@ -7,14 +7,14 @@ use std::path::PathBuf;
 use ferrymq_broker::{DiscardSettings, LoggingSettings, PluginSettings, TimeStampingSettings};
 use roxmltree::Node;
 
-use crate::xml::reader::Child::Once;
-use crate::xml::reader::{Child, Reader, spring_id};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::plugins::{self, DEFAULT_TRACE_PROPERTY, LOG_EVERYTHING, discard};
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{ANY_OTHER, NO_NETWORKS, REMOVE_IT_IF_UNCHECKED, Rules};
 use crate::setting::{Apply, Outcome, Setting};
+use crate::xml::reader::Child::Once;
+use crate::xml::reader::{Child, Reader, spring_id};
 
 const PLUGINS: &Rules<Child> = &[
     ("statisticsBrokerPlugin", Applied(Once(read_statistics))),

@@ -3,8 +3,6 @@
 use ferrymq_broker::{PluginSettings, RedeliveryPolicy, RedeliverySettings, Scope};
 use roxmltree::Node;
 
-use crate::xml::reader::Child::{Once, Repeated};
-use crate::xml::reader::{Child, Reader, spring_id, start_of};
 use crate::classic::scope_map::ScopeMap;
 use crate::diagnostics::Report;
 use crate::draft::Draft;
@@ -12,6 +10,8 @@ use crate::plugins::redelivery::{self, RedeliveryDraft};
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::Rules;
 use crate::setting::{Apply, Outcome, Setting};
+use crate::xml::reader::Child::{Once, Repeated};
+use crate::xml::reader::{Child, Reader, spring_id, start_of};
 
 const DEFAULT_BACK_OFF_THOUSANDTHS: u32 = 5000;
 const DEFAULT_JITTER_PERCENT: u32 = 15;

@@ -3,12 +3,12 @@
 use ferrymq_message::RoutingType::{self, Anycast, Multicast};
 use roxmltree::Node;
 
-use crate::xml::reader::Child::Once;
-use crate::xml::reader::{Child, Reader, spring_id, start_of};
 use crate::policy::PolicyDraft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{REMOVE_IT, Rules};
 use crate::setting::Setting;
+use crate::xml::reader::Child::Once;
+use crate::xml::reader::{Child, Reader, spring_id, start_of};
 
 const CURSORS: &Rules<Child<PolicyDraft>> = &[
     ("vmQueueCursor", Applied(Once(|r, node, to| read_vm_cursor(r, node, Anycast, to)))),

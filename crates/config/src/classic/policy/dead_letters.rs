@@ -5,8 +5,6 @@ use ferrymq_message::RoutingType::{self, Anycast, Multicast};
 use roxmltree::Node;
 
 use crate::classic::destinations;
-use crate::xml::reader::Child::Once;
-use crate::xml::reader::{Child, Reader, has_child, spring_id, start_of};
 use crate::destinations::Affix::{Prefix, Suffix};
 use crate::diagnostics::Report;
 use crate::policy::PolicyDraft;
@@ -14,6 +12,8 @@ use crate::policy::dead_letters::{self, affix};
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{Fate, Rules};
 use crate::setting::{Apply, Outcome, Setting};
+use crate::xml::reader::Child::Once;
+use crate::xml::reader::{Child, Reader, has_child, spring_id, start_of};
 
 const STRATEGIES: &Rules<Child<PolicyDraft>> = &[
     ("sharedDeadLetterStrategy", Applied(Once(read_shared))),

@@ -4,14 +4,14 @@ use ferrymq_broker::{BrokerSettings, Scope};
 use roxmltree::Node;
 
 use super::{cursors, dead_letters, slow_consumers, subscribers};
-use crate::xml::reader::Child::Once;
-use crate::xml::reader::{Child, Reader, spring_id, start_of};
 use crate::diagnostics::Report;
 use crate::policy::PolicyDraft;
 use crate::quantities::MAX_MEMORY_BYTES;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{NO_NETWORKS, REMOVE_IT, Rules};
 use crate::setting::{Apply, Outcome, Setting, display_size};
+use crate::xml::reader::Child::Once;
+use crate::xml::reader::{Child, Reader, spring_id, start_of};
 
 const DEFAULT_INACTIVE_TIMEOUT_MS: u64 = 60_000;
 

@@ -9,13 +9,13 @@ mod subscribers;
 use ferrymq_broker::Policy;
 use roxmltree::Node;
 
-use crate::xml::reader::Child::{Once, Repeated};
-use crate::xml::reader::{Child, Reader, has_any_attribute, spring_id};
 use super::scope_map::ScopeMap;
 use crate::draft::Draft;
 use crate::policy::{self, BrokerFacts, PolicyDraft};
 use crate::rules::Fate::{Applied, NotYet};
 use crate::rules::Rules;
+use crate::xml::reader::Child::{Once, Repeated};
+use crate::xml::reader::{Child, Reader, has_any_attribute, spring_id};
 
 struct PolicyMap {
     broker: BrokerFacts,

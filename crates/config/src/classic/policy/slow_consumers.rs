@@ -3,12 +3,12 @@
 use ferrymq_broker::{SlowConsumerPolicy, Slowness};
 use roxmltree::Node;
 
-use crate::xml::reader::Child::Once;
-use crate::xml::reader::{Child, Reader, spring_id, start_of};
 use crate::policy::{PolicyDraft, slow_consumers};
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{NO_NETWORKS, Rules};
 use crate::setting::Apply;
+use crate::xml::reader::Child::Once;
+use crate::xml::reader::{Child, Reader, spring_id, start_of};
 
 const STRATEGIES: &Rules<Child<PolicyDraft>> = &[
     (

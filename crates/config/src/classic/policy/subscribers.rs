@@ -3,12 +3,12 @@
 use ferrymq_broker::{Eviction, HistoryLimit, PendingLimit};
 use roxmltree::Node;
 
-use crate::xml::reader::Child::Once;
-use crate::xml::reader::{Child, Reader, spring_id, start_of};
 use crate::policy::PolicyDraft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{Fate, Rules};
 use crate::setting::Apply;
+use crate::xml::reader::Child::Once;
+use crate::xml::reader::{Child, Reader, spring_id, start_of};
 
 type Strategies = Rules<Child<PolicyDraft>>;
 type Row = (&'static str, Fate<Apply<PolicyDraft>>);

@@ -11,7 +11,7 @@ use crate::connecting::Interruption;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A ferrymq.toml or an activemq.xml. Without one, listens on tcp://localhost:61616.
+    /// A ferrymq.toml, activemq.xml or broker.xml. Without one, listens on tcp://localhost:61616.
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
 

@@ -203,7 +203,9 @@ impl Conversation {
             }
             Kind::Topic if are_several => Origin::Topics(names),
             Kind::Queue if are_several => Origin::Queues(names),
-            Kind::Queue if let Some(name) = self.client.broker().stand_in_queue(&names[0]) => Origin::Queue(name),
+            Kind::Queue if let Some(name) = self.client.broker().stand_in_queue(&names[0]) => {
+                Origin::Queue(name)
+            }
             _ => {
                 let route = self.route_to(Place { kind, name: &names[0] })?;
                 terms.node =

@@ -42,8 +42,17 @@ impl Conversation {
         let (names, options) = address.split_once('?').unwrap_or((address, ""));
         let mut parts: Vec<Named<'a>> = Vec::new();
         for part in names.split(',').map(str::trim).filter(|part| !part.is_empty()) {
-            let implied = || Kind::new(self.client.broker().implied_routing(part) == RoutingType::Multicast, false);
-            let place = Place::parse(part, hint.or_else(|| Some(implied())), &self.endpoint.settings.prefixes);
+            let implied = || {
+                Kind::new(
+                    self.client.broker().implied_routing(part) == RoutingType::Multicast,
+                    false,
+                )
+            };
+            let place = Place::parse(
+                part,
+                hint.or_else(|| Some(implied())),
+                &self.endpoint.settings.prefixes,
+            );
             hint = if parts.is_empty() { Some(place.kind) } else { hint };
             let named = self.resolve_part(place)?;
             parts.extend((!parts.contains(&named)).then_some(named));

@@ -105,7 +105,7 @@ impl Refusal {
                 EmptyName | NameTooLong { .. } | TooManySources { .. } | UnknownSubscription(_),
             )
             | Self::Broker(ForeignTemporary(_) | NoSuchAddress(_) | NoSuchQueue(_))
-| Self::Broker(WrongRoutingType(_))
+            | Self::Broker(WrongRoutingType(_))
             | Self::TooManyParts(_)
             | Self::MixedSources
             | Self::DurableWithoutTopic => "javax.jms.InvalidDestinationException",
@@ -122,7 +122,9 @@ impl Refusal {
             | Self::Broker(CronNeverMatches | BadJobRequest(_)) => {
                 "javax.jms.MessageFormatException"
             }
-            Self::Broker(RolledBack(_) | DuplicateId(_)) => "javax.jms.TransactionRolledBackException",
+            Self::Broker(RolledBack(_) | DuplicateId(_)) => {
+                "javax.jms.TransactionRolledBackException"
+            }
             Self::Xa(_) => "javax.transaction.xa.XAException",
             _ => "javax.jms.JMSException",
         };

@@ -98,7 +98,8 @@ impl Conversation {
             }
             (Some(_), _) => Err(Refusal::DurableWithoutTopic.into()),
             (None, [only])
-                if destinations::is_temporary(only) || !self.client.broker().is_wildcard(&only.name.decode()) =>
+                if destinations::is_temporary(only)
+                    || !self.client.broker().is_wildcard(&only.name.decode()) =>
             {
                 self.route(only).map(Source::Route)
             }

@@ -165,7 +165,9 @@ impl Conversation {
     pub fn open(&mut self, part: &Named<'_>) -> Result<Route, BrokerError> {
         match part.anycast_queue {
             Some((address, queue)) => self.client.named_queue_route(address, queue),
-            None if part.is_untyped => self.client.address_route(&part.target.destination.address, None),
+            None if part.is_untyped => {
+                self.client.address_route(&part.target.destination.address, None)
+            }
             None => self.route(&part.target),
         }
     }
@@ -190,7 +192,7 @@ impl Conversation {
             target: Target { destination, is_temporary },
             prefix: found.map(|_| prefix),
             is_of_artemis: false,
-is_untyped: false,
+            is_untyped: false,
             shared_queue: None,
             anycast_queue: None,
         };
@@ -238,7 +240,13 @@ is_untyped: false,
             (Some((address, _)), _) => (address, RoutingType::Multicast, Some(name)),
         };
         let destination = Destination { address: address.into(), routing };
-        Ok(Named { is_of_artemis, is_untyped, shared_queue, anycast_queue, ..named(destination, false) })
+        Ok(Named {
+            is_of_artemis,
+            is_untyped,
+            shared_queue,
+            anycast_queue,
+            ..named(destination, false)
+        })
     }
 
     /// The first mention creates it.

@@ -3,9 +3,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use ferrymq_broker::{
-    BrokerError, BrokerSettings, ConsumerOptions, Credit, Label, Source,
-};
+use ferrymq_broker::{BrokerError, BrokerSettings, ConsumerOptions, Credit, Label, Source};
 use ferrymq_message::{RoutingType, Target};
 use ferrymq_selector::Selector;
 
@@ -178,7 +176,8 @@ impl Conversation {
             }
             (Some(_), _) => refuse("only a topic has durable subscriptions; leave out the name"),
             (None, [Named { target, .. }])
-                if target.is_temporary || !self.client.broker().is_wildcard(&target.destination.address) =>
+                if target.is_temporary
+                    || !self.client.broker().is_wildcard(&target.destination.address) =>
             {
                 Ok(Source::Route(self.route(target)?))
             }

@@ -19,7 +19,7 @@ use words::{Size, count};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The ferrymq.toml or activemq.xml that the broker runs with.
+    /// The ferrymq.toml, activemq.xml or broker.xml that the broker runs with.
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
 
