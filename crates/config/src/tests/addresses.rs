@@ -74,7 +74,7 @@ fn values_that_depend_on_each_other_may_come_in_any_order() {
     assert!(paging.spools && paging.drops_when_full && paging.max_messages == Some(9));
     let limit = under("max-expiry-delay=9 min-expiry-delay=1").time_to_live;
     assert_eq!(limit, Some(TimeToLive::Between { min_ms: Some(1), max_ms: Some(9) }));
-    assert_eq!(under("redelivery-delay=50").redelivery.unwrap().max_delay_ms, Some(500));
+    assert_eq!(under("redelivery-delay=50").redelivery.as_ref().unwrap().max_delay_ms, Some(500));
     let slow = under(
         "slow-consumer-threshold-measurement-unit=MESSAGES_PER_MINUTE slow-consumer-threshold=2",
     );

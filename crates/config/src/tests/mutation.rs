@@ -21,7 +21,9 @@ fn mutate(bytes: &mut Vec<u8>, random: &mut fastrand::Rng) {
 #[test]
 fn damaged_file_never_panics() {
     let directory = tempfile::tempdir().unwrap();
-    for (name, sample) in [("a.xml", SAMPLE_XML), ("b.xml", SAMPLE_ARTEMIS), ("a.toml", SAMPLE_TOML)] {
+    for (name, sample) in
+        [("a.xml", SAMPLE_XML), ("b.xml", SAMPLE_ARTEMIS), ("a.toml", SAMPLE_TOML)]
+    {
         let path = directory.path().join(name);
         for seed in 0..SEEDS {
             let mut random = fastrand::Rng::with_seed(seed);
