@@ -15,6 +15,7 @@ from clients import OpenWire
 LISTENERS = {
     "tcp": "tcp://127.0.0.1:0",
     "amqp": "amqp://127.0.0.1:0",
+    "impatient": "amqp://127.0.0.1:0?amqpIdleTimeout=2000",
     "stomp": "stomp://127.0.0.1:0",
     "mqtt": "mqtt://127.0.0.1:0",
     "ws": "ws://127.0.0.1:0",

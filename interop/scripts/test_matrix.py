@@ -143,3 +143,20 @@ def test_one_message_reaches_every_protocol_at_once(request, name):
             text = f"{protocol} 🚢"
             source.send(text)
             assert [as_bytes(client.receive()) for client in clients] == [text.encode()] * len(clients)
+
+
+@pytest.mark.classic
+def test_a_request_by_amqp_is_answered_by_stomp(broker, name):
+    with Amqp(broker.ports["amqp"]) as amqp, Stomp(broker.ports["stomp"]) as stomp:
+        replies = amqp.create_receiver(None, dynamic=True)
+        fields = {"correlation_id": "c1", "priority": 7, "reply_to": replies.remote_source.address}
+        amqp.create_sender(name).send(Message("ping", properties={"place": "größe", "count": 3}, **fields))
+
+        stomp.do("subscribe", f"/queue/{name}", "1")
+        headers = stomp.receive().headers
+        assert [headers[key] for key in ["correlation-id", "priority", "place", "count"]] == ["c1", "7", "größe", "3"]
+        stomp.do("send", headers["reply-to"], "pong", **{"correlation-id": "c1", "priority": "2", "place": "船"})
+
+        reply = replies.receive()
+        assert (body_of(reply), reply.correlation_id, reply.priority) == (b"pong", "c1", 2)
+        assert reply.properties["place"] == "船"

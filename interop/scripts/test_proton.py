@@ -3,14 +3,27 @@
 import uuid
 
 import pytest
-from proton import Delivery, Message, Terminus, Timeout, char, float32, int32, short, symbol, timestamp, ubyte, ulong
+from proton import (
+    ConnectionException,
+    Delivery,
+    Link,
+    Message,
+    Terminus,
+    Timeout,
+    char,
+    float32,
+    int32,
+    short,
+    symbol,
+    timestamp,
+    ubyte,
+    ulong,
+)
 from proton.handlers import MessagingHandler, TransactionHandler
-from proton.reactor import AtMostOnce, Container, Copy, DurableSubscription, Selector
+from proton.reactor import AtMostOnce, Container, Copy, DurableSubscription, ReceiverOption, Selector
 from proton.utils import LinkDetached
 
 from clients import Amqp, body_of
-
-pytestmark = pytest.mark.artemis
 
 SCALARS = ["größe 🚢", True, -(2**63), 0.5, float32(1.5), int32(-7), short(3), ubyte(255), ulong(2**64 - 1), char("船")]
 SCALARS += [symbol("name"), timestamp(1_700_000_000_000), uuid.UUID(int=7)]
@@ -51,18 +64,21 @@ def drain(client, queue):
 
 @pytest.mark.parametrize("sasl", SIGN_INS)
 @pytest.mark.parametrize("port", ["amqp", "auto"])
+@pytest.mark.artemis
 def test_each_way_of_signing_in_works(broker, name, sasl, port):
     with Amqp(broker.ports[port], **SIGN_INS[sasl]) as client:
         send(client, name, "hello")
         assert drain(client, name) == ["hello"]
 
 
+@pytest.mark.artemis
 def test_bodies_keep_their_types(client, name):
     bodies = [*SCALARS, None, b"\0\xff", [1, ["nested"]], {"a": {symbol("b"): 2}}]
     send(client, name, *bodies)
     assert [(type(it), it) for it in drain(client, name)] == [(type(it), it) for it in bodies]
 
 
+@pytest.mark.artemis
 def test_headers_and_properties_pass_unchanged(client, name):
     fields = {
         "id": uuid.UUID(int=1),
@@ -85,6 +101,7 @@ def test_headers_and_properties_pass_unchanged(client, name):
     assert message.annotations["x-opt-colour"] == "red"
 
 
+@pytest.mark.artemis
 def test_presettled_messages_are_gone_once_sent(client, name):
     send(client, name, "once", options=AtMostOnce())
     receiver = client.create_receiver(name, options=AtMostOnce())
@@ -94,6 +111,7 @@ def test_presettled_messages_are_gone_once_sent(client, name):
     assert drain(client, name) == []
 
 
+@pytest.mark.artemis
 def test_only_a_failed_delivery_counts_and_a_rejected_one_is_a_dead_letter(client, name):
     send(client, name, Message("poison", durable=True, properties={"test": name}))
     receiver = client.create_receiver(name)
@@ -108,6 +126,7 @@ def test_only_a_failed_delivery_counts_and_a_rejected_one_is_a_dead_letter(clien
     assert drain(client, name) == []
 
 
+@pytest.mark.artemis
 def test_what_is_unsettled_at_the_close_comes_again(broker, client, name):
     send(client, name, "a", "b")
     with Amqp(broker.ports["amqp"]) as other:
@@ -117,6 +136,7 @@ def test_what_is_unsettled_at_the_close_comes_again(broker, client, name):
 
 
 @pytest.mark.parametrize(("size", "frame_size"), [(20_000, 512), (8_000_000, 65_536)])
+@pytest.mark.artemis
 def test_a_message_spans_frames(broker, name, size, frame_size):
     body = bytes(range(250)) * (size // 250)
     with Amqp(broker.ports["amqp"], max_frame_size=frame_size) as client:
@@ -125,6 +145,7 @@ def test_a_message_spans_frames(broker, name, size, frame_size):
     assert is_equal
 
 
+@pytest.mark.artemis
 def test_an_aborted_transfer_leaves_nothing(client, name):
     sender = client.create_sender(name)
     client.wait(lambda: sender.credit)
@@ -137,6 +158,7 @@ def test_an_aborted_transfer_leaves_nothing(client, name):
     assert drain(client, name) == ["whole"]
 
 
+@pytest.mark.artemis
 def test_a_selector_leaves_the_rest(client, name):
     send(client, name, *(Message(size, properties={"size": size}) for size in range(4)))
     receiver = client.create_receiver(name, options=Selector("size > 1"))
@@ -145,6 +167,7 @@ def test_a_selector_leaves_the_rest(client, name):
     assert drain(client, name) == [0, 1]
 
 
+@pytest.mark.artemis
 def test_a_browser_takes_nothing(client, name):
     send(client, name, "a", "b")
     browser = client.create_receiver(name, options=Copy())
@@ -153,6 +176,7 @@ def test_a_browser_takes_nothing(client, name):
     assert drain(client, name) == ["a", "b"]
 
 
+@pytest.mark.artemis
 def test_a_reply_reaches_a_dynamic_address_through_the_anonymous_relay(broker, client, name):
     replies = client.create_receiver(None, dynamic=True)
     send(client, name, Message("ping", id="1", reply_to=replies.remote_source.address))
@@ -164,6 +188,7 @@ def test_a_reply_reaches_a_dynamic_address_through_the_anonymous_relay(broker, c
     assert (reply.body, reply.correlation_id) == ("pong", "1")
 
 
+@pytest.mark.artemis
 def test_a_durable_subscription_collects_until_its_link_is_closed(broker, client, name):
     topic = f"topic://{name}"
 
@@ -229,6 +254,7 @@ class Mover(MessagingHandler, TransactionHandler):
 
 
 @pytest.mark.parametrize(("outcome", "left", "moved"), [("committed", [], ["a"]), ("aborted", ["a"], [])])
+@pytest.mark.artemis
 def test_a_transaction_moves_all_or_nothing(broker, client, name, outcome, left, moved):
     send(client, name, Message("a", durable=True))
     mover = Mover(broker.ports["amqp"], name, f"{name}.moved", outcome == "committed")
@@ -236,6 +262,7 @@ def test_a_transaction_moves_all_or_nothing(broker, client, name, outcome, left,
     assert (mover.outcome, drain(client, name), drain(client, f"{name}.moved")) == (outcome, left, moved)
 
 
+@pytest.mark.artemis
 def test_a_refused_link_says_why_and_leaves_the_connection(client, name):
     with pytest.raises(LinkDetached) as refusal:
         client.create_receiver(name, name="refused", options=Selector("a = = 1"))
@@ -244,9 +271,41 @@ def test_a_refused_link_says_why_and_leaves_the_connection(client, name):
     assert drain(client, name) == []
 
 
+@pytest.mark.artemis
 def test_an_idle_connection_is_kept_alive(broker, name):
     with Amqp(broker.ports["amqp"], heartbeat=2) as client:
         assert client.conn.transport.remote_idle_timeout > 0
         with pytest.raises(Timeout):
             client.wait(lambda: False, timeout=3)
         assert drain(client, name) == []
+
+
+def test_a_silent_client_is_dropped_and_an_idle_one_is_not(broker, name):
+    # A blocking connection sends heartbeats only while it is being waited on.
+    with Amqp(broker.ports["impatient"]) as silent:
+        send(silent, name, "held")
+        silent.create_receiver(name).receive()
+        with Amqp(broker.ports["impatient"]) as idle:
+            with pytest.raises(Timeout):
+                idle.wait(lambda: False, timeout=3)
+            assert take(idle.create_receiver(name)).delivery_count == 1
+        with pytest.raises(ConnectionException):
+            silent.wait(lambda: False)
+
+
+class SettleSecond(ReceiverOption):
+    def apply(self, link):
+        link.rcv_settle_mode = Link.RCV_SECOND
+
+
+# Artemis does not offer this mode.
+def test_a_receiver_may_leave_settling_to_the_broker(client, name):
+    send(client, name, Message("a", durable=True))
+    receiver = client.create_receiver(name, options=SettleSecond())
+    assert receiver.remote_rcv_settle_mode == Link.RCV_SECOND
+    receiver.receive()
+    [delivery] = receiver.fetcher.unsettled
+    delivery.update(Delivery.ACCEPTED)
+    client.wait(lambda: delivery.settled)
+    receiver.close()
+    assert drain(client, name) == []
