@@ -56,6 +56,12 @@ enum Step {
 }
 
 impl Converter {
+    /// Only the end of the back-up tells that a large copy has left, and further deliveries of
+    /// any format could put that off for ever.
+    fn awaits_large_copy(&self) -> bool {
+        self.is_backed_up && self.charge.is_some()
+    }
+
     pub fn keep_behind_deliveries(&mut self, ticket: Ticket) {
         self.echoes.extend(self.format.map(|_| ticket));
     }
@@ -113,6 +119,7 @@ impl Client {
             |it: &Notice| matches!(it, Notice::Delivery(it) if it.message.message.format != own);
         if self.converter.backlog.is_none()
             && self.converter.echoes.is_empty()
+            && !self.converter.awaits_large_copy()
             && !notices.iter().any(is_foreign)
         {
             return;
@@ -169,6 +176,7 @@ impl Client {
                     *copied_bytes += copy.as_ref().map_or(TURN_BYTES, |(_, bytes)| *bytes);
                     it.foreign = Some(self.conclude(it, copy.map(|(neutral, _)| neutral)));
                 }
+                Notice::Delivery(_) if self.converter.awaits_large_copy() => return false,
                 Notice::Done(_) => backlog.tickets -= 1,
                 _ => {}
             }

@@ -66,7 +66,8 @@ impl Reader {
         let heard = notices.iter().map(|notice| match notice {
             Notice::Delivery(it) => match it.foreign {
                 Some(Foreign::Converted(_)) => number_of(it).to_string(),
-                _ => "rejected".into(),
+                Some(Foreign::Rejected) => "rejected".into(),
+                None => format!("own{}", number_of(it)),
             },
             Notice::Done(ticket) => format!("done{}", ticket.0),
             Notice::Drained(_) => "drained".into(),
@@ -107,6 +108,16 @@ fn large_copies_wait_for_those_of_other_connections_and_small_ones_do_not() {
     stuck.turn(false);
     assert!(other.is_woken());
     assert_eq!([(); 2].map(|()| other.turn(false)), ["2 Room …", "3"]);
+    assert_eq!(rig.broker.copies.used_bytes(), 0);
+}
+
+#[test]
+fn a_stream_of_its_own_format_does_not_keep_a_large_copy_counted() {
+    let rig = rig();
+    let mut reader = Reader::of(&rig, "q", &[LARGE]);
+    assert_eq!(reader.turn(true), "1");
+    reader.send("q", Message { format: FormatTag(9), ..message(2, false, SMALL) });
+    assert_eq!([reader.turn(true), reader.turn(false), reader.turn(true)], ["", "…", "own2"]);
     assert_eq!(rig.broker.copies.used_bytes(), 0);
 }
 
