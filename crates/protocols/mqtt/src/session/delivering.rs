@@ -49,6 +49,10 @@ impl Pending {
         Self { delivery, converted, earlier: None }
     }
 
+    pub fn copy_bytes(&self) -> u64 {
+        self.converted.as_ref().map_or(0, |it| it.size_bytes() as u64)
+    }
+
     fn message(&self) -> &Message {
         self.converted.as_deref().unwrap_or(&self.delivery.message.message)
     }
@@ -79,7 +83,7 @@ impl Conversation {
     ) -> Result<(), Fault> {
         let pending = Pending::new(delivery);
         if let Stage::Resuming(resumption) = &mut self.stage {
-            resumption.gather(pending);
+            resumption.gather(pending, &mut self.client);
         } else if !self.pending.is_empty() || !self.try_delivering(&pending, turn)? {
             self.pending.push_back(pending);
         }
@@ -267,7 +271,7 @@ impl Conversation {
             true => note.qos == Qos::ExactlyOnce,
             // One that is not stored may be spooled, and could then not be set aside later.
             false => {
-                it.is_prioritized || note.expires_at.is_some() || !message.message.header.durable
+                it.may_withhold || note.expires_at.is_some() || !message.message.header.durable
             }
         };
         let (key, value) = note.encode(&it.definition.filter);

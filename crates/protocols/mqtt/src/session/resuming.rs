@@ -1,11 +1,12 @@
 //! Takes a kept session up again: its subscriptions, and the deliveries that were in flight.
 //!
-//! Those are at the front of their queues, or set aside. Each queue is asked for as many as it had, so that they
-//! can go out again in their old order and under their old ids, before anything new.
+//! Those are at the front of their queues, or set aside. Each queue is asked for as many as it had,
+//! so that they can go out again in their old order and under their old ids, before anything new.
+//! Some may have gone, so the search ends once a usual credit's worth of others has come instead.
 
 use std::collections::VecDeque;
 
-use ferrymq_broker::{ConsumerId, Credit};
+use ferrymq_broker::{Client, ConsumerId, Credit};
 use ferrymq_message::MessageId;
 use ferrymq_transport::Output;
 use foldhash::HashMap;
@@ -13,12 +14,27 @@ use foldhash::HashMap;
 use super::conversation::{Conversation, Stage};
 use super::delivering::Pending;
 use super::notes::{Delivered, Place};
-use super::subscription::Definition;
+use super::subscription::{AHEAD_BYTES, Definition};
 use crate::fault::Fault;
 
 struct Unfinished {
     note: Delivered,
     found: Option<Pending>,
+}
+
+/// For one consumer's unfinished messages.
+#[derive(Default)]
+struct Search {
+    wanted: u64,
+    taken: u64,
+    found_bytes: u64,
+    other_bytes: u64,
+}
+
+impl Search {
+    fn credit(&self) -> Credit {
+        Credit { messages: self.wanted, bytes: self.found_bytes + AHEAD_BYTES }
+    }
 }
 
 #[derive(Default)]
@@ -27,19 +43,30 @@ pub(super) struct Resumption {
     unfinished: Vec<Unfinished>,
     /// Their indices. A retained message may be in one queue twice.
     places: HashMap<(ConsumerId, MessageId), VecDeque<usize>>,
-    /// How many more each consumer may get.
-    awaited: HashMap<ConsumerId, u64>,
+    awaited: HashMap<ConsumerId, Search>,
     new: Vec<Pending>,
 }
 
 impl Resumption {
-    pub fn gather(&mut self, pending: Pending) {
-        let (consumer, message) = (pending.delivery.consumer, pending.delivery.message.id);
-        match self.awaited.get_mut(&consumer) {
-            Some(count @ 2..) => *count -= 1,
-            _ => drop(self.awaited.remove(&consumer)),
+    pub fn gather(&mut self, pending: Pending, client: &mut Client) {
+        let (consumer, message) = (pending.delivery.consumer, &pending.delivery.message);
+        let place = self.places.get_mut(&(consumer, message.id)).and_then(VecDeque::pop_front);
+        if let Some(search) = self.awaited.get_mut(&consumer) {
+            search.taken += 1;
+            match place {
+                Some(_) => search.found_bytes += message.whole_cost_bytes(),
+                None => search.other_bytes += message.whole_cost_bytes() + pending.copy_bytes(),
+            }
+            if search.taken == search.wanted || search.other_bytes >= AHEAD_BYTES {
+                self.awaited.remove(&consumer);
+                // This cancels the drain, which would take the next credit back.
+                client.grant(consumer, Credit::default());
+                client.drain(consumer);
+            } else if place.is_some() {
+                client.grant(consumer, search.credit());
+            }
         }
-        match self.places.get_mut(&(consumer, message)).and_then(VecDeque::pop_front) {
+        match place {
             Some(index) => self.unfinished[index].found = Some(pending),
             None => self.new.push(pending),
         }
@@ -69,11 +96,11 @@ impl Conversation {
             };
             if let Some(consumer) = consumer {
                 resumption.places.entry((consumer, note.message)).or_default().push_back(index);
-                *resumption.awaited.entry(consumer).or_default() += 1;
+                resumption.awaited.entry(consumer).or_default().wanted += 1;
             }
         }
-        for (consumer, count) in &resumption.awaited {
-            self.client.grant(*consumer, Credit { messages: *count, bytes: u64::MAX });
+        for (consumer, search) in &resumption.awaited {
+            self.client.grant(*consumer, search.credit());
             self.client.drain(*consumer);
         }
         Ok(resumption)

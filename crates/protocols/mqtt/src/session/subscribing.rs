@@ -174,9 +174,15 @@ impl Conversation {
             label: Label { name: definition.filter.to_string(), detail: None },
             ..ConsumerOptions::default()
         };
-        let consumer = self.client.subscribe(source?, options)?;
+        let source = source?;
+        let starts_late = matches!(&source, Source::Route(queue) if {
+            let policy = self.client.broker().policy_for(queue.target());
+            policy.consumers_before_dispatch > 0 || policy.time_before_dispatch_ms > 0
+        });
+        let consumer = self.client.subscribe(source, options)?;
+        let may_withhold = starts_late || self.client.is_prioritized(consumer);
         self.subscriptions.by_filter.insert(Arc::clone(&definition.filter), consumer);
-        let subscription = Subscription::new(definition, self.client.is_prioritized(consumer));
+        let subscription = Subscription::new(definition, may_withhold);
         self.subscriptions.by_consumer.insert(consumer, subscription);
         Ok(consumer)
     }

@@ -14,7 +14,7 @@ use crate::topics::{self, Filter};
 const AHEAD_MESSAGES: u64 = 512;
 /// What one member of a group holds, the others cannot have.
 const SHARED_AHEAD_MESSAGES: u64 = 16;
-const AHEAD_BYTES: u64 = 512 << 10;
+pub(super) const AHEAD_BYTES: u64 = 512 << 10;
 
 /// What a session keeps of one.
 pub(super) struct Definition {
@@ -75,7 +75,8 @@ pub(super) struct Subscription {
     pub definition: Definition,
     /// What has gone to the client, or been dropped.
     pub taken: Credit,
-    pub is_prioritized: bool,
+    /// Its queue may not start with what it was given back, or not at once.
+    pub may_withhold: bool,
     /// Messages that its queue may start with, and that have come from the queue before it.
     pub repeats: Box<[MessageId]>,
     granted: Credit,
@@ -84,11 +85,11 @@ pub(super) struct Subscription {
 }
 
 impl Subscription {
-    pub fn new(definition: Definition, is_prioritized: bool) -> Self {
+    pub fn new(definition: Definition, may_withhold: bool) -> Self {
         Self {
             definition,
             taken: Credit::default(),
-            is_prioritized,
+            may_withhold,
             repeats: Box::default(),
             granted: Credit::default(),
             retained_until_bytes: 0,

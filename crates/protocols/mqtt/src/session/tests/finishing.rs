@@ -119,6 +119,20 @@ fn an_urgent_message_does_not_displace_one_in_flight() {
     }
 }
 
+#[test]
+fn a_queue_that_starts_late_does_not_repeat_a_message_of_qos_2() {
+    let strategy = "transport.subscriptionStrategy=mqtt-virtual-topic-subscriptions";
+    let policy = Policy { time_before_dispatch_ms: 100, ..Policy::default() };
+    let policies = vec![PolicyRule { scope: Scope::Everything, policy }];
+    let settings = BrokerSettings { policies, ..Default::default() };
+    let mut rig = Rig::with(Version::V311, strategy, settings);
+    rig.check(&[("connect keep; sub t@2", "connack, suback 2")]);
+    if !rig.step("p: pub t 1 qos=2").contains("t 1 qos=2 id=1") {
+        rig.check(&[("tick-until-heard", "t 1 qos=2 id=1")]);
+    }
+    rig.check(&[("drop", ""), ("a2: connect keep", "a2: connack present, t 1 qos=2 id=1 dup")]);
+}
+
 /// MQTT 3.1.1: 4.6.0-4. MQTT 5: 4.6.0-4.
 #[test]
 fn copies_of_one_message_are_finished_each_by_itself() {

@@ -74,3 +74,23 @@ fn a_client_that_floods_itself_without_end_is_refused() {
     assert_eq!(heard.matches("puback 1 0x97").count(), 2);
     assert_eq!(rig.connection("a").status(), Status::Reading);
 }
+
+#[test]
+fn a_resumed_session_does_not_load_a_backlog_in_place_of_what_another_has_taken() {
+    let mut rig = with_limit(8 << 20);
+    let publish =
+        |payload| format!("p: {}", vec![format!("pub t {payload} qos=1"); 100].join("; "));
+    rig.check(&[("connect keep; sub $share/g/t@1", "connack, suback 1")]);
+    rig.step(&publish("x"));
+    rig.step("drop");
+    assert_eq!(rig.step("b: sub $share/g/t@0").matches("t x").count(), 100);
+    rig.step("b: drop");
+    rig.step(&publish("x*200000"));
+
+    rig.check(&[("a2: connect keep window=1", "a2: connack present, t (200000 bytes) qos=1 id=1")]);
+    let used_bytes = rig.endpoint.broker.memory_used_bytes();
+    assert!(used_bytes < 8 << 20, "{used_bytes}");
+    let rest = String::from_iter((1..=100).map(|id| rig.step(&format!("a2: puback {id}"))));
+    assert_eq!(rest.matches("200000 bytes").count(), 99);
+    rig.check(&[("p: pub t last qos=1", "a2: t last qos=1 id=101 | p: puback 1")]);
+}
