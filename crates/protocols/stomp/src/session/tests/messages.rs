@@ -1,5 +1,5 @@
 use bytes::Bytes;
-use ferrymq_broker::PluginSettings;
+use ferrymq_broker::{PendingLimit, PluginSettings, Policy, PolicyRule, Scope};
 use ferrymq_message::{Body, Item, Neutral, Value};
 
 use super::{Rig, check};
@@ -131,4 +131,19 @@ fn another_protocols_message_cannot_break_a_frame() {
         assert_eq!(String::from_utf8(own_lines).unwrap(), format!("{lines}a\\n:\u{fffd}\\n\n"));
         assert_eq!((&own_bytes[..], envelope.is_counted), (bytes.as_bytes(), is_counted));
     }
+}
+
+#[test]
+fn a_subscriber_may_ask_to_keep_only_the_newest_messages() {
+    let policy = Policy { pending_limit: PendingLimit::Subscribers, ..Policy::default() };
+    let mut rig =
+        Rig::changed(|it| it.policies = vec![PolicyRule { scope: Scope::Everything, policy }]);
+    let subscribe = "SUBSCRIBE id:1 to:/topic/t ack:client activemq.prefetchSize:1 \
+                     activemq.maximumPendingMessageLimit:1";
+    rig.check(&[
+        (subscribe, ""),
+        ("b> SEND to:/topic/t = 1", "1"),
+        ("b> SEND to:/topic/t = 2; SEND to:/topic/t = 3; SEND to:/topic/t = 4", ""),
+        ("ACK id:1-1", "4"),
+    ]);
 }
