@@ -51,7 +51,10 @@ pub fn test(
         .env("FERRYMQ_TEST_CLASSPATH", peer::classpath(workspace, JAVA_PEERS, &[JAVA_PEERS])?)
         .envs(peer.as_ref().map(|peer| ("FERRYMQ_TEST_PEER", format!("{broker}:{}", peer.port))))
         // With the whole workspace's features, so that nothing is built a second time.
-        .args(["test", "--workspace", "--test", "suite", "--test", "java", "--no-fail-fast", "--"])
+        .args(["test", "--workspace", "--test", "suite", "--test", "java", "--no-fail-fast"])
+        // This Classic has no AMQP module.
+        .args((broker != "classic").then_some("--test=dialling"))
+        .arg("--")
         // The tests mostly wait.
         .args(["--test-threads", "4"])
         .args(pattern)

@@ -10,7 +10,7 @@
     <relativePath>../../../bench/pom.xml</relativePath>
   </parent>
   <artifactId>rust-client-peers</artifactId>
-  <description>The Rust client's Java counterpart, and the libraries of an Artemis that speaks OpenWire.</description>
+  <description>The Rust client's Java counterpart, and the libraries of an Artemis that speaks OpenWire and AMQP.</description>
 
   <properties>
     <artemis.version>2.43.0</artemis.version>
@@ -26,6 +26,11 @@
     <dependency>
       <groupId>org.apache.activemq</groupId>
       <artifactId>artemis-jakarta-openwire-protocol</artifactId>
+      <version>${artemis.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.apache.activemq</groupId>
+      <artifactId>artemis-amqp-protocol</artifactId>
       <version>${artemis.version}</version>
     </dependency>
   </dependencies>

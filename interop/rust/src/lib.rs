@@ -53,7 +53,7 @@ impl Broker {
         let Ok(peer) = std::env::var("FERRYMQ_TEST_PEER") else {
             let file = concat!(env!("CARGO_MANIFEST_DIR"), "/ferrymq.toml");
             let builder = ferrymq::Builder::from_file(file).persistent(false).io_threads(1);
-            let broker = builder.connector("tcp://127.0.0.1:0").start().await.unwrap();
+            let broker = builder.connector("auto://127.0.0.1:0").start().await.unwrap();
             let port = broker.url().rsplit(':').next().unwrap().parse().unwrap();
             return Self { product: Product::FerryMq, port, unique, _embedded: Some(broker) };
         };

@@ -17,3 +17,14 @@ pub use envelope::FORMAT;
 pub use format::AmqpFormat;
 pub use session::{DialledLink, Dialling, Direction, Endpoint, Login};
 pub use settings::{AmqpSettings, Mechanism, Undeliverable};
+
+/// 63 KB of nested lists, five bytes that claim 4 GB, and 4 KB of arrays of nulls.
+#[cfg(test)]
+fn hostile_values() -> [Vec<u8>; 3] {
+    let list = |count: u32, content: &[u8]| {
+        [&[0xd0][..], &(content.len() as u32 + 4).to_be_bytes(), &count.to_be_bytes(), content]
+            .concat()
+    };
+    let nested = (0..7000).fold(vec![0x45], |inner, _| list(1, &inner));
+    [nested, b"\xb0\xff\xff\xff\xff".into(), list(1000, &b"\xe0\x02\xff\x40".repeat(1000))]
+}

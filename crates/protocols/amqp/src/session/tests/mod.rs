@@ -1,1 +1,10 @@
-
+mod addressing;
+mod bad_input;
+mod dialling;
+mod flow_control;
+mod opening;
+mod outcomes;
+mod rig;
+mod script;
+mod streaming;
+mod transactions;
