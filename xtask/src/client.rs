@@ -42,7 +42,7 @@ pub fn test(
         broker,
         suite: "client",
         libraries: &[if broker == "classic" { "bench/classic" } else { JAVA_PEERS }],
-        changes: &[("protocols=CORE", "protocols=OPENWIRE")],
+        changes: &[("protocols=CORE", "protocols=OPENWIRE,AMQP")],
     };
     let peer = (broker != "ferrymq").then(|| Peer::start(workspace, tools, &setup)).transpose()?;
     workspace

@@ -50,7 +50,8 @@ pub fn check(workspace: &Workspace) -> Result<()> {
     ensure!(violations.is_empty(), "the crates' layering is broken:\n{}", violations.join("\n"));
 
     // Clients use the codec alone, without the broker's side of the protocol.
-    workspace.cargo().args(["check", "-p", "ferrymq-openwire", "--no-default-features"]).run()
+    let codecs = ["-p", "ferrymq-openwire", "-p", "ferrymq-amqp"];
+    workspace.cargo().args(["check", "--no-default-features"]).args(codecs).run()
 }
 
 fn read_graph(metadata: &Value) -> Option<Graph> {

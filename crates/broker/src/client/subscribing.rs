@@ -55,7 +55,7 @@ pub struct ConsumerOptions {
     pub priority: i8,
     /// For a new subscription: starts with what its topics have kept.
     pub is_retroactive: bool,
-    /// For a topic: it may release deliveries, so their bodies are kept until it has settled them.
+    /// For a topic or a browser: it may release deliveries, whose bodies are therefore kept.
     pub may_release: bool,
     /// How many messages it means to have in flight. It is only for measuring its backlog by.
     pub prefetch: u32,

@@ -39,6 +39,11 @@ impl Client {
         Ok(id)
     }
 
+    /// Whether this local transaction has yet to end.
+    pub fn is_open(&self, id: TransactionId) -> bool {
+        self.transactions.contains_key(&id)
+    }
+
     /// A request to the broker is answered at once, whatever becomes of the transaction.
     pub fn send_in(&mut self, id: TransactionId, outgoing: Outgoing) -> Result<(), BrokerError> {
         let admitted = self.admit(outgoing, None)?;

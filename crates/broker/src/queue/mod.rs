@@ -70,7 +70,7 @@ pub(crate) struct Queue {
     binding: Binding,
     lifetime: Lifetime,
     is_shared_subscription: bool,
-    /// For a [`Lifetime::Subscription`]: its consumer may release what it has in flight.
+    /// For one that does not last: its consumer may release what it has in flight.
     takes_back: bool,
     policy: Arc<Policy>,
     reporter: Reporter,
@@ -212,8 +212,7 @@ impl Queue {
             let wait_ms = Some(time_before_dispatch_ms).filter(|wait_ms| *wait_ms > 0);
             self.starts_at = Some(later_by(now, wait_ms.unwrap_or(DEFAULT_START_WAIT_MS)));
         }
-        self.takes_back =
-            self.lifetime == Lifetime::Subscription && consumer.facts.options.may_release;
+        self.takes_back = self.lifetime != Lifetime::Lasting && consumer.facts.options.may_release;
         consumer.is_exclusive |= self.policy.are_all_consumers_exclusive;
         if !self.policy.uses_consumer_priority {
             consumer.priority = 0;

@@ -3,7 +3,7 @@
 
 use std::sync::Arc;
 
-use ferrymq_message::{Field, Message, Revision, Target, Timestamp, Value};
+use ferrymq_message::{Field, Message, Operand, Revision, Target, Timestamp, Value};
 use ferrymq_store::Fullness;
 
 use super::{JOB_ID_PROPERTY, Job, Key, Return, State, timing};
@@ -185,8 +185,12 @@ impl Broker {
             removed_properties: timing::PROPERTIES,
             ..Revision::default()
         };
-        // The time to live starts now.
+        // The time to live starts now, except after a JMS 2.0 delivery delay.
+        let has_property = |name: &&str| self.formats.property(&message, name) != Operand::Null;
         if let Some(expires_at) = message.header.expires_at
+            && (!job.schedule.fires_once()
+                || job.returns.is_some()
+                || timing::PROPERTIES.iter().any(has_property))
             && let Some(sent_ms @ 1..) = self.formats.field(&message, Field::Timestamp).to_integer()
             && let Some(time_to_live_ms @ 1..) = expires_at.unix_ms().checked_sub(sent_ms as u64)
             && later_by(now, time_to_live_ms) > expires_at

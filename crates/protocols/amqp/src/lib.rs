@@ -3,19 +3,31 @@
 //! The session does no I/O and only translates: frames to the broker's requests, and its notices
 //! to frames. Section numbers are those of the OASIS standard. `docs/amqp.md` has the behaviour.
 
+#[cfg(feature = "session")]
 mod address;
-mod codec;
+pub mod codec;
+#[cfg(feature = "session")]
 mod conversion;
+#[cfg(feature = "session")]
 mod envelope;
+#[cfg(feature = "session")]
 mod format;
+#[cfg(feature = "session")]
 mod restamping;
+#[cfg(feature = "session")]
 mod sections;
+#[cfg(feature = "session")]
 mod session;
+#[cfg(feature = "session")]
 mod settings;
 
+#[cfg(feature = "session")]
 pub use envelope::FORMAT;
+#[cfg(feature = "session")]
 pub use format::AmqpFormat;
+#[cfg(feature = "session")]
 pub use session::{DialledLink, Dialling, Direction, Endpoint, Login};
+#[cfg(feature = "session")]
 pub use settings::{AmqpSettings, Mechanism, Undeliverable};
 
 /// 63 KB of nested lists, five bytes that claim 4 GB, and 4 KB of arrays of nulls.

@@ -3,6 +3,7 @@
 //! The bare message keeps its bytes, unless its expiry or a header that a plugin sets has changed.
 //! The broker's own properties travel as message annotations.
 
+use ferrymq_broker::Schedule;
 use ferrymq_message::{Message, Overlay, Revision, Timestamp};
 
 use crate::codec::descriptor::MESSAGE_ANNOTATIONS;
@@ -13,6 +14,12 @@ use crate::conversion::values::{put_timestamp, put_value};
 use crate::envelope::{Opened, expiry};
 
 const ANNOTATION_PREFIX: &str = "x-opt-";
+const RELATIVE_TIMING: [&str; 4] = [
+    "x-opt-delivery-delay",
+    "x-opt-delivery-period",
+    "x-opt-delivery-repeat",
+    "x-opt-delivery-cron",
+];
 /// Artemis's name for where a message was before it was moved.
 const ORIGINAL_ADDRESS: &str = "ORIG-ADDRESS";
 
@@ -57,21 +64,27 @@ pub(crate) fn for_delivery(
             add(name, encoded);
         }
     }
-    put_annotations(&mut out, head.annotations.value, &own);
+    put_annotations(&mut out, head.annotations.value, &[], &own);
     out.extend_from_slice(changed.as_deref().unwrap_or(head.properties.bytes));
     out.extend_from_slice(head.application.bytes);
     out.extend_from_slice(head.lead_bytes());
     Ok(out)
 }
 
-fn put_annotations(out: &mut Vec<u8>, senders: Encoded<'_>, own: &[(String, Vec<u8>)]) {
+fn put_annotations(
+    out: &mut Vec<u8>,
+    senders: Encoded<'_>,
+    removed: &[&str],
+    own: &[(String, Vec<u8>)],
+) {
     if senders.is_null() && own.is_empty() {
         return;
     }
     put_descriptor(out, MESSAGE_ANNOTATIONS);
     let mut map = Compound::new(out, code::MAP_8);
     for (key, value) in senders.entries() {
-        if own.iter().all(|(name, _)| key.text_bytes() != Some(name.as_bytes())) {
+        let mut gone = own.iter().map(|(name, _)| name.as_str()).chain(removed.iter().copied());
+        if gone.all(|name| key.text_bytes() != Some(name.as_bytes())) {
             map.put(&key);
             map.put(&value);
         }
@@ -103,7 +116,11 @@ pub(crate) fn revised(
     header.durable = message.header.durable;
 
     let mut out = header.to_vec();
-    out.extend_from_slice(head.annotations.bytes);
+    // Otherwise the next broker would schedule it again.
+    match revision.removed_properties.iter().any(|it| it.starts_with(Schedule::PROPERTY_PREFIX)) {
+        true => put_annotations(&mut out, head.annotations.value, &RELATIVE_TIMING, &[]),
+        false => out.extend_from_slice(head.annotations.bytes),
+    }
     match changes == Changes::default() {
         true => out.extend_from_slice(head.properties.bytes),
         false => out.extend(changes.apply(properties)),

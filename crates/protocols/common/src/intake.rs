@@ -114,6 +114,11 @@ impl Intake {
         self.progress.get_or_insert(Progress::new(self.passed_bytes, now));
     }
 
+    /// The broker itself has kept the peer from sending.
+    pub fn excuse(&mut self, now: Instant) {
+        self.progress = self.progress.map(|_| Progress::new(self.passed_bytes, now));
+    }
+
     pub fn deadline(&self) -> Option<Instant> {
         self.progress.as_ref().map(Progress::deadline)
     }

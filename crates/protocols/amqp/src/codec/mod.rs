@@ -3,6 +3,7 @@
 pub mod descriptor;
 mod field;
 mod frame;
+mod framing;
 mod messaging;
 mod performatives;
 #[cfg(test)]
@@ -14,11 +15,11 @@ mod write;
 pub(crate) use field::composite;
 pub use field::{Binary, Field, Symbol, Symbols};
 pub use frame::*;
+pub use framing::Framing;
 pub use messaging::*;
 pub use performatives::*;
 pub use validation::Budget;
-pub(crate) use value::take_size;
-pub use value::{Encoded, Items, Value, code};
+pub use value::{Encoded, Items, Value, code, take_size};
 pub use write::{Compound, put_descriptor, put_sized, put_variable};
 
 /// Each completes "it is malformed: ".

@@ -286,13 +286,13 @@ fn take_byte(rest: &mut &[u8]) -> Result<u8, DecodeError> {
     rest.try_get_u8().map_err(|_| DecodeError::Truncated)
 }
 
-fn size_width(code: u8) -> usize {
+pub(super) fn size_width(code: u8) -> usize {
     if code & code::WIDE == 0 { 1 } else { 4 }
 }
 
 /// The length or count that follows a code of variable width.
 #[inline]
-pub(crate) fn take_size(code: u8, rest: &mut &[u8]) -> Result<u32, DecodeError> {
+pub fn take_size(code: u8, rest: &mut &[u8]) -> Result<u32, DecodeError> {
     match size_width(code) {
         1 => take_byte(rest).map(u32::from),
         _ => rest.try_get_u32().map_err(|_| DecodeError::Truncated),
@@ -300,7 +300,7 @@ pub(crate) fn take_size(code: u8, rest: &mut &[u8]) -> Result<u32, DecodeError> 
 }
 
 #[inline]
-fn primitive_length(code: u8, mut payload: &[u8]) -> Result<usize, DecodeError> {
+pub(super) fn primitive_length(code: u8, mut payload: &[u8]) -> Result<usize, DecodeError> {
     match code >> 4 {
         0x4 => Ok(0),
         category @ 0x5..=0x9 => Ok(1 << (category - 0x5)),

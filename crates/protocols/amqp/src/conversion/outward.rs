@@ -10,6 +10,9 @@ use crate::codec::descriptor::*;
 use crate::codec::{Binary, Compound, Field, Header, Symbol, code, put_descriptor, put_sized};
 use crate::restamping::time_to_live;
 
+/// How Java serialises null.
+const JAVA_NULL: &[u8] = b"\xac\xed\0\x05\x70";
+
 /// All that comes before the body's content, and the rest. For a [`Body::Large`] that is its blob.
 pub(crate) fn from_neutral(
     neutral: &Neutral,
@@ -43,6 +46,10 @@ pub(crate) fn from_neutral(
         Body::Text(text) => {
             lead(VALUE, code::STRING_8, text.len());
             Bytes::copy_from_slice(text.as_bytes())
+        }
+        Body::Object(bytes) if bytes.is_empty() => {
+            lead(DATA, code::BINARY_8, JAVA_NULL.len());
+            Bytes::from_static(JAVA_NULL)
         }
         Body::Bytes(bytes) | Body::Object(bytes) => {
             lead(DATA, code::BINARY_8, bytes.len());

@@ -11,10 +11,14 @@ use super::links::{Link, LinkId, MAX_LINKS, Parting};
 use super::outbox::Outbox;
 use super::problem::*;
 use super::settling::Unsettled;
+use crate::AmqpSettings;
 use crate::codec::{Begin, End, Flow, Performative};
 
 pub(super) const MAX_CHANNELS: u16 = 1024;
-pub(super) const INCOMING_WINDOW: u32 = 2048;
+/// A window is as many frames as come to this, going by the sizes of the last ones. So that is about
+/// all that a sender can still send once its credit has been taken back.
+const WINDOW_BYTES: u64 = 4 << 20;
+const MAX_WINDOW: u32 = 2048;
 /// It is never the limit. Proton reads it as signed.
 pub(super) const OUTGOING_WINDOW: u32 = i32::MAX as u32;
 
@@ -28,6 +32,8 @@ pub(super) struct Channel {
     is_ending: bool,
     next_incoming_id: u32,
     incoming_window: u32,
+    /// The frames and their bytes since the window was last opened.
+    used: (u32, u64),
     next_outgoing_id: u32,
     /// How many frames the peer still takes.
     pub remote_window: u32,
@@ -55,17 +61,22 @@ impl Channel {
         self.remote_window -= 1;
     }
 
-    pub fn count_received_frame(&mut self) -> Result<(), Problem> {
+    pub fn count_received_frame(&mut self, size_bytes: usize) -> Result<(), Problem> {
         let cause = "a transfer came while the session's window was closed; wait for a flow";
         let left = self.incoming_window.checked_sub(1);
         self.incoming_window = left.ok_or_else(|| Problem::new(WINDOW_VIOLATION, cause))?;
         self.next_incoming_id = self.next_incoming_id.wrapping_add(1);
+        self.used = (self.used.0 + 1, self.used.1 + size_bytes as u64);
         Ok(())
     }
 
     pub fn top_up_window(&mut self, outbox: &mut Outbox) {
-        if self.incoming_window <= INCOMING_WINDOW / 2 && !self.is_ending {
-            self.incoming_window = INCOMING_WINDOW;
+        let (frames, size_bytes) = self.used;
+        if frames > 0 && self.incoming_window <= frames {
+            // It never shrinks, which would make a breach of frames that are under way.
+            self.incoming_window =
+                window_for(size_bytes / u64::from(frames)).max(self.incoming_window);
+            self.used = (0, 0);
             outbox.send(self.number, &self.flow());
         }
     }
@@ -77,11 +88,15 @@ impl Channel {
     }
 }
 
-pub(super) fn own_begin(remote_channel: Option<u16>) -> Begin {
+fn window_for(frame_bytes: u64) -> u32 {
+    (WINDOW_BYTES / frame_bytes.max(1)).min(MAX_WINDOW.into()) as u32
+}
+
+pub(super) fn own_begin(remote_channel: Option<u16>, settings: &AmqpSettings) -> Begin {
     Begin {
         remote_channel,
         next_outgoing_id: 0,
-        incoming_window: INCOMING_WINDOW,
+        incoming_window: window_for(settings.max_frame_bytes.into()),
         outgoing_window: OUTGOING_WINDOW,
         handle_max: Some(MAX_HANDLE),
     }
@@ -97,7 +112,7 @@ impl Conversation {
                 "a session has the channel {theirs}, and a connection has {MAX_CHANNELS}; end \
                  sessions that are no longer used, or open another connection"
             );
-            return Err(Problem::new(LIMIT_EXCEEDED, cause));
+            return Err(Problem::new(FRAMING_ERROR, cause));
         }
         let is_expected = match self.dialling {
             Some(_) => begin.remote_channel == Some(0) && self.channels.is_empty(),
@@ -108,17 +123,18 @@ impl Conversation {
                 format_args!("the begin on channel {theirs} is out of turn; use a free channel");
             return Err(Problem::new(ILLEGAL_STATE, cause));
         }
+        let answer = own_begin(Some(theirs), &self.endpoint.settings);
         let channel = Channel {
             number: begin.remote_channel.unwrap_or(theirs),
             next_incoming_id: begin.next_outgoing_id,
-            incoming_window: INCOMING_WINDOW,
+            incoming_window: answer.incoming_window,
             remote_window: begin.incoming_window,
             ..Channel::default()
         };
         self.channels.insert(theirs, channel);
         match self.dialling {
             Some(_) => self.attach_dialled_links(),
-            None => self.outbox.send(theirs, &own_begin(Some(theirs))),
+            None => self.outbox.send(theirs, &answer),
         }
         Ok(())
     }
@@ -180,7 +196,7 @@ impl Conversation {
             self.close_gate()?;
             self.outbox.send(channel.number, &End::default());
         }
-        self.after_dropping_links()
+        Ok(())
     }
 
     fn fail_channel(&mut self, number: u16, problem: Problem) -> Result<(), Problem> {
@@ -190,7 +206,7 @@ impl Conversation {
         self.refusals.note(self.peer, &problem, self.now.instant);
         self.drop_links(&[number], Parting::Lost);
         self.end_with(number, &problem)?;
-        self.after_dropping_links()
+        Ok(())
     }
 
     fn end_with(&mut self, number: u16, problem: &Problem) -> Result<(), Halted> {

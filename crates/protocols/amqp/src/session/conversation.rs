@@ -121,6 +121,7 @@ impl Conversation {
             input.advance(size_bytes);
             received.frames += 1;
             received.is_answer_awaited |= result?;
+            self.tidy()?;
             self.outbox.check_is_read().map_err(|cause| Problem::new(LIMIT_EXCEEDED, cause))?;
         }
         Ok(())
@@ -183,8 +184,12 @@ impl Conversation {
         let now = self.now.instant;
         if !matches!(self.stage, Stage::Open) {
             return self.keep_time_to_open();
+        } else if self.has_links_to_come() {
+            self.keep_time_to_open()?;
+        } else {
+            self.stage_deadline = None;
         }
-        self.watch_inlets()?;
+        self.watch_inlets(was_paused)?;
         // The silence is the broker's own doing.
         if was_paused {
             self.liveness.heard_at = now;
@@ -201,6 +206,7 @@ impl Conversation {
     }
 
     fn write_what_is_ready(&mut self, waker: &Waker) -> Result<(), Problem> {
+        self.tidy()?;
         self.outbox.release();
         self.pump_channels(waker)?;
         self.update_outlets();

@@ -78,6 +78,9 @@ impl Conversation {
     fn discharge(&mut self, arrival: Arrival, discharge: Discharge<'_>) -> Result<(), Problem> {
         let id = transaction_id(discharge.txn_id);
         self.transactions.check(id)?;
+        if self.has_partial_in(id) {
+            self.client.doom(id, "one of its messages had not been sent to its end".into());
+        }
         if discharge.fail {
             self.roll_back(id);
             self.settle_arrival(arrival, State::Accepted, false);

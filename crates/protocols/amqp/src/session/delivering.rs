@@ -106,14 +106,14 @@ impl Conversation {
         self.outbox.is_backed_up() || self.outlets.copy_bytes > MAX_WAITING_COPY_BYTES
     }
 
-    /// For a link that has gone.
-    pub fn forget_deliveries(&mut self, number: u16, consumer: ConsumerId) {
+    /// For links that have gone.
+    pub fn forget_deliveries(&mut self, number: u16, is_gone: impl Fn(ConsumerId) -> bool) {
         let Some(channel) = self.channels.get_mut(&number) else { return };
-        channel.unsettled.retain(|it| it.consumer != consumer);
+        channel.unsettled.retain(|it| !is_gone(it.consumer));
         channel.outgoing.retain(|it| {
-            let gone = it.transmission.as_ref().filter(|_| it.consumer == consumer);
+            let gone = it.transmission.as_ref().filter(|_| is_gone(it.consumer));
             self.outlets.copy_bytes -= gone.map_or(0, |it| it.copy_bytes);
-            it.consumer != consumer
+            !is_gone(it.consumer)
         });
     }
 

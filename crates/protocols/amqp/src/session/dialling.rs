@@ -94,7 +94,7 @@ impl Conversation {
         let hostname = self.dialling.as_ref().and_then(|plan| plan.hostname.clone());
         self.outbox.send_raw(&AMQP_HEADER);
         self.send_open(hostname.as_deref(), false);
-        self.outbox.send(0, &own_begin(None));
+        self.outbox.send(0, &own_begin(None, &self.endpoint.settings));
         self.stage = Stage::Header { has_logged_in: true };
     }
 
@@ -211,9 +211,22 @@ impl Conversation {
         }
     }
 
-    fn has_links_to_come(&self) -> bool {
-        let count: usize = self.channels.values().map(|it| it.links.len()).sum();
-        self.dialling.as_ref().is_some_and(|plan| count < plan.links.len())
+    pub fn has_links_to_come(&self) -> bool {
+        let count = || self.channels.values().map(|it| it.links.len()).sum::<usize>();
+        self.dialling.as_ref().is_some_and(|plan| count() < plan.links.len())
+    }
+
+    /// A peer that is full has not judged the message, which must not become a dead letter.
+    pub fn check_peer_has_room(&self, state: State<'_>) -> Result<(), Problem> {
+        match (&self.dialling, state) {
+            (Some(_), State::Rejected(Rejected { error: Some(error) }))
+                if error.condition == Some(Symbol(LIMIT_EXCEEDED)) =>
+            {
+                let cause = format_args!("the peer has no room: {}", describe(Some(error)));
+                Err(Problem::new(FORCED, cause))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn add_dialled_outlet(

@@ -5,7 +5,7 @@ use std::time::Instant;
 use ferrymq_broker::{ProducerId, Route};
 use ferrymq_message::Destination;
 use ferrymq_protocol::Waiting;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::conversation::Conversation;
 use super::links::{Link, LinkId};
@@ -13,10 +13,12 @@ use super::parking::Work;
 use super::receiving::Partial;
 use crate::codec::Flow;
 
-/// Beyond the first, the sessions that have parked sends get no more window. Beyond the second,
-/// which only frames that were already under way can reach, the input pauses.
-const WINDOW_PARKED_BYTES: u64 = 4 << 20;
-const MAX_PARKED_BYTES: u64 = 16 << 20;
+/// A link that has parked this much loses the credit that it has left.
+const CREDIT_PARKED_BYTES: u64 = 2 << 20;
+/// Once a connection has parked this much, the sessions concerned get no more window.
+const WINDOW_PARKED_BYTES: u64 = 16 << 20;
+/// Only frames that were already under way can reach this, which pauses the input.
+const MAX_PARKED_BYTES: u64 = 32 << 20;
 
 /// Where a message may go.
 #[derive(Clone)]
@@ -43,6 +45,8 @@ pub(super) struct Inlet {
     pub node: Option<Destination>,
     pub delivery_count: u32,
     pub credit: u32,
+    /// Its credit has been taken back, which any number of deliveries may have crossed.
+    pub is_stopped: bool,
     pub partial: Option<Box<Partial>>,
     pub parked: Waiting<Work>,
 }
@@ -56,6 +60,7 @@ impl Inlet {
             node: None,
             delivery_count: delivery_count.unwrap_or(0),
             credit: 0,
+            is_stopped: false,
             partial: None,
             parked: Waiting::default(),
         }
@@ -75,7 +80,13 @@ pub(super) struct Inlets {
     /// No send runs out of patience, and no large message stalls, before this.
     pub deadline: Option<Instant>,
     /// Dynamic nodes whose links have gone.
-    pub orphaned_nodes: Vec<Destination>,
+    pub orphaned_nodes: HashSet<Destination>,
+    /// Those whose parked work has ended, and which may need credit.
+    pub freed: Vec<LinkId>,
+    /// A link has gone, or parked work has been thrown away.
+    pub is_untidy: bool,
+    /// The broker has held up the input since the large messages were last looked at.
+    pub was_held_up: bool,
 }
 
 impl Inlets {
@@ -109,7 +120,17 @@ impl Conversation {
         let settings = &self.endpoint.settings;
         let is_low = |it: &&mut Inlet| it.credit <= settings.low_credit && it.parked.is_empty();
         if let Some(inlet) = self.inlets.by_id.get_mut(&id).filter(is_low) {
-            inlet.credit = settings.credit;
+            (inlet.credit, inlet.is_stopped) = (settings.credit, false);
+            self.send_credit(id);
+        }
+    }
+
+    /// Credit counts messages, and so does not bound their bytes.
+    pub fn stop_if_overfull(&mut self, id: LinkId) {
+        let is_overfull =
+            |it: &&mut Inlet| it.credit > 0 && it.parked.size_bytes() > CREDIT_PARKED_BYTES;
+        if let Some(inlet) = self.inlets.by_id.get_mut(&id).filter(is_overfull) {
+            (inlet.credit, inlet.is_stopped) = (0, true);
             self.send_credit(id);
         }
     }

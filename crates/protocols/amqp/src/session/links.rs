@@ -111,7 +111,7 @@ impl Conversation {
             self.close_gate()?;
             self.send_detach(id, detach.closed, problem.as_ref());
         }
-        self.after_dropping_links()
+        Ok(())
     }
 
     /// Ends one link, and nothing else unless the connection was dialled.
@@ -124,7 +124,7 @@ impl Conversation {
             self.close_gate()?;
             self.send_detach(id, true, Some(&problem));
         }
-        self.after_dropping_links()
+        Ok(())
     }
 
     fn send_detach(&mut self, id: LinkId, closed: bool, problem: Option<&Problem>) {
@@ -141,6 +141,7 @@ impl Conversation {
     fn drop_link(&mut self, id: LinkId, parting: Parting) -> Result<(), Problem> {
         let link = self.link(id)?;
         self.set_link(id, Link::Detached);
+        self.inlets.is_untidy = true;
         match link {
             Link::Inlet => self.drop_inlet(id),
             Link::Outlet(consumer) => return self.drop_outlet(consumer, parting),
@@ -162,21 +163,28 @@ impl Conversation {
                 self.client.grant(*consumer, Credit::default());
             }
         }
+        for number in numbers {
+            self.forget_deliveries(*number, |_| true);
+        }
         links.sort_by_key(|(_, link)| *link != Link::Inlet);
         // Only closing a link can fail.
         links.into_iter().for_each(|(id, _)| drop(self.drop_link(id, parting)));
     }
 
-    /// Deletes the dynamic nodes that have lost their links, and lets parked work go on.
-    pub fn after_dropping_links(&mut self) -> Result<(), Problem> {
-        while let Some(node) = self.inlets.orphaned_nodes.pop() {
-            for consumer in self.outlets.reading_from(&node) {
+    /// Deletes the dynamic nodes that have lost their links, and lets parked work go on. Either may
+    /// end further links, so this is a loop that nothing within it calls.
+    #[inline]
+    pub fn tidy(&mut self) -> Result<(), Problem> {
+        while std::mem::take(&mut self.inlets.is_untidy) {
+            let nodes = std::mem::take(&mut self.inlets.orphaned_nodes);
+            for (consumer, node) in self.outlets.reading_from(&nodes) {
                 let cause = format_args!("the temporary {node} has been deleted");
                 self.fail_outlet(consumer, Problem::new(RESOURCE_DELETED, cause))?;
             }
-            self.client.delete_temporary(&node)?;
+            nodes.iter().try_for_each(|node| self.client.delete_temporary(node))?;
+            self.retry_parked()?;
         }
-        self.retry_parked()
+        Ok(())
     }
 
     /// It lasts as long as the link that asks for it. Returns its address too.

@@ -11,6 +11,7 @@ mod coordinating;
 mod delivering;
 mod dialling;
 mod inlet;
+mod large;
 mod links;
 mod opening;
 mod outbox;

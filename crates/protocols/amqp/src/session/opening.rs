@@ -145,7 +145,7 @@ impl Conversation {
             their_limit.map(|ms| (Duration::from_millis(ms.into()) / 2).max(MIN_BEAT_PERIOD));
         self.liveness =
             Liveness::new(self.endpoint.settings.idle_limit, beat_after, self.now.instant);
-        (self.stage, self.stage_deadline) = (Stage::Open, None);
+        self.stage = Stage::Open;
         Ok(())
     }
 

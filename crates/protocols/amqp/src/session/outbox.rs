@@ -47,7 +47,8 @@ pub(super) struct Outbox {
     held: VecDeque<(Held, bool)>,
     held_bytes: usize,
     released_count: u64,
-    gate_count: usize,
+    /// The number after that of the last gate, or of the last frame that has had to wait for one.
+    gated_until: u64,
     unread: UnreadAnswers,
     traced: Option<Peer>,
 }
@@ -62,7 +63,7 @@ impl Outbox {
             held: VecDeque::new(),
             held_bytes: 0,
             released_count: 0,
-            gate_count: 0,
+            gated_until: 0,
             unread: UnreadAnswers::default(),
             traced,
         }
@@ -75,8 +76,12 @@ impl Outbox {
 
     /// The broker has taken the next ticket.
     pub fn close_gate(&mut self) {
-        self.gate_count += 1;
         self.hold(Held::Gate, false);
+        self.gated_until = self.next_ticket().0;
+    }
+
+    fn is_gated(&self) -> bool {
+        self.released_count < self.gated_until
     }
 
     pub fn accept(&mut self, acceptance: Acceptance, awaits_ticket: bool) {
@@ -101,8 +106,9 @@ impl Outbox {
         self.encode(place, performative, 0);
         if self.scratch.len() > self.max_frame_bytes as usize {
             self.oversized_bytes = Some(self.scratch.len());
-        } else if self.gate_count > 0 {
+        } else if self.is_gated() {
             self.hold(Held::Frame(self.scratch.clone()), true);
+            self.gated_until = self.next_ticket().0;
         } else {
             self.write_scratch();
         }
@@ -134,7 +140,7 @@ impl Outbox {
     pub fn release(&mut self) {
         while let Some(held) = self.pop_ready_if(|_| true) {
             match held {
-                Held::Gate => self.gate_count -= 1,
+                Held::Gate => {}
                 Held::Frame(frame) => {
                     self.held_bytes -= frame.len();
                     self.scratch = frame;
@@ -168,7 +174,7 @@ impl Outbox {
 
     /// Whether a transfer has to wait. A turn follows the end of that.
     pub fn is_backed_up(&self) -> bool {
-        self.gate_count > 0 || self.output.is_backed_up()
+        self.is_gated() || self.output.is_backed_up()
     }
 
     pub fn check_is_read(&mut self) -> Result<(), NotReading> {

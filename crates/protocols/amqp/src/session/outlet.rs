@@ -7,7 +7,7 @@ use std::ops::Range;
 use ferrymq_broker::{Client, ConsumerId, Credit, DeliveryTag, Outcome, TransactionId};
 use ferrymq_message::Destination;
 use ferrymq_protocol::SocketWindow;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::channel::Channel;
 use super::conversation::Conversation;
@@ -50,6 +50,8 @@ pub(super) struct Outlet {
     pub arrived: Credit,
     /// `None` if the broker may have another figure.
     pub granted: Option<Credit>,
+    /// The transactions that hold an outcome of it other than acceptance. Some may have ended.
+    pub retired_in: Vec<TransactionId>,
     window: SocketWindow,
     /// Not yet passed on.
     accepted: (Range<DeliveryTag>, Option<TransactionId>),
@@ -148,9 +150,12 @@ impl Outlets {
         Some(outlet)
     }
 
-    pub fn reading_from(&self, node: &Destination) -> Vec<ConsumerId> {
-        let reads = |outlet: &Outlet| outlet.terms.node.as_ref().is_some_and(|(it, _)| it == node);
-        self.by_consumer.iter().filter(|(_, it)| reads(it)).map(|(consumer, _)| *consumer).collect()
+    pub fn reading_from(&self, nodes: &HashSet<Destination>) -> Vec<(ConsumerId, Destination)> {
+        if nodes.is_empty() {
+            return Vec::new();
+        }
+        let node = |it: &Outlet| nodes.get(&it.terms.node.as_ref()?.0).cloned();
+        self.by_consumer.iter().filter_map(|(consumer, it)| Some((*consumer, node(it)?))).collect()
     }
 }
 
@@ -172,6 +177,7 @@ impl Conversation {
             handled: Credit::default(),
             arrived: Credit::default(),
             granted: None,
+            retired_in: Vec::new(),
             window: SocketWindow::default(),
             accepted: (0..0, None),
             is_stale: false,
@@ -229,10 +235,11 @@ impl Conversation {
         });
     }
 
-    /// Credit that has been taken away must be gone before a message comes back to its queue.
-    pub fn update_outlet(&mut self, consumer: ConsumerId) {
-        if let Some(outlet) = self.outlets.touch(consumer) {
-            outlet.grant(consumer, &mut self.client, true);
+    /// Until the end of this batch, so that what it gives back comes again in the queue's order.
+    pub fn suspend_credit(&mut self, consumer: ConsumerId) {
+        let none = Credit::default();
+        if self.outlets.touch(consumer).is_some_and(|it| it.granted.replace(none) != Some(none)) {
+            self.client.grant(consumer, none);
         }
     }
 
@@ -245,11 +252,14 @@ impl Conversation {
     pub fn drop_outlet(&mut self, consumer: ConsumerId, parting: Parting) -> Result<(), Problem> {
         let Some(mut outlet) = self.outlets.by_consumer.remove(&consumer) else { return Ok(()) };
         outlet.pass_on_accepted(consumer, &mut self.client);
-        self.forget_deliveries(outlet.link.channel, consumer);
+        self.forget_deliveries(outlet.link.channel, |it| it == consumer);
+        for id in outlet.retired_in {
+            self.client.doom(id, "a link ended before the outcomes given on it took effect".into());
+        }
         let seen_until = if parting == Parting::Lost { outlet.handled.messages } else { 0 };
         self.client.unsubscribe(consumer, seen_until);
         if let Some((node, true)) = outlet.terms.node {
-            self.inlets.orphaned_nodes.push(node);
+            self.inlets.orphaned_nodes.insert(node);
         }
         match (parting, &outlet.terms.keeps) {
             (Parting::Closed, Keeps::Durable(name)) => Ok(self.client.delete_durable(name)?),

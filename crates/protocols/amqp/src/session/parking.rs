@@ -38,7 +38,10 @@ impl Inlets {
         self.parked_bytes = self.parked_bytes + inlet.parked.size_bytes() - before_bytes;
         match (was_empty, inlet.parked.is_empty()) {
             (true, false) => self.waiting.push(link),
-            (false, true) => self.waiting.retain(|it| *it != link),
+            (false, true) => {
+                self.waiting.retain(|it| *it != link);
+                self.freed.push(link);
+            }
             _ => {}
         }
         Some(result)
@@ -49,7 +52,9 @@ impl Conversation {
     /// A problem rejects it.
     pub fn offer(&mut self, send: Send) -> Result<(), Problem> {
         let (link, now) = (send.arrival.link, self.now.instant);
-        if !self.inlets.waiting.contains(&link) {
+        let is_free =
+            |inlets: &Inlets| inlets.by_id.get(&link).is_none_or(|it| it.parked.is_empty());
+        if self.inlets.waiting.is_empty() || is_free(&self.inlets) {
             let verdict = judge(&mut self.client, send.copies(), now, now)?;
             if !matches!(verdict, Verdict::Send) {
                 let producer = self.inlets.by_id.get(&link).and_then(|it| it.producer);
@@ -74,6 +79,7 @@ impl Conversation {
             Work::Commit(..) => OVERHEAD_BYTES,
         };
         self.inlets.change(link, |inlet| inlet.parked.push(work, size_bytes, self.now.instant));
+        self.stop_if_overfull(link);
     }
 
     pub fn retry_parked(&mut self) -> Result<(), Problem> {
@@ -84,9 +90,11 @@ impl Conversation {
                 while self.retry_first(link)? {
                     has_moved = true;
                 }
-                self.top_up_credit(link);
             }
         }
+        std::mem::take(&mut self.inlets.freed)
+            .into_iter()
+            .for_each(|link| self.top_up_credit(link));
         for (number, channel) in &mut self.channels {
             if !self.inlets.holds_up_window(*number) {
                 channel.top_up_window(&mut self.outbox);
@@ -132,8 +140,7 @@ impl Conversation {
                 Work::Send(send) => Some(send.arrival),
                 Work::Commit(..) => None,
             }));
-            // What was behind them is looked at in this turn.
-            self.inlets.note_deadline(Some(self.now.instant));
+            self.inlets.is_untidy = true;
         }
         arrivals
     }

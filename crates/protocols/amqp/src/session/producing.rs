@@ -150,11 +150,6 @@ impl Conversation {
             Some(LargeBody::Stored(blob)) => message.blob = Some(blob),
             None => {}
         }
-        if head.lead.is_some_and(|it| {
-            it.content_bytes as u64 > message.body.len() as u64 + message.blob_bytes()
-        }) {
-            return Err(crate::codec::DecodeError::Truncated.into());
-        }
 
         let by_properties =
             match wishes.has_schedule_properties && self.client.broker().has_scheduler() {

@@ -4,11 +4,11 @@ use ferrymq_broker::TransactionId;
 use ferrymq_protocol::{Intake, LARGE_BODY_BYTES, LargeBody};
 
 use super::conversation::Conversation;
-use super::inlet::Purpose;
+use super::inlet::{Inlet, Purpose};
+use super::large::{Large, no_memory};
 use super::links::{Link, LinkId};
 use super::problem::*;
 use crate::codec::{DecodeError, Field, State, Transfer};
-use crate::sections::Head;
 
 /// For all the unfinished deliveries of a connection. A large one counts as [`LARGE_BODY_BYTES`].
 const MAX_PARTIAL_BYTES: usize = 32 << 20;
@@ -35,8 +35,7 @@ pub(super) struct Partial {
     size_bytes: u64,
     /// What the store has not taken yet.
     buffer: Vec<u8>,
-    /// With the head.
-    large: Option<(Vec<u8>, Intake)>,
+    large: Option<Large>,
     /// The rest is passed over, to answer at its end.
     refusal: Option<Problem>,
     has_ended: bool,
@@ -44,7 +43,8 @@ pub(super) struct Partial {
 
 impl Partial {
     fn held_bytes(&self) -> usize {
-        self.large.as_ref().map_or(self.buffer.len(), |(head, _)| head.len() + LARGE_BODY_BYTES)
+        let large_bytes = self.large.as_ref().map(|it| it.head.len() + LARGE_BODY_BYTES);
+        size_of::<Self>() + large_bytes.unwrap_or(self.buffer.len())
     }
 }
 
@@ -57,10 +57,7 @@ impl Conversation {
         payload: &[u8],
     ) -> Result<bool, Problem> {
         if let Some(channel) = self.channels.get_mut(&link.channel) {
-            channel.count_received_frame()?;
-            if !self.inlets.holds_up_window(link.channel) {
-                channel.top_up_window(&mut self.outbox);
-            }
+            channel.count_received_frame(payload.len())?;
         }
         let result = match self.inlets.by_id.contains_key(&link) {
             true => self.take_part(link, transfer, payload),
@@ -69,6 +66,12 @@ impl Conversation {
                 Err(Problem::new(ILLEGAL_STATE, "a receiver has sent a transfer; check its role"))
             }
         };
+        // A sender hears that its credit has gone before it hears of more window.
+        match self.channels.get_mut(&link.channel) {
+            Some(_) if self.inlets.holds_up_window(link.channel) => self.inlets.was_held_up = true,
+            Some(channel) => channel.top_up_window(&mut self.outbox),
+            None => {}
+        }
         result.or_else(|problem| self.fail_link(link, problem).map(|()| true))
     }
 
@@ -98,7 +101,8 @@ impl Conversation {
                 let no_credit =
                     || Problem::new(NO_CREDIT, "a delivery came without credit; wait for a flow");
                 let id = transfer.delivery_id.ok_or(no_id)?;
-                inlet.credit = inlet.credit.checked_sub(1).ok_or_else(no_credit)?;
+                let left = inlet.credit.checked_sub(1).or(inlet.is_stopped.then_some(0));
+                inlet.credit = left.ok_or_else(no_credit)?;
                 inlet.delivery_count = inlet.delivery_count.wrapping_add(1);
                 Arrival { link, channel: inlet.own.channel, id, is_settled: false, transaction }
             }
@@ -166,7 +170,7 @@ impl Conversation {
             refusal.check_can_be_told()?;
             (partial.refusal, partial.large, partial.buffer) = (Some(refusal), None, Vec::new());
         }
-        let (link, intake) = (partial.arrival.link, partial.large.as_ref().map(|(_, it)| it));
+        let (link, intake) = (partial.arrival.link, partial.large.as_ref().map(|it| &it.intake));
         let is_stuck = intake.is_some_and(Intake::awaits_room);
         if is_stuck || !partial.has_ended {
             self.inlets.note_deadline(intake.and_then(Intake::deadline));
@@ -176,25 +180,19 @@ impl Conversation {
             return Ok(false);
         }
         let Partial { arrival, buffer, large, refusal, .. } = *partial;
-        let (head, intake) = large.unzip();
-        let payload = match (refusal, intake.map(Intake::finish).transpose()) {
-            (Some(refusal), _) => Err(refusal),
-            (_, Err(refusal)) => Err(refusal.into()),
-            (_, Ok(Some(body))) => Ok(Payload::Large(head.as_deref().unwrap_or_default(), body)),
-            (_, Ok(None)) => Ok(Payload::Whole(&buffer)),
+        let (head, body) = large.map(Large::finish).unzip();
+        let payload = match (refusal, body) {
+            (Some(refusal), _) | (_, Some(Err(refusal))) => Err(refusal),
+            (_, Some(Ok(body))) => Ok(Payload::Large(head.as_deref().unwrap_or_default(), body)),
+            (_, None) => Ok(Payload::Whole(&buffer)),
         };
         self.take_delivery(arrival, payload)
     }
 
     /// Hands the store what it takes of a large message.
     fn feed(&mut self, partial: &mut Partial) -> Result<(), Problem> {
-        if partial.large.is_none() && partial.buffer.len() > LARGE_BODY_BYTES {
-            let head_bytes = head_bytes(&partial.buffer)?;
-            // A text of the size that an XPath selector reads stays whole.
-            if partial.buffer.len() - head_bytes > LARGE_BODY_BYTES {
-                let intake = Intake::new(&self.client, self.max_message_bytes(), self.now.instant);
-                partial.large = Some((partial.buffer.drain(..head_bytes).collect(), intake));
-            }
+        if partial.large.is_none() {
+            partial.large = Large::begin(&mut partial.buffer, &self.client, self.now.instant)?;
         }
         if self.inlets.partial_bytes + partial.held_bytes() > MAX_PARTIAL_BYTES {
             let cause = format_args!(
@@ -203,12 +201,22 @@ impl Conversation {
             );
             return Err(Problem::new(LIMIT_EXCEEDED, cause));
         }
-        if let Some((_, intake)) = &mut partial.large {
-            let taken = intake.offer(&partial.buffer, &mut self.client, self.now.instant)?;
-            partial.buffer.drain(..taken);
-            partial.buffer.shrink_to(LARGE_BODY_BYTES / 4);
+        let Some(large) = &mut partial.large else { return Ok(()) };
+        large.feed(&mut partial.buffer, &mut self.client, self.now.instant)?;
+        // Waiting for memory would stop the input that the message which has it needs.
+        let is_large = |it: &Inlet| it.partial.as_ref().is_some_and(|it| it.large.is_some());
+        let waits_for_memory = large.intake.awaits_room() && !self.client.broker().is_persistent();
+        match waits_for_memory && self.inlets.by_id.values().any(is_large) {
+            true => Err(no_memory()),
+            false => Ok(()),
         }
-        Ok(())
+    }
+
+    /// Whether a message of this transaction has begun and not ended.
+    pub fn has_partial_in(&self, id: TransactionId) -> bool {
+        let is_in =
+            |it: &Inlet| it.partial.as_ref().is_some_and(|it| it.arrival.transaction == Some(id));
+        self.inlets.partial_bytes > 0 && self.inlets.by_id.values().any(is_in)
     }
 
     fn take_delivery(
@@ -238,13 +246,20 @@ impl Conversation {
     }
 
     /// Ends the links whose large messages have stalled, and the sends that are out of patience.
-    pub fn watch_inlets(&mut self) -> Result<(), Problem> {
+    pub fn watch_inlets(&mut self, was_paused: bool) -> Result<(), Problem> {
         let now = self.now.instant;
+        self.inlets.was_held_up |= was_paused;
         if self.inlets.deadline.take_if(|deadline| *deadline <= now).is_none() {
             return Ok(());
         }
-        let intakes = self.inlets.by_id.iter().filter_map(|(link, inlet)| {
-            let (_, intake) = inlet.partial.as_ref()?.large.as_ref()?;
+        let is_held_up =
+            was_paused || self.channels.keys().any(|it| self.inlets.holds_up_window(*it));
+        let was_held_up = std::mem::replace(&mut self.inlets.was_held_up, is_held_up);
+        let intakes = self.inlets.by_id.iter_mut().filter_map(|(link, inlet)| {
+            let intake = &mut inlet.partial.as_mut()?.large.as_mut()?.intake;
+            if was_held_up {
+                intake.excuse(now);
+            }
             Some((*link, intake.deadline(), intake.check_progress(now)))
         });
         for (link, deadline, progress) in intakes.collect::<Vec<_>>() {
@@ -254,19 +269,5 @@ impl Conversation {
             }
         }
         self.retry_parked()
-    }
-}
-
-fn head_bytes(start: &[u8]) -> Result<usize, Problem> {
-    match Head::scan(&start[..LARGE_BODY_BYTES]) {
-        Ok((_, rest)) if !rest.is_empty() => Ok(LARGE_BODY_BYTES - rest.len()),
-        Ok(_) | Err(DecodeError::Truncated) => {
-            let cause = format_args!(
-                "a message has {LARGE_BODY_BYTES} bytes or more before its body; move data from \
-                 its properties into its body"
-            );
-            Err(Problem::new(LIMIT_EXCEEDED, cause))
-        }
-        Err(cause) => Err(cause.into()),
     }
 }

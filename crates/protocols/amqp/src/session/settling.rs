@@ -93,7 +93,7 @@ impl Conversation {
             State::Transactional(state) => {
                 (self.outcome_of(State::read(state.outcome)?), Some(transaction_id(state.txn_id)))
             }
-            state => (self.outcome_of(state), None),
+            state => (self.check_peer_has_room(state).map(|()| self.outcome_of(state))?, None),
         };
         let Some(channel) = self.channels.get(&number) else { return Ok(()) };
         let Disposition { first, last, settled, .. } = *disposition;
@@ -102,11 +102,15 @@ impl Conversation {
         // A peer that settles second waits for this end to.
         let needs_answer =
             !settled && outcome.is_some() && transaction.is_none() && !found.is_empty();
+        let mut breach = None;
         if settled || outcome.is_some() {
-            self.apply(number, found.clone(), outcome, transaction)?;
+            breach = self.apply(number, found.clone(), outcome, transaction);
         }
         if let Some(channel) = self.channels.get_mut(&number).filter(|_| settled || needs_answer) {
             channel.unsettled.drain(found);
+        }
+        if let Some((consumers, problem)) = breach {
+            return consumers.into_iter().try_for_each(|it| self.fail_outlet(it, problem.clone()));
         }
         if needs_answer {
             self.pass_on_acceptances();
@@ -122,49 +126,60 @@ impl Conversation {
         Ok(())
     }
 
-    /// Without an outcome or a default one, a message stays with its link until that ends.
+    /// Without an outcome or a default one, a message stays with its link until that ends. Returns
+    /// the links on which the peer has asked for what cannot be.
     fn apply(
         &mut self,
         number: u16,
         found: Range<usize>,
         outcome: Option<Outcome>,
         transaction: Option<TransactionId>,
-    ) -> Result<(), Problem> {
-        let mut returned = Vec::new();
-        let Some(channel) = self.channels.get_mut(&number) else { return Ok(()) };
-        for delivery in channel.unsettled.range_mut(found).filter(|it| !it.is_retired) {
-            let Unsettled { consumer, tag, .. } = *delivery;
+    ) -> Option<(Vec<ConsumerId>, Problem)> {
+        let (mut returned, mut in_breach) = (Vec::new(), Vec::new());
+        let mut open = transaction.map(|id| self.transactions.get(id)).transpose();
+        for delivery in self.channels.get_mut(&number)?.unsettled.range_mut(found) {
+            let Unsettled { consumer, tag, is_retired, .. } = *delivery;
             let outlet = self.outlets.touch(consumer).filter(|it| !it.terms.is_browser);
             let Some(outlet) = outlet else { continue };
-            let Some(outcome) = outcome.clone().or_else(|| outlet.terms.default_outcome.clone())
-            else {
+            let is_contrary = is_retired && outcome.is_some() && transaction.is_none();
+            let (Ok(open), false) = (&mut open, is_contrary) else {
+                in_breach.push(consumer);
                 continue;
             };
-            let open = transaction.map(|id| self.transactions.get(id)).transpose()?;
-            if outcome == Outcome::Accepted {
-                outlet.accept(consumer, tag, transaction, &mut self.client);
-            }
-            match open {
-                Some(open) => {
-                    delivery.is_retired = true;
-                    open.retired.push(Retired { channel: number, delivery: *delivery, outcome });
+            let outcome = outcome.clone().or_else(|| outlet.terms.default_outcome.clone());
+            let Some(outcome) = outcome.filter(|_| !is_retired) else { continue };
+            match (&outcome, transaction) {
+                (Outcome::Accepted, _) => {
+                    outlet.accept(consumer, tag, transaction, &mut self.client)
                 }
-                None if outcome == Outcome::Accepted => {}
-                None => returned.push((consumer, tag, outcome)),
+                (_, None) => returned.push((consumer, tag, outcome.clone())),
+                (_, Some(id)) if !outlet.retired_in.contains(&id) => {
+                    outlet.retired_in.retain(|it| self.client.is_open(*it));
+                    outlet.retired_in.push(id);
+                }
+                _ => {}
+            }
+            if let Some(open) = open {
+                delivery.is_retired = true;
+                open.retired.push(Retired { channel: number, delivery: *delivery, outcome });
             }
         }
+        let unknown = open.err();
         self.give_back(returned);
-        Ok(())
+        let contrary = "a delivery has an outcome in an open transaction; discharge that first";
+        let problem =
+            || unknown.map_or_else(|| Problem::new(ILLEGAL_STATE, contrary), Problem::from);
+        (!in_breach.is_empty()).then(|| (in_breach, problem()))
     }
 
-    /// A run goes back at once, so that it is delivered again in its order.
+    /// A run goes back at once, so that other consumers too get it in its order.
     fn give_back(&mut self, mut returned: Vec<(ConsumerId, DeliveryTag, Outcome)>) {
         returned.sort_by_key(|(consumer, tag, _)| (*consumer, *tag));
         for run in
             returned.chunk_by(|one, next| (one.0, one.1 + 1, &one.2) == (next.0, next.1, &next.2))
         {
             let (consumer, first, outcome) = &run[0];
-            self.update_outlet(*consumer);
+            self.suspend_credit(*consumer);
             self.client.settle(*consumer, *first..first + run.len() as u64, outcome);
         }
     }

@@ -109,7 +109,7 @@ fn sessions_and_links_are_capped() {
         (&format!("receiver {MAX_LINKS} q"), "refused unlink(resource-limit-exceeded)"),
         ("unlink 0; receiver 0 q", "unlink attach"),
         ("begin channel=1023", "begin"),
-        ("begin channel=1024", "close(resource-limit-exceeded)"),
+        ("begin channel=1024", "close(framing-error)"),
     ]);
 }
 
@@ -133,4 +133,15 @@ fn no_damage_to_a_conversation_brings_a_panic_or_leaves_memory_behind() {
         rig.peers.clear();
         assert!(!rig.broker.queue_stats().is_empty() || rig.broker.memory_used_bytes() == 0);
     }
+}
+
+#[test]
+fn thousands_of_links_may_end_at_once() {
+    let mut rig = Rig::with("");
+    rig.check(&[("begin channel=1", "begin")]);
+    for handle in 0..4000 {
+        rig.step(&format!("sender {handle} - dynamic"));
+        rig.step(&format!("receiver {handle} $ channel=1"));
+    }
+    assert_eq!(rig.step("end").matches("unlink(resource-deleted)").count(), 4000);
 }

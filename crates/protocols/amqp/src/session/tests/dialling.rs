@@ -85,3 +85,15 @@ fn a_refusal_ends_the_connection_with_its_cause() {
         );
     }
 }
+
+#[test]
+fn a_message_that_the_peer_has_no_room_for_stays() {
+    let remote =
+        Rig::changed("", |it| it.when_full = ferrymq_broker::WhenFull::Fail { after_ms: 0 });
+    let mut pair = Pair::new(remote, Login::None, &[(Direction::Out, "out", "there", None)]);
+    pair.rigs[1].step("sender 0 there; send 0 filler kib=16");
+    pair.rigs[0].step("sender 0 out; send 0 a durable");
+    pair.run(true);
+    assert!(pair.wires[0].end.as_ref().is_some_and(|it| it.starts_with("the peer has no room")));
+    assert_eq!(pair.rigs[0].depth("out"), 1);
+}

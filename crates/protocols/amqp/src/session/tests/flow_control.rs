@@ -116,3 +116,24 @@ fn a_receiver_that_does_not_read_leaves_the_backlog_to_others() {
     let taken = rig.step("receiver 1 q; credit 1 1000").matches(" m").count();
     assert!((80..100).contains(&taken), "{taken}");
 }
+
+#[test]
+fn a_sender_of_large_messages_loses_its_credit_while_they_wait() {
+    let mut rig = Rig::with("");
+    rig.check(&[("sender 0 q; sender 1 other", "attach attach")]);
+    rig.peer("a").1.hears_credit = true;
+    let heard: Vec<String> = (0..25).map(|_| rig.step("send 0 m kib=90 settled")).collect();
+    assert_eq!(heard.concat().replace("window", ""), "flow(24+0)");
+    rig.check(&[("send 1 x", "ok:25")]);
+    assert!(rig.step("b> receiver 0 q settled; credit 0 99").contains("flow(25+1000)"));
+}
+
+#[test]
+fn a_browser_skips_nothing_when_its_credit_is_taken_back() {
+    check(&[
+        FILL,
+        ("window 0; receiver 1 q copy; credit 1 3", "attach"),
+        ("credit 1 0; window 99", ""),
+        ("credit 1 3", "a b c"),
+    ]);
+}

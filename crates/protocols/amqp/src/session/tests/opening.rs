@@ -92,3 +92,12 @@ fn a_conversation_is_the_same_wherever_its_bytes_are_cut() {
         "sasl mechanisms outcome:0 header open begin attach attach ok:0 a ok:1 b"
     );
 }
+
+#[test]
+fn no_frame_passes_one_that_has_had_to_wait() {
+    let mut rig = Rig::with_journal("");
+    rig.check(&[("sender 0 q; sender 1 q", "attach attach")]);
+    let heard = rig.step("hold-syncs; unlink 1; send 0 a durable; begin channel=1");
+    rig.check(&[("receiver 0 other channel=1", ""), ("sync", "ok:0 begin attach")]);
+    assert_eq!(heard, "unlink");
+}

@@ -213,6 +213,7 @@ impl Script {
         let state = self.state(words, State::Unfinished);
         let transfer = Transfer {
             settled: words.has("settled"),
+            more: words.has("more"),
             state: Encoded::of(&state),
             ..Transfer::default()
         };

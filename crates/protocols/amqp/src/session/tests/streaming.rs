@@ -146,8 +146,43 @@ fn unfinished_and_parked_messages_are_bounded() {
     rig.peer("a").0.input.extend(frame(0, &Transfer { handle: 33, ..Transfer::default() }, b""));
     assert_eq!(rig.settle(), "rejected:33(resource-limit-exceeded)");
 
-    rig.step("b> sender 0 full");
-    (0..19).for_each(|_| drop(rig.step("b> send 0 m kib=1000 settled")));
+    // Small messages open each session's window wide.
+    rig.step("b> sender 0 full; sender 1 other");
+    rig.step(&format!("b> {}", ["send 1 m settled"; 20].join("; ")));
+    (0..35).for_each(|_| drop(rig.step("b> send 0 m kib=1000 settled")));
     assert_eq!(rig.peer("b").0.session.status(), Status::Paused);
-    assert_eq!(rig.step("c> receiver 0 full settled; credit 0 99").matches(" m").count(), 19);
+    assert_eq!(rig.step("c> receiver 0 full settled; credit 0 99").matches(" m").count(), 35);
+}
+
+#[test]
+fn without_a_disk_interleaved_large_messages_pass_or_are_refused_and_never_hang() {
+    for (limit_bytes, expected) in
+        [(64 << 20, "ok:1"), (8 << 20, "rejected:1(resource-limit-exceeded)")]
+    {
+        let mut rig = Rig::changed("", |it| it.memory_limit_bytes = limit_bytes);
+        rig.check(&[("sender 0 q; sender 1 other", "attach attach")]);
+        let message = whole_message(800_000);
+        send(&mut rig, Transfer { more: true, ..Transfer::default() }, &message, 100_000);
+        assert_eq!(
+            send(&mut rig, Transfer { handle: 1, ..Transfer::default() }, &message, 100_000),
+            expected
+        );
+        rig.peer("a").0.input.extend(frame(0, &Transfer::default(), b""));
+        assert_eq!(rig.settle(), "ok:0");
+    }
+}
+
+#[test]
+fn the_sections_behind_a_large_body_must_be_whole() {
+    let mut rig = Rig::with_journal("");
+    rig.check(&[("sender 0 q", "attach")]);
+    for (id, junk) in
+        [&b"\0\x53\x75\xb0\xff\xff\xff\xff"[..], b"\0\x53", b"junk"].into_iter().enumerate()
+    {
+        let message = [&whole_message(1 << 20), junk].concat();
+        assert_eq!(
+            send(&mut rig, Transfer::default(), &message, 100_000),
+            format!("rejected:{id}(decode-error)")
+        );
+    }
 }

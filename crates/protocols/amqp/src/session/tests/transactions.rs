@@ -44,7 +44,7 @@ fn a_transaction_ends_with_its_coordinator() {
         START,
         ("send 0 a", "ok:1 a"),
         ("send 0 lost txn; accept a txn; unlink 2", "enlisted:2 unlink a#1"),
-        ("accept a txn", "end(unknown-id)"),
+        ("accept a txn", "unlink(unknown-id)"),
     ]);
 }
 
@@ -78,5 +78,35 @@ fn a_transaction_with_a_refused_send_can_only_roll_back() {
             "sender 3 -; send 0 a txn; send 3 b txn; commit 2",
             "attach enlisted:1 rejected:2(invalid-field) rejected:3(rollback)",
         ),
+    ]);
+}
+
+#[test]
+fn a_rollback_of_parked_sends_gives_their_link_credit_again() {
+    let mut rig = Rig::with("amqpCredits=2;amqpLowCredits=0");
+    rig.check(&[START, ("send 0 a kib=16; send 0 b txn", "ok:1 a")]);
+    rig.peer("a").1.hears_credit = true;
+    assert!(rig.step("rollback 2").contains("flow(2+2)"));
+}
+
+#[test]
+fn a_commit_fails_if_a_part_of_it_cannot_take_effect() {
+    check(&[
+        START,
+        ("send 0 a txn; send 0 b txn more; commit 2", "enlisted:1 rejected:3(rollback)"),
+    ]);
+    check(&[
+        START,
+        ("send 0 a", "ok:1 a"),
+        ("reject a txn; unlink 1; commit 2", "unlink rejected:2(rollback)"),
+    ]);
+}
+
+#[test]
+fn a_delivery_has_only_one_outcome() {
+    check(&[
+        START,
+        ("send 0 a", "ok:1 a"),
+        ("accept a txn unsettled; accept a unsettled", "unlink(illegal-state)"),
     ]);
 }
