@@ -9,7 +9,7 @@ use bytes::Buf;
 use super::validation::MAX_DEPTH;
 use super::{DecodeError, descriptor};
 
-/// The format codes that are written. One that ends in 8 has a wide form, 0x10 above it.
+/// The format codes that are written. One whose name ends in 8 has a wide form, 0x10 above it.
 pub mod code {
     pub const DESCRIBED: u8 = 0x00;
     pub const NULL: u8 = 0x40;
