@@ -29,7 +29,7 @@ const FULL_RUNS: &[(&str, &str, Option<&str>)] = &[
 /// Every protocol and the core of JMS, without the tests that mostly wait for brokers to start.
 const SAMPLE: &str = "**/delivery/*Test,**/messages/*Test,**/selectors/*Test,**/subscriptions/*Test,\
                       **/stomp/*Test,PahoTest,TcpTest,HttpTest,WireFormatTest,XaOutcomeTest";
-const AMQP_SAMPLE: &str = "**/delivery/*Test,**/messages/*Test,**/amqp/**/*Test";
+const AMQP_SAMPLE: &str = "**/amqp/**/*Test,BodyTest,HeaderTest,TransactionTest";
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -2,6 +2,9 @@ package org.ferrymq.interop.amqp;
 
 import static org.ferrymq.interop.client.Messages.padded;
 import static org.ferrymq.interop.client.Messages.receive;
+import static org.ferrymq.interop.client.Messages.receiveText;
+import static org.ferrymq.interop.client.Messages.receiveTexts;
+import static org.ferrymq.interop.client.Messages.send;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 import static org.junit.jupiter.params.provider.Arguments.arguments;
@@ -12,6 +15,7 @@ import jakarta.jms.JMSException;
 import jakarta.jms.MapMessage;
 import jakarta.jms.Message;
 import jakarta.jms.MessageConsumer;
+import jakarta.jms.Queue;
 import jakarta.jms.Session;
 import jakarta.jms.StreamMessage;
 import java.util.ArrayList;
@@ -24,8 +28,10 @@ import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.client.BodyType;
 import org.ferrymq.interop.client.ClassicProvider;
+import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.client.Provider;
 import org.ferrymq.interop.support.FerryMqOnly;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.EnumSource;
@@ -149,6 +155,29 @@ class OpenWireMappingTest extends AmqpTest {
 
             assertEquals(request.getJMSMessageID(), receive(replies).getJMSCorrelationID());
         }
+    }
+
+    @Test
+    void aDurableSubscriberMayChangeItsProtocol() throws Exception {
+        open(new Route(true, "amqp"));
+        try (Client first = connectWith(CLASSIC, broker().connector("openwire").url(), CLASSIC.clientId(address()))) {
+            first.durableSubscriber(CLASSIC.topic(address()), "news", null);
+        }
+        send(sending, CLASSIC.topic(address()), "kept");
+
+        assertEquals("kept", receiveText(connectWithClientId().durableSubscriber(topic, "news", null)));
+    }
+
+    @Test
+    void aVirtualTopicFeedsAnAmqpConsumersQueue() throws Exception {
+        open(new Route(true, "amqp"));
+        Queue own = queueNamed("Consumer.billing.VirtualTopic." + address());
+        MessageConsumer consumer = receiving.createConsumer(own);
+
+        send(sending, CLASSIC.topic("VirtualTopic." + address()), "by OpenWire");
+        send(receiving, topicNamed("VirtualTopic." + address()), "by AMQP");
+
+        assertEquals(List.of("by OpenWire", "by AMQP"), receiveTexts(consumer, 2));
     }
 
     private void open(Route route, String... classicOptions) throws Exception {

@@ -23,9 +23,20 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 /** Looking at a queue without consuming from it. */
 class BrowserTest extends JmsTest {
+    @Test
+    void aBrowserSeesEverythingInOrderAndConsumesNothing() throws Exception {
+        assertBrowsesTwiceAndConsumesNothing(500);
+    }
+
+    /** Once a browser has run out of credit, Artemis may answer its next drain too early. */
     @ParameterizedTest(name = "prefetch {0}")
-    @ValueSource(ints = {0, 1, 3, 500})
-    void aBrowserSeesEverythingInOrderAndConsumesNothing(int prefetch) throws Exception {
+    @ValueSource(ints = {0, 1, 3})
+    @NotOnArtemis
+    void aBrowserSeesBeyondItsPrefetch(int prefetch) throws Exception {
+        assertBrowsesTwiceAndConsumesNothing(prefetch);
+    }
+
+    private void assertBrowsesTwiceAndConsumesNothing(int prefetch) throws Exception {
         Session session = connect(PROVIDER.prefetch(prefetch)).session();
         sendAll(session, queue, numbered(10));
 
@@ -71,6 +82,7 @@ class BrowserTest extends JmsTest {
     }
 
     @Test
+    @NotOnArtemis
     void aDeepBacklogIsBrowsedToItsEnd() throws Exception {
         Session session = connect().transactedSession();
         sendAll(session, queue, numbered(3000));

@@ -30,19 +30,20 @@ class GrammarTest extends JmsTest {
         "flag OR flag AND FALSE", "absent = 1 OR flag", "NOT (absent = 1 AND FALSE)",
         "colour like 'r%' and not (seven between 1 and 2)",
         "JMSPriority = 6", "JMSType = 'order'", "JMSCorrelationID = 'c17'", "JMSDeliveryMode = 'PERSISTENT'",
-        "JMSMessageID LIKE 'ID:%'", "JMSTimestamp > 0", "JMSExpiration = 0", "JMSXGroupID = 'g'"})
+        "JMSMessageID LIKE 'ID:%'", "JMSTimestamp > 0", "JMSExpiration = 0", "JMSXGroupID = 'g'",
+        "JMSXGroupSeq = 2",
+        "convert_string_expressions:digits = 42", "convert_string_expressions:digits > 5",
+        "XPATH '/order/item'", "XPATH '//item[@colour=''red'']'", "XPATH '/order[@id=17]' AND flag"})
     void matches(String selector) throws Exception {
         assertNotNull(select(selector));
     }
 
     @ParameterizedTest(name = "{0}")
     @ValueSource(strings = {
-        "JMSRedelivered = FALSE", "JMSXDeliveryCount = 1", "JMSXGroupSeq = 2", "JMSDestination LIKE 'queue://%'",
+        "JMSRedelivered = FALSE", "JMSXDeliveryCount = 1", "JMSDestination LIKE 'queue://%'",
         "JMSReplyTo = 'topic://replies'",
         "REGEX('^r.d$', colour)", "REGEX('e', colour)", "INLIST(MAKELIST('blue', 'red'), colour)",
-        "INLIST(SPLIT(list, ','), 'b')", "REPLACE(colour, 'e', 'o') = 'rod'",
-        "convert_string_expressions:digits = 42", "convert_string_expressions:digits > 5",
-        "XPATH '/order/item'", "XPATH '//item[@colour=''red'']'", "XPATH '/order[@id=17]' AND flag"})
+        "INLIST(SPLIT(list, ','), 'b')", "REPLACE(colour, 'e', 'o') = 'rod'"})
     @NotOnArtemis
     void anExtensionMatches(String selector) throws Exception {
         assertNotNull(select(selector));
@@ -57,15 +58,15 @@ class GrammarTest extends JmsTest {
         "absent", "NOT absent", "absent = 1", "NOT (absent = 1)", "absent <> 1", "absent > 1", "NOT (absent > 1)",
         "absent + 1 = 1", "absent IN ('a')", "absent NOT IN ('a')", "absent LIKE '%'", "absent NOT LIKE 'a'",
         "absent BETWEEN 1 AND 2", "absent NOT BETWEEN 1 AND 2", "absent = 1 AND flag", "NOT (absent > 1 OR FALSE)",
-        "digits = 42", "digits > 5", "seven = '7'", "JMSDeliveryMode = 2", "JMSPriority > 6"})
+        "digits = 42", "digits > 5", "seven = '7'", "JMSDeliveryMode = 2", "JMSPriority > 6",
+        "convert_string_expressions:digits > 100", "XPATH '/order/invoice'", "XPATH '//item[@colour=''blue'']'"})
     void doesNotMatch(String selector) throws Exception {
         assertNull(select(selector));
     }
 
     @ParameterizedTest(name = "{0}")
     @ValueSource(strings = {
-        "REGEX('^e', colour)", "REGEX('.*', absent)", "INLIST(SPLIT(list, ','), 'd')",
-        "convert_string_expressions:digits > 100", "XPATH '/order/invoice'", "XPATH '//item[@colour=''blue'']'"})
+        "REGEX('^e', colour)", "REGEX('.*', absent)", "INLIST(SPLIT(list, ','), 'd')"})
     @NotOnArtemis
     void anExtensionDoesNotMatch(String selector) throws Exception {
         assertNull(select(selector));

@@ -10,6 +10,7 @@ import org.apache.qpid.protonj2.types.Binary;
 import org.apache.qpid.protonj2.types.messaging.Accepted;
 import org.apache.qpid.protonj2.types.messaging.AmqpValue;
 import org.apache.qpid.protonj2.types.messaging.Rejected;
+import org.apache.qpid.protonj2.types.messaging.Target;
 import org.apache.qpid.protonj2.types.transactions.Coordinator;
 import org.apache.qpid.protonj2.types.transactions.Declare;
 import org.apache.qpid.protonj2.types.transactions.Declared;
@@ -18,7 +19,11 @@ import org.apache.qpid.protonj2.types.transactions.TransactionErrors;
 import org.apache.qpid.protonj2.types.transactions.TransactionalState;
 import org.apache.qpid.protonj2.types.transactions.TxnCapability;
 import org.apache.qpid.protonj2.types.transport.DeliveryState;
+import org.apache.qpid.protonj2.types.transport.Disposition;
+import org.apache.qpid.protonj2.types.transport.Flow;
+import org.apache.qpid.protonj2.types.transport.Role;
 import org.apache.qpid.protonj2.types.transport.Transfer;
+import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.NotOnArtemis;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
@@ -92,6 +97,36 @@ class CoordinatorTest extends WireTest {
 
         assertError(TransactionErrors.UNKNOWN_ID, refusal.getError());
         assertInstanceOf(Accepted.class, discharge(declare(), false));
+    }
+
+    @Test
+    @FerryMqOnly
+    void aSendInAnUnknownTransactionIsRejected() throws Exception {
+        Binary finished = declare();
+        discharge(finished, false);
+        Transfer transfer =
+            peer.newDelivery(peer.sender(address())).setState(new TransactionalState().setTxnId(finished));
+
+        DeliveryState state = peer.deliver(transfer, message("late"));
+
+        Object outcome = state instanceof TransactionalState transactional ? transactional.getOutcome() : state;
+        assertError(TransactionErrors.UNKNOWN_ID, assertInstanceOf(Rejected.class, outcome).getError());
+        assertQueueHolds(queue, List.of());
+    }
+
+    @Test
+    void aTransactionSpansTheSessionsOfItsConnection() throws Exception {
+        Binary transaction = declare();
+        peer.wire.send(1, Peer.begin(Peer.WIDE_WINDOW));
+        peer.wire.send(1, peer.newAttach(Role.SENDER).setHandle(0).setTarget(new Target().setAddress(address())));
+        peer.wire.expect(Flow.class, Flow::hasHandle);
+
+        peer.wire.send(1, new Transfer().setHandle(0).setDeliveryId(0).setDeliveryTag(new byte[1]).setMessageFormat(0)
+            .setState(new TransactionalState().setTxnId(transaction)), message("from elsewhere"));
+
+        assertInstanceOf(TransactionalState.class, peer.wire.expect(Disposition.class).getState());
+        assertInstanceOf(Accepted.class, discharge(transaction, false));
+        assertQueueHolds(queue, List.of("from elsewhere"));
     }
 
     private Binary declare() throws IOException {

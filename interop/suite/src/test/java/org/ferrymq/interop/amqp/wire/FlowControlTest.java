@@ -2,13 +2,16 @@ package org.ferrymq.interop.amqp.wire;
 
 import static org.ferrymq.interop.client.Messages.numbered;
 import static org.ferrymq.interop.client.Messages.padded;
+import static org.ferrymq.interop.client.Messages.sendAll;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
+import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.Collections;
 import java.util.List;
+import org.apache.qpid.protonj2.types.messaging.Accepted;
 import org.apache.qpid.protonj2.types.messaging.Target;
 import org.apache.qpid.protonj2.types.transport.AmqpError;
 import org.apache.qpid.protonj2.types.transport.Close;
@@ -68,6 +71,42 @@ class FlowControlTest extends WireTest {
         assertEquals(peer.deliveryCount(link, 10), drained.getDeliveryCount());
         enqueue("later");
         assertQueueHolds(queue, List.of("later"));
+    }
+
+    @ParameterizedTest(name = "{0} bytes")
+    @ValueSource(ints = {10_000, 2 << 20})
+    @NotOnArtemis
+    void aDrainIsAnsweredOnlyAfterTheMessagesThatAWindowHoldsBack(int length) throws Exception {
+        sendAll(connect().session(), queue, List.of(padded(0, length), padded(1, length)));
+        Peer peer = new Peer(wire(), newOpen().setMaxFrameSize(MAX_FRAME_BYTES), 1);
+        int link = peer.receiver(address(), 0);
+        peer.wire.send(0, peer.linkFlow(link, 0, 5).setDrain(true));
+        assertTransfersStopAt(1, peer);
+
+        peer.openWindow(Peer.WIDE_WINDOW);
+
+        peer.wire.expect(Flow.class, flow -> flow.getDrain() && flow.getLinkCredit() == 0);
+        int framesBefore = peer.wire.transfersRead();
+        assertEquals(framesBefore, peer.next().frameSizes().size() + peer.next().frameSizes().size());
+    }
+
+    @Test
+    void aSendersDeliveryCountWrapsAround() throws Exception {
+        Peer peer = peer(listener("artemis-limits"));
+        int start = -CREDIT / 2;
+        peer.attach(peer.newAttach(Role.SENDER).setTarget(new Target().setAddress(address()))
+            .setInitialDeliveryCount(Integer.toUnsignedLong(start)));
+
+        int limit = start;
+        for (int sent = 0; sent < 3 * CREDIT; sent++) {
+            while (limit - (start + sent) <= 0) {
+                Flow flow = peer.wire.expect(Flow.class, Flow::hasHandle);
+                limit = (int) (flow.getDeliveryCount() + flow.getLinkCredit());
+            }
+            assertInstanceOf(Accepted.class, peer.deliver(peer.newDelivery(0), message("m" + sent)));
+        }
+
+        assertQueueHolds(queue, numbered(3 * CREDIT));
     }
 
     @Test

@@ -40,7 +40,6 @@ class MalformedInputTest extends WireTest {
 
     @ParameterizedTest(name = "{0}")
     @MethodSource("frames")
-    @FerryMqOnly
     void aBadFrameIsNamedInTheClose(byte[] frame, Symbol condition) throws Exception {
         Peer peer = peer(listener("artemis-limits"));
 
@@ -73,14 +72,12 @@ class MalformedInputTest extends WireTest {
 
     @ParameterizedTest(name = "{0}")
     @MethodSource("values")
-    @FerryMqOnly
     void aCostlyValueInAPerformativeClosesTheConnection(byte[] value) throws Exception {
-        Wire wire = wire();
-        wire.greet();
+        Wire wire = peer().wire;
 
-        // An open whose last field, the properties, holds it.
-        byte[] fields = Codec.encode("container", hex("4040404040404040"), mapOf(Symbol.valueOf("key"), value));
-        wire.send(0, hex("005310"), compound(0xd0, 10, fields));
+        // A begin whose last field, the properties, holds it.
+        byte[] fields = Codec.encode(hex("40434343404040"), mapOf(Symbol.valueOf("key"), value));
+        wire.send(1, hex("005311"), compound(0xd0, 8, fields));
 
         assertError(AmqpError.DECODE_ERROR, wire.expect(Close.class).getError());
     }

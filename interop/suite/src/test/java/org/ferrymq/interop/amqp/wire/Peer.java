@@ -6,6 +6,7 @@ import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -136,6 +137,17 @@ final class Peer {
     DeliveryState deliver(Transfer transfer, Object... sections) throws IOException {
         transfer(transfer, sections);
         return stateOf(transfer);
+    }
+
+    /** Sends a message in frames with this much payload, and returns what the broker says of it. */
+    DeliveryState deliverInPieces(int handle, byte[] bytes, int pieceBytes) throws IOException {
+        Transfer first = newDelivery(handle);
+        for (int start = 0; start < bytes.length; start += pieceBytes) {
+            int end = Math.min(bytes.length, start + pieceBytes);
+            Transfer transfer = start == 0 ? first : new Transfer().setHandle(handle);
+            transfer(transfer.setMore(end < bytes.length), Arrays.copyOfRange(bytes, start, end));
+        }
+        return stateOf(first);
     }
 
     DeliveryState stateOf(Transfer first) throws IOException {

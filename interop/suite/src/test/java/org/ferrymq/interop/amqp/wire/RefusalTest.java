@@ -89,7 +89,6 @@ class RefusalTest extends WireTest {
     }
 
     @Test
-    @NotOnArtemis
     void anotherVersionIsAnsweredWithTheOneThatIsSpoken() throws Exception {
         Wire wire = wire();
 
@@ -139,6 +138,22 @@ class RefusalTest extends WireTest {
 
         assertError(SessionError.UNATTACHED_HANDLE, peer.wire.expect(End.class).getError());
         peer.roundTrip();
+    }
+
+    @Test
+    @FerryMqOnly
+    void aHandleThatIsInUseIsRefusedAndItsMessagesComeBack() throws Exception {
+        enqueue("held");
+        Peer peer = peer();
+        int link = peer.receiver(address(), 1);
+        peer.next();
+
+        peer.wire.send(0, peer.newAttach(Role.SENDER).setHandle(link));
+
+        Object answer = peer.wire.expect(Object.class, each -> each instanceof End || each instanceof Close);
+        assertError(SessionError.HANDLE_IN_USE,
+            answer instanceof End end ? end.getError() : ((Close) answer).getError());
+        assertQueueHolds(queue, List.of("held"));
     }
 
     @Test

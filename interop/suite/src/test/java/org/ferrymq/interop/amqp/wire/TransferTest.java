@@ -2,23 +2,26 @@ package org.ferrymq.interop.amqp.wire;
 
 import static org.ferrymq.interop.client.Messages.numbered;
 import static org.ferrymq.interop.client.Messages.padded;
+import static org.ferrymq.interop.client.Messages.receiveText;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertInstanceOf;
 import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.List;
 import org.apache.qpid.protonj2.types.messaging.Accepted;
 import org.apache.qpid.protonj2.types.messaging.AmqpValue;
 import org.apache.qpid.protonj2.types.messaging.Released;
 import org.apache.qpid.protonj2.types.messaging.Target;
+import org.apache.qpid.protonj2.types.transport.DeliveryState;
+import org.apache.qpid.protonj2.types.transport.Detach;
 import org.apache.qpid.protonj2.types.transport.Disposition;
 import org.apache.qpid.protonj2.types.transport.End;
 import org.apache.qpid.protonj2.types.transport.Flow;
 import org.apache.qpid.protonj2.types.transport.Role;
 import org.apache.qpid.protonj2.types.transport.Transfer;
+import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.NotOnArtemis;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -30,17 +33,10 @@ class TransferTest extends WireTest {
     @ValueSource(ints = {1, 7, 100})
     void aMessageMayBeCutAnywhere(int frameBytes) throws Exception {
         Peer peer = peer();
-        int link = peer.sender(address());
-        byte[] bytes = message(padded(1, 300));
-        Transfer first = peer.newDelivery(link);
 
-        for (int start = 0; start < bytes.length; start += frameBytes) {
-            int end = Math.min(bytes.length, start + frameBytes);
-            Transfer transfer = start == 0 ? first : new Transfer().setHandle(link);
-            peer.transfer(transfer.setMore(end < bytes.length), Arrays.copyOfRange(bytes, start, end));
-        }
+        DeliveryState state = peer.deliverInPieces(peer.sender(address()), message(padded(1, 300)), frameBytes);
 
-        assertInstanceOf(Accepted.class, peer.stateOf(first));
+        assertInstanceOf(Accepted.class, state);
         assertQueueHolds(queue, List.of(padded(1, 300)));
     }
 
@@ -119,6 +115,38 @@ class TransferTest extends WireTest {
         assertTrue(answer.getSettled());
         peer.closeLink(link);
         assertQueueHolds(queue, List.of());
+    }
+
+    @Test
+    @FerryMqOnly
+    void aRangeOfBillionsCostsNoMoreThanWhatItSettles() throws Exception {
+        fill(2);
+        Peer peer = peer();
+        int link = peer.receiver(address(), 2);
+        int first = peer.next().id();
+        peer.next();
+
+        for (int count = 0; count < 100; count++) {
+            peer.settle(first, first + Integer.MAX_VALUE - 1, Accepted.getInstance());
+        }
+
+        peer.closeLink(link);
+        assertQueueHolds(queue, List.of());
+    }
+
+    @Test
+    void aLargeMessageThatItsLinkLeavesHalfSentGoesWholeToTheNext() throws Exception {
+        String text = padded(1, 3 << 20);
+        enqueue(text);
+        Peer peer = new Peer(wire(), newOpen().setMaxFrameSize(MAX_FRAME_BYTES), 2);
+        int link = peer.receiver(address(), 1);
+        peer.wire.expect(Transfer.class);
+
+        peer.wire.send(0, new Detach().setHandle(link).setClosed(true));
+        peer.openWindow(Peer.WIDE_WINDOW);
+
+        peer.wire.expect(Detach.class);
+        assertTrue(text.equals(receiveText(connect().consumer(queue))), "the text has changed");
     }
 
     @Test

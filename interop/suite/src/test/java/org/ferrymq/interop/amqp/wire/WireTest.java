@@ -13,6 +13,7 @@ import org.apache.qpid.protonj2.types.Symbol;
 import org.apache.qpid.protonj2.types.messaging.Accepted;
 import org.apache.qpid.protonj2.types.messaging.AmqpValue;
 import org.apache.qpid.protonj2.types.messaging.Header;
+import org.apache.qpid.protonj2.types.transport.DeliveryState;
 import org.apache.qpid.protonj2.types.transport.ErrorCondition;
 import org.apache.qpid.protonj2.types.transport.Open;
 import org.ferrymq.interop.amqp.AmqpTest;
@@ -22,6 +23,8 @@ import org.junit.jupiter.api.AfterEach;
 /** The base of the tests that write their own frames, because no client would send them or show the answers. */
 abstract class WireTest extends AmqpTest {
     static final Header DURABLE = new Header().setDurable(true);
+
+    private static final int PIECE_BYTES = 60_000;
 
     private final List<Wire> wires = new ArrayList<>();
 
@@ -60,7 +63,8 @@ abstract class WireTest extends AmqpTest {
 
     /** Sends a message on a link of its own. */
     void put(Peer peer, Object... sections) throws Exception {
-        assertInstanceOf(Accepted.class, peer.deliver(peer.newDelivery(peer.sender(address())), sections));
+        DeliveryState state = peer.deliverInPieces(peer.sender(address()), Codec.encode(sections), PIECE_BYTES);
+        assertInstanceOf(Accepted.class, state);
     }
 
     static void assertError(Symbol condition, ErrorCondition error) {
