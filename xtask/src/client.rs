@@ -42,7 +42,7 @@ pub fn test(
         broker,
         suite: "client",
         libraries: &[if broker == "classic" { "bench/classic" } else { JAVA_PEERS }],
-        changes: &[("protocols=CORE", "protocols=OPENWIRE")],
+        changes: &[("protocols=CORE", "protocols=OPENWIRE,AMQP")],
     };
     let peer = (broker != "ferrymq").then(|| Peer::start(workspace, tools, &setup)).transpose()?;
     workspace
@@ -51,7 +51,10 @@ pub fn test(
         .env("FERRYMQ_TEST_CLASSPATH", peer::classpath(workspace, JAVA_PEERS, &[JAVA_PEERS])?)
         .envs(peer.as_ref().map(|peer| ("FERRYMQ_TEST_PEER", format!("{broker}:{}", peer.port))))
         // With the whole workspace's features, so that nothing is built a second time.
-        .args(["test", "--workspace", "--test", "suite", "--test", "java", "--no-fail-fast", "--"])
+        .args(["test", "--workspace", "--test", "suite", "--test", "java", "--no-fail-fast"])
+        // This Classic has no AMQP module.
+        .args((broker != "classic").then_some("--test=dialling"))
+        .arg("--")
         // The tests mostly wait.
         .args(["--test-threads", "4"])
         .args(pattern)
