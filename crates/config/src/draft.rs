@@ -136,7 +136,8 @@ impl Draft {
     pub fn set_send_syncs(&mut self, switch: &Setting, report: &mut Report) -> Outcome {
         self.broker.syncs_sends = switch.boolean()?;
         if !self.broker.syncs_sends {
-            let warning = "a send outside a transaction is confirmed before it is synced, so a crash can lose the last that were confirmed";
+            let warning = "a send outside a transaction is confirmed before it is synced, \
+                           so a crash can lose the last that were confirmed";
             report.warn(switch.at, warning);
         }
         Ok(())

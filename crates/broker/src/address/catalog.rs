@@ -1,4 +1,4 @@
-//! The table as it is seen by name: addresses with routing types, and queues with broker-wide names.
+//! The table as it is seen by name: addresses with routing types, and their queues.
 //!
 //! It only indexes. An anycast queue is a destination, and a multicast one is a subscription,
 //! whichever protocol made them.
@@ -88,10 +88,12 @@ pub(super) struct Catalog {
     by_name: HashMap<Arc<str>, QueueId>,
     pub by_id: HashMap<QueueId, Listed>,
     pub addresses: HashMap<Arc<str>, Declared>,
+    pub has_had_auto_deleted: bool,
 }
 
 impl Catalog {
     pub fn list(&mut self, listed: Listed) {
+        self.has_had_auto_deleted |= listed.queue.policy.automation.may_delete_queues();
         self.by_name.entry(Arc::clone(&listed.name)).or_insert(listed.queue.id());
         self.by_id.insert(listed.queue.id(), listed);
     }

@@ -107,7 +107,9 @@ impl Broker {
         check_name(name)?;
         check_name(address)?;
         let bad = |cause| Err(BrokerError::BadQueue { name: name.clone(), cause });
-        if table.find_queue(name).is_some() {
+        let is_shared =
+            table.durable_queue("", name).is_some() || table.transient_shared.contains_key(name);
+        if is_shared || table.find_queue(name).is_some() {
             return Err(BrokerError::QueueExists(name.clone()));
         } else if name.contains("::") || address.contains("::") {
             return bad("'::' stands between an address and a queue; leave it out of both names");

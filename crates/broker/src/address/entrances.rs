@@ -7,6 +7,7 @@ use ferrymq_message::{Destination, RoutingType};
 use super::catalog::{Listed, ROUTING_TYPES};
 use super::forwarding::Forwarding;
 use super::{Address, Bound, Table};
+use crate::queue::QueueHandle;
 use crate::{Broker, Route};
 
 /// What a name stands for.
@@ -52,16 +53,22 @@ impl Broker {
         Route(Arc::new(entrance))
     }
 
+    /// It leads nowhere once the queue has been deleted.
+    pub(crate) fn entrance_to(&self, queue: &Arc<QueueHandle>) -> Route {
+        let mut entrance =
+            Address::new(queue.binding.destination.clone().into(), self).without_rules();
+        entrance.bind(Bound::to(queue));
+        entrance.skips_rotation = true;
+        // Only a planned send notices the deletion.
+        entrance.end_plainness();
+        Route(Arc::new(entrance))
+    }
+
     /// It passes by the address's other queues.
     pub(crate) fn route_to_listed(&self, table: &Table, listed: &Listed) -> Option<Route> {
         let destination = &listed.queue.binding.destination;
         if listed.is_multicast() {
-            let mut entrance = Address::new(destination.clone().into(), self).without_rules();
-            entrance.bind(Bound::to(&listed.queue));
-            entrance.skips_rotation = true;
-            // A planned send notices that the queue has been deleted.
-            entrance.end_plainness();
-            return Some(Route(Arc::new(entrance)));
+            return Some(self.entrance_to(&listed.queue));
         }
         let route = Route(Arc::clone(table.any_address(destination)?));
         Some(if route.0.has_members() { self.entrance_to_own_queue(&route) } else { route })

@@ -168,7 +168,8 @@ impl Broker {
 
     pub(super) fn diverts_everything(&self, address: &str) -> bool {
         self.settings.routing.iter().any(|rule| {
-            matches!(rule, RoutingRule::Divert(it) if it.is_exclusive && it.filter.is_none() && self.is_diverted_by(it, address))
+            let RoutingRule::Divert(it) = rule else { return false };
+            it.is_exclusive && it.filter.is_none() && self.is_diverted_by(it, address)
         })
     }
 }

@@ -33,6 +33,7 @@ use foldhash::HashMap;
 use parking_lot::RwLockWriteGuard;
 
 use crate::broker::now;
+use crate::client::ASIDE_TOPIC;
 use crate::effects::Effects;
 use crate::filter::Filter;
 use crate::queue::{Lifetime, Pool, QueueHandle, QueueSpec};
@@ -396,7 +397,10 @@ impl Broker {
         let covering = self.policies.iter().position(|(scope, _)| scope.covers(target));
         let index = covering.expect("the last policy covers everything");
         match &self.settings.resolver {
-            Some(resolver) if index == self.settings.policies.len() => {
+            Some(resolver)
+                if index == self.settings.policies.len()
+                    && &*target.destination.address != ASIDE_TOPIC =>
+            {
                 resolver.0.policy_for(address_of(&target.destination.address))
             }
             _ => Arc::clone(&self.policies[index].1),

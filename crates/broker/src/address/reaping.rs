@@ -3,19 +3,27 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use ferrymq_message::Timestamp;
+use ferrymq_message::{Destination, Timestamp};
 
 use super::{Address, Bound, Listed};
-use crate::Broker;
 use crate::effects::Effects;
 use crate::queue::later_by;
+use crate::{Broker, Policy};
 
 impl Broker {
     pub(crate) fn reap(&self, now: Timestamp, effects: &mut Effects) {
-        let queues = self.table.read().named_queues(|queue| {
-            let automation = &queue.policy.automation;
-            (automation.deletes_queues || automation.deletes_defined_queues) && !queue.is_temporary
-        });
+        let deletes =
+            |it: &Policy| it.automation.deletes_addresses || it.automation.may_delete_queues();
+        if self.settings.resolver.is_none()
+            && !self.policies.iter().any(|(_, policy)| deletes(policy))
+            && !self.table.read().catalog.has_had_auto_deleted
+        {
+            return;
+        }
+        let queues = self
+            .table
+            .read()
+            .named_queues(|it| it.policy.automation.may_delete_queues() && !it.is_temporary);
         let has_jobs = self.scheduler.next_due_ms().is_some();
         for listed in queues.iter().filter(|it| it.queue.is_dispensable(now)) {
             // A job creates a plain queue again, but could not bring any other back.
@@ -39,7 +47,10 @@ impl Broker {
         let address = table.lasting.get(&queue.binding.destination).cloned();
         let is_over = |_: &[Bound]| !queue.was_deleted() && queue.is_dispensable(now);
         let is_sealed = match address {
-            Some(address) if !listed.is_multicast() => self.seal(&address, is_over),
+            // A producer's route must go on leading to the queue that can hold it back.
+            Some(address) if !listed.is_multicast() => {
+                address.producers.load(Relaxed) == 0 && self.seal(&address, is_over)
+            }
             _ => is_over(&[]),
         };
         if is_sealed {
@@ -53,7 +64,7 @@ impl Broker {
         let mut table = self.table.write();
         let mut declared = std::mem::take(&mut table.catalog.addresses);
         declared.retain(|name, it| {
-            let source = ferrymq_message::Destination::anycast(name);
+            let source = Destination::anycast(name);
             let automation = self.policy_for(&source.into()).automation;
             if !it.definition.is_auto_created || !automation.deletes_addresses {
                 return true;

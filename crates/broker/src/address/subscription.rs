@@ -60,9 +60,10 @@ impl Broker {
         by_syntax.unwrap_or_else(|| pattern::matches(pattern, name))
     }
 
-    /// By `*` and `>`, or by the configured syntax.
+    /// By `*` and `>`, or by the configured syntax. `address::queue` names one queue.
     pub fn is_wildcard(&self, name: &str) -> bool {
-        pattern::is_pattern(name) || self.wildcard_syntax(name, false).is_some()
+        (pattern::is_pattern(name) || self.wildcard_syntax(name, false).is_some())
+            && !(name.contains("::") && self.follows_addresses())
     }
 
     pub(super) fn are_several(&self, topics: &[String]) -> bool {

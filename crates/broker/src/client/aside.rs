@@ -17,7 +17,8 @@ use crate::{BrokerError, ConsumerId, DeliveryTag, HeldMessage, Holding, Label};
 
 /// No MQTT filter has this name.
 const NAME: &str = "#unfinished";
-const TOPIC: &str = "FerryMQ.Unfinished";
+/// No address setting reaches it, since none may delay, drop or refuse what is set aside.
+pub(crate) const TOPIC: &str = "FerryMQ.Unfinished";
 
 impl Client {
     /// A consumer, without credit, of what this session has set aside and not settled.

@@ -28,6 +28,7 @@ use crate::{
     Broker, BrokerError, ConnectionFacts, ConsumerId, Credit, DeliveryTag, Label, Notice,
     ProducerId, Ticket,
 };
+pub(crate) use aside::TOPIC as ASIDE_TOPIC;
 use consuming::Attachment;
 use converting::Converter;
 pub use converting::Foreign;

@@ -205,6 +205,9 @@ impl Client {
             let skips_rotation = route.0.skips_rotation;
             route = broker.route_to(route.target())?;
             only_queue = route.0.own_queue().filter(|_| skips_rotation && route.0.has_members());
+            if let Some(queue) = only_queue.as_ref().filter(|it| it.is_choosy()) {
+                (route, only_queue) = (broker.entrance_to(queue), None);
+            }
         }
         if is_retained {
             broker.check_room_to_retain(&route, &message)?;

@@ -164,6 +164,12 @@ impl Default for Automation {
     }
 }
 
+impl Automation {
+    pub(crate) fn may_delete_queues(&self) -> bool {
+        self.deletes_queues || self.deletes_defined_queues
+    }
+}
+
 impl Policy {
     pub fn apply(&mut self, attributes: &[QueueAttribute]) {
         use QueueAttribute::*;

@@ -2,7 +2,7 @@
 
 use ferrymq_message::RoutingType;
 
-use super::rig::destination;
+use super::rig::{Rig, destination};
 use super::script::{Words, check, check_under, check_with};
 use crate::*;
 
@@ -365,4 +365,26 @@ fn a_protocol_without_named_queues_still_reaches_them() {
 fn a_send_that_is_not_to_be_synced_is_confirmed_at_once() {
     let settings = BrokerSettings { syncs_sends: false, ..Default::default() };
     check_with(settings, &[("send a 0 ticket=1", "done:1")]);
+}
+
+#[test]
+fn a_full_name_does_not_pass_by_the_filter_of_the_addresses_own_queue() {
+    check(&[
+        ("define a a where=n>0", ""),
+        ("define other a", ""),
+        ("send @a::a 0..3", ""),
+        ("consume c1 a", "c1:1..3"),
+        ("address a", "A[a,other] unrouted=1"),
+    ]);
+}
+
+#[test]
+fn an_untyped_name_is_read_by_its_address() {
+    let topic = AddressDefinition { name: "t".into(), is_multicast: true, ..Default::default() };
+    let queues = vec![QueueDefinition::new("a", "work", RoutingType::Anycast)];
+    let settings = BrokerSettings { addresses: vec![topic], queues, ..Default::default() };
+    let broker = Rig::start_with(Default::default(), settings).broker;
+    let routings = ["t", "a", "new"].map(|name| broker.implied_routing(name));
+    assert_eq!(routings, [RoutingType::Multicast, RoutingType::Anycast, RoutingType::Anycast]);
+    assert_eq!(broker.stand_in_queue("a").as_deref(), Some("a::work"));
 }

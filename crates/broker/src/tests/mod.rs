@@ -19,6 +19,7 @@ mod limits;
 mod named_queues;
 mod paging;
 mod pools;
+mod pruning_model;
 mod rig;
 mod routing;
 mod scheduling;

@@ -157,7 +157,8 @@ pub(crate) const SETTINGS: &Rules<Apply<AddressDraft>> = &[
     ),
     ("max-size-bytes-reject-threshold", NotNeeded("no producer gets past a full address")),
     (
-        "auto-create-jms-queues auto-delete-jms-queues auto-create-jms-topics auto-delete-jms-topics",
+        "auto-create-jms-queues auto-delete-jms-queues auto-create-jms-topics
+         auto-delete-jms-topics",
         NotNeeded("it is for clients of Artemis 1"),
     ),
     (

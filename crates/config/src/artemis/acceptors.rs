@@ -36,8 +36,8 @@ fn read_acceptor(reader: &mut Reader, acceptor: Node, file: &mut File) {
     reader.text(acceptor, |uri, report| {
         let listener = parse(uri, &mut file.acceptors, report);
         if delimiter != '.' && listener.as_ref().is_some_and(|it| it.protocols.mqtt.is_some()) {
-            let problem = "MQTT with a wildcard delimiter other than `.` is not supported yet; leave \
-                           MQTT out of `protocols`, or use `.`, for which its clients write `/`";
+            let problem = "MQTT with a wildcard delimiter other than `.` is not supported yet; \
+                           leave MQTT out of `protocols`, or use `.` in place of `/`";
             report.refuse(uri.at, problem);
         }
         draft.listener = listener.and_then(|it| uri.placed(it));
@@ -77,9 +77,10 @@ impl Dialect for Acceptors {
         options.take("amqpDuplicateDetection", |it| it.require(true, "is not supported yet"));
         options.take("autoStart", |it| it.require(true, "is not supported yet"));
         options.not_needed(
-            "keyStorePath keyStorePassword keyStoreType keyStoreProvider keyStoreAlias trustStorePath
-             trustStorePassword trustStoreType trustStoreProvider needClientAuth wantClientAuth
-             verifyHost sslProvider enabledProtocols enabledCipherSuites sslAutoReload",
+            "keyStorePath keyStorePassword keyStoreType keyStoreProvider keyStoreAlias
+             trustStorePath trustStorePassword trustStoreType trustStoreProvider needClientAuth
+             wantClientAuth verifyHost sslProvider enabledProtocols enabledCipherSuites
+             sslAutoReload",
             "it is only for TLS",
         );
         options.not_needed(
@@ -90,7 +91,7 @@ impl Dialect for Acceptors {
         options.not_needed("suppressInternalManagementObjects", "it is for JMX");
         options.not_needed(
             "amqpCredits amqpLowCredits amqpMinCredits amqpMinLargeMessageSize amqpIdleTimeout",
-            "it is for AMQP, or tunes what FerryMQ does by itself",
+            "no AMQP client of this acceptor needs it",
         );
         options.not_yet("virtualTopicConsumerWildcards router securityDomain", REMOVE_IT);
     }

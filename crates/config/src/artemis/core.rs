@@ -18,10 +18,22 @@ const CHILDREN: &Rules<Child<File>> = &[
     ("name", Applied(Text(|to, s, _| to.draft.set_name(s, s.line_of_text()?)))),
     ("security-enabled", Applied(Text(|to, s, _| s.boolean().map(|on| to.is_secured = on)))),
     ("security-settings", Applied(Once(security_settings))),
-    ("populate-validated-user", Applied(Text(|to, s, _| s.boolean().map(|on| to.draft.broker.stamps_user_id = on)))),
-    ("persistence-enabled", Applied(Text(|to, s, _| s.boolean().map(|on| to.draft.persistent = on)))),
-    ("journal-directory", Applied(Text(|to, s, _| s.path().map(|it| to.draft.location.store = s.placed(it))))),
-    ("paging-directory", Applied(Text(|to, s, _| s.path().map(|it| to.draft.spool.parent = s.placed(it))))),
+    (
+        "populate-validated-user",
+        Applied(Text(|to, s, _| s.boolean().map(|on| to.draft.broker.stamps_user_id = on))),
+    ),
+    (
+        "persistence-enabled",
+        Applied(Text(|to, s, _| s.boolean().map(|on| to.draft.persistent = on))),
+    ),
+    (
+        "journal-directory",
+        Applied(Text(|to, s, _| s.path().map(|it| to.draft.location.store = s.placed(it)))),
+    ),
+    (
+        "paging-directory",
+        Applied(Text(|to, s, _| s.path().map(|it| to.draft.spool.parent = s.placed(it)))),
+    ),
     ("journal-type", Applied(Text(journal::kind))),
     ("journal-file-size", Applied(Text(|to, s, r| to.draft.journal.set_segment_size(s, r)))),
     ("journal-sync-non-transactional", Applied(Text(|to, s, r| to.draft.set_send_syncs(s, r)))),
@@ -29,20 +41,56 @@ const CHILDREN: &Rules<Child<File>> = &[
     ("journal-datasync", Applied(Text(journal::data_sync))),
     ("max-disk-usage", Applied(Text(|to, s, _| to.draft.journal.limit.set_disk_usage(s)))),
     ("min-disk-free", Applied(Text(|to, s, _| to.draft.journal.limit.set_free_size(s)))),
-    ("global-max-size-percent-of-jvm-max-memory", Applied(Text(|to, s, r| to.draft.memory.set_percent(s, r)))),
+    (
+        "global-max-size-percent-of-jvm-max-memory",
+        Applied(Text(|to, s, r| to.draft.memory.set_percent(s, r))),
+    ),
     ("global-max-size", Applied(Text(journal::memory_limit))),
     ("global-max-messages", Applied(Text(|_, s, _| only(s, "-1")))),
     ("thread-pool-max-size", Applied(Text(thread_pool))),
-    ("message-expiry-scan-period", Applied(Text(|to, s, _| s.milliseconds().map(|ms| to.defaults.expiry_period_ms = ms)))),
-    ("address-queue-scan-period", Applied(Text(|to, s, r| to.draft.set_inactive_check_period(s, r)))),
-    ("id-cache-size", Applied(Text(|to, s, _| s.count().map(|it| to.defaults.duplicate_id_count = Some(it))))),
-    ("persist-id-cache", Applied(Text(|to, s, _| s.boolean().map(|on| to.draft.broker.stores_duplicate_ids = on)))),
-    ("connection-ttl-override", Applied(Text(|to, s, _| s.milliseconds_or_off().map(|ms| to.acceptors.core.ttl_override = ms.map(Duration::from_millis))))),
-    ("transaction-timeout", Applied(Text(|to, s, _| s.period().map(|ms| to.acceptors.core.transaction_timeout = Duration::from_millis(ms))))),
-    ("management-address", Applied(Text(|to, s, _| crate::addresses::name(s).map(|it| to.acceptors.core.management_address = it)))),
+    (
+        "message-expiry-scan-period",
+        Applied(Text(|to, s, _| s.milliseconds().map(|ms| to.defaults.expiry_period_ms = ms))),
+    ),
+    (
+        "address-queue-scan-period",
+        Applied(Text(|to, s, r| to.draft.set_inactive_check_period(s, r))),
+    ),
+    (
+        "id-cache-size",
+        Applied(Text(|to, s, _| s.count().map(|it| to.defaults.duplicate_id_count = Some(it)))),
+    ),
+    (
+        "persist-id-cache",
+        Applied(Text(|to, s, _| s.boolean().map(|on| to.draft.broker.stores_duplicate_ids = on))),
+    ),
+    (
+        "connection-ttl-override",
+        Applied(Text(|to, s, _| {
+            s.milliseconds_or_off()
+                .map(|ms| to.acceptors.core.ttl_override = ms.map(Duration::from_millis))
+        })),
+    ),
+    (
+        "transaction-timeout",
+        Applied(Text(|to, s, _| {
+            s.period().map(|ms| to.acceptors.core.transaction_timeout = Duration::from_millis(ms))
+        })),
+    ),
+    (
+        "management-address",
+        Applied(Text(|to, s, _| {
+            crate::addresses::name(s).map(|it| to.acceptors.core.management_address = it)
+        })),
+    ),
     ("management-notification-address", Applied(Text(|_, s, _| only(s, "activemq.notifications")))),
     ("wildcard-addresses", Applied(Once(addresses::read_wildcards))),
-    ("wild-card-routing-enabled", Applied(Text(|to, s, _| s.boolean().map(|on| to.model.wildcards.get_or_insert_default().routes &= on)))),
+    (
+        "wild-card-routing-enabled",
+        Applied(Text(|to, s, _| {
+            s.boolean().map(|on| to.model.wildcards.get_or_insert_default().routes &= on)
+        })),
+    ),
     ("acceptors", Applied(Once(acceptors::read))),
     ("addresses", Applied(Once(addresses::read_addresses))),
     ("queues", Applied(Once(addresses::read_queues))),
@@ -64,9 +112,11 @@ const CHILDREN: &Rules<Child<File>> = &[
     (
         "remoting-incoming-interceptors remoting-outgoing-interceptors broker-plugins
          connector-services",
-        Applied(Once(|reader, it, _| refuse_unless_empty(reader, it, "it is Java code, so remove it"))),
+        Applied(Once(|reader, it, _| {
+            refuse_unless_empty(reader, it, "it is Java code, so remove it")
+        })),
     ),
-    ("connectors", NotNeeded("only bridges and clusters dial them, and a client keeps the address that it dialled")),
+    ("connectors", NotNeeded("only bridges and clusters dial them")),
     (
         "bindings-directory create-bindings-dir large-messages-directory large-message-sync",
         NotNeeded("the journal also holds the queues' definitions and the large messages"),
@@ -114,17 +164,22 @@ const CHILDREN: &Rules<Child<File>> = &[
          mirror-ack-manager-retry-delay mirror-ack-manager-warn-unacked mirror-page-transaction",
         NotNeeded("it is for mirrors"),
     ),
+    ("amqp-use-core-subscription-naming", NotNeeded("subscriptions always have Core's names")),
     ("graceful-shutdown-timeout", NotNeeded("a stop does not wait for clients to leave")),
     ("configuration-file-refresh-period", NotNeeded("the file is read once, at the start")),
-    ("graceful-shutdown-enabled", Applied(Text(|_, s, _| s.require(false, "is not supported yet")))),
+    (
+        "graceful-shutdown-enabled",
+        Applied(Text(|_, s, _| s.require(false, "is not supported yet"))),
+    ),
     ("include", NotYet(INCLUDE)),
     ("resource-limit-settings", NotYet(REMOVE_IT_IF_UNCHECKED)),
     (
-        "ha-policy store journal-retention-directory journal-retention journal-lock-acquisition-timeout
+        "ha-policy store journal-retention-directory journal-retention
+         journal-lock-acquisition-timeout
          node-manager-lock-directory network-check-list network-check-URL-list network-check-period
          network-check-timeout network-check-NIC network-check-ping-command
          network-check-ping6-command metrics metrics-plugin system-property-prefix
-         internal-naming-prefix amqp-use-core-subscription-naming temporary-queue-namespace
+         internal-naming-prefix temporary-queue-namespace
          uuid-namespace literal-match-markers suppress-session-notifications",
         NotYet(REMOVE_IT),
     ),

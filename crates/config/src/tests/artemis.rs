@@ -51,6 +51,9 @@ fn what_bears_on_security_durability_or_routing_and_is_not_built_stops_the_start
         acceptor("tcp://localhost:1?sslEnabled=true"),
         &["refused … `sslEnabled` … not supported"],
     );
+    let slashes = "<wildcard-addresses><delimiter>/</delimiter></wildcard-addresses>";
+    let mqtt = "<acceptors><acceptor>tcp://localhost:1?protocols=MQTT</acceptor></acceptors>";
+    check(core(&[mqtt, slashes].concat()), &["refused … MQTT with a wildcard delimiter"]);
     check(core("<bridges/><connectors/>"), &["notice … <connectors> in <core> is not needed"]);
 }
 
@@ -98,7 +101,8 @@ fn an_acceptor_has_its_protocols_and_the_brokers_settings_for_them() {
     let uri =
         "\n tcp://localhost:1?protocols=CORE,OPENWIRE;\n useEpoll=true;supportAdvisory=false;\n";
     let children = format!(
-        "<acceptors><acceptor>{uri}</acceptor></acceptors><transaction-timeout>5000</transaction-timeout>"
+        "<acceptors><acceptor>{uri}</acceptor></acceptors>\
+         <transaction-timeout>5000</transaction-timeout>"
     );
     let Loaded { config, notices, .. } = loaded(core(&children));
     let protocols = &config.listeners[0].protocols;

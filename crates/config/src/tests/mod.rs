@@ -72,7 +72,8 @@ fn core(children: &str) -> Case {
     let acceptors = match children.contains("<acceptors>") {
         true => "",
         false => {
-            "<acceptors><acceptor name='openwire'>tcp://localhost:61616?protocols=OPENWIRE</acceptor></acceptors>"
+            "<acceptors><acceptor name='openwire'>\
+             tcp://localhost:61616?protocols=OPENWIRE</acceptor></acceptors>"
         }
     };
     let core =
