@@ -1,13 +1,14 @@
 //! Feeds bytes to a protocol's session on a new broker. No input may make either panic.
 //!
-//! `cargo fuzz run stomp --features libfuzzer --sanitizer none`; likewise `mqtt`, `websocket` and
-//! `openwire`. An input's first byte says how it is cut into reads, and whether it follows a
-//! sound handshake. Each function returns what the session has written.
+//! `cargo fuzz run stomp --features libfuzzer --sanitizer none`; likewise `mqtt`, `websocket`,
+//! `core` and `openwire`. An input's first byte says how it is cut into reads, and whether it
+//! follows a sound handshake. Each function returns what the session has written.
 
 use std::sync::Arc;
 use std::task::Waker;
 
 use bytes::{Buf, BytesMut};
+use ferrymq_artemis::{CoreFormat, CoreSettings};
 use ferrymq_broker::{Broker, BrokerSettings};
 use ferrymq_message::Format;
 use ferrymq_mqtt::{MqttFormat, MqttSettings};
@@ -18,7 +19,7 @@ use ferrymq_store::MemoryStore;
 use ferrymq_transport::{AnySession, Now, Output, Peer, Session, Status};
 use ferrymq_websocket::{Choice, WebSocket};
 
-const FORMATS: &[&dyn Format] = &[&OpenWireFormat, &StompFormat, &MqttFormat];
+const FORMATS: &[&dyn Format] = &[&OpenWireFormat, &StompFormat, &MqttFormat, &CoreFormat];
 const PEER: Peer = Peer::InProcess(1);
 
 pub fn stomp(input: &[u8]) -> Vec<u8> {
@@ -32,6 +33,26 @@ pub fn mqtt(input: &[u8]) -> Vec<u8> {
     // CONNECT of version 5, and SUBSCRIBE to `#`.
     let greeting = b"\x10\x0e\0\x04MQTT\x05\x02\0\0\0\0\x01c\x82\x07\0\x01\0\0\x01#\x02";
     feed(endpoint.new_session(PEER), greeting, input)
+}
+
+pub fn core(input: &[u8]) -> Vec<u8> {
+    let endpoint = ferrymq_artemis::Endpoint::new(&broker(), &CoreSettings::default());
+    let (a, consumer): (&[u8], &[u8]) = (b"\0\0\0\x02a\0", &[0; 8]);
+    // A session on channel 10, and a started consumer without limit on the new queue `a`.
+    let greeting = [
+        b"ARTEMIS".to_vec(),
+        core_packet(30, 1, &[&[0; 11], b"\x0a\0\0\0\x88\0\0\0\0\x04\0\0\x01\x01\0\0\x01\0\0\0"]),
+        core_packet(34, 10, &[a, a, &[0; 4]]),
+        core_packet(40, 10, &[consumer, a, &[0; 3]]),
+        core_packet(70, 10, &[consumer, &[0xff; 4]]),
+        core_packet(67, 10, &[]),
+    ];
+    feed(endpoint.new_session(PEER), &greeting.concat(), input)
+}
+
+fn core_packet(kind: u8, channel: u64, fields: &[&[u8]]) -> Vec<u8> {
+    let body = fields.concat();
+    [&(body.len() as u32 + 9).to_be_bytes()[..], &[kind], &channel.to_be_bytes(), &body].concat()
 }
 
 pub fn websocket(input: &[u8]) -> Vec<u8> {
@@ -106,10 +127,12 @@ mod tests {
     #[test]
     fn each_target_gets_past_its_handshake() {
         let keep_alive = b"\0\0\0\0\x07\x0a\x01\x01\0\0\0\0";
+        let send = core_packet(71, 10, &[b"\0\0\0\x12hello", &[0; 8], b"\x01\0\0\0\x02a\0", &[0; 22]]);
         for (written, expected) in [
             (stomp(b"\0SEND\ndestination:/queue/a\n\nhello\0"), &b"\n\nhello\0"[..]),
             (mqtt(b"\0\x30\x09\0\x01a\0hello"), b"a\0hello"),
             (websocket(b"\0\x89\x85\0\0\0\0hello"), b"\x8a\x05hello"),
+            (core(&[&[0], &send[..]].concat()), b"\x12hello"),
             (openwire(keep_alive), b"\0\0\0\x07\x0a"),
         ] {
             assert!(

@@ -21,6 +21,7 @@ const LAYERS: &[&str] = &[
     "ferrymq-openwire",
     "ferrymq-stomp",
     "ferrymq-mqtt",
+    "ferrymq-artemis",
     "ferrymq-websocket",
     "ferrymq-udp",
     "ferrymq-http",

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use ferrymq_artemis::CoreSettings;
 use ferrymq_broker::BrokerSettings;
 use ferrymq_http::HttpSettings;
 use ferrymq_mqtt::MqttSettings;
@@ -60,10 +61,12 @@ pub struct Listener {
     pub carrier: Carrier,
 }
 
-/// What a listener speaks. Unless it detects the protocol, that is one, or those of WebSocket.
+/// What a listener speaks. Unless it detects the protocol, that is one, OpenWire and Core, or
+/// those of WebSocket.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Protocols {
     pub has_openwire: bool,
+    pub core: Option<CoreSettings>,
     pub stomp: Option<StompSettings>,
     pub mqtt: Option<MqttSettings>,
     pub websocket: Option<WebSocketSettings>,

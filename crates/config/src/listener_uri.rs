@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use ferrymq_artemis::CoreSettings;
 use ferrymq_http::HttpSettings;
 use ferrymq_mqtt::MqttSettings;
 use ferrymq_openwire::WireSettings;
@@ -18,11 +19,12 @@ use crate::setting::Setting;
 use crate::{Carrier, Listener, Protocols};
 
 const DETECTION_TIME_LIMIT: Duration = Duration::from_secs(30);
+const ACCEPTED: &str = "list CORE, OPENWIRE, STOMP or MQTT";
 
 type ReadOptions = fn(&mut Options, &mut Listener);
 
 const SCHEMES: &Rules<ReadOptions> = &[
-    ("tcp nio", Applied(|options, to| read_tcp(options, to, &[OPENWIRE]))),
+    ("tcp nio", Applied(read_acceptor)),
     ("stomp stomp+nio", Applied(|options, to| read_tcp(options, to, &[STOMP]))),
     ("mqtt mqtt+nio", Applied(|options, to| read_tcp(options, to, &[MQTT]))),
     ("ws", Applied(|options, to| read_tcp(options, to, &[STOMP, MQTT, WEBSOCKET]))),
@@ -60,6 +62,7 @@ type Protocol = (&'static str, ReadOptions);
 const OPENWIRE: Protocol = ("default", |options, to| {
     (to.wire, to.protocols.has_openwire) = (WireSettings::read(options), true);
 });
+const CORE: Protocol = ("core", |options, to| to.protocols.core = Some(CoreSettings::read(options)));
 const STOMP: Protocol =
     ("stomp", |options, to| to.protocols.stomp = Some(StompSettings::read(options)));
 const MQTT: Protocol =
@@ -67,9 +70,9 @@ const MQTT: Protocol =
 const WEBSOCKET: Protocol =
     ("ws", |options, to| to.protocols.websocket = Some(WebSocketSettings::read(options)));
 
-/// OpenWire over TCP, with no options.
+/// OpenWire and Core over TCP, with no options.
 pub(crate) fn plain(scheme: &str, socket: ListenerSettings) -> Listener {
-    let protocols = Protocols { has_openwire: true, ..Protocols::default() };
+    let protocols = Protocols { has_openwire: true, core: Some(CoreSettings::default()), ..Protocols::default() };
     let (name, scheme, wire) = (String::new(), scheme.to_owned(), WireSettings::default());
     Listener { name, scheme, socket, wire, protocols, carrier: Carrier::Tcp }
 }
@@ -108,6 +111,7 @@ pub(crate) fn parse(uri: &Setting, report: &mut Report) -> Option<Listener> {
     options.set("maximumConnections", &mut listener.socket.max_connections, |it| {
         it.integer(1..=i32::MAX as usize)
     });
+    listener.protocols.core = None;
     read_options(&mut options, &mut listener);
     options.take("allowLinkStealing", |it| it.require(false, "is not supported yet"));
     report_findings(uri, options, report);
@@ -134,17 +138,52 @@ fn read_tcp(options: &mut Options, listener: &mut Listener, protocols: &[Protoco
     });
 }
 
+/// OpenWire and Core, unless `protocols` lists others, as it does for an acceptor of Artemis.
+fn read_acceptor(options: &mut Options, listener: &mut Listener) {
+    let listed = options.take("protocols", |value| {
+        let mut protocols: Vec<Protocol> = Vec::new();
+        for name in value.text.split(',') {
+            let named: &[Protocol] = match name.trim().to_ascii_uppercase().as_str() {
+                "OPENWIRE" => &[OPENWIRE],
+                "CORE" => &[CORE],
+                "STOMP" => &[STOMP, WEBSOCKET],
+                "MQTT" => &[MQTT, WEBSOCKET],
+                "AMQP" | "HORNETQ" => &[],
+                _ => return Err(value.invalid(format!("names another protocol; {ACCEPTED}"))),
+            };
+            protocols.retain(|(own, _)| named.iter().all(|(new, _)| new != own));
+            protocols.extend(named);
+        }
+        if protocols.is_empty() {
+            return Err(value.invalid(format!("names none that is supported yet; {ACCEPTED}")));
+        }
+        let text = value.text.to_ascii_uppercase();
+        Ok((protocols, ["AMQP", "HORNETQ"].into_iter().filter(|it| text.contains(it)).collect::<Vec<_>>()))
+    });
+    let Some((protocols, lacking)) = listed else {
+        return read_tcp(options, listener, &[OPENWIRE, CORE]);
+    };
+    if !lacking.is_empty() {
+        let remark = format!("names {}, whose clients are turned away", lacking.join(" and "));
+        options.notice("protocols", &remark);
+    }
+    if !matches!(protocols[..], [(name, _)] if name == OPENWIRE.0) {
+        listener.carrier = Carrier::Auto { time_limit: Some(DETECTION_TIME_LIMIT) };
+    }
+    read_tcp(options, listener, &protocols);
+}
+
 fn read_auto(options: &mut Options, listener: &mut Listener) {
-    let mut protocols = vec![OPENWIRE, STOMP, MQTT, WEBSOCKET];
+    let mut protocols = vec![OPENWIRE, CORE, STOMP, MQTT, WEBSOCKET];
     options.set("auto.protocols", &mut protocols, |value| {
-        let known = [OPENWIRE, STOMP, MQTT, WEBSOCKET];
+        let known = [OPENWIRE, CORE, STOMP, MQTT, WEBSOCKET];
         let find = |name: &str| known.into_iter().find(|(known, _)| *known == name.trim());
         let listed: Option<Vec<Protocol>> = match value.text.trim() {
             "" => Some(known.into()),
             names => names.split(',').map(find).collect(),
         };
         listed
-            .ok_or_else(|| value.invalid("names another protocol; list default, stomp, mqtt or ws"))
+            .ok_or_else(|| value.invalid("names another protocol; list default, core, stomp, mqtt or ws"))
     });
     options.not_needed("maxConnectionThreadPoolSize", "detection takes no thread");
     let mut time_limit = Some(DETECTION_TIME_LIMIT);

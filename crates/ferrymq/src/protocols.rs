@@ -15,6 +15,8 @@ const STOMP_SUBPROTOCOLS: [&str; 4] = ["v12.stomp", "v11.stomp", "v10.stomp", "s
 const MQTT_SUBPROTOCOLS: [&str; 2] = ["mqtt", "mqttv3.1"];
 const HTTP_STARTS: [&[u8; 4]; 7] = [b"GET ", b"POST", b"PUT ", b"HEAD", b"OPTI", b"DELE", b"PRI "];
 const SHOWN_BYTES: usize = 16;
+/// The clients of OpenWire and of Core speak first, but Classic lets one wait for its greeting.
+const GREETING_DELAY: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub(crate) struct Protocols(Arc<Endpoints>);
@@ -22,6 +24,7 @@ pub(crate) struct Protocols(Arc<Endpoints>);
 #[derive(Default)]
 struct Endpoints {
     openwire: Option<Arc<ferrymq_openwire::Endpoint>>,
+    core: Option<Arc<ferrymq_artemis::Endpoint>>,
     stomp: Option<Arc<ferrymq_stomp::Endpoint>>,
     mqtt: Option<Arc<ferrymq_mqtt::Endpoint>>,
     websocket: Option<Arc<WebSocketSettings>>,
@@ -34,6 +37,7 @@ impl Protocols {
         let Listener { protocols, wire, carrier, .. } = listener;
         Self(Arc::new(Endpoints {
             openwire: protocols.has_openwire.then(|| openwire(broker, wire, url)),
+            core: protocols.core.as_ref().map(|it| ferrymq_artemis::Endpoint::new(broker, it)),
             stomp: protocols.stomp.as_ref().map(|it| ferrymq_stomp::Endpoint::new(broker, it)),
             mqtt: protocols.mqtt.as_ref().map(|it| ferrymq_mqtt::Endpoint::new(broker, it)),
             websocket: protocols.websocket.clone().map(Arc::new),
@@ -52,9 +56,10 @@ impl Protocols {
 
     /// In words, as in "STOMP, MQTT, WebSocket".
     pub fn names(&self) -> String {
-        let Endpoints { openwire, stomp, mqtt, websocket, .. } = &*self.0;
+        let Endpoints { openwire, core, stomp, mqtt, websocket, .. } = &*self.0;
         let names = [
             openwire.as_ref().map(|_| "OpenWire"),
+            core.as_ref().map(|_| "Core"),
             stomp.as_ref().map(|_| "STOMP"),
             mqtt.as_ref().map(|_| "MQTT"),
             websocket.as_ref().map(|_| "WebSocket"),
@@ -64,6 +69,20 @@ impl Protocols {
 
     fn openwire(&self, peer: Peer) -> Option<AnySession> {
         Some(AnySession::new(OpenWireSession::new(self.0.openwire.clone()?, peer)))
+    }
+
+    fn core(&self, peer: Peer) -> Option<AnySession> {
+        Some(self.0.core.as_ref()?.new_session(peer))
+    }
+
+    /// Whatever is not Core goes to OpenWire, which says what is wrong with it.
+    fn core_or_openwire(&self, peer: Peer) -> Detecting<AnySession> {
+        let (protocols, fallback) = (self.clone(), self.clone());
+        let open = move |is_core| if is_core { protocols.core(peer) } else { protocols.openwire(peer) };
+        Detecting::new(Some(GREETING_DELAY), move |first| {
+            Ok(ferrymq_artemis::Endpoint::recognizes(first).and_then(&open))
+        })
+        .if_silent(move || fallback.openwire(peer))
     }
 
     fn stomp(&self, peer: Peer) -> Option<AnySession> {
@@ -108,7 +127,7 @@ impl Protocols {
             ("MQTT", ferrymq_mqtt::Endpoint::recognizes(first), Self::mqtt),
             ("HTTP", starts(&HTTP_STARTS), Self::websocket),
             ("AMQP", starts(&[b"AMQP"]), |_, _| None),
-            ("Artemis Core", starts(&[b"ARTE"]), |_, _| None),
+            ("Artemis Core", ferrymq_artemis::Endpoint::recognizes(first), Self::core),
             ("TLS", first.first_chunk().map(|start| start == b"\x16\x03"), |_, _| None),
         ];
         let spoken = match candidates.iter().find(|(_, is_it, _)| *is_it == Some(true)) {
@@ -142,6 +161,9 @@ impl Service for Protocols {
     type Session = Detecting<AnySession>;
 
     fn new_session(&self, peer: Peer) -> Self::Session {
+        if self.0.detection.is_none() && self.0.core.is_some() {
+            return self.core_or_openwire(peer);
+        }
         let only: [fn(&Self, Peer) -> Option<AnySession>; 4] =
             [Self::websocket, Self::openwire, Self::stomp, Self::mqtt];
         let known =

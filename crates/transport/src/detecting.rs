@@ -27,7 +27,12 @@ pub enum DetectionFault<F> {
 pub struct Detecting<S: Session>(Phase<S>);
 
 enum Phase<S: Session> {
-    Waiting { detect: Detect<S>, time_limit: Option<Duration>, deadline: Option<Instant> },
+    Waiting {
+        detect: Detect<S>,
+        time_limit: Option<Duration>,
+        deadline: Option<Instant>,
+        if_silent: Option<Box<dyn FnOnce() -> Option<S> + Send>>,
+    },
     Chosen(S),
     Gone,
 }
@@ -37,7 +42,16 @@ impl<S: Session> Detecting<S> {
         time_limit: Option<Duration>,
         detect: impl Fn(&[u8]) -> Result<Option<S>, S::Fault> + Send + 'static,
     ) -> Self {
-        Self(Phase::Waiting { detect: Box::new(detect), time_limit, deadline: None })
+        Self(Phase::Waiting { detect: Box::new(detect), time_limit, deadline: None, if_silent: None })
+    }
+
+    /// For a protocol in which the broker may speak first. Its session gets a client that is
+    /// still silent at the time limit.
+    pub fn if_silent(mut self, open: impl FnOnce() -> Option<S> + Send + 'static) -> Self {
+        if let Phase::Waiting { if_silent, .. } = &mut self.0 {
+            *if_silent = Some(Box::new(open));
+        }
+        self
     }
 
     /// For a port with one protocol.
@@ -77,9 +91,13 @@ impl<S: Session> Session for Detecting<S> {
     fn advance(&mut self, now: Now, waker: &Waker, output: &mut Output) -> Result<(), Self::Fault> {
         match &mut self.0 {
             Phase::Chosen(it) => it.advance(now, waker, output).map_err(DetectionFault::Session),
-            Phase::Waiting { time_limit: Some(limit), deadline, .. } => {
-                let is_late = now.instant >= *deadline.get_or_insert(now.instant + *limit);
-                if is_late { Err(DetectionFault::Silent(*limit)) } else { Ok(()) }
+            Phase::Waiting { time_limit: Some(limit), deadline, if_silent, .. } => {
+                if now.instant < *deadline.get_or_insert(now.instant + *limit) {
+                    return Ok(());
+                }
+                let session = if_silent.take().and_then(|open| open());
+                self.0 = Phase::Chosen(session.ok_or(DetectionFault::Silent(*limit))?);
+                self.advance(now, waker, output)
             }
             _ => Ok(()),
         }

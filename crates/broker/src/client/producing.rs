@@ -101,8 +101,7 @@ impl Client {
         let mut dropped = 0;
         for outgoing in sends {
             if dropped > 0
-                || self.broker.memory.is_scarce()
-                || self.broker.is_overdrawn(&outgoing.route, &outgoing.message)
+                || !self.may_overdraw(&outgoing)
                 || self.send(outgoing, None).is_err()
             {
                 dropped += 1;

@@ -64,6 +64,12 @@ impl Client {
         }
     }
 
+    /// Whether a send that has no room may pass its limit all the same, as one that was promised
+    /// room may. It may not once the broker's memory or disk is running out.
+    pub fn may_overdraw(&self, outgoing: &Outgoing) -> bool {
+        !self.broker.memory.is_scarce() && !self.broker.is_overdrawn(&outgoing.route, &outgoing.message)
+    }
+
     /// Says that a send has found no room.
     pub fn report_blocked(&mut self, outgoing: &Outgoing, producer: Option<ProducerId>) {
         let blockage = self.broker.blockage(&outgoing.route, Demand::of(&outgoing.message), None);

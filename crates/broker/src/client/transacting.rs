@@ -158,6 +158,11 @@ impl Client {
         self.with_branches(|it, broker, effects| it.roll_back(broker, xid, effects))
     }
 
+    /// Of one that has not ended: its transaction, and whether that is prepared.
+    pub fn branch_state(&self, xid: &Xid) -> Option<(TransactionId, bool)> {
+        self.broker.branches.lock().state(xid)
+    }
+
     pub fn prepared_branches(&self) -> Vec<Xid> {
         self.broker.branches.lock().prepared()
     }

@@ -118,6 +118,11 @@ impl Branches {
         self.by_id.get_mut(&id).map(|branch| &mut branch.transaction)
     }
 
+    pub fn state(&self, xid: &Xid) -> Option<(TransactionId, bool)> {
+        let id = *self.ids.get(xid)?;
+        Some((id, self.by_id[&id].transaction.is_prepared))
+    }
+
     pub fn prepared(&self) -> Vec<Xid> {
         let prepared = self.by_id.values().filter(|branch| branch.transaction.is_prepared);
         prepared.map(|branch| branch.xid.clone()).collect()
