@@ -1,8 +1,10 @@
 //! The broker through its public interface, on the real journal over a simulated disk.
 
+mod addresses;
 mod blobs;
 pub mod clock;
 mod consuming;
+mod converting;
 mod depth_model;
 mod destinations;
 mod disk_limits;
@@ -12,6 +14,7 @@ mod expiry;
 mod identity;
 mod job_format;
 mod job_model;
+mod kinds;
 mod limits;
 mod named_queues;
 mod paging;
