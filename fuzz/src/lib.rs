@@ -127,7 +127,8 @@ mod tests {
     #[test]
     fn each_target_gets_past_its_handshake() {
         let keep_alive = b"\0\0\0\0\x07\x0a\x01\x01\0\0\0\0";
-        let send = core_packet(71, 10, &[b"\0\0\0\x12hello", &[0; 8], b"\x01\0\0\0\x02a\0", &[0; 22]]);
+        let send =
+            core_packet(71, 10, &[b"\0\0\0\x12hello", &[0; 8], b"\x01\0\0\0\x02a\0", &[0; 22]]);
         for (written, expected) in [
             (stomp(b"\0SEND\ndestination:/queue/a\n\nhello\0"), &b"\n\nhello\0"[..]),
             (mqtt(b"\0\x30\x09\0\x01a\0hello"), b"a\0hello"),

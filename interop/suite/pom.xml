@@ -24,8 +24,21 @@
     <!-- Surefire refuses a list of tags that has only empty entries. -->
     <broker.excluded.tags>nothing</broker.excluded.tags>
     <client.excluded.tags>nothing</client.excluded.tags>
-    <excluded.sources>org/ferrymq/interop/amqp/**</excluded.sources>
+    <excluded.sources>**/amqp/**,**/core/**</excluded.sources>
   </properties>
+
+  <dependencyManagement>
+    <dependencies>
+      <dependency>
+        <!-- Several clients use Netty, whose modules must all be of one version. -->
+        <groupId>io.netty</groupId>
+        <artifactId>netty-bom</artifactId>
+        <version>4.1.140.Final</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
 
   <dependencies>
     <dependency>
@@ -207,7 +220,7 @@
         <client.version>5.19.9</client.version>
         <http.version>5.19.1</http.version>
         <jms.package>javax.jms</jms.package>
-        <excluded.sources>org/ferrymq/interop/frameworks/**,org/ferrymq/interop/amqp/**</excluded.sources>
+        <excluded.sources>**/frameworks/**,**/amqp/**,**/core/**</excluded.sources>
       </properties>
     </profile>
     <profile>
@@ -218,20 +231,8 @@
       <properties>
         <provider>org.ferrymq.interop.amqp.QpidProvider</provider>
         <client.excluded.tags>classic-client-only</client.excluded.tags>
-        <excluded.sources />
+        <excluded.sources>**/core/**</excluded.sources>
       </properties>
-      <dependencyManagement>
-        <dependencies>
-          <dependency>
-            <!-- Three clients use Netty, whose modules must all be of one version. -->
-            <groupId>io.netty</groupId>
-            <artifactId>netty-bom</artifactId>
-            <version>4.1.140.Final</version>
-            <type>pom</type>
-            <scope>import</scope>
-          </dependency>
-        </dependencies>
-      </dependencyManagement>
       <dependencies>
         <dependency>
           <groupId>org.apache.qpid</groupId>
@@ -246,6 +247,67 @@
           <scope>test</scope>
         </dependency>
       </dependencies>
+    </profile>
+    <profile>
+      <id>client-artemis</id>
+      <activation><property><name>client</name><value>artemis</value></property></activation>
+      <properties>
+        <provider>org.ferrymq.interop.core.CoreProvider</provider>
+        <client.excluded.tags>classic-client-only,not-with-core</client.excluded.tags>
+        <excluded.sources>**/amqp/**,**/core/old/**</excluded.sources>
+      </properties>
+      <dependencies>
+        <dependency>
+          <groupId>org.apache.artemis</groupId>
+          <artifactId>artemis-jakarta-client</artifactId>
+          <version>2.57.0</version>
+          <scope>test</scope>
+        </dependency>
+        <dependency>
+          <groupId>org.springframework.boot</groupId>
+          <artifactId>spring-boot-starter-artemis</artifactId>
+          <version>${spring-boot.version}</version>
+          <scope>test</scope>
+          <exclusions>
+            <exclusion><groupId>org.apache.artemis</groupId><artifactId>*</artifactId></exclusion>
+            <exclusion><groupId>org.apache.activemq</groupId><artifactId>*</artifactId></exclusion>
+            <exclusion>
+              <groupId>org.springframework.boot</groupId>
+              <artifactId>spring-boot-starter-logging</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
+      <build>
+        <plugins>
+          <plugin>
+            <!-- Older clients, which each run in a JVM of their own. -->
+            <artifactId>maven-dependency-plugin</artifactId>
+            <executions>
+              <execution>
+                <id>old-clients</id>
+                <phase>generate-test-resources</phase>
+                <goals><goal>copy</goal></goals>
+                <configuration>
+                  <outputDirectory>${project.build.directory}/old-clients</outputDirectory>
+                  <artifactItems>
+                    <artifactItem>
+                      <groupId>org.apache.activemq</groupId>
+                      <artifactId>artemis-jms-client-all</artifactId>
+                      <version>2.6.4</version>
+                    </artifactItem>
+                    <artifactItem>
+                      <groupId>org.apache.activemq</groupId>
+                      <artifactId>artemis-jms-client-all</artifactId>
+                      <version>2.19.1</version>
+                    </artifactItem>
+                  </artifactItems>
+                </configuration>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
     <profile>
       <!-- These need jakarta.jms, so the profile is active unless the client is 5. -->

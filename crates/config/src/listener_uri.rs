@@ -62,7 +62,8 @@ type Protocol = (&'static str, ReadOptions);
 const OPENWIRE: Protocol = ("default", |options, to| {
     (to.wire, to.protocols.has_openwire) = (WireSettings::read(options), true);
 });
-const CORE: Protocol = ("core", |options, to| to.protocols.core = Some(CoreSettings::read(options)));
+const CORE: Protocol =
+    ("core", |options, to| to.protocols.core = Some(CoreSettings::read(options)));
 const STOMP: Protocol =
     ("stomp", |options, to| to.protocols.stomp = Some(StompSettings::read(options)));
 const MQTT: Protocol =
@@ -72,7 +73,11 @@ const WEBSOCKET: Protocol =
 
 /// OpenWire and Core over TCP, with no options.
 pub(crate) fn plain(scheme: &str, socket: ListenerSettings) -> Listener {
-    let protocols = Protocols { has_openwire: true, core: Some(CoreSettings::default()), ..Protocols::default() };
+    let protocols = Protocols {
+        has_openwire: true,
+        core: Some(CoreSettings::default()),
+        ..Protocols::default()
+    };
     let (name, scheme, wire) = (String::new(), scheme.to_owned(), WireSettings::default());
     Listener { name, scheme, socket, wire, protocols, carrier: Carrier::Tcp }
 }
@@ -158,7 +163,10 @@ fn read_acceptor(options: &mut Options, listener: &mut Listener) {
             return Err(value.invalid(format!("names none that is supported yet; {ACCEPTED}")));
         }
         let text = value.text.to_ascii_uppercase();
-        Ok((protocols, ["AMQP", "HORNETQ"].into_iter().filter(|it| text.contains(it)).collect::<Vec<_>>()))
+        Ok((
+            protocols,
+            ["AMQP", "HORNETQ"].into_iter().filter(|it| text.contains(it)).collect::<Vec<_>>(),
+        ))
     });
     let Some((protocols, lacking)) = listed else {
         return read_tcp(options, listener, &[OPENWIRE, CORE]);
@@ -182,8 +190,9 @@ fn read_auto(options: &mut Options, listener: &mut Listener) {
             "" => Some(known.into()),
             names => names.split(',').map(find).collect(),
         };
-        listed
-            .ok_or_else(|| value.invalid("names another protocol; list default, core, stomp, mqtt or ws"))
+        listed.ok_or_else(|| {
+            value.invalid("names another protocol; list default, core, stomp, mqtt or ws")
+        })
     });
     options.not_needed("maxConnectionThreadPoolSize", "detection takes no thread");
     let mut time_limit = Some(DETECTION_TIME_LIMIT);

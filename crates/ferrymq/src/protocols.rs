@@ -78,7 +78,8 @@ impl Protocols {
     /// Whatever is not Core goes to OpenWire, which says what is wrong with it.
     fn core_or_openwire(&self, peer: Peer) -> Detecting<AnySession> {
         let (protocols, fallback) = (self.clone(), self.clone());
-        let open = move |is_core| if is_core { protocols.core(peer) } else { protocols.openwire(peer) };
+        let open =
+            move |is_core| if is_core { protocols.core(peer) } else { protocols.openwire(peer) };
         Detecting::new(Some(GREETING_DELAY), move |first| {
             Ok(ferrymq_artemis::Endpoint::recognizes(first).and_then(&open))
         })

@@ -23,8 +23,12 @@ use crate::listening::Bound;
 use crate::protocols::Protocols;
 use crate::{Error, ErrorKind};
 
-const FORMATS: &[&dyn Format] =
-    &[&OpenWireFormat, &ferrymq_stomp::StompFormat, &ferrymq_mqtt::MqttFormat, &ferrymq_artemis::CoreFormat];
+const FORMATS: &[&dyn Format] = &[
+    &OpenWireFormat,
+    &ferrymq_stomp::StompFormat,
+    &ferrymq_mqtt::MqttFormat,
+    &ferrymq_artemis::CoreFormat,
+];
 /// For the store and the admin port. Clients must not take them: a store that cannot open a file halts.
 const RESERVED_FILES: usize = 128;
 

@@ -42,7 +42,12 @@ impl<S: Session> Detecting<S> {
         time_limit: Option<Duration>,
         detect: impl Fn(&[u8]) -> Result<Option<S>, S::Fault> + Send + 'static,
     ) -> Self {
-        Self(Phase::Waiting { detect: Box::new(detect), time_limit, deadline: None, if_silent: None })
+        Self(Phase::Waiting {
+            detect: Box::new(detect),
+            time_limit,
+            deadline: None,
+            if_silent: None,
+        })
     }
 
     /// For a protocol in which the broker may speak first. Its session gets a client that is

@@ -111,10 +111,7 @@ impl Client {
     pub fn send_last(&mut self, sends: impl Iterator<Item = Outgoing>) {
         let mut dropped = 0;
         for outgoing in sends {
-            if dropped > 0
-                || !self.may_overdraw(&outgoing)
-                || self.send(outgoing, None).is_err()
-            {
+            if dropped > 0 || !self.may_overdraw(&outgoing) || self.send(outgoing, None).is_err() {
                 dropped += 1;
             }
         }

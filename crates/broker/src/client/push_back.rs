@@ -67,7 +67,8 @@ impl Client {
     /// Whether a send that has no room may pass its limit all the same, as one that was promised
     /// room may. It may not once the broker's memory or disk is running out.
     pub fn may_overdraw(&self, outgoing: &Outgoing) -> bool {
-        !self.broker.memory.is_scarce() && !self.broker.is_overdrawn(&outgoing.route, &outgoing.message)
+        !self.broker.memory.is_scarce()
+            && !self.broker.is_overdrawn(&outgoing.route, &outgoing.message)
     }
 
     /// Says that a send has found no room.

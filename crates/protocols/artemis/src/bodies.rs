@@ -61,7 +61,9 @@ fn decode(body_type: i8, content: Bytes) -> Result<Body, Malformed> {
                 return Err(TOO_MANY);
             }
             let entries = properties::entries(entries);
-            Body::Map(entries.map(|(key, it, _)| (key.decode(), Item::Value(it.to_value()))).collect())
+            Body::Map(
+                entries.map(|(key, it, _)| (key.decode(), Item::Value(it.to_value()))).collect(),
+            )
         }
         STREAM => {
             let mut items = Vec::new();

@@ -24,8 +24,12 @@ pub fn group_sequence(message: &Message) -> i32 {
 pub fn reply_to(message: &Message) -> Option<Target> {
     let uri = text(message, keys::REPLY_TO)?;
     let (destination, is_temporary) = match uri.split_once("://") {
-        Some((scheme @ ("queue" | "temp-queue"), name)) => (Destination::anycast(name), scheme != "queue"),
-        Some((scheme @ ("topic" | "temp-topic"), name)) => (Destination::multicast(name), scheme != "topic"),
+        Some((scheme @ ("queue" | "temp-queue"), name)) => {
+            (Destination::anycast(name), scheme != "queue")
+        }
+        Some((scheme @ ("topic" | "temp-topic"), name)) => {
+            (Destination::multicast(name), scheme != "topic")
+        }
         _ => (Destination::anycast(&uri), false),
     };
     Some(Target { destination, is_temporary })
@@ -101,6 +105,7 @@ pub fn to_neutral(message: &Message) -> Result<Neutral, Unconvertible> {
         timestamp: time(envelope.timestamp_ms),
         arrived_at: time(envelope.arrived_ms),
         properties: properties.collect(),
+        ..Neutral::default()
     })
 }
 
@@ -160,7 +165,10 @@ mod tests {
             header: Header { durable: true, priority: Priority::HIGHEST, ..Header::default() },
             id: "ID:0a1b2c3d-0000-1111-2222-333344445555".into(),
             destination: Some(Destination::multicast("to").into()),
-            reply_to: Some(Target { destination: Destination::anycast("back"), is_temporary: true }),
+            reply_to: Some(Target {
+                destination: Destination::anycast("back"),
+                is_temporary: true,
+            }),
             correlation_id: Some("é".into()),
             group: Some("group".into()),
             group_sequence: -1,
@@ -173,7 +181,8 @@ mod tests {
 
     #[test]
     fn every_body_and_header_comes_back() {
-        let values = [Value::Text("\0🚢".repeat(9)), Value::Null, Value::Float(0.5), Value::Char(7)];
+        let values =
+            [Value::Text("\0🚢".repeat(9)), Value::Null, Value::Float(0.5), Value::Char(7)];
         let items = values.map(Item::Value);
         for body in [
             Body::Empty,

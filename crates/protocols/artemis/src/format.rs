@@ -65,7 +65,11 @@ impl Format for CoreFormat {
     }
 
     fn revise(&self, message: &Message, revision: &Revision<'_>) -> Option<Message> {
-        let (mut envelope, mut set, address) = (Envelope::of(message)?, Vec::new(), revision.destination.as_ref().map(|it| Wide::encode(&it.destination.address)));
+        let (mut envelope, mut set, address) = (
+            Envelope::of(message)?,
+            Vec::new(),
+            revision.destination.as_ref().map(|it| Wide::encode(&it.destination.address)),
+        );
         let before = envelope.target();
         if let Some((target, address)) = revision.destination.as_ref().zip(address.as_deref())
             && *target != before

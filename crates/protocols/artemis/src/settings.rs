@@ -41,7 +41,10 @@ impl CoreSettings {
             Ok(value.size(0..=u64::MAX)?.clamp(MIN_PACKET_BYTES, i32::MAX as u64) as usize)
         });
         options.set("connectionTtlOverride", &mut it.ttl_override, |value| value.time_limit());
-        let lists = [("anycastPrefix", &mut it.anycast_prefixes), ("multicastPrefix", &mut it.multicast_prefixes)];
+        let lists = [
+            ("anycastPrefix", &mut it.anycast_prefixes),
+            ("multicastPrefix", &mut it.multicast_prefixes),
+        ];
         for (name, prefixes) in lists {
             options.set(name, prefixes, |value| {
                 let listed = value.text.split(',').map(str::trim).filter(|it| !it.is_empty());

@@ -6,7 +6,6 @@ use ferrymq_message::{Operand, Value};
 
 use super::{Malformed, Reader, Wide, Writer};
 
-pub const NONE: &[u8] = &[0];
 pub const TEXT_TAG: i8 = 10;
 const COUNT_END: usize = 5;
 

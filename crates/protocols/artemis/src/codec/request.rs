@@ -40,15 +40,23 @@ pub enum XaRequest {
     Join(Xid),
     Resume(Xid),
     Suspend,
-    End { xid: Xid, has_failed: bool },
+    End {
+        xid: Xid,
+        has_failed: bool,
+    },
     Prepare(Xid),
-    Commit { xid: Xid, is_one_phase: bool },
+    Commit {
+        xid: Xid,
+        is_one_phase: bool,
+    },
     Rollback(Xid),
     Forget,
     /// The client has lost its connection in the middle of this branch.
     Failed(Xid),
     Recover,
-    SetTimeout { seconds: i32 },
+    SetTimeout {
+        seconds: i32,
+    },
     GetTimeout,
 }
 
@@ -58,34 +66,67 @@ pub enum Request<'a> {
     Send(WireMessage<'a>),
     SendLarge(WireHeader<'a>),
     /// The last one has the body's plain size.
-    Chunk { bytes: &'a [u8], plain_size: Option<i64> },
-    AskCredit { bytes: i32, address: Wide<'a> },
-    Credit { consumer: i64, bytes: i32 },
-    Force { consumer: i64, sequence: i64 },
-    Acknowledge { consumer: i64, message: i64, is_cumulative: bool },
-    Expire { consumer: i64, message: i64 },
+    Chunk {
+        bytes: &'a [u8],
+        plain_size: Option<i64>,
+    },
+    AskCredit {
+        bytes: i32,
+        address: Wide<'a>,
+    },
+    Credit {
+        consumer: i64,
+        bytes: i32,
+    },
+    Force {
+        consumer: i64,
+        sequence: i64,
+    },
+    Acknowledge {
+        consumer: i64,
+        message: i64,
+        is_cumulative: bool,
+    },
+    Expire {
+        consumer: i64,
+        message: i64,
+    },
     Commit,
-    Rollback { counts_oldest: bool },
+    Rollback {
+        counts_oldest: bool,
+    },
     Xa(XaRequest),
     Start,
     Stop,
     Close,
-    Metadata { key: String, value: String, is_unique: bool },
+    Metadata {
+        key: String,
+        value: String,
+        is_unique: bool,
+    },
     AddressQuery(String),
     QueueQuery(String),
-    CreateAddress { name: String, routing: Vec<RoutingType>, is_auto_created: bool },
+    CreateAddress {
+        name: String,
+        routing: Vec<RoutingType>,
+        is_auto_created: bool,
+    },
     CreateQueue(Box<QueueRequest>),
     DeleteQueue(String),
     CreateConsumer(ConsumerRequest),
     CloseConsumer(i64),
-    CreateProducer { id: i32, address: Option<String> },
+    CreateProducer {
+        id: i32,
+        address: Option<String>,
+    },
     RemoveProducer(i32),
 }
 
 impl SessionRequest {
     pub fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
         let (name, channel, version) = (reader.string()?, reader.i64()?, reader.i32()?);
-        let (user, _password) = (reader.nullable(Reader::string)?, reader.nullable(Reader::string)?);
+        let (user, _password) =
+            (reader.nullable(Reader::string)?, reader.nullable(Reader::string)?);
         Ok(Self {
             name,
             channel,
@@ -104,7 +145,11 @@ impl SessionRequest {
 
 impl<'a> Request<'a> {
     /// With the correlation id for its answer, if it is to get one.
-    pub fn read(packet: i8, body: &'a [u8], version: i32) -> Result<(Self, Option<i64>), Malformed> {
+    pub fn read(
+        packet: i8,
+        body: &'a [u8],
+        version: i32,
+    ) -> Result<(Self, Option<i64>), Malformed> {
         const ALWAYS: Option<i64> = Some(NO_CORRELATION);
         let it = &mut Reader::new(body);
         Ok(match packet {
@@ -117,7 +162,9 @@ impl<'a> Request<'a> {
             }
             kind::ASK_CREDIT => (Self::AskCredit { bytes: it.i32()?, address: it.wide()? }, None),
             kind::CONSUMER_CREDIT => (Self::Credit { consumer: it.i64()?, bytes: it.i32()? }, None),
-            kind::FORCE_DELIVERY => (Self::Force { consumer: it.i64()?, sequence: it.i64()? }, None),
+            kind::FORCE_DELIVERY => {
+                (Self::Force { consumer: it.i64()?, sequence: it.i64()? }, None)
+            }
             kind::ACKNOWLEDGE | kind::ACKNOWLEDGE_ONE => {
                 let (consumer, message) = (it.i64()?, it.i64()?);
                 let is_cumulative = packet == kind::ACKNOWLEDGE;
@@ -133,7 +180,10 @@ impl<'a> Request<'a> {
             kind::CLOSE => (Self::Close, ALWAYS),
             kind::METADATA | kind::UNIQUE_METADATA => {
                 let is_unique = packet == kind::UNIQUE_METADATA;
-                (Self::Metadata { key: it.string()?, value: it.string()?, is_unique }, if_asked(it)?)
+                (
+                    Self::Metadata { key: it.string()?, value: it.string()?, is_unique },
+                    if_asked(it)?,
+                )
             }
             kind::ADDRESS_QUERY => (Self::AddressQuery(it.name()?), ALWAYS),
             kind::QUEUE_QUERY => (Self::QueueQuery(it.name()?), ALWAYS),

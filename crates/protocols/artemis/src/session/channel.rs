@@ -38,9 +38,16 @@ pub(super) struct Channel {
 }
 
 pub(super) enum Stall {
-    Send { send: Send, since: Instant, deadline: Option<Instant> },
+    Send {
+        send: Send,
+        since: Instant,
+        deadline: Option<Instant>,
+    },
     /// What the store has not taken of a chunk.
-    Chunk { rest: Vec<u8>, plain_size: Option<i64> },
+    Chunk {
+        rest: Vec<u8>,
+        plain_size: Option<i64>,
+    },
 }
 
 enum Deferred {
@@ -50,7 +57,11 @@ enum Deferred {
 }
 
 impl Channel {
-    pub fn new(terms: SessionRequest, transaction_timeout: Duration, has_reconnected: bool) -> Self {
+    pub fn new(
+        terms: SessionRequest,
+        transaction_timeout: Duration,
+        has_reconnected: bool,
+    ) -> Self {
         Self {
             id: terms.channel,
             confirmations: Confirmations::new(terms.confirmation_window_bytes, has_reconnected),
@@ -135,9 +146,14 @@ impl Link {
             Request::Chunk { bytes, plain_size } => {
                 return self.take_chunk(channel, bytes, plain_size, wants_answer, turn.now);
             }
-            Request::AskCredit { bytes, address } => self.ask_credit(channel, bytes, address, turn)?,
+            Request::AskCredit { bytes, address } => {
+                self.ask_credit(channel, bytes, address, turn)?
+            }
             Request::Credit { consumer, bytes } => {
-                self.consumers.on(channel, consumer).into_iter().for_each(|it| it.add_credit(bytes));
+                self.consumers
+                    .on(channel, consumer)
+                    .into_iter()
+                    .for_each(|it| it.add_credit(bytes));
             }
             Request::Force { consumer, sequence } => {
                 self.consumers.on(channel, consumer).into_iter().for_each(|it| it.force(sequence));
@@ -147,7 +163,9 @@ impl Link {
             }
             Request::Expire { consumer, message } => self.expire(channel, consumer, message),
             Request::Commit => return self.commit(channel, wants_answer),
-            Request::Rollback { counts_oldest } => return Ok(self.roll_back(channel, counts_oldest)),
+            Request::Rollback { counts_oldest } => {
+                return Ok(self.roll_back(channel, counts_oldest));
+            }
             Request::Xa(request) => return self.take_xa_step(channel, request, turn.now.instant),
             Request::Start => self.set_started(channel, true),
             Request::Stop => self.set_started(channel, false),
@@ -166,7 +184,11 @@ impl Link {
             Request::CloseConsumer(id) => return Ok(self.close_consumer(channel, id)),
             Request::CreateProducer { id, address } => self.add_producer(channel, id, address)?,
             Request::RemoveProducer(id) => {
-                channel.producers.remove(&id).into_iter().for_each(|it| self.client.remove_producer(it));
+                channel
+                    .producers
+                    .remove(&id)
+                    .into_iter()
+                    .for_each(|it| self.client.remove_producer(it));
             }
         }
         Ok(Answer::Now)

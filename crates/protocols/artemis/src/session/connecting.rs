@@ -19,8 +19,14 @@ const MIN_BEAT_PERIOD: Duration = Duration::from_millis(50);
 const MAX_TTL_MS: u64 = 1 << 40;
 
 impl Conversation {
-    pub fn take_control(&mut self, kind: i8, body: &[u8], turn: &mut Turn<'_>) -> Result<(), Fault> {
-        let (reader, malformed) = (&mut Reader::new(body), |cause| Fault::Malformed { kind, cause });
+    pub fn take_control(
+        &mut self,
+        kind: i8,
+        body: &[u8],
+        turn: &mut Turn<'_>,
+    ) -> Result<(), Fault> {
+        let (reader, malformed) =
+            (&mut Reader::new(body), |cause| Fault::Malformed { kind, cause });
         let answer = match kind {
             kind::PING => self.ping(reader.i64().map_err(malformed)?),
             kind::SUBSCRIBE_TOPOLOGY => {
@@ -34,7 +40,12 @@ impl Conversation {
             kind::CREATE_SESSION | kind::CREATE_SESSION_V2 => {
                 let request = SessionRequest::read(reader).map_err(malformed)?;
                 if let Err(refusal) = self.create_session(request) {
-                    return self.link.refuse(SESSIONS_CHANNEL, &refusal, Some(NO_CORRELATION), turn);
+                    return self.link.refuse(
+                        SESSIONS_CHANNEL,
+                        &refusal,
+                        Some(NO_CORRELATION),
+                        turn,
+                    );
                 }
                 packet(kind::SESSION_CREATED, SESSIONS_CHANNEL, |it| it.i32(self.link.version()))
             }
@@ -83,7 +94,8 @@ impl Conversation {
         const VERSION_ENTRY: [u8; 3] = [0, 1, 2];
         let _last_node = reader.nullable(Reader::string)?;
         let entries = reader.rest().get(6..).unwrap_or_default();
-        let version = entries.strip_prefix(&VERSION_ENTRY).map(|it| Reader::new(it).i32()).transpose()?;
+        let version =
+            entries.strip_prefix(&VERSION_ENTRY).map(|it| Reader::new(it).i32()).transpose()?;
         version.into_iter().for_each(|it| self.link.note_version(it));
         Ok(packet(kind::CONNECTED, SESSIONS_CHANNEL, |it| match version {
             Some(_) => it.bool(true).i32(13).u16(1).raw(&VERSION_ENTRY).i32(self.link.version()),
@@ -96,7 +108,9 @@ impl Conversation {
         link.note_version(request.version);
         if link.version() < version::OLDEST {
             return Err(Refusal::TooOld(link.version()));
-        } else if request.channel < FIRST_SESSION_CHANNEL || self.channels.contains_key(&request.channel) {
+        } else if request.channel < FIRST_SESSION_CHANNEL
+            || self.channels.contains_key(&request.channel)
+        {
             return Err(Refusal::OutOfOrder("the session's channel is in use"));
         }
         check_count(self.channels.len(), "sessions")?;

@@ -56,7 +56,8 @@ impl Consumer {
             queue: request.queue,
             is_browser: request.is_browser,
             settles_on_delivery: request.is_browser || channel.terms.pre_acknowledges,
-            chunk_bytes: channel.terms.chunk_bytes.clamp(*CHUNK_BYTES.start(), *CHUNK_BYTES.end()) as usize,
+            chunk_bytes: channel.terms.chunk_bytes.clamp(*CHUNK_BYTES.start(), *CHUNK_BYTES.end())
+                as usize,
             is_started: request.is_browser || channel.is_started,
             is_listed_as_changed: false,
             received: Credit::default(),
@@ -124,7 +125,10 @@ impl Consumer {
         let window_bytes = self.window.limit_bytes().saturating_sub(received.bytes);
         let wanted_bytes = self.credit_bytes.map_or(window_bytes, |it| window_bytes.min(it as u64));
         let left_bytes = granted.bytes.saturating_sub(received.bytes);
-        if granted == Credit::default() || left_bytes > wanted_bytes || 2 * left_bytes < wanted_bytes {
+        if granted == Credit::default()
+            || left_bytes > wanted_bytes
+            || 2 * left_bytes < wanted_bytes
+        {
             self.granted = Credit { messages: u64::MAX, bytes: received.bytes + wanted_bytes };
             client.grant(self.id, self.granted);
         }

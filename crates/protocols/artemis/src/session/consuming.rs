@@ -98,7 +98,10 @@ impl Link {
     pub fn set_started(&mut self, channel: &mut Channel, is_started: bool) {
         channel.is_started = is_started;
         for id in channel.consumers.values() {
-            self.consumers.touch(*id).into_iter().for_each(|it| it.is_started = is_started || it.is_browser);
+            self.consumers
+                .touch(*id)
+                .into_iter()
+                .for_each(|it| it.is_started = is_started || it.is_browser);
         }
     }
 

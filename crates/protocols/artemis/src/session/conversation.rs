@@ -80,7 +80,11 @@ impl Conversation {
         link.client.leave(|id| consumers.seen_until(id));
     }
 
-    fn take_packets(&mut self, input: &mut BytesMut, turn: &mut Turn<'_>) -> Result<Received, Fault> {
+    fn take_packets(
+        &mut self,
+        input: &mut BytesMut,
+        turn: &mut Turn<'_>,
+    ) -> Result<Received, Fault> {
         let mut received = Received::default();
         if self.stage == Stage::BeforeGreeting {
             match Endpoint::recognizes(input) {
@@ -99,7 +103,9 @@ impl Conversation {
             received.is_answer_awaited |= if head.channel < FIRST_SESSION_CHANNEL {
                 self.take_control(head.kind, body, turn).map(|()| true)?
             } else {
-                self.on_channel(head.channel, |link, it| link.take_packet(it, head.kind, body, turn))?
+                self.on_channel(head.channel, |link, it| {
+                    link.take_packet(it, head.kind, body, turn)
+                })?
             };
             received.frames += 1;
             input.advance(head.size_bytes);
@@ -112,7 +118,8 @@ impl Conversation {
 
     /// Returns whether all of the packet has arrived.
     fn admit(&mut self, head: Head, arrived_bytes: usize, now: Instant) -> Result<bool, Fault> {
-        let (size_bytes, limit_bytes) = (head.size_bytes, self.link.endpoint.settings.max_packet_bytes);
+        let (size_bytes, limit_bytes) =
+            (head.size_bytes, self.link.endpoint.settings.max_packet_bytes);
         if size_bytes <= MAX_CONTROL_BYTES {
             return Ok(size_bytes <= arrived_bytes);
         } else if head.channel < FIRST_SESSION_CHANNEL || self.link.client.client_id().is_none() {
@@ -124,7 +131,8 @@ impl Conversation {
         } else if size_bytes > LARGE_BODY_BYTES.max(arrived_bytes) {
             let progress = Progress::new(arrived_bytes as u64, now);
             let charge = self.link.client.reserve_intake(size_bytes as u64);
-            self.bulk = charge.map_or(Bulk::AwaitsRoom, |_charge| Bulk::Arriving { _charge, progress });
+            self.bulk =
+                charge.map_or(Bulk::AwaitsRoom, |_charge| Bulk::Arriving { _charge, progress });
         }
         Ok(size_bytes <= arrived_bytes)
     }
@@ -188,7 +196,8 @@ impl Conversation {
         if let Bulk::Arriving { progress, .. } = &self.bulk {
             progress.check(now)?;
         }
-        let liveness = self.liveness.get_or_insert(Liveness::new(ttl.or(Some(DEFAULT_TTL)), None, now));
+        let liveness =
+            self.liveness.get_or_insert(Liveness::new(ttl.or(Some(DEFAULT_TTL)), None, now));
         // The silence is the broker's own doing.
         if was_paused {
             liveness.heard_at = now;
@@ -210,7 +219,12 @@ impl Conversation {
 impl Session for Conversation {
     type Fault = Fault;
 
-    fn receive(&mut self, now: Now, input: &mut BytesMut, output: &mut Output) -> Result<Received, Fault> {
+    fn receive(
+        &mut self,
+        now: Now,
+        input: &mut BytesMut,
+        output: &mut Output,
+    ) -> Result<Received, Fault> {
         self.now = Some(now);
         self.liveness.iter_mut().for_each(|liveness| liveness.heard_at = now.instant);
         self.take_packets(input, &mut Turn { now, output })
@@ -246,8 +260,15 @@ impl Session for Conversation {
 
     fn deadline(&self) -> Option<Instant> {
         let liveness = self.liveness.as_ref().and_then(Liveness::deadline);
-        let bulk = if let Bulk::Arriving { progress, .. } = &self.bulk { Some(progress.deadline()) } else { None };
-        [liveness, bulk, self.waiting_deadline(), self.link.branches.deadline].into_iter().flatten().min()
+        let bulk = if let Bulk::Arriving { progress, .. } = &self.bulk {
+            Some(progress.deadline())
+        } else {
+            None
+        };
+        [liveness, bulk, self.waiting_deadline(), self.link.branches.deadline]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     fn needs_flush(&self) -> bool {

@@ -116,7 +116,8 @@ impl Consumer {
         let opened = message.as_deref().map_err(|cause| *cause);
         match opened.and_then(|it| Ok((it, Envelope::of(it).ok_or(DAMAGED)?))) {
             Ok((message, envelope)) => {
-                let count = delivery.delivery_count.saturating_add(1).try_into().unwrap_or(i32::MAX);
+                let count =
+                    delivery.delivery_count.saturating_add(1).try_into().unwrap_or(i32::MAX);
                 let (id, expires_at) = (delivery.message.id.0 as i64, delivery.expires_at);
                 let parcel = Parcel { message, envelope, id, expires_at, count };
                 self.write_parcel(&parcel, delivery.tag, client, output);
@@ -147,7 +148,8 @@ impl Consumer {
         let left_bytes = body.len() as u64 + parcel.message.blob_bytes();
         self.charge(parcel.write_large(self, left_bytes, output));
         let download = blob.clone().map(Download::new);
-        self.transfer = Some(Box::new(Transfer { tag, at_hand: body.clone(), download, left_bytes }));
+        self.transfer =
+            Some(Box::new(Transfer { tag, at_hand: body.clone(), download, left_bytes }));
     }
 
     fn note_written(&mut self, tag: DeliveryTag, client: &mut Client) {

@@ -9,7 +9,9 @@ use crate::codec::Malformed;
 
 #[derive(Debug, thiserror::Error)]
 pub(super) enum Fault {
-    #[error("it did not start with ARTEMIS, and this port speaks Core; check the client's protocol and port")]
+    #[error(
+        "it did not start with ARTEMIS, and this port speaks Core; check the client's protocol and port"
+    )]
     NoGreeting,
 
     #[error("its packet of type {kind} is malformed: {cause}; check the client")]

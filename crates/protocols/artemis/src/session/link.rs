@@ -80,5 +80,9 @@ impl Link {
 }
 
 pub(super) fn check_count(count: usize, things: &'static str) -> Result<(), BrokerError> {
-    if count < MAX_MEMBERS { Ok(()) } else { Err(BrokerError::TooMany { things, limit: MAX_MEMBERS }) }
+    if count < MAX_MEMBERS {
+        Ok(())
+    } else {
+        Err(BrokerError::TooMany { things, limit: MAX_MEMBERS })
+    }
 }

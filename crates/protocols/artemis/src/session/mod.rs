@@ -73,6 +73,8 @@ impl Endpoint {
             let rest = self.prefixes(routing).iter().find_map(|it| name.strip_prefix(it))?;
             Some((rest, Some(routing)))
         };
-        strip(RoutingType::Anycast).or_else(|| strip(RoutingType::Multicast)).unwrap_or((name, None))
+        strip(RoutingType::Anycast)
+            .or_else(|| strip(RoutingType::Multicast))
+            .unwrap_or((name, None))
     }
 }

@@ -56,7 +56,10 @@ impl Outlets {
             return Ok(self.last);
         }
         if spelled.0.len() > MAX_ADDRESS_BYTES {
-            return Err(BrokerError::NameTooLong { length: spelled.0.len(), limit: MAX_ADDRESS_BYTES });
+            return Err(BrokerError::NameTooLong {
+                length: spelled.0.len(),
+                limit: MAX_ADDRESS_BYTES,
+            });
         }
         if self.all.len() >= MAX_OUTLETS {
             self.all.retain(|it| it.withheld_bytes > 0);
@@ -120,10 +123,12 @@ impl Outlet {
         let last = self.route.as_ref().map(|(route, _)| route.clone()).filter(|it| !it.is_stale());
         let route = last.or_else(|| existing_route(&mut link.client, &self.name));
         let durabilities = [true, false].into_iter();
-        let probes = durabilities.filter(|it| self.was_durable != Some(!it)).filter_map(|durable| {
-            let empty = Envelope::default().seal(Header { durable, ..Header::default() }, &[], &[]);
-            Some(Outgoing::new(route.clone()?, empty))
-        });
+        let probes =
+            durabilities.filter(|it| self.was_durable != Some(!it)).filter_map(|durable| {
+                let empty =
+                    Envelope::default().seal(Header { durable, ..Header::default() }, &[], &[]);
+                Some(Outgoing::new(route.clone()?, empty))
+            });
         let (probes, now) = (probes.collect::<Vec<_>>(), turn.now.instant);
         let answer = match judge(&mut link.client, probes.iter(), now, now)? {
             Verdict::Wait(None) => return Ok(()),
@@ -156,7 +161,8 @@ impl Link {
         let outlets = &mut channel.outlets;
         let Ok(index) = outlets.open(address, &self.endpoint) else {
             // Its send is going to hear why, and would otherwise never be made.
-            let grant = packet(kind::CREDIT_GRANTED, channel.id, |it| it.i32(bytes).bytes(address.0));
+            let grant =
+                packet(kind::CREDIT_GRANTED, channel.id, |it| it.i32(bytes).bytes(address.0));
             self.answers.send_now(&grant, turn.output);
             return Ok(());
         };
@@ -167,7 +173,11 @@ impl Link {
         Ok(())
     }
 
-    pub fn grant_withheld(&mut self, channel: &mut Channel, turn: &mut Turn<'_>) -> Result<(), Halted> {
+    pub fn grant_withheld(
+        &mut self,
+        channel: &mut Channel,
+        turn: &mut Turn<'_>,
+    ) -> Result<(), Halted> {
         let outlets = &mut channel.outlets;
         if std::mem::take(&mut outlets.is_withholding) {
             for outlet in outlets.all.iter_mut().filter(|it| it.withheld_bytes > 0) {

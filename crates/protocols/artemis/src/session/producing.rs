@@ -39,8 +39,13 @@ impl Link {
         let unused = || name.map(|name| Target::from(Destination::multicast(name)));
         let target = route.as_ref().map(|it| it.target().clone()).or_else(unused);
         let label = Label { name: format!("{}:{id}", channel.label()), detail: None };
-        let added = self.client.add_producer(Vec::from_iter(target), Vec::from_iter(route), label)?;
-        channel.producers.insert(id, added).into_iter().for_each(|it| self.client.remove_producer(it));
+        let added =
+            self.client.add_producer(Vec::from_iter(target), Vec::from_iter(route), label)?;
+        channel
+            .producers
+            .insert(id, added)
+            .into_iter()
+            .for_each(|it| self.client.remove_producer(it));
         Ok(())
     }
 
@@ -121,7 +126,9 @@ impl Link {
         let result = match verdict {
             Verdict::Refuse(cause) => Err(cause.into()),
             Verdict::Wait(deadline)
-                if deadline.is_some() || !send.has_credit || !self.client.may_overdraw(&send.outgoing) =>
+                if deadline.is_some()
+                    || !send.has_credit
+                    || !self.client.may_overdraw(&send.outgoing) =>
             {
                 Ok(Answer::Stalled(Box::new(Stall::Send { send, since, deadline })))
             }
@@ -155,7 +162,8 @@ fn header(wire: &WireHeader<'_>) -> Header {
     Header {
         durable: wire.is_durable,
         priority: Priority::clamped(wire.priority.into()),
-        expires_at: time(wire.expiration_ms).or((wire.expiration_ms < 0).then_some(Timestamp::EARLIEST)),
+        expires_at: time(wire.expiration_ms)
+            .or((wire.expiration_ms < 0).then_some(Timestamp::EARLIEST)),
         group: text(wire.group).map(|name| GroupHash::of(name.as_bytes())),
         correlation: text(wire.correlation_id).as_deref().map(CorrelationHash::of),
     }

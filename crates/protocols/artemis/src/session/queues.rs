@@ -41,7 +41,8 @@ impl Link {
         let (info, (address, queue)) = (broker.queue_info(name), split(name));
         let missing = QueueDefinition::new(address, queue.unwrap_or(address), Multicast);
         let it = info.as_ref().map_or(&missing, |info| &info.definition);
-        let policy = info.as_ref().map_or_else(|| broker.address_policy(address), |it| it.policy.clone());
+        let policy =
+            info.as_ref().map_or_else(|| broker.address_policy(address), |it| it.policy.clone());
         let stats = info.as_ref().map(|info| info.stats).unwrap_or_default();
         let prefix = self.endpoint.prefixes(it.routing).first().filter(|_| info.is_some());
         let address = format!("{}{}", prefix.map_or("", String::as_str), it.address);
@@ -75,7 +76,12 @@ impl Link {
         let has = |wanted| prefixed_as.map_or(routing.contains(&wanted), |it| it == wanted);
         let name = split(name).0.to_owned();
         let (is_anycast, is_multicast) = (has(Anycast), has(Multicast));
-        self.client.create_address(&AddressDefinition { name, is_anycast, is_multicast, is_auto_created })?;
+        self.client.create_address(&AddressDefinition {
+            name,
+            is_anycast,
+            is_multicast,
+            is_auto_created,
+        })?;
         Ok(Answer::WhenDurable)
     }
 
@@ -155,7 +161,8 @@ fn attributes(it: QueueOptions, policy: &Policy) -> Vec<QueueAttribute> {
     use QueueAttribute::*;
     let (count, size) = (|it: i32| u32::try_from(it).ok(), |it: i64| u64::try_from(it).ok());
     let usual_key = || policy.kind.last_value_key.clone().unwrap_or(LAST_VALUE_PROPERTY.to_owned());
-    let last_value_key = it.last_value_key.map(Some).or(it.is_last_value.map(|is_on| is_on.then(usual_key)));
+    let last_value_key =
+        it.last_value_key.map(Some).or(it.is_last_value.map(|is_on| is_on.then(usual_key)));
     let attributes = [
         it.max_consumers.map(count).filter(|it| *it != policy.kind.max_consumers).map(MaxConsumers),
         it.purges_when_unattended

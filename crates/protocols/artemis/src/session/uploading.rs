@@ -107,7 +107,9 @@ impl Link {
             let limit = self.client.begin_upload().is_none().then_some(most_bytes);
             (Intake::new(&self.client, most_bytes, now), limit)
         });
-        if let Some(limit_bytes) = limit.filter(|it| intake.passed_bytes() + size_bytes as u64 > *it) {
+        if let Some(limit_bytes) =
+            limit.filter(|it| intake.passed_bytes() + size_bytes as u64 > *it)
+        {
             let send = Err(BrokerError::BodyTooLarge { limit_bytes }.into());
             *upload = Upload { send, buffer: Vec::new(), intake: None };
             return Ok(None);

@@ -89,7 +89,9 @@ impl Link {
         self.pass_on_acknowledgements();
         let id = channel.id;
         let answer = |is_error, code, text: Option<&str>| {
-            packet(kind::XA_ANSWER, id, |it| it.bool(is_error).i32(code).nullable(text, Writer::string))
+            packet(kind::XA_ANSWER, id, |it| {
+                it.bool(is_error).i32(code).nullable(text, Writer::string)
+            })
         };
         let at_once = |()| Answer::Packet(answer(false, XA_OK, None));
         let outcome = |code| Answer::AfterSync(answer(false, code, None));
@@ -98,7 +100,9 @@ impl Link {
             XaRequest::Join(xid) => self.rejoin(channel, xid, false, now).map(at_once),
             XaRequest::Resume(xid) => self.rejoin(channel, xid, true, now).map(at_once),
             XaRequest::Suspend => self.suspend(channel).map(at_once),
-            XaRequest::End { xid, has_failed } => self.end(channel, &xid, has_failed, now).map(at_once),
+            XaRequest::End { xid, has_failed } => {
+                self.end(channel, &xid, has_failed, now).map(at_once)
+            }
             XaRequest::Failed(xid) => self.enter(channel, xid, now).map(|id| {
                 self.client.doom(id, "its connection broke".to_owned());
                 Answer::Now
@@ -107,20 +111,28 @@ impl Link {
                 let vote = self.client.prepare_branch(&xid)?;
                 Ok(outcome(if vote == Vote::ReadOnly { XA_RDONLY } else { XA_OK }))
             }),
-            XaRequest::Commit { xid, is_one_phase } => self.check_ended(channel, &xid).and_then(|()| {
-                self.client.commit_branch(&xid, is_one_phase)?;
-                Ok(outcome(XA_OK))
-            }),
-            XaRequest::Rollback(xid) => self.roll_back_branch(channel, &xid).map(|()| outcome(XA_OK)),
+            XaRequest::Commit { xid, is_one_phase } => {
+                self.check_ended(channel, &xid).and_then(|()| {
+                    self.client.commit_branch(&xid, is_one_phase)?;
+                    Ok(outcome(XA_OK))
+                })
+            }
+            XaRequest::Rollback(xid) => {
+                self.roll_back_branch(channel, &xid).map(|()| outcome(XA_OK))
+            }
             XaRequest::Forget => Err(Failure::Xa(XAER_NOTA, "no outcome here is ever heuristic")),
             XaRequest::Recover => {
                 let xids = self.client.prepared_branches();
-                let list = packet(kind::XA_RECOVERED, id, |it| xids.iter().fold(it.i32(xids.len() as i32), Writer::xid));
+                let list = packet(kind::XA_RECOVERED, id, |it| {
+                    xids.iter().fold(it.i32(xids.len() as i32), Writer::xid)
+                });
                 Ok(Answer::AfterSync(list))
             }
             XaRequest::SetTimeout { seconds } => {
-                let asked = u64::try_from(seconds).ok().filter(|it| *it > 0).map(Duration::from_secs);
-                channel.transaction_timeout = asked.unwrap_or(self.endpoint.settings.transaction_timeout);
+                let asked =
+                    u64::try_from(seconds).ok().filter(|it| *it > 0).map(Duration::from_secs);
+                channel.transaction_timeout =
+                    asked.unwrap_or(self.endpoint.settings.transaction_timeout);
                 Ok(Answer::Packet(packet(kind::XA_TIMEOUT_SET, id, |it| it.bool(true))))
             }
             XaRequest::GetTimeout => {
@@ -186,7 +198,12 @@ impl Link {
         is_undone
     }
 
-    fn start_branch(&mut self, channel: &mut Channel, xid: Xid, now: Instant) -> Result<(), Failure> {
+    fn start_branch(
+        &mut self,
+        channel: &mut Channel,
+        xid: Xid,
+        now: Instant,
+    ) -> Result<(), Failure> {
         self.abandon_branch(channel);
         if self.client.branch_state(&xid).is_some() {
             return Err(Failure::Xa(XAER_DUPID, "a branch with that id exists; join it"));
@@ -212,7 +229,12 @@ impl Link {
         }
     }
 
-    fn enter(&mut self, channel: &mut Channel, xid: Xid, now: Instant) -> Result<TransactionId, Failure> {
+    fn enter(
+        &mut self,
+        channel: &mut Channel,
+        xid: Xid,
+        now: Instant,
+    ) -> Result<TransactionId, Failure> {
         match channel.work {
             Work::Local(_) => return Err(BUSY),
             Work::Branch { id, .. } => self.client.end_branch(id),
@@ -280,7 +302,8 @@ impl Link {
     /// The client has emptied its buffers, whatever the outcome.
     fn roll_back_branch(&mut self, channel: &mut Channel, xid: &Xid) -> Result<(), Failure> {
         self.update_credit(channel);
-        let result = self.check_ended(channel, xid).and_then(|()| Ok(self.client.roll_back_branch(xid)?));
+        let result =
+            self.check_ended(channel, xid).and_then(|()| Ok(self.client.roll_back_branch(xid)?));
         self.take_resolutions();
         self.take_back(channel, false);
         result

@@ -1,0 +1,7 @@
+//! Sessions on a broker with a simulated disk and clock.
+
+mod bad_input;
+mod consuming;
+mod producing;
+mod rig;
+mod script;

@@ -1,0 +1,84 @@
+use ferrymq_broker::{BrokerSettings, WhenFull};
+
+use super::rig::{Rig, check};
+
+const OPEN: (&str, &str) = ("p: session; queue", "version 136, ok");
+
+/// Its queue is full with one message of 20,000 bytes.
+fn small(when_full: WhenFull) -> Rig {
+    let queue_memory_limit_bytes = Some(BrokerSettings::MIN_QUEUE_MEMORY_LIMIT_BYTES);
+    let mut rig = Rig::new(BrokerSettings { queue_memory_limit_bytes, when_full, ..Default::default() });
+    rig.check(&[OPEN, ("p: send a*20000", "")]);
+    rig
+}
+
+#[test]
+fn answers_keep_their_order_and_follow_the_sync() {
+    check(&[
+        OPEN,
+        ("hold", ""),
+        ("p: send a #1; send b durable #2; send c #3; stop", "ok #1"),
+        ("sync", "ok #2, ok #3, ok"),
+    ]);
+}
+
+#[test]
+fn only_what_is_durable_is_confirmed() {
+    check(&[
+        ("p: session window=200 version=129; queue", "version 129, ok"),
+        ("hold", ""),
+        ("p: send a durable; send b durable", ""),
+        ("sync", "confirmed 2"),
+        ("p: close", "confirmed 3, ok"),
+    ]);
+}
+
+#[test]
+fn a_full_queue_withholds_credit_and_takes_what_was_granted() {
+    small(WhenFull::Wait).check(&[
+        ("p: ask 500", ""),
+        ("c: session pre; consume; start; credit 1", "version 136, aaaa, granted 500"),
+        ("o: session; send b*20000", "version 136"),
+        ("p: send c*600 #1; ask 7", "ok #1"),
+        ("p: send d #2; stop", ""),
+        ("c: credit -1", "bbbb, cccc, d, ok #2, ok, granted 7"),
+    ]);
+}
+
+#[test]
+fn a_sessions_own_consumer_makes_room_for_its_waiting_send() {
+    small(WhenFull::Wait).check(&[
+        ("p: consume; start; credit 1", "aaaa"),
+        ("p: send b #1", ""),
+        ("p: ack aaaa", "ok #1"),
+    ]);
+}
+
+#[test]
+fn a_send_that_waits_is_not_lost_with_its_connection() {
+    small(WhenFull::Wait).check(&[
+        ("p: send b; send c", ""),
+        ("p: break", ""),
+        ("c: session; consume; start; credit -1", "version 136, aaaa, b, c"),
+    ]);
+}
+
+#[test]
+fn a_queue_that_fails_when_full_refuses_credit_and_sends_and_dooms_a_transaction() {
+    small(WhenFull::Fail { after_ms: 0 }).check(&[
+        ("p: ask 500; send b #1", "refused 500, error 210"),
+        ("t: session transacted; send c; commit", "version 136, error 111"),
+    ]);
+    let steps = [("p: ask 500; send b #1", "granted 500"), ("wait 1", ""), ("wait 1", "error 210")];
+    small(WhenFull::Fail { after_ms: 2000 }).check(&steps);
+}
+
+#[test]
+fn an_unfinished_large_message_is_never_delivered() {
+    check(&[
+        OPEN,
+        ("p: large; chunk x*9; large durable; chunk x*900000; chunk x*900000", ""),
+        ("p: break", ""),
+        ("c: session; consume; start; credit -1; last x", "version 136, error 104"),
+    ]);
+}
