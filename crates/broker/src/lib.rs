@@ -44,7 +44,7 @@ pub use address::{AddressInfo, DestinationStats, QueueInfo, RETAINED_PROPERTY, R
 pub use blobs::{Download, MAX_BLOB_BYTES, Upload};
 pub use broker::{Broker, OnHalt};
 pub use budget::{Charge, HeldMessage};
-pub use client::{Client, ConsumerOptions, Foreign, Outgoing, Rollback, Source};
+pub use client::{Client, ConsumerOptions, Foreign, Outgoing, Rollback, Source, SubscriptionTerms};
 pub use duplicates::DUPLICATE_ID_PROPERTY;
 pub use error::BrokerError;
 pub use events::{

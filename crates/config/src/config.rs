@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use ferrymq_amqp::AmqpSettings;
 use ferrymq_artemis::CoreSettings;
 use ferrymq_broker::BrokerSettings;
 use ferrymq_http::HttpSettings;
@@ -69,6 +70,7 @@ pub struct Protocols {
     pub core: Option<CoreSettings>,
     pub stomp: Option<StompSettings>,
     pub mqtt: Option<MqttSettings>,
+    pub amqp: Option<AmqpSettings>,
     pub websocket: Option<WebSocketSettings>,
 }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use ferrymq_amqp::AmqpSettings;
 use ferrymq_artemis::CoreSettings;
 use ferrymq_http::HttpSettings;
 use ferrymq_mqtt::MqttSettings;
@@ -19,7 +20,7 @@ use crate::setting::Setting;
 use crate::{Carrier, Listener, Protocols};
 
 const DETECTION_TIME_LIMIT: Duration = Duration::from_secs(30);
-const ACCEPTED: &str = "list CORE, OPENWIRE, STOMP or MQTT";
+const ACCEPTED: &str = "list CORE, OPENWIRE, AMQP, STOMP or MQTT";
 
 type ReadOptions = fn(&mut Options, &mut Listener);
 
@@ -27,7 +28,8 @@ const SCHEMES: &Rules<ReadOptions> = &[
     ("tcp nio", Applied(read_acceptor)),
     ("stomp stomp+nio", Applied(|options, to| read_tcp(options, to, &[STOMP]))),
     ("mqtt mqtt+nio", Applied(|options, to| read_tcp(options, to, &[MQTT]))),
-    ("ws", Applied(|options, to| read_tcp(options, to, &[STOMP, MQTT, WEBSOCKET]))),
+    ("amqp amqp+nio", Applied(|options, to| read_tcp(options, to, &[AMQP]))),
+    ("ws", Applied(|options, to| read_tcp(options, to, &[STOMP, MQTT, AMQP, WEBSOCKET]))),
     ("auto auto+nio", Applied(read_auto)),
     (
         "udp",
@@ -50,9 +52,9 @@ const SCHEMES: &Rules<ReadOptions> = &[
         }),
     ),
     (
-        "ssl nio+ssl auto+ssl auto+nio+ssl amqp amqp+nio amqp+ssl amqp+nio+ssl
+        "ssl nio+ssl auto+ssl auto+nio+ssl amqp+ssl amqp+nio+ssl
          stomp+ssl stomp+nio+ssl mqtt+ssl mqtt+nio+ssl wss https multicast",
-        NotYet("remove this listener, or use tcp://, stomp://, mqtt:// or ws://"),
+        NotYet("remove this listener, or use tcp://, amqp://, stomp://, mqtt:// or ws://"),
     ),
 ];
 
@@ -68,6 +70,8 @@ const STOMP: Protocol =
     ("stomp", |options, to| to.protocols.stomp = Some(StompSettings::read(options)));
 const MQTT: Protocol =
     ("mqtt", |options, to| to.protocols.mqtt = Some(MqttSettings::read(options)));
+const AMQP: Protocol =
+    ("amqp", |options, to| to.protocols.amqp = Some(AmqpSettings::read(options)));
 const WEBSOCKET: Protocol =
     ("ws", |options, to| to.protocols.websocket = Some(WebSocketSettings::read(options)));
 
@@ -132,7 +136,7 @@ pub(crate) fn parse(uri: &Setting, report: &mut Report) -> Option<Listener> {
 /// Each protocol sees every option, so `wireFormat.maxFrameSize` is for them all.
 fn read_tcp(options: &mut Options, listener: &mut Listener, protocols: &[Protocol]) {
     // Nothing else finds a half-open connection that has no heart-beats.
-    let mut keep_alive = protocols.iter().any(|(name, _)| [STOMP.0, MQTT.0].contains(name));
+    let mut keep_alive = protocols.iter().any(|(name, _)| [STOMP.0, MQTT.0, AMQP.0].contains(name));
     options.set_switch("keepAlive socket.keepAlive", &mut keep_alive);
     listener.socket.read_tcp(options);
     listener.socket.socket.keep_alive = keep_alive;
@@ -153,27 +157,23 @@ fn read_acceptor(options: &mut Options, listener: &mut Listener) {
                 "CORE" => &[CORE],
                 "STOMP" => &[STOMP, WEBSOCKET],
                 "MQTT" => &[MQTT, WEBSOCKET],
-                "AMQP" | "HORNETQ" => &[],
+                "AMQP" => &[AMQP, WEBSOCKET],
+                "HORNETQ" => &[],
                 _ => return Err(value.invalid(format!("names another protocol; {ACCEPTED}"))),
             };
             protocols.retain(|(own, _)| named.iter().all(|(new, _)| new != own));
             protocols.extend(named);
         }
         if protocols.is_empty() {
-            return Err(value.invalid(format!("names none that is supported yet; {ACCEPTED}")));
+            return Err(value.invalid(format!("names none that is supported; {ACCEPTED}")));
         }
-        let text = value.text.to_ascii_uppercase();
-        Ok((
-            protocols,
-            ["AMQP", "HORNETQ"].into_iter().filter(|it| text.contains(it)).collect::<Vec<_>>(),
-        ))
+        Ok((protocols, value.text.to_ascii_uppercase().contains("HORNETQ")))
     });
-    let Some((protocols, lacking)) = listed else {
+    let Some((protocols, has_hornetq)) = listed else {
         return read_tcp(options, listener, &[OPENWIRE, CORE]);
     };
-    if !lacking.is_empty() {
-        let remark = format!("names {}, whose clients are turned away", lacking.join(" and "));
-        options.notice("protocols", &remark);
+    if has_hornetq {
+        options.notice("protocols", "names HORNETQ, whose clients are turned away");
     }
     if !matches!(protocols[..], [(name, _)] if name == OPENWIRE.0) {
         listener.carrier = Carrier::Auto { time_limit: Some(DETECTION_TIME_LIMIT) };
@@ -182,16 +182,16 @@ fn read_acceptor(options: &mut Options, listener: &mut Listener) {
 }
 
 fn read_auto(options: &mut Options, listener: &mut Listener) {
-    let mut protocols = vec![OPENWIRE, CORE, STOMP, MQTT, WEBSOCKET];
+    let mut protocols = vec![OPENWIRE, CORE, STOMP, MQTT, AMQP, WEBSOCKET];
     options.set("auto.protocols", &mut protocols, |value| {
-        let known = [OPENWIRE, CORE, STOMP, MQTT, WEBSOCKET];
+        let known = [OPENWIRE, CORE, STOMP, MQTT, AMQP, WEBSOCKET];
         let find = |name: &str| known.into_iter().find(|(known, _)| *known == name.trim());
         let listed: Option<Vec<Protocol>> = match value.text.trim() {
             "" => Some(known.into()),
             names => names.split(',').map(find).collect(),
         };
         listed.ok_or_else(|| {
-            value.invalid("names another protocol; list default, core, stomp, mqtt or ws")
+            value.invalid("names another protocol; list default, amqp, core, stomp, mqtt or ws")
         })
     });
     options.not_needed("maxConnectionThreadPoolSize", "detection takes no thread");

@@ -13,6 +13,8 @@ use ferrymq_websocket::{Choice, WebSocket, WebSocketSettings};
 /// The preferred first.
 const STOMP_SUBPROTOCOLS: [&str; 4] = ["v12.stomp", "v11.stomp", "v10.stomp", "stomp"];
 const MQTT_SUBPROTOCOLS: [&str; 2] = ["mqtt", "mqttv3.1"];
+/// The others are from before the WebSocket binding was a standard, and rhea's.
+const AMQP_SUBPROTOCOLS: [&str; 3] = ["amqp", "AMQPWSB10", "binary"];
 const HTTP_STARTS: [&[u8; 4]; 7] = [b"GET ", b"POST", b"PUT ", b"HEAD", b"OPTI", b"DELE", b"PRI "];
 const SHOWN_BYTES: usize = 16;
 /// The clients of OpenWire and of Core speak first, but Classic lets one wait for its greeting.
@@ -27,6 +29,7 @@ struct Endpoints {
     core: Option<Arc<ferrymq_artemis::Endpoint>>,
     stomp: Option<Arc<ferrymq_stomp::Endpoint>>,
     mqtt: Option<Arc<ferrymq_mqtt::Endpoint>>,
+    amqp: Option<Arc<ferrymq_amqp::Endpoint>>,
     websocket: Option<Arc<WebSocketSettings>>,
     /// The time limit, if the client speaks first.
     detection: Option<Option<Duration>>,
@@ -40,6 +43,7 @@ impl Protocols {
             core: protocols.core.as_ref().map(|it| ferrymq_artemis::Endpoint::new(broker, it)),
             stomp: protocols.stomp.as_ref().map(|it| ferrymq_stomp::Endpoint::new(broker, it)),
             mqtt: protocols.mqtt.as_ref().map(|it| ferrymq_mqtt::Endpoint::new(broker, it)),
+            amqp: protocols.amqp.as_ref().map(|it| ferrymq_amqp::Endpoint::new(broker, it)),
             websocket: protocols.websocket.clone().map(Arc::new),
             detection: if let Carrier::Auto { time_limit } = carrier {
                 Some(*time_limit)
@@ -56,12 +60,13 @@ impl Protocols {
 
     /// In words, as in "STOMP, MQTT, WebSocket".
     pub fn names(&self) -> String {
-        let Endpoints { openwire, core, stomp, mqtt, websocket, .. } = &*self.0;
+        let Endpoints { openwire, core, stomp, mqtt, amqp, websocket, .. } = &*self.0;
         let names = [
             openwire.as_ref().map(|_| "OpenWire"),
             core.as_ref().map(|_| "Core"),
             stomp.as_ref().map(|_| "STOMP"),
             mqtt.as_ref().map(|_| "MQTT"),
+            amqp.as_ref().map(|_| "AMQP"),
             websocket.as_ref().map(|_| "WebSocket"),
         ];
         names.into_iter().flatten().collect::<Vec<&str>>().join(", ")
@@ -94,6 +99,10 @@ impl Protocols {
         Some(self.0.mqtt.as_ref()?.new_session(peer))
     }
 
+    fn amqp(&self, peer: Peer) -> Option<AnySession> {
+        Some(self.0.amqp.as_ref()?.new_session(peer))
+    }
+
     fn websocket(&self, peer: Peer) -> Option<AnySession> {
         let (settings, protocols) = (self.0.websocket.clone()?, self.clone());
         Some(AnySession::new(WebSocket::new(settings, move |offered| {
@@ -110,10 +119,14 @@ impl Protocols {
         if let Some(session) = mqtt.as_ref().and_then(|_| self.mqtt(peer)) {
             return Ok(Choice { subprotocol: mqtt, prefers_text: false, session });
         }
+        let amqp = find(&AMQP_SUBPROTOCOLS);
+        if let Some(session) = amqp.as_ref().and_then(|_| self.amqp(peer)) {
+            return Ok(Choice { subprotocol: amqp, prefers_text: false, session });
+        }
         let session = (stomp.is_some() || offered.is_empty()).then(|| self.stomp(peer)).flatten();
         session.map(|session| Choice { subprotocol: stomp, prefers_text: true, session }).ok_or_else(|| {
             let (offered, own) = (escape(&quote(&offered.join(", "))), self.names());
-            format!("it offers the subprotocols {offered}, and this port speaks {own}; offer v12.stomp or mqtt")
+            format!("it offers the subprotocols {offered}, and this port speaks {own}; offer v12.stomp, mqtt or amqp")
         })
     }
 
@@ -127,7 +140,7 @@ impl Protocols {
             ("STOMP", ferrymq_stomp::Endpoint::recognizes(first), Self::stomp),
             ("MQTT", ferrymq_mqtt::Endpoint::recognizes(first), Self::mqtt),
             ("HTTP", starts(&HTTP_STARTS), Self::websocket),
-            ("AMQP", starts(&[b"AMQP"]), |_, _| None),
+            ("AMQP", ferrymq_amqp::Endpoint::recognizes(first), Self::amqp),
             ("Artemis Core", ferrymq_artemis::Endpoint::recognizes(first), Self::core),
             ("TLS", first.first_chunk().map(|start| start == b"\x16\x03"), |_, _| None),
         ];
@@ -165,8 +178,8 @@ impl Service for Protocols {
         if self.0.detection.is_none() && self.0.core.is_some() {
             return self.core_or_openwire(peer);
         }
-        let only: [fn(&Self, Peer) -> Option<AnySession>; 4] =
-            [Self::websocket, Self::openwire, Self::stomp, Self::mqtt];
+        let only: [fn(&Self, Peer) -> Option<AnySession>; 5] =
+            [Self::websocket, Self::openwire, Self::stomp, Self::mqtt, Self::amqp];
         let known =
             self.0.detection.is_none().then(|| only.iter().find_map(|open| open(self, peer)));
         known.flatten().map(Detecting::known).unwrap_or_else(|| {

@@ -27,6 +27,7 @@ const FORMATS: &[&dyn Format] = &[
     &OpenWireFormat,
     &ferrymq_stomp::StompFormat,
     &ferrymq_mqtt::MqttFormat,
+    &ferrymq_amqp::AmqpFormat,
     &ferrymq_artemis::CoreFormat,
 ];
 /// For the store and the admin port. Clients must not take them: a store that cannot open a file halts.

@@ -185,8 +185,9 @@ impl Broker {
             removed_properties: timing::PROPERTIES,
             ..Revision::default()
         };
-        // The time to live starts now.
+        // The time to live starts now, unless the sender has named the time, as JMS 2.0 does.
         if let Some(expires_at) = message.header.expires_at
+            && self.formats.property(&message, "_AMQ_SCHED_DELIVERY").to_integer().is_none()
             && let Some(sent_ms @ 1..) = self.formats.field(&message, Field::Timestamp).to_integer()
             && let Some(time_to_live_ms @ 1..) = expires_at.unix_ms().checked_sub(sent_ms as u64)
             && later_by(now, time_to_live_ms) > expires_at

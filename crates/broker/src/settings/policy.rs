@@ -92,6 +92,8 @@ pub struct Policy {
     /// A destination that has had no message, consumer or producer for this long is removed.
     pub inactive_timeout_ms: Option<u64>,
     pub reports: Reports,
+    /// A message that has come back from this many deliveries is a dead letter.
+    pub max_delivery_attempts: Option<u32>,
     pub dead_letters: DeadLetterPolicy,
     /// Where expired messages go, if not where the other dead letters do.
     pub expired_target: Option<DeadLetterTarget>,
@@ -139,6 +141,7 @@ impl Default for Policy {
             slow_consumers: None,
             inactive_timeout_ms: None,
             reports: Reports::default(),
+            max_delivery_attempts: None,
             dead_letters: DeadLetterPolicy::default(),
             expired_target: None,
             time_to_live: None,

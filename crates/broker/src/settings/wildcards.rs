@@ -25,6 +25,12 @@ impl WildcardSyntax {
         name.split(self.delimiter).any(|it| is(it, self.any_words) || is(it, self.single_word))
     }
 
+    /// What every name that matches starts with.
+    pub(crate) fn fixed_start<'a>(&self, pattern: &'a str) -> &'a str {
+        let start = pattern.split([self.any_words, self.single_word]).next().unwrap_or_default();
+        start.trim_end_matches(self.delimiter)
+    }
+
     pub fn matches(&self, pattern: &str, name: &str) -> bool {
         let (mut expected, mut words) = (pattern.split(self.delimiter), name.split(self.delimiter));
         // Only the last wildcard ever has to take more words, so this is at worst quadratic.

@@ -165,3 +165,18 @@ fn link_stealing_on_a_connector_is_for_mqtt() {
     }
     assert!(outcome(&connector("tcp", true)).unwrap_err().contains("only for MQTT"));
 }
+
+#[test]
+fn a_tcp_port_speaks_openwire_and_core_or_the_protocols_that_it_lists() {
+    for (query, expected) in [
+        ("anycastPrefix=jms.queue.,/queue/", "carrier Tcp"),
+        ("protocols=openwire", "carrier Tcp"),
+        ("protocols=CORE,STOMP", "carrier Auto"),
+        ("protocols=CORE,HORNETQ", "notice … names HORNETQ, whose clients are turned away"),
+        ("protocols=HORNETQ", "refused … names none that is supported"),
+        ("protocols=CORE,XMPP", "refused … names another protocol"),
+        ("protocols=OPENWIRE&anycastPrefix=a", "refused … anycastPrefix"),
+    ] {
+        check(options(query), &[expected]);
+    }
+}
