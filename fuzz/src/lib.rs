@@ -20,7 +20,8 @@ use ferrymq_store::MemoryStore;
 use ferrymq_transport::{AnySession, Now, Output, Peer, Session, Status};
 use ferrymq_websocket::{Choice, WebSocket};
 
-const FORMATS: &[&dyn Format] = &[&OpenWireFormat, &StompFormat, &MqttFormat, &AmqpFormat, &CoreFormat];
+const FORMATS: &[&dyn Format] =
+    &[&OpenWireFormat, &StompFormat, &MqttFormat, &AmqpFormat, &CoreFormat];
 const PEER: Peer = Peer::InProcess(1);
 
 pub fn stomp(input: &[u8]) -> Vec<u8> {

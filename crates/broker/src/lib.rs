@@ -20,6 +20,7 @@ mod events;
 mod filter;
 mod identity;
 mod mailbox;
+mod management;
 mod message_row;
 mod pattern;
 mod plugins;
@@ -53,6 +54,7 @@ pub use events::{
 pub use ferrymq_store::TransactionId;
 pub use filter::parse_filter;
 pub use mailbox::{Delivery, Notice, Ticket};
+pub use management::*;
 pub use pattern::{is_pattern, overlap};
 pub use plugins::Premises;
 pub use queue::{ConsumerId, Credit, DeliveryTag, Outcome, QueueStats, Waits};

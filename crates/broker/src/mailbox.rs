@@ -29,6 +29,10 @@ pub enum Notice {
     Replaced,
     /// A temporary destination has come or gone. Only for a connection that has asked.
     Temporary(Change, Destination),
+    /// An operator has asked to close this consumer, or with none, the connection.
+    Dismissed {
+        consumer: Option<ConsumerId>,
+    },
     /// Its policy says to close this consumer, or its whole connection.
     TooSlow {
         consumer: ConsumerId,

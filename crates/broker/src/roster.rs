@@ -2,12 +2,14 @@
 
 use std::any::Any;
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Weak};
 
 use ferrymq_message::Target;
 use parking_lot::Mutex;
 
 use crate::events::{EventKind, EventStream};
+use crate::mailbox::Mailbox;
 use crate::{Broker, Change, ConsumerId, ConsumerOptions, Event};
 
 /// How a protocol knows one of its connections, consumers or producers.
@@ -103,6 +105,10 @@ impl<T> Members<T> {
 
 pub(crate) struct Roster {
     pub connections: Members<ConnectionFacts>,
+    /// Those that have identified themselves since the start.
+    pub total_connections: AtomicU64,
+    /// Of the connections, by their numbers.
+    pub mailboxes: Mutex<BTreeMap<u64, Weak<Mailbox>>>,
     pub consumers: Members<ConsumerFacts>,
     pub producers: Members<ProducerFacts>,
 }
@@ -111,6 +117,8 @@ impl Default for Roster {
     fn default() -> Self {
         Self {
             connections: Members::new(EventKind::Connection, Event::Connection),
+            total_connections: AtomicU64::new(0),
+            mailboxes: Mutex::default(),
             consumers: Members::new(EventKind::Consumer, Event::Consumer),
             producers: Members::new(EventKind::Producer, Event::Producer),
         }

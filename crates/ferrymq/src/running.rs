@@ -143,6 +143,7 @@ impl Parts {
         let urls: Vec<String> = connectors.iter().map(|it| it.url.clone()).collect();
         let own_url = vm_url(broker.name());
         start_advisories(&broker, urls.first().unwrap_or(&own_url));
+        ferrymq_artemis::start_notifications(&broker);
         let directory = config.data_directory.canonicalize();
         let data_directory = directory.as_ref().unwrap_or(&config.data_directory).display();
         broker.set_premises(Premises { urls, data_directory: data_directory.to_string() });

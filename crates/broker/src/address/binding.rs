@@ -108,7 +108,7 @@ pub(crate) struct Address {
     pub(super) fed_by: Vec<Route>,
     pub(super) history: Mutex<History>,
     /// A topic's own counts, and those of the subscriptions that have left it.
-    pub(super) totals: Mutex<QueueStats>,
+    pub totals: Mutex<QueueStats>,
     pub producers: AtomicU64,
     pub(super) active_at_ms: AtomicU64,
     /// When a blocked producer was last logged.

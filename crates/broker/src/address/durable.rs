@@ -14,7 +14,8 @@ use crate::effects::Effects;
 use crate::filter::Filter;
 use crate::queue::{Lifetime, Queue, QueueHandle, QueueSpec};
 use crate::{
-    Broker, BrokerError, ConnectionFacts, Event, EventKind, QueueDefinition, SubscriptionTerms,
+    Broker, BrokerError, Change, ConnectionFacts, Event, EventKind, QueueDefinition,
+    SubscriptionTerms,
 };
 
 /// A queue's id, as a big-endian `u64` → its [`DurableDefinition`].
@@ -197,6 +198,7 @@ impl Broker {
         let (definition, subscription) =
             known.ok_or_else(|| BrokerError::UnknownSubscription(name.into()))?;
         table.catalog.unlist(&subscription.queue);
+        self.report_subscription(Change::Removed, &subscription.queue);
         table.unbind(&subscription);
         let key = DurableDefinition::row_key(subscription.queue.id());
         let records = vec![Record::RowDeleted { table: TABLE, key }];
@@ -241,6 +243,7 @@ impl Broker {
     ) {
         let subscription = self.bind_to_topics(table, &definition.topics, queue, newcomer);
         let client_id = Some(definition.client_id.as_str().into());
+        self.report_subscription(Change::Added, queue);
         table.catalog.list(Listed { client_id, ..definition.listed(queue) });
         table.durable.insert(definition.key(), (definition, subscription));
     }

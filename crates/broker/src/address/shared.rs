@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::{Address, Bound, DurableDefinition, Newcomer, Subscription, Table, check_name};
 use crate::effects::Effects;
 use crate::queue::{Queue, QueueHandle};
-use crate::{Broker, BrokerError, Lifespan, QueueDefinition, Route};
+use crate::{Broker, BrokerError, Change, Lifespan, QueueDefinition, Route};
 
 /// Those that are not durable, by name.
 pub(super) type Transient = HashMap<String, (DurableDefinition, Subscription)>;
@@ -53,6 +53,7 @@ impl Broker {
             Some(route) => self.bind_to_temporary(route, Arc::clone(&queue), newcomer),
             None => self.bind_to_topics(table, &definition.topics, &queue, Some(newcomer)),
         };
+        self.report_subscription(Change::Added, &queue);
         table.catalog.list(definition.listed(&queue));
         table.transient_shared.insert(definition.name.clone(), (definition, subscription));
         queue
@@ -61,6 +62,7 @@ impl Broker {
     pub(super) fn end_transient(&self, table: &mut Table, name: &str, effects: &mut Effects) {
         if let Some((_, subscription)) = table.transient_shared.remove(name) {
             table.catalog.unlist(&subscription.queue);
+            self.report_subscription(Change::Removed, &subscription.queue);
             table.unbind(&subscription);
             // With nothing to store, it cannot fail.
             let _ = self.delete_queue(&subscription.queue, Vec::new(), effects);

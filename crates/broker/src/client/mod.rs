@@ -13,6 +13,7 @@ mod subscribing;
 mod transacting;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::Waker;
 
 use ferrymq_message::Destination;
@@ -45,6 +46,8 @@ pub struct Client {
     /// The named queues that may end with it.
     own_queues: Vec<QueueId>,
     is_watching: bool,
+    /// Among the broker's connections, however often it changes its client id.
+    is_counted: bool,
     shares_client_id: bool,
     transactions: HashMap<TransactionId, Transaction>,
     /// The XA branches that it has joined, until it has heard how they ended.
@@ -69,6 +72,7 @@ impl Broker {
             temporaries: HashSet::default(),
             own_queues: Vec::new(),
             is_watching: false,
+            is_counted: false,
             shares_client_id: false,
             mailbox: Arc::default(),
             consumers: HashMap::default(),
@@ -136,6 +140,9 @@ impl Client {
             user,
             peer,
         });
+        let is_new = !std::mem::replace(&mut self.is_counted, true);
+        broker.roster.total_connections.fetch_add(is_new.into(), Relaxed);
+        broker.roster.mailboxes.lock().insert(number, Arc::downgrade(&self.mailbox));
         broker.roster.connections.add(number, &self.facts, &broker.events);
         self.run_effects();
     }
@@ -251,6 +258,7 @@ impl Client {
                 true => broker.client_ids.stop_sharing(client_id),
                 false => broker.client_ids.release(client_id, &self.mailbox),
             }
+            broker.roster.mailboxes.lock().remove(&number);
             broker.roster.connections.remove(number, &broker.events);
             self.facts = Arc::new(ConnectionFacts { number, peer, ..Default::default() });
             self.run_effects();

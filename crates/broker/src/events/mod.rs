@@ -5,7 +5,7 @@ mod stream;
 use std::ops::BitOr;
 use std::sync::Arc;
 
-use ferrymq_message::{Overlay, Target};
+use ferrymq_message::{Destination, Overlay, Target};
 use ferrymq_store::TransactionId;
 
 use crate::{ConnectionFacts, ConsumerFacts, HeldMessage, Policy, ProducerFacts, Reports};
@@ -19,6 +19,8 @@ pub enum EventKind {
     Consumer,
     Producer,
     Destination,
+    /// A topic's queue that has a name.
+    Subscription,
     Transaction,
     Arrived,
     /// A message arrived while nobody was there to take it.
@@ -120,6 +122,7 @@ pub enum Event {
     Unsubscribed { connection: Arc<ConnectionFacts>, name: String, topics: Vec<String> },
     Producer(Change, Arc<ProducerFacts>),
     Destination { change: Change, target: Target, by: Option<Arc<ConnectionFacts>> },
+    Subscription { change: Change, name: String, topic: Destination },
     Transaction(TransactionStep, TransactionId),
     Message(MessageEvent),
     SlowConsumer(Site, Arc<ConsumerFacts>),
@@ -146,6 +149,7 @@ impl Event {
             Self::Consumer(..) | Self::Unsubscribed { .. } => EventKind::Consumer,
             Self::Producer(..) => EventKind::Producer,
             Self::Destination { .. } => EventKind::Destination,
+            Self::Subscription { .. } => EventKind::Subscription,
             Self::Transaction(..) => EventKind::Transaction,
             Self::Message(event) => event.kind,
             Self::SlowConsumer(..) => EventKind::SlowConsumer,

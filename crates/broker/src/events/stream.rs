@@ -12,8 +12,9 @@ use ferrymq_message::{Destination, Message, MintedId, Overlay};
 use ferrymq_store::TransactionId;
 use parking_lot::Mutex;
 
-use super::{Event, EventKind, EventKinds, MessageEvent, Site, TransactionStep};
+use super::{Change, Event, EventKind, EventKinds, MessageEvent, Site, TransactionStep};
 use crate::effects::Effects;
+use crate::queue::QueueHandle;
 use crate::{Broker, ConsumerId, HeldMessage};
 
 pub trait Observer: Send {
@@ -70,6 +71,14 @@ impl Broker {
         self.events.gather_interest(&observers);
     }
 
+    pub(crate) fn report_subscription(&self, change: Change, queue: &QueueHandle) {
+        self.events.emit(EventKind::Subscription, || Event::Subscription {
+            change,
+            name: queue.binding.name.to_string(),
+            topic: queue.binding.destination.clone(),
+        });
+    }
+
     pub(crate) fn report_transaction(&self, step: TransactionStep, id: TransactionId) {
         self.events.emit(EventKind::Transaction, || Event::Transaction(step, id));
     }
@@ -108,6 +117,15 @@ impl<'a> Outlet<'a> {
         compose: impl FnOnce(MintedId<'_>) -> Option<Message>,
     ) {
         self.broker.announce(topic, only, compose, self.effects);
+    }
+
+    /// Likewise, to all of a topic's queues, or to none if one of them is full.
+    pub fn notify(
+        &mut self,
+        topic: &Destination,
+        compose: impl FnOnce(MintedId<'_>) -> Option<Message>,
+    ) {
+        self.broker.notify(topic, compose, self.effects);
     }
 }
 

@@ -338,6 +338,7 @@ impl Script {
                     Notice::Drained(id) => format!("drained:{}", name_of(id)),
                     Notice::Done(Ticket(ticket)) => format!("{prefix}done:{ticket}"),
                     Notice::Room => format!("{prefix}room"),
+                    Notice::Dismissed { .. } => format!("{prefix}dismissed"),
                     Notice::Replaced => format!("{prefix}replaced"),
                     Notice::Temporary(Change::Added, it) => format!("{prefix}+{}", it.address),
                     Notice::Temporary(Change::Removed, it) => format!("{prefix}-{}", it.address),

@@ -17,6 +17,7 @@ const BYTES: i8 = 4;
 const MAP: i8 = 5;
 const STREAM: i8 = 6;
 
+pub const NO_TEXT: Bytes = Bytes::from_static(&[0]);
 const TOO_MANY: Malformed = Malformed("it has more than 1,048,576 values");
 const NESTED: &str = "Core has no maps or lists inside a body";
 
@@ -49,10 +50,11 @@ fn inflate(compressed: &[u8], max_bytes: usize) -> Result<Bytes, Unconvertible> 
 fn decode(body_type: i8, content: Bytes) -> Result<Body, Malformed> {
     let mut reader = Reader::new(&content);
     Ok(match body_type {
-        PLAIN | TEXT if content.is_empty() => Body::Empty,
+        PLAIN if content.is_empty() => Body::Empty,
+        TEXT if content.is_empty() => Body::NoText,
         MAP if content.is_empty() => Body::Map(Vec::new()),
         OBJECT if content.is_empty() => Body::Object(content),
-        TEXT => reader.nullable(Reader::name)?.map_or(Body::Empty, Body::Text),
+        TEXT => reader.nullable(Reader::name)?.map_or(Body::NoText, Body::Text),
         OBJECT => Body::Object(content.slice_ref(reader.bytes()?)),
         MAP => {
             let mut count = 0;
@@ -90,6 +92,7 @@ pub fn write(body: &Body) -> Result<(i8, Bytes), &'static str> {
     let mut writer = Writer::default();
     let body_type = match body {
         Body::Empty => PLAIN,
+        Body::NoText => return Ok((TEXT, NO_TEXT)),
         Body::Large(_) => BYTES,
         Body::Bytes(bytes) => return Ok((BYTES, bytes.clone())),
         Body::Text(text) => return Ok((TEXT, write_text(text))),

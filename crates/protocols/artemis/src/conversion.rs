@@ -120,7 +120,7 @@ pub fn from_neutral(neutral: &Neutral) -> Result<Message, &'static str> {
         priority: neutral.header.priority.level() as i8,
         timestamp_ms: unix_ms(neutral.timestamp),
         arrived_ms: unix_ms(neutral.arrived_at),
-        id: id_for(&neutral.id),
+        id: id_for(neutral.shown_id()),
         ..Envelope::default()
     };
     let before = neutral.original_destination.as_ref().map(|it| &it.destination);
@@ -131,7 +131,10 @@ pub fn from_neutral(neutral: &Neutral) -> Result<Message, &'static str> {
         (keys::REPLY_TO, neutral.reply_to.as_ref().map(Target::to_uri)),
         (keys::GROUP, neutral.group.clone()),
         (keys::USER, neutral.user.clone()),
-        (keys::FOREIGN_ID, (envelope.printed_id() != neutral.id).then(|| neutral.id.clone())),
+        (
+            keys::FOREIGN_ID,
+            Some(neutral.shown_id().to_owned()).filter(|it| *it != envelope.printed_id()),
+        ),
     ];
     headers.extend(texts.into_iter().filter_map(|(key, text)| Some((key, Value::Text(text?)))));
     if neutral.group_sequence != 0 {
@@ -186,6 +189,7 @@ mod tests {
         let items = values.map(Item::Value);
         for body in [
             Body::Empty,
+            Body::NoText,
             Body::Text("\0🚢".into()),
             Body::Bytes(Bytes::from_static(b"\0\xff")),
             Body::Map(items.iter().map(|it| (format!("{it:?}"), it.clone())).collect()),

@@ -9,8 +9,12 @@
 //! | The rest | Its address, in UTF-16LE |
 
 use bytes::{BufMut, BytesMut};
-use ferrymq_message::{Destination, FormatTag, Header, Message, RoutingType, Target};
+use ferrymq_broker::Broker;
+use ferrymq_message::{
+    CorrelationHash, Destination, FormatTag, GroupHash, Header, Message, RoutingType, Target,
+};
 
+use crate::codec::properties::Raw;
 use crate::codec::{Reader, Wide};
 
 pub const FORMAT: FormatTag = FormatTag(5);
@@ -90,6 +94,20 @@ impl<'a> Envelope<'a> {
     pub fn printed_id(&self) -> String {
         format!("ID:{}", print_uuid(self.id))
     }
+}
+
+/// With the hashes of these two properties.
+pub fn with_hashes(header: Header, group: Option<Raw<'_>>, correlation: Option<Raw<'_>>) -> Header {
+    Header {
+        group: group.and_then(Raw::to_text).map(|name| GroupHash::of(name.as_bytes())),
+        correlation: correlation.and_then(Raw::to_text).as_deref().map(CorrelationHash::of),
+        ..header
+    }
+}
+
+pub fn print_node(broker: &Broker) -> String {
+    let node = broker.node_id();
+    u128::from_str_radix(node, 16).map_or_else(|_| node.to_owned(), print_uuid)
 }
 
 pub fn print_uuid(id: u128) -> String {

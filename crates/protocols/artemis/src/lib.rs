@@ -9,9 +9,11 @@ mod conversion;
 mod envelope;
 mod format;
 mod keys;
+mod management;
 mod session;
 mod settings;
 
 pub use format::CoreFormat;
+pub use management::start_notifications;
 pub use session::Endpoint;
 pub use settings::CoreSettings;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use ferrymq_protocol::Prefixes;
 use ferrymq_uri::Options;
 
 const MIN_PACKET_BYTES: u64 = 16 << 10;
@@ -15,9 +16,7 @@ pub struct CoreSettings {
     /// For an XA branch whose session has set none.
     pub transaction_timeout: Duration,
     pub management_address: String,
-    /// An address that starts with one has that routing type, and is known without it.
-    pub anycast_prefixes: Vec<String>,
-    pub multicast_prefixes: Vec<String>,
+    pub prefixes: Prefixes,
 }
 
 impl Default for CoreSettings {
@@ -27,8 +26,7 @@ impl Default for CoreSettings {
             ttl_override: None,
             transaction_timeout: Duration::from_secs(300),
             management_address: "activemq.management".to_owned(),
-            anycast_prefixes: Vec::new(),
-            multicast_prefixes: Vec::new(),
+            prefixes: Prefixes::default(),
         }
     }
 }
@@ -36,21 +34,11 @@ impl Default for CoreSettings {
 impl CoreSettings {
     /// Takes this protocol's options of a listener's URI.
     pub fn read(options: &mut Options) -> Self {
-        let mut it = Self::default();
+        let mut it = Self { prefixes: Prefixes::read(options), ..Self::default() };
         options.set("wireFormat.maxFrameSize", &mut it.max_packet_bytes, |value| {
             Ok(value.size(0..=u64::MAX)?.clamp(MIN_PACKET_BYTES, i32::MAX as u64) as usize)
         });
         options.set("connectionTtlOverride", &mut it.ttl_override, |value| value.time_limit());
-        let lists = [
-            ("anycastPrefix", &mut it.anycast_prefixes),
-            ("multicastPrefix", &mut it.multicast_prefixes),
-        ];
-        for (name, prefixes) in lists {
-            options.set(name, prefixes, |value| {
-                let listed = value.text.split(',').map(str::trim).filter(|it| !it.is_empty());
-                Ok(listed.map(str::to_owned).collect())
-            });
-        }
         it
     }
 }

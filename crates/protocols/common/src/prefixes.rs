@@ -34,6 +34,11 @@ impl Prefixes {
         Self(known)
     }
 
+    /// The longest that stands for this routing type.
+    pub fn of(&self, routing: RoutingType) -> Option<&str> {
+        self.0.iter().find(|(_, own)| *own == routing).map(|(prefix, _)| prefix.as_str())
+    }
+
     /// What the prefix of `name` stands for, and the rest of the name.
     pub fn strip<'a>(&self, name: &'a str) -> Option<(RoutingType, &'a str)> {
         self.0.iter().find_map(|(prefix, routing)| Some((*routing, name.strip_prefix(prefix)?)))

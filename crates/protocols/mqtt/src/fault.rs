@@ -26,6 +26,7 @@ pub(crate) enum Reason {
     AliasInvalid = 0x94,
     PacketTooLarge = 0x95,
     QuotaExceeded = 0x97,
+    AdministrativeAction = 0x98,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

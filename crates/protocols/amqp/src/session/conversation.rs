@@ -168,6 +168,13 @@ impl Conversation {
                     false => self.fail_outlet(consumer, Problem::new(LIMIT_EXCEEDED, cause))?,
                 }
             }
+            Notice::Dismissed { consumer } => {
+                let problem = Problem::new(FORCED, "an operator has asked for that");
+                match consumer {
+                    Some(consumer) => self.fail_outlet(consumer, problem)?,
+                    None => return Err(problem),
+                }
+            }
             Notice::Replaced => {
                 return Err(Problem::new(
                     FORCED,

@@ -81,7 +81,7 @@ impl<'a> Reader<'a> {
     pub fn string(&mut self) -> Read<String> {
         let units = match self.length()? {
             count @ ..SHORT_STRING_UNITS => (0..count).map(|_| self.u16()).collect::<Read<_>>()?,
-            ..LONG_STRING_UNITS => {
+            SHORT_STRING_UNITS..LONG_STRING_UNITS => {
                 let length = self.u16()?;
                 units_of(self.take(length.into())?)?
             }

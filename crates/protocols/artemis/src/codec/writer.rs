@@ -67,13 +67,13 @@ impl Writer {
         self.i32(count as i32);
         match count {
             ..SHORT_STRING_UNITS => text.encode_utf16().fold(self, Self::u16),
-            ..LONG_STRING_UNITS => {
+            SHORT_STRING_UNITS..LONG_STRING_UNITS => {
                 let mut bytes = Vec::with_capacity(text.len());
                 for unit in text.encode_utf16() {
                     let tail = |shift: u16| 0x80 | (unit >> shift & 0x3f) as u8;
                     match unit {
                         ..0x80 => bytes.push(unit as u8),
-                        ..0x800 => bytes.extend([0xc0 | (unit >> 6) as u8, tail(0)]),
+                        0x80..0x800 => bytes.extend([0xc0 | (unit >> 6) as u8, tail(0)]),
                         _ => bytes.extend([0xe0 | (unit >> 12) as u8, tail(6), tail(0)]),
                     }
                 }

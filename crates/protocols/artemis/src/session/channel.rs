@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use ferrymq_broker::{ConsumerId, ProducerId};
 use ferrymq_protocol::Waiting;
+use ferrymq_transport::Now;
 use foldhash::HashMap;
 
 use super::answers::{Answer, Asked, Confirmations};
@@ -39,7 +40,7 @@ pub(super) struct Channel {
 
 pub(super) enum Stall {
     Send {
-        send: Send,
+        send: Box<Send>,
         since: Instant,
         deadline: Option<Instant>,
     },
@@ -226,7 +227,7 @@ impl Link {
             let (wants_answer, now) = (asked.correlation.is_some(), turn.now);
             let result = match *stall {
                 Stall::Send { send, since, .. } => {
-                    self.offer(channel, send, wants_answer, since, now.instant)
+                    self.offer(channel, *send, wants_answer, since, now.instant)
                 }
                 Stall::Chunk { rest, plain_size } => {
                     self.take_chunk(channel, &rest, plain_size, wants_answer, now)
@@ -249,13 +250,13 @@ impl Link {
     }
 
     /// For a connection that is ending. Its producers may believe that these have been sent.
-    pub fn send_parked(&mut self, channel: &mut Channel, now: ferrymq_transport::Now) {
+    pub fn send_parked(&mut self, channel: &mut Channel, now: Now) {
         if channel.is_sending_in_transaction() {
             return;
         }
         let mut sends = Vec::new();
         if let Some(Stall::Send { send, .. }) = channel.stall.take().map(|(stall, _)| *stall) {
-            sends.push(send);
+            sends.push(*send);
         }
         while let Some(deferred) = channel.deferred.pop() {
             if let Deferred::Packet(kind, body) = deferred

@@ -8,7 +8,7 @@ use super::fault::Fault;
 use super::link::{Turn, check_count};
 use super::refusal::Refusal;
 use crate::codec::{Malformed, NO_CORRELATION, Reader, SessionRequest, kind, packet, version};
-use crate::envelope::print_uuid;
+use crate::envelope::print_node;
 
 pub(super) const PING_CHANNEL: i64 = 0;
 const SESSIONS_CHANNEL: i64 = 1;
@@ -77,8 +77,7 @@ impl Conversation {
 
     /// Without connectors, the client keeps the address that it has dialled.
     fn topology(&self, now_ms: u64) -> Vec<u8> {
-        let node = self.link.client.broker().node_id();
-        let node = u128::from_str_radix(node, 16).map_or_else(|_| node.to_owned(), print_uuid);
+        let node = print_node(self.link.client.broker());
         let has_version = self.link.version() >= version::TOPOLOGY_V4;
         let kind = if has_version { kind::TOPOLOGY_V4 } else { kind::TOPOLOGY_V2 };
         packet(kind, PING_CHANNEL, |it| {

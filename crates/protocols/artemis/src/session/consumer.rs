@@ -139,8 +139,10 @@ impl Consumer {
     pub fn take_marker(&mut self, client: &mut Client) -> Option<i64> {
         let (can_take, is_in_the_clear) = (self.can_take(), self.is_in_the_clear());
         let forced = self.forced.as_mut()?;
-        if self.is_started && !is_in_the_clear {
-            // Its credit has been revoked, and the question with it.
+        if self.is_started && !is_in_the_clear || self.is_browser && !can_take && !forced.is_drained
+        {
+            // Its credit has been revoked, and the question with it. A browser's refund may come
+            // after its question, and it would take a marker for the end of the queue.
             forced.is_asked = false;
             return None;
         } else if can_take && !forced.is_drained {

@@ -65,7 +65,10 @@ impl Link {
             priority: request.priority.clamp(i8::MIN.into(), i8::MAX.into()) as i8,
             prefetch: NOMINAL_PREFETCH,
             session: channel.id,
-            label: Label { name: format!("{}:{}", channel.label(), request.id), detail: None },
+            label: Label {
+                name: format!("{}:{}", channel.label(), request.id),
+                detail: Some(Arc::new(name.clone())),
+            },
             ..ConsumerOptions::default()
         };
         let id = self.client.subscribe(Source::Queue(name), options)?;

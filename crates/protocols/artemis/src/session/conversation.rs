@@ -166,6 +166,7 @@ impl Conversation {
         self.link.answers.unread.check(turn.output.is_backed_up())?;
         self.link.take_resolutions();
         self.link.time_out_branches(turn.now.instant);
+        self.link.reply_to_requests(waker, turn.now)?;
         self.link.update_consumers(waker, turn.output)?;
         let mut may_go_on = self.waiting_deadline().is_some_and(|it| it <= turn.now.instant);
         self.link.client.take_notices(waker, &mut self.notices);
@@ -178,7 +179,11 @@ impl Conversation {
                 }
                 Notice::Room => may_go_on = true,
                 Notice::TooSlow { closes_connection: true, .. } => return Err(Fault::TooSlow),
-                Notice::TooSlow { consumer, .. } => self.link.dismiss(consumer, turn.output),
+                Notice::Dismissed { consumer: None } => return Err(Fault::Dismissed),
+                Notice::TooSlow { consumer, .. }
+                | Notice::Dismissed { consumer: Some(consumer) } => {
+                    self.link.dismiss(consumer, turn.output)
+                }
                 Notice::Replaced | Notice::Temporary(..) => {}
             }
         }
@@ -187,6 +192,7 @@ impl Conversation {
                 self.bulk = Bulk::None;
             }
             self.retry(turn)?;
+            self.link.reply_to_requests(waker, turn.now)?;
         }
         self.link.update_consumers(waker, turn.output)
     }

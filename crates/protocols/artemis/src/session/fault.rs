@@ -50,6 +50,9 @@ pub(super) enum Fault {
     #[error("one of its consumers is too slow for the destination's policy")]
     TooSlow,
 
+    #[error("an operator has asked for that")]
+    Dismissed,
+
     #[error("a large message could not be read: {0}")]
     Download(BrokerError),
 

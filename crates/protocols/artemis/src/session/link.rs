@@ -9,6 +9,7 @@ use ferrymq_transport::{Now, Output, Peer};
 use super::Endpoint;
 use super::answers::Answers;
 use super::consuming::Consumers;
+use super::managing::Requests;
 use super::xa::Branches;
 use crate::codec::version;
 use crate::envelope::FORMAT;
@@ -34,6 +35,7 @@ pub(super) struct Link {
     pub answers: Answers,
     pub consumers: Consumers,
     pub branches: Branches,
+    pub requests: Requests,
     /// In sends that wait for room, and the packets behind them.
     pub parked_bytes: u64,
     /// In the beginnings of large messages.
@@ -56,6 +58,7 @@ impl Link {
             answers: Answers::default(),
             consumers: Consumers::default(),
             branches: Branches::default(),
+            requests: Requests::new(),
             parked_bytes: 0,
             buffered_bytes: 0,
             refusals: RefusalLog::default(),

@@ -13,6 +13,7 @@ mod conversation;
 mod delivering;
 mod fault;
 mod link;
+mod managing;
 mod metadata;
 mod outlet;
 mod producing;
@@ -60,21 +61,11 @@ impl Endpoint {
         AnySession::new(Conversation::new(Arc::clone(self), peer))
     }
 
-    fn prefixes(&self, routing: RoutingType) -> &[String] {
-        match routing {
-            RoutingType::Anycast => &self.settings.anycast_prefixes,
-            RoutingType::Multicast => &self.settings.multicast_prefixes,
-        }
-    }
-
     /// The name without its prefix, and the routing type that this stands for.
     fn resolve<'a>(&self, name: &'a str) -> (&'a str, Option<RoutingType>) {
-        let strip = |routing| {
-            let rest = self.prefixes(routing).iter().find_map(|it| name.strip_prefix(it))?;
-            Some((rest, Some(routing)))
-        };
-        strip(RoutingType::Anycast)
-            .or_else(|| strip(RoutingType::Multicast))
-            .unwrap_or((name, None))
+        self.settings
+            .prefixes
+            .strip(name)
+            .map_or((name, None), |(routing, rest)| (rest, Some(routing)))
     }
 }

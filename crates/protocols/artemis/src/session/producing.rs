@@ -4,9 +4,7 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use ferrymq_broker::{Charge, Label, Outgoing, Schedule};
-use ferrymq_message::{
-    CorrelationHash, Destination, GroupHash, Header, Priority, Target, Timestamp,
-};
+use ferrymq_message::{Destination, Header, Priority, Target, Timestamp};
 use ferrymq_protocol::{Verdict, judge};
 use ferrymq_transport::Now;
 
@@ -18,7 +16,7 @@ use super::refusal::Refusal;
 use crate::codec::properties::Raw;
 use crate::codec::{Wide, WireHeader, WireMessage};
 use crate::conversion::time;
-use crate::envelope::Envelope;
+use crate::envelope::{Envelope, with_hashes};
 
 pub(super) struct Send {
     pub outgoing: Outgoing,
@@ -56,6 +54,13 @@ impl Link {
         wants_answer: bool,
         now: Now,
     ) -> Result<Answer, Refusal> {
+        if message
+            .header
+            .address
+            .is_some_and(|it| it.is(&self.endpoint.settings.management_address))
+        {
+            return self.manage(message, now);
+        }
         match self.prepare(channel, &message.header, message.body, false, now) {
             Ok(send) => self.offer(channel, send, wants_answer, now.instant, now.instant),
             Err(refusal) => Err(self.doom_sends(channel, refusal)),
@@ -72,6 +77,11 @@ impl Link {
     ) -> Result<Send, Refusal> {
         let index = self.outlet_for(channel, wire)?;
         let outlet = channel.outlets.get(index);
+        if self.is_management(&outlet.name) {
+            return Err(Refusal::OutOfOrder(
+                "a management request must be small, and name its address",
+            ));
+        }
         let route = outlet.route(wire.routing, &mut self.client)?;
         let envelope = Envelope {
             shows_id: wire.user_id.is_some(),
@@ -87,6 +97,9 @@ impl Link {
         let mut outgoing = Outgoing::new(route, envelope.seal(header(wire), wire.properties, body));
         let delay_ms = wire.due_ms.map(|due_ms| due_ms.saturating_sub(now.unix_ms as i64));
         if let Some(delay_ms @ 1..) = delay_ms {
+            if !self.client.broker().has_scheduler() {
+                return Err(Refusal::NoScheduler);
+            }
             outgoing.schedule = Some(Box::new(Schedule::once_after(delay_ms as u64)));
         }
         outgoing.duplicate_id = wire.duplicate_id.and_then(|id| match id {
@@ -130,7 +143,7 @@ impl Link {
                     || !send.has_credit
                     || !self.client.may_overdraw(&send.outgoing) =>
             {
-                Ok(Answer::Stalled(Box::new(Stall::Send { send, since, deadline })))
+                Ok(Answer::Stalled(Box::new(Stall::Send { send: Box::new(send), since, deadline })))
             }
             _ => self.submit(channel, send, wants_answer),
         };
@@ -158,13 +171,12 @@ impl Link {
 }
 
 fn header(wire: &WireHeader<'_>) -> Header {
-    let text = |value: Option<Raw<'_>>| value.and_then(Raw::to_text);
-    Header {
+    let header = Header {
         durable: wire.is_durable,
         priority: Priority::clamped(wire.priority.into()),
         expires_at: time(wire.expiration_ms)
             .or((wire.expiration_ms < 0).then_some(Timestamp::EARLIEST)),
-        group: text(wire.group).map(|name| GroupHash::of(name.as_bytes())),
-        correlation: text(wire.correlation_id).as_deref().map(CorrelationHash::of),
-    }
+        ..Header::default()
+    };
+    with_hashes(header, wire.group, wire.correlation_id)
 }

@@ -18,7 +18,10 @@ impl Link {
         let (name, broker) = (self.endpoint.resolve(spelled).0, self.client.broker());
         let (address, queue) = split(name);
         let (info, policy) = (broker.address_info(address), broker.address_policy(address));
-        let supports = |routing| info.as_ref().is_some_and(|it| it.definition.supports(routing));
+        let is_management = self.is_management(address);
+        let supports = |routing| {
+            is_management || info.as_ref().is_some_and(|it| it.definition.supports(routing))
+        };
         let names = info.iter().flat_map(|it| &it.queues);
         let names: Vec<String> = match queue.is_some() && self.version() < version::CORRELATED {
             true => names.map(|it| format!("{address}{QUEUE_SEPARATOR}{it}")).collect(),
@@ -27,7 +30,7 @@ impl Link {
         let has_types = self.version() >= version::ADDRESS_ANSWER_V5;
         let kind = if has_types { kind::ADDRESS_ANSWER_V5 } else { kind::ADDRESS_ANSWER_V4 };
         Answer::Packet(packet(kind, channel, |out| {
-            out.bool(info.is_some()).i32(names.len() as i32);
+            out.bool(info.is_some() || is_management).i32(names.len() as i32);
             names.iter().for_each(|name| _ = out.name(name));
             out.bool(policy.automation.creates_queues).bool(policy.automation.creates_addresses);
             options_of(&policy, None).write_defaults(out);
@@ -44,11 +47,11 @@ impl Link {
         let policy =
             info.as_ref().map_or_else(|| broker.address_policy(address), |it| it.policy.clone());
         let stats = info.as_ref().map(|info| info.stats).unwrap_or_default();
-        let prefix = self.endpoint.prefixes(it.routing).first().filter(|_| info.is_some());
-        let address = format!("{}{}", prefix.map_or("", String::as_str), it.address);
+        let prefix = self.endpoint.settings.prefixes.of(it.routing).filter(|_| info.is_some());
+        let address = format!("{}{}", prefix.unwrap_or_default(), it.address);
         let name = if self.version() < version::CORRELATED { name } else { &it.name };
         Answer::Packet(packet(kind::QUEUE_ANSWER, channel, |out| {
-            out.bool(info.is_some())
+            out.bool(info.is_some() || self.is_management(&it.name))
                 .bool(it.lifespan == Lifespan::Durable)
                 .bool(matches!(it.lifespan, Lifespan::Connection | Lifespan::Consumers))
                 .i32(stats.consumers as i32)

@@ -36,6 +36,9 @@ pub(super) enum Refusal {
     #[error("the message has no address; give its producer one, or name one in the send")]
     NoAddress,
 
+    #[error("the message has a delivery delay, and the broker's scheduler is off; turn it on")]
+    NoScheduler,
+
     #[error(
         "another session has the metadata '{}' with the value '{}'; choose another",
         key.escape_debug(),
@@ -58,6 +61,7 @@ impl From<Halted> for Refusal {
 }
 
 const ILLEGAL_STATE: i32 = 104;
+const GENERIC: i32 = 999;
 
 impl Refusal {
     pub fn code(&self) -> i32 {
@@ -65,6 +69,7 @@ impl Refusal {
             Self::Broker(cause) => code_of(cause),
             Self::Filter(_) => 103,
             Self::TooOld(_) => 108,
+            Self::NoScheduler => GENERIC,
             Self::NoAddress => 106,
             Self::MetadataInUse { .. } => 114,
             Self::SharedQueueDiffers { .. } => 116,
@@ -90,6 +95,6 @@ fn code_of(error: &BrokerError) -> i32 {
         TooManyConsumers { .. } => 214,
         WrongRoutingType(_) => 215,
         BadQueue { .. } => 216,
-        _ => 999,
+        _ => GENERIC,
     }
 }

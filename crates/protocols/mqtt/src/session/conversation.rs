@@ -167,6 +167,12 @@ impl Conversation {
                 Notice::Delivery(delivery) => self.take_delivery(delivery, turn)?,
                 Notice::Drained(consumer) => self.note_drained(consumer),
                 Notice::Room => has_room = true,
+                Notice::Dismissed { .. } => {
+                    return Err(Fault::new(
+                        Reason::AdministrativeAction,
+                        "an operator has asked for that",
+                    ));
+                }
                 Notice::Replaced => {
                     let cause = "another connection has taken its MQTT client id over; if both are \
                                  meant to run, give each its own";

@@ -84,7 +84,7 @@ impl Observer for Advisories {
             Event::SlowConsumer(site, it) => self.tell_of_slow_consumer(site, it, outlet),
             Event::FastProducer(site, it) => self.tell_of_fast_producer(site, it, outlet),
             Event::Full { site, used_bytes } => self.tell_of_full(site, *used_bytes, outlet),
-            Event::Transaction(..) => {}
+            Event::Transaction(..) | Event::Subscription { .. } => {}
         }
     }
 }

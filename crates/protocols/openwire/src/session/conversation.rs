@@ -309,7 +309,10 @@ impl Conversation {
             }
             Notice::Temporary(change, destination) => self.tell_watchers(change, destination, turn),
             Notice::TooSlow { closes_connection: true, .. } => return Err(Fault::TooSlow),
-            Notice::TooSlow { consumer, .. } => self.dismiss(consumer, turn),
+            Notice::Dismissed { consumer: None } => return Err(Fault::Dismissed),
+            Notice::TooSlow { consumer, .. } | Notice::Dismissed { consumer: Some(consumer) } => {
+                self.dismiss(consumer, turn)
+            }
             Notice::Replaced => return Err(Fault::Replaced),
         }
         Ok(())

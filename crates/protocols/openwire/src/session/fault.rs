@@ -57,6 +57,9 @@ pub enum Fault {
     #[error("one of its consumers is too slow, and the policy says to close the connection")]
     TooSlow,
 
+    #[error("an operator has asked for that")]
+    Dismissed,
+
     #[error("the same client has connected again")]
     Replaced,
 

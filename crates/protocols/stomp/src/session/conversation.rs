@@ -191,6 +191,7 @@ impl Conversation {
             }
             // STOMP cannot tell a client that one subscription has ended.
             Notice::TooSlow { .. } => return Err(Fault::TooSlow),
+            Notice::Dismissed { .. } => return Err(Fault::Dismissed),
             Notice::Replaced => return Err(Fault::Replaced),
             Notice::Temporary(..) => {}
         }

@@ -57,6 +57,9 @@ pub(super) enum Fault {
     #[error("its consumer is too slow for the destination's policy; acknowledge sooner")]
     TooSlow,
 
+    #[error("an operator has asked for that")]
+    Dismissed,
+
     #[error("another connection has taken over its client id")]
     Replaced,
 

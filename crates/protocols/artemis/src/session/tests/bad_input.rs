@@ -15,8 +15,10 @@ fn rig() -> Rig {
 #[test]
 fn packets_may_be_cut_at_every_byte() {
     let mut whole = rig();
-    let one_by_one: Vec<String> = TOUR.split("; ").map(|it| whole.take_step(&format!("c: {it}"))).collect();
-    let expected = one_by_one.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join(", ");
+    let one_by_one: Vec<String> =
+        TOUR.split("; ").map(|it| whole.take_step(&format!("c: {it}"))).collect();
+    let expected =
+        one_by_one.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join(", ");
     assert!(expected.contains("chunk 10, marker 0") && expected.contains("xa 3"), "{expected}");
     let mut cut = rig();
     cut.read_bytes = 1;
@@ -43,13 +45,28 @@ fn damaged_packets_close_only_their_own_connection() {
 fn each_fault_says_what_is_wrong() {
     let huge = |channel| head(200 << 20, kind::SEND, channel).to_vec();
     for (bytes, expected) in [
-        (vec![0; 13], "it sent something that is no packet: its length is less than that of a packet's head"),
+        (
+            vec![0; 13],
+            "it sent something that is no packet: its length is less than that of a packet's head",
+        ),
         (huge(1), "it sent a packet of 209715200 bytes before it had a session"),
         (huge(CHANNEL), "it sent a packet of 209715200 bytes, and the limit is 104857600"),
-        (packet(kind::SEND, CHANNEL, |it| it.i32(99)), "its packet of type 71 is malformed: a field runs past its end"),
-        (packet(9, CHANNEL, |it| it), "its packet of type 9 is malformed: a session takes no packet of that type"),
-        (packet(kind::CREATE_QUEUE, 1, |it| it), "its packet of type 34 is malformed: it is of no type that comes without a session"),
-        (packet(kind::FEDERATION_CONNECT, 4, |it| it), "it wants to form a cluster or a federation, which is not supported yet"),
+        (
+            packet(kind::SEND, CHANNEL, |it| it.i32(99)),
+            "its packet of type 71 is malformed: a field runs past its end",
+        ),
+        (
+            packet(9, CHANNEL, |it| it),
+            "its packet of type 9 is malformed: a session takes no packet of that type",
+        ),
+        (
+            packet(kind::CREATE_QUEUE, 1, |it| it),
+            "its packet of type 34 is malformed: it is of no type that comes without a session",
+        ),
+        (
+            packet(kind::FEDERATION_CONNECT, 4, |it| it),
+            "it wants to form a cluster or a federation, which is not supported yet",
+        ),
     ] {
         let mut rig = rig();
         rig.take_step("c: session");
@@ -59,7 +76,10 @@ fn each_fault_says_what_is_wrong() {
 
 #[test]
 fn a_client_before_2_0_and_a_second_session_on_one_channel_are_refused() {
-    check(&[("a: session version=128", "error 108"), ("b: session; session", "version 136, error 104")]);
+    check(&[
+        ("a: session version=128", "error 108"),
+        ("b: session; session", "version 136, error 104"),
+    ]);
 }
 
 #[test]

@@ -34,7 +34,8 @@ fn a_forced_delivery_is_answered_after_all_that_there_is() {
 fn a_browser_needs_no_start_and_takes_nothing() {
     check(&[
         THREE,
-        ("b: session; consume browse; credit -1; force 0", "version 136, a, b, c, marker 0"),
+        ("b: session; consume browse; credit 1; force 0", "version 136, a"),
+        ("b: credit -1", "b, c, marker 0"),
         ("c: session; consume; start; credit -1", "version 136, a, b, c"),
     ]);
 }
@@ -82,7 +83,10 @@ fn pre_acknowledged_messages_never_come_back() {
 fn a_large_message_pauses_without_credit_and_starts_again_after_a_rollback() {
     check(&[
         ("p: session; queue; large; chunk x*1500; last x*1000; send b", "version 136, ok, ok"),
-        ("c: session transacted; consume; start; credit 500", "version 136, large 2500, chunk 1024"),
+        (
+            "c: session transacted; consume; start; credit 500",
+            "version 136, large 2500, chunk 1024",
+        ),
         ("c: stop; rollback; credit -1", "ok, ok"),
         ("c: start", "large 2500, chunk 1024, chunk 1024, chunk 452, b"),
     ]);
@@ -93,7 +97,10 @@ fn a_branch_that_is_not_prepared_in_time_gives_its_messages_back() {
     check(&[
         ("p: ping -1; session; queue; send a; send b", "ping, version 136, ok"),
         ("c: ping -1; session xa; consume; start; credit -1", "ping, version 136, a, b"),
-        ("c: xa-start 1; ack a; xa-end 1; xa-prepare 1; xa-start 2; ack b", "xa 0, xa 0, xa 0, xa 0"),
+        (
+            "c: xa-start 1; ack a; xa-end 1; xa-prepare 1; xa-start 2; ack b",
+            "xa 0, xa 0, xa 0, xa 0",
+        ),
         ("wait 299", ""),
         ("wait 1", "b/2"),
         ("c: xa-end 2; xa-commit 2; xa-start 1; xa-commit 1", "xa 106, xa -4, xa -8, xa 0"),

@@ -7,7 +7,8 @@ const OPEN: (&str, &str) = ("p: session; queue", "version 136, ok");
 /// Its queue is full with one message of 20,000 bytes.
 fn small(when_full: WhenFull) -> Rig {
     let queue_memory_limit_bytes = Some(BrokerSettings::MIN_QUEUE_MEMORY_LIMIT_BYTES);
-    let mut rig = Rig::new(BrokerSettings { queue_memory_limit_bytes, when_full, ..Default::default() });
+    let mut rig =
+        Rig::new(BrokerSettings { queue_memory_limit_bytes, when_full, ..Default::default() });
     rig.check(&[OPEN, ("p: send a*20000", "")]);
     rig
 }

@@ -3,7 +3,9 @@
 use ferrymq_broker::Xid;
 use ferrymq_message::Value;
 
-use crate::codec::{Head, HEAD_BYTES, Reader, WireHeader, WireMessage, Writer, kind, packet, properties};
+use crate::codec::{
+    HEAD_BYTES, Head, Reader, WireHeader, WireMessage, Writer, kind, packet, properties,
+};
 use crate::keys;
 
 pub const CHANNEL: i64 = 10;
@@ -28,7 +30,8 @@ pub fn encode(step: &str, delivered: &Delivered) -> Vec<u8> {
     let words: Vec<&str> = step.split(' ').collect();
     let has = |word: &str| words.contains(&word);
     let number = |index: usize| words[index].parse::<i64>().unwrap();
-    let option = |name: &str| words.iter().find_map(|it| it.strip_prefix(name)?.parse::<i32>().ok());
+    let option =
+        |name: &str| words.iter().find_map(|it| it.strip_prefix(name)?.parse::<i32>().ok());
     let xid = || Xid { format: 1, global: words[1].to_owned().into(), branch: "b".into() };
     let on = |kind, fill: &dyn Fn(&mut Writer) -> &mut Writer| packet(kind, CHANNEL, fill);
     match words[0] {
@@ -53,7 +56,9 @@ pub fn encode(step: &str, delivered: &Delivered) -> Vec<u8> {
         }),
         "large" => on(kind::SEND_LARGE, &|it| header(it, &has)),
         "chunk" => on(kind::SEND_CHUNK, &|it| it.bytes(&body(words[1])).bool(true).bool(false)),
-        "last" => on(kind::SEND_CHUNK, &|it| it.bytes(&body(words[1])).bool(false).i64(0).bool(true)),
+        "last" => {
+            on(kind::SEND_CHUNK, &|it| it.bytes(&body(words[1])).bool(false).i64(0).bool(true))
+        }
         "ask" => on(kind::ASK_CREDIT, &|it| it.i32(number(1) as i32).name("q")),
         "credit" => on(kind::CONSUMER_CREDIT, &|it| it.i64(CONSUMER).i32(number(1) as i32)),
         "force" => on(kind::FORCE_DELIVERY, &|it| it.i64(CONSUMER).i64(number(1))),
@@ -80,7 +85,10 @@ pub fn describe(head: Head, bytes: &[u8], delivered: &mut Delivered) -> String {
         Ok(match head.kind {
             kind::PING => "ping".into(),
             kind::SESSION_CREATED => format!("version {}", it.i32()?),
-            kind::NULL => it.later(Reader::i64)?.filter(|id| *id > 0).map_or("ok".into(), |id| format!("ok #{id}")),
+            kind::NULL => it
+                .later(Reader::i64)?
+                .filter(|id| *id > 0)
+                .map_or("ok".into(), |id| format!("ok #{id}")),
             kind::EXCEPTION => format!("error {}", it.i32()?),
             kind::CONFIRMED => format!("confirmed {}", it.i32()?),
             kind::CREDIT_GRANTED => format!("granted {}", it.i32()?),

@@ -17,6 +17,10 @@ public interface Provider {
         }
     }
 
+    default boolean speaksCore() {
+        return false;
+    }
+
     /** A connector for this client's protocol. */
     Connector connector();
 

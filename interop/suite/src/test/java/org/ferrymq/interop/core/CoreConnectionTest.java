@@ -90,9 +90,9 @@ class CoreConnectionTest extends CoreTest {
     void anOlderClientWorks(String version) throws Exception {
         Path build = Path.of(System.getProperty("brokers.directory")).getParent();
         Path jar = build.resolve("old-clients/artemis-jms-client-all-" + version + ".jar");
+        Path source = build.resolve("../../src/test/java/org/ferrymq/interop/core/old/OldClient.java");
         ChildProcess client = new ChildProcess(List.of(Path.of(System.getProperty("java.home"), "bin/java").toString(),
-            "-XX:TieredStopAtLevel=1", "-cp", jar.toString(),
-            "src/test/java/org/ferrymq/interop/core/old/OldClient.java", broker().url(), name()),
+            "-XX:TieredStopAtLevel=1", "-cp", jar.toString(), source.toString(), broker().url(), name()),
             build.resolve("old-clients/" + version + ".log"));
         try {
             Await.until("it has ended", Duration.ofSeconds(80), () -> !client.isAlive());

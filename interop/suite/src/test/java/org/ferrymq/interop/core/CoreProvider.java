@@ -23,6 +23,11 @@ public final class CoreProvider implements Provider {
     private static final int MESSAGE_BYTES = 300;
 
     @Override
+    public boolean speaksCore() {
+        return true;
+    }
+
+    @Override
     public Connector connector() {
         return Connector.onFreePort("core", "tcp");
     }
@@ -39,9 +44,11 @@ public final class CoreProvider implements Provider {
         return new ActiveMQQueue(name);
     }
 
+    /** FerryMQ gives Core clients Artemis's usual wildcards. The suite's Artemis is set to Classic's. */
     @Override
     public Topic topic(String name) {
-        return new ActiveMQTopic(name);
+        boolean isArtemis = System.getProperty("interop.broker").equals("artemis");
+        return new ActiveMQTopic(isArtemis ? name : name.replace('>', '#'));
     }
 
     @Override

@@ -31,6 +31,7 @@ import org.apache.activemq.artemis.api.core.SimpleString;
 import org.apache.activemq.artemis.api.core.client.ClientSession;
 import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.support.Await;
+import org.ferrymq.interop.support.FerryMqOnly;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -86,9 +87,20 @@ class Jms2Test extends CoreTest {
         assertThrows(InvalidDestinationException.class, () -> session.unsubscribe("a.b"));
     }
 
+    @Test
+    @FerryMqOnly
+    void aDelayIsRefusedWithoutTheScheduler() throws Exception {
+        Session session = connect().session();
+        MessageProducer producer = session.createProducer(queue);
+        producer.setDeliveryDelay(60_000);
+        String cause = assertThrows(JMSException.class, () -> producer.send(session.createMessage())).getMessage();
+        assertTrue(cause.contains("scheduler is off"), cause);
+    }
+
     @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void aDelayedMessageIsOvertakenAndKeepsItsHeaders(boolean isTopic) throws Exception {
+        useSharedBroker("delays", () -> new XmlConfig().attribute("schedulerSupport", "true"));
         Destination destination = isTopic ? topic : queue;
         Session session = connect().session();
         MessageConsumer consumer = session.createConsumer(destination);

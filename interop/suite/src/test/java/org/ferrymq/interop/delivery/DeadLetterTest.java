@@ -19,6 +19,7 @@ import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.ClassicClientOnly;
 import org.ferrymq.interop.support.JmsTest;
+import org.ferrymq.interop.support.NotWithCore;
 import org.junit.jupiter.api.Test;
 
 /** Poison and expired messages. */
@@ -26,6 +27,7 @@ class DeadLetterTest extends JmsTest {
     private static final long TIME_TO_LIVE_MILLIS = 500;
 
     @Test
+    @NotWithCore("the client does not limit redeliveries")
     void aMessageRolledBackTooOftenGoesToTheDeadLetterQueue() throws Exception {
         send(connect().session(), queue, "poison", "healthy");
         Client client = connect(PROVIDER.maxRedeliveries(2));

@@ -28,6 +28,7 @@ import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.Background;
 import org.ferrymq.interop.support.JmsTest;
+import org.ferrymq.interop.support.NotWithCore;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -85,6 +86,7 @@ class QueueTest extends JmsTest {
     }
 
     @Test
+    @NotWithCore("its window is in bytes")
     void aConsumerHoldsNoMoreThanItsPrefetch() throws Exception {
         MessageConsumer slow = connect(PROVIDER.prefetch(5)).consumer(queue);
         sendAll(connect().session(), queue, numbered(20));
@@ -129,7 +131,7 @@ class QueueTest extends JmsTest {
         Thread receiver = Thread.currentThread();
         Background sending = Background.start("late sender", () -> {
             Await.until("the receive is waiting", () -> Stream.of(receiver.getStackTrace())
-                .anyMatch(frame -> frame.getMethodName().equals("dequeue")));
+                .anyMatch(frame -> frame.getMethodName().matches("dequeue|wait0?")));
             client.roundTrip();
             send(sender, queue, "later");
         });
@@ -139,6 +141,7 @@ class QueueTest extends JmsTest {
     }
 
     @Test
+    @NotWithCore("the client refuses a name that the broker has with the other routing type")
     void aQueueAndATopicOfOneNameStayApart() throws Exception {
         MessageConsumer subscriber = connect().consumer(topic);
         Session session = connect().session();

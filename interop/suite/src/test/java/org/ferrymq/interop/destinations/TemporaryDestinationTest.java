@@ -9,6 +9,7 @@ import static org.ferrymq.interop.client.Messages.sendAll;
 import static org.ferrymq.interop.client.Messages.text;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import jakarta.jms.Destination;
 import jakarta.jms.InvalidDestinationException;
@@ -26,6 +27,7 @@ import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.ClassicClientOnly;
 import org.ferrymq.interop.support.JmsTest;
 import org.ferrymq.interop.support.NotOnArtemis;
+import org.ferrymq.interop.support.NotWithCore;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -74,7 +76,8 @@ class TemporaryDestinationTest extends JmsTest {
 
             Message reply = receive(replies);
             assertEquals("re: " + text, text(reply));
-            assertEquals(replyTo, reply.getJMSDestination());
+            // Core does not say of a message's address that it is temporary.
+            assertTrue(PROVIDER.speaksCore() || replyTo.equals(reply.getJMSDestination()));
         }
     }
 
@@ -101,6 +104,7 @@ class TemporaryDestinationTest extends JmsTest {
     }
 
     @Test
+    @NotWithCore("the client refuses it by itself")
     void onlyTheOwnerConsumes() throws Exception {
         Destination temporary = Kind.QUEUE.create(connect());
         Client stranger = connect();
@@ -135,6 +139,7 @@ class TemporaryDestinationTest extends JmsTest {
     @ParameterizedTest
     @EnumSource
     @NotOnArtemis
+    @NotWithCore("the client creates a missing destination again")
     void aSendAfterDeletionFails(Kind kind) throws Exception {
         Destination temporary = kind.create(connect());
         Client sender = connectKnowing(temporary);
@@ -147,6 +152,7 @@ class TemporaryDestinationTest extends JmsTest {
     @ParameterizedTest(name = "{0}, closed cleanly: {1}")
     @CsvSource({"QUEUE, true", "QUEUE, false", "TOPIC, true", "TOPIC, false"})
     @NotOnArtemis
+    @NotWithCore("the client creates a missing destination again")
     void itEndsWithItsConnection(Kind kind, boolean cleanly) throws Exception {
         Client owner = connect();
         Destination temporary = kind.create(owner);

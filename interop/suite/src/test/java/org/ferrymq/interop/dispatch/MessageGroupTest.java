@@ -25,6 +25,7 @@ import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.ClassicClientOnly;
 import org.ferrymq.interop.support.JmsTest;
 import org.ferrymq.interop.support.NotOnArtemis;
+import org.ferrymq.interop.support.NotWithCore;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 
@@ -114,6 +115,7 @@ class MessageGroupTest extends JmsTest {
 
     @Test
     @NotOnArtemis
+    @NotWithCore("a consumer gets its credit only after it has been created")
     void aNewGroupGoesToTheConsumerWithTheFewestGroups() throws Exception {
         MessageConsumer busy = connect().consumer(queue);
         for (String group : List.of("a", "b", "c")) {

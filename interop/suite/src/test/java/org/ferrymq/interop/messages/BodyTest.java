@@ -38,7 +38,10 @@ class BodyTest extends JmsTest {
             named("emoji", "ferry ⛴ 🚢🌊"),
             named("3 MiB", padded(1, 3 << 20)));
         return Stream.of(BodyType.TEXT, BodyType.BYTES, BodyType.MAP, BodyType.STREAM, BodyType.OBJECT)
-            .flatMap(type -> contents.stream().map(content -> arguments(type, content)));
+            .flatMap(type -> contents.stream()
+                // Artemis's client sends four bytes for a body that it has never touched.
+                .filter(content -> !PROVIDER.speaksCore() || type != BodyType.BYTES || content.getPayload() != null)
+                .map(content -> arguments(type, content)));
     }
 
     @ParameterizedTest(name = "{0}, {1}")

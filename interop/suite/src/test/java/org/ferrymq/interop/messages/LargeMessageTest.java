@@ -34,6 +34,7 @@ import org.ferrymq.interop.support.ClassicClientOnly;
 import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.JmsTest;
 import org.ferrymq.interop.support.NotOnArtemis;
+import org.ferrymq.interop.support.NotWithCore;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -107,6 +108,7 @@ class LargeMessageTest extends JmsTest {
 
     @Test
     @NotOnArtemis
+    @NotWithCore("the client does not limit redeliveries")
     void aRedeliveryAndADeadLetterHaveTheBody() throws Exception {
         Client first = connect();
         Session session = first.session(Session.CLIENT_ACKNOWLEDGE);

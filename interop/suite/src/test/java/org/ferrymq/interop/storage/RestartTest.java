@@ -23,6 +23,7 @@ import org.ferrymq.interop.client.ClassicProvider;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.JmsTest;
 import org.ferrymq.interop.support.NotOnArtemis;
+import org.ferrymq.interop.support.NotWithCore;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -30,6 +31,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** What is there after a restart, and what is not. */
 class RestartTest extends JmsTest {
     @Test
+    @NotWithCore("whatever is in flight counts when a connection breaks")
     void stoppingTheBrokerDoesNotMarkPrefetchedMessages() throws Exception {
         Broker broker = startBroker(new XmlConfig());
         send(connect().session(), queue, "prefetched");

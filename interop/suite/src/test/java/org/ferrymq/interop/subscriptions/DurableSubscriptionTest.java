@@ -27,6 +27,7 @@ import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.JmsTest;
+import org.ferrymq.interop.support.NotWithCore;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -133,8 +134,10 @@ class DurableSubscriptionTest extends JmsTest {
         Client client = connectWithClientId();
         MessageConsumer subscriber = client.durableSubscriber(topic, NAME, null);
 
-        assertThrowsExactly(JMSException.class, () -> client.session().unsubscribe(NAME));
-        assertThrowsExactly(JMSException.class, () -> client.durableSubscriber(topic, NAME, null));
+        Class<? extends JMSException> refusal =
+            PROVIDER.speaksCore() ? jakarta.jms.IllegalStateException.class : JMSException.class;
+        assertThrowsExactly(refusal, () -> client.session().unsubscribe(NAME));
+        assertThrowsExactly(refusal, () -> client.durableSubscriber(topic, NAME, null));
 
         assertNothingMore(subscriber, topic);
     }
@@ -176,6 +179,7 @@ class DurableSubscriptionTest extends JmsTest {
     }
 
     @Test
+    @NotWithCore("the client does not limit redeliveries")
     void aPoisonMessageGoesToTheDeadLetterQueue() throws Exception {
         try (Client client = connectWithClientId(PROVIDER.maxRedeliveries(0))) {
             Session session = client.transactedSession();

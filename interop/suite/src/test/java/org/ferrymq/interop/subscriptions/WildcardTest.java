@@ -13,6 +13,7 @@ import jakarta.jms.Topic;
 import java.util.List;
 import org.ferrymq.interop.support.JmsTest;
 import org.ferrymq.interop.support.NotOnArtemis;
+import org.ferrymq.interop.support.NotWithCore;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -41,6 +42,7 @@ class WildcardTest extends JmsTest {
         a.*,*.b   | a.b a.c b.b
         """)
     @NotOnArtemis
+    @NotWithCore("a comma is part of an address")
     void aListNamesSeveralTopics(String names, String matches) throws Exception {
         assertGetsOneCopyOfEach(names, matches);
     }
@@ -63,6 +65,7 @@ class WildcardTest extends JmsTest {
     }
 
     @Test
+    @NotWithCore("the client refuses a name that the broker has with the other routing type")
     void aTopicWildcardMatchesNoQueue() throws Exception {
         MessageConsumer subscriber = connect().consumer(ownTopic(">"));
 

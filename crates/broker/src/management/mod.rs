@@ -1,0 +1,49 @@
+//! The one management interface: figures, lists, and what an operator may do to messages and
+//! clients. It knows no protocol's names for them.
+//!
+//! Addresses and queues are described by [`Broker::address_info`] and [`Broker::queue_info`], and
+//! created and deleted through a [`Client`](crate::Client).
+
+mod errand;
+mod figures;
+
+use ferrymq_message::{Destination, Message, MintedId};
+
+use crate::effects::Effects;
+use crate::{Broker, ConsumerId, Notice};
+pub use errand::{Errand, Glimpse, Report, Task};
+pub use figures::{AddressFigures, BrokerFigures, ConsumerFigures};
+
+impl Broker {
+    /// By its number. Returns whether there is one. It closes in its own time.
+    pub fn close_connection(&self, number: u64) -> bool {
+        self.dismiss(number, None)
+    }
+
+    /// Likewise. A protocol that cannot end one consumer closes its connection.
+    pub fn close_consumer(&self, number: u64) -> bool {
+        let consumer = self.consumers().into_iter().find(|it| it.id.number() == number);
+        consumer.is_some_and(|it| self.dismiss(it.connection.number, Some(it.id)))
+    }
+
+    fn dismiss(&self, connection: u64, consumer: Option<ConsumerId>) -> bool {
+        let mailbox = self.roster.mailboxes.lock().get(&connection).and_then(|it| it.upgrade());
+        mailbox.map(|it| it.post_and_wake(Notice::Dismissed { consumer })).is_some()
+    }
+
+    /// To every queue of a topic, unless it has none, or one is full.
+    pub(crate) fn notify(
+        &self,
+        topic: &Destination,
+        compose: impl FnOnce(MintedId<'_>) -> Option<Message>,
+        effects: &mut Effects,
+    ) {
+        if let Some(route) = self.existing_route(topic)
+            && !route.0.queues.read().is_empty()
+            && !self.is_full(&route)
+            && let Some(message) = compose(self.mint_id())
+        {
+            self.post(&route, message, effects);
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! Artemis's names for the broker's management interface: the requests to the management address,
+//! whose arguments and results are JSON, and the notifications.
+
+mod attributes;
+mod listing;
+mod notifications;
+mod operations;
+
+use std::sync::Arc;
+use std::task::{Poll, Waker};
+
+use ferrymq_broker::{Broker, BrokerError, Client, Errand, Report};
+use ferrymq_selector::SelectorError;
+use serde_json::Value as Json;
+
+pub use notifications::start_notifications;
+
+const MAX_SHOWN_BYTES: usize = 200;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Failure {
+    #[error(transparent)]
+    Broker(#[from] BrokerError),
+
+    #[error(transparent)]
+    Filter(#[from] SelectorError),
+
+    #[error("there is no resource '{0}'; name broker, address.NAME or queue.NAME")]
+    NoResource(String),
+
+    #[error("the resource has no attribute '{0}'; check the name")]
+    NoAttribute(String),
+
+    #[error(
+        "the resource has no operation '{name}' that takes {count} such argument(s); check them"
+    )]
+    NoOperation { name: String, count: usize },
+
+    #[error("{0}")]
+    Bad(&'static str),
+}
+
+/// A user's text, short, and safe in a log line.
+fn shown(text: &str) -> String {
+    text[..text.floor_char_boundary(MAX_SHOWN_BYTES)].escape_debug().to_string()
+}
+
+#[derive(Clone, Copy)]
+enum Resource<'a> {
+    Broker,
+    Address(&'a str),
+    Queue(&'a str),
+}
+
+pub struct Request<'a> {
+    pub resource: &'a str,
+    /// If there are no arguments, that of an attribute. Otherwise that of an operation.
+    pub name: &'a str,
+    /// A JSON array.
+    pub arguments: Option<&'a str>,
+    pub now_ms: i64,
+}
+
+/// A result, which may have to wait for the disk.
+pub struct Outcome {
+    errand: Option<Errand>,
+    /// Unless the errand reports another.
+    result: Json,
+}
+
+impl Outcome {
+    fn at_once(result: impl Into<Json>) -> Self {
+        Self { errand: None, result: result.into() }
+    }
+
+    pub fn poll(&mut self, waker: &Waker) -> Result<Poll<Json>, Failure> {
+        let polled =
+            self.errand.as_mut().map_or(Ok(Poll::Ready(Report::Done)), |it| it.poll(waker))?;
+        Ok(polled.map(|report| match report {
+            Report::Done => self.result.take(),
+            Report::Count(count) => count.into(),
+            Report::Found(is_found) => is_found.into(),
+            Report::Messages(glimpses) => glimpses.iter().map(attributes::of_message).collect(),
+        }))
+    }
+}
+
+pub fn serve(
+    request: &Request<'_>,
+    broker: &Arc<Broker>,
+    client: &mut Client,
+) -> Result<Outcome, Failure> {
+    let resource = match request.resource.split_once('.') {
+        None if request.resource == "broker" => Resource::Broker,
+        Some(("address", name)) if broker.address_info(name).is_some() => Resource::Address(name),
+        Some(("queue", name)) if broker.queue_info(name).is_some() => Resource::Queue(name),
+        _ => return Err(Failure::NoResource(shown(request.resource))),
+    };
+    let Some(arguments) = request.arguments else {
+        let value = attributes::read(broker, resource, request.name);
+        return value
+            .map(Outcome::at_once)
+            .ok_or_else(|| Failure::NoAttribute(shown(request.name)));
+    };
+    let arguments: Vec<Json> = serde_json::from_str(arguments)
+        .map_err(|_| Failure::Bad("the request's body is not a JSON array of the arguments"))?;
+    let getter = request.name.strip_prefix("get").or(request.name.strip_prefix("is"));
+    match getter
+        .filter(|_| arguments.is_empty())
+        .and_then(|it| attributes::read(broker, resource, it))
+    {
+        Some(value) => Ok(Outcome::at_once(value)),
+        None => operations::Call {
+            broker,
+            client,
+            name: request.name,
+            arguments: &arguments,
+            now_ms: request.now_ms,
+        }
+        .make(resource),
+    }
+}
