@@ -119,12 +119,12 @@ def body_of(message):
     return bytes(message.body) if isinstance(message.body, memoryview) else message.body
 
 
-class OpenWire:
-    """Talks to `OpenWirePeer.java`. Text is `str`, and the body of a bytes message is `bytes`."""
+class Jms:
+    """Talks to `JmsPeer.java`, over OpenWire or Core. Text is `str`, and the body of a bytes message is `bytes`."""
 
-    def __init__(self, port):
+    def __init__(self, protocol, port):
         java = ["java", "-XX:TieredStopAtLevel=1", "-cp", os.environ["FERRYMQ_TEST_CLASSPATH"]]
-        command = [*java, "org.ferrymq.interop.scripts.OpenWirePeer", f"tcp://127.0.0.1:{port}"]
+        command = [*java, "org.ferrymq.interop.scripts.JmsPeer", protocol, f"tcp://127.0.0.1:{port}"]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
 
     def __enter__(self):

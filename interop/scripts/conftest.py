@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from clients import OpenWire
+from clients import Jms
 
 LISTENERS = {
     "tcp": "tcp://127.0.0.1:0",
@@ -56,7 +56,13 @@ def run_ferrymq(file):
 
 @pytest.fixture(scope="session")
 def openwire(broker):
-    with OpenWire(broker.ports["tcp"]) as client:
+    with Jms("OpenWire", broker.ports["tcp"]) as client:
+        yield client
+
+
+@pytest.fixture(scope="session")
+def core(broker):
+    with Jms("Core", broker.ports["tcp"]) as client:
         yield client
 
 

@@ -18,12 +18,12 @@ CONTENTS = {
 }
 
 
-class ByOpenWire:
+class ByJms:
     tells_text_from_bytes = True
 
-    def __init__(self, request, name, stack):
+    def __init__(self, fixture, request, name, stack):
         self.topic, self.stack = f"topic://{name}.a", stack
-        self.client = request.getfixturevalue("openwire")
+        self.client = request.getfixturevalue(fixture)
 
     def subscribe(self):
         self.client.do("subscribe", self.topic)
@@ -103,12 +103,13 @@ def as_bytes(content):
 
 
 IN_CLASSIC = {
-    "OpenWire": ByOpenWire,
+    "OpenWire": partial(ByJms, "openwire"),
     "AMQP": ByAmqp,
     "STOMP": ByStomp,
     "MQTT 3.1.1": partial(ByMqtt, paho.MQTTv311, "mqtt", "tcp"),
 }
 PROTOCOLS = IN_CLASSIC | {
+    "Core": partial(ByJms, "core"),
     "MQTT 5": partial(ByMqtt, paho.MQTTv5, "mqtt", "tcp"),
     "MQTT 5 over WebSocket": partial(ByMqtt, paho.MQTTv5, "ws", "websockets"),
 }

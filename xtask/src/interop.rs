@@ -20,8 +20,8 @@ pub struct Options {
     /// The broker under test; Classic and Artemis show that the tests expect what ActiveMQ does
     #[arg(long, value_parser = ["ferrymq", "classic", "artemis"], default_value = "ferrymq")]
     broker: String,
-    /// A release line of Classic's client, or Qpid JMS and the other AMQP clients
-    #[arg(long, value_parser = ["current", "5", "qpid"], default_value = "current")]
+    /// A release line of Classic's client, Qpid JMS and the other AMQP clients, or Artemis's client
+    #[arg(long, value_parser = ["current", "5", "qpid", "artemis"], default_value = "current")]
     client: String,
     /// Run only the matching tests, such as 'Queue*' or 'Class#method'
     #[arg(long, value_name = "PATTERN")]

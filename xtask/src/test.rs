@@ -17,6 +17,8 @@ const QUICK_RUNS: &[(&str, &str, Option<&str>)] = &[
     ("ferrymq", "qpid", None),
     ("classic", "current", Some(SAMPLE)),
     ("artemis", "qpid", Some(AMQP_SAMPLE)),
+    ("ferrymq", "artemis", Some(CORE_SAMPLE)),
+    ("artemis", "artemis", Some(CORE_ON_ARTEMIS)),
 ];
 const FULL_RUNS: &[(&str, &str, Option<&str>)] = &[
     ("ferrymq", "current", None),
@@ -25,7 +27,13 @@ const FULL_RUNS: &[(&str, &str, Option<&str>)] = &[
     ("classic", "current", None),
     ("classic", "5", None),
     ("artemis", "qpid", None),
+    ("ferrymq", "artemis", None),
+    ("artemis", "artemis", None),
 ];
+/// All but the tests with deep backlogs, and the ledger.
+const CORE_SAMPLE: &str = "**/core/*Test,**/delivery/*Test,**/messages/*Test,**/subscriptions/*Test,\
+                           **/destinations/*Test,**/connection/*Test,GrammarTest";
+const CORE_ON_ARTEMIS: &str = "CoreApiTest,CoreManagementTest,StreamingTest,TransactionTest";
 /// Every protocol and the core of JMS, without the tests that mostly wait for brokers to start.
 const SAMPLE: &str = "**/delivery/*Test,**/messages/*Test,**/selectors/*Test,**/subscriptions/*Test,\
                       **/stomp/*Test,PahoTest,TcpTest,HttpTest,WireFormatTest,XaOutcomeTest";

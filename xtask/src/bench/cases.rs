@@ -23,12 +23,23 @@ pub enum Protocol {
     Native,
     /// With Qpid JMS.
     Amqp,
+    /// With Artemis's client, on FerryMQ too.
+    Core,
 }
 
 impl Protocol {
     /// The title of the broker that the targets are set against.
     pub fn baseline(self) -> &'static str {
-        if self == Self::Amqp { "Artemis" } else { "Classic" }
+        if self == Self::Native { "Classic" } else { "Artemis" }
+    }
+
+    /// The `--case` that stands for all its cases, whose names begin with it.
+    pub fn group(self) -> Option<&'static str> {
+        match self {
+            Self::Native => None,
+            Self::Amqp => Some("amqp"),
+            Self::Core => Some("core"),
+        }
     }
 
     pub fn is_measured_on(self, broker: &Broker) -> bool {
@@ -111,7 +122,16 @@ pub const CASES: &[Case] = &[
     amqp("amqp-transacted", "AMQP, persistent, commit every 100", TRANSACTED),
     amqp("amqp-non-persistent", "AMQP, non-persistent queue", NON_PERSISTENT),
     amqp("amqp-topic", "AMQP, topic, 10 subscribers", TOPIC),
+    core("core-persistent-1", "Core, persistent, 1 blocking producer", PERSISTENT_QUEUE),
+    core("core-persistent-16", "Core, persistent, 16 producers, 4 consumers", MANY_PRODUCERS),
+    core("core-transacted", "Core, persistent, commit every 100", TRANSACTED),
+    core("core-non-persistent", "Core, non-persistent queue", NON_PERSISTENT),
+    core("core-topic", "Core, topic, 10 subscribers", TOPIC),
 ];
+
+const fn core(name: &'static str, title: &'static str, workload: Workload) -> Case {
+    Case { protocol: Protocol::Core, ..amqp(name, title, workload) }
+}
 
 const fn amqp(name: &'static str, title: &'static str, workload: Workload) -> Case {
     Case { name, title, protocol: Protocol::Amqp, workload, cpu_target: 3.0, rate_target: 1.0 }

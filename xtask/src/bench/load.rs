@@ -35,6 +35,7 @@ impl LoadGenerator {
         let workload = &case.workload;
         let (client, scheme) = match case.protocol {
             Protocol::Native => (launcher.broker.client, "tcp"),
+            Protocol::Core => ("artemis", "tcp"),
             Protocol::Amqp => ("qpid", "amqp"),
         };
         let mut command = launcher.installation.java.java("load")?;

@@ -12,15 +12,13 @@ use super::protocols;
 
 /// The `--case` that measures start-up time and idle memory.
 const START_CASE: &str = "start";
-/// The `--case` that stands for all the AMQP cases.
-const AMQP_GROUP: &str = "amqp";
 /// The `--case` that stands for all the backlog cases.
 const BACKLOG_GROUP: &str = "backlog";
 const SMOKE_SCALE: f64 = 0.0005;
 
 #[derive(clap::Args, Default)]
 pub struct Options {
-    /// Run only this case; may be repeated. `amqp` is all that begin so. `backlog` is the eight after it, which take hours and run only when named
+    /// Run only this case; may be repeated. `amqp` and `core` are all that begin so. `backlog` is the eight after it, which take hours and run only when named
     #[arg(long = "case", value_name = "NAME", value_parser = case_names())]
     cases: Vec<String>,
     /// Run only this broker; may be repeated [default: ferrymq, classic, artemis]
@@ -89,9 +87,10 @@ impl Options {
             [] => broker.runs_by_default,
             names => names.iter().any(|name| name == broker.name),
         };
-        let is_amqp_only =
-            !self.cases.is_empty() && self.cases.iter().all(|name| name.starts_with(AMQP_GROUP));
-        let has_work = |broker: &&Broker| !is_amqp_only || Protocol::Amqp.is_measured_on(broker);
+        let groups = || CASES.iter().filter_map(|case| case.protocol.group());
+        let is_grouped = |name: &String| groups().any(|group| name.starts_with(group));
+        let needs_classic = self.cases.is_empty() || !self.cases.iter().all(is_grouped);
+        let has_work = |broker: &&Broker| needs_classic || Protocol::Amqp.is_measured_on(broker);
         BROKERS.iter().filter(is_chosen).filter(has_work).collect()
     }
 
@@ -102,8 +101,7 @@ impl Options {
     pub fn measures(&self, case: &Case, broker: &Broker) -> bool {
         let first = CASES.iter().find(|other| other.protocol == case.protocol);
         let is_first = first.is_some_and(|first| first.name == case.name);
-        let names: &[&str] =
-            if case.protocol == Protocol::Amqp { &[case.name, AMQP_GROUP] } else { &[case.name] };
+        let names = &[case.name, case.protocol.group().unwrap_or(case.name)];
         case.protocol.is_measured_on(broker) && self.includes(names, broker, is_first)
     }
 
@@ -129,7 +127,8 @@ impl Options {
 fn case_names() -> PossibleValuesParser {
     let names =
         CASES.iter().map(|case| case.name).chain(protocols::CASES.iter().map(|case| case.name));
-    let names = names.chain([protocols::IDLE_CASE, START_CASE, AMQP_GROUP, BACKLOG_GROUP]);
+    let names = names.chain([protocols::IDLE_CASE, START_CASE, BACKLOG_GROUP]);
+    let names = names.chain([Protocol::Amqp, Protocol::Core].into_iter().filter_map(Protocol::group));
     PossibleValuesParser::new(names.chain(backlog::CASES.iter().map(|case| case.name)))
 }
 

@@ -21,6 +21,7 @@ pub fn render(results: &Results, setup: &[(String, String)]) -> String {
     for (protocol, title) in [
         (Protocol::Native, "How many times better FerryMQ does"),
         (Protocol::Amqp, "How many times better FerryMQ does with AMQP"),
+        (Protocol::Core, "How many times better FerryMQ does with Core"),
     ] {
         let comparisons: Vec<_> = comparisons.iter().filter(|it| it.protocol == protocol).collect();
         if !comparisons.is_empty() {

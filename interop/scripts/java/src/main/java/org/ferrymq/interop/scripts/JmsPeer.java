@@ -2,6 +2,7 @@ package org.ferrymq.interop.scripts;
 
 import jakarta.jms.BytesMessage;
 import jakarta.jms.Connection;
+import jakarta.jms.ConnectionFactory;
 import jakarta.jms.Destination;
 import jakarta.jms.JMSException;
 import jakarta.jms.Message;
@@ -17,11 +18,12 @@ import java.util.Base64;
 import java.util.HashMap;
 import java.util.Map;
 import org.apache.activemq.ActiveMQConnectionFactory;
-import org.apache.activemq.command.ActiveMQDestination;
+import org.apache.activemq.artemis.jms.client.ActiveMQJMSConnectionFactory;
 
 /**
- * Classic's client for the Python tests. The only argument is the broker's URI. It answers each line of standard
- * input with one line. A body is {@code text} or {@code bytes}, a space, and the content in Base64.
+ * A JMS client for the Python tests. The arguments are {@code OpenWire} or {@code Core}, and the broker's URI. It
+ * answers each line of standard input with one line. A body is {@code text} or {@code bytes}, a space, and the content
+ * in Base64.
  *
  * <pre>
  * subscribe DESTINATION     ok
@@ -30,22 +32,25 @@ import org.apache.activemq.command.ActiveMQDestination;
  * receive DESTINATION       BODY
  * </pre>
  */
-public final class OpenWirePeer {
+public final class JmsPeer {
     private static final long WAIT_MILLIS = 30_000;
 
     private final Session session;
     private final MessageProducer producer;
     private final Map<Destination, MessageConsumer> consumers = new HashMap<>();
 
-    private OpenWirePeer(Session session) throws JMSException {
+    private JmsPeer(Session session) throws JMSException {
         this.session = session;
         producer = session.createProducer(null);
     }
 
     public static void main(String[] arguments) throws JMSException, IOException {
-        try (Connection connection = new ActiveMQConnectionFactory(arguments[0]).createConnection()) {
+        ConnectionFactory factory = "Core".equals(arguments[0])
+            ? new ActiveMQJMSConnectionFactory(arguments[1])
+            : new ActiveMQConnectionFactory(arguments[1]);
+        try (Connection connection = factory.createConnection()) {
             connection.start();
-            OpenWirePeer peer = new OpenWirePeer(connection.createSession(false, Session.AUTO_ACKNOWLEDGE));
+            JmsPeer peer = new JmsPeer(connection.createSession(false, Session.AUTO_ACKNOWLEDGE));
             BufferedReader input = new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
             for (String line = input.readLine(); line != null; line = input.readLine()) {
                 System.out.println(peer.answer(line.split(" ", -1)));
@@ -54,7 +59,9 @@ public final class OpenWirePeer {
     }
 
     private String answer(String[] words) throws JMSException {
-        Destination destination = ActiveMQDestination.createDestination(words[1], ActiveMQDestination.QUEUE_TYPE);
+        String name = words[1].replaceFirst("^(queue|topic)://", "");
+        Destination destination =
+            words[1].startsWith("topic://") ? session.createTopic(name) : session.createQueue(name);
         switch (words[0]) {
             case "subscribe" -> consumers.put(destination, session.createConsumer(destination));
             case "unsubscribe" -> consumers.remove(destination).close();
