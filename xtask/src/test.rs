@@ -37,7 +37,7 @@ const CORE_ON_ARTEMIS: &str = "CoreApiTest,CoreManagementTest,StreamingTest,Tran
 /// Every protocol and the core of JMS, without the tests that mostly wait for brokers to start.
 const SAMPLE: &str = "**/delivery/*Test,**/messages/*Test,**/selectors/*Test,**/subscriptions/*Test,\
                       **/stomp/*Test,PahoTest,TcpTest,HttpTest,WireFormatTest,XaOutcomeTest";
-const AMQP_SAMPLE: &str = "**/delivery/*Test,**/messages/*Test,**/amqp/**/*Test";
+const AMQP_SAMPLE: &str = "**/amqp/**/*Test,BodyTest,HeaderTest,TransactionTest";
 
 #[derive(clap::Args)]
 pub struct Options {

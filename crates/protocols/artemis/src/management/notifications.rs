@@ -8,7 +8,7 @@ use ferrymq_broker::{
 use ferrymq_message::{Destination, Header, Value};
 
 use crate::codec::{Wide, properties, routing_byte};
-use crate::envelope::{Envelope, QUEUE_SEPARATOR, id_for};
+use crate::envelope::{Envelope, QUEUE_SEPARATOR, id_for, print_node};
 
 const ADDRESS: &str = "activemq.notifications";
 
@@ -52,15 +52,15 @@ impl Observer for Notifications {
                 let destination = &target.destination;
                 if !destination.address.contains(QUEUE_SEPARATOR) {
                     tell(either(change, ["ADDRESS_ADDED", "ADDRESS_REMOVED"]), &|| {
-                        of_queue(destination, None)
+                        of_queue(destination, None, broker)
                     });
                 }
                 if !destination.is_topic() {
-                    tell(either(change, BINDING), &|| of_queue(destination, None));
+                    tell(either(change, BINDING), &|| of_queue(destination, None, broker));
                 }
             }
             Event::Subscription { change, name, topic } => {
-                tell(either(change, BINDING), &|| of_queue(topic, Some(name)));
+                tell(either(change, BINDING), &|| of_queue(topic, Some(name), broker));
             }
             _ => {}
         }
@@ -105,13 +105,14 @@ fn of_connection(it: &ConnectionFacts) -> Details {
     ]
 }
 
-/// An anycast queue's name is in its destination.
-fn of_queue(destination: &Destination, name: Option<&str>) -> Details {
+/// An anycast queue's name is in its destination, and it is routed to by its address.
+fn of_queue(destination: &Destination, name: Option<&str>, broker: &Broker) -> Details {
     let whole = &*destination.address;
     let (address, own) = whole.split_once(QUEUE_SEPARATOR).unwrap_or((whole, whole));
     vec![
         ("_AMQ_Address", text(address)),
-        ("_AMQ_RoutingName", text(name.unwrap_or(own))),
+        ("_AMQ_RoutingName", text(name.filter(|_| destination.is_topic()).unwrap_or(address))),
+        ("_AMQ_ClusterName", Value::Text(format!("{}{}", name.unwrap_or(own), print_node(broker)))),
         ("_AMQ_Routing_Type", Value::Byte(routing_byte(destination.routing))),
         ("_AMQ_Distance", Value::Int(0)),
     ]
@@ -126,8 +127,11 @@ fn of_consumer(it: &ConsumerFacts, broker: &Broker) -> Details {
         let named = it.options.label.detail::<String>().map(String::as_str);
         let own = (!source.destination.is_topic()).then_some(&*source.destination.address);
         let queue = named.or(own).and_then(|name| broker.queue_info(name));
-        details
-            .extend(of_queue(&source.destination, queue.as_ref().map(|it| &*it.definition.name)));
+        details.extend(of_queue(
+            &source.destination,
+            queue.as_ref().map(|it| &*it.definition.name),
+            broker,
+        ));
         details
             .extend(queue.map(|it| ("_AMQ_ConsumerCount", Value::Int(it.stats.consumers as i32))));
     }

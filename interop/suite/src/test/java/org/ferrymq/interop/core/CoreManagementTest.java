@@ -185,8 +185,10 @@ class CoreManagementTest extends CoreTest {
         session.deleteQueue(name() + ".q");
         for (String expected : List.of("BINDING_ADDED", "CONSUMER_CREATED", "CONSUMER_CLOSED", "BINDING_REMOVED")) {
             Message notification = receive(listener);
-            assertEquals(List.of(expected, name() + ".q"), List.of(notification.getStringProperty("_AMQ_NotifType"),
-                notification.getStringProperty("_AMQ_RoutingName")));
+            assertEquals(expected, notification.getStringProperty("_AMQ_NotifType"));
+            assertEquals(routing == RoutingType.ANYCAST ? name() : name() + ".q",
+                notification.getStringProperty("_AMQ_RoutingName"));
+            assertTrue(notification.getStringProperty("_AMQ_ClusterName").startsWith(name() + ".q"));
         }
     }
 
