@@ -22,6 +22,7 @@ const LAYERS: &[&str] = &[
     "ferrymq-stomp",
     "ferrymq-mqtt",
     "ferrymq-amqp",
+    "ferrymq-artemis",
     "ferrymq-websocket",
     "ferrymq-udp",
     "ferrymq-http",

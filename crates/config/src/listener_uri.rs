@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use ferrymq_amqp::AmqpSettings;
+use ferrymq_artemis::CoreSettings;
 use ferrymq_http::HttpSettings;
 use ferrymq_mqtt::MqttSettings;
 use ferrymq_openwire::WireSettings;
@@ -19,11 +20,12 @@ use crate::setting::Setting;
 use crate::{Carrier, Listener, Protocols};
 
 const DETECTION_TIME_LIMIT: Duration = Duration::from_secs(30);
+const ACCEPTED: &str = "list CORE, OPENWIRE, AMQP, STOMP or MQTT";
 
 type ReadOptions = fn(&mut Options, &mut Listener);
 
 const SCHEMES: &Rules<ReadOptions> = &[
-    ("tcp nio", Applied(|options, to| read_tcp(options, to, &[OPENWIRE]))),
+    ("tcp nio", Applied(read_acceptor)),
     ("stomp stomp+nio", Applied(|options, to| read_tcp(options, to, &[STOMP]))),
     ("mqtt mqtt+nio", Applied(|options, to| read_tcp(options, to, &[MQTT]))),
     ("amqp amqp+nio", Applied(|options, to| read_tcp(options, to, &[AMQP]))),
@@ -62,6 +64,8 @@ type Protocol = (&'static str, ReadOptions);
 const OPENWIRE: Protocol = ("default", |options, to| {
     (to.wire, to.protocols.has_openwire) = (WireSettings::read(options), true);
 });
+const CORE: Protocol =
+    ("core", |options, to| to.protocols.core = Some(CoreSettings::read(options)));
 const STOMP: Protocol =
     ("stomp", |options, to| to.protocols.stomp = Some(StompSettings::read(options)));
 const MQTT: Protocol =
@@ -71,9 +75,13 @@ const AMQP: Protocol =
 const WEBSOCKET: Protocol =
     ("ws", |options, to| to.protocols.websocket = Some(WebSocketSettings::read(options)));
 
-/// OpenWire over TCP, with no options.
+/// OpenWire and Core over TCP, with no options.
 pub(crate) fn plain(scheme: &str, socket: ListenerSettings) -> Listener {
-    let protocols = Protocols { has_openwire: true, ..Protocols::default() };
+    let protocols = Protocols {
+        has_openwire: true,
+        core: Some(CoreSettings::default()),
+        ..Protocols::default()
+    };
     let (name, scheme, wire) = (String::new(), scheme.to_owned(), WireSettings::default());
     Listener { name, scheme, socket, wire, protocols, carrier: Carrier::Tcp }
 }
@@ -132,6 +140,7 @@ pub(crate) fn parse_in(
         it.integer(1..=i32::MAX as usize)
     });
     dialect.prepare(&scheme, &mut options);
+    listener.protocols.core = None;
     read_options(&mut options, &mut listener);
     dialect.complete(&mut options, &mut listener);
     options.take("allowLinkStealing", |it| it.require(false, "is not supported yet"));
@@ -159,17 +168,51 @@ fn read_tcp(options: &mut Options, listener: &mut Listener, protocols: &[Protoco
     });
 }
 
+/// OpenWire and Core, unless `protocols` lists others, as it does for an acceptor of Artemis.
+fn read_acceptor(options: &mut Options, listener: &mut Listener) {
+    let listed = options.take("protocols", |value| {
+        let mut protocols: Vec<Protocol> = Vec::new();
+        for name in value.text.split(',') {
+            let named: &[Protocol] = match name.trim().to_ascii_uppercase().as_str() {
+                "OPENWIRE" => &[OPENWIRE],
+                "CORE" => &[CORE],
+                "STOMP" => &[STOMP, WEBSOCKET],
+                "MQTT" => &[MQTT, WEBSOCKET],
+                "AMQP" => &[AMQP, WEBSOCKET],
+                "HORNETQ" => &[],
+                _ => return Err(value.invalid(format!("names another protocol; {ACCEPTED}"))),
+            };
+            protocols.retain(|(own, _)| named.iter().all(|(new, _)| new != own));
+            protocols.extend(named);
+        }
+        if protocols.is_empty() {
+            return Err(value.invalid(format!("names none that is supported; {ACCEPTED}")));
+        }
+        Ok((protocols, value.text.to_ascii_uppercase().contains("HORNETQ")))
+    });
+    let Some((protocols, has_hornetq)) = listed else {
+        return read_tcp(options, listener, &[OPENWIRE, CORE]);
+    };
+    if has_hornetq {
+        options.notice("protocols", "names HORNETQ, whose clients are turned away");
+    }
+    if !matches!(protocols[..], [(name, _)] if name == OPENWIRE.0) {
+        listener.carrier = Carrier::Auto { time_limit: Some(DETECTION_TIME_LIMIT) };
+    }
+    read_tcp(options, listener, &protocols);
+}
+
 fn read_auto(options: &mut Options, listener: &mut Listener) {
-    let mut protocols = vec![OPENWIRE, STOMP, MQTT, AMQP, WEBSOCKET];
+    let mut protocols = vec![OPENWIRE, CORE, STOMP, MQTT, AMQP, WEBSOCKET];
     options.set("auto.protocols", &mut protocols, |value| {
-        let known = [OPENWIRE, STOMP, MQTT, AMQP, WEBSOCKET];
+        let known = [OPENWIRE, CORE, STOMP, MQTT, AMQP, WEBSOCKET];
         let find = |name: &str| known.into_iter().find(|(known, _)| *known == name.trim());
         let listed: Option<Vec<Protocol>> = match value.text.trim() {
             "" => Some(known.into()),
             names => names.split(',').map(find).collect(),
         };
         listed.ok_or_else(|| {
-            value.invalid("names another protocol; list default, amqp, stomp, mqtt or ws")
+            value.invalid("names another protocol; list default, amqp, core, stomp, mqtt or ws")
         })
     });
     options.not_needed("maxConnectionThreadPoolSize", "detection takes no thread");
