@@ -70,7 +70,7 @@ class CoreConnectionTest extends CoreTest {
         startBroker(new XmlConfig().connector("narrow", "tcp", "protocols=CORE,STOMP")
             .connector("classic", "tcp", "protocols=OPENWIRE").connector("any", "auto"));
         assertTrue(canConnectTo(broker().connector("narrow").url()));
-        assertTrue(canConnectTo(broker().connector("any").url()));
+        assertTrue(canConnectTo("tcp://127.0.0.1:" + broker().connector("any").port()));
         assertFalse(canConnectTo(broker().connector("classic").url(), "callTimeout=1000"));
         assertThrows(JMSException.class, () -> connectWith(new ClassicProvider(), broker().connector("narrow").url()));
         connectWith(new ClassicProvider(), broker().connector("classic").url()).roundTrip();
