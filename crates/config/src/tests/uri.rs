@@ -114,7 +114,7 @@ fn the_scheme_chooses_the_carrier() {
     assert_eq!(in_process.carrier, crate::Carrier::InProcess);
     assert_eq!(in_process.socket.address.host, "orders");
     for (uri, expected) in [
-        ("auto://a:1?auto.protocols=default,amqp", "list default, stomp, mqtt or ws"),
+        ("auto://a:1?auto.protocols=default,xmpp", "list default, amqp, core, stomp, mqtt or ws"),
         ("auto://a:1?auto.protocols=default&websocket.maxIdleTime=1", "is not known"),
         ("ws://a:1?websocket.allowedOrigins=example.com", "is not a list of origins"),
         ("vm://", "has no name"),
@@ -168,11 +168,11 @@ fn link_stealing_on_a_connector_is_for_mqtt() {
 
 #[test]
 fn a_tcp_port_speaks_openwire_and_core_or_the_protocols_that_it_lists() {
+    check(options("anycastPrefix=jms.queue.,/queue/"), &[]);
+    check(options("protocols=openwire"), &[]);
+    check(options("protocols=CORE,HORNETQ"), &["carrier Auto", "notice … names HORNETQ"]);
     for (query, expected) in [
-        ("anycastPrefix=jms.queue.,/queue/", "carrier Tcp"),
-        ("protocols=openwire", "carrier Tcp"),
-        ("protocols=CORE,STOMP", "carrier Auto"),
-        ("protocols=CORE,HORNETQ", "notice … names HORNETQ, whose clients are turned away"),
+        ("protocols=CORE,OPENWIRE", "carrier Auto"),
         ("protocols=HORNETQ", "refused … names none that is supported"),
         ("protocols=CORE,XMPP", "refused … names another protocol"),
         ("protocols=OPENWIRE&anycastPrefix=a", "refused … anycastPrefix"),

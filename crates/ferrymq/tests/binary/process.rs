@@ -11,7 +11,8 @@ use tempfile::TempDir;
 
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(30);
-pub const LISTENER: &str = "[[listener]]\nuri = 'tcp://127.0.0.1:0'\n";
+/// The tests' client waits to be greeted, which a port that also speaks Core does only after a while.
+pub const LISTENER: &str = "[[listener]]\nuri = 'tcp://127.0.0.1:0?protocols=OPENWIRE'\n";
 pub const SMALL_QUEUES: &str =
     "[[policy]]\nqueue = '>'\nmemory_limit = '16 KiB'\nuse_temporary_store = false\n";
 

@@ -42,7 +42,7 @@ fn a_full_queue_withholds_credit_and_takes_what_was_granted() {
         ("o: session; send b*20000", "version 136"),
         ("p: send c*600 #1; ask 7", "ok #1"),
         ("p: send d #2; stop", ""),
-        ("c: credit -1", "bbbb, cccc, d, ok #2, ok, granted 7"),
+        ("c: credit -1", "bbbb, cccc, d, granted 7, ok #2, ok"),
     ]);
 }
 
