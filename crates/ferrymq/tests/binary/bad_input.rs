@@ -39,7 +39,7 @@ fn each_kind_closes_its_connection_with_one_line_and_disturbs_nobody() {
     ];
     let times =
         "wireFormat.maxInactivityDuration=1000&wireFormat.maxInactivityDurationInitalDelay=0";
-    let mut broker = Broker::start(&LISTENER.replace(":0", &format!(":0?{times}")));
+    let mut broker = Broker::start(&LISTENER.replace("?", &format!("?{times}&")));
     let mut producer = Client::connect(&mut broker, "producer");
     let mut consumer = Client::connect(&mut broker, "consumer");
     consumer.consume("Q");

@@ -16,7 +16,7 @@ fn wrong_configuration_is_refused_with_file_and_line() {
     let cases = [
         ("a.toml", format!("\npersistant = false\n{LISTENER}"), 2, "persistant"),
         ("a.toml", format!("{LISTENER}name ="), 3, "name ="),
-        ("a.toml", LISTENER.replace(":0", ":0?wireFormat.tight=true"), 2, "wireFormat.tight"),
+        ("a.toml", LISTENER.replace("?", "?wireFormat.tight=true&"), 2, "wireFormat.tight"),
         ("a.xml", xml("<nonsense/>", ""), 2, "nonsense"),
         ("a.xml", xml("", "?nonsense=1"), 4, "nonsense"),
     ];
