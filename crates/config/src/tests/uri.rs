@@ -114,7 +114,7 @@ fn the_scheme_chooses_the_carrier() {
     assert_eq!(in_process.carrier, crate::Carrier::InProcess);
     assert_eq!(in_process.socket.address.host, "orders");
     for (uri, expected) in [
-        ("auto://a:1?auto.protocols=default,amqp", "list default, stomp, mqtt or ws"),
+        ("auto://a:1?auto.protocols=default,xmpp", "list default, amqp, stomp, mqtt or ws"),
         ("auto://a:1?auto.protocols=default&websocket.maxIdleTime=1", "is not known"),
         ("ws://a:1?websocket.allowedOrigins=example.com", "is not a list of origins"),
         ("vm://", "has no name"),
@@ -164,4 +164,19 @@ fn link_stealing_on_a_connector_is_for_mqtt() {
         assert_eq!(listener.protocols.mqtt.map(|it| it.allows_takeover), Some(switch));
     }
     assert!(outcome(&connector("tcp", true)).unwrap_err().contains("only for MQTT"));
+}
+
+#[test]
+fn the_dialect_decides_what_becomes_of_an_undeliverable_message() {
+    use ferrymq_amqp::Undeliverable::{DeadLetter, KeptForOthers};
+    let classic = |uri: &str| broker(&format!("transportConnectorURIs='{uri}'"), "");
+    for (case, expected) in [
+        (listener("amqp://a:1"), None),
+        (listener("ws://a:1?amqpUndeliverableHere=deadLetter"), Some(DeadLetter)),
+        (classic("auto://a:1"), Some(DeadLetter)),
+        (classic("amqp+nio://a:1?amqpUndeliverableHere=otherConsumers"), Some(KeptForOthers)),
+    ] {
+        let amqp = loaded(case).config.listeners.remove(0).protocols.amqp;
+        assert_eq!(amqp.unwrap().undeliverable, expected);
+    }
 }

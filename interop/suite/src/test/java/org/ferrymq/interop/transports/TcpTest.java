@@ -64,15 +64,15 @@ class TcpTest extends InteropTest {
         }
     }
 
-    /** Classic has the other protocols. */
+    /** The words are FerryMQ's. */
     @FerryMqOnly
     @Test
     void autoNamesAProtocolThatItLacks() throws Exception {
         try (Socket socket = open("auto")) {
-            socket.getOutputStream().write("AMQP\0\1\0\0".getBytes(StandardCharsets.US_ASCII));
+            socket.getOutputStream().write("\026\3\1\0\0\0\0\0".getBytes(StandardCharsets.US_ASCII));
             assertEquals(-1, socket.getInputStream().read());
         }
-        awaitLog("it speaks AMQP");
+        awaitLog("it speaks TLS");
     }
 
     @Test
