@@ -39,6 +39,10 @@ pub fn describe(
             "Client in the AMQP cases",
             format!("Qpid JMS {}", project.version("load", "qpid-jms-client")?),
         ),
+        (
+            "Client in the Core cases",
+            format!("Artemis {}", project.version("load", "artemis-jakarta-client")?),
+        ),
         ("Java", java.lines().next().unwrap_or_default().to_owned()),
         ("Machine", machine),
         ("Figures", figures),

@@ -167,6 +167,21 @@ fn link_stealing_on_a_connector_is_for_mqtt() {
 }
 
 #[test]
+fn the_dialect_decides_what_becomes_of_an_undeliverable_message() {
+    use ferrymq_amqp::Undeliverable::{DeadLetter, KeptForOthers};
+    let classic = |uri: &str| broker(&format!("transportConnectorURIs='{uri}'"), "");
+    for (case, expected) in [
+        (listener("amqp://a:1"), None),
+        (listener("ws://a:1?amqpUndeliverableHere=deadLetter"), Some(DeadLetter)),
+        (classic("auto://a:1"), Some(DeadLetter)),
+        (classic("amqp+nio://a:1?amqpUndeliverableHere=otherConsumers"), Some(KeptForOthers)),
+    ] {
+        let amqp = loaded(case).config.listeners.remove(0).protocols.amqp;
+        assert_eq!(amqp.unwrap().undeliverable, expected);
+    }
+}
+
+#[test]
 fn a_tcp_port_speaks_openwire_and_core_or_the_protocols_that_it_lists() {
     check(options("anycastPrefix=jms.queue.,/queue/"), &[]);
     check(options("protocols=openwire"), &[]);

@@ -8,7 +8,6 @@ use crate::codec::{Agreement, Decoder, Format, WireFormatInfo, declared_length};
 
 const MAX_FIRST_FRAME_BYTES: u32 = 16 << 10;
 const SHOWN_BYTES: usize = 16;
-const NOT_YET: &str = "that protocol is not supported yet";
 
 const STRANGERS: [(&[&[u8]], &str, &str); 6] = [
     (
@@ -17,8 +16,8 @@ const STRANGERS: [(&[&[u8]], &str, &str); 6] = [
         "send HTTP requests to the admin port, and WebSocket to a ws:// listener",
     ),
     (&[b"\x16\x03"], "TLS", "connect with tcp:// in place of ssl://"),
-    (&[b"AMQP"], "AMQP", NOT_YET),
-    (&[b"ARTE"], "Artemis Core", NOT_YET),
+    (&[b"AMQP"], "AMQP", "connect to an amqp:// or an auto:// listener"),
+    (&[b"ARTE"], "Artemis Core", "add CORE to the listener's protocols"),
     (&[b"CONN", b"STOM"], "STOMP", "connect to a stomp:// or an auto:// listener"),
     (&[b"\x10"], "MQTT", "connect to an mqtt:// or an auto:// listener"),
 ];
