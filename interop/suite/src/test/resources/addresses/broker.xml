@@ -65,10 +65,10 @@
     </address-settings>
 
     <addresses>
-      <address name="turns"><anycast><queue name="turns.a"/><queue name="turns.b"/></anycast></address>
+      <address name="turns"><anycast><queue name="turns"/><queue name="turns.b"/></anycast></address>
       <address name="colours">
         <anycast>
-          <queue name="reds"><filter string="colour = 'r'"/></queue>
+          <queue name="colours"><filter string="colour = 'r'"/></queue>
           <queue name="greens"><filter string="colour = 'g'"/></queue>
         </anycast>
       </address>

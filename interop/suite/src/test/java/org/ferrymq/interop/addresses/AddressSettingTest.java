@@ -9,10 +9,10 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import jakarta.jms.InvalidDestinationException;
 import jakarta.jms.JMSException;
 import jakarta.jms.Message;
 import jakarta.jms.Session;
-import java.util.List;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.junit.jupiter.api.Test;
@@ -56,7 +56,15 @@ class AddressSettingTest extends AddressTest {
     void aQueueThatAClientCreatedGoesWithItsLastConsumer() throws Exception {
         send(connect().session(), queueNamed("passing"), "left behind");
         connect().session().createConsumer(queueNamed("passing"), "nothing = 1").close();
-        Await.until("the queue has been deleted", () -> browse("passing").equals(List.of()));
+        Await.until("the queue has been deleted", () -> isEmptyOrGone("passing"));
+    }
+
+    private boolean isEmptyOrGone(String queueName) throws Exception {
+        try {
+            return browse(queueName).isEmpty();
+        } catch (InvalidDestinationException deletedMeanwhile) {
+            return true;
+        }
     }
 
     private boolean holdsAMessage(String fullName) throws Exception {

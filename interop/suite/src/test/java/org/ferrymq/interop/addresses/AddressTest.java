@@ -7,18 +7,35 @@ import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.broker.BrokerConfig;
 import org.ferrymq.interop.broker.Connector;
+import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.client.Messages;
 import org.ferrymq.interop.support.JmsTest;
 import org.ferrymq.interop.support.NotOnClassic;
+import org.junit.jupiter.api.AfterEach;
 
 /** The base of the tests that start FerryMQ and Artemis from the same file. Each has its own addresses in it. */
 @NotOnClassic
 abstract class AddressTest extends JmsTest {
+    private final List<Client> opened = new ArrayList<>();
     private Broker own;
+
+    /** The Core client waits 30 s for a broker that is killed while it closes. */
+    @AfterEach
+    void closeBeforeTheBrokerGoes() {
+        opened.forEach(Client::discard);
+    }
+
+    @Override
+    protected Client connect(String... options) throws Exception {
+        Client client = super.connect(options);
+        opened.add(client);
+        return client;
+    }
 
     @Override
     protected Broker broker() throws Exception {
