@@ -76,6 +76,21 @@ class SendGuaranteeTest extends CoreTest {
     }
 
     @Test
+    void aRepeatedDuplicateIdIsDroppedOrFailsItsTransaction() throws Exception {
+        ClientSession session = session();
+        ClientProducer producer = producer(session);
+        for (String content : numbered(2)) {
+            producer.send(message(session, content).putStringProperty("_AMQ_DUPL_ID", "once"));
+        }
+        ClientSession transacted = factory().createTransactedSession();
+        ClientProducer repeating = transacted.createProducer(name());
+        repeating.send(message(transacted, "new"));
+        repeating.send(message(transacted, "again").putStringProperty("_AMQ_DUPL_ID", "once"));
+        assertRefused(ActiveMQExceptionType.DUPLICATE_ID_REJECTED, transacted::commit);
+        assertQueueHolds(queue, numbered(1));
+    }
+
+    @Test
     void aBlockingAcknowledgementSurvivesAKill() throws Exception {
         startBroker(new XmlConfig());
         Client client = connect("blockOnAcknowledge=true");

@@ -1,5 +1,6 @@
 package org.ferrymq.interop.trace;
 
+import static org.junit.jupiter.api.Assertions.assertDoesNotThrow;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
@@ -88,8 +89,7 @@ class ConfirmAfterSyncTest extends JmsTest {
 
     private void produce(Client client, int number, boolean transacted) throws JMSException {
         // With a range of ids for each connection, a confirm needs no socket to tell whose it is.
-        IntSupplier confirmedId = PROVIDER instanceof ClassicProvider
-            ? commandIds(client, number * IDS_EACH) : deliveryIds(client, number * IDS_EACH, transacted);
+        IntSupplier confirmedId = confirmedIds(client, number * IDS_EACH, transacted);
         Session session = transacted ? client.transactedSession() : client.session();
         MessageProducer producer = session.createProducer(queue);
         for (int round = 0; round < CONFIRMS_EACH; round++) {
@@ -97,7 +97,7 @@ class ConfirmAfterSyncTest extends JmsTest {
             while (bodies.size() < (transacted ? MESSAGES_PER_COMMIT : 1)) {
                 String body = "<producer " + number + ", round " + round + ", message " + bodies.size() + ">";
                 producer.send(session.createTextMessage(body));
-                bodies.add(body);
+                bodies.add(PROVIDER.speaksCore() ? CoreAnswers.asStored(body) : body);
             }
             if (transacted) {
                 session.commit();
@@ -105,6 +105,21 @@ class ConfirmAfterSyncTest extends JmsTest {
             confirms.add(new Confirm(confirmedId.getAsInt(), bodies));
         }
         client.close();
+    }
+
+    private IntSupplier confirmedIds(Client client, int first, boolean transacted) throws JMSException {
+        if (PROVIDER.speaksCore()) {
+            return markedIds(client.session(), first);
+        }
+        return PROVIDER instanceof ClassicProvider ? commandIds(client, first) : deliveryIds(client, first, transacted);
+    }
+
+    private static IntSupplier markedIds(Session marker, int first) {
+        AtomicInteger last = new AtomicInteger(first);
+        return () -> {
+            assertDoesNotThrow(() -> marker.createQueue(CoreAnswers.mark(last.incrementAndGet())));
+            return last.get();
+        };
     }
 
     private static IntSupplier commandIds(Client client, int first) {

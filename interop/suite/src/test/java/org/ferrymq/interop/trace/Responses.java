@@ -8,7 +8,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 
-/** Finds the OpenWire Responses and AMQP dispositions that a broker wrote, however they were cut into writes. */
+/** Finds the confirms of OpenWire, AMQP and Core that a broker wrote, however they were cut into writes. */
 final class Responses {
     private static final byte RESPONSE = 30;
     private static final String WIRE_FORMAT_INFO = "\1ActiveMQ";
@@ -37,6 +37,8 @@ final class Responses {
             Dispositions.offsetsById(stream.toString())
                 .forEach((id, offset) -> lines.put(id, linesByOffset.floorEntry(offset).getValue()));
         }
+        CoreAnswers.offsetsById(stream.toString())
+            .forEach((id, offset) -> lines.put(id, linesByOffset.floorEntry(offset).getValue()));
         // The runtime has sockets of its own, such as the one that passes on signals.
         if (!stream.toString().startsWith(WIRE_FORMAT_INFO, Integer.BYTES)) {
             return;
