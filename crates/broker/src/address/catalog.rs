@@ -1,4 +1,4 @@
-//! The table as it is seen by name: addresses with routing types, and queues with broker-wide names.
+//! The table as it is seen by name: addresses with routing types, and their queues.
 //!
 //! It only indexes. An anycast queue is a destination, and a multicast one is a subscription,
 //! whichever protocol made them.
@@ -70,7 +70,7 @@ impl Listed {
         }
     }
 
-    pub(super) fn is_multicast(&self) -> bool {
+    pub fn is_multicast(&self) -> bool {
         self.queue.binding.destination.is_topic()
     }
 }
@@ -88,10 +88,12 @@ pub(super) struct Catalog {
     by_name: HashMap<Arc<str>, QueueId>,
     pub by_id: HashMap<QueueId, Listed>,
     pub addresses: HashMap<Arc<str>, Declared>,
+    pub has_had_auto_deleted: bool,
 }
 
 impl Catalog {
     pub fn list(&mut self, listed: Listed) {
+        self.has_had_auto_deleted |= listed.queue.policy.automation.may_delete_queues();
         self.by_name.entry(Arc::clone(&listed.name)).or_insert(listed.queue.id());
         self.by_id.insert(listed.queue.id(), listed);
     }
@@ -140,7 +142,7 @@ impl Table {
         self.is_own_and_visible(&queue).then(|| Listed::own(queue))
     }
 
-    pub(super) fn queues_of(&self, address: &str) -> Vec<Listed> {
+    pub fn queues_of(&self, address: &str) -> Vec<Listed> {
         let mut ids = Vec::from_iter(self.members_of(address).iter().map(|it| it.id()));
         if let Some(topic) = self.any_address(&Destination::multicast(address)) {
             ids.extend(topic.queues.read().iter().map(|bound| bound.queue.id()));
@@ -176,7 +178,7 @@ impl Table {
             || (!destination.is_topic() && !self.members_of(address).is_empty())
     }
 
-    pub(super) fn find_address(&self, name: &str) -> Option<AddressDefinition> {
+    pub fn find_address(&self, name: &str) -> Option<AddressDefinition> {
         let declared = self.catalog.addresses.get(name);
         let [is_anycast, is_topic] = ROUTING_TYPES
             .map(|routing| self.has_address(&Destination { address: name.into(), routing }));

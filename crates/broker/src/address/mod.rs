@@ -9,6 +9,7 @@ mod durable;
 mod entrances;
 mod forwarding;
 mod history;
+mod lasting_history;
 mod queue_sets;
 mod reaping;
 mod removal;
@@ -32,6 +33,7 @@ use foldhash::HashMap;
 use parking_lot::RwLockWriteGuard;
 
 use crate::broker::now;
+use crate::client::ASIDE_TOPIC;
 use crate::effects::Effects;
 use crate::filter::Filter;
 use crate::queue::{Lifetime, Pool, QueueHandle, QueueSpec};
@@ -48,6 +50,7 @@ pub(crate) use definition_rows::{ADDRESSES_TABLE, QUEUES_TABLE};
 pub(crate) use durable::{DurableDefinition, TABLE as DURABLE_TABLE};
 pub(crate) use entrances::Found;
 pub use history::RETAINED_PROPERTY;
+pub(crate) use lasting_history::TABLE as HISTORY_TABLE;
 pub(crate) use retained::TABLE as RETAINED_TABLE;
 pub(crate) use rotation::TABLE as MEMBERS_TABLE;
 pub(crate) use subscription::{Newcomer, Subscription};
@@ -394,7 +397,10 @@ impl Broker {
         let covering = self.policies.iter().position(|(scope, _)| scope.covers(target));
         let index = covering.expect("the last policy covers everything");
         match &self.settings.resolver {
-            Some(resolver) if index == self.settings.policies.len() => {
+            Some(resolver)
+                if index == self.settings.policies.len()
+                    && &*target.destination.address != ASIDE_TOPIC =>
+            {
                 resolver.0.policy_for(address_of(&target.destination.address))
             }
             _ => Arc::clone(&self.policies[index].1),

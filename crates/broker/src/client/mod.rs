@@ -5,6 +5,7 @@ mod aside;
 mod consuming;
 mod converting;
 mod destinations;
+mod naming;
 mod producing;
 mod push_back;
 mod sessions;
@@ -28,6 +29,7 @@ use crate::{
     Broker, BrokerError, ConnectionFacts, ConsumerId, Credit, DeliveryTag, Label, Notice,
     ProducerId, Ticket,
 };
+pub(crate) use aside::TOPIC as ASIDE_TOPIC;
 use consuming::Attachment;
 use converting::Converter;
 pub use converting::Foreign;

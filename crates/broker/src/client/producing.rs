@@ -126,6 +126,10 @@ impl Client {
     /// The ticket comes back once the message is as durable as it asks to be. With a `sequence`
     /// that has been seen before, the message is dropped and the ticket still comes back.
     pub fn send(&mut self, outgoing: Outgoing, ticket: Option<Ticket>) -> Result<(), BrokerError> {
+        if !self.broker.settings.syncs_sends && outgoing.route.0.service.is_none() {
+            self.submit(outgoing, Along::default(), None)?;
+            return self.track(ticket, false);
+        }
         match (self.submit(outgoing, Along::default(), ticket)?, ticket) {
             (Published::Repeat, Some(ticket)) => self.barrier(ticket),
             (published, _) => self.track(ticket, published == Published::Stored),
@@ -197,6 +201,9 @@ impl Client {
             let skips_rotation = route.0.skips_rotation;
             route = broker.route_to(route.target())?;
             only_queue = route.0.own_queue().filter(|_| skips_rotation && route.0.has_members());
+            if let Some(queue) = only_queue.as_ref().filter(|it| it.is_choosy()) {
+                (route, only_queue) = (broker.entrance_to(queue), None);
+            }
         }
         if is_retained {
             broker.check_room_to_retain(&route, &message)?;

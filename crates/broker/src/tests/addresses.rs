@@ -2,7 +2,7 @@
 
 use ferrymq_message::RoutingType;
 
-use super::rig::destination;
+use super::rig::{Rig, destination};
 use super::script::{Words, check, check_under, check_with};
 use crate::*;
 
@@ -336,4 +336,55 @@ fn an_address_forgets_its_oldest_duplicate_id_first() {
             ("consume c1 a", "c1:0..3 c1:0"),
         ],
     );
+}
+
+#[test]
+fn a_protocol_without_named_queues_still_reaches_them() {
+    let addresses = vec![AddressDefinition { name: "a".into(), ..Default::default() }];
+    check_with(
+        BrokerSettings { addresses, ..Default::default() },
+        &[
+            ("define work a", ""),
+            ("define me.news #t", ""),
+            ("define audit #t", ""),
+            ("identify me x", ""),
+            ("send a 0", ""),
+            ("send #t 1..3", ""),
+            ("consume c1 work", "c1:0"),
+            ("consume c2 #t durable=news", "c2:1..3"),
+            ("consume c3 #t shared=t::audit lasting where=n=2", "c3:2"),
+            ("consume c4 audit", "c4:1"),
+            ("unsubscribe c2 seen=0", ""),
+            ("delete-durable news", ""),
+            ("address t", "M[audit] unrouted=0"),
+        ],
+    );
+}
+
+#[test]
+fn a_send_that_is_not_to_be_synced_is_confirmed_at_once() {
+    let settings = BrokerSettings { syncs_sends: false, ..Default::default() };
+    check_with(settings, &[("send a 0 ticket=1", "done:1")]);
+}
+
+#[test]
+fn a_full_name_does_not_pass_by_the_filter_of_the_addresses_own_queue() {
+    check(&[
+        ("define a a where=n>0", ""),
+        ("define other a", ""),
+        ("send @a::a 0..3", ""),
+        ("consume c1 a", "c1:1..3"),
+        ("address a", "A[a,other] unrouted=1"),
+    ]);
+}
+
+#[test]
+fn an_untyped_name_is_read_by_its_address() {
+    let topic = AddressDefinition { name: "t".into(), is_multicast: true, ..Default::default() };
+    let queues = vec![QueueDefinition::new("a", "work", RoutingType::Anycast)];
+    let settings = BrokerSettings { addresses: vec![topic], queues, ..Default::default() };
+    let broker = Rig::start_with(Default::default(), settings).broker;
+    let routings = ["t", "a", "new"].map(|name| broker.implied_routing(name));
+    assert_eq!(routings, [RoutingType::Multicast, RoutingType::Anycast, RoutingType::Anycast]);
+    assert_eq!(broker.stand_in_queue("a").as_deref(), Some("a::work"));
 }

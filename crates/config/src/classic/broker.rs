@@ -2,14 +2,14 @@
 
 use roxmltree::Node;
 
-use super::reader::Child::{Once, Repeated};
-use super::reader::{Child, Reader, has_child, spring_id, start_of};
 use super::{connectors, destinations, interceptors, kahadb, plugins, policy, system_usage};
 use crate::diagnostics::{Report, quote};
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{REMOVE_IT, REMOVE_IT_IF_UNCHECKED, Rules};
 use crate::setting::{Apply, Outcome, Setting};
+use crate::xml::reader::Child::{Once, Repeated};
+use crate::xml::reader::{Child, Reader, has_child, spring_id, start_of};
 
 const URIS: &str = "transportConnectorURIs";
 
@@ -133,7 +133,10 @@ pub(super) fn read(reader: &mut Reader, broker: Node, draft: &mut Draft) {
     let mut lists = broker.children().filter(|n| n.tag_name().name() == "transportConnectors");
     let has_uris = broker.has_attribute(URIS) || has_child(broker, URIS);
     if !has_uris && !lists.any(|list| has_child(list, "transportConnector")) {
-        draft.lacks_listener_at = Some(start_of(broker));
+        let problem = "<broker> has no connector, so no client could reach it; add \
+                           <transportConnector uri=\"tcp://localhost:61616\"/> in \
+                           <transportConnectors>";
+        draft.lacks_listener = Some((start_of(broker), problem));
     }
 }
 
