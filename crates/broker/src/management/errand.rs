@@ -7,6 +7,7 @@ use std::task::{Poll, Waker};
 use ferrymq_message::{Body, Destination, Message, MessageId, Neutral, Overlay, Value};
 use ferrymq_selector::Selector;
 
+use crate::address::Bound;
 use crate::dead_letters::mark_origin;
 use crate::{
     Broker, BrokerError, Client, ConsumerId, ConsumerOptions, Credit, Delivery, Notice, Outcome,
@@ -45,6 +46,8 @@ pub enum Report {
     Done,
     Count(u64),
     Found(bool),
+    /// The queue that it was to go to would have dropped it, so it stays.
+    NotTaken,
     Messages(Vec<Glimpse>),
 }
 
@@ -177,7 +180,11 @@ impl Work {
                 return Ok(true);
             }
         };
-        let copy = to.map(|to| self.copy(delivery, &to, client)).transpose()?;
+        let copy = to.as_ref().map(|to| self.copy(delivery, to, client)).transpose()?;
+        if to.zip(copy.as_ref()).is_some_and(|(to, it)| !takes(client.broker(), &to, &it.message)) {
+            *report = Report::NotTaken;
+            return Ok(false);
+        }
         let transaction = client.begin()?;
         copy.into_iter().try_for_each(|copy| client.send_in(transaction, copy))?;
         client.accept_in(transaction, self.consumer, tags)?;
@@ -210,6 +217,11 @@ impl Work {
             client.address_route(&format!("{}::{}", to.address, to.name), Some(to.routing))?;
         Ok(Outgoing::new(route, message))
     }
+}
+
+fn takes(broker: &Broker, queue: &str, message: &Message) -> bool {
+    let listed = broker.table.read().find_queue(queue);
+    listed.is_some_and(|it| Bound::to(&it.queue).admits(broker.formats, message, None))
 }
 
 fn origin(message: &Neutral) -> Option<String> {

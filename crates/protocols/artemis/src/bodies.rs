@@ -30,7 +30,7 @@ pub fn read(body_type: i8, message: &Message, max_bytes: usize) -> Result<Body, 
             return Ok(Body::Large(blob.clone()));
         }
         Some(_) => return Err(Unconvertible::BodyNeeded),
-        None if is_compressed => inflate(&message.body, max_bytes)?,
+        None if is_compressed && !message.body.is_empty() => inflate(&message.body, max_bytes)?,
         None => message.body.clone(),
     };
     decode(body_type, content)

@@ -220,6 +220,9 @@ mod tests {
         message.body = encoder.finish().unwrap().into();
         assert_eq!(to_neutral(&message).unwrap().body, Body::Text("text".into()));
         assert!(bodies::read(bodies::TEXT, &message, 12).is_err());
+        // Management looks at a large message without its body.
+        message.body = Bytes::new();
+        assert_eq!(to_neutral(&message).unwrap().body, Body::NoText);
         assert!(from_neutral(&with_body(Body::Stream(vec![Item::List(Vec::new())]))).is_err());
     }
 }

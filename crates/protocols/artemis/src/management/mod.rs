@@ -16,6 +16,10 @@ use serde_json::Value as Json;
 pub use notifications::start_notifications;
 
 const MAX_SHOWN_BYTES: usize = 200;
+const NOT_TAKEN: Failure = Failure::Bad(
+    "the other queue would drop the message, which stays where it is; check that queue's filter, \
+     that it is enabled and has room, and that it does not purge for lack of consumers",
+);
 
 #[derive(Debug, thiserror::Error)]
 pub enum Failure {
@@ -76,7 +80,9 @@ impl Outcome {
     pub fn poll(&mut self, waker: &Waker) -> Result<Poll<Json>, Failure> {
         let polled =
             self.errand.as_mut().map_or(Ok(Poll::Ready(Report::Done)), |it| it.poll(waker))?;
-        Ok(polled.map(|report| match report {
+        let Poll::Ready(report) = polled else { return Ok(Poll::Pending) };
+        Ok(Poll::Ready(match report {
+            Report::NotTaken => return Err(NOT_TAKEN),
             Report::Done => self.result.take(),
             Report::Count(count) => count.into(),
             Report::Found(is_found) => is_found.into(),

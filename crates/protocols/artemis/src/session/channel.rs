@@ -51,6 +51,17 @@ pub(super) enum Stall {
     },
 }
 
+impl Stall {
+    /// A large message is more than its last packet.
+    fn size_bytes(&self, asked: Asked) -> u64 {
+        let uncharged_bytes = match self {
+            Self::Send { send, .. } if send.intake.is_none() => send.outgoing.message.size_bytes(),
+            _ => 0,
+        };
+        asked.size_bytes.max(uncharged_bytes) as u64
+    }
+}
+
 enum Deferred {
     Packet(i8, Vec<u8>),
     /// It has gone ahead, and is yet to be counted in its place.
@@ -86,6 +97,11 @@ impl Channel {
         self.stall.is_some() || self.upload.is_some() || self.outlets.is_withholding
     }
 
+    /// An upload that holds the broker's room must keep growing, which it cannot without credit.
+    pub fn is_owed_credit(&self) -> bool {
+        self.upload.as_ref().is_some_and(|upload| upload.holds_room())
+    }
+
     pub fn deadline(&self) -> Option<Instant> {
         match self.stall.as_ref().map(|(stall, _)| &**stall) {
             Some(Stall::Send { deadline, .. }) => *deadline,
@@ -117,7 +133,7 @@ impl Link {
         }
         // The session's consumers go on, since they may be the ones to make room.
         let goes_ahead = match request {
-            Request::Credit { .. } | Request::Force { .. } => true,
+            Request::Credit { .. } | Request::Force { .. } | Request::Expire { .. } => true,
             Request::Acknowledge { .. } => {
                 correlation.is_none() && channel.terms.commits_acknowledgements
             }
@@ -145,7 +161,11 @@ impl Link {
             Request::Send(message) => return self.send(channel, &message, wants_answer, turn.now),
             Request::SendLarge(header) => self.begin_upload(channel, &header, turn.now),
             Request::Chunk { bytes, plain_size } => {
-                return self.take_chunk(channel, bytes, plain_size, wants_answer, turn.now);
+                let answer = self.take_chunk(channel, bytes, plain_size, wants_answer, turn.now);
+                if channel.is_owed_credit() {
+                    self.grant_withheld(channel, turn)?;
+                }
+                return answer;
             }
             Request::AskCredit { bytes, address } => {
                 self.ask_credit(channel, bytes, address, turn)?
@@ -210,7 +230,7 @@ impl Link {
     }
 
     pub fn park(&mut self, channel: &mut Channel, stall: Box<Stall>, asked: Asked) {
-        self.parked_bytes += asked.size_bytes as u64;
+        self.parked_bytes += stall.size_bytes(asked);
         channel.stall = Some((stall, asked));
     }
 
@@ -223,7 +243,7 @@ impl Link {
     /// There may be room, or a wait may have run out.
     pub fn retry(&mut self, channel: &mut Channel, turn: &mut Turn<'_>) -> Result<(), Fault> {
         if let Some((stall, asked)) = channel.stall.take() {
-            self.parked_bytes -= asked.size_bytes as u64;
+            self.parked_bytes -= stall.size_bytes(asked);
             let (wants_answer, now) = (asked.correlation.is_some(), turn.now);
             let result = match *stall {
                 Stall::Send { send, since, .. } => {
@@ -245,7 +265,7 @@ impl Link {
                 Deferred::Handled(asked) => self.conclude(channel, asked, Ok(Answer::Now), turn)?,
             }
         }
-        channel.upload.iter().try_for_each(|upload| upload.check_progress(turn.now.instant))?;
+        self.give_up_if_stalled(channel, turn.now.instant);
         Ok(self.grant_withheld(channel, turn)?)
     }
 
@@ -255,14 +275,26 @@ impl Link {
             return;
         }
         let mut sends = Vec::new();
-        if let Some(Stall::Send { send, .. }) = channel.stall.take().map(|(stall, _)| *stall) {
-            sends.push(*send);
+        match channel.stall.take().map(|(stall, _)| *stall) {
+            Some(Stall::Send { send, .. }) => sends.push(*send),
+            Some(Stall::Chunk { rest, plain_size }) => {
+                sends.extend(self.salvage_chunk(channel, &rest, plain_size, now));
+            }
+            None => {}
         }
         while let Some(deferred) = channel.deferred.pop() {
-            if let Deferred::Packet(kind, body) = deferred
-                && let Ok((Request::Send(it), _)) = Request::read(kind, &body, self.version())
-            {
-                sends.extend(self.prepare(channel, &it.header, it.body, false, now));
+            let Deferred::Packet(kind, body) = deferred else { continue };
+            match Request::read(kind, &body, self.version()).map(|(request, _)| request) {
+                Ok(Request::Send(it)) => {
+                    sends.extend(self.prepare(channel, &it.header, it.body, false, now));
+                }
+                Ok(Request::SendLarge(header)) => self.begin_upload(channel, &header, now),
+                Ok(Request::Chunk { bytes, plain_size }) => {
+                    sends.extend(self.salvage_chunk(channel, bytes, plain_size, now));
+                }
+                // What follows may belong to a branch.
+                Ok(Request::Xa(_)) => break,
+                _ => {}
             }
         }
         self.client.send_last(sends.into_iter().map(|send| send.outgoing));

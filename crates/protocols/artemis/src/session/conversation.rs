@@ -16,6 +16,7 @@ use super::channel::Channel;
 use super::connecting::{DEFAULT_TTL, FIRST_SESSION_CHANNEL, PING_CHANNEL};
 use super::fault::Fault;
 use super::link::{Link, Turn};
+use super::managing::MAX_REQUESTS;
 use crate::codec::{GREETING, HEAD_BYTES, Head, kind, packet};
 
 /// The limit for a packet outside any session.
@@ -158,6 +159,13 @@ impl Conversation {
         waiting.try_for_each(|id| self.on_channel(id, |link, channel| link.retry(channel, turn)))
     }
 
+    fn excuse_uploads(&mut self, now: Instant) {
+        for id in &self.waiting {
+            let upload = self.channels.get_mut(id).and_then(|it| it.upload.as_mut());
+            upload.into_iter().for_each(|upload| upload.excuse(now));
+        }
+    }
+
     fn waiting_deadline(&self) -> Option<Instant> {
         self.waiting.iter().filter_map(|id| self.channels.get(id)?.deadline()).min()
     }
@@ -247,6 +255,9 @@ impl Session for Conversation {
         if status == Status::Finished {
             return Ok(());
         }
+        if status == Status::Paused {
+            self.excuse_uploads(now.instant);
+        }
         self.take_notices(waker, turn)?;
         self.keep_time(status == Status::Paused, turn)
     }
@@ -256,6 +267,7 @@ impl Session for Conversation {
             Status::Finished
         } else if self.link.parked_bytes > MAX_PARKED_BYTES
             || self.link.answers.is_overfull()
+            || self.link.requests.len() >= MAX_REQUESTS
             || matches!(self.bulk, Bulk::AwaitsRoom)
         {
             Status::Paused

@@ -19,7 +19,8 @@ use crate::envelope::{Envelope, print_uuid, with_hashes};
 use crate::management::{self, Failure, Outcome, Request};
 use crate::{bodies, keys};
 
-const MAX_REQUESTS: usize = 64;
+/// With so many under way, the input waits.
+pub(super) const MAX_REQUESTS: usize = 64;
 const MAX_REQUEST_BYTES: usize = 1 << 20;
 
 /// In the order in which they came, which is that of their replies.

@@ -118,8 +118,14 @@ impl Outlet {
         before_bytes > 0
     }
 
-    /// Answers what it has asked for, unless it is to wait.
-    fn grant(&mut self, channel: i64, link: &mut Link, turn: &mut Turn<'_>) -> Result<(), Halted> {
+    /// Answers what it has asked for, unless it is to wait and is not owed credit.
+    fn grant(
+        &mut self,
+        channel: i64,
+        is_owed: bool,
+        link: &mut Link,
+        turn: &mut Turn<'_>,
+    ) -> Result<(), Halted> {
         let last = self.route.as_ref().map(|(route, _)| route.clone()).filter(|it| !it.is_stale());
         let route = last.or_else(|| existing_route(&mut link.client, &self.name));
         let durabilities = [true, false].into_iter();
@@ -130,14 +136,18 @@ impl Outlet {
                 Some(Outgoing::new(route.clone()?, empty))
             });
         let (probes, now) = (probes.collect::<Vec<_>>(), turn.now.instant);
-        let answer = match judge(&mut link.client, probes.iter(), now, now)? {
-            Verdict::Wait(None) => return Ok(()),
+        let verdict = judge(&mut link.client, probes.iter(), now, now)?;
+        let is_full = matches!(verdict, Verdict::Wait(None));
+        let answer = match verdict {
+            _ if is_full && !is_owed => return Ok(()),
             Verdict::Refuse(_) => kind::CREDIT_REFUSED,
             // A send that may wait only so long does that itself, and hears of the outcome.
-            Verdict::Send | Verdict::Wait(Some(_)) => kind::CREDIT_GRANTED,
+            Verdict::Send | Verdict::Wait(_) => kind::CREDIT_GRANTED,
         };
         let bytes = std::mem::take(&mut self.withheld_bytes);
-        self.credit_bytes = (self.credit_bytes + bytes as u64).min(MAX_OVERDRAFT_BYTES);
+        // What was owed promises no room to the next message.
+        self.credit_bytes =
+            if is_full { 0 } else { (self.credit_bytes + bytes as u64).min(MAX_OVERDRAFT_BYTES) };
         let grant = packet(answer, channel, |it| it.i32(bytes).bytes(&self.spelled));
         link.answers.send_now(&grant, turn.output);
         Ok(())
@@ -158,7 +168,7 @@ impl Link {
         address: Wide<'_>,
         turn: &mut Turn<'_>,
     ) -> Result<(), Refusal> {
-        let outlets = &mut channel.outlets;
+        let (is_owed, outlets) = (channel.is_owed_credit(), &mut channel.outlets);
         let Ok(index) = outlets.open(address, &self.endpoint) else {
             // Its send is going to hear why, and would otherwise never be made.
             let grant =
@@ -168,7 +178,7 @@ impl Link {
         };
         let outlet = &mut outlets.all[index];
         outlet.withheld_bytes = outlet.withheld_bytes.saturating_add(bytes.max(0));
-        outlet.grant(channel.id, self, turn)?;
+        outlet.grant(channel.id, is_owed, self, turn)?;
         outlets.is_withholding |= outlet.withheld_bytes > 0;
         Ok(())
     }
@@ -178,10 +188,10 @@ impl Link {
         channel: &mut Channel,
         turn: &mut Turn<'_>,
     ) -> Result<(), Halted> {
-        let outlets = &mut channel.outlets;
+        let (is_owed, outlets) = (channel.is_owed_credit(), &mut channel.outlets);
         if std::mem::take(&mut outlets.is_withholding) {
             for outlet in outlets.all.iter_mut().filter(|it| it.withheld_bytes > 0) {
-                outlet.grant(channel.id, self, turn)?;
+                outlet.grant(channel.id, is_owed, self, turn)?;
                 outlets.is_withholding |= outlet.withheld_bytes > 0;
             }
         }

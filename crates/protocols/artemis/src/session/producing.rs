@@ -54,11 +54,11 @@ impl Link {
         wants_answer: bool,
         now: Now,
     ) -> Result<Answer, Refusal> {
-        if message
-            .header
-            .address
-            .is_some_and(|it| it.is(&self.endpoint.settings.management_address))
-        {
+        let (management, default) =
+            (&self.endpoint.settings.management_address, &mut channel.terms.default_address);
+        let is_by_default = || default.as_ref() == Some(management);
+        if message.header.address.map_or_else(is_by_default, |it| it.is(management)) {
+            default.get_or_insert_with(|| management.clone());
             return self.manage(message, now);
         }
         match self.prepare(channel, &message.header, message.body, false, now) {

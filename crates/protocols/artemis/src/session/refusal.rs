@@ -1,7 +1,7 @@
 //! Why a request is refused, with the code from which the client chooses its exception's class.
 
 use ferrymq_broker::BrokerError;
-use ferrymq_protocol::Halted;
+use ferrymq_protocol::{Halted, Stalled};
 use ferrymq_selector::SelectorError;
 
 use crate::codec::version;
@@ -39,6 +39,9 @@ pub(super) enum Refusal {
     #[error("the message has a delivery delay, and the broker's scheduler is off; turn it on")]
     NoScheduler,
 
+    #[error("the large message has been given up, because {} and the message's stream", Stalled)]
+    StalledUpload,
+
     #[error(
         "another session has the metadata '{}' with the value '{}'; choose another",
         key.escape_debug(),
@@ -69,7 +72,7 @@ impl Refusal {
             Self::Broker(cause) => code_of(cause),
             Self::Filter(_) => 103,
             Self::TooOld(_) => 108,
-            Self::NoScheduler => GENERIC,
+            Self::NoScheduler | Self::StalledUpload => GENERIC,
             Self::NoAddress => 106,
             Self::MetadataInUse { .. } => 114,
             Self::SharedQueueDiffers { .. } => 116,

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use ferrymq_broker::BrokerError;
 use ferrymq_message::{Format, Revision, Value};
-use ferrymq_protocol::{Intake, LARGE_BODY_BYTES, LargeBody, Stalled};
+use ferrymq_protocol::{Intake, LARGE_BODY_BYTES, LargeBody};
 use ferrymq_transport::Now;
 
 use super::answers::Answer;
@@ -32,8 +32,17 @@ impl Upload {
         self.intake.as_ref()?.0.deadline()
     }
 
-    pub fn check_progress(&self, now: Instant) -> Result<(), Stalled> {
-        self.intake.as_ref().map_or(Ok(()), |(intake, _)| intake.check_progress(now))
+    pub fn holds_room(&self) -> bool {
+        self.intake.is_some()
+    }
+
+    /// The broker has not been reading its connection.
+    pub fn excuse(&mut self, now: Instant) {
+        self.intake.iter_mut().for_each(|(intake, _)| intake.excuse(now));
+    }
+
+    fn refused(refusal: Refusal) -> Self {
+        Self { send: Err(refusal), buffer: Vec::new(), intake: None }
     }
 }
 
@@ -59,6 +68,37 @@ impl Link {
     fn keep_upload(&mut self, channel: &mut Channel, upload: Box<Upload>) {
         self.buffered_bytes += upload.held_bytes();
         channel.upload = Some(upload);
+    }
+
+    /// The connection goes on: a client whose stream has failed never says so.
+    pub fn give_up_if_stalled(&mut self, channel: &mut Channel, now: Instant) {
+        let intake = channel.upload.as_ref().and_then(|upload| upload.intake.as_ref());
+        if intake.is_some_and(|(intake, _)| intake.check_progress(now).is_err()) {
+            self.refusals.note(self.peer, &Refusal::StalledUpload, now);
+            self.drop_upload(channel);
+            self.keep_upload(channel, Box::new(Upload::refused(Refusal::StalledUpload)));
+        }
+    }
+
+    /// For a connection that is ending, and cannot wait. Returns the message, once it is whole.
+    pub fn salvage_chunk(
+        &mut self,
+        channel: &mut Channel,
+        bytes: &[u8],
+        plain_size: Option<i64>,
+        now: Now,
+    ) -> Option<Send> {
+        let mut upload = self.drop_upload(channel)?;
+        match (self.feed(&mut upload, bytes, now.instant), plain_size) {
+            (Ok(None), Some(plain_size)) => return upload.finish(plain_size).ok(),
+            (Ok(None), None) => self.keep_upload(channel, upload),
+            _ => tracing::warn!(
+                "dropped an unconfirmed large message from {}, which left while there was no room \
+                 for it; send synchronously",
+                self.peer
+            ),
+        }
+        None
     }
 
     pub fn take_chunk(
@@ -110,8 +150,7 @@ impl Link {
         if let Some(limit_bytes) =
             limit.filter(|it| intake.passed_bytes() + size_bytes as u64 > *it)
         {
-            let send = Err(BrokerError::BodyTooLarge { limit_bytes }.into());
-            *upload = Upload { send, buffer: Vec::new(), intake: None };
+            *upload = Upload::refused(BrokerError::BodyTooLarge { limit_bytes }.into());
             return Ok(None);
         }
         if !upload.buffer.is_empty() {

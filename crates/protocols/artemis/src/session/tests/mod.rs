@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod consuming;
+mod managing;
 mod producing;
 mod rig;
 mod script;

@@ -83,3 +83,70 @@ fn an_unfinished_large_message_is_never_delivered() {
         ("c: session; consume; start; credit -1; last x", "version 136, error 104"),
     ]);
 }
+
+#[test]
+fn an_upload_does_not_stall_while_its_connection_is_paused() {
+    small(WhenFull::Wait).check(&[
+        ("p: ping -1; session @11; queue to=r @11", "ping, version 136, ok"),
+        ("p: large to=r @11; chunk x*900000 @11; chunk x*900000 @11", ""),
+        ("p: send b*600000; send c*600000; last x @11", ""),
+        ("wait 40", ""),
+        ("c: session pre; consume; start; credit -1", "version 136, aaaa, bbbb, cccc, ok"),
+    ]);
+}
+
+#[test]
+fn an_upload_that_must_keep_growing_is_not_denied_credit() {
+    small(WhenFull::Wait).check(&[
+        ("p: large; chunk x*900000; ask 5", ""),
+        ("p: chunk x*900000", "granted 5"),
+        ("p: ask 6", "granted 6"),
+        ("p: last x", ""),
+        ("c: session pre; consume; start; credit 1", "version 136, aaaa, ok"),
+    ]);
+}
+
+#[test]
+fn a_stalled_upload_is_given_up_and_its_connection_goes_on() {
+    check(&[
+        OPEN,
+        ("p: large; chunk x*900000; chunk x*900000; send a", ""),
+        ("wait 30", ""),
+        ("p: last x; consume; start; credit -1", "error 999, a"),
+    ]);
+}
+
+#[test]
+fn a_large_message_that_waits_counts_with_all_of_its_body() {
+    small(WhenFull::Wait).check(&[
+        ("p: large; chunk x*600000; last x; session @11", "version 136"),
+        ("p: large @11; chunk x*600000 @11; last x @11; session @12", ""),
+    ]);
+}
+
+#[test]
+fn a_large_message_behind_a_send_that_waits_is_not_lost_with_its_connection() {
+    small(WhenFull::Wait).check(&[
+        ("p: send b; large; chunk x*9; last x; send c; large; chunk y", ""),
+        ("p: break", ""),
+        ("c: session; consume; start; credit -1", "version 136, aaaa, b, large 10, chunk 10, c"),
+    ]);
+}
+
+#[test]
+fn a_message_that_has_expired_in_the_client_makes_room_for_its_sessions_waiting_send() {
+    small(WhenFull::Wait).check(&[
+        ("p: consume; start; credit 1", "aaaa"),
+        ("p: send b #1", ""),
+        ("p: expire aaaa", "ok #1"),
+    ]);
+}
+
+#[test]
+fn what_waits_to_be_sent_in_a_branch_ends_with_its_connection() {
+    small(WhenFull::Wait).check(&[
+        ("x: session xa; send b; xa-start 1; send c", "version 136"),
+        ("x: break", ""),
+        ("c: session; consume; start; credit -1", "version 136, aaaa, b"),
+    ]);
+}

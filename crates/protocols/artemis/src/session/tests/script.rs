@@ -1,12 +1,14 @@
-//! A client's packets from words, and the broker's in words. All are of one session.
+//! A client's packets from words, and the broker's in words. A request is of the first session
+//! and the queue `q`, unless it has `@CHANNEL` or `to=NAME`.
 
 use ferrymq_broker::Xid;
 use ferrymq_message::Value;
 
+use crate::codec::properties::Raw;
 use crate::codec::{
     HEAD_BYTES, Head, Reader, WireHeader, WireMessage, Writer, kind, packet, properties,
 };
-use crate::keys;
+use crate::{bodies, keys};
 
 pub const CHANNEL: i64 = 10;
 const CONSUMER: i64 = 0;
@@ -14,10 +16,21 @@ const CONSUMER: i64 = 0;
 /// The ids of the messages that have been delivered, by their bodies.
 pub type Delivered = Vec<(String, i64)>;
 
-fn header<'a>(out: &'a mut Writer, has: &dyn Fn(&str) -> bool) -> &'a mut Writer {
-    let routing = properties::encode([(keys::ROUTING_TYPE, &Value::Byte(1))]);
-    out.i64(0).bool(true).name("q").null().i8(4).bool(has("durable"));
-    out.i64(0).i64(0).i8(4).raw(&routing)
+/// `to=` with no name leaves the address out.
+fn header<'a>(out: &'a mut Writer, words: &[&str], more: &[(&str, &str)]) -> &'a mut Writer {
+    let mut all = vec![(keys::ROUTING_TYPE, Value::Byte(1))];
+    all.extend(more.iter().map(|(name, text)| (*name, Value::Text((*text).to_owned()))));
+    let address = Some(address(words)).filter(|it| !it.is_empty());
+    out.i64(0).nullable(address, Writer::name).null().i8(4).bool(words.contains(&"durable"));
+    out.i64(0).i64(0).i8(4).raw(&properties::encode(all.iter().map(|(name, it)| (*name, it))))
+}
+
+fn setting<'a>(words: &[&'a str], name: &str) -> Option<&'a str> {
+    words.iter().find_map(|it| it.strip_prefix(name))
+}
+
+fn address<'a>(words: &[&'a str]) -> &'a str {
+    setting(words, "to=").unwrap_or("q")
 }
 
 /// A body such as `a*5` is that letter five times.
@@ -30,31 +43,46 @@ pub fn encode(step: &str, delivered: &Delivered) -> Vec<u8> {
     let words: Vec<&str> = step.split(' ').collect();
     let has = |word: &str| words.contains(&word);
     let number = |index: usize| words[index].parse::<i64>().unwrap();
-    let option =
-        |name: &str| words.iter().find_map(|it| it.strip_prefix(name)?.parse::<i32>().ok());
+    let option = |name: &str| setting(&words, name)?.parse::<i32>().ok();
+    let (channel, to) = (option("@").map_or(CHANNEL, i64::from), address(&words));
+    let id_of = |word| delivered.iter().rfind(|(body, _)| body == word).map_or(0, |(_, id)| *id);
     let xid = || Xid { format: 1, global: words[1].to_owned().into(), branch: "b".into() };
-    let on = |kind, fill: &dyn Fn(&mut Writer) -> &mut Writer| packet(kind, CHANNEL, fill);
+    let on = |kind, fill: &dyn Fn(&mut Writer) -> &mut Writer| packet(kind, channel, fill);
     match words[0] {
         "ping" => packet(kind::PING, 0, |it| it.i64(number(1))),
         "session" => packet(kind::CREATE_SESSION, 1, |it| {
             let is_automatic = !has("transacted") && !has("xa");
-            it.string("s").i64(CHANNEL).i32(option("version=").unwrap_or(136)).null().null();
+            it.string("s").i64(channel).i32(option("version=").unwrap_or(136)).null().null();
             it.i32(1024).bool(has("xa")).bool(is_automatic).bool(is_automatic);
             it.i32(option("window=").unwrap_or(-1)).bool(has("pre")).null()
         }),
         "queue" => on(kind::CREATE_QUEUE_V2, &|it| {
-            it.name("q").name("q").null().bool(true).bool(false).bool(true);
-            it.bool(false).i8(1).i32(-1).bool(false)
+            it.name(to).name(to).nullable(setting(&words, "filter="), Writer::name);
+            it.bool(true).bool(false).bool(true);
+            it.bool(false).i8(1).i32(-1).bool(has("purging"))
         }),
         "consume" => on(kind::CREATE_CONSUMER, &|it| {
-            it.i64(CONSUMER).name("q").null().bool(has("browse")).bool(false)
+            it.i64(CONSUMER).name(to).null().bool(has("browse")).bool(false)
         }),
         "send" => on(kind::SEND, &|it| {
             let body = body(words[1]);
-            header(it.i32((HEAD_BYTES + body.len()) as i32).raw(&body), &has);
+            header(it.i32((HEAD_BYTES + body.len()) as i32).raw(&body), &words, &[]);
             it.bool(option("#").is_some()).i64(option("#").unwrap_or(0).into())
         }),
-        "large" => on(kind::SEND_LARGE, &|it| header(it, &has)),
+        // An operation of `q`, perhaps with a message and a queue. The reply goes to `r`.
+        "manage" => on(kind::SEND, &|it| {
+            let arguments = setting(&words, "into=")
+                .map_or("[]".to_owned(), |into| format!("[{}, \"{into}\"]", id_of(words[2])));
+            let body = bodies::write_text(&arguments);
+            let request = [
+                ("_AMQ_ResourceName", "queue.q"),
+                ("_AMQ_OperationName", words[1]),
+                (keys::REPLY_TO, "queue://r"),
+            ];
+            let words = [&words[..], &["to=activemq.management"]].concat();
+            header(it.i32((HEAD_BYTES + body.len()) as i32).raw(&body), &words, &request).null()
+        }),
+        "large" => on(kind::SEND_LARGE, &|it| header(it, &words, &[])),
         "chunk" => on(kind::SEND_CHUNK, &|it| it.bytes(&body(words[1])).bool(true).bool(false)),
         "last" => {
             on(kind::SEND_CHUNK, &|it| it.bytes(&body(words[1])).bool(false).i64(0).bool(true))
@@ -63,9 +91,9 @@ pub fn encode(step: &str, delivered: &Delivered) -> Vec<u8> {
         "credit" => on(kind::CONSUMER_CREDIT, &|it| it.i64(CONSUMER).i32(number(1) as i32)),
         "force" => on(kind::FORCE_DELIVERY, &|it| it.i64(CONSUMER).i64(number(1))),
         "ack" => on(if has("alone") { kind::ACKNOWLEDGE_ONE } else { kind::ACKNOWLEDGE }, &|it| {
-            let id = delivered.iter().rfind(|(body, _)| body == words[1]).map_or(0, |(_, id)| *id);
-            it.i64(CONSUMER).i64(id).bool(has("wait"))
+            it.i64(CONSUMER).i64(id_of(words[1])).bool(has("wait"))
         }),
+        "expire" => on(kind::EXPIRE, &|it| it.i64(CONSUMER).i64(id_of(words[1]))),
         "commit" => on(kind::COMMIT, &|it| it.i64(-7)),
         "rollback" | "recover" => on(kind::ROLLBACK, &|it| it.bool(has("recover"))),
         "start" => on(kind::START, &|it| it),
@@ -104,6 +132,11 @@ pub fn describe(head: Head, bytes: &[u8], delivered: &mut Delivered) -> String {
                 let WireMessage { header, body } = WireMessage::read(&mut it.clone())?;
                 if let Some(sequence) = properties::find(header.properties, keys::FORCED_SEQUENCE) {
                     return Ok(format!("marker {}", sequence.to_integer().unwrap()));
+                }
+                if let Some(outcome) =
+                    properties::find(header.properties, "_AMQ_OperationSucceeded")
+                {
+                    return Ok(if outcome == Raw::Bool(true) { "done" } else { "failed" }.into());
                 }
                 let text = String::from_utf8_lossy(&body[..body.len().min(4)]).into_owned();
                 delivered.push((text.clone(), it.take(4 + body.len()).and(it.i64())?));
