@@ -1,3 +1,6 @@
+use ferrymq_broker::{AddressDefinition, QueueDefinition};
+use ferrymq_message::RoutingType::{Anycast, Multicast};
+
 use super::{Rig, check};
 
 fn destination_of(frames: &str) -> &str {
@@ -161,5 +164,22 @@ fn an_anycast_queue_that_exists_is_found_without_its_type() {
     check(&[
         ("SEND to:a::x destination-type:ANYCAST = 1; SEND to:a::x = 2", ""),
         ("SUBSCRIBE id:s to:a::x", "1 2"),
+    ]);
+}
+
+#[test]
+fn a_name_without_a_type_follows_the_configured_addresses() {
+    let news = AddressDefinition { name: "news".into(), is_multicast: true, ..Default::default() };
+    let queues = [("work", Anycast), ("audit", Multicast)];
+    Rig::changed(|settings| {
+        settings.addresses = vec![news];
+        settings.queues = queues.map(|(name, it)| QueueDefinition::new("both", name, it)).into();
+    })
+    .check(&[
+        ("SUBSCRIBE id:s to:news; SUBSCRIBE id:t to:news", ""),
+        ("SEND to:news = x", "x x"),
+        ("SEND to:both = y; SEND to:both::audit = z", ""),
+        ("b> SUBSCRIBE id:s to:both::work", "b>y"),
+        ("c> SUBSCRIBE id:s to:both::audit", "c>y c>z"),
     ]);
 }
