@@ -89,7 +89,7 @@ class FailWhenFullTest extends InteropTest {
     void aSendSucceedsIfRoomComesInTime(Resource resource) throws Exception {
         start(resource, after(Await.PATIENCE), true);
         Session session = connect(SYNCHRONOUS).session();
-        Backlog backlog = Backlog.ofMebibytes(12);
+        Backlog backlog = Resource.TOO_MUCH;
         AtomicInteger sent = new AtomicInteger();
         Background sending =
             Background.start("producer", () -> backlog.sendTo(session, queue, resource.deliveryMode(), sent));

@@ -80,6 +80,7 @@ class HttpErrorTest extends InteropTest {
         List<String> command = new ArrayList<>(List.of(jvmOptions));
         command.add(0, Path.of(System.getProperty("java.home"), "bin", "java").toString());
         command.addAll(List.of("-XX:TieredStopAtLevel=1", "-Dorg.slf4j.simpleLogger.defaultLogLevel=off",
+            "-Dinterop.provider=" + System.getProperty("interop.provider"),
             "-cp", System.getProperty("java.class.path"), HttpErrorProbe.class.getName(),
             broker().connector(connector).url()));
         ChildProcess probe = new ChildProcess(command, broker().directory().resolve(connector + "-probe.log"));
