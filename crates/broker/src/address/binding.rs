@@ -257,6 +257,8 @@ impl Broker {
         let address = &listed.as_ref().unwrap_or(route).0;
         if address.unrouted.fetch_add(1, Relaxed) == 0
             && (!address.is_topic() || address.policy().unrouted != Unrouted::Counted)
+            && address.policy().unrouted != Unrouted::DeadLettered
+            && !(address.is_topic() && address.policy().history != HistoryLimit::None)
             && self.unrouted_warnings.fetch_add(1, Relaxed) < MAX_UNROUTED_WARNINGS
         {
             tracing::warn!(
@@ -290,7 +292,7 @@ impl Broker {
         if post.is_retained {
             self.retain(address, kept(), is_lasting.then_some(&mut *records));
         }
-        if address.policy().history != HistoryLimit::None {
+        if address.policy().history != HistoryLimit::None && !address.skips_rotation {
             self.add_to_history(address, kept(), records);
         }
     }

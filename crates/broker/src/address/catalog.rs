@@ -131,7 +131,9 @@ impl Table {
     pub fn find_queue(&self, name: &str) -> Option<Listed> {
         let Some((address, name)) = name.split_once("::") else {
             let listed = self.catalog.by_name.get(name).and_then(|id| self.listed_queue(*id));
-            return listed.cloned().or_else(|| self.visible_own_queue(name));
+            // Only a queue that was defined by its name has been checked against the others.
+            let defined = listed.filter(|it| it.queue.definition.is_some()).cloned();
+            return defined.or_else(|| self.visible_own_queue(name)).or_else(|| listed.cloned());
         };
         let by_name = self.find_queue(name).filter(|it| *it.address == *address);
         by_name.or_else(|| self.queues_of(address).into_iter().find(|it| *it.name == *name))

@@ -13,6 +13,9 @@ use crate::filter::{Filter, parse_filter};
 use crate::queue::{Lifetime, Queue, QueueHandle, QueueSpec};
 use crate::{AddressDefinition, Broker, BrokerError, Lifespan, Policy, QueueDefinition};
 
+/// The broker itself sends to the topics that start so, and needs no leave to create them.
+const OWN_TOPICS: [&str; 2] = ["ActiveMQ.Advisory.", "activemq.notifications"];
+
 impl QueueDefinition {
     /// The table's name for an anycast one.
     pub(super) fn destination(&self) -> Destination {
@@ -82,6 +85,9 @@ impl Broker {
         destination: &Destination,
     ) -> Result<(), BrokerError> {
         let name = &*destination.address;
+        if destination.is_topic() && OWN_TOPICS.iter().any(|prefix| name.starts_with(prefix)) {
+            return Ok(());
+        }
         let automation = self.policy_for(&destination.clone().into()).automation;
         let address =
             || Destination { address: address_of(name).into(), routing: destination.routing };
@@ -265,6 +271,26 @@ impl Broker {
         }
     }
 
+    /// A restart keeps an address's hidden queue but not its transient members, beside which it would
+    /// now look like the address's first queue, and get a share.
+    fn retire_leftover(
+        &self,
+        table: &mut Table,
+        wanted: &QueueDefinition,
+        effects: &mut Effects,
+    ) -> Result<(), BrokerError> {
+        let is_first_transient = wanted.lifespan != Lifespan::Durable
+            && wanted.routing == RoutingType::Anycast
+            && table.members_of(&wanted.address).is_empty();
+        let is_leftover = |it: Arc<QueueHandle>| it.definition.is_none() && it.stats().depth == 0;
+        match table.lasting.get(&wanted.source()).cloned().filter(|_| is_first_transient) {
+            Some(own) if own.own_queue().is_some_and(is_leftover) => {
+                self.retire(table, &own, effects)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// What the configuration defines. It fails only by halting the broker.
     pub(crate) fn create_configured(&self, effects: &mut Effects) {
         let mut table = self.table.write();
@@ -286,6 +312,7 @@ impl Broker {
                 }
                 _ => self
                     .check_definition(&table, wanted)
+                    .and_then(|()| self.retire_leftover(&mut table, wanted, effects))
                     .and_then(|()| self.define_queue(&mut table, &definition, effects).map(drop)),
             };
             if let Err(cause) = defined {

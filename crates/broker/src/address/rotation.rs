@@ -198,6 +198,12 @@ impl Broker {
             return Ok(());
         }
         let own = table.own_queue_of(destination);
+        if own
+            .as_ref()
+            .is_some_and(|it| table.is_hidden(it) && !it.policy.automation.creates_queues)
+        {
+            return Err(BrokerError::NoSuchQueue(destination.address.to_string()));
+        }
         self.enrol(table, destination, own.into_iter(), effects)
     }
 

@@ -91,8 +91,12 @@ impl Client {
         if name.contains("::") {
             return self.queue_route(name, routing);
         }
-        let default = routing.unwrap_or_else(|| {
-            self.broker.policy_for(&Destination::anycast(name).into()).default_address_routing
+        let default = routing.unwrap_or_else(|| match self.broker.follows_addresses() {
+            // A consumer of that name must find what was sent.
+            true => self.broker.implied_routing(name),
+            false => {
+                self.broker.policy_for(&Destination::anycast(name).into()).default_address_routing
+            }
         });
         match self.broker.find_route(name, routing, default) {
             Found::Route(route) => Ok(route),

@@ -24,7 +24,12 @@ impl DeadLetter {
     }
 
     pub(super) fn mark_for_address(&self, overlay: &mut Overlay) {
-        mark_origin(overlay, &self.site.target.destination);
+        let source = &self.site.target.destination;
+        // Its queue there may take only what has come from the first address.
+        let is_there_already = matches!(self.policy_target(), DeadLetterTarget::Address { name, .. } if **name == *address_of(&source.address));
+        if !is_there_already {
+            mark_origin(overlay, source);
+        }
         let name = &self.source.binding.name;
         let name = name.split_once("::").map_or(&**name, |(_, queue)| queue);
         overlay.set_property("_AMQ_ORIG_QUEUE", Value::Text(name.to_owned()));

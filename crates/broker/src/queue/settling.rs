@@ -161,6 +161,9 @@ impl Queue {
                 return self.discard(item, Cause::Rejected(cause.into()), effects);
             } else if let Some(policy) = &self.policy.redelivery
                 && self.lifetime == Lifetime::Lasting
+                // At the back of these it would displace a newer message.
+                && self.last_values.is_none()
+                && self.policy.kind.ring_size.is_none()
             {
                 // It comes back as a job, which counts the delivery.
                 item.entry.delivery_count -= 1;

@@ -388,3 +388,67 @@ fn an_untyped_name_is_read_by_its_address() {
     assert_eq!(routings, [RoutingType::Multicast, RoutingType::Anycast, RoutingType::Anycast]);
     assert_eq!(broker.stand_in_queue("a").as_deref(), Some("a::work"));
 }
+
+#[test]
+fn an_untyped_send_goes_where_a_consumer_of_its_name_looks() {
+    let queues = vec![QueueDefinition::new("a", "work", RoutingType::Anycast)];
+    let addresses = vec![AddressDefinition { name: "a".into(), ..Default::default() }];
+    check_with(
+        BrokerSettings { addresses, queues, ..Default::default() },
+        &[
+            ("send @jobs 0", ""),
+            ("send @work 1", ""),
+            ("consume c1 jobs", "c1:0"),
+            ("consume c2 work", "c2:1"),
+        ],
+    );
+}
+
+#[test]
+fn a_restart_gives_an_address_with_a_transient_queue_no_other() {
+    let work = QueueDefinition::new("a", "work", RoutingType::Anycast);
+    let queues = vec![QueueDefinition { lifespan: Lifespan::UntilRestart, ..work }];
+    check_with(
+        BrokerSettings { queues, ..Default::default() },
+        &[
+            ("send a 0", ""),
+            SYNC[0],
+            SYNC[1],
+            ("crash", ""),
+            ("send a 1..5", ""),
+            ("consume c1 work named", "c1:1..5"),
+        ],
+    );
+}
+
+#[test]
+fn a_consumer_cannot_add_an_addresses_own_queue_against_the_policy() {
+    let automation = Automation { creates_queues: false, ..Default::default() };
+    check_under(
+        Policy { automation, ..Default::default() },
+        &[
+            ("define work a", ""),
+            ("subscribe c1 a", "NoSuchQueue(\"a\")"),
+            ("address a", "A[work] unrouted=0"),
+        ],
+    );
+}
+
+#[test]
+fn the_brokers_own_topics_need_no_leave() {
+    let automation = Automation { creates_addresses: false, ..Default::default() };
+    let steps =
+        [("subscribe c1 #activemq.notifications", ""), ("subscribe c2 #t", "NoSuchAddress(\"t\")")];
+    check_under(Policy { automation, ..Default::default() }, &steps);
+}
+
+#[test]
+fn a_subscription_does_not_hide_the_queue_that_has_its_name() {
+    check(&[
+        ("send orders.eu 0", ""),
+        ("identify orders x", ""),
+        ("subscribe c1 #t durable=eu", ""),
+        ("queue orders.eu", "orders.eu Durable 1"),
+        ("queue t::orders.eu", "t Durable 0"),
+    ]);
+}

@@ -235,3 +235,47 @@ fn a_retroactive_address_gives_each_new_queue_its_last_messages_even_after_a_cra
         ],
     );
 }
+
+#[test]
+fn a_redelivery_delay_does_not_let_an_old_value_replace_a_newer_one() {
+    let redelivery = Some(RedeliveryPolicy { delay_ms: 50, ..Default::default() });
+    check_under(
+        Policy { redelivery, ..Default::default() },
+        &[
+            ("define q q key=last_digit", ""),
+            ("send q 0", ""),
+            ("subscribe c1 q credit=1", "c1:0"),
+            ("unsubscribe c1 seen=1", ""),
+            ("send q 10", ""),
+            ("tick 100", ""),
+            ("flush", ""),
+            ("consume c2 q", "c2:10"),
+        ],
+    );
+}
+
+#[test]
+fn a_send_to_one_queue_is_no_part_of_its_addresses_history() {
+    check_under(
+        Policy {
+            history: HistoryLimit::Messages(3),
+            has_lasting_history: true,
+            ..Default::default()
+        },
+        &[
+            ("define first #t", ""),
+            ("send #t 0..2", ""),
+            ("send @t::first 9", ""),
+            SYNC[0],
+            SYNC[1],
+            ("crash", ""),
+            ("define later #t", ""),
+            ("consume c1 later named", "c1:0..2"),
+            ("consume c2 first named", "c2:0..2 c2:9"),
+            ("disconnect", ""),
+            ("undefine first", ""),
+            ("undefine later", ""),
+            ("undeclare t", ""),
+        ],
+    );
+}

@@ -202,8 +202,15 @@ pub fn receive_all(
     outcome: &Outcome,
 ) -> Vec<(u64, u32)> {
     let mut client = broker.connect("reader".into());
-    let route = client.route(queue).unwrap();
-    let consumer = client.subscribe(Source::Route(route), Default::default()).unwrap();
+    let route = client.route(queue);
+    let consumer =
+        match route.and_then(|it| client.subscribe(Source::Route(it), Default::default())) {
+            // Its policy does not let a consumer create it.
+            Err(crate::BrokerError::NoSuchQueue(_) | crate::BrokerError::NoSuchAddress(_)) => {
+                return Vec::new();
+            }
+            subscribed => subscribed.unwrap(),
+        };
     client.grant(consumer, credit(u64::MAX));
     client.flush();
     client.grant(consumer, credit(0));

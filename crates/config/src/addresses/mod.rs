@@ -99,7 +99,10 @@ impl Model {
     pub fn finish(self, defaults: Option<Policy>, broker: &mut BrokerSettings) {
         if defaults.is_some() || !self.entries.is_empty() {
             let syntax = self.wildcards.unwrap_or_default();
-            let merger = Merger::new(defaults.unwrap_or_default(), self.entries, syntax);
+            // A setting for some addresses must not turn every other new name into a topic.
+            let own =
+                || Policy { default_address_routing: RoutingType::Anycast, ..Policy::default() };
+            let merger = Merger::new(defaults.unwrap_or_else(own), self.entries, syntax);
             broker.resolver = Some(PolicyResolver(Arc::new(merger)));
         }
         broker.wildcards = self.wildcards;
