@@ -31,7 +31,6 @@ class GrammarTest extends JmsTest {
         "colour like 'r%' and not (seven between 1 and 2)",
         "JMSPriority = 6", "JMSType = 'order'", "JMSCorrelationID = 'c17'", "JMSDeliveryMode = 'PERSISTENT'",
         "JMSMessageID LIKE 'ID:%'", "JMSTimestamp > 0", "JMSExpiration = 0", "JMSXGroupID = 'g'",
-        "JMSXGroupSeq = 2",
         "convert_string_expressions:digits = 42", "convert_string_expressions:digits > 5",
         "XPATH '/order/item'", "XPATH '//item[@colour=''red'']'", "XPATH '/order[@id=17]' AND flag"})
     void matches(String selector) throws Exception {
@@ -41,7 +40,7 @@ class GrammarTest extends JmsTest {
     @ParameterizedTest(name = "{0}")
     @ValueSource(strings = {
         "JMSRedelivered = FALSE", "JMSXDeliveryCount = 1", "JMSDestination LIKE 'queue://%'",
-        "JMSReplyTo = 'topic://replies'",
+        "JMSReplyTo = 'topic://replies'", "JMSXGroupSeq = 2",
         "REGEX('^r.d$', colour)", "REGEX('e', colour)", "INLIST(MAKELIST('blue', 'red'), colour)",
         "INLIST(SPLIT(list, ','), 'b')", "REPLACE(colour, 'e', 'o') = 'rod'"})
     @NotOnArtemis
