@@ -56,7 +56,9 @@ fn the_dialect_decides_what_no_entry_says() {
     assert_eq!(of_artemis.max_delivery_attempts, Some(10));
     assert_eq!(of_artemis.dead_letters.target, DeadLetterTarget::Discard);
     let own = policy(toml("[[address_setting]]\nmatch = '#'\nsend_to_dla_on_no_route = true"), "a");
-    assert_eq!(*own, Policy { unrouted: Unrouted::DeadLettered, ..Policy::default() });
+    let (unrouted, default_address_routing) =
+        (Unrouted::DeadLettered, ferrymq_message::RoutingType::Anycast);
+    assert_eq!(*own, Policy { unrouted, default_address_routing, ..Policy::default() });
 }
 
 #[test]

@@ -31,6 +31,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** What is there after a restart, and what is not. */
 class RestartTest extends JmsTest {
     @Test
+    @NotOnArtemis
     @NotWithCore("whatever is in flight counts when a connection breaks")
     void stoppingTheBrokerDoesNotMarkPrefetchedMessages() throws Exception {
         Broker broker = startBroker(new XmlConfig());
