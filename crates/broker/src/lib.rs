@@ -41,7 +41,9 @@ mod tests;
 mod timers;
 mod transaction;
 
-pub use address::{AddressInfo, DestinationStats, QueueInfo, RETAINED_PROPERTY, Route};
+pub use address::{
+    AddressInfo, DestinationStats, QueueInfo, RETAINED_PROPERTY, Route, subscription_queue_name,
+};
 pub use blobs::{Download, MAX_BLOB_BYTES, Upload};
 pub use broker::{Broker, OnHalt};
 pub use budget::{Charge, HeldMessage};

@@ -1,5 +1,7 @@
 //! What the broker asks a message's protocol to write.
 
+use std::fmt;
+
 use crate::{Target, Timestamp, Value};
 
 /// The id of a message that the broker has made.
@@ -7,6 +9,13 @@ use crate::{Target, Timestamp, Value};
 pub struct MintedId<'a> {
     pub node: &'a str,
     pub number: u64,
+}
+
+/// As a `JMSMessageID`.
+impl fmt::Display for MintedId<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "ID:{}:{}", self.node, self.number)
+    }
 }
 
 /// Changes to a message. What is `None` stays as it is.

@@ -37,6 +37,12 @@ pub(crate) struct DurableDefinition {
     pub topics: Vec<String>,
 }
 
+/// How Artemis's JMS client names the queue of a subscription.
+pub fn subscription_queue_name(client_id: Option<&str>, name: &str) -> String {
+    let escaped = |part: &str| part.replace('\\', "\\\\").replace('.', "\\.");
+    client_id.into_iter().chain([name]).map(escaped).collect::<Vec<String>>().join(".")
+}
+
 impl DurableDefinition {
     pub fn row_key(queue: QueueId) -> Bytes {
         Bytes::copy_from_slice(&queue.0.to_be_bytes())
@@ -92,7 +98,7 @@ impl DurableDefinition {
     }
 
     pub fn joined_name(client_id: &str, name: &str) -> String {
-        [client_id, name].map(|part| part.replace('\\', "\\\\").replace('.', "\\.")).join(".")
+        subscription_queue_name(Some(client_id), name)
     }
 
     pub(super) fn listed(&self, queue: &Arc<QueueHandle>) -> Listed {

@@ -47,6 +47,7 @@ pub use catalog::{AddressInfo, QueueInfo};
 pub(crate) use catalog::{Listed, address_of};
 pub use census::DestinationStats;
 pub(crate) use definition_rows::{ADDRESSES_TABLE, QUEUES_TABLE};
+pub use durable::subscription_queue_name;
 pub(crate) use durable::{DurableDefinition, TABLE as DURABLE_TABLE};
 pub(crate) use entrances::Found;
 pub use history::RETAINED_PROPERTY;

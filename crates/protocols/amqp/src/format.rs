@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use ferrymq_message::{
-    Body, CorrelationHash, Field, Format, FormatTag, Header, Item, Message, MintedId, Neutral,
-    Operand, Reply, Revision, Target, Unconvertible,
+    Body, CorrelationHash, Field, Format, FormatTag, Header, Item, Message, Neutral, Operand,
+    Reply, Revision, Target, Unconvertible,
 };
 
 use crate::address::Place;
@@ -75,7 +75,7 @@ impl Format for AmqpFormat {
 
     fn revise(&self, message: &Message, revision: &Revision<'_>) -> Option<Message> {
         let opened = Opened::of(message).ok()?;
-        let id = revision.id.map(printed);
+        let id = revision.id.map(|id| id.to_string());
         let head = restamping::revised(message, &opened, revision, id.as_deref()).ok()?;
         let amendments = amend(&opened, revision);
         let mut envelope = Envelope { amendments: Encoded::of(&amendments), ..opened.envelope };
@@ -106,7 +106,7 @@ impl Format for AmqpFormat {
         let entries = reply.entries.iter().map(|(key, it)| (key.clone(), Item::Value(it.clone())));
         let neutral = Neutral {
             header: Header { correlation, ..Header::default() },
-            id: printed(reply.id),
+            id: reply.id.to_string(),
             destination: Some(reply.destination.clone()),
             correlation_id,
             type_name: Some(reply.type_name.to_owned()),
@@ -151,8 +151,4 @@ fn amend(Opened { envelope, head }: &Opened<'_>, revision: &Revision<'_>) -> Vec
     map.end();
     let is_empty = Encoded::of(&out).entries().next().is_none();
     if is_empty { Encoded::default().to_vec() } else { out }
-}
-
-fn printed(id: MintedId<'_>) -> String {
-    format!("ID:{}:{}", id.node, id.number)
 }

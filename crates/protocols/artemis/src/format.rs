@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use ferrymq_message::{
-    Body, CorrelationHash, Field, Format, FormatTag, Header, Item, Message, MintedId, Neutral,
-    Operand, Reply, Revision, Target, Unconvertible, Value,
+    Body, CorrelationHash, Field, Format, FormatTag, Header, Item, Message, Neutral, Operand,
+    Reply, Revision, Target, Unconvertible, Value,
 };
 
 use crate::codec::{Wide, properties};
@@ -78,7 +78,7 @@ impl Format for CoreFormat {
             envelope = envelope.addressed(target, Wide(address));
         }
         if let Some(id) = revision.id {
-            (envelope.id, envelope.shows_id) = (id_for(&printed(id)), true);
+            (envelope.id, envelope.shows_id) = (id_for(&id.to_string()), true);
         }
         if revision.timestamp.is_some() {
             envelope.timestamp_ms = conversion::unix_ms(revision.timestamp);
@@ -102,7 +102,7 @@ impl Format for CoreFormat {
         let entries = reply.entries.iter().map(|(key, it)| (key.clone(), Item::Value(it.clone())));
         let neutral = Neutral {
             header: Header { correlation, ..Header::default() },
-            id: printed(reply.id),
+            id: reply.id.to_string(),
             destination: Some(reply.destination.clone()),
             correlation_id,
             type_name: Some(reply.type_name.to_owned()),
@@ -113,8 +113,4 @@ impl Format for CoreFormat {
         };
         conversion::from_neutral(&neutral).ok()
     }
-}
-
-fn printed(id: MintedId<'_>) -> String {
-    format!("ID:{}:{}", id.node, id.number)
 }

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use ferrymq_message::{
-    Body, Field, Format, FormatTag, Item, Message, MintedId, Neutral, Operand, Reply, Revision,
-    Target, Unconvertible, Value,
+    Body, Field, Format, FormatTag, Item, Message, Neutral, Operand, Reply, Revision, Target,
+    Unconvertible, Value,
 };
 
 use crate::codec::Properties;
@@ -65,7 +65,7 @@ impl Format for MqttFormat {
         let former = envelope.destination();
         let moved = revision.destination.as_ref().filter(|it| **it != former);
         let changes = [
-            (Amendment::Id, revision.id.map(|id| Some(printed(id)))),
+            (Amendment::Id, revision.id.map(|id| Some(id.to_string()))),
             (Amendment::Destination, moved.map(|it| Some(it.to_uri()))),
             (Amendment::OriginalDestination, moved.map(|_| Some(former.to_uri()))),
             (Amendment::Type, revision.type_name.map(|it| Some(it.to_owned()))),
@@ -128,8 +128,4 @@ impl Format for MqttFormat {
         let (id, type_name) = (Some(reply.id), Some(reply.type_name));
         self.revise(&message, &Revision { id, type_name, ..Revision::default() })
     }
-}
-
-fn printed(id: MintedId<'_>) -> String {
-    format!("ID:{}:{}", id.node, id.number)
 }

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use ferrymq_message::{
-    CorrelationHash, Field, Format, FormatTag, Header, Item, Message, MintedId, Neutral, Operand,
-    Reply, Revision, Target, Unconvertible, Value,
+    CorrelationHash, Field, Format, FormatTag, Header, Item, Message, Neutral, Operand, Reply,
+    Revision, Target, Unconvertible, Value,
 };
 
 use crate::codec::{Headers, Lines};
@@ -62,7 +62,7 @@ impl Format for StompFormat {
     }
 
     fn revise(&self, message: &Message, revision: &Revision<'_>) -> Option<Message> {
-        let (mut envelope, id) = (Envelope::of(message)?, revision.id.map(printed));
+        let (mut envelope, id) = (Envelope::of(message)?, revision.id.map(|id| id.to_string()));
         envelope.id = id.as_deref().unwrap_or(envelope.id);
         let destination = revision.destination.as_ref().map(Place::from);
         if let Some(destination) = destination.filter(|it| *it != envelope.destination) {
@@ -85,7 +85,7 @@ impl Format for StompFormat {
     }
 
     fn reply(&self, request: &Message, reply: &Reply<'_>) -> Option<Message> {
-        let (id, now_ms) = (printed(reply.id), reply.timestamp.unix_ms() as i64);
+        let (id, now_ms) = (reply.id.to_string(), reply.timestamp.unix_ms() as i64);
         let envelope = Envelope {
             timestamp_ms: now_ms,
             arrived_ms: now_ms,
@@ -108,8 +108,4 @@ impl Format for StompFormat {
             body.as_bytes(),
         ))
     }
-}
-
-fn printed(id: MintedId<'_>) -> String {
-    format!("ID:{}:{}", id.node, id.number)
 }

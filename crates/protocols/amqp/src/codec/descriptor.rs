@@ -26,14 +26,12 @@ descriptors! {
     END = 0x17, "amqp:end:list";
     CLOSE = 0x18, "amqp:close:list";
     ERROR = 0x1d, "amqp:error:list";
-    RECEIVED = 0x23, "amqp:received:list";
     ACCEPTED = 0x24, "amqp:accepted:list";
     REJECTED = 0x25, "amqp:rejected:list";
     RELEASED = 0x26, "amqp:released:list";
     MODIFIED = 0x27, "amqp:modified:list";
     SOURCE = 0x28, "amqp:source:list";
     TARGET = 0x29, "amqp:target:list";
-    DELETE_ON_CLOSE = 0x2b, "amqp:delete-on-close:list";
     COORDINATOR = 0x30, "amqp:coordinator:list";
     DECLARE = 0x31, "amqp:declare:list";
     DISCHARGE = 0x32, "amqp:discharge:list";

@@ -246,11 +246,15 @@ impl Conversation {
         self.refusals.note(self.peer, &problem, self.now.instant);
         let may_pass =
             problem.condition == LIMIT_EXCEEDED && self.endpoint.settings.modifies_when_full;
-        let state = match may_pass {
-            true => Modified { delivery_failed: true, undeliverable_here: false }.to_vec(),
-            false => problem.with_error(|error| Rejected { error: Some(error) }.to_vec()),
-        };
-        self.settle_arrival(arrival, State::read(Encoded::of(&state))?, false);
+        problem.with_error(|error| {
+            let state = match may_pass {
+                true => {
+                    State::Modified(Modified { delivery_failed: true, undeliverable_here: false })
+                }
+                false => State::Rejected(Rejected { error: Some(error) }),
+            };
+            self.settle_arrival(arrival, state, false);
+        });
         Ok(())
     }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ferrymq_broker::{
     BrokerError, ConsumerId, ConsumerOptions, Label, Source as Origin, SubscriptionTerms,
+    subscription_queue_name,
 };
 use ferrymq_selector::Selector;
 
@@ -94,12 +95,8 @@ impl Conversation {
 
     /// As Artemis's own JMS client names its queue. What follows a `|` only tells links apart.
     fn shared_name(&self, link_name: &str, is_global: bool) -> String {
-        let escaped = |text: &str| text.replace('\\', "\\\\").replace('.', "\\.");
-        let name = escaped(link_name.split('|').next().unwrap_or(link_name));
-        match self.client.client_id().filter(|_| !is_global) {
-            Some(client_id) => format!("{}.{name}", escaped(client_id)),
-            None => name,
-        }
+        let name = link_name.split('|').next().unwrap_or(link_name);
+        subscription_queue_name(self.client.client_id().filter(|_| !is_global), name)
     }
 
     pub fn subscribe(
