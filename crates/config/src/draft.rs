@@ -10,6 +10,7 @@ use crate::destinations::Declared;
 use crate::diagnostics::{Place, Report, quote};
 use crate::limits::when_full::SendFailure;
 use crate::limits::{Fitter, MemoryLimit};
+use crate::listener_uri::{Spelled, Spelling};
 use crate::machine::Machine;
 use crate::routing::RuleSwitches;
 use crate::setting::{Outcome, Placed, Setting};
@@ -40,6 +41,8 @@ pub(crate) struct Draft {
     /// Where a file that needs a listener has none, and what to say then.
     pub lacks_listener: Option<(usize, &'static str)>,
     listeners: Vec<(Listener, Place)>,
+    /// One for each listener.
+    pub spellings: Vec<Spelling>,
     /// For the listeners that do not say.
     pub undeliverable: Option<Undeliverable>,
     listener_names: Vec<String>,
@@ -49,7 +52,7 @@ pub(crate) struct Draft {
 #[derive(Default)]
 pub(crate) struct ListenerDraft {
     name: Option<Placed<String>>,
-    pub listener: Option<Placed<Listener>>,
+    pub listener: Option<Placed<Spelled>>,
     link_stealing: Option<Placed<bool>>,
 }
 
@@ -92,6 +95,7 @@ impl Draft {
             lifecycle: Lifecycle::default(),
             lacks_listener: None,
             listeners: Vec::new(),
+            spellings: Vec::new(),
             undeliverable: None,
             listener_names: Vec::new(),
         }
@@ -173,7 +177,7 @@ impl Draft {
     }
 
     pub fn add_listener(&mut self, draft: ListenerDraft, report: &mut Report) {
-        let Some(Placed { value: mut listener, at }) = draft.listener else { return };
+        let Some(Placed { value: (mut listener, spelling), at }) = draft.listener else { return };
         if self.listeners.len() == MAX_LISTENERS {
             report
                 .refuse(at, format!("there are more than {MAX_LISTENERS} listeners; remove some"));
@@ -199,6 +203,7 @@ impl Draft {
             report.refuse(at, format!("this listener {clash}; give one of them another port"));
         }
         self.listeners.push((listener, Some(at)));
+        self.spellings.push(spelling);
     }
 
     pub fn finish(mut self, overrides: &Overrides, report: &mut Report) -> Config {
@@ -262,6 +267,7 @@ impl Draft {
         let listener =
             Listener { name: "openwire".to_owned(), ..listener_uri::plain("tcp", socket) };
         self.listeners.push((listener, None));
+        self.spellings.push(Spelling::default());
     }
 
     fn clash_with(&self, socket: &ListenerSettings, is_udp: bool) -> Option<(String, Place)> {

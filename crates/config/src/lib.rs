@@ -17,6 +17,7 @@ mod config;
 mod destinations;
 mod diagnostics;
 mod draft;
+mod examination;
 mod limits;
 mod listener_uri;
 mod machine;
@@ -39,27 +40,24 @@ use std::ffi::OsString;
 use std::path::Path;
 
 pub use config::{Carrier, Config, Lifecycle, Listener, Protocols, StoreConfig};
-pub use diagnostics::ConfigError;
 use diagnostics::Report;
+pub use diagnostics::{ConfigError, Finding, Verdict};
 use draft::Draft;
+pub use examination::{Examination, Loaded};
 use machine::Machine;
 pub use overrides::{AdminFlag, Overrides};
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Loaded {
-    pub config: Config,
-    /// One line for each setting that is not needed, or that was adjusted.
-    pub notices: Vec<String>,
-    /// One line for each limit that the machine cannot meet, and each setting that risks messages.
-    pub warnings: Vec<String>,
-}
 
 /// Looks up an environment variable. It is passed in so that tests need not change their process.
 type Environment<'a> = &'a dyn Fn(&str) -> Option<OsString>;
 
 /// Reads `file`, or takes the defaults when there is none, and applies the command line's flags.
 pub fn load(file: Option<&Path>, overrides: &Overrides) -> Result<Loaded, ConfigError> {
-    load_in(&|name| std::env::var_os(name), Machine::this_one(), file, overrides)
+    examine(file, overrides).conclude()
+}
+
+/// Like [`load`], and keeps all that there is to say, whether or not the broker could start.
+pub fn examine(file: Option<&Path>, overrides: &Overrides) -> Examination {
+    examine_in(&|name| std::env::var_os(name), Machine::this_one(), file, overrides)
 }
 
 /// Reads `broker:(CONNECTOR,…)/NAME?ATTRIBUTE=VALUE`, whose attributes are those of `<broker>`.
@@ -67,29 +65,40 @@ pub fn load_uri(uri: &str, overrides: &Overrides) -> Result<Loaded, ConfigError>
     let mut report = Report::default();
     let draft = classic::read_uri(uri, Machine::this_one(), &mut report);
     let config = draft.map(|draft| draft.finish(overrides, &mut report));
-    report.conclude(None, "", config)
+    Examination::new(config, report).conclude()
 }
 
-fn load_in(
+fn examine_in(
     environment: Environment,
     machine: Machine,
     file: Option<&Path>,
     overrides: &Overrides,
-) -> Result<Loaded, ConfigError> {
+) -> Examination {
     let mut report = Report::default();
-    let Some(file) = file else {
-        let draft = Draft::new("data".into(), machine);
-        let config = draft.finish(overrides, &mut report);
-        return report.conclude(None, "", Some(config));
-    };
-    let text = text::read(file).map_err(|cause| ConfigError::about_file(file, &cause))?;
-    let draft = if is_xml(file, &text) {
-        xml::read(file, &text, overrides, environment, machine, &mut report)
-    } else {
-        native::read(file, &text, machine, &mut report)
+    let draft = match file {
+        Some(file) => read(file, overrides, environment, machine, &mut report),
+        None => Some(Draft::new("data".into(), machine)),
     };
     let config = draft.map(|draft| draft.finish(overrides, &mut report));
-    report.conclude(Some(file), &text, config)
+    Examination::new(config, report)
+}
+
+fn read(
+    file: &Path,
+    overrides: &Overrides,
+    environment: Environment,
+    machine: Machine,
+    report: &mut Report,
+) -> Option<Draft> {
+    let source = report.open(file).map_err(|cause| report.refuse_file(file, cause)).ok()?;
+    if source.text.trim().is_empty() {
+        report.refuse(None, "the file is empty; add settings, or drop --config for the defaults");
+        None
+    } else if is_xml(file, &source.text) {
+        xml::read(file, &source, overrides, environment, machine, report)
+    } else {
+        native::read(file, &source.text, machine, report)
+    }
 }
 
 fn is_xml(file: &Path, text: &str) -> bool {

@@ -21,6 +21,8 @@ pub struct Overrides {
     pub data: Option<PathBuf>,
     /// `--admin`.
     pub admin: Option<AdminFlag>,
+    /// `-Dname=value`, for the placeholders of an XML file. The last of a name counts.
+    pub properties: Vec<(String, String)>,
     pub name: Option<String>,
     /// Their URIs. They are added to the file's.
     pub listeners: Vec<String>,

@@ -7,7 +7,7 @@ pub(crate) const MAX_MEMORY_BYTES: u64 = 1 << 50;
 /// The protocols carry counts as signed 32-bit numbers.
 const MAX_COUNT: u32 = i32::MAX as u32;
 /// A century, so that adding a duration to a time cannot overflow.
-const MAX_MILLISECONDS: u64 = 100 * 365 * 24 * 3600 * 1000;
+pub(crate) const MAX_MILLISECONDS: u64 = 100 * 365 * 24 * 3600 * 1000;
 const MAX_FACTOR: f64 = 1_000_000.0;
 
 impl Setting<'_> {

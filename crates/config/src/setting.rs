@@ -40,14 +40,17 @@ impl<'a> Setting<'a> {
     }
 
     pub fn apply<T>(&self, apply: Apply<T>, target: &mut T, report: &mut Report) {
-        let outcome = if self.text.contains(char::REPLACEMENT_CHARACTER) {
-            Err(self.invalid("has bytes that are invalid in the file's encoding; save it as UTF-8"))
-        } else {
-            apply(target, self, report)
-        };
-        if let Err(message) = outcome {
-            report.refuse(self.at, message);
-        }
+        report.applying(self.at, self.name, |report| {
+            let outcome = if self.text.contains(char::REPLACEMENT_CHARACTER) {
+                Err(self
+                    .invalid("has bytes that are invalid in the file's encoding; save it as UTF-8"))
+            } else {
+                apply(target, self, report)
+            };
+            if let Err(message) = outcome {
+                report.refuse(self.at, message);
+            }
+        });
     }
 
     pub fn placed<T>(&self, value: T) -> Option<Placed<T>> {

@@ -107,7 +107,7 @@ fn refuse_activemq_stores(suspects: &[(PathBuf, Place)], report: &mut Report) {
                  configure another directory"
             ),
         };
-        report.refuse(*at, format!("the directory {} {problem}", directory.display()));
+        report.obstruct(*at, format!("the directory {} {problem}", directory.display()));
     }
 }
 

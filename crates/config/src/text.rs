@@ -36,9 +36,6 @@ pub(crate) fn read(file: &Path) -> Result<String, String> {
     }
     // A tool that adds a byte-order mark does not always look for one first.
     let text = text.trim_start_matches('\u{feff}');
-    if text.trim().is_empty() {
-        return Err("the file is empty; add settings, or drop --config for the defaults".to_owned());
-    }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 

@@ -192,7 +192,7 @@ impl Builder {
     /// Reads and checks the settings, and gives a broker that has not started. The error lists
     /// every problem.
     pub fn build(self) -> Result<Broker, Error> {
-        let Loaded { mut config, notices, warnings } = self.load()?;
+        let Loaded { mut config, notices, warnings, .. } = self.load()?;
         let lifecycle = &mut config.lifecycle;
         lifecycle.stops_on_signal = self.stops_on_signal.unwrap_or(lifecycle.stops_on_signal);
         lifecycle.exit_code = self.exit_code.unwrap_or(lifecycle.exit_code);

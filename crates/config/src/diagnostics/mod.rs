@@ -1,93 +1,120 @@
-//! Collects problems and notices while a file is read, and words them with their places.
+//! Collects problems and notices while files are read, and words them with their places.
 
+mod findings;
 mod lines;
+mod sources;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use ferrymq_uri::safe_text::escape;
 pub(crate) use ferrymq_uri::safe_text::{quote, shorten};
+pub use findings::{ConfigError, Finding, Verdict};
 use lines::Lines;
+pub(crate) use sources::Source;
+use sources::{Sources, Text};
 
-use crate::{Config, Loaded};
-
-/// More problems than this are only counted.
-const MAX_PROBLEMS_SHOWN: usize = 200;
-
-/// A byte offset into the decoded text, or `None` for what no line of the file says.
+/// A place in a [`Source`], or `None` for what no line says.
 pub(crate) type Place = Option<usize>;
 
-/// The offset of a setting that a program or a URI gave.
+/// The place of a setting that a program or a URI gave.
 pub(crate) const NOWHERE: usize = usize::MAX;
 
-/// Every problem of a configuration, in the order of the file, ready to print.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{}", problems.join("\n"))]
-pub struct ConfigError {
-    problems: Vec<String>,
-}
-
-impl ConfigError {
-    pub(crate) fn about_file(file: &Path, cause: &str) -> Self {
-        Self { problems: vec![escape(&format!("{}: {cause}", file.display()))] }
-    }
-}
+/// The words by which a notice tells that a setting has no effect.
+pub(crate) const NOT_NEEDED: &str = " is not needed";
 
 #[derive(Default)]
 pub(crate) struct Report {
-    problems: Vec<(Place, String)>,
-    notices: Vec<(Place, String)>,
-    warnings: Vec<(Place, String)>,
+    sources: Sources,
+    remarks: Vec<(Verdict, Place, String)>,
 }
 
 impl Report {
-    /// Stops the start. The message names the thing, the cause and the fix.
-    pub fn refuse(&mut self, at: impl Into<Place>, message: impl Into<String>) {
-        self.problems.push((at.into().filter(|at| *at != NOWHERE), message.into()));
+    /// Reads a file of the configuration. The error is the cause and the fix, without the path.
+    pub fn open(&mut self, path: &Path) -> Result<Source, String> {
+        self.sources.open(path)
     }
 
+    /// For a file that may be left out. It is `None` if there is none, or it is refused.
+    pub fn open_if_present(&mut self, path: &Path) -> Option<Source> {
+        self.sources.watch(path);
+        let opened = path.exists().then(|| self.open(path))?;
+        opened.map_err(|cause| self.refuse_file(path, cause)).ok()
+    }
+
+    /// Gives places to a text that is in no file. Messages about it start with `name`.
+    pub fn invent(&mut self, name: impl Into<PathBuf>, text: String) -> Source {
+        self.sources.add(Text { name: name.into(), content: None }, text)
+    }
+
+    /// Makes one text of parts of others. Each comes with its place.
+    pub fn join(&mut self, parts: &[(usize, String)]) -> Source {
+        self.sources.join(parts)
+    }
+
+    pub fn refuse_file(&mut self, path: &Path, cause: String) {
+        let at = self.invent(path, String::new()).start;
+        self.refuse(at, cause);
+    }
+
+    /// Stops the start. The message names the thing, the cause and the fix.
+    pub fn refuse(&mut self, at: impl Into<Place>, message: impl Into<String>) {
+        self.add(Verdict::Refused, at.into(), message.into());
+    }
+
+    /// Stops the start for what is on the disk, though the settings are valid.
+    pub fn obstruct(&mut self, at: impl Into<Place>, message: impl Into<String>) {
+        self.add(Verdict::Obstructed, at.into(), message.into());
+    }
+
+    /// For a setting that is [`NOT_NEEDED`], or that was adjusted.
     pub fn notice(&mut self, at: impl Into<Place>, message: impl Into<String>) {
-        self.notices.push((at.into().filter(|at| *at != NOWHERE), message.into()));
+        let message = message.into();
+        let is_unneeded = message.contains(NOT_NEEDED);
+        self.add(
+            if is_unneeded { Verdict::NotNeeded } else { Verdict::Notice },
+            at.into(),
+            message,
+        );
     }
 
     /// For what the operator should act on, though the broker starts.
     pub fn warn(&mut self, at: impl Into<Place>, message: impl Into<String>) {
-        self.warnings.push((at.into().filter(|at| *at != NOWHERE), message.into()));
+        self.add(Verdict::Warning, at.into(), message.into());
     }
 
-    /// `config` may be missing only when something was refused.
-    pub fn conclude(
-        mut self,
-        file: Option<&Path>,
-        text: &str,
-        config: Option<Config>,
-    ) -> Result<Loaded, ConfigError> {
-        let lines = Lines::new(text);
-        let headline = |position: String, message: &str| match file {
-            Some(file) => escape(&format!("{}{position}: {message}", file.display())),
-            None => escape(message),
-        };
-        if let Some(config) = config.filter(|_| self.problems.is_empty()) {
-            let [notices, warnings] = [self.notices, self.warnings].map(|mut remarks| {
-                remarks.sort_by_key(|(at, _)| *at);
-                let line =
-                    |at: Place| at.map_or(String::new(), |at| format!(":{}", lines.number(at)));
-                remarks.iter().map(|(at, message)| headline(line(*at), message)).collect()
-            });
-            return Ok(Loaded { config, notices, warnings });
+    /// Counts the setting as applied, unless `apply` refuses it or finds it not needed.
+    pub fn applying(&mut self, at: usize, name: &str, apply: impl FnOnce(&mut Self)) {
+        let before = self.remarks.len();
+        apply(self);
+        let had_effect = |verdict| matches!(verdict, Verdict::Warning | Verdict::Notice);
+        if self.remarks[before..].iter().all(|(verdict, ..)| had_effect(*verdict)) {
+            self.add(Verdict::Applied, Some(at), name.to_owned());
         }
+    }
 
-        self.problems.sort_by_key(|(at, _)| *at);
-        let shown = self.problems.iter().take(MAX_PROBLEMS_SHOWN).map(|(at, message)| match *at {
-            Some(at) => {
-                let position = format!(":{}:{}", lines.number(at), lines.column(at));
-                format!("{}\n{}", headline(position, message), lines.excerpt(at))
-            }
-            None => headline(String::new(), message),
-        });
-        let mut problems: Vec<String> = shown.collect();
-        if self.problems.len() > problems.len() {
-            problems.push(format!("and {} more problems", self.problems.len() - problems.len()));
-        }
-        Err(ConfigError { problems })
+    fn add(&mut self, verdict: Verdict, at: Place, message: String) {
+        self.remarks.push((verdict, at.filter(|at| *at != NOWHERE), message));
+    }
+
+    /// The findings in the order of the files, and the files that were read or looked for.
+    pub fn conclude(self) -> (Vec<Finding>, Vec<PathBuf>) {
+        let Self { sources, remarks } = self;
+        let locate = |(verdict, at, message): (Verdict, Place, String)| {
+            (at.and_then(|at| sources.locate(at)), verdict, message)
+        };
+        let mut remarks = Vec::from_iter(remarks.into_iter().map(locate));
+        remarks.sort_by_key(|(at, ..)| *at);
+        // A file that is included twice has its faults once.
+        remarks.dedup();
+        let lines =
+            Vec::from_iter(sources.texts.iter().map(|it| it.content.as_deref().map(Lines::new)));
+        let main_file = sources.files.first();
+        let word = |(at, verdict, message): (Option<(usize, usize)>, Verdict, String)| {
+            let file = at.map(|(text, _)| &sources.texts[text].name).or(main_file).cloned();
+            let line = at.and_then(|(text, offset)| Some((lines[text].as_ref()?, offset)));
+            let position = line.map(|(lines, at)| (lines.number(at), lines.column(at)));
+            let excerpt = line.filter(|_| verdict.stops_the_start()).map(|(it, at)| it.excerpt(at));
+            Finding { verdict, file, position, message, excerpt }
+        };
+        (remarks.into_iter().map(word).collect(), sources.files.clone())
     }
 }

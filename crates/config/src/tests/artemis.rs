@@ -14,7 +14,7 @@ fn journal(case: Case) -> JournalSettings {
 
 #[test]
 fn the_sample_is_applied_without_a_remark() {
-    let Loaded { config, notices, warnings } = loaded(file("etc/broker.xml", SAMPLE_ARTEMIS));
+    let Loaded { config, notices, warnings, .. } = loaded(file("etc/broker.xml", SAMPLE_ARTEMIS));
     assert_eq!((notices, warnings), (vec![], vec![]));
     let (broker, listener) = (&config.broker, &config.listeners[0]);
     assert_eq!((&*broker.name, broker.memory_limit_bytes), ("orders", 64 << 20));

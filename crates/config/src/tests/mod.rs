@@ -26,7 +26,7 @@ use ferrymq_broker::BrokerSettings;
 use ferrymq_store::{JournalSettings, SyncPolicy};
 
 use crate::machine::Machine;
-use crate::{Config, ConfigError, Loaded, Overrides, StoreConfig, load, load_in};
+use crate::{Config, ConfigError, Loaded, Overrides, StoreConfig, examine_in, load};
 
 const SAMPLE_XML: &str = include_str!("activemq.xml");
 const SAMPLE_ARTEMIS: &str = include_str!("broker.xml");
@@ -84,6 +84,15 @@ fn core(children: &str) -> Case {
 fn kahadb(attributes: &str) -> Case {
     let adapter = format!("<persistenceAdapter><kahaDB {attributes}/></persistenceAdapter>");
     broker("dataDirectory='${activemq.data}'", &adapter)
+}
+
+fn load_in(
+    environment: crate::Environment,
+    machine: Machine,
+    file: Option<&Path>,
+    overrides: &Overrides,
+) -> Result<Loaded, ConfigError> {
+    examine_in(environment, machine, file, overrides).conclude()
 }
 
 fn load_case(case: &Case, root: &Path) -> Result<Loaded, ConfigError> {

@@ -1,30 +1,63 @@
-//! What the two XML dialects share: the syntax, placeholders, and reading by tables.
+//! What the two XML dialects share: the syntax, includes, placeholders, and reading by tables.
 
+pub(crate) mod includes;
 pub(crate) mod placeholders;
 pub(crate) mod reader;
 mod syntax;
 
 use std::path::Path;
 
+use includes::{Splicer, is_include};
+use placeholders::Placeholders;
 use reader::start_of;
+use roxmltree::Node;
+pub(crate) use syntax::with_root;
 
-use crate::diagnostics::{Report, shorten};
+use crate::diagnostics::{Report, Source, shorten};
 use crate::draft::Draft;
 use crate::machine::Machine;
 use crate::{Environment, Overrides, artemis, classic};
 
-/// The root element decides the dialect.
 pub(crate) fn read(
     file: &Path,
-    text: &str,
+    source: &Source,
     overrides: &Overrides,
     environment: Environment,
     machine: Machine,
     report: &mut Report,
 ) -> Option<Draft> {
-    let text = syntax::blank_declaration(text);
-    let document = syntax::parse(&text, report)?;
-    let root = document.root_element();
+    let read = |root: Node, report: &mut Report| {
+        read_dialect(root, file, overrides, environment, machine, report)
+    };
+    with_root(source, report, |root, report| {
+        if !root.descendants().any(is_include) {
+            return read(root, report);
+        }
+        let placeholders = &match is_artemis(root) {
+            true => Placeholders::of_artemis(file, environment),
+            false => Placeholders::of_classic(file, overrides.data.as_deref(), environment),
+        };
+        // Artemis looks from its working directory, which is the instance.
+        let other_base = placeholders::artemis_instance(file, environment);
+        let splicer = Splicer { placeholders, other_base, report, chain: vec![], parts: vec![] };
+        let whole = splicer.splice(root, file);
+        with_root(&whole, report, read)?
+    })?
+}
+
+fn is_artemis(root: Node) -> bool {
+    matches!(root.tag_name().name(), "configuration" | "core")
+}
+
+/// The root element decides the dialect.
+fn read_dialect(
+    root: Node,
+    file: &Path,
+    overrides: &Overrides,
+    environment: Environment,
+    machine: Machine,
+    report: &mut Report,
+) -> Option<Draft> {
     let problem = match root.tag_name().name() {
         "broker" if reader::has_child(root, "server") => {
             "this is the bootstrap.xml of Artemis; name the broker.xml beside it".to_owned()
@@ -32,7 +65,7 @@ pub(crate) fn read(
         "beans" | "broker" => {
             return Some(classic::read(root, file, overrides, environment, machine, report));
         }
-        "configuration" | "core" => {
+        _ if is_artemis(root) => {
             return Some(artemis::read(root, file, environment, machine, report));
         }
         other => format!(

@@ -1,14 +1,25 @@
 //! XML syntax, within limits. Nothing outside the file is ever fetched.
 
-use roxmltree::{Document, Error, TextPos};
+use roxmltree::{Document, Error, Node, TextPos};
 
-use crate::diagnostics::{Report, shorten};
+use crate::diagnostics::{Report, Source, shorten};
 
 const MAX_DEPTH: usize = 64;
 
+/// The offsets of the nodes are their places. It gives `None` if the syntax is refused.
+pub(crate) fn with_root<T>(
+    source: &Source,
+    report: &mut Report,
+    read: impl FnOnce(Node, &mut Report) -> T,
+) -> Option<T> {
+    let text = blank_declaration(&source.padded());
+    let document = parse(&text, source.start, report)?;
+    Some(read(document.root_element(), report))
+}
+
 /// Turns the XML declaration into spaces, which keeps every place. The text is decoded already,
 /// and a declaration that follows a blank line would be an error.
-pub(crate) fn blank_declaration(text: &str) -> String {
+fn blank_declaration(text: &str) -> String {
     let rest = text.trim_start();
     let Some(end) = rest.find("?>").filter(|_| rest.starts_with("<?xml")) else {
         return text.to_owned();
@@ -18,8 +29,9 @@ pub(crate) fn blank_declaration(text: &str) -> String {
     blank.chain(body.chars()).collect()
 }
 
-pub(crate) fn parse<'a>(text: &'a str, report: &mut Report) -> Option<Document<'a>> {
-    let document = Document::parse(text).inspect_err(|error| refuse(text, error, report)).ok()?;
+fn parse<'a>(text: &'a str, start: usize, report: &mut Report) -> Option<Document<'a>> {
+    let document =
+        Document::parse(text).inspect_err(|error| refuse(text, start, error, report)).ok()?;
     let mut elements = document.descendants().filter(|node| node.is_element());
     if let Some(deep) = elements.find(|element| element.ancestors().nth(MAX_DEPTH + 1).is_some()) {
         let problem = format!("elements are nested more than {MAX_DEPTH} deep; nest them less");
@@ -29,7 +41,7 @@ pub(crate) fn parse<'a>(text: &'a str, report: &mut Report) -> Option<Document<'
     Some(document)
 }
 
-fn refuse(text: &str, error: &Error, report: &mut Report) {
+fn refuse(text: &str, start: usize, error: &Error, report: &mut Report) {
     let at = match error {
         Error::DtdDetected => {
             let problem = "the file has a DTD, and neither DTDs nor entities are read; remove \
@@ -37,7 +49,7 @@ fn refuse(text: &str, error: &Error, report: &mut Report) {
             return report.refuse(text.find("<!DOCTYPE"), problem);
         }
         Error::UnclosedRootNode | Error::UnexpectedEndOfStream => text.len(),
-        _ => offset_of(text, error.pos()),
+        _ => offset_of(text, error.pos()).max(start),
     };
     // Only names are repeated: the parser's own words may quote a piece of a password.
     let cause = match error {

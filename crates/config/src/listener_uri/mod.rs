@@ -1,5 +1,8 @@
 //! A listener's URI, which is the same in every dialect: `scheme://host:port?name=value&…`.
 
+mod acceptor;
+mod spelling;
+
 use std::time::Duration;
 
 use ferrymq_amqp::AmqpSettings;
@@ -12,8 +15,9 @@ use ferrymq_transport::ListenerSettings;
 use ferrymq_udp::UdpSettings;
 use ferrymq_uri::{Address, AddressError, Options, Side, Uri, vm_name, vm_url};
 use ferrymq_websocket::WebSocketSettings;
+pub(crate) use spelling::Spelling;
 
-use crate::diagnostics::{Report, quote};
+use crate::diagnostics::{NOT_NEEDED, Report, quote};
 use crate::rules::Fate::{Applied, NotYet};
 use crate::rules::{self, Rules};
 use crate::setting::Setting;
@@ -21,6 +25,8 @@ use crate::{Carrier, Listener, Protocols};
 
 const DETECTION_TIME_LIMIT: Duration = Duration::from_secs(30);
 const ACCEPTED: &str = "list CORE, OPENWIRE, AMQP, STOMP or MQTT";
+
+pub(crate) type Spelled = (Listener, Spelling);
 
 type ReadOptions = fn(&mut Options, &mut Listener);
 
@@ -98,7 +104,7 @@ pub(crate) trait Dialect {
 impl Dialect for () {}
 
 /// Reports each problem at its own place. `None` means that there is no address to listen on.
-pub(crate) fn parse(uri: &Setting, report: &mut Report) -> Option<Listener> {
+pub(crate) fn parse(uri: &Setting, report: &mut Report) -> Option<Spelled> {
     parse_in(&mut (), uri, report)
 }
 
@@ -106,7 +112,7 @@ pub(crate) fn parse_in(
     dialect: &mut impl Dialect,
     uri: &Setting,
     report: &mut Report,
-) -> Option<Listener> {
+) -> Option<Spelled> {
     let refuse = |report: &mut Report, cause: &dyn ToString| {
         report.refuse(uri.at, format!("`{}` is not valid: {}", uri.name, cause.to_string()));
     };
@@ -135,23 +141,29 @@ pub(crate) fn parse_in(
         return None;
     }
     let mut listener = plain(&scheme, ListenerSettings::new("", 0));
+    dialect.prepare(&scheme, &mut options);
+    let given = options.clone().take_rest();
     options.alias("transport.", "");
     options.set("maximumConnections", &mut listener.socket.max_connections, |it| {
         it.integer(1..=i32::MAX as usize)
     });
-    dialect.prepare(&scheme, &mut options);
     listener.protocols.core = None;
     read_options(&mut options, &mut listener);
     dialect.complete(&mut options, &mut listener);
     options.take("allowLinkStealing", |it| it.require(false, "is not supported yet"));
-    report_findings(uri, options, report);
-
+    let unneeded = report_findings(uri, options, report);
+    let given = given.into_iter().enumerate().filter(|(index, _)| !unneeded.contains(index));
     listener.socket.address = address.ok()?;
-    listener.name = match listener.carrier {
+    listener.name = plain_uri(&listener);
+    Some((listener, given.map(|(_, option)| option).collect()))
+}
+
+/// Without options.
+pub(crate) fn plain_uri(listener: &Listener) -> String {
+    match listener.carrier {
         Carrier::InProcess => vm_url(&listener.socket.address.host),
-        _ => format!("{scheme}://{}", listener.socket.address),
-    };
-    Some(listener)
+        _ => format!("{}://{}", listener.scheme, listener.socket.address),
+    }
 }
 
 /// Each protocol sees every option, so `wireFormat.maxFrameSize` is for them all.
@@ -168,8 +180,14 @@ fn read_tcp(options: &mut Options, listener: &mut Listener, protocols: &[Protoco
     });
 }
 
-/// OpenWire and Core, unless `protocols` lists others, as it does for an acceptor of Artemis.
 fn read_acceptor(options: &mut Options, listener: &mut Listener) {
+    acceptor::translate(options);
+    read_listed_protocols(options, listener);
+    acceptor::read(options, listener);
+}
+
+/// OpenWire and Core, unless `protocols` lists others, as it does for an acceptor of Artemis.
+fn read_listed_protocols(options: &mut Options, listener: &mut Listener) {
     let listed = options.take("protocols", |value| {
         let mut protocols: Vec<Protocol> = Vec::new();
         for name in value.text.split(',') {
@@ -222,7 +240,8 @@ fn read_auto(options: &mut Options, listener: &mut Listener) {
     read_tcp(options, listener, &protocols);
 }
 
-pub(crate) fn report_findings(uri: &Setting, options: Options, report: &mut Report) {
+/// Returns the indexes of the options that are not needed.
+pub(crate) fn report_findings(uri: &Setting, options: Options, report: &mut Report) -> Vec<usize> {
     let mut searched_to = uri.spelling.find('?').unwrap_or(0);
     // An option that came from a placeholder is not in the file, and gets the URI's place.
     let place = |name: &str| {
@@ -235,11 +254,16 @@ pub(crate) fn report_findings(uri: &Setting, options: Options, report: &mut Repo
         )
     };
     let places: Vec<usize> = options.names().map(place).collect();
+    let mut unneeded = Vec::new();
     for finding in options.finish() {
+        if finding.message.contains(NOT_NEEDED) {
+            unneeded.push(finding.index);
+        }
         if finding.is_refusal {
             report.refuse(places[finding.index], finding.message);
         } else {
             report.notice(places[finding.index], finding.message);
         }
     }
+    unneeded
 }
