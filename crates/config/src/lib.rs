@@ -25,6 +25,8 @@ mod native;
 mod overrides;
 mod plugins;
 mod policy;
+#[allow(dead_code)]
+mod properties;
 mod quantities;
 mod routing;
 mod rules;

@@ -13,7 +13,6 @@ use ferrymq_broker::{
 };
 use roxmltree::Node;
 
-use crate::Environment;
 use crate::addresses::Model;
 use crate::diagnostics::Report;
 use crate::draft::Draft;
@@ -21,9 +20,11 @@ use crate::machine::Machine;
 use crate::routing::RuleList;
 use crate::rules::Fate::{Applied, NotYet};
 use crate::rules::Rules;
-use crate::xml::placeholders::{self, Placeholders};
+use crate::xml::launchers;
+use crate::xml::placeholders::Placeholders;
 use crate::xml::reader::Child::Once;
 use crate::xml::reader::{Child, Reader, has_child, start_of};
+use crate::{Environment, Overrides};
 
 /// The draft, and what goes into it once it is complete.
 struct File {
@@ -47,12 +48,14 @@ const CONFIGURATION: &Rules<Child<File>> = &[
 pub(crate) fn read(
     root: Node,
     path: &Path,
+    overrides: &Overrides,
     environment: Environment,
     machine: Machine,
     report: &mut Report,
 ) -> Draft {
-    let instance = placeholders::artemis_instance(path, environment);
-    let mut reader = Reader { placeholders: Placeholders::of_artemis(path, environment), report };
+    let instance = launchers::artemis_instance(path, overrides, environment);
+    let mut reader =
+        Reader { placeholders: Placeholders::of_artemis(path, overrides, environment), report };
     let mut file = File {
         draft: Draft::new(instance.join("data"), machine),
         model: Model::default(),

@@ -95,7 +95,7 @@ pub(super) fn read_uris(reader: &mut Reader, element: Node, draft: &mut Draft) {
         };
         is_empty = false;
         let spelling = node.document().input_text().get(at..node.range().end).unwrap_or("");
-        match reader.placeholders.expand(text) {
+        match reader.expand(NAME, text) {
             Ok(text) => {
                 Setting { name: NAME, text: &text, at, spelling }.apply(
                     add_uris,

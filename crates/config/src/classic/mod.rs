@@ -36,7 +36,7 @@ pub(crate) fn read(
     machine: Machine,
     report: &mut Report,
 ) -> Draft {
-    let placeholders = Placeholders::of_classic(file, overrides.data.as_deref(), environment);
+    let placeholders = Placeholders::of_classic(file, overrides, environment);
     let mut reader = Reader { placeholders, report };
     let mut draft = new_draft(machine);
     match root.tag_name().name() {

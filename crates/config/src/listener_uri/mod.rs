@@ -144,6 +144,8 @@ pub(crate) fn parse_in(
     dialect.prepare(&scheme, &mut options);
     let given = options.clone().take_rest();
     options.alias("transport.", "");
+    // Some of Classic's stock files spelt it so.
+    options.alias("wireformat.", "wireFormat.");
     options.set("maximumConnections", &mut listener.socket.max_connections, |it| {
         it.integer(1..=i32::MAX as usize)
     });

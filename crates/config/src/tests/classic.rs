@@ -88,7 +88,8 @@ fn wrong_structure_is_refused() {
         ("<broker>\n<a></broker>", ":2:4: … <a> is still open"),
         ("<broker>\n<a>\n", ":2:4: … ends too soon"),
         ("<broker a='1&b=2'/>", "write it as `&amp;`"),
-        ("<broker a='{{ get 'b' }}'/>", "quotes close too early"),
+        ("<broker a='get 'b''/>", "quotes close too early"),
+        ("<broker a='{{ get 'b' }}'/>", "holds `{{ get 'b' }}` … an unfilled template"),
         ("<q:broker/>", "the prefix `q` is not declared"),
         ("<!-- nothing -->", "it has no element"),
         ("\n<!DOCTYPE b [<!ENTITY e SYSTEM 'other.txt'>]><b>&e;</b>", ":2:1: the file has a DTD"),
@@ -112,7 +113,7 @@ fn placeholders_are_resolved_or_refused() {
 
     let environment = &[("ACTIVEMQ_BASE", "base"), ("DISK", "d"), ("N", "${DISK}")];
     check(Case { environment, ..directory("${activemq.data}") }, &["journal base/data/"]);
-    check(Case { environment, ..directory("${DISK}/${N}") }, &["journal d/${DISK}/"]);
+    check(Case { environment, ..directory("${DISK}/${N}") }, &["journal d/d/"]);
     let environment = &[("ACTIVEMQ_DATA", "elsewhere")];
     check(Case { environment, ..directory("${activemq.data}") }, &["journal elsewhere/"]);
 
@@ -120,8 +121,6 @@ fn placeholders_are_resolved_or_refused() {
         ("${DISK}", "uses ${DISK}, which is not defined; set that environment variable"),
         ("${activemq.dat}", "did you mean ${activemq.data}?"),
         ("${DISK", "add the `}`"),
-        ("${DISK:d}", "not supported yet"),
-        ("#{env.disk}", "not supported yet"),
     ] {
         check(directory(value), &[&format!("refused … :2:40: … {expected}")]);
     }

@@ -12,6 +12,7 @@ mod machine;
 mod messages;
 mod mutation;
 mod native;
+mod placeholders;
 mod plugins;
 mod policies;
 mod routing;
@@ -41,6 +42,7 @@ struct Case {
     content: Vec<u8>,
     other_files: &'static [&'static str],
     environment: &'static [(&'static str, &'static str)],
+    properties: &'static [(&'static str, &'static str)],
     data_flag: Option<&'static str>,
     admin_flag: Option<&'static str>,
     machine: Option<Machine>,
@@ -106,6 +108,7 @@ fn load_case(case: &Case, root: &Path) -> Result<Loaded, ConfigError> {
     };
     let overrides = Overrides {
         data: case.data_flag.map(|data| root.join(data)),
+        properties: case.properties.iter().map(|&(name, it)| (name.into(), it.into())).collect(),
         admin: case.admin_flag.map(|admin| admin.parse().unwrap()),
         ..Overrides::default()
     };

@@ -62,7 +62,7 @@ fn frames_always_have_a_limit() {
 fn wrong_options_are_refused_at_their_place() {
     for (query, expected) in [
         ("maximumConections=1", ":3:32: … did you mean `maximumConnections`?"),
-        ("wireformat.maxFrameSize=2048", "did you mean `wireFormat.maxFrameSize`?"),
+        ("wireFromat.maxFrameSize=2048", "did you mean `wireFormat.maxFrameSize`?"),
         ("maxFrameSize=2048", "did you mean `wireFormat.maxFrameSize`?"),
         ("wireFormat.maxInactivityDurationInitialDelay=1", "DurationInitalDelay`?"),
         ("wireFormat.colour=red", "is not known; remove it"),

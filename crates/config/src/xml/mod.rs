@@ -1,9 +1,13 @@
 //! What the two XML dialects share: the syntax, includes, placeholders, and reading by tables.
 
+mod expressions;
 pub(crate) mod includes;
+pub(crate) mod launchers;
+#[allow(dead_code)]
 pub(crate) mod placeholders;
 pub(crate) mod reader;
 mod syntax;
+pub(crate) mod templates;
 
 use std::path::Path;
 
@@ -34,11 +38,11 @@ pub(crate) fn read(
             return read(root, report);
         }
         let placeholders = &match is_artemis(root) {
-            true => Placeholders::of_artemis(file, environment),
-            false => Placeholders::of_classic(file, overrides.data.as_deref(), environment),
+            true => Placeholders::of_artemis(file, overrides, environment),
+            false => Placeholders::of_classic(file, overrides, environment),
         };
         // Artemis looks from its working directory, which is the instance.
-        let other_base = placeholders::artemis_instance(file, environment);
+        let other_base = launchers::artemis_instance(file, overrides, environment);
         let splicer = Splicer { placeholders, other_base, report, chain: vec![], parts: vec![] };
         let whole = splicer.splice(root, file);
         with_root(&whole, report, read)?
@@ -66,7 +70,7 @@ fn read_dialect(
             return Some(classic::read(root, file, overrides, environment, machine, report));
         }
         _ if is_artemis(root) => {
-            return Some(artemis::read(root, file, environment, machine, report));
+            return Some(artemis::read(root, file, overrides, environment, machine, report));
         }
         other => format!(
             "the root element is <{}>; an activemq.xml has <beans> or <broker>, and a broker.xml \

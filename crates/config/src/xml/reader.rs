@@ -3,6 +3,7 @@
 use roxmltree::Node;
 
 use super::placeholders::Placeholders;
+use super::templates;
 use crate::diagnostics::{Report, shorten};
 use crate::draft::Draft;
 use crate::rules::Fate::NotNeeded;
@@ -60,7 +61,7 @@ impl Reader<'_> {
             applied.push(name);
             let at = range.start + file[range.clone()].find(['"', '\'']).map_or(0, |open| open + 1);
             let spelling = &file[at..range.end];
-            match self.placeholders.expand(attribute.value()) {
+            match self.expand(name, attribute.value()) {
                 Ok(text) => {
                     Setting { name, text: &text, at, spelling }.apply(apply, target, self.report);
                 }
@@ -189,9 +190,17 @@ impl Reader<'_> {
         let first = parts().find(|it| it.text().is_some_and(|text| !text.trim().is_empty()));
         let at = start_of(first.unwrap_or(element));
         let spelling = element.document().input_text().get(at..element.range().end).unwrap_or("");
-        match self.placeholders.expand(&String::from_iter(parts().filter_map(|it| it.text()))) {
+        match self.expand(name, &String::from_iter(parts().filter_map(|it| it.text()))) {
             Ok(text) => take(&Setting { name, text: text.trim(), at, spelling }, self.report),
             Err(cause) => self.report.refuse(at, format!("<{name}> {cause}")),
+        }
+    }
+
+    /// An error continues a sentence that starts with the setting's name.
+    pub fn expand(&self, name: &str, text: &str) -> Result<String, String> {
+        match templates::find_in_value(name, text) {
+            Some(mark) => Err(templates::unfilled(mark)),
+            None => self.placeholders.expand(text),
         }
     }
 

@@ -2,6 +2,7 @@
 
 use roxmltree::{Document, Error, Node, TextPos};
 
+use super::templates;
 use crate::diagnostics::{Report, Source, shorten};
 
 const MAX_DEPTH: usize = 64;
@@ -51,6 +52,10 @@ fn refuse(text: &str, start: usize, error: &Error, report: &mut Report) {
         Error::UnclosedRootNode | Error::UnexpectedEndOfStream => text.len(),
         _ => offset_of(text, error.pos()).max(start),
     };
+    let line_start = text[..text.floor_char_boundary(at)].rfind('\n').map_or(0, |end| end + 1);
+    if let Some(mark) = text[line_start..].lines().next().and_then(templates::find_bracketed) {
+        return report.refuse(at, format!("this line {}", templates::unfilled(mark)));
+    }
     // Only names are repeated: the parser's own words may quote a piece of a password.
     let cause = match error {
         Error::UnknownEntityReference(..) | Error::MalformedEntityReference(_) => {
