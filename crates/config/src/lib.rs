@@ -20,6 +20,7 @@ mod draft;
 mod examination;
 mod limits;
 mod listener_uri;
+mod locate;
 mod machine;
 mod native;
 mod overrides;
@@ -36,6 +37,7 @@ mod stores;
 #[cfg(test)]
 mod tests;
 mod text;
+mod variables;
 mod xml;
 
 use std::ffi::OsString;
@@ -48,6 +50,7 @@ use draft::Draft;
 pub use examination::{Examination, Loaded};
 use machine::Machine;
 pub use overrides::{AdminFlag, Overrides};
+pub use variables::setting_variables;
 
 /// Looks up an environment variable. It is passed in so that tests need not change their process.
 type Environment<'a> = &'a dyn Fn(&str) -> Option<OsString>;
@@ -92,6 +95,8 @@ fn read(
     machine: Machine,
     report: &mut Report,
 ) -> Option<Draft> {
+    let file =
+        &locate::file(file, environment).map_err(|cause| report.refuse_file(file, cause)).ok()?;
     let source = report.open(file).map_err(|cause| report.refuse_file(file, cause)).ok()?;
     if source.text.trim().is_empty() {
         report.refuse(None, "the file is empty; add settings, or drop --config for the defaults");

@@ -1,5 +1,6 @@
 //! What a program or the command line sets, which wins over the file.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::str::FromStr;
 
@@ -23,6 +24,8 @@ pub struct Overrides {
     pub admin: Option<AdminFlag>,
     /// `-Dname=value`, for the placeholders of an XML file. The last of a name counts.
     pub properties: Vec<(String, String)>,
+    /// `FERRYMQ_…`. They win over the file, and give way to the other fields here.
+    pub variables: Vec<(String, OsString)>,
     pub name: Option<String>,
     /// Their URIs. They are added to the file's.
     pub listeners: Vec<String>,

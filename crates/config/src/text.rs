@@ -18,10 +18,7 @@ pub(crate) fn read(file: &Path) -> Result<String, String> {
         .and_then(|opened| opened.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes))
         .map_err(|error| match error.kind() {
             ErrorKind::NotFound => "the file does not exist; check the path".to_owned(),
-            _ if file.is_dir() => {
-                "this is a directory; name the ferrymq.toml, activemq.xml or broker.xml in it"
-                    .to_owned()
-            }
+            _ if file.is_dir() => "this is a directory; name a file".to_owned(),
             _ => format!("the file cannot be read: {error}; check the path and its permissions"),
         })?;
     if bytes.len() as u64 > MAX_FILE_BYTES {

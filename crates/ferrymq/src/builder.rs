@@ -56,18 +56,19 @@ impl Default for Builder {
 }
 
 impl Builder {
-    /// From a `ferrymq.toml`, an `activemq.xml` or a `broker.xml`.
+    /// From a `ferrymq.toml`, an `activemq.xml`, a `broker.xml` or a `bootstrap.xml`; or from the
+    /// directory of an installation that has one of them.
     pub fn from_file(path: impl Into<PathBuf>) -> Self {
         Self::with(Source::File(path.into()))
     }
 
     /// From `broker:(CONNECTOR,…)/NAME?ATTRIBUTE=VALUE`, which has the attributes and the defaults
-    /// of `<broker>` in an `activemq.xml`; or from the file of `xbean:PATH`.
+    /// of `<broker>` in an `activemq.xml`; or from the file of `xbean:PATH` or `xml:PATH`.
     pub fn from_uri(uri: impl Into<String>) -> Self {
         let uri = uri.into();
-        match uri.trim().strip_prefix("xbean:") {
-            Some(path) => Self::from_file(path.strip_prefix("file:").unwrap_or(path)),
-            None => Self::with(Source::Uri(uri)),
+        match uri.trim().split_once(':') {
+            Some(("xbean" | "xml", _)) => Self::from_file(uri.trim()),
+            _ => Self::with(Source::Uri(uri)),
         }
     }
 
@@ -99,6 +100,19 @@ impl Builder {
     /// the admin port `127.0.0.1:8161`. Otherwise a broker opens no port unasked.
     pub fn default_ports(mut self) -> Self {
         self.overrides.is_embedded = false;
+        self
+    }
+
+    /// Defines `${name}` for an XML file, as Java's `-Dname=value` does.
+    pub fn property(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.overrides.properties.push((name.into(), value.into()));
+        self
+    }
+
+    /// Whether the process's `FERRYMQ_…` variables, as they are now, win over the file. They do
+    /// not by default.
+    pub fn environment_settings(mut self, is_on: bool) -> Self {
+        self.overrides.variables = if is_on { ferrymq_config::setting_variables() } else { vec![] };
         self
     }
 

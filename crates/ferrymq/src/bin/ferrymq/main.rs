@@ -1,5 +1,6 @@
 //! The `ferrymq` command.
 
+mod check;
 mod connecting;
 mod data;
 mod perf;
@@ -7,6 +8,7 @@ mod printer;
 mod receive;
 mod run;
 mod send;
+mod source;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -22,6 +24,8 @@ enum Command {
     /// Runs the broker until SIGTERM or Ctrl-C.
     Run(run::Arguments),
 
+    /// Lists what a configuration sets, and all that would keep the broker from running with it.
+    Check(check::Arguments),
     /// Sends a message, or each line of the standard input.
     Send(send::Arguments),
 
@@ -41,6 +45,10 @@ enum Command {
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(arguments) => block_on(std::io::stdout, run::run(arguments)),
+        Command::Check(arguments) => match check::run(arguments) {
+            Ok(code) => return code,
+            Err(error) => Err(error),
+        },
         Command::Send(arguments) => block_on(std::io::stderr, send::run(arguments)),
         Command::Receive(arguments) => block_on(std::io::stderr, receive::receive(arguments)),
         Command::Browse(arguments) => block_on(std::io::stderr, receive::browse(arguments)),

@@ -1,36 +1,22 @@
 //! `ferrymq run`: the embedded broker, until a signal stops it.
 
-use std::path::PathBuf;
-
-use ferrymq::{Broker, Builder};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing::warn;
 
 use crate::Outcome;
 use crate::connecting::Interruption;
+use crate::source::Source;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A ferrymq.toml, activemq.xml or broker.xml. Without one, listens on tcp://localhost:61616.
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-
-    /// Where to store messages, whatever the file says. [default: data]
-    #[arg(long, value_name = "DIR")]
-    data: Option<PathBuf>,
-
-    /// Where to serve /healthz, whatever the file says. [default: 127.0.0.1:8161]
-    #[arg(long, value_name = "HOST:PORT|off")]
-    admin: Option<String>,
+    #[command(flatten)]
+    source: Source,
 }
 
-pub async fn run(Arguments { config, data, admin }: Arguments) -> Outcome {
+pub async fn run(Arguments { source }: Arguments) -> Outcome {
     let mut interruption = Interruption::listen()?;
 
-    let mut builder = config.map_or_else(Broker::builder, Builder::from_file);
-    builder = data.into_iter().fold(builder, Builder::data_directory);
-    builder = admin.into_iter().fold(builder, Builder::admin);
-    let broker = builder.default_ports().stop_on_signal(false).build()?;
+    let broker = source.builder().stop_on_signal(false).build()?;
     raise_open_file_limit();
     broker.start_in_background();
 
