@@ -26,7 +26,6 @@ mod native;
 mod overrides;
 mod plugins;
 mod policy;
-#[allow(dead_code)]
 mod properties;
 mod quantities;
 mod routing;

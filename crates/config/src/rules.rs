@@ -11,6 +11,8 @@ pub(crate) enum Fate<Action> {
     NotNeeded(&'static str),
     /// ActiveMQ has it and FerryMQ does not yet. The text is the way out.
     NotYet(&'static str),
+    /// No version of FerryMQ will take it. The text is the cause and the way out.
+    Refused(&'static str),
 }
 
 /// Each row gives one fate to a list of names, which are separated by white space. Values are
@@ -20,6 +22,8 @@ pub(crate) type Rules<Action> = [(&'static str, Fate<Action>)];
 pub(crate) const REMOVE_IT: &str = "remove it if you can do without it";
 pub(crate) const REMOVE_IT_IF_UNCHECKED: &str =
     "remove it only if clients may connect without the checks that it sets up";
+pub(crate) const JAVA_CODE: &str =
+    "it needs your own Java class, which cannot run here; remove it if you can do without it";
 pub(crate) const NO_NETWORKS: &str = "FerryMQ has no networks of brokers";
 
 /// A row for every name that is not in the table, nor a typo of one that is.
@@ -52,6 +56,7 @@ pub(crate) fn decide<Action: Copy>(
         Some(Fate::NotYet(fix)) => {
             report.refuse(at, format!("{thing} is not supported yet; {fix}"));
         }
+        Some(Fate::Refused(why)) => report.refuse(at, format!("{thing} cannot be used: {why}")),
         None => report.refuse(at, format!("{thing} is not known; {}", suggest(rules, name))),
     }
     None

@@ -124,7 +124,13 @@ fn find_activemq_file(directory: &Path) -> io::Result<Option<String>> {
         let log_number = name.strip_prefix("db-").and_then(|rest| rest.strip_suffix(".log"));
         let is_index = name == "db.data" || name == "scheduleDB.data";
         let is_of_artemis = name.starts_with("activemq-data-") && name.ends_with(".amq");
+        // LevelDB's log, and the indexes of the AMQ and Kaha stores.
+        let is_older = matches!(&*name, "dirty.index" | "kr-store" | "index-kaha" | "kaha.idx")
+            || name
+                .strip_suffix(".log")
+                .is_some_and(|it| it.len() == 16 && u64::from_str_radix(it, 16).is_ok());
         if is_index
+            || is_older
             || is_of_artemis
             || log_number.is_some_and(|number| number.parse::<u64>().is_ok())
         {

@@ -1,75 +1,85 @@
-//! Spring's `<beans>` around the broker.
+//! What stands beside the broker in Spring's `<beans>`. A bean's row has the name of its class.
 
 use roxmltree::Node;
 
-use super::broker;
-use crate::diagnostics::quote;
+use super::rows::{self, JDBC};
+use super::{broker, configurers, jetty};
 use crate::draft::Draft;
-use crate::rules::Fate::{Applied, NotNeeded, NotYet};
-use crate::rules::{REMOVE_IT, Rules};
-use crate::setting::Apply;
+use crate::rules::Fate::{Applied, NotNeeded, NotYet, Refused};
+use crate::rules::{self, ANY_OTHER, Rules};
 use crate::xml::reader::Child::{Once, Repeated};
 use crate::xml::reader::{Child, Reader, has_child, start_of};
 
-const ATTRIBUTES: &Rules<Apply<Draft>> = &[(
-    "profile default-lazy-init default-merge default-autowire default-autowire-candidates
-     default-init-method default-destroy-method",
-    NotYet(REMOVE_IT),
-)];
-
+/// They are read in this order, so every placeholder has its value before it is used.
 const CHILDREN: &Rules<Child> = &[
+    (
+        "properties org.springframework.beans.factory.config.PropertiesFactoryBean",
+        Applied(Repeated(configurers::read_bean_properties)),
+    ),
+    (
+        "property-placeholder
+         org.springframework.beans.factory.config.PropertyPlaceholderConfigurer
+         org.springframework.context.support.PropertySourcesPlaceholderConfigurer",
+        Applied(Repeated(configurers::read)),
+    ),
     ("broker", Applied(Once(broker::read))),
-    ("bean", Applied(Repeated(bean))),
+    ("org.apache.activemq.web.WebConsolePort", Applied(Once(jetty::read_console_port))),
+    (
+        "org.eclipse.jetty.server.ServerConnector org.eclipse.jetty.server.bio.SocketConnector
+         org.eclipse.jetty.server.nio.SelectChannelConnector",
+        Applied(Repeated(jetty::read_connector)),
+    ),
+    ("org.eclipse.jetty.server.Server", Applied(Repeated(jetty::read_server))),
+    ("org.apache.activemq.spring.jetty.JettyServerBean", Applied(Once(jetty::read_server_bean))),
+    (
+        "org.eclipse.jetty.util.ssl.SslContextFactory org.eclipse.jetty.server.SslConnectionFactory
+         org.eclipse.jetty.server.ssl.SslSelectChannelConnector
+         org.eclipse.jetty.server.ssl.SslSocketConnector",
+        NotYet(jetty::NO_HTTPS),
+    ),
+    (
+        "io.fabric8.insight.log.log4j.Log4jLogQuery org.fusesource.insight.log.log4j.Log4jLogQuery",
+        NotNeeded("it offers the JVM's log over JMX"),
+    ),
+    (
+        "org.jolokia.jvmagent.spring.SpringJolokiaAgent org.jolokia.support.spring.SpringJolokiaAgent
+         org.springframework.jmx.export.MBeanExporter
+         org.springframework.jmx.support.MBeanServerFactoryBean
+         org.springframework.jmx.support.ConnectorServerFactoryBean
+         org.springframework.remoting.rmi.RmiRegistryFactoryBean mbean-export mbean-server",
+        NotNeeded(rows::NO_JMX),
+    ),
     ("description", NotNeeded("it is only documentation")),
-    ("import include", NotYet("remove it, and copy the broker settings that it holds to here")),
-    ("property-placeholder", NotYet("remove it, and use environment variables")),
-    ("alias beans annotation-config component-scan camelContext", NotYet(REMOVE_IT)),
+    ("annotation-config", NotNeeded("it tunes how Spring makes its objects")),
+    (
+        "org.jasypt.encryption.pbe.StandardPBEStringEncryptor
+         org.jasypt.encryption.pbe.config.EnvironmentStringPBEConfig
+         org.jasypt.spring.properties.EncryptablePropertyPlaceholderConfigurer
+         org.jasypt.spring31.properties.EncryptablePropertyPlaceholderConfigurer
+         org.jasypt.spring4.properties.EncryptablePropertyPlaceholderConfigurer",
+        NotYet("encrypted properties are still to be built; give them in environment variables"),
+    ),
+    (
+        "org.apache.commons.dbcp.BasicDataSource org.apache.commons.dbcp2.BasicDataSource
+         org.postgresql.ds.PGPoolingDataSource org.postgresql.ds.PGSimpleDataSource
+         com.zaxxer.hikari.HikariDataSource com.mchange.v2.c3p0.ComboPooledDataSource",
+        NotYet(JDBC),
+    ),
+    (
+        "org.apache.activemq.xbean.BrokerFactoryBean",
+        Refused("it starts a broker from another file; give FerryMQ that file"),
+    ),
+    rows::java("bean camelContext component-scan"),
+    (ANY_OTHER, Refused("only a broker and what it refers to are read; move it, or remove it")),
 ];
 
-const PLACEHOLDER_CLASSES: [&str; 2] = [
-    "org.springframework.beans.factory.config.PropertyPlaceholderConfigurer",
-    "org.springframework.context.support.PropertySourcesPlaceholderConfigurer",
-];
+pub(super) fn has_row(class: &str) -> bool {
+    class.contains('.') && rules::row_of(CHILDREN, class).is_some()
+}
 
 pub(super) fn read(reader: &mut Reader, beans: Node, draft: &mut Draft) {
-    reader.attributes(beans, ATTRIBUTES, draft);
-    reader.children(beans, CHILDREN, draft);
+    reader.children_by_row(beans, CHILDREN, draft);
     if !has_child(beans, "broker") {
         reader.report.refuse(start_of(beans), "<beans> holds no <broker>; add one");
-    }
-}
-
-fn bean(reader: &mut Reader, bean: Node, _: &mut Draft) {
-    let (class, at) = (bean.attribute("class").unwrap_or_default().trim(), start_of(bean));
-    if !PLACEHOLDER_CLASSES.contains(&class) {
-        let class = quote(class.rsplit('.').next().unwrap_or_default());
-        let problem = format!("<bean> of the Java class {class} is not supported yet; {REMOVE_IT}");
-        reader.report.refuse(at, problem);
-    } else if bean.descendants().skip(1).all(is_stock_part) {
-        let notice = "the property placeholder <bean> is not needed: ${…} comes from the \
-                      environment, and no properties file is read";
-        reader.report.notice(at, notice);
-    } else {
-        let problem = "a property placeholder <bean> with its own files or options is not \
-                       supported yet; remove them, and use environment variables";
-        reader.report.refuse(at, problem);
-    }
-}
-
-/// The stock bean only loads `credentials.properties`, which no supported setting needs. Another
-/// file could give a placeholder a different value than the environment does.
-fn is_stock_part(node: Node) -> bool {
-    let is_stock_file = |path: &str| path.trim().ends_with("/credentials.properties");
-    match node.tag_name().name() {
-        "property" => {
-            matches!(node.attribute("name").map(str::trim), Some("locations" | "location"))
-                && node.attribute("value").is_none_or(is_stock_file)
-                && !node.has_attribute("ref")
-        }
-        "list" | "value" => true,
-        _ if node.is_text() => {
-            node.text().is_some_and(|text| text.trim().is_empty() || is_stock_file(text))
-        }
-        _ => !node.is_element(),
     }
 }

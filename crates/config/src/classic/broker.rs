@@ -2,11 +2,14 @@
 
 use roxmltree::Node;
 
-use super::{connectors, destinations, interceptors, kahadb, plugins, policy, system_usage};
+use super::rows::{self, JDBC, NETWORKS, NO_JMX, REPLICATION, THREADS};
+use super::{
+    connectors, destinations, interceptors, kahadb, plugins, policy, services, system_usage,
+};
 use crate::diagnostics::{Report, quote};
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
-use crate::rules::{REMOVE_IT, REMOVE_IT_IF_UNCHECKED, Rules};
+use crate::rules::{NO_NETWORKS, REMOVE_IT, REMOVE_IT_IF_UNCHECKED, Rules};
 use crate::setting::{Apply, Outcome, Setting};
 use crate::xml::reader::Child::{Once, Repeated};
 use crate::xml::reader::{Child, Reader, has_child, spring_id, start_of};
@@ -15,7 +18,10 @@ const URIS: &str = "transportConnectorURIs";
 
 pub(super) const ATTRIBUTES: &Rules<Apply<Draft>> = &[
     ("brokerName", Applied(broker_name)),
-    ("dataDirectory", Applied(|to, s, _| s.path().map(|path| to.location.data = s.placed(path)))),
+    (
+        "dataDirectory dataDirectoryFile",
+        Applied(|to, s, _| s.path().map(|path| to.location.data = s.placed(path))),
+    ),
     ("persistent", Applied(|to, s, _| s.boolean().map(|on| to.persistent = on))),
     (
         "deleteAllMessagesOnStartup",
@@ -34,16 +40,19 @@ pub(super) const ATTRIBUTES: &Rules<Apply<Draft>> = &[
     ("anonymousProducerAdvisorySupport", Applied(Draft::set_anonymous_advisories)),
     ("schedulerSupport", Applied(|to, s, _| s.boolean().map(|on| to.broker.has_scheduler = on))),
     ("maxSchedulerRepeatAllowed", Applied(Draft::set_max_repeats)),
-    ("schedulerDirectory", Applied(scheduler_directory)),
+    ("schedulerDirectory schedulerDirectoryFile", Applied(scheduler_directory)),
     ("schedulePeriodForDestinationPurge", Applied(Draft::set_inactive_check_period)),
     ("offlineDurableSubscriberTimeout", Applied(Draft::set_offline_timeout)),
     ("offlineDurableSubscriberTaskSchedule", Applied(Draft::set_offline_check_period)),
     ("useJmx", Applied(use_jmx)),
     (
         "useVirtualDestSubs useVirtualDestSubsOnCreation useLocalHostBrokerName
-         rejectDurableConsumers",
+         rejectDurableConsumers allowTempAutoCreationOnSend cacheTempDestinations
+         splitSystemUsageForProducersConsumers",
         Applied(|_, s, _| s.require(false, "is not supported yet")),
     ),
+    ("rollbackOnlyOnAsyncException", Applied(|_, s, _| s.require(true, "is not supported yet"))),
+    ("maxUncommittedCount", Applied(|_, s, _| rows::only(s, "0"))),
     spring_id(),
     ("transportConnectorURIs", Applied(connectors::add_uris)),
     (
@@ -66,76 +75,97 @@ pub(super) const ATTRIBUTES: &Rules<Apply<Draft>> = &[
     ),
     (
         "dedicatedTaskRunner virtualThreadTaskRunner taskRunnerPriority persistenceThreadPriority",
-        NotNeeded("it tunes the JVM's threads"),
+        NotNeeded(THREADS),
     ),
-    (
-        "brokerObjectName mbeanInvocationTimeout populateUserNameInMBeans",
-        NotNeeded("FerryMQ has no JMX"),
-    ),
+    ("brokerObjectName mbeanInvocationTimeout populateUserNameInMBeans", NotNeeded(NO_JMX)),
     ("storeOpenWireVersion", NotNeeded("the journal has its own format")),
     (
         "maxPurgedDestinationsPerSweep",
         NotNeeded("it tunes how long ActiveMQ locks its destinations"),
     ),
     ("useAuthenticatedPrincipalForJMSXUserID", NotNeeded("a user's name is the only principal")),
-    ("schedulerDirectoryFile", NotYet("use schedulerDirectory")),
+    ("enableStatistics", NotNeeded("counters are always kept")),
+    ("keepDurableSubsActive", NotNeeded("it tunes what ActiveMQ keeps in memory")),
     (
-        "destinationInterceptors plugins systemUsage",
-        NotYet("write it as an element inside <broker>"),
+        "enableMessageExpirationOnActiveDurableSubs",
+        NotNeeded("messages expire whether their subscriber is online or not"),
     ),
-    ("dataDirectoryFile", NotYet("use dataDirectory")),
-    ("persistenceAdapter", NotYet("put <kahaDB> in a <persistenceAdapter> element")),
+    ("timeBeforePurgeTempDestinations", NotNeeded("`cacheTempDestinations` is false")),
     (
-        "allowTempAutoCreationOnSend brokerId cacheTempDestinations
-         consumerSystemUsagePortion diskUsageCheckRegrowThreshold
-         enableMessageExpirationOnActiveDurableSubs enableStatistics keepDurableSubsActive
-         maxInflatedDataSize maxUncommittedCount monitorConnectionSplits networkConnectorStartAsync
-         networkConnectorURIs passiveSlave producerSystemUsagePortion restartAllowed
-         rollbackOnlyOnAsyncException schedulePeriodForDiskUsageCheck shutdownOnMasterFailure
-         shutdownOnSlaveFailure splitSystemUsageForProducersConsumers
-         timeBeforePurgeTempDestinations vmConnectorURI waitForSlave
+        "consumerSystemUsagePortion producerSystemUsagePortion",
+        NotNeeded("`splitSystemUsageForProducersConsumers` is false"),
+    ),
+    (
+        "diskUsageCheckRegrowThreshold schedulePeriodForDiskUsageCheck",
+        NotNeeded("a disk that fills holds producers back until it has room again"),
+    ),
+    ("restartAllowed", NotNeeded("a failure ends the process, for its service manager to restart")),
+    ("clustered monitorConnectionSplits networkConnectorStartAsync", NotNeeded(NO_NETWORKS)),
+    (
+        "passiveSlave shutdownOnMasterFailure shutdownOnSlaveFailure supportFailOver waitForSlave
          waitForSlaveTimeout",
-        NotYet(REMOVE_IT),
+        NotNeeded("it is left over from a kind of replication that ActiveMQ has dropped"),
+    ),
+    ("brokerId networkConnectorURIs", NotYet(NETWORKS)),
+    ("masterConnectorURI", NotYet(REPLICATION)),
+    ("maxInflatedDataSize", NotYet("remove it; wireFormat.maxFrameSize limits what is received")),
+    ("vmConnectorURI", NotYet("remove it, or add a connector with that URI")),
+    rows::wiring("adminView brokerContext startException"),
+    rows::elements(
+        "consumerSystemUsage destinationFactory destinationInterceptors destinationPolicy
+         destinations ioExceptionHandler jobSchedulerStore managementContext
+         messageAuthorizationPolicy networkConnectors persistenceAdapter persistenceFactory
+         persistenceTaskRunnerFactory plugins producerSystemUsage regionBroker sslContext
+         systemUsage taskRunnerFactory tempDataStore transportConnectors",
     ),
 ];
 
+/// They are read in this order, wherever they stand: limits depend on the store, and policies on
+/// the limits.
 const CHILDREN: &Rules<Child> = &[
     ("persistenceAdapter", Applied(Once(kahadb::read_adapter))),
+    ("tempDataStore", Applied(Once(kahadb::read_temporary_store))),
+    ("systemUsage", Applied(Once(system_usage::read))),
     ("transportConnectors", Applied(Repeated(connectors::read_list))),
     ("destinationPolicy", Applied(Once(policy::read))),
     ("destinations", Applied(Repeated(destinations::read_list))),
     ("destinationInterceptors", Applied(Once(interceptors::read))),
     ("plugins", Applied(Once(plugins::read))),
-    // It has been read already.
-    ("systemUsage", Applied(Once(|_, _, _| ()))),
-    ("messageAuthorizationPolicy sslContext", NotYet(REMOVE_IT_IF_UNCHECKED)),
+    ("sslContext", NotYet(REMOVE_IT_IF_UNCHECKED)),
     ("transportConnectorURIs", Applied(Once(connectors::read_uris))),
-    ("shutdownHooks", Applied(Once(read_shutdown_hooks))),
+    ("shutdownHooks", Applied(Once(|r, it, to| r.wrapper(it, services::SHUTDOWN_HOOKS, to)))),
     (
-        "adminView brokerContext consumerSystemUsage destinationFactory
-         ioExceptionHandler jmsBridgeConnectors jobSchedulerStore managementContext
-         networkConnectors networkConnectorURIs persistenceFactory persistenceTaskRunnerFactory
-         producerSystemUsage property proxyConnectors regionBroker services
-         taskRunnerFactory tempDataStore",
-        NotYet(REMOVE_IT),
+        "managementContext",
+        Applied(Once(|r, it, to| r.wrapper(it, services::MANAGEMENT_CONTEXTS, to))),
     ),
+    ("ioExceptionHandler", Applied(Once(|r, it, to| r.wrapper(it, services::ERROR_HANDLERS, to)))),
+    (
+        "networkConnectors",
+        Applied(Once(|r, it, to| r.wrapper(it, services::NETWORK_CONNECTORS, to))),
+    ),
+    ("jmsBridgeConnectors", Applied(Once(|r, it, to| r.wrapper(it, services::JMS_BRIDGES, to)))),
+    ("proxyConnectors", Applied(Once(|r, it, to| r.wrapper(it, services::PROXIES, to)))),
+    ("services", Applied(Once(|r, it, to| r.wrapper(it, services::SERVICES, to)))),
+    ("persistenceTaskRunnerFactory taskRunnerFactory", NotNeeded(THREADS)),
+    ("brokerObjectName", NotNeeded(NO_JMX)),
+    ("networkConnectorURIs", NotYet(NETWORKS)),
+    ("persistenceFactory", NotYet(JDBC)),
+    ("consumerSystemUsage jobSchedulerStore producerSystemUsage", NotYet(REMOVE_IT)),
+    rows::wiring("adminView brokerContext startException"),
+    rows::java("destinationFactory messageAuthorizationPolicy regionBroker"),
 ];
 
 pub(super) fn read(reader: &mut Reader, broker: Node, draft: &mut Draft) {
     reader.attributes(broker, ATTRIBUTES, draft);
     draft.broker.routing = interceptors::defaults(&draft.switches);
-    // Policies depend on it, wherever it stands.
-    if let Some(usage) = broker.children().find(|node| node.tag_name().name() == "systemUsage") {
-        system_usage::read(reader, usage, draft);
-    }
-    reader.children(broker, CHILDREN, draft);
+    reader.children_by_row(broker, CHILDREN, draft);
     interceptors::check_switches(broker, draft, reader.report);
     let mut lists = broker.children().filter(|n| n.tag_name().name() == "transportConnectors");
     let has_uris = broker.has_attribute(URIS) || has_child(broker, URIS);
-    if !has_uris && !lists.any(|list| has_child(list, "transportConnector")) {
+    if !has_uris && !lists.any(|list| list.has_children()) {
         let problem = "<broker> has no connector, so no client could reach it; add \
-                           <transportConnector uri=\"tcp://localhost:61616\"/> in \
-                           <transportConnectors>";
+                       <transportConnector uri=\"tcp://localhost:61616\"/> in \
+                       <transportConnectors>, or fill it in if the file is a template";
         draft.lacks_listener = Some((start_of(broker), problem));
     }
 }
@@ -150,26 +180,6 @@ fn exit_code(draft: &mut Draft, setting: &Setting, report: &mut Report) -> Outco
     Ok(())
 }
 
-fn read_shutdown_hooks(reader: &mut Reader, hooks: Node, draft: &mut Draft) {
-    const HOOKS: &Rules<Child> = &[(
-        "bean",
-        Applied(Repeated(|reader, bean, _| {
-            let (class, at) = (bean.attribute("class").unwrap_or_default().trim(), start_of(bean));
-            if class == "org.apache.activemq.hooks.SpringContextHook" {
-                reader.report.notice(at, "the shutdown hook is not needed: it only stops Spring");
-            } else {
-                let class = quote(class.rsplit('.').next().unwrap_or_default());
-                let problem = format!(
-                    "the shutdown hook {class} is Java code, which cannot run here; remove it, \
-                     or embed the broker and call `on_shutdown`"
-                );
-                reader.report.refuse(at, problem);
-            }
-        })),
-    )];
-    reader.wrapper(hooks, HOOKS, draft);
-}
-
 /// Replaces the characters that Classic does, since the name is part of the store's path.
 fn broker_name(draft: &mut Draft, setting: &Setting, report: &mut Report) -> Result<(), String> {
     let given = setting.line_of_text()?;
@@ -181,7 +191,11 @@ fn broker_name(draft: &mut Draft, setting: &Setting, report: &mut Report) -> Res
     draft.set_name(setting, &name)
 }
 
-fn temporary_directory(draft: &mut Draft, setting: &Setting, report: &mut Report) -> Outcome {
+pub(super) fn temporary_directory(
+    draft: &mut Draft,
+    setting: &Setting,
+    report: &mut Report,
+) -> Outcome {
     draft.spool.parent = setting.placed(setting.without_file_scheme().path()?);
     if !draft.persistent {
         setting.not_needed("`persistent` is false", report);

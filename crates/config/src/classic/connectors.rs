@@ -2,42 +2,42 @@
 
 use roxmltree::Node;
 
+use super::rows;
 use crate::diagnostics::{Report, shorten};
 use crate::draft::{Draft, ListenerDraft};
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
-use crate::rules::{REMOVE_IT, Rules};
+use crate::rules::{NO_NETWORKS, Rules};
 use crate::setting::{Apply, Outcome, Setting};
 use crate::xml::reader::Child::Repeated;
 use crate::xml::reader::{Child, Reader, spring_id, start_of};
 
-const LIST_CHILDREN: &Rules<Child> = &[
-    ("transportConnector", Applied(Repeated(read_connector))),
-    ("bean ref", NotYet("use <transportConnector>")),
-];
+const LIST_CHILDREN: &Rules<Child> =
+    &[("transportConnector", Applied(Repeated(read_connector))), rows::own_class()];
 
 const ATTRIBUTES: &Rules<Apply<ListenerDraft>> = &[
     ("name", Applied(ListenerDraft::set_name)),
     ("uri", Applied(ListenerDraft::set_uri)),
     (
-        "updateClusterClients updateClusterClientsOnRemove rebalanceClusterClients
-         auditNetworkProducers enableStatusMonitor",
-        Applied(|_, s, _| s.require(false, "is not supported yet")),
+        "updateClusterClients updateClusterClientsOnRemove rebalanceClusterClients",
+        Applied(|_, s, _| {
+            s.require(false, "needs networks of brokers, which are not supported yet")
+        }),
+    ),
+    ("enableStatusMonitor", Applied(|_, s, _| s.require(false, "is not supported yet"))),
+    ("autoStart", Applied(|_, s, _| s.require(true, "is not supported yet"))),
+    (
+        "maximumConsumersAllowedPerConnection maximumProducersAllowedPerConnection",
+        Applied(|_, s, _| rows::only(s, "2147483647")),
     ),
     ("allowLinkStealing", Applied(ListenerDraft::set_link_stealing)),
     spring_id(),
-    ("disableAsyncDispatch", NotNeeded("it tunes ActiveMQ's dispatch threads")),
-    (
-        "autoStart discoveryUri displayStackTrace maximumConsumersAllowedPerConnection
-         maximumProducersAllowedPerConnection updateClusterFilter warnOnRemoteClose",
-        NotYet(REMOVE_IT),
-    ),
+    ("disableAsyncDispatch taskRunnerFactory", NotNeeded("it tunes ActiveMQ's dispatch threads")),
+    ("displayStackTrace warnOnRemoteClose", NotNeeded("it tunes ActiveMQ's log")),
+    ("auditNetworkProducers updateClusterFilter", NotNeeded(NO_NETWORKS)),
+    ("discoveryAgent discoveryUri publishedAddressPolicy", NotYet(rows::NETWORKS)),
+    rows::wiring("broker brokerInfo brokerName brokerService"),
+    rows::java("messageAuthorizationPolicy server"),
 ];
-
-const CHILDREN: &Rules<Child> = &[(
-    "brokerInfo discoveryAgent messageAuthorizationPolicy property publishedAddressPolicy server
-     taskRunnerFactory",
-    NotYet(REMOVE_IT),
-)];
 
 pub(super) fn read_list(reader: &mut Reader, list: Node, draft: &mut Draft) {
     reader.wrapper(list, LIST_CHILDREN, draft);
@@ -45,12 +45,12 @@ pub(super) fn read_list(reader: &mut Reader, list: Node, draft: &mut Draft) {
 
 fn read_connector(reader: &mut Reader, connector: Node, draft: &mut Draft) {
     if !connector.attributes().any(|attribute| attribute.name() == "uri") {
-        let problem = "<transportConnector> has no `uri`; add uri=\"tcp://HOST:PORT\"";
+        let problem = "<transportConnector> has no `uri`, as in a template that a hosting service \
+                       fills in; add uri=\"tcp://HOST:PORT\"";
         reader.report.refuse(start_of(connector), problem);
     }
     let mut listener = ListenerDraft::default();
-    reader.attributes(connector, ATTRIBUTES, &mut listener);
-    reader.children(connector, CHILDREN, draft);
+    reader.attributes_and_values(connector, ATTRIBUTES, &mut listener);
     draft.add_listener(listener, reader.report);
 }
 

@@ -2,10 +2,11 @@
 
 use roxmltree::Node;
 
+use super::rows;
 use crate::destinations::Declared;
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
-use crate::rules::Rules;
+use crate::rules::{Fate, REMOVE_IT, Rules};
 use crate::setting::Apply;
 use crate::xml::reader::Child::Repeated;
 use crate::xml::reader::{Child, Reader, spring_id};
@@ -13,7 +14,8 @@ use crate::xml::reader::{Child, Reader, spring_id};
 const CHILDREN: &Rules<Child<Declared>> = &[
     ("queue", Applied(Repeated(|reader, node, to| read(reader, node, Declared::add_queue, to)))),
     ("topic", Applied(Repeated(|reader, node, to| read(reader, node, Declared::add_topic, to)))),
-    ("bean ref", NotYet("use <queue> or <topic>")),
+    rows::temporary(),
+    rows::own_class(),
 ];
 
 pub(super) fn read_list(reader: &mut Reader, list: Node, draft: &mut Draft) {
@@ -22,10 +24,13 @@ pub(super) fn read_list(reader: &mut Reader, list: Node, draft: &mut Draft) {
 
 pub(super) fn read<T>(reader: &mut Reader, element: Node, take_name: Apply<T>, target: &mut T) {
     reader.require(element, &["physicalName"], "NAME");
-    let attributes = [
+    let attributes: [(_, Fate<Apply<T>>); _] = [
         ("physicalName", Applied(take_name)),
         ("name", NotNeeded("`physicalName` names the destination")),
+        ("DLQ", Applied(|_, s, _| s.require(false, "is not supported yet"))),
+        ("compositeDestinations", NotYet("list the names in `physicalName`, with commas")),
+        ("properties", NotYet(REMOVE_IT)),
         spring_id(),
     ];
-    reader.leaf(element, &attributes, target);
+    reader.attributes_and_values(element, &attributes, target);
 }

@@ -5,6 +5,7 @@ use ferrymq_message::RoutingType::{self, Anycast, Multicast};
 use roxmltree::Node;
 
 use super::destinations;
+use super::rows;
 use crate::destinations::Affix::{Prefix, Suffix};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
@@ -29,7 +30,7 @@ struct Interceptors {
 const INTERCEPTORS: &Rules<Child<Interceptors>> = &[
     ("virtualDestinationInterceptor", Applied(Repeated(read_interceptor))),
     ("mirroredQueue", Applied(Repeated(read_mirror))),
-    ("bean ref", NotYet("use <virtualDestinationInterceptor> or <mirroredQueue>")),
+    rows::own_class(),
 ];
 
 const LISTS: &Rules<Child<RuleList>> =
@@ -39,7 +40,7 @@ const DESTINATIONS: &Rules<Child<RuleList>> = &[
     ("virtualTopic", Applied(Repeated(read_virtual_topic))),
     ("compositeQueue", Applied(Repeated(|r, node, to| read_composite(r, node, Anycast, to)))),
     ("compositeTopic", Applied(Repeated(|r, node, to| read_composite(r, node, Multicast, to)))),
-    ("bean ref", NotYet("use <virtualTopic>, <compositeQueue> or <compositeTopic>")),
+    rows::own_class(),
 ];
 
 const VIRTUAL_TOPIC: &Rules<Apply<VirtualTopicDraft>> = &[
@@ -63,7 +64,7 @@ const COMPOSITE: &Rules<Apply<CompositeDraft>> = &[
     ("sendWhenNotMatched", Applied(send_when_not_matched)),
     ("concurrentSend", NotNeeded(ONE_WRITE)),
     ("copyMessage", NotNeeded(ALWAYS_COPIES)),
-    ("forwardTo", NotYet("write it as an element")),
+    rows::elements("forwardTo"),
     spring_id(),
 ];
 
@@ -74,7 +75,8 @@ const FORWARDS: &Rules<Child<CompositeDraft>> = &[
     ("queue", Applied(Repeated(|r, node, to| read_forward(r, node, ForwardDraft::queue, to)))),
     ("topic", Applied(Repeated(|r, node, to| read_forward(r, node, ForwardDraft::topic, to)))),
     ("filteredDestination", Applied(Repeated(read_filtered))),
-    ("bean ref", NotYet("use <queue>, <topic> or <filteredDestination>")),
+    rows::temporary(),
+    rows::own_class(),
 ];
 
 const FILTERED: &Rules<Apply<ForwardDraft>> = &[
@@ -82,7 +84,7 @@ const FILTERED: &Rules<Apply<ForwardDraft>> = &[
     ("topic", Applied(ForwardDraft::topic)),
     ("selector", Applied(ForwardDraft::selector)),
     ("destination", NotYet("use `queue` or `topic`")),
-    ("filter", NotYet("use `selector`")),
+    rows::java("filter"),
     spring_id(),
 ];
 
@@ -90,6 +92,7 @@ const MIRROR: &Rules<Apply<Mirror>> = &[
     ("prefix", Applied(|to, s, _| mirror_affix(to, Prefix, s))),
     ("postfix", Applied(|to, s, _| mirror_affix(to, Suffix, s))),
     ("copyMessage", NotNeeded(ALWAYS_COPIES)),
+    rows::wiring("brokerService"),
     spring_id(),
 ];
 
@@ -141,7 +144,7 @@ fn read_interceptor(reader: &mut Reader, element: Node, to: &mut Interceptors) {
 
 fn read_mirror(reader: &mut Reader, element: Node, to: &mut Interceptors) {
     let mut mirror = to.default_mirror.clone();
-    reader.leaf(element, MIRROR, &mut mirror);
+    reader.attributes_and_values(element, MIRROR, &mut mirror);
     to.list.add(RoutingRule::Mirror(mirror), start_of(element), reader.report);
 }
 
@@ -191,6 +194,6 @@ fn read_filtered(reader: &mut Reader, element: Node, to: &mut CompositeDraft) {
     reader.require(element, &["queue", "topic"], "NAME");
     // Classic would forward nothing, which nobody who leaves it out means.
     reader.require(element, &["selector"], "CONDITION");
-    reader.leaf(element, FILTERED, &mut forward);
+    reader.attributes_and_values(element, FILTERED, &mut forward);
     to.add(forward);
 }

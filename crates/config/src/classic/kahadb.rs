@@ -1,37 +1,48 @@
-//! `<persistenceAdapter>` and `<kahaDB>`, which selects the journal.
+//! `<persistenceAdapter>` and `<kahaDB>`, which selects the journal, and `<tempDataStore>`.
+
+use std::path::PathBuf;
 
 use ferrymq_store::SyncPolicy;
 use roxmltree::Node;
 
+use super::older_stores;
+use super::rows::{self, JDBC, REPLICATION, THREADS};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
-use crate::rules::{REMOVE_IT, Rules};
+use crate::rules::{Fate, Rules};
 use crate::setting::{Apply, Outcome, Placed, Setting};
 use crate::xml::reader::Child::Once;
 use crate::xml::reader::{Child, Reader, spring_id, start_of};
 
+pub(super) const SHARES_JOURNAL: &str = "would let two brokers write one journal";
+const TUNES_FILES: &str = "it tunes how KahaDB writes and reclaims its files";
+
+pub(super) const LOCK_KEEPING: (&str, Fate<Apply<Draft>>) = (
+    "lockKeepAlivePeriod stopOnError",
+    NotNeeded("the system holds the lock until the process ends, and without it none starts"),
+);
+
 const ADAPTERS: &Rules<Child> = &[
     ("kahaDB", Applied(Once(read_kahadb))),
-    ("memoryPersistenceAdapter", NotYet("remove it, and set persistent=\"false\" on <broker>")),
-    (
-        "mKahaDB jdbcPersistenceAdapter journaledJDBC journalPersistenceAdapter levelDB
-         replicatedLevelDB amqPersistenceAdapter kahaPersistenceAdapter bean ref",
-        NotYet("use <kahaDB>, which selects FerryMQ's journal on a local disk"),
-    ),
+    ("amqPersistenceAdapter", Applied(Once(older_stores::read_amq))),
+    ("kahaPersistenceAdapter", Applied(Once(older_stores::read_kaha))),
+    ("levelDB", Applied(Once(older_stores::read_leveldb))),
+    ("memoryPersistenceAdapter", Applied(Once(older_stores::read_memory))),
+    ("jdbcPersistenceAdapter journaledJDBC journalPersistenceAdapter", NotYet(JDBC)),
+    ("mKahaDB", NotYet("several journals are still to be built; use one <kahaDB>")),
+    ("replicatedLevelDB", NotYet(REPLICATION)),
+    rows::own_class(),
 ];
 
 const ATTRIBUTES: &Rules<Apply<Draft>> = &[
     ("directory", Applied(directory)),
-    ("journalMaxFileLength", Applied(|to, s, r| to.journal.set_segment_size(s, r))),
+    ("journalMaxFileLength", Applied(segment_size)),
     ("journalDiskSyncStrategy", Applied(|to, s, r| to.journal.set_sync(s, r))),
     ("enableJournalDiskSyncs", Applied(enable_syncs)),
     ("journalDiskSyncInterval", Applied(|to, s, r| to.journal.set_sync_interval(s, r))),
-    ("archiveDataLogs", Applied(|to, s, _| s.boolean().map(|on| to.journal.archives = Some(on)))),
-    (
-        "directoryArchive",
-        Applied(|to, s, r| to.journal.set_archive_directory(&s.without_file_scheme(), r)),
-    ),
+    ("archiveDataLogs", Applied(archive)),
+    ("directoryArchive", Applied(archive_directory)),
     (
         "checksumJournalFiles checkForCorruptJournalFiles",
         Applied(|_, s, _| s.require(true, "cannot be done: every record is checked by checksum")),
@@ -40,11 +51,8 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
         "ignoreMissingJournalfiles",
         Applied(|_, s, _| s.require(false, "would lose messages unseen: damage stops the start")),
     ),
-    ("useLock", Applied(|_, s, _| s.require(true, "would let two brokers write one journal"))),
-    (
-        "purgeRecoveredXATransactionStrategy",
-        Applied(|_, s, _| require_word(s, "never", "is not supported yet")),
-    ),
+    ("useLock", Applied(|_, s, _| s.require(true, SHARES_JOURNAL))),
+    ("purgeRecoveredXATransactionStrategy", Applied(|_, s, _| rows::only(s, "never"))),
     spring_id(),
     (
         "indexCacheSize indexDirectory indexLFUEvictionFactor indexWriteBatchSize
@@ -56,20 +64,60 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
         "cleanupInterval cleanupOnStop compactAcksAfterNoGC compactAcksIgnoresStoreGrowth
          enableAckCompaction concurrentStoreAndDispatchQueues concurrentStoreAndDispatchTopics
          maxAsyncJobs journalMaxWriteBatchSize preallocationScope preallocationStrategy",
-        NotNeeded("it tunes how KahaDB writes and reclaims its files"),
+        NotNeeded(TUNES_FILES),
     ),
+    ("failIfDatabaseIsLocked", Applied(fail_if_locked)),
+    ("databaseLockedWaitDelay", Applied(wait_for_lock)),
+    LOCK_KEEPING,
+    ("enableSubscriptionStatistics", NotNeeded("counters are always kept")),
     (
-        "brokerName databaseLockedWaitDelay enableSubscriptionStatistics
-         failoverProducersAuditDepth lockKeepAlivePeriod maxFailoverProducersToTrack stopOnError",
-        NotYet(REMOVE_IT),
+        "failoverProducersAuditDepth maxFailoverProducersToTrack",
+        NotNeeded("it sizes ActiveMQ's search for duplicates"),
     ),
+    rows::wiring("brokerName brokerService usageManager"),
+    rows::elements("dataFileFactory locker scheduledThreadPoolExecutor transactionIdTransformer"),
 ];
 
-const CHILDREN: &Rules<Child> = &[(
-    "dataFileFactory locker property scheduledThreadPoolExecutor transactionIdTransformer
-     usageManager",
-    NotYet(REMOVE_IT),
-)];
+pub(super) const CHILDREN: &Rules<Child> = &[
+    ("locker", Applied(Once(|reader, locker, to| reader.choice(locker, LOCKERS, to)))),
+    ("scheduledThreadPoolExecutor", NotNeeded(THREADS)),
+    rows::wiring("brokerService usageManager"),
+    rows::java("dataFileFactory transactionIdTransformer"),
+];
+
+const LOCKERS: &Rules<Child> = &[
+    ("shared-file-locker", Applied(Once(|r, it, to| r.attributes_and_values(it, LOCKER, to)))),
+    ("database-locker lease-database-locker transact-database-locker", NotYet(REPLICATION)),
+    rows::own_class(),
+];
+
+const LOCKER: &Rules<Apply<Draft>> = &[
+    ("failIfLocked", Applied(fail_if_locked)),
+    ("lockAcquireSleepInterval", Applied(wait_for_lock)),
+    ("directory", NotYet("remove it; the lock is in the journal's directory")),
+    rows::wiring("lockable name"),
+    spring_id(),
+];
+
+const TEMPORARY_STORES: &Rules<Child> = &[
+    (
+        "pListStoreImpl pListStore",
+        Applied(Once(|r, it, to| r.attributes_and_values(it, LIST_STORE, to))),
+    ),
+    rows::own_class(),
+];
+
+const LIST_STORE: &Rules<Apply<Draft>> = &[
+    ("directory", Applied(super::broker::temporary_directory)),
+    (
+        "cleanupInterval enableIndexWriteAsync failIfDatabaseIsLocked indexCacheSize indexDirectory
+         indexEnablePageCaching indexPageSize indexWriteBatchSize journalMaxFileLength
+         journalMaxWriteBatchSize lazyInit",
+        NotNeeded(TUNES_FILES),
+    ),
+    rows::wiring("brokerService"),
+    spring_id(),
+];
 
 pub(super) fn read_adapter(reader: &mut Reader, adapter: Node, draft: &mut Draft) {
     // Classic ignores the adapter too, whichever one it is.
@@ -83,20 +131,54 @@ pub(super) fn read_adapter(reader: &mut Reader, adapter: Node, draft: &mut Draft
 fn read_kahadb(reader: &mut Reader, kahadb: Node, draft: &mut Draft) {
     reader.attributes(kahadb, ATTRIBUTES, draft);
     reader.children(kahadb, CHILDREN, draft);
+    note_default_directory(kahadb, "KahaDB".into(), draft);
+}
+
+pub(super) fn read_temporary_store(reader: &mut Reader, element: Node, draft: &mut Draft) {
+    reader.choice(element, TEMPORARY_STORES, draft);
+}
+
+/// `value` is where Classic keeps a store that names no directory, and may have left messages.
+pub(super) fn note_default_directory(store: Node, value: PathBuf, draft: &mut Draft) {
     if draft.location.store.is_none() {
-        // Classic puts a <kahaDB> that names no directory in the working directory.
-        draft.location.activemq_store =
-            Some(Placed { value: "KahaDB".into(), at: start_of(kahadb) });
+        draft.location.activemq_store = Some(Placed { value, at: start_of(store) });
     }
 }
 
-fn directory(draft: &mut Draft, setting: &Setting, _: &mut Report) -> Result<(), String> {
+pub(super) fn directory(draft: &mut Draft, setting: &Setting, _: &mut Report) -> Outcome {
     draft.location.store = setting.placed(setting.without_file_scheme().path()?);
     Ok(())
 }
 
+pub(super) fn segment_size(draft: &mut Draft, size: &Setting, report: &mut Report) -> Outcome {
+    draft.journal.set_segment_size(size, report)
+}
+
+pub(super) fn archive(draft: &mut Draft, switch: &Setting, _: &mut Report) -> Outcome {
+    switch.boolean().map(|on| draft.journal.archives = Some(on))
+}
+
+pub(super) fn archive_directory(draft: &mut Draft, path: &Setting, report: &mut Report) -> Outcome {
+    draft.journal.set_archive_directory(&path.without_file_scheme(), report)
+}
+
+pub(super) fn fail_if_locked(draft: &mut Draft, switch: &Setting, report: &mut Report) -> Outcome {
+    if switch.boolean()? { Ok(()) } else { wait_for_lock(draft, switch, report) }
+}
+
+/// Waiting is Classic's default, so to say how cannot stop the start.
+fn wait_for_lock(_: &mut Draft, setting: &Setting, report: &mut Report) -> Outcome {
+    let warning = format!(
+        "`{}` has no effect: standby brokers are still to be built, so one that finds the journal \
+         locked exits",
+        setting.name
+    );
+    report.warn(setting.at, warning);
+    Ok(())
+}
+
 /// The older way to choose between `always` and `never`.
-fn enable_syncs(draft: &mut Draft, switch: &Setting, report: &mut Report) -> Outcome {
+pub(super) fn enable_syncs(draft: &mut Draft, switch: &Setting, report: &mut Report) -> Outcome {
     let policy = if switch.boolean()? { SyncPolicy::Always } else { SyncPolicy::Never };
     match &draft.journal.sync {
         None => draft.journal.sync = switch.placed(policy),
@@ -104,11 +186,4 @@ fn enable_syncs(draft: &mut Draft, switch: &Setting, report: &mut Report) -> Out
         Some(_) => switch.not_needed("`journalDiskSyncStrategy` wins", report),
     }
     Ok(())
-}
-
-fn require_word(setting: &Setting, word: &str, why: &str) -> Result<(), String> {
-    if setting.text.trim().eq_ignore_ascii_case(word) {
-        return Ok(());
-    }
-    Err(setting.invalid(format_args!("{why}; set it to {word}, or remove it")))
 }

@@ -1,19 +1,25 @@
 //! ActiveMQ Classic's dialect, `activemq.xml`.
 //!
-//! Each element has a table for its attributes and one for its children. Names are matched without
+//! `spring` first rewrites the file into one spelling. Each element then has a table for its attributes and one for its children. Names are matched without
 //! their namespaces, because real files put `<beans>` and `<broker>` in either one, or in none.
 
 mod beans;
 mod broker;
 mod broker_uri;
+mod configurers;
 mod connectors;
 mod destinations;
 mod interceptors;
+mod jetty;
 mod kahadb;
+mod older_stores;
 mod plugins;
 mod policy;
 mod precedence;
+mod rows;
 mod scope_map;
+mod services;
+mod spring;
 mod system_usage;
 
 use std::path::Path;
@@ -26,6 +32,7 @@ use crate::draft::Draft;
 use crate::machine::Machine;
 use crate::xml::placeholders::Placeholders;
 use crate::xml::reader::Reader;
+use crate::xml::with_root;
 use crate::{Environment, Overrides};
 
 pub(crate) fn read(
@@ -35,15 +42,16 @@ pub(crate) fn read(
     environment: Environment,
     machine: Machine,
     report: &mut Report,
-) -> Draft {
+) -> Option<Draft> {
     let placeholders = Placeholders::of_classic(file, overrides, environment);
     let mut reader = Reader { placeholders, report };
-    let mut draft = new_draft(machine);
-    match root.tag_name().name() {
-        "beans" => beans::read(&mut reader, root, &mut draft),
-        _ => broker::read(&mut reader, root, &mut draft),
-    }
-    draft
+    let plain = spring::rewrite(&mut reader, root, beans::has_row)?;
+    let Reader { placeholders, report } = reader;
+    with_root(&plain, report, |beans, report| {
+        let mut draft = new_draft(machine);
+        beans::read(&mut Reader { placeholders, report }, beans, &mut draft);
+        draft
+    })
 }
 
 fn new_draft(machine: Machine) -> Draft {

@@ -38,12 +38,13 @@ impl<P: Clone + PartialEq> ScopeMap<P> {
             None => self.entries.push((selection, policy)),
             Some((_, other)) if *other == policy => {}
             Some(_) => {
-                let problem = format!(
-                    "an earlier <{element}> is for the same destinations, {}, and only one can \
-                     apply; merge the two",
+                // Classic leaves its choice to the order of a hash set.
+                let warning = format!(
+                    "this <{element}> is passed over: an earlier one is for the same destinations, \
+                     {}, and ActiveMQ too applies only one of them; merge the two",
                     quote(&selection.text)
                 );
-                report.refuse(selection.at, problem);
+                report.warn(selection.at, warning);
             }
         }
     }

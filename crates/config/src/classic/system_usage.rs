@@ -3,6 +3,7 @@
 use ferrymq_broker::BrokerSettings;
 use roxmltree::Node;
 
+use super::rows;
 use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::limits::{DiskLimit, MemoryLimit};
@@ -24,11 +25,9 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
     spring_id(),
     label(),
     ("checkLimitsLogLevel", NotNeeded("it tunes ActiveMQ's log")),
-    ("memoryUsage storeUsage tempUsage jobSchedulerUsage", NotYet("write it as an element")),
-    (
-        "adapter executor jobSchedulerStore parent sendFailIfNoSpaceExplicitySet tempStore",
-        NotYet(REMOVE_IT),
-    ),
+    ("sendFailIfNoSpaceExplicitySet", NotNeeded("it is ActiveMQ's note of another attribute")),
+    rows::elements("memoryUsage storeUsage tempUsage jobSchedulerUsage parent"),
+    rows::wiring("adapter executor jobSchedulerStore tempStore"),
 ];
 
 const CHILDREN: &Rules<Child> = &[
@@ -39,7 +38,8 @@ const CHILDREN: &Rules<Child> = &[
     ),
     ("tempUsage", Applied(Once(|r, it, to| read_disk(r, it, to.persistent, &mut to.spool.limit)))),
     ("jobSchedulerUsage", NotNeeded("scheduled jobs count against the limit of <storeUsage>")),
-    ("adapter executor jobSchedulerStore parent property tempStore", NotYet(REMOVE_IT)),
+    ("parent", NotYet(REMOVE_IT)),
+    rows::wiring("adapter executor jobSchedulerStore tempStore"),
 ];
 
 const MEMORY: &Rules<Apply<MemoryLimit>> = &[
@@ -48,7 +48,8 @@ const MEMORY: &Rules<Apply<MemoryLimit>> = &[
     spring_id(),
     label(),
     polling(),
-    ("executor limiter parent usage usagePortion", NotYet(REMOVE_IT)),
+    rows::wiring("executor percentUsage usage"),
+    ("limiter parent portion usagePortion", NotYet("use `limit`")),
 ];
 
 const DISK: &Rules<Apply<DiskLimit>> = &[
@@ -58,7 +59,8 @@ const DISK: &Rules<Apply<DiskLimit>> = &[
     spring_id(),
     label(),
     polling(),
-    ("executor limiter parent store usagePortion", NotYet(REMOVE_IT)),
+    rows::wiring("executor percentUsage store"),
+    ("limiter parent usagePortion", NotYet("use `limit`")),
 ];
 
 const fn label<Action>() -> (&'static str, Fate<Action>) {
@@ -77,7 +79,9 @@ pub(super) fn read(reader: &mut Reader, outer: Node, draft: &mut Draft) {
 }
 
 fn read_memory(reader: &mut Reader, outer: Node, draft: &mut Draft) {
-    unwrap(reader, outer, "memoryUsage", &mut draft.memory, |r, it, to| r.leaf(it, MEMORY, to));
+    unwrap(reader, outer, "memoryUsage", &mut draft.memory, |r, it, to| {
+        r.attributes_and_values(it, MEMORY, to)
+    });
     draft.fit_memory(reader.report);
 }
 
@@ -87,7 +91,7 @@ fn read_disk(reader: &mut Reader, outer: Node, is_persistent: bool, limit: &mut 
         let notice = format!("<{name}> is not needed: `persistent` is false");
         return reader.report.notice(start_of(outer), notice);
     }
-    unwrap(reader, outer, name, limit, |r, it, to| r.leaf(it, DISK, to));
+    unwrap(reader, outer, name, limit, |r, it, to| r.attributes_and_values(it, DISK, to));
 }
 
 fn unwrap<T>(
@@ -101,7 +105,7 @@ fn unwrap<T>(
         let problem = format!("<{name}> belongs inside another <{name}>; put one around it");
         return reader.report.refuse(start_of(outer), problem);
     }
-    let rules = [(name, Applied(Once(read))), ("bean ref", NotYet("write the element in place"))];
+    let rules = [(name, Applied(Once(read))), rows::own_class()];
     reader.wrapper(outer, &rules, target);
 }
 

@@ -6,8 +6,8 @@
     <property name="locations">
       <value>file:${activemq.conf}/credentials.properties</value>
     </property>
+    <property name="ignoreResourceNotFound" value="true"/>
   </bean>
-
   <!-- The broker for the café's orders. -->
   <broker xmlns="http://activemq.apache.org/schema/core"
           brokerName="orders" dataDirectory="${activemq.data}" useJmx="false" schedulerSupport="true">

@@ -13,7 +13,7 @@ fn spring_file_is_applied() {
         "max_connections 500.",
         "max_frame_bytes: 1048576,",
         "listener nio://[::1]:61617 named local",
-        "notice ROOT/conf/activemq.xml:5: the property placeholder <bean> is not needed",
+        "notice ROOT/conf/activemq.xml:7: ROOT/conf/credentials.properties is absent",
     ];
     check(xml(SAMPLE_XML), &expected);
 }
@@ -96,10 +96,6 @@ fn wrong_structure_is_refused() {
     ] {
         check(xml(text), &[&format!("refused … {expected}")]);
     }
-    let own_properties = SAMPLE_XML.replace("credentials.properties", "ports.properties");
-    check(xml(&own_properties), &["refused … :5:3: … with its own files"]);
-    let own_class = SAMPLE_XML.replace("PropertyPlaceholderConfigurer", "Audit");
-    check(xml(&own_class), &["refused … Java class `Audit` is not supported yet"]);
 }
 
 #[test]

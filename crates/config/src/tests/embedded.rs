@@ -24,7 +24,10 @@ fn start_and_stop_are_read_from_the_file() {
     let hook =
         |class| broker("", &format!("<shutdownHooks><bean class='{class}'/></shutdownHooks>"));
     check(hook("org.apache.activemq.hooks.SpringContextHook"), &["notice … only stops Spring"]);
-    check(hook("com.example.Hook"), &["refused … `Hook` is Java code"]);
+    check(
+        hook("com.example.Hook"),
+        &["refused … the bean `Hook` in <shutdownHooks> … your own Java class"],
+    );
 }
 
 #[test]

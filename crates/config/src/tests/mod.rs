@@ -4,6 +4,7 @@ mod addresses;
 mod artemis;
 mod broker_settings;
 mod classic;
+mod classic_surroundings;
 mod destinations;
 mod embedded;
 mod files;
@@ -16,6 +17,7 @@ mod placeholders;
 mod plugins;
 mod policies;
 mod routing;
+mod spring;
 mod store;
 mod strategies;
 mod uri;
@@ -41,6 +43,8 @@ struct Case {
     file: &'static str,
     content: Vec<u8>,
     other_files: &'static [&'static str],
+    /// Each with its text.
+    neighbours: &'static [(&'static str, &'static str)],
     environment: &'static [(&'static str, &'static str)],
     properties: &'static [(&'static str, &'static str)],
     data_flag: Option<&'static str>,
@@ -99,7 +103,8 @@ fn load_in(
 
 fn load_case(case: &Case, root: &Path) -> Result<Loaded, ConfigError> {
     let others = case.other_files.iter().map(|name| (*name, &[][..]));
-    for (name, content) in others.chain([(case.file, &case.content[..])]) {
+    let neighbours = case.neighbours.iter().map(|(name, text)| (*name, text.as_bytes()));
+    for (name, content) in others.chain(neighbours).chain([(case.file, &case.content[..])]) {
         fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
         fs::write(root.join(name), content).unwrap();
     }

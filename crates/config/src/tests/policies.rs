@@ -224,9 +224,15 @@ fn audit_settings_get_a_notice() {
 }
 
 #[test]
+fn the_first_of_two_entries_for_one_name_applies() {
+    let twice =
+        "<policyEntry topic='>' topicPrefetch='1'/><policyEntry topic='>' topicPrefetch='2'/>";
+    check(entries(twice), &["policy … Some(1)", "warning … :2: … passed over … merge the two"]);
+}
+
+#[test]
 fn wrong_policies_are_refused() {
     let individual = |it: &str| dead_letters(&format!("<individualDeadLetterStrategy {it}/>"));
-    let twice = "<policyEntry topic='>'/><policyEntry topic='>' topicPrefetch='1'/>";
     let many = (0..1025).map(|n| n.to_string()).collect::<Vec<_>>().join(",");
     let priority = "<dispatchPolicy><priorityDispatchPolicy/></dispatchPolicy>";
     for (case, expected) in [
@@ -236,18 +242,20 @@ fn wrong_policies_are_refused() {
         (entries("<policyEntry queue=','/>"), "names nothing"),
         (entries("<policyEntry queue='a.>.b'/>"), "goes on after a `>`"),
         (entries("<policyEntry queue='a,topic://b'/>"), "write the name alone"),
-        (entries(twice), "merge the two"),
         (entries(&format!("<policyEntry queue='{many}'/>")), "more than 1024 names"),
         (default_entry("enableAudit='false'", ""), "is not supported yet; set it to true"),
         (default_entry("persistJMSRedelivered='true'", ""), "is not supported yet"),
         (default_entry("memoryLimit='lots'", ""), "is not a size"),
         (default_entry("queuePrefetch='-1'", ""), "from 0 to 2147483647"),
         (default_entry("prioritisedMessages='true'", ""), "did you mean `prioritizedMessages`?"),
-        (default_entry("", "<pendingQueuePolicy><bean/></pendingQueuePolicy>"), "yet"),
+        (default_entry("", "<pendingQueuePolicy><bean/></pendingQueuePolicy>"), "Java class"),
         (default_entry("", priority), "is not supported yet"),
         (dead_letters(""), "<deadLetterStrategy> is empty"),
         (dead_letters("<discarding/><sharedDeadLetterStrategy/>"), "takes one element"),
-        (dead_letters("<sharedDeadLetterStrategy deadLetterQueue='#d'/>"), "Spring bean"),
+        (
+            dead_letters("<sharedDeadLetterStrategy deadLetterQueue='#d'/>"),
+            "no bean has the id `d`",
+        ),
         (individual("enableAudit='maybe'"), "is not a boolean"),
         (individual("queuePrefix=''"), "its own dead-letter queue"),
         (individual("queuePrefix='*.'"), "has a wildcard"),

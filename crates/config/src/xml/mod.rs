@@ -3,7 +3,6 @@
 mod expressions;
 pub(crate) mod includes;
 pub(crate) mod launchers;
-#[allow(dead_code)]
 pub(crate) mod placeholders;
 pub(crate) mod reader;
 mod syntax;
@@ -67,7 +66,7 @@ fn read_dialect(
             "this is the bootstrap.xml of Artemis; name the broker.xml beside it".to_owned()
         }
         "beans" | "broker" => {
-            return Some(classic::read(root, file, overrides, environment, machine, report));
+            return classic::read(root, file, overrides, environment, machine, report);
         }
         _ if is_artemis(root) => {
             return Some(artemis::read(root, file, overrides, environment, machine, report));

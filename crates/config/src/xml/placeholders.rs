@@ -34,6 +34,7 @@ pub(crate) struct Configurer {
     pub system: SystemRank,
     /// Whether the variable `A_B` stands for `a.b`.
     pub relaxes_names: bool,
+    pub order: i32,
 }
 
 /// Where system properties and environment variables stand among a configurer's own properties.
@@ -87,6 +88,10 @@ impl<'a> Placeholders<'a> {
     /// Bytes that are not UTF-8 become U+FFFD, which no setting accepts.
     pub fn system_property(&self, name: &str) -> Option<String> {
         self.system.get(name).map(|value| value.to_string_lossy().into_owned())
+    }
+
+    pub fn define_unless_set(&mut self, name: &str, value: String) {
+        self.system.entry(name.to_owned()).or_insert(value.into());
     }
 
     pub fn variable(&self, name: &str) -> Option<String> {

@@ -1,6 +1,6 @@
 //! Gives each attribute and child of an element the fate that its table lists.
 
-use roxmltree::Node;
+use roxmltree::{Attribute, Node};
 
 use super::placeholders::Placeholders;
 use super::templates;
@@ -43,14 +43,11 @@ impl Reader<'_> {
     pub fn attributes<T>(&mut self, element: Node, rules: &Rules<Apply<T>>, target: &mut T) {
         let file = element.document().input_text();
         let mut applied = Vec::new();
-        let mut attributes: Vec<_> = element
-            .attributes()
-            .filter(|a| !matches!(a.namespace(), Some(SCHEMA_INSTANCE | roxmltree::NS_XML_URI)))
-            .collect();
+        let mut attributes: Vec<_> = element.attributes().filter(is_setting).collect();
         attributes.sort_by_cached_key(|attribute| rules::row_of(rules, attribute.name()));
         for attribute in attributes {
             let (name, range) = (attribute.name(), attribute.range());
-            let thing = format!("`{}` on <{}>", shorten(name), element.tag_name().name());
+            let thing = format!("`{}` on {}", shorten(name), describe(element));
             let Some(apply) = rules::decide(rules, name, &thing, range.start, self.report) else {
                 continue;
             };
@@ -149,7 +146,11 @@ impl Reader<'_> {
             if !child.is_element() {
                 continue;
             }
-            let thing = format!("<{}> in <{parent_name}>", shorten(name));
+            let thing = format!("{} in {}", describe(child), describe(parent));
+            if rules::row_of(rules, name).is_none() && has_child(child, "bean") {
+                self.report.refuse(at, format!("{thing} cannot be used: {}", rules::JAVA_CODE));
+                continue;
+            }
             match rules::decide(rules, name, &thing, at, self.report) {
                 Some(action) if is_repeated(action) => read(self, child, action),
                 Some(_) if seen.contains(&name) => {
@@ -249,6 +250,20 @@ impl Reader<'_> {
 pub(crate) fn start_of(node: Node) -> usize {
     let file = node.document().input_text();
     file.len() - file[node.range().start..].trim_start().len()
+}
+
+/// A Spring bean goes by its class, which is also the name of its element once it is rewritten.
+fn describe(element: Node) -> String {
+    let name = element.tag_name().name();
+    let class = element.attribute("class").filter(|_| name == "bean");
+    match class.unwrap_or(name).rsplit_once('.') {
+        Some((_, class)) => format!("the bean `{}`", shorten(class.trim())),
+        None => format!("<{}>", shorten(name)),
+    }
+}
+
+pub(crate) fn is_setting(attribute: &Attribute) -> bool {
+    !matches!(attribute.namespace(), Some(SCHEMA_INSTANCE | roxmltree::NS_XML_URI))
 }
 
 pub(crate) fn has_any_attribute(element: Node, names: &[&str]) -> bool {

@@ -7,11 +7,12 @@ use std::path::PathBuf;
 use ferrymq_broker::{DiscardSettings, LoggingSettings, PluginSettings, TimeStampingSettings};
 use roxmltree::Node;
 
+use super::rows;
 use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::plugins::{self, DEFAULT_TRACE_PROPERTY, LOG_EVERYTHING, discard};
-use crate::rules::Fate::{Applied, NotNeeded, NotYet};
-use crate::rules::{ANY_OTHER, NO_NETWORKS, REMOVE_IT_IF_UNCHECKED, Rules};
+use crate::rules::Fate::{self, Applied, NotNeeded, NotYet};
+use crate::rules::{ANY_OTHER, NO_NETWORKS, REMOVE_IT, REMOVE_IT_IF_UNCHECKED, Rules};
 use crate::setting::{Apply, Outcome, Setting};
 use crate::xml::reader::Child::Once;
 use crate::xml::reader::{Child, Reader, spring_id};
@@ -25,13 +26,19 @@ const PLUGINS: &Rules<Child> = &[
     ("forcePersistencyModeBrokerPlugin", Applied(Once(read_force_persistence))),
     ("traceBrokerPathPlugin", Applied(Once(read_trace_path))),
     ("destinationsPlugin", Applied(Once(read_destinations))),
+    ("runtimeConfigurationPlugin", NotNeeded("a changed file is always reloaded")),
     (
         "simpleAuthenticationPlugin authorizationPlugin jaasAuthenticationPlugin
-         jaasDualAuthenticationPlugin jaasCertificateAuthenticationPlugin runtimeConfigurationPlugin
-         virtualSelectorCacheBrokerPlugin udpTraceBrokerPlugin multicastTraceBrokerPlugin
-         connectionDotFilePlugin destinationDotFilePlugin bean ref",
+         jaasDualAuthenticationPlugin jaasCertificateAuthenticationPlugin",
         NotYet(REMOVE_IT_IF_UNCHECKED),
     ),
+    ("partitionBrokerPlugin", NotYet(rows::NETWORKS)),
+    (
+        "virtualSelectorCacheBrokerPlugin destinationPathSeparatorPlugin udpTraceBrokerPlugin
+         multicastTraceBrokerPlugin connectionDotFilePlugin destinationDotFilePlugin",
+        NotYet(REMOVE_IT),
+    ),
+    rows::java("bean camelRoutesBrokerPlugin"),
     (ANY_OTHER, NotYet(REMOVE_IT_IF_UNCHECKED)),
 ];
 
@@ -40,6 +47,7 @@ const TIME_STAMPING: &Rules<Apply<TimeStampingSettings>> = &[
     ("ttlCeiling", Applied(plugins::max_life)),
     ("futureOnly", Applied(|to, s, _| s.boolean().map(|on| to.only_extends = on))),
     ("processNetworkMessages", NotNeeded(NO_NETWORKS)),
+    chain(),
     spring_id(),
 ];
 
@@ -52,6 +60,7 @@ const LOGGING: &Rules<Apply<LoggingSettings>> = &[
     ("logAll", Applied(log_all)),
     ("logSessionEvents", Applied(log_sessions)),
     ("perDestinationLogger", NotNeeded("it names the JVM's loggers")),
+    chain(),
     spring_id(),
 ];
 
@@ -67,11 +76,18 @@ const DISCARDING: &Rules<Apply<DiscardSettings>> = &[
 const FORCE_PERSISTENCE: &Rules<Apply<bool>> =
     &[("persistenceFlag", Applied(|to, s, _| s.boolean().map(|on| *to = on))), spring_id()];
 
-const TRACE_PATH: &Rules<Apply<String>> =
-    &[("stampProperty", Applied(|to, s, _| s.property_name().map(|it| *to = it))), spring_id()];
+const TRACE_PATH: &Rules<Apply<String>> = &[
+    ("stampProperty", Applied(|to, s, _| s.property_name().map(|it| *to = it))),
+    chain(),
+    spring_id(),
+];
 
 const DESTINATIONS: &Rules<Apply<Option<PathBuf>>> =
-    &[("location", Applied(destinations_file)), spring_id()];
+    &[("location", Applied(destinations_file)), chain(), spring_id()];
+
+const fn chain<Action>() -> (&'static str, Fate<Action>) {
+    rows::wiring("adminConnectionContext next")
+}
 
 pub(super) fn read(reader: &mut Reader, element: Node, draft: &mut Draft) {
     reader.wrapper(element, PLUGINS, draft);
@@ -80,7 +96,7 @@ pub(super) fn read(reader: &mut Reader, element: Node, draft: &mut Draft) {
 }
 
 fn settings<T>(reader: &mut Reader, element: Node, rules: &Rules<Apply<T>>, mut defaults: T) -> T {
-    reader.leaf(element, rules, &mut defaults);
+    reader.attributes_and_values(element, rules, &mut defaults);
     defaults
 }
 

@@ -3,6 +3,7 @@
 use ferrymq_broker::{PluginSettings, RedeliveryPolicy, RedeliverySettings, Scope};
 use roxmltree::Node;
 
+use crate::classic::rows;
 use crate::classic::scope_map::ScopeMap;
 use crate::diagnostics::Report;
 use crate::draft::Draft;
@@ -24,34 +25,33 @@ const ATTRIBUTES: &Rules<Apply<RedeliverySettings>> = &[
         "sendToDlqIfMaxRetriesExceeded",
         Applied(|to, s, _| s.boolean().map(|on| to.passes_on_exhausted = on)),
     ),
-    ("redeliveryPolicyMap", NotYet("write it as an element inside <redeliveryPlugin>")),
+    rows::elements("redeliveryPolicyMap"),
+    super::chain(),
     spring_id(),
 ];
 
 // The outer element is the plugin's property, and the inner one of the same name is its value.
-const CHILDREN: &Rules<Child<Policies>> =
-    &[("redeliveryPolicyMap", Applied(Once(|r, node, to| r.choice(node, MAPS, to))))];
-
-const MAPS: &Rules<Child<Policies>> = &[
-    ("redeliveryPolicyMap", Applied(Once(read_map))),
-    ("bean ref", NotYet("use <redeliveryPolicyMap>")),
+const CHILDREN: &Rules<Child<Policies>> = &[
+    ("redeliveryPolicyMap", Applied(Once(|r, node, to| r.choice(node, MAPS, to)))),
+    super::chain(),
 ];
+
+const MAPS: &Rules<Child<Policies>> =
+    &[("redeliveryPolicyMap", Applied(Once(read_map))), rows::own_class()];
 
 const MAP_CHILDREN: &Rules<Child<Policies>> = &[
-    ("redeliveryPolicyEntries", Applied(Repeated(|r, node, to| r.wrapper(node, ENTRIES, to)))),
+    (
+        "redeliveryPolicyEntries entries",
+        Applied(Repeated(|r, node, to| r.wrapper(node, ENTRIES, to))),
+    ),
     ("defaultEntry", Applied(Once(|r, node, to| r.wrapper(node, DEFAULT_ENTRY, to)))),
-    ("entries property", NotYet("use <redeliveryPolicyEntries>")),
 ];
 
-const ENTRIES: &Rules<Child<Policies>> = &[
-    ("redeliveryPolicy", Applied(Repeated(read_entry))),
-    ("bean ref list", NotYet("use <redeliveryPolicy>")),
-];
+const ENTRIES: &Rules<Child<Policies>> =
+    &[("redeliveryPolicy", Applied(Repeated(read_entry))), rows::own_class()];
 
-const DEFAULT_ENTRY: &Rules<Child<Policies>> = &[
-    ("redeliveryPolicy", Applied(Once(read_default_entry))),
-    ("bean ref", NotYet("use <redeliveryPolicy>")),
-];
+const DEFAULT_ENTRY: &Rules<Child<Policies>> =
+    &[("redeliveryPolicy", Applied(Once(read_default_entry))), rows::own_class()];
 
 const POLICY: &Rules<Apply<RedeliveryDraft>> = &[
     ("queue", Applied(|to, s, _| to.selected.names(s, Scope::Queues))),
@@ -86,19 +86,19 @@ pub(super) fn read(reader: &mut Reader, element: Node, draft: &mut Draft) {
 }
 
 fn read_map(reader: &mut Reader, element: Node, policies: &mut Policies) {
-    reader.attributes(element, &[spring_id()], policies);
+    reader.attributes(element, &[spring_id(), rows::elements("defaultEntry")], policies);
     reader.children(element, MAP_CHILDREN, policies);
 }
 
 fn read_entry(reader: &mut Reader, element: Node, policies: &mut Policies) {
     let mut draft = RedeliveryDraft::default();
-    reader.leaf(element, POLICY, &mut draft);
+    reader.attributes_and_values(element, POLICY, &mut draft);
     policies.add(element, draft.selected, draft.policy, reader.report);
 }
 
 fn read_default_entry(reader: &mut Reader, element: Node, policies: &mut Policies) {
     let mut draft = RedeliveryDraft::default();
-    reader.leaf(element, POLICY, &mut draft);
+    reader.attributes_and_values(element, POLICY, &mut draft);
     policies.set_default(draft.selected, draft.policy, reader.report);
 }
 

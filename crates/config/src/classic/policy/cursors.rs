@@ -3,9 +3,10 @@
 use ferrymq_message::RoutingType::{self, Anycast, Multicast};
 use roxmltree::Node;
 
+use crate::classic::rows;
 use crate::policy::PolicyDraft;
-use crate::rules::Fate::{Applied, NotNeeded, NotYet};
-use crate::rules::{REMOVE_IT, Rules};
+use crate::rules::Fate::{Applied, NotNeeded};
+use crate::rules::Rules;
 use crate::setting::Setting;
 use crate::xml::reader::Child::Once;
 use crate::xml::reader::{Child, Reader, spring_id, start_of};
@@ -21,7 +22,7 @@ const CURSORS: &Rules<Child<PolicyDraft>> = &[
          fileDurableSubscriberCursor",
         NotNeeded("a backlog goes to disk by default"),
     ),
-    ("bean ref", NotYet(REMOVE_IT)),
+    rows::own_class(),
 ];
 
 pub(super) fn read(reader: &mut Reader, element: Node, draft: &mut PolicyDraft) {

@@ -5,11 +5,12 @@ use ferrymq_message::RoutingType::{self, Anycast, Multicast};
 use roxmltree::Node;
 
 use crate::classic::destinations;
+use crate::classic::rows;
 use crate::destinations::Affix::{Prefix, Suffix};
 use crate::diagnostics::Report;
 use crate::policy::PolicyDraft;
 use crate::policy::dead_letters::{self, affix};
-use crate::rules::Fate::{Applied, NotNeeded, NotYet};
+use crate::rules::Fate::{Applied, NotNeeded};
 use crate::rules::{Fate, Rules};
 use crate::setting::{Apply, Outcome, Setting};
 use crate::xml::reader::Child::Once;
@@ -19,7 +20,7 @@ const STRATEGIES: &Rules<Child<PolicyDraft>> = &[
     ("sharedDeadLetterStrategy", Applied(Once(read_shared))),
     ("individualDeadLetterStrategy", Applied(Once(read_individual))),
     ("discarding", Applied(Once(read_discarding))),
-    ("bean ref", NotYet("use <sharedDeadLetterStrategy> or <individualDeadLetterStrategy>")),
+    rows::own_class(),
 ];
 
 type Row = (&'static str, Fate<Apply<PolicyDraft>>);
@@ -31,7 +32,15 @@ const AUDIT: Row = ("enableAudit", Applied(audit));
 const AUDIT_SIZES: Row =
     ("maxAuditDepth maxProducersToAudit", NotNeeded("it sizes ActiveMQ's search for duplicates"));
 
-const DISCARDING: &[Row] = &[EXPIRED, NON_PERSISTENT, EXPIRATION, spring_id(), AUDIT, AUDIT_SIZES];
+const DISCARDING: &[Row] = &[
+    ("deadLetterQueue", NotNeeded("every dead letter is discarded")),
+    EXPIRED,
+    NON_PERSISTENT,
+    EXPIRATION,
+    spring_id(),
+    AUDIT,
+    AUDIT_SIZES,
+];
 
 const SHARED: &[Row] = &[
     ("deadLetterQueue", Applied(queue_attribute)),
@@ -65,7 +74,8 @@ const SHARED_CHILDREN: &Rules<Child<PolicyDraft>> =
 const QUEUES: &Rules<Child<PolicyDraft>> = &[
     ("queue", Applied(Once(|r, node, to| destinations::read(r, node, dead_letters::queue, to)))),
     ("topic", Applied(Once(|r, node, to| destinations::read(r, node, dead_letters::topic, to)))),
-    ("bean ref", NotYet("use <queue> or <topic>")),
+    rows::temporary(),
+    rows::own_class(),
 ];
 
 pub(super) fn read(reader: &mut Reader, strategy: Node, draft: &mut PolicyDraft) {
@@ -88,7 +98,7 @@ fn read_individual(reader: &mut Reader, individual: Node, draft: &mut PolicyDraf
 
 fn read_discarding(reader: &mut Reader, discarding: Node, draft: &mut PolicyDraft) {
     draft.policy.dead_letters.target = DeadLetterTarget::Discard;
-    reader.leaf(discarding, DISCARDING, draft);
+    reader.attributes_and_values(discarding, DISCARDING, draft);
 }
 
 fn audit(to: &mut PolicyDraft, switch: &Setting, report: &mut Report) -> Outcome {
@@ -110,9 +120,6 @@ fn use_queue(to: &mut PolicyDraft, source: RoutingType, s: &Setting, r: &mut Rep
 }
 
 fn queue_attribute(to: &mut PolicyDraft, name: &Setting, r: &mut Report) -> Result<(), String> {
-    if name.text.trim().starts_with('#') {
-        return Err(name.invalid("refers to a Spring bean; write the queue's name"));
-    }
     // Classic reads this attribute as a client reads a destination's name.
     let text = name.text.trim();
     match text.strip_prefix("topic://") {

@@ -4,6 +4,7 @@ use ferrymq_broker::{BrokerSettings, Scope};
 use roxmltree::Node;
 
 use super::{cursors, dead_letters, slow_consumers, subscribers};
+use crate::classic::rows;
 use crate::diagnostics::Report;
 use crate::policy::PolicyDraft;
 use crate::quantities::MAX_MEMORY_BYTES;
@@ -55,7 +56,7 @@ const ATTRIBUTES: &Rules<Apply<PolicyDraft>> = &[
     ),
     (
         "advancedMessageStatisticsEnabled advancedNetworkStatisticsEnabled persistJMSRedelivered
-         sendDuplicateFromStoreToDLQ",
+         sendDuplicateFromStoreToDLQ allowTempDestinationStealing",
         Applied(|_, s, _| s.require(false, "is not supported yet")),
     ),
     spring_id(),
@@ -74,19 +75,19 @@ const ATTRIBUTES: &Rules<Apply<PolicyDraft>> = &[
         NotNeeded("it tunes how ActiveMQ writes to its store"),
     ),
     ("blockedProducerWarningInterval", NotNeeded("it tunes ActiveMQ's log")),
-    ("maxAuditDepth maxProducersToAudit", NotNeeded("it sizes ActiveMQ's search for duplicates")),
+    (
+        "maxAuditDepth maxProducersToAudit maxQueueAuditDepth",
+        NotNeeded("it sizes ActiveMQ's search for duplicates"),
+    ),
     ("messageGroupMapFactoryType", NotNeeded(TUNES_GROUPS)),
     ("gcWithNetworkConsumers", NotNeeded(NO_NETWORKS)),
-    ("destination", NotYet("use `queue` or `topic`")),
-    (
-        "deadLetterStrategy dispatchPolicy messageEvictionStrategy pendingMessageLimitStrategy
-         messageGroupMapFactory pendingDurableSubscriberPolicy pendingQueuePolicy
+    ("maxDestinations", Applied(|_, s, _| rows::only(s, "-1"))),
+    ("storeUsageHighWaterMark", Applied(|_, s, _| rows::only(s, "100"))),
+    rows::elements(
+        "deadLetterStrategy destination dispatchPolicy messageEvictionStrategy
+         messageGroupMapFactory messageInterceptorStrategy networkBridgeFilterFactory
+         pendingDurableSubscriberPolicy pendingMessageLimitStrategy pendingQueuePolicy
          pendingSubscriberPolicy slowConsumerStrategy subscriptionRecoveryPolicy",
-        NotYet("write it as an element inside <policyEntry>"),
-    ),
-    (
-        "allowTempDestinationStealing maxDestinations maxQueueAuditDepth storeUsageHighWaterMark",
-        NotYet(REMOVE_IT),
     ),
 ];
 
@@ -103,7 +104,8 @@ const CHILDREN: &Rules<Child<PolicyDraft>> = &[
     ),
     ("dispatchPolicy", Applied(Once(|r, node, to| r.choice(node, DISPATCH_POLICIES, to)))),
     ("destination", NotYet("use the attribute `queue` or `topic`")),
-    ("messageInterceptorStrategy networkBridgeFilterFactory property", NotYet(REMOVE_IT)),
+    ("networkBridgeFilterFactory", NotNeeded(NO_NETWORKS)),
+    ("messageInterceptorStrategy", NotYet("use <timeStampingBrokerPlugin>, or remove it")),
 ];
 
 const TUNES_GROUPS: &str = "it tunes how ActiveMQ remembers message groups";
@@ -113,7 +115,7 @@ const GROUP_MAPS: &Rules<Child<PolicyDraft>> = &[
         "cachedMessageGroupMapFactory messageGroupHashBucketFactory simpleMessageGroupMapFactory",
         NotNeeded(TUNES_GROUPS),
     ),
-    ("bean ref", NotYet(REMOVE_IT)),
+    rows::own_class(),
 ];
 
 // Classic consults a dispatch policy only on topics, and these three give every subscriber every
@@ -124,9 +126,10 @@ const DISPATCH_POLICIES: &Rules<Child<PolicyDraft>> = &[
         NotNeeded("a queue's consumers take turns, and a topic's subscribers all see one order"),
     ),
     (
-        "clientIdFilterDispatchPolicy priorityDispatchPolicy priorityNetworkDispatchPolicy bean ref",
+        "clientIdFilterDispatchPolicy priorityDispatchPolicy priorityNetworkDispatchPolicy",
         NotYet(REMOVE_IT),
     ),
+    rows::own_class(),
 ];
 
 pub(super) fn read(reader: &mut Reader, entry: Node, draft: &mut PolicyDraft) {

@@ -10,9 +10,10 @@ use ferrymq_broker::Policy;
 use roxmltree::Node;
 
 use super::scope_map::ScopeMap;
+use crate::classic::rows;
 use crate::draft::Draft;
 use crate::policy::{self, BrokerFacts, PolicyDraft};
-use crate::rules::Fate::{Applied, NotYet};
+use crate::rules::Fate::Applied;
 use crate::rules::Rules;
 use crate::xml::reader::Child::{Once, Repeated};
 use crate::xml::reader::{Child, Reader, has_any_attribute, spring_id};
@@ -22,24 +23,22 @@ struct PolicyMap {
     policies: ScopeMap<Policy>,
 }
 
-const MAPS: &Rules<Child<PolicyMap>> =
-    &[("policyMap", Applied(Once(read_map))), ("bean ref", NotYet("use <policyMap>"))];
+const MAPS: &Rules<Child<PolicyMap>> = &[("policyMap", Applied(Once(read_map))), rows::own_class()];
 
 const MAP_CHILDREN: &Rules<Child<PolicyMap>> = &[
-    ("policyEntries", Applied(Repeated(|reader, list, map| reader.wrapper(list, ENTRIES, map)))),
+    (
+        "policyEntries entries",
+        Applied(Repeated(|reader, list, map| reader.wrapper(list, ENTRIES, map))),
+    ),
     ("defaultEntry", Applied(Once(|reader, one, map| reader.wrapper(one, DEFAULT_ENTRY, map)))),
-    ("entries property", NotYet("use <policyEntries>")),
-];
-
-const ENTRIES: &Rules<Child<PolicyMap>> = &[
     ("policyEntry", Applied(Repeated(read_entry))),
-    ("bean ref list", NotYet("use <policyEntry>")),
 ];
 
-const DEFAULT_ENTRY: &Rules<Child<PolicyMap>> = &[
-    ("policyEntry", Applied(Once(read_default_entry))),
-    ("bean ref", NotYet("use <policyEntry>")),
-];
+const ENTRIES: &Rules<Child<PolicyMap>> =
+    &[("policyEntry", Applied(Repeated(read_entry))), rows::own_class()];
+
+const DEFAULT_ENTRY: &Rules<Child<PolicyMap>> =
+    &[("policyEntry", Applied(Once(read_default_entry))), rows::own_class()];
 
 pub(super) fn read(reader: &mut Reader, element: Node, draft: &mut Draft) {
     let mut map = PolicyMap { broker: (&*draft).into(), policies: ScopeMap::new("policyEntry") };
@@ -48,7 +47,7 @@ pub(super) fn read(reader: &mut Reader, element: Node, draft: &mut Draft) {
 }
 
 fn read_map(reader: &mut Reader, element: Node, map: &mut PolicyMap) {
-    reader.attributes(element, &[spring_id()], map);
+    reader.attributes(element, &[spring_id(), rows::elements("defaultEntry")], map);
     reader.children(element, MAP_CHILDREN, map);
 }
 

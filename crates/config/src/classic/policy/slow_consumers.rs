@@ -3,8 +3,9 @@
 use ferrymq_broker::{SlowConsumerPolicy, Slowness};
 use roxmltree::Node;
 
+use crate::classic::rows;
 use crate::policy::{PolicyDraft, slow_consumers};
-use crate::rules::Fate::{Applied, NotNeeded, NotYet};
+use crate::rules::Fate::{Applied, NotNeeded};
 use crate::rules::{NO_NETWORKS, Rules};
 use crate::setting::Apply;
 use crate::xml::reader::Child::Once;
@@ -19,7 +20,7 @@ const STRATEGIES: &Rules<Child<PolicyDraft>> = &[
         "abortSlowAckConsumerStrategy",
         Applied(Once(|r, node, to| read_strategy(r, node, slow_consumers::SILENCE, to))),
     ),
-    ("bean ref", NotYet("use <abortSlowConsumerStrategy> or <abortSlowAckConsumerStrategy>")),
+    rows::own_class(),
 ];
 
 const ATTRIBUTES: &Rules<Apply<SlowConsumerPolicy>> = &[
@@ -31,6 +32,7 @@ const ATTRIBUTES: &Rules<Apply<SlowConsumerPolicy>> = &[
     ("abortConnection", Applied(slow_consumers::close_connection)),
     ("ignoreNetworkConsumers", NotNeeded(NO_NETWORKS)),
     ("name", NotNeeded("FerryMQ has no JMX")),
+    rows::wiring("brokerService"),
     spring_id(),
 ];
 
@@ -44,6 +46,6 @@ pub(super) fn read(reader: &mut Reader, element: Node, draft: &mut PolicyDraft) 
 fn read_strategy(reader: &mut Reader, element: Node, slowness: Slowness, draft: &mut PolicyDraft) {
     let rows = if slowness == Slowness::Backlog { &ATTRIBUTES[SILENCE_ROWS..] } else { ATTRIBUTES };
     let policy = draft.policy.slow_consumers.insert(slow_consumers::defaults(slowness));
-    reader.leaf(element, rows, policy);
+    reader.attributes_and_values(element, rows, policy);
     slow_consumers::check(policy, start_of(element), reader.report);
 }

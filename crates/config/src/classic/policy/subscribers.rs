@@ -3,6 +3,7 @@
 use ferrymq_broker::{Eviction, HistoryLimit, PendingLimit};
 use roxmltree::Node;
 
+use crate::classic::rows;
 use crate::policy::PolicyDraft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{Fate, Rules};
@@ -16,20 +17,22 @@ type Row = (&'static str, Fate<Apply<PolicyDraft>>);
 const LIMITS: &Strategies = &[
     ("constantPendingMessageLimitStrategy", Applied(Once(read_constant))),
     ("prefetchRatePendingMessageLimitStrategy", Applied(Once(read_prefetch_rate))),
-    ("bean ref", NotYet("use <constantPendingMessageLimitStrategy>")),
+    rows::own_class(),
 ];
 
 const EVICTIONS: &Strategies = &[
     ("oldestMessageEvictionStrategy", Applied(Once(|r, node, to| r.leaf(node, EVICTION, to)))),
     ("oldestMessageWithLowestPriorityEvictionStrategy", Applied(Once(read_lowest_priority))),
     ("uniquePropertyMessageEvictionStrategy", Applied(Once(read_unique_property))),
-    ("bean ref", NotYet("use <oldestMessageEvictionStrategy>")),
+    rows::own_class(),
 ];
 
 const WATERMARK: Row =
     ("evictExpiredMessagesHighWatermark", NotNeeded("expired messages are always the first to go"));
 const EXPIRY_CHECK: Row =
     ("expiryCheckEnabled", Applied(|_, s, _| s.require(true, "is not supported yet")));
+
+const BROKER: Row = rows::wiring("broker");
 
 const EVICTION: &[Row] = &[WATERMARK, EXPIRY_CHECK, spring_id()];
 
@@ -38,12 +41,16 @@ const HISTORIES: &Strategies = &[
     ("fixedSizedSubscriptionRecoveryPolicy", Applied(Once(read_fixed_size))),
     ("lastImageSubscriptionRecoveryPolicy", Applied(Once(read_last_image))),
     ("timedSubscriptionRecoveryPolicy", Applied(Once(read_timed))),
-    ("noSubscriptionRecoveryPolicy", Applied(Once(|r, node, to| r.leaf(node, &[spring_id()], to)))),
+    (
+        "noSubscriptionRecoveryPolicy",
+        Applied(Once(|r, node, to| r.attributes_and_values(node, &[BROKER, spring_id()], to))),
+    ),
     ("retainedMessageSubscriptionRecoveryPolicy", Applied(Once(read_retained))),
     (
-        "queryBasedSubscriptionRecoveryPolicy bean ref",
+        "queryBasedSubscriptionRecoveryPolicy",
         NotYet("use a policy that keeps messages, such as <fixedCountSubscriptionRecoveryPolicy>"),
     ),
+    rows::own_class(),
 ];
 
 pub(super) fn read_limit(reader: &mut Reader, element: Node, draft: &mut PolicyDraft) {
@@ -95,34 +102,42 @@ fn read_unique_property(reader: &mut Reader, element: Node, draft: &mut PolicyDr
 }
 
 fn read_fixed_count(reader: &mut Reader, element: Node, draft: &mut PolicyDraft) {
-    const ROWS: &[Row] = &[("maximumSize", Applied(PolicyDraft::history_messages)), spring_id()];
+    const ROWS: &[Row] =
+        &[("maximumSize", Applied(PolicyDraft::history_messages)), BROKER, spring_id()];
     draft.policy.history = HistoryLimit::Messages(100);
-    reader.leaf(element, ROWS, draft);
+    reader.attributes_and_values(element, ROWS, draft);
 }
 
 fn read_fixed_size(reader: &mut Reader, element: Node, draft: &mut PolicyDraft) {
     const ROWS: &[Row] = &[
         ("maximumSize", Applied(PolicyDraft::history_size)),
         ("useSharedBuffer", NotNeeded("each topic has a history of its own")),
+        rows::java("buffer"),
+        BROKER,
         spring_id(),
     ];
     draft.policy.history = HistoryLimit::Bytes(64 << 10);
-    reader.leaf(element, ROWS, draft);
+    reader.attributes_and_values(element, ROWS, draft);
 }
 
 fn read_last_image(reader: &mut Reader, element: Node, draft: &mut PolicyDraft) {
     draft.policy.history = HistoryLimit::Messages(1);
-    reader.leaf(element, &[spring_id()], draft);
+    reader.attributes_and_values(element, &[BROKER, spring_id()], draft);
 }
 
 fn read_timed(reader: &mut Reader, element: Node, draft: &mut PolicyDraft) {
-    const ROWS: &[Row] = &[("recoverDuration", Applied(PolicyDraft::history_age)), spring_id()];
+    const ROWS: &[Row] =
+        &[("recoverDuration", Applied(PolicyDraft::history_age)), BROKER, spring_id()];
     draft.policy.history = HistoryLimit::AgeMs(60_000);
-    reader.leaf(element, ROWS, draft);
+    reader.attributes_and_values(element, ROWS, draft);
 }
 
 /// Every topic keeps a retained message, so only the wrapped policy changes anything.
 fn read_retained(reader: &mut Reader, element: Node, draft: &mut PolicyDraft) {
-    reader.attributes(element, &[spring_id()], draft);
-    reader.children(element, &[("wrapped", Applied(Once(read_history)))], draft);
+    reader.attributes(element, &[rows::elements("wrapped"), BROKER, spring_id()], draft);
+    reader.children(
+        element,
+        &[("wrapped", Applied(Once(read_history))), rows::wiring("broker")],
+        draft,
+    );
 }

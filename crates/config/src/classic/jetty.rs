@@ -1,0 +1,131 @@
+//! The web console's server, in `jetty.xml` or `jetty-spring.xml`. Its address is the admin port's.
+
+use std::path::PathBuf;
+
+use ferrymq_transport::ListenerSettings;
+use ferrymq_uri::Address;
+use roxmltree::Node;
+
+use super::configurers;
+use crate::AdminFlag;
+use crate::diagnostics::Report;
+use crate::draft::Draft;
+use crate::rules::Fate::{Applied, NotNeeded};
+use crate::rules::Rules;
+use crate::setting::{Apply, Outcome, Placed, Setting};
+use crate::xml::reader::{Reader, start_of};
+
+pub(super) const NO_HTTPS: &str =
+    "HTTPS on the admin port is still to be built; remove it, or put a proxy before the port";
+
+/// The stock files set all this up, so it cannot stop the start, and nothing is left unguarded.
+const NO_CONSOLE: &str = "the web console, REST and Jolokia are still to be built: of Jetty's \
+    settings only the address is applied, and the admin port answers only /healthz, with no login \
+    and to any client that reaches it";
+
+struct Port {
+    host: String,
+    number: u16,
+    is_on: bool,
+    /// The place of the last setting that moved it.
+    at: usize,
+    conf: Option<Placed<PathBuf>>,
+    https: Option<Placed<bool>>,
+}
+
+const ADDRESS: &Rules<Apply<Port>> = &[("host", Applied(host)), ("port", Applied(number))];
+
+const SERVER_BEAN: &Rules<Apply<Port>> = &[
+    ("jettyConfDirectory", Applied(|to, s, _| s.path().map(|path| to.conf = s.placed(path)))),
+    ("httpEnabled", Applied(http)),
+    ("httpsEnabled", Applied(https)),
+    ("jettyXmlDirectory webAppsContext", NotNeeded("Jetty's own files are not read")),
+];
+
+impl Port {
+    fn new(host: &str, number: u16, element: Node) -> Self {
+        let (host, at) = (host.to_owned(), start_of(element));
+        Self { host, number, is_on: true, at, conf: None, https: None }
+    }
+
+    fn apply(self, draft: &mut Draft, report: &mut Report) {
+        if draft.admin_at.is_some() {
+            let warning = "this connector is not opened: the admin port has only the first address";
+            return report.warn(self.at, warning);
+        }
+        draft.admin_at = Some(self.at);
+        draft.admin = match self.is_on {
+            true => AdminFlag::Address(ListenerSettings::new(&self.host, self.number)),
+            false => AdminFlag::Off,
+        };
+    }
+}
+
+/// It opens nothing: it gives the connector two system properties, unless they are set already.
+pub(super) fn read_console_port(reader: &mut Reader, bean: Node, _: &mut Draft) {
+    let mut port = Port::new("0.0.0.0", 8161, bean);
+    reader.leaf(bean, ADDRESS, &mut port);
+    reader.placeholders.define_unless_set("jetty.host", port.host);
+    reader.placeholders.define_unless_set("jetty.port", port.number.to_string());
+}
+
+pub(super) fn read_connector(reader: &mut Reader, bean: Node, draft: &mut Draft) {
+    let mut port = Port::new("0.0.0.0", 0, bean);
+    reader.leaf(bean, ADDRESS, &mut port);
+    port.apply(draft, reader.report);
+}
+
+pub(super) fn read_server(reader: &mut Reader, bean: Node, _: &mut Draft) {
+    reader.report.warn(start_of(bean), NO_CONSOLE);
+}
+
+/// With no host Jetty listens everywhere, but its stock files admit only loopback.
+pub(super) fn read_server_bean(reader: &mut Reader, bean: Node, draft: &mut Draft) {
+    let mut port = Port::new("127.0.0.1", 8080, bean);
+    reader.leaf(bean, SERVER_BEAN, &mut port);
+    let conf = port.conf.take().unwrap_or(Placed { value: "conf".into(), at: port.at });
+    let file = conf.value.join("jetty-spring.properties");
+    for property in configurers::read_file(&file, conf.at, reader.report) {
+        let apply: Apply<Port> = match &*property.name {
+            "jetty.http.host" => host,
+            "jetty.http.port" => number,
+            "httpEnabled" => http,
+            "httpsEnabled" => https,
+            "jettyExtraXmlFiles" if !property.value.trim().is_empty() => {
+                let warning = "`jettyExtraXmlFiles` has no effect: Jetty's own files are not read";
+                reader.report.warn(property.at, warning);
+                continue;
+            }
+            _ => continue,
+        };
+        property.setting().apply(apply, &mut port, reader.report);
+    }
+    if let Some(Placed { value: true, at }) = port.https {
+        reader.report.refuse(at, format!("`httpsEnabled` is not supported yet; {NO_HTTPS}"));
+    }
+    if port.is_on {
+        read_server(reader, bean, draft);
+    }
+    port.apply(draft, reader.report);
+}
+
+fn host(to: &mut Port, host: &Setting, _: &mut Report) -> Outcome {
+    let name = host.line_of_text()?.trim_matches(['[', ']']);
+    let spelt = Address { host: name.to_owned(), port: 0 }.to_string();
+    let address = spelt.parse::<Address>();
+    to.host = address.map_err(|_| host.invalid("is no host; write a name or an IP address"))?.host;
+    Ok(())
+}
+
+fn number(to: &mut Port, number: &Setting, _: &mut Report) -> Outcome {
+    (to.number, to.at) = (number.integer(0..=u16::MAX)?, number.at);
+    Ok(())
+}
+
+fn http(to: &mut Port, switch: &Setting, _: &mut Report) -> Outcome {
+    switch.boolean().map(|on| to.is_on = on)
+}
+
+fn https(to: &mut Port, switch: &Setting, _: &mut Report) -> Outcome {
+    switch.switch().map(|on| to.https = on)
+}
