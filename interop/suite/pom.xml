@@ -15,6 +15,7 @@
     <client>current</client>
     <full>false</full>
     <ferrymq.binary>${project.basedir}/../../target/release/ferrymq</ferrymq.binary>
+    <classic.files>${project.basedir}/target/classic-files</classic.files>
 
     <client.version>6.4.0</client.version>
     <legacy.version>6.3.3</legacy.version>
@@ -164,6 +165,60 @@
         </executions>
       </plugin>
       <plugin>
+        <!-- Classic's schemas and stock files, for the tests of activemq.xml. -->
+        <artifactId>maven-dependency-plugin</artifactId>
+        <executions>
+          <execution><id>default</id><phase>none</phase></execution>
+          <execution>
+            <id>classic-files</id>
+            <phase>generate-test-resources</phase>
+            <goals><goal>unpack</goal></goals>
+            <configuration>
+              <includes>activemq.xsd</includes>
+              <markersDirectory>${classic.files}/markers</markersDirectory>
+              <artifactItems>
+                <artifactItem>
+                  <groupId>org.apache.activemq</groupId>
+                  <artifactId>activemq-spring</artifactId>
+                  <version>${legacy.version}</version>
+                  <outputDirectory>${classic.files}/6</outputDirectory>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.activemq</groupId>
+                  <artifactId>activemq-spring</artifactId>
+                  <version>5.19.1</version>
+                  <outputDirectory>${classic.files}/5.19</outputDirectory>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.activemq</groupId>
+                  <artifactId>activemq-spring</artifactId>
+                  <version>5.15.16</version>
+                  <outputDirectory>${classic.files}/5.15</outputDirectory>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.activemq</groupId>
+                  <artifactId>activemq-core</artifactId>
+                  <version>5.7.0</version>
+                  <outputDirectory>${classic.files}/5.7</outputDirectory>
+                </artifactItem>
+                <artifactItem>
+                  <groupId>org.apache.activemq</groupId>
+                  <artifactId>apache-activemq</artifactId>
+                  <version>5.18.3</version>
+                  <classifier>bin</classifier>
+                  <type>tar.gz</type>
+                  <includes>*/conf/*</includes>
+                  <fileMappers>
+                    <org.codehaus.plexus.components.io.filemappers.FlattenFileMapper />
+                  </fileMappers>
+                  <outputDirectory>${classic.files}/conf</outputDirectory>
+                </artifactItem>
+              </artifactItems>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
         <artifactId>maven-resources-plugin</artifactId>
         <version>3.3.1</version>
       </plugin>
@@ -191,6 +246,7 @@
             <interop.binary>${ferrymq.binary}</interop.binary>
             <interop.provider>${provider}</interop.provider>
             <broker.classpath.file>${project.basedir}/../${broker}-broker/target/classpath.txt</broker.classpath.file>
+            <classic.files>${classic.files}</classic.files>
             <brokers.directory>${project.build.directory}/brokers</brokers.directory>
             <org.slf4j.simpleLogger.logFile>${project.build.directory}/client.log</org.slf4j.simpleLogger.logFile>
             <org.apache.activemq.XPathEvaluatorClassName>

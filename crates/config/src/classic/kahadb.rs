@@ -66,6 +66,7 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
          maxAsyncJobs journalMaxWriteBatchSize preallocationScope preallocationStrategy",
         NotNeeded(TUNES_FILES),
     ),
+    ("rewriteOnRedelivery", Applied(|_, s, _| s.require(false, "is not supported yet"))),
     ("failIfDatabaseIsLocked", Applied(fail_if_locked)),
     ("databaseLockedWaitDelay", Applied(wait_for_lock)),
     LOCK_KEEPING,

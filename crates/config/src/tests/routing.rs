@@ -147,7 +147,7 @@ fn wrong_rules_are_refused() {
         (composite("name='a'", "<filteredDestination queue='b'/>"), "has no `selector`"),
         (composite("name='a'", "<filteredDestination queue='b' selector='n >'/>"), "selector"),
         (interceptors("", "<mirroredQueue prefix='*.'/>"), "has a wildcard"),
-        (interceptors("", "<bean/>"), "use <virtualDestinationInterceptor>"),
+        (interceptors("", "<bean/>"), "your own Java class"),
         (rule("composite", "forward=[]"), "has no `queue` or `topic`"),
         (rule("composite", "queue='a'"), "has no `forward`"),
         (rule("composite", "queue='a', topic='a', forward=[]"), "a second destination"),

@@ -59,6 +59,7 @@ const LOGGING: &Rules<Apply<LoggingSettings>> = &[
     ("logInternalEvents", Applied(|to, s, _| s.boolean().map(|on| to.internals = on))),
     ("logAll", Applied(log_all)),
     ("logSessionEvents", Applied(log_sessions)),
+    ("logMessageEvents", NotNeeded("ActiveMQ ignores it too")),
     ("perDestinationLogger", NotNeeded("it names the JVM's loggers")),
     chain(),
     spring_id(),
