@@ -24,6 +24,7 @@ use crate::filter::Formats;
 use crate::identity::{self, ClientIds};
 use crate::plugins::Plugins;
 use crate::publish::{Sequenced, Sequencer};
+use crate::reload::{Basics, Live, Reloads, Rules};
 use crate::room::DiskWaiters;
 use crate::roster::Roster;
 use crate::schedule::Scheduler;
@@ -32,7 +33,7 @@ use crate::sessions::{SESSIONS_TABLE, Sessions};
 use crate::spool::Spool;
 use crate::timers::{Timers, Warning};
 use crate::transaction::{Branches, COMMITS_TABLE, Commits};
-use crate::{BrokerError, BrokerSettings, Policy, QueueDefinition, Scope};
+use crate::{BrokerError, BrokerSettings, Policy};
 
 /// Called once, if the store fails or is taken over. The broker confirms nothing from then on;
 /// its owner must close every connection and discard it.
@@ -54,15 +55,14 @@ impl HaltSwitch {
 }
 
 pub struct Broker {
-    pub(crate) settings: BrokerSettings,
+    pub(crate) settings: Live<Basics>,
+    /// Read through [`Broker::rules`], so that the lock is never held.
+    pub(crate) rules: RwLock<Arc<Rules>>,
+    pub(crate) reloads: Reloads,
     pub(crate) spool: Option<Spool>,
     pub(crate) disk_waiters: DiskWaiters,
     pub(crate) store: TrackedStore,
     pub(crate) formats: Formats,
-    /// The last covers everything.
-    pub(crate) policies: Vec<(Scope, Arc<Policy>)>,
-    /// The queues of the settings, by name.
-    pub(crate) configured: HashMap<String, Arc<QueueDefinition>>,
     pub(crate) table: RwLock<Table>,
     pub(crate) timers: Timers,
     pub(crate) sequencer: Sequencer,
@@ -122,23 +122,20 @@ impl Broker {
         let duplicates = Duplicates::recover(read_table(&*store, duplicates::TABLE)?);
         let durable: HashMap<Bytes, Bytes> =
             read_table(&*store, DURABLE_TABLE)?.into_iter().collect();
-        let rules =
-            settings.policies.iter().map(|it| (it.scope.clone(), Arc::new(it.policy.clone())));
         let commits = Commits::recover(read_table(&*store, COMMITS_TABLE)?);
         let (sessions, retained) =
             (read_table(&*store, SESSIONS_TABLE)?, read_table(&*store, RETAINED_TABLE)?);
         let members = read_table(&*store, MEMBERS_TABLE)?;
         let addresses = read_table(&*store, ADDRESSES_TABLE)?;
         let definitions = HashMap::from_iter(read_table(&*store, QUEUES_TABLE)?);
-        let configured = settings.queues.iter().map(|it| (it.name.clone(), Arc::new(it.clone())));
         let node_id = identity::node_id(&*store, recovered.term)?;
         let broker = Arc::new(Self {
-            policies: rules.chain([(Scope::Everything, Arc::default())]).collect(),
             incarnation: format!("{node_id}-{}", recovered.term.0),
             node_id,
-            configured: configured.collect(),
             plugins: Plugins::new(&settings),
-            settings,
+            settings: Live::new(Basics::of(&settings)),
+            rules: RwLock::new(Rules::new(settings)),
+            reloads: Reloads::default(),
             spool: spool.transpose()?,
             disk_waiters: DiskWaiters::default(),
             store: TrackedStore::recover(store)?,
@@ -182,19 +179,16 @@ impl Broker {
         broker.branches.lock().recover(&broker, recovered.prepared, prepared_jobs, commits);
         broker.start_logging();
         let mut effects = Effects::default();
-        broker.create_configured(&mut effects);
-        for destination in &broker.settings.destinations {
-            // It fails only by halting the broker, of which `on_halt` has been told.
-            let _ = broker.route_unchecked(destination);
-        }
+        let warnings = broker.create_configured(&mut broker.table.write(), None, &mut effects);
+        warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         broker.run(&mut effects);
         Ok(broker)
     }
 
-    /// Only a queue with a limit on its size needs to know it.
+    /// Of every queue, since a reload may give any a limit on its size.
     fn recover_sizes(&self) -> Result<(), StoreError> {
         let mut queues = self.table.read().queues();
-        queues.retain(|queue| queue.policy.max_size_bytes.is_some());
+        queues.retain(|queue| queue.stats().depth > 0);
         if !queues.is_empty() {
             let sizes = wait_for(&*self.store, |reply| {
                 self.store.queue_sizes(reply);
@@ -207,8 +201,9 @@ impl Broker {
         Ok(())
     }
 
-    pub fn settings(&self) -> &BrokerSettings {
-        &self.settings
+    /// Those in force.
+    pub fn settings(&self) -> Arc<BrokerSettings> {
+        Arc::clone(&self.rules.read().settings)
     }
 
     pub fn is_persistent(&self) -> bool {

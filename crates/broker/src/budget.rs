@@ -80,6 +80,12 @@ impl Budget {
         self.has_waiters.store(true, SeqCst);
     }
 
+    pub fn take_waiters(&self) -> Waiters {
+        let mut waiters = self.waiters.lock();
+        self.has_waiters.store(false, SeqCst);
+        std::mem::take(&mut *waiters)
+    }
+
     pub fn charge(self: &Arc<Self>, bytes: u64) -> Charge {
         let mut charge = Charge { budget: Arc::clone(self), bytes: 0 };
         charge.resize(bytes);
@@ -95,11 +101,7 @@ impl Budget {
         let falls_below = |mark: u64| before >= mark && before - bytes < mark;
         let marks = [self.limit_bytes, self.scarce_bytes(), self.limit_bytes / 2];
         if marks.into_iter().any(falls_below) && self.has_waiters.load(SeqCst) {
-            let mut waiters = self.waiters.lock();
-            self.has_waiters.store(false, SeqCst);
-            let waiting = std::mem::take(&mut *waiters);
-            drop(waiters);
-            waiting.announce_room();
+            self.take_waiters().announce_room();
         }
     }
 }

@@ -117,12 +117,12 @@ impl Broker {
 
         if let Recipient::Route(route) = &post.to {
             // Held throughout, so that none of the queues is deleted before it has the message.
-            let queues = route.0.queues.read();
+            let (generation, queues) = (self.generation(), route.0.queues.read());
             if route.0.is_plain() && !route.is_stale() && !post.is_retained {
                 let (message, sender) = (&post.body.message, post.sender.as_deref());
                 let admitting = queues.iter().filter(|it| it.admits(self.formats, message, sender));
                 let targets: Vec<_> = admitting.collect();
-                if targets.is_empty() {
+                if targets.is_empty() && self.is_still(generation) {
                     self.note_unrouted(route);
                 }
                 let count = |_, _: &mut Batch| {
@@ -130,14 +130,18 @@ impl Broker {
                         route.0.count_arrival(message);
                     }
                 };
-                return publish(self.sequencer.lock(), &targets, &count);
+                let sequenced = self.sequencer.lock();
+                if self.is_still(generation) {
+                    return publish(sequenced, &targets, &count);
+                }
             }
         }
         let mut plan = Plan::default();
         loop {
+            let generation = self.settled_generation();
             self.plan(post, None, &mut plan)?;
             let sequenced = self.sequencer.lock();
-            if plan.is_current(&sequenced) {
+            if self.is_still(generation) && plan.is_current(&sequenced) {
                 let note = |is_lasting, batch: &mut Batch| {
                     for visit in &plan.visits {
                         self.note_arrival(visit, post, is_lasting, batch);

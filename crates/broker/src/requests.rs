@@ -8,9 +8,7 @@ use crate::address::Bound;
 use crate::effects::{Afterwards, Effects};
 use crate::queue::{Lifetime, Pressure};
 use crate::routing::Post;
-use crate::{
-    Broker, BrokerError, ConsumerId, HeldMessage, Route, RoutingRule, pattern, plugins, schedule,
-};
+use crate::{Broker, BrokerError, ConsumerId, HeldMessage, Route, pattern, plugins, schedule};
 
 /// The JMS type of the broker's replies.
 pub(crate) const REPLY_TYPE: &str = "Advisory";
@@ -72,14 +70,6 @@ impl Broker {
         let _ = self.publish(&Post::to(route.clone(), self.hold(message)), None, || None, effects);
     }
 
-    /// The topics, by name or wildcard, whose messages go on to other destinations.
-    pub fn forwarded_topics(&self) -> impl Iterator<Item = &Destination> {
-        self.settings.routing.iter().filter_map(|rule| match rule {
-            RoutingRule::Composite(composite) if composite.from.is_topic() => Some(&composite.from),
-            _ => None,
-        })
-    }
-
     pub(crate) fn announce(
         &self,
         topic: &Destination,
@@ -87,7 +77,8 @@ impl Broker {
         compose: impl FnOnce(MintedId<'_>) -> Option<Message>,
         effects: &mut Effects,
     ) {
-        if only.is_none() && self.forwarded_topics().any(|it| pattern::covers(it, topic)) {
+        if only.is_none() && self.settings().forwarded_topics().any(|it| pattern::covers(it, topic))
+        {
             if let Ok(route) = self.route(topic)
                 && !self.is_full(&route)
                 && let Some(message) = compose(self.mint_id())

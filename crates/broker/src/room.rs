@@ -150,6 +150,11 @@ impl DiskWaiters {
         }
     }
 
+    /// Those that wait for a store which is full.
+    pub fn take_all(&self) -> [Waiters; 2] {
+        [&self.for_store, &self.for_spool].map(|it| std::mem::take(&mut *it.while_full.lock()))
+    }
+
     pub fn take_brisk_tick(&self) -> bool {
         self.brisk_ticks.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok()
     }

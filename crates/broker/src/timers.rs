@@ -91,23 +91,25 @@ impl Broker {
     }
 
     fn keep_house(&self, now: Timestamp, effects: &mut Effects) {
+        let rules = self.rules();
         let BrokerSettings { inactive_check_period_ms, offline_check_period_ms, .. } =
-            self.settings;
-        let policies = || self.policies.iter().map(|(_, policy)| policy);
+            *rules.settings;
+        let policies = || rules.policies.iter().map(|(_, policy)| policy);
+        self.renew_lagging(effects);
         if self.timers.inactive.take_turn(inactive_check_period_ms, now) {
             if policies().any(|policy| policy.inactive_timeout_ms.is_some()) {
                 self.remove_inactive(now, effects);
             }
             self.reap(now, effects);
         }
-        if let Some(timeout_ms) = self.settings.offline_subscriber_timeout_ms
+        if let Some(timeout_ms) = rules.settings.offline_subscriber_timeout_ms
             && self.timers.offline.take_turn(offline_check_period_ms, now)
             && let Some(since) = Timestamp::from_unix_ms(now.unix_ms().saturating_sub(timeout_ms))
         {
             self.delete_offline_durables(since, effects);
         }
         if self.timers.histories.take_turn(HISTORY_PERIOD_MS, now)
-            && (self.settings.resolver.is_some() && self.memory.is_scarce()
+            && (rules.settings.resolver.is_some() && self.memory.is_scarce()
                 || policies().any(|policy| policy.history != HistoryLimit::None))
         {
             let table = self.table.read();

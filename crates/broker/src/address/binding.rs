@@ -16,6 +16,7 @@ use crate::broker::now;
 use crate::events::Reporter;
 use crate::filter::Formats;
 use crate::queue::QueueHandle;
+use crate::reload::Live;
 use crate::requests::Service;
 use crate::routing::{Post, Visit};
 use crate::timers::Warning;
@@ -58,7 +59,7 @@ pub(crate) struct Bound {
     pub is_selective: bool,
     /// Its own address has rules, through which the message must go.
     pub is_relayed: bool,
-    /// While it is full it misses messages, and holds no producer back.
+    /// While it is full it misses messages and holds no producer back, whatever its policy.
     pub is_skippable: bool,
 }
 
@@ -69,7 +70,7 @@ impl Bound {
             overlay: None,
             is_selective: false,
             is_relayed: false,
-            is_skippable: queue.policy.drops_when_full,
+            is_skippable: false,
         }
     }
 
@@ -82,7 +83,7 @@ impl Bound {
     }
 
     pub fn is_skipped(&self) -> bool {
-        self.is_skippable && !self.queue.has_room(None)
+        (self.is_skippable || self.queue.policy.drops_when_full) && !self.queue.has_room(None)
     }
 
     /// As against a virtual topic's consumer queue.
@@ -92,12 +93,14 @@ impl Bound {
 }
 
 pub(crate) struct Address {
-    pub reporter: Reporter,
+    pub reporter: Live<Reporter>,
+    /// The generation of the settings that its policy is from.
+    pub(super) generation: AtomicU64,
     pub(super) is_removed: AtomicBool,
     /// A send needs nothing of it but its queues.
     is_plain: AtomicBool,
     pub service: Option<Service>,
-    pub forwarding: Forwarding,
+    pub forwarding: Live<Forwarding>,
     /// An anycast address has its own queue, and no other.
     pub queues: RwLock<Vec<Bound>>,
     /// If this has members, one of them takes each message in place of that queue.
@@ -111,7 +114,7 @@ pub(crate) struct Address {
     /// Rises when a subscriber is given the history, and when the address is removed.
     pub version: AtomicU64,
     /// The virtual topics that also feed its queue.
-    pub(super) fed_by: Vec<Route>,
+    pub(super) fed_by: Mutex<Vec<Route>>,
     pub(super) history: Mutex<History>,
     /// A topic's own counts, and those of the subscriptions that have left it.
     pub totals: Mutex<QueueStats>,
@@ -123,32 +126,42 @@ pub(crate) struct Address {
 
 impl Address {
     pub(super) fn new(target: Target, broker: &Broker) -> Self {
-        let policy = broker.policy_for(&target);
-        let forwarding = Forwarding::new(broker, &target);
-        let is_topic = target.destination.routing == RoutingType::Multicast;
-        let is_tracked = policy.reports.arrived
-            || policy.reports.no_consumers
-            || policy.unrouted == Unrouted::DeadLettered
-            || is_topic && policy.history != HistoryLimit::None
-            || is_topic && (policy.inactive_timeout_ms.is_some() || broker.plugins.has_statistics);
-        Self {
+        let (generation, policy) = (broker.generation(), broker.policy_for(&target));
+        let address = Self {
             service: broker.service_at(&target.destination.address),
-            reporter: Reporter::new(broker, Site { target, policy }),
+            forwarding: Live::new(Forwarding::new(broker, &target)),
+            reporter: Live::new(Reporter::new(broker, Site { target, policy })),
+            generation: AtomicU64::new(generation.0),
             is_removed: AtomicBool::new(false),
-            is_plain: AtomicBool::new(forwarding.is_empty() && !is_tracked),
-            forwarding,
+            is_plain: AtomicBool::new(true),
             queues: RwLock::default(),
             rotation: Mutex::default(),
             skips_rotation: false,
             is_of_both_types: false,
             unrouted: AtomicU64::new(0),
             version: AtomicU64::new(0),
-            fed_by: Vec::new(),
+            fed_by: Mutex::default(),
             history: Mutex::default(),
             totals: Mutex::default(),
             producers: AtomicU64::new(0),
             active_at_ms: AtomicU64::new(now().unix_ms()),
             warned_at: Warning::default(),
+        };
+        address.check_plainness(broker);
+        address
+    }
+
+    /// One that has ceased to be plain stays so.
+    pub(super) fn check_plainness(&self, broker: &Broker) {
+        let (policy, is_topic) = (self.policy(), self.is_topic());
+        let is_tracked = policy.reports.arrived
+            || policy.reports.no_consumers
+            || policy.unrouted == Unrouted::DeadLettered
+            || is_topic && policy.history != HistoryLimit::None
+            || is_topic && (policy.inactive_timeout_ms.is_some() || broker.plugins.has_statistics);
+        let is_choosy = self.own_queue().is_some_and(|queue| queue.is_choosy());
+        if is_tracked || is_choosy || !self.forwarding.is_empty() {
+            self.end_plainness();
         }
     }
 
@@ -157,7 +170,7 @@ impl Address {
     }
 
     pub(super) fn without_rules(self) -> Self {
-        let (is_plain, forwarding) = (AtomicBool::new(true), Forwarding::default());
+        let (is_plain, forwarding) = (AtomicBool::new(true), Live::new(Forwarding::default()));
         Self { is_plain, forwarding, service: None, ..self }
     }
 

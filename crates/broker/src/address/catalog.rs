@@ -216,8 +216,9 @@ impl Broker {
     pub(super) fn describe(&self, listed: &Listed) -> QueueInfo {
         let Listed { name, address, queue, .. } = listed;
         let destination = &queue.binding.destination;
-        let is_configured = self.configured.contains_key(&**name)
-            || !listed.is_multicast() && self.settings.destinations.contains(destination);
+        let rules = self.rules();
+        let is_configured = rules.configured.contains_key(&**name)
+            || !listed.is_multicast() && rules.settings.destinations.contains(destination);
         let implied = || QueueDefinition {
             filter: queue.filter.selector.as_ref().map(|it| it.text().to_owned()),
             lifespan: listed.lifespan(),

@@ -11,6 +11,7 @@ use super::{DurableDefinition, MAX_ADDRESSES, Newcomer, Table, check_name, defin
 use crate::effects::Effects;
 use crate::filter::{Filter, parse_filter};
 use crate::queue::{Lifetime, Queue, QueueHandle, QueueSpec};
+use crate::reload::Rules;
 use crate::{AddressDefinition, Broker, BrokerError, Lifespan, Policy, QueueDefinition};
 
 /// The broker itself sends to the topics that start so, and needs no leave to create them.
@@ -291,38 +292,47 @@ impl Broker {
         }
     }
 
-    /// What the configuration defines. It fails only by halting the broker.
-    pub(crate) fn create_configured(&self, effects: &mut Effects) {
-        let mut table = self.table.write();
-        for address in &self.settings.addresses {
-            let _ = self.define_address(&mut table, address, effects);
+    /// What the configuration defines. Returns a sentence for each queue that it cannot create.
+    pub(crate) fn create_configured(
+        &self,
+        table: &mut Table,
+        before: Option<&Rules>,
+        effects: &mut Effects,
+    ) -> Vec<String> {
+        let (rules, mut warnings) = (self.rules(), Vec::new());
+        // These and the destinations fail only by halting the broker.
+        for address in &rules.settings.addresses {
+            let _ = self.define_address(table, address, effects);
         }
-        for wanted in &self.settings.queues {
-            let definition = Arc::clone(&self.configured[&wanted.name]);
-            let known = table.find_queue(&wanted.name);
-            let defined = match &known {
-                Some(known) if known.queue.definition.as_ref() == Some(&definition) => {
+        for wanted in &rules.settings.queues {
+            let definition = &rules.configured[&wanted.name];
+            let defined = match &table.find_queue(&wanted.name) {
+                // A reload has brought it up to date, or said why it cannot.
+                Some(_) if before.is_some() => Ok(()),
+                Some(known) if known.queue.definition.as_ref() == Some(definition) => {
                     // Its creation may have been cut short.
                     match known.is_multicast() {
                         true => Ok(()),
-                        false => {
-                            self.join_address(&mut table, &wanted.address, &known.queue, effects)
-                        }
+                        false => self.join_address(table, &wanted.address, &known.queue, effects),
                     }
                 }
                 _ => self
-                    .check_definition(&table, wanted)
-                    .and_then(|()| self.retire_leftover(&mut table, wanted, effects))
-                    .and_then(|()| self.define_queue(&mut table, &definition, effects).map(drop)),
+                    .check_definition(table, wanted)
+                    .and_then(|()| self.retire_leftover(table, wanted, effects))
+                    .and_then(|()| self.define_queue(table, definition, effects).map(drop)),
             };
-            if let Err(cause) = defined {
-                tracing::warn!(
+            warnings.extend(defined.err().map(|cause| {
+                format!(
                     "the configured queue '{}' is not created on the address '{}': {cause}",
                     wanted.name.escape_debug(),
                     wanted.address.escape_debug(),
-                );
-            }
+                )
+            }));
         }
+        for destination in &rules.settings.destinations {
+            let _ = self.find_or_create(table, destination);
+        }
+        warnings
     }
 }
 

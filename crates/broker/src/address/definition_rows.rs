@@ -161,7 +161,8 @@ impl Broker {
             Some(subscription) => subscription.queue_name(),
             None => binding.name.rsplit("::").next().unwrap_or_default().to_owned(),
         };
-        let configured = self.configured.get(&name).filter(|it| match subscription {
+        let rules = self.rules();
+        let configured = rules.configured.get(&name).filter(|it| match subscription {
             Some(subscription) => it.source().is_topic() && subscription.topics == [&*it.address],
             None => it.destination() == binding.destination,
         });

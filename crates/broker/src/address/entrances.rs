@@ -8,6 +8,7 @@ use super::catalog::{Listed, ROUTING_TYPES};
 use super::forwarding::Forwarding;
 use super::{Address, Bound, Table};
 use crate::queue::QueueHandle;
+use crate::reload::Live;
 use crate::{Broker, Route};
 
 /// What a name stands for.
@@ -47,7 +48,7 @@ impl Broker {
 
     fn entrance_to_both(&self, queue: Destination, topic: Destination) -> Route {
         let mut entrance = Address::new(queue.clone().into(), self).without_rules();
-        entrance.forwarding = Forwarding::to_each([queue, topic]);
+        entrance.forwarding = Live::new(Forwarding::to_each([queue, topic]));
         entrance.is_of_both_types = true;
         entrance.end_plainness();
         Route(Arc::new(entrance))

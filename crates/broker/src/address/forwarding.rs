@@ -38,25 +38,16 @@ pub(crate) struct Forwarding {
 impl Forwarding {
     pub fn new(broker: &Broker, target: &Target) -> Self {
         let (mut forwarding, from) = (Self::default(), &target.destination);
-        for rule in &broker.settings.routing {
+        for rule in broker.rules_for(&broker.settings().routing, target) {
             match rule {
-                RoutingRule::Composite(composite)
-                    if !target.is_temporary && pattern::covers(&composite.from, from) =>
-                {
-                    forwarding.composites.push(Rule::new(composite, from));
-                }
-                RoutingRule::Mirror(mirror)
-                    if from.routing == RoutingType::Anycast
-                        && (mirror.includes_temporary || !target.is_temporary) =>
-                {
+                RoutingRule::Composite(it) => forwarding.composites.push(Rule::new(it, from)),
+                RoutingRule::Mirror(mirror) => {
                     let name = format!("{}{}{}", mirror.prefix, from.address, mirror.suffix);
                     let topic = Destination::multicast(&name);
                     forwarding.mirrors.push(Arc::new(Overlay::new(topic.clone(), topic)));
                 }
-                RoutingRule::Divert(divert) if broker.is_diverted_by(divert, &from.address) => {
-                    forwarding.diversions.push(Diversion::new(divert, from));
-                }
-                _ => {}
+                RoutingRule::Divert(it) => forwarding.diversions.push(Diversion::new(it, from)),
+                RoutingRule::VirtualTopic(_) => {}
             }
         }
         forwarding
@@ -159,6 +150,23 @@ impl Diversion {
 }
 
 impl Broker {
+    /// Those that forward the messages of `target`.
+    pub(super) fn rules_for<'a>(
+        &self,
+        routing: &'a [RoutingRule],
+        target: &Target,
+    ) -> impl Iterator<Item = &'a RoutingRule> {
+        let (from, is_temporary) = (&target.destination, target.is_temporary);
+        routing.iter().filter(move |rule| match rule {
+            RoutingRule::Composite(it) => !is_temporary && pattern::covers(&it.from, from),
+            RoutingRule::Mirror(it) => {
+                from.routing == RoutingType::Anycast && (it.includes_temporary || !is_temporary)
+            }
+            RoutingRule::Divert(it) => self.is_diverted_by(it, &from.address),
+            RoutingRule::VirtualTopic(_) => false,
+        })
+    }
+
     fn is_diverted_by(&self, divert: &Divert, address: &str) -> bool {
         match self.wildcard_syntax(&divert.address, true) {
             Some(syntax) => address != divert.to && syntax.matches(&divert.address, address),
@@ -167,7 +175,7 @@ impl Broker {
     }
 
     pub(super) fn diverts_everything(&self, address: &str) -> bool {
-        self.settings.routing.iter().any(|rule| {
+        self.settings().routing.iter().any(|rule| {
             let RoutingRule::Divert(it) = rule else { return false };
             it.is_exclusive && it.filter.is_none() && self.is_diverted_by(it, address)
         })

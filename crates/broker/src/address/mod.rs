@@ -13,6 +13,7 @@ mod lasting_history;
 mod queue_sets;
 mod reaping;
 mod removal;
+mod renewal;
 mod retained;
 mod rotation;
 mod shared;
@@ -89,6 +90,7 @@ pub(crate) struct Table {
     transient_shared: shared::Transient,
     memberships: rotation::Memberships,
     catalog: catalog::Catalog,
+    lagging: renewal::Lagging,
     /// What the destinations that have been removed had counted.
     retired: QueueStats,
     /// The connection that the table is locked for, to be named in events.
@@ -337,11 +339,11 @@ impl Broker {
     }
 
     fn add_queue_address(&self, table: &mut Table, queue: &Arc<QueueHandle>) -> Route {
-        let mut address = Address::new(queue.binding.destination.clone().into(), self);
+        let address = Address::new(queue.binding.destination.clone().into(), self);
         address.bind_own(queue);
         table.list_defined(queue);
         self.attach_wildcard_consumers(table, queue);
-        address.fed_by = self.bind_to_virtual_topics(table, &address, queue);
+        self.bind_to_virtual_topics(table, &address, queue);
         table.give_members(&address);
         self.add_address(table, address)
     }
@@ -395,16 +397,17 @@ impl Broker {
     }
 
     pub fn policy_for(&self, target: &Target) -> Arc<Policy> {
-        let covering = self.policies.iter().position(|(scope, _)| scope.covers(target));
+        let rules = self.rules();
+        let covering = rules.policies.iter().position(|(scope, _)| scope.covers(target));
         let index = covering.expect("the last policy covers everything");
-        match &self.settings.resolver {
+        match &rules.settings.resolver {
             Some(resolver)
-                if index == self.settings.policies.len()
+                if index == rules.settings.policies.len()
                     && &*target.destination.address != ASIDE_TOPIC =>
             {
                 resolver.0.policy_for(address_of(&target.destination.address))
             }
-            _ => Arc::clone(&self.policies[index].1),
+            _ => Arc::clone(&rules.policies[index].1),
         }
     }
 

@@ -14,8 +14,9 @@ impl Broker {
     pub(crate) fn reap(&self, now: Timestamp, effects: &mut Effects) {
         let deletes =
             |it: &Policy| it.automation.deletes_addresses || it.automation.may_delete_queues();
-        if self.settings.resolver.is_none()
-            && !self.policies.iter().any(|(_, policy)| deletes(policy))
+        let rules = self.rules();
+        if rules.settings.resolver.is_none()
+            && !rules.policies.iter().any(|(_, policy)| deletes(policy))
             && !self.table.read().catalog.has_had_auto_deleted
         {
             return;
@@ -62,6 +63,7 @@ impl Broker {
 
     fn reap_addresses(&self, now: Timestamp, effects: &mut Effects) {
         let mut table = self.table.write();
+        let settings = self.settings();
         let mut declared = std::mem::take(&mut table.catalog.addresses);
         declared.retain(|name, it| {
             let source = Destination::anycast(name);
@@ -84,7 +86,7 @@ impl Broker {
                 && topic.policy().automation.deletes_addresses
                 && topic.queues.read().is_empty()
                 && !table.catalog.addresses.contains_key(&destination.address)
-                && !self.settings.destinations.contains(destination)
+                && !settings.destinations.contains(destination)
         };
         for topic in Vec::from_iter(table.lasting.values().filter(is_candidate).cloned()) {
             let delay_ms = topic.policy().automation.address_delay_ms;

@@ -111,8 +111,7 @@ impl Broker {
         };
         address.unbind(&queue);
         table.catalog.unlist(&queue);
-        address.fed_by.iter().for_each(|topic| topic.0.unbind(&queue));
-        table.remove_wildcards(&queue);
+        table.unbind_from_virtual_topics(address, &queue);
         self.delete_queue(&queue, Vec::from_iter(table.end_membership(&queue)), effects)
     }
 }

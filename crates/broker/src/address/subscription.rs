@@ -167,7 +167,8 @@ impl Broker {
 
     /// A virtual topic's queue that has never had a message is a new subscription too.
     pub(crate) fn catch_up(&self, route: &Route, newcomer: Newcomer<'_>) {
-        let due = route.0.fed_by.iter().map(|topic| &topic.0);
+        let fed_by = route.0.fed_by.lock().clone();
+        let due = fed_by.iter().map(|topic| &topic.0);
         for topic in due.filter(|it| newcomer.is_retroactive || it.policy().is_always_retroactive) {
             let queues = topic.queues.read();
             let its = queues.iter().find(|it| it.queue.binding.destination == *route.destination());

@@ -6,7 +6,7 @@ use ferrymq_message::{Destination, Overlay};
 
 use super::{Address, Bound, Table, Wildcard};
 use crate::queue::QueueHandle;
-use crate::{Broker, Route, RoutingRule, VirtualTopic, WhenFull, pattern};
+use crate::{Broker, RoutingRule, VirtualTopic, WhenFull, pattern};
 
 impl VirtualTopic {
     /// What stands between the prefix and the suffix in a queue's name.
@@ -31,40 +31,65 @@ impl VirtualTopic {
     }
 }
 
-impl Broker {
-    fn virtual_topics<'a>(
-        &'a self,
-        queue: &'a str,
-    ) -> impl Iterator<Item = (&'a VirtualTopic, &'a str)> {
-        self.settings.routing.iter().filter_map(move |rule| match rule {
-            RoutingRule::VirtualTopic(rule) => Some((rule, rule.topic_of(queue)?)),
-            _ => None,
-        })
-    }
+fn virtual_topics<'a>(
+    routing: &'a [RoutingRule],
+    queue: &'a str,
+) -> impl Iterator<Item = (&'a VirtualTopic, &'a str)> {
+    routing.iter().filter_map(move |rule| match rule {
+        RoutingRule::VirtualTopic(rule) => Some((rule, rule.topic_of(queue)?)),
+        _ => None,
+    })
+}
 
+impl Table {
+    pub(super) fn unbind_from_virtual_topics(
+        &mut self,
+        address: &Address,
+        queue: &Arc<QueueHandle>,
+    ) {
+        let topics = std::mem::take(&mut *address.fed_by.lock());
+        topics.iter().for_each(|topic| topic.0.unbind(queue));
+        self.remove_wildcards(queue);
+    }
+}
+
+impl Broker {
     /// A consumer of such a wildcard gets a queue of that very name, fed by every virtual topic
     /// that it matches.
     pub(super) fn is_virtual_consumer(&self, queue: &str) -> bool {
-        self.virtual_topics(queue).any(|(_, topic)| pattern::is_pattern(topic))
+        virtual_topics(&self.settings().routing, queue).any(|(_, topic)| pattern::is_pattern(topic))
     }
 
-    /// Returns the topics that were bound by name.
+    /// `before` are the rules by which it was bound.
+    pub(super) fn rebind_to_virtual_topics(
+        &self,
+        table: &mut Table,
+        address: &Address,
+        before: &[RoutingRule],
+    ) {
+        let Some(queue) = address.own_queue().filter(|it| !it.is_temporary) else { return };
+        if virtual_topics(before, &queue.binding.destination.address).next().is_some() {
+            table.unbind_from_virtual_topics(address, &queue);
+        }
+        self.bind_to_virtual_topics(table, address, &queue);
+    }
+
     pub(super) fn bind_to_virtual_topics(
         &self,
         table: &mut Table,
         address: &Address,
         queue: &Arc<QueueHandle>,
-    ) -> Vec<Route> {
-        let (destination, mut topics) = (&queue.binding.destination, Vec::new());
-        for (rule, name) in self.virtual_topics(&destination.address) {
+    ) {
+        let (destination, settings) = (&queue.binding.destination, self.settings());
+        for (rule, name) in virtual_topics(&settings.routing, &destination.address) {
             let origin = Destination::multicast(name);
             let overlay = Overlay::new(destination.clone(), origin.clone());
             let bound = Bound {
                 overlay: rule.renames.then(|| Arc::new(overlay)),
                 is_selective: rule.is_selector_aware,
                 is_relayed: !address.is_plain(),
-                is_skippable: queue.policy.drops_when_full
-                    || rule.skips_full_queues && self.when_full(&queue.policy) != WhenFull::Wait,
+                is_skippable: rule.skips_full_queues
+                    && self.when_full(&queue.policy) != WhenFull::Wait,
                 ..Bound::to(queue)
             };
             if pattern::is_pattern(name) {
@@ -76,10 +101,9 @@ impl Broker {
             } else {
                 let topic = self.topic(table, &origin);
                 topic.0.bind(bound);
-                topics.push(topic);
+                address.fed_by.lock().push(topic);
             }
         }
-        topics
     }
 }
 

@@ -11,7 +11,7 @@ use crate::{Broker, BrokerError, Route};
 impl Broker {
     /// Whether the configuration speaks of addresses. A name is then read as Artemis reads it.
     pub fn follows_addresses(&self) -> bool {
-        self.settings.resolver.is_some() || !self.settings.addresses.is_empty()
+        self.settings.follows_addresses
     }
 
     /// For a name that comes with no routing type. One that has both is a queue to a consumer.
@@ -24,7 +24,7 @@ impl Broker {
             (Some(listed), _) if name.contains("::") => listed.queue.binding.destination.routing,
             (_, Some(address)) if !address.is_anycast => RoutingType::Multicast,
             (Some(_), _) | (_, Some(_)) => RoutingType::Anycast,
-            (None, None) if self.settings.resolver.is_none() => RoutingType::Anycast,
+            (None, None) if self.settings().resolver.is_none() => RoutingType::Anycast,
             (None, None) => {
                 self.policy_for(&Destination::anycast(name).into()).default_address_routing
             }

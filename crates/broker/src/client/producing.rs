@@ -143,6 +143,7 @@ impl Client {
         ticket: Option<Ticket>,
     ) -> Result<Published, BrokerError> {
         let sequence = outgoing.sequence.take();
+        self.broker.follow_reload(&outgoing.route);
         along.duplicate_id = self.broker.duplicate_id(&outgoing)?;
         let admitted = self.admit(outgoing, ticket)?;
         let (broker, mailbox, effects) = (&self.broker, &self.mailbox, &mut self.effects);

@@ -46,6 +46,7 @@ impl Client {
 
     /// A request to the broker is answered at once, whatever becomes of the transaction.
     pub fn send_in(&mut self, id: TransactionId, outgoing: Outgoing) -> Result<(), BrokerError> {
+        self.broker.follow_reload(&outgoing.route);
         let duplicate_id = self.broker.duplicate_id(&outgoing)?;
         let is_durable = outgoing.message.header.durable;
         let admitted = self.admit(outgoing, None)?;

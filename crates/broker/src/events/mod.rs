@@ -21,6 +21,7 @@ pub enum EventKind {
     Destination,
     /// A topic's queue that has a name.
     Subscription,
+    Forwarding,
     Transaction,
     Arrived,
     /// A message arrived while nobody was there to take it.
@@ -119,15 +120,32 @@ pub struct Site {
 pub enum Event {
     Connection(Change, Arc<ConnectionFacts>),
     Consumer(Change, Arc<ConsumerFacts>),
-    Unsubscribed { connection: Arc<ConnectionFacts>, name: String, topics: Vec<String> },
+    Unsubscribed {
+        connection: Arc<ConnectionFacts>,
+        name: String,
+        topics: Vec<String>,
+    },
     Producer(Change, Arc<ProducerFacts>),
-    Destination { change: Change, target: Target, by: Option<Arc<ConnectionFacts>> },
-    Subscription { change: Change, name: String, topic: Destination },
+    Destination {
+        change: Change,
+        target: Target,
+        by: Option<Arc<ConnectionFacts>>,
+    },
+    Subscription {
+        change: Change,
+        name: String,
+        topic: Destination,
+    },
+    /// A reload has brought or ended a rule that forwards these topics.
+    Forwarding(Change, Destination),
     Transaction(TransactionStep, TransactionId),
     Message(MessageEvent),
     SlowConsumer(Site, Arc<ConsumerFacts>),
     FastProducer(Site, Arc<ProducerFacts>),
-    Full { site: Site, used_bytes: u64 },
+    Full {
+        site: Site,
+        used_bytes: u64,
+    },
 }
 
 #[derive(Debug)]
@@ -150,6 +168,7 @@ impl Event {
             Self::Producer(..) => EventKind::Producer,
             Self::Destination { .. } => EventKind::Destination,
             Self::Subscription { .. } => EventKind::Subscription,
+            Self::Forwarding(..) => EventKind::Forwarding,
             Self::Transaction(..) => EventKind::Transaction,
             Self::Message(event) => event.kind,
             Self::SlowConsumer(..) => EventKind::SlowConsumer,

@@ -76,7 +76,7 @@ impl Observer for Logger {
                 )
             }
             Event::Destination { change, target, .. } => format!("{} {target}", verb(*change)),
-            Event::Subscription { .. } => return,
+            Event::Subscription { .. } | Event::Forwarding(..) => return,
             Event::Transaction(step, id) => {
                 let step = match step {
                     TransactionStep::Begun => "began",

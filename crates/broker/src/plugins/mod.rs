@@ -10,6 +10,7 @@ use ferrymq_message::{Message, Revision};
 use parking_lot::Mutex;
 
 use crate::dead_letters::{DeadLetter, Fate};
+use crate::reload::Live;
 use crate::{
     Broker, BrokerSettings, ConnectionFacts, EventKinds, PluginSettings, QueueStats,
     RedeliverySettings, Route, TimeStampingSettings,
@@ -29,7 +30,7 @@ enum Link {
 }
 
 pub(crate) struct Plugins {
-    chain: Vec<Link>,
+    chain: Live<Vec<Link>>,
     /// Reported whatever a destination's policy says.
     pub observed_everywhere: EventKinds,
     pub has_statistics: bool,
@@ -40,6 +41,20 @@ pub(crate) struct Plugins {
 
 impl Plugins {
     pub fn new(settings: &BrokerSettings) -> Self {
+        Self {
+            chain: Live::new(Self::chain(settings)),
+            observed_everywhere: logging::kinds(&settings.plugins),
+            has_statistics: settings.plugins.contains(&PluginSettings::Statistics),
+            baseline: Mutex::default(),
+            premises: Mutex::default(),
+        }
+    }
+
+    pub fn replace_chain(&self, settings: &BrokerSettings) {
+        self.chain.set(Self::chain(settings));
+    }
+
+    fn chain(settings: &BrokerSettings) -> Vec<Link> {
         let links = settings.plugins.iter().filter_map(|plugin| match plugin.clone() {
             PluginSettings::Redelivery(settings) => Some(Link::Redeliver(settings)),
             PluginSettings::TimeStamping(settings) => Some(Link::StampTime(settings)),
@@ -54,18 +69,7 @@ impl Plugins {
             // One answers requests, and the other is the work of the broker's owner.
             PluginSettings::Statistics | PluginSettings::Destinations { .. } => None,
         });
-        Self {
-            chain: settings
-                .stamps_user_id
-                .then_some(Link::StampUser)
-                .into_iter()
-                .chain(links)
-                .collect(),
-            observed_everywhere: logging::kinds(&settings.plugins),
-            has_statistics: settings.plugins.contains(&PluginSettings::Statistics),
-            baseline: Mutex::default(),
-            premises: Mutex::default(),
-        }
+        settings.stamps_user_id.then_some(Link::StampUser).into_iter().chain(links).collect()
     }
 
     /// `None` leaves it to the queue's policy.
@@ -85,7 +89,7 @@ impl Broker {
         route: &Route,
         message: &mut Message,
     ) {
-        for link in &self.plugins.chain {
+        for link in self.plugins.chain.iter() {
             let revision = match link {
                 Link::StampUser => {
                     Some(Revision { user: Some(sender.user.as_deref()), ..Revision::default() })

@@ -14,7 +14,7 @@ use super::seeking::Sighting;
 use super::slowness::Pace;
 use crate::effects::Effects;
 use crate::mailbox::Mailbox;
-use crate::{ConsumerFacts, Notice};
+use crate::{ConsumerFacts, Notice, Policy};
 
 /// Unique in a broker.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -129,6 +129,12 @@ impl Consumer {
             in_flight: VecDeque::new(),
             refused: BTreeSet::new(),
         }
+    }
+
+    pub fn take_rank(&mut self, policy: &Policy) {
+        let options = &self.facts.options;
+        self.is_exclusive = options.is_exclusive || policy.are_all_consumers_exclusive;
+        self.priority = if policy.uses_consumer_priority { options.priority } else { 0 };
     }
 
     pub fn grant(&mut self, credit: Credit) {

@@ -45,6 +45,13 @@ impl Expiry {
         Self { period_ms, ..Self::default() }
     }
 
+    pub fn take_on(&mut self, policy: &Policy, lifetime: Lifetime) {
+        let period_ms = Self::new(policy, lifetime).period_ms;
+        if period_ms != self.period_ms {
+            (self.period_ms, self.next_sweep_ms) = (period_ms, 0);
+        }
+    }
+
     pub fn note(&mut self, expires_at: Option<Timestamp>) {
         self.earliest = earlier(self.earliest, expires_at);
     }

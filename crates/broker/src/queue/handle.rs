@@ -10,13 +10,15 @@ use ferrymq_store::{Backlog, Binding, Entry, EntryKey, Position, QueueId};
 use parking_lot::Mutex;
 
 use super::{Item, Lifetime, Pressure, Queue, QueueStats};
+use crate::broker::now;
 use crate::effects::Effects;
 use crate::filter::Filter;
 use crate::mailbox::{Mailbox, Waiters};
 use crate::publish::Sequenced;
+use crate::reload::Live;
 use crate::{Broker, BrokerError, HeldMessage, Lifespan, Policy, QueueDefinition};
 
-/// What never changes about a queue.
+/// What a queue is. Only its policy, filter and definition can change.
 #[derive(Clone)]
 pub(crate) struct QueueSpec {
     pub binding: Binding,
@@ -51,7 +53,7 @@ impl QueueSpec {
 }
 
 pub(crate) struct QueueHandle {
-    spec: QueueSpec,
+    spec: Live<QueueSpec>,
     next_position: AtomicU64,
     is_deleted: AtomicBool,
     pins: AtomicU64,
@@ -84,7 +86,7 @@ impl QueueHandle {
     ) -> Arc<Self> {
         Arc::new_cyclic(|handle| Self {
             state: Mutex::new((Queue::new(&spec, handle.clone(), broker), Waiters::default())),
-            spec,
+            spec: Live::new(spec),
             next_position: AtomicU64::new(next_position),
             is_deleted: AtomicBool::new(false),
             pins: AtomicU64::new(0),
@@ -107,6 +109,36 @@ impl QueueHandle {
         self.pressure.store(queue.pressure() as u8, Relaxed);
     }
 
+    /// Under the table's lock. Returns false if a part of the policy has to wait until it is empty.
+    pub fn renew(&self, wanted: QueueSpec, broker: &Broker, effects: &mut Effects) -> bool {
+        // No message is between its key and its push.
+        let _sequenced = broker.sequencer.lock();
+        let (queue, waiters) = &mut *self.state.lock();
+        if !waiters.is_empty() {
+            effects.waiters.push(std::mem::take(waiters));
+        }
+        let policy = match wanted.policy == self.policy {
+            true => Arc::clone(&self.policy),
+            false => queue.bearable(&wanted.policy, self.pins.load(SeqCst) > 0),
+        };
+        let is_whole = policy == wanted.policy;
+        let is_new = policy != self.policy || wanted.definition != self.definition;
+        if is_new {
+            self.spec.set(QueueSpec { policy, ..wanted });
+        }
+        if is_new || queue.limit_bytes != broker.queue_limit_bytes(&self.policy) {
+            let now = now();
+            queue.take_on(self, broker, now);
+            queue.dispatch(now, effects);
+            self.pressure.store(queue.pressure() as u8, Relaxed);
+        }
+        is_whole
+    }
+
+    pub fn may_have_caught_up(&self) -> bool {
+        self.inspect(|queue| queue.usage.count() == 0)
+    }
+
     /// Only during recovery.
     pub fn withhold(&self, entry: Entry) -> Item {
         self.state.lock().0.withhold(entry)
@@ -115,7 +147,7 @@ impl QueueHandle {
     /// A queue for a browser. It reads pages under this one's id.
     pub fn snapshot(&self, broker: &Broker) -> Result<Arc<Self>, BrokerError> {
         let spec =
-            QueueSpec { lifetime: Lifetime::Snapshot, is_durable: false, ..self.spec.clone() };
+            QueueSpec { lifetime: Lifetime::Snapshot, is_durable: false, ..QueueSpec::clone(self) };
         let snapshot = Self::counted_in(Arc::clone(&self.browsers), spec, 0, broker);
         // Nobody else knows the copy yet, so holding both locks is safe.
         let has_room = snapshot.state.lock().0.copy_from(&self.state.lock().0);

@@ -93,7 +93,7 @@ pub(super) struct Usage {
     /// Bodies that are on disk too.
     pub cached_bytes: u64,
     pub body_count: u64,
-    /// Of all its messages. After a start, it is right only if the policy limits it.
+    /// Of all its messages.
     pub size_bytes: u64,
 }
 

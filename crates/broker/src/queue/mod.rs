@@ -17,6 +17,7 @@ mod paging;
 mod pool;
 mod pressure;
 mod purge;
+mod renewal;
 mod seeking;
 mod settling;
 mod slots;
@@ -35,7 +36,7 @@ use crate::budget::{Budget, Charge, ENTRY_BYTES};
 use crate::effects::Effects;
 use crate::events::Reporter;
 use crate::filter::Formats;
-use crate::{Broker, PendingLimit, Policy, Site};
+use crate::{Broker, Policy, Site};
 pub(crate) use consumer::{Consumer, InFlight};
 pub use consumer::{ConsumerId, Credit, DeliveryTag, Outcome};
 use expiry::Expiry;
@@ -127,8 +128,7 @@ impl Queue {
     fn new(spec: &QueueSpec, handle: Weak<QueueHandle>, broker: &Broker) -> Self {
         let destination = spec.binding.destination.clone();
         let target = Target { destination, is_temporary: spec.is_temporary };
-        let (created_at, kind, is_lasting) =
-            (now(), &spec.policy.kind, spec.lifetime == Lifetime::Lasting);
+        let created_at = now();
         Self {
             handle,
             binding: spec.binding.clone(),
@@ -143,19 +143,15 @@ impl Queue {
             charge: broker.memory.charge(0),
             usage: Usage::default(),
             lent_count: 0,
-            // Eviction needs every waiting message in memory, and keeps them few.
-            may_spool: broker.spool.is_some()
-                && spec.policy.spools
-                && (spec.lifetime == Lifetime::Lasting
-                    || spec.policy.pending_limit == PendingLimit::None),
+            may_spool: spec.may_spool(broker),
             lanes: Vec::new(),
             holds: VecDeque::new(),
             paging: Paging::default(),
             expiry: Expiry::new(&spec.policy, spec.lifetime),
-            groups: Groups::new(if kind.is_non_destructive { Some(0) } else { kind.group_buckets }),
+            groups: spec.groups(),
             purge: None,
-            last_values: kind.last_value_key.as_deref().filter(|_| is_lasting).map(LastValues::new),
-            is_non_destructive: kind.is_non_destructive && is_lasting,
+            last_values: spec.last_values(),
+            is_non_destructive: spec.is_non_destructive(),
             is_pruning: false,
             is_rebalancing: false,
             was_attended: false,
@@ -221,19 +217,11 @@ impl Queue {
     }
 
     pub fn subscribe(&mut self, mut consumer: Consumer, now: Timestamp) {
-        let Policy { consumers_before_dispatch: count, time_before_dispatch_ms, .. } = *self.policy;
-        if self.consumers.is_empty()
-            && self.is_shared()
-            && (count > 0 || time_before_dispatch_ms > 0)
-        {
-            let wait_ms = Some(time_before_dispatch_ms).filter(|wait_ms| *wait_ms > 0);
-            self.starts_at = Some(later_by(now, wait_ms.unwrap_or(DEFAULT_START_WAIT_MS)));
+        if self.consumers.is_empty() && self.is_shared() {
+            self.starts_at = self.end_of_start_wait(now);
         }
         self.takes_back = self.lifetime != Lifetime::Lasting && consumer.facts.options.may_release;
-        consumer.is_exclusive |= self.policy.are_all_consumers_exclusive;
-        if !self.policy.uses_consumer_priority {
-            consumer.priority = 0;
-        }
+        consumer.take_rank(&self.policy);
         let index = self.consumers.partition_point(|other| other.id < consumer.id);
         // A subscription never has a second.
         self.consumers.reserve_exact(usize::from(self.consumers.is_empty()));
@@ -241,6 +229,13 @@ impl Queue {
         self.was_attended = true;
         self.rebalance_groups();
         self.rank_consumers();
+    }
+
+    fn end_of_start_wait(&self, now: Timestamp) -> Option<Timestamp> {
+        let Policy { consumers_before_dispatch: count, time_before_dispatch_ms, .. } = *self.policy;
+        let wait_ms = Some(time_before_dispatch_ms).filter(|wait_ms| *wait_ms > 0);
+        (count > 0 || wait_ms.is_some())
+            .then(|| later_by(now, wait_ms.unwrap_or(DEFAULT_START_WAIT_MS)))
     }
 
     /// Requeues what is in flight. Deliveries before `seen_until` count as redeliveries.

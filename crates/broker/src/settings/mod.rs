@@ -63,6 +63,14 @@ impl BrokerSettings {
     pub const MIN_QUEUE_MEMORY_LIMIT_BYTES: u64 = 16 << 10;
     pub const MAX_NAME_BYTES: usize = 255;
     pub const MAX_DESTINATION_NAME_BYTES: usize = 1024;
+
+    /// The topics, by name or wildcard, whose messages go on to other destinations.
+    pub fn forwarded_topics(&self) -> impl Iterator<Item = &Destination> {
+        self.routing.iter().filter_map(|rule| match rule {
+            RoutingRule::Composite(composite) if composite.from.is_topic() => Some(&composite.from),
+            _ => None,
+        })
+    }
 }
 
 impl Default for BrokerSettings {

@@ -1,4 +1,5 @@
-//! How the queues of a destination behave. It is resolved once, when the address is created.
+//! How the queues of a destination behave. It is resolved when the address is created, and at
+//! each reload.
 
 use std::fmt;
 use std::sync::Arc;

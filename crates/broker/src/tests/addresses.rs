@@ -6,7 +6,7 @@ use super::rig::{Rig, destination};
 use super::script::{Words, check, check_under, check_with};
 use crate::*;
 
-fn definition(words: &Words) -> QueueDefinition {
+pub fn definition(words: &Words) -> QueueDefinition {
     use QueueAttribute::*;
     let source = destination(words.0[2]);
     let attributes = [

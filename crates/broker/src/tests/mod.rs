@@ -20,6 +20,7 @@ mod named_queues;
 mod paging;
 mod pools;
 mod pruning_model;
+mod reloading;
 mod rig;
 mod routing;
 mod scheduling;

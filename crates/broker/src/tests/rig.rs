@@ -70,7 +70,8 @@ impl Rig {
         self.disk.fail_after(0);
         drop(clients);
         self.disk.lose_power(random);
-        *self = Self::start_on(self.disk.clone(), self.broker.settings.clone(), self.disks.clone());
+        let settings = BrokerSettings::clone(&self.broker.settings());
+        *self = Self::start_on(self.disk.clone(), settings, self.disks.clone());
     }
 }
 

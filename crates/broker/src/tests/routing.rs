@@ -4,7 +4,7 @@ use super::rig::destination;
 use super::script::{check, check_under, check_with};
 use crate::{BrokerSettings, Composite, Forward, Keeps, Policy, RoutingRule};
 
-fn composites(rules: &[(&str, &[&str])]) -> BrokerSettings {
+pub fn composites(rules: &[(&str, &[&str])]) -> BrokerSettings {
     let rules = rules.iter().map(|(from, to)| {
         let forwards =
             to.iter().map(|to| Forward { to: destination(to), selector: None }).collect();

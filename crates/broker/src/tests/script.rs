@@ -48,11 +48,26 @@ pub fn check_with(settings: BrokerSettings, steps: &[(&str, &str)]) {
     check_on(Rig::start_with(SimulatedDisk::default(), settings), steps);
 }
 
-/// Ends by consuming what is left, which must bring all accounts back to zero.
+/// It starts with the first settings, and `reload 1` brings the second.
+#[track_caller]
+pub fn check_across(settings: &[BrokerSettings], steps: &[(&str, &str)]) {
+    let small =
+        |it: &BrokerSettings| BrokerSettings { memory_limit_bytes: LIMIT_BYTES, ..it.clone() };
+    let settings = Vec::from_iter(settings.iter().map(small));
+    play(Rig::start_with(SimulatedDisk::default(), settings[0].clone()), settings, steps);
+}
+
 #[track_caller]
 pub fn check_on(rig: Rig, steps: &[(&str, &str)]) {
+    play(rig, Vec::new(), steps);
+}
+
+/// Ends by consuming what is left, which must bring all accounts back to zero.
+#[track_caller]
+pub fn play(rig: Rig, settings: Vec<BrokerSettings>, steps: &[(&str, &str)]) {
     clock::set(0);
-    let mut script = Script { rig, open: Open::default(), heard: Vec::new(), has_halted: false };
+    let mut script =
+        Script { rig, settings, open: Open::default(), heard: Vec::new(), has_halted: false };
     for (index, (command, expected)) in steps.iter().enumerate() {
         assert_eq!(script.step(command), *expected, "step {index}: {command}");
     }
@@ -64,6 +79,7 @@ pub fn check_on(rig: Rig, steps: &[(&str, &str)]) {
 
 struct Script {
     rig: Rig,
+    settings: Vec<BrokerSettings>,
     open: Open,
     heard: Vec<Heard>,
     has_halted: bool,
@@ -124,6 +140,12 @@ impl Script {
             "tick" => {
                 clock::set(words.range(1).start);
                 self.rig.broker.tick();
+            }
+            "reload" => {
+                let settings = &self.settings[words.range(1).start as usize];
+                let warnings = self.rig.broker.reload(settings).unwrap().warnings;
+                let subjects = warnings.iter().filter_map(|it| it.split('\'').nth(1));
+                self.heard.extend(subjects.map(|name| Heard::Other(format!("warning:{name}"))));
             }
             "maintain" => self.rig.maintain(),
             "consume" => self.consume(connection, &words),

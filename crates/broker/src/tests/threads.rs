@@ -9,7 +9,11 @@ use ferrymq_store::disk::SimulatedDisk;
 use ferrymq_store::{Journal, Store};
 
 use super::rig::{self, DEAD_LETTERS, credit, destination};
-use crate::{Broker, Client, ConsumerId, Notice, Outcome, Source, Ticket};
+use super::routing::composites;
+use crate::{
+    Broker, BrokerSettings, Client, ConsumerId, Notice, Outcome, Policy, PolicyRule, RoutingRule,
+    Scope, Source, Ticket, VirtualTopic,
+};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const PRODUCERS: u64 = 3;
@@ -126,6 +130,43 @@ fn spawn<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> impl F
     let (sender, result) = mpsc::channel();
     std::thread::spawn(move || sender.send(work()).is_ok());
     move || result.recv_timeout(PATIENCE).expect("a thread failed or is stuck")
+}
+
+/// Each way from `in` to `q` is broken by any mixture with another.
+fn ways_to_the_queue() -> [BrokerSettings; 3] {
+    let virtual_topic =
+        VirtualTopic { topics: "T".into(), prefix: "Consumer.".into(), ..VirtualTopic::default() };
+    let mut by_topic = composites(&[("in", &["#T"]), ("Consumer.T", &["q"])]);
+    by_topic.routing.push(RoutingRule::VirtualTopic(virtual_topic));
+    by_topic.destinations.push(destination("Consumer.T"));
+    let mut by_right = composites(&[("in", &["right"]), ("right", &["q"])]);
+    let policy = Policy { is_prioritized: true, max_messages: Some(40), ..Policy::default() };
+    by_right.policies.push(PolicyRule { scope: Scope::Everything, policy });
+    [composites(&[("in", &["left"]), ("left", &["q"])]), by_right, by_topic]
+}
+
+#[test]
+fn reloads_under_load_lose_repeat_and_reorder_nothing() {
+    let journal = Journal::open_on(Arc::new(SimulatedDisk::default()), &rig::small_segments());
+    let journal = Arc::new(journal.unwrap());
+    let (broker, _) = rig::recover(journal.clone(), 256 << 10);
+    let ways = ways_to_the_queue();
+    broker.reload(&ways[0]).unwrap();
+    let mut connection = Connection::open(&broker);
+    let route = connection.client.route(&destination("q")).unwrap();
+    let consumer = connection.client.subscribe(Source::Route(route), Default::default()).unwrap();
+    let received = spawn(move || connection.consume(consumer, false));
+
+    let (sent, connection) = (Vec::from_iter(0..MESSAGES_EACH), Connection::open(&broker));
+    let numbers = [&sent[..], &[STOP]].concat();
+    let producer = std::thread::spawn(move || connection.produce(&["in"], &numbers));
+    for settings in ways.iter().cycle().take_while(|_| !producer.is_finished()) {
+        broker.reload(settings).unwrap();
+        broker.tick();
+        std::thread::yield_now();
+    }
+    assert_eq!(received(), sent);
+    journal.close().unwrap();
 }
 
 #[test]

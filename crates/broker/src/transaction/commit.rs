@@ -12,6 +12,7 @@ use crate::broker::now;
 use crate::effects::Effects;
 use crate::publish::{Placement, Sequenced, record_arrival};
 use crate::queue::{Home, Item};
+use crate::reload::Generation;
 use crate::routing::{Plan, Recipient, Visit};
 use crate::{Broker, BrokerError, Rollback};
 
@@ -24,6 +25,7 @@ pub(super) struct Routed {
     /// None is empty. In order, so that the same work always makes the same batch.
     pub by_queue: BTreeMap<QueueId, Vec<(usize, Bound)>>,
     visits: Vec<(usize, Visit)>,
+    pub generation: Generation,
 }
 
 impl Routed {
@@ -91,7 +93,8 @@ impl Transaction {
             return Err(BrokerError::RolledBack(cause.clone()));
         }
         loop {
-            let mut routed = Routed::default();
+            let generation = broker.settled_generation();
+            let mut routed = Routed { generation, ..Routed::default() };
             for (index, (offset, post)) in self.posts.iter().enumerate() {
                 let is_staged_in = |queue| {
                     let staged = self.staged.get(&queue);
@@ -104,13 +107,19 @@ impl Transaction {
                     Err(BrokerError::NoSuchTemporary(_)) => continue,
                     planned => planned?,
                 }
+                // Where a prepare has stored a message is where it goes, whatever the rules now say.
+                if self.prepared_in.is_some_and(|it| it != generation)
+                    && self.staged.keys().copied().any(is_staged_in)
+                {
+                    plan.targets.retain(|bound| !bound.queue.stores(&post.body));
+                }
                 for bound in plan.targets.drain(..) {
                     routed.by_queue.entry(bound.queue.id()).or_default().push((index, bound));
                 }
                 routed.visits.extend(plan.visits.drain(..).map(|visit| (index, visit)));
             }
             let sequenced = broker.sequencer.lock();
-            if routed.is_current(&sequenced) {
+            if broker.is_still(generation) && routed.is_current(&sequenced) {
                 if !self.is_prepared {
                     sequenced.duplicates.check(&self.duplicate_ids)?;
                 }

@@ -19,6 +19,7 @@ use crate::budget::{Charge, ENTRY_BYTES};
 use crate::duplicates::DuplicateId;
 use crate::effects::Effects;
 use crate::queue::{Home, InFlight, Item, Lifetime, Pinned, QueueHandle};
+use crate::reload::Generation;
 use crate::routing::{Post, Recipient};
 use crate::schedule::NewJob;
 use crate::{Broker, BrokerError, ConsumerId, Rollback};
@@ -57,6 +58,8 @@ pub(crate) struct Transaction {
     /// Each with whether its message is durable.
     pub duplicate_ids: Vec<(DuplicateId, bool)>,
     is_prepared: bool,
+    /// Of the rules by which its sends were staged, if that was since the start.
+    prepared_in: Option<Generation>,
     /// Why it can only roll back.
     doom: Option<String>,
     uncommitted: Charge,
@@ -82,6 +85,7 @@ impl Transaction {
             records: Vec::new(),
             duplicate_ids: Vec::new(),
             is_prepared: false,
+            prepared_in: None,
             doom: None,
             uncommitted: broker.uncommitted.charge(0),
             staged_charge: broker.memory.charge(0),

@@ -24,6 +24,7 @@ impl Transaction {
     /// that have come since.
     pub(super) fn prepare(&mut self, broker: &Broker, name: Bytes) -> Result<(), BrokerError> {
         let (routed, sequenced) = self.route(broker, Plan::for_staging())?;
+        self.prepared_in = Some(routed.generation);
         let (mut records, mut staged) = (Vec::new(), Vec::new());
         let mut is_written = vec![false; self.posts.len()];
         for (index, bound) in routed.by_queue.into_values().flatten() {

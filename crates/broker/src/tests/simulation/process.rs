@@ -10,8 +10,11 @@ use ferrymq_store::{Journal, StoreError};
 
 use super::super::rig::{self, Disks, Numbered, destination};
 use super::disk::WatchedDisk;
-use super::model::{BRANCHES, Held, JOBS, QUEUES};
-use crate::{Broker, BrokerSettings, Outcome, Policy, PolicyRule, Scope};
+use super::model::{BRANCHES, DEAD, Held, JOBS, QUEUES};
+use crate::{
+    Broker, BrokerSettings, Composite, Forward, Keeps, Outcome, Policy, PolicyRule, RoutingRule,
+    Scope,
+};
 
 pub struct Setup {
     broker: BrokerSettings,
@@ -76,6 +79,23 @@ impl Process {
         let is_done =
             |_| self.broker.tick().as_millis() > 1 || self.broker.check_running().is_err();
         assert!((0..100).any(is_done), "the broker stays busy");
+    }
+
+    /// To settings that change how messages are held and routed, and not where they end up.
+    pub fn reload(&self, random: &mut Rng) {
+        let mut settings = BrokerSettings::clone(&self.broker.settings());
+        let policy = &mut settings.policies[0].policy;
+        (policy.is_prioritized, policy.spools) = (random.bool(), random.bool());
+        policy.memory_limit_bytes = random.bool().then(|| random.u64(16..128) << 10);
+        settings.routing = BrokerSettings::default().routing;
+        if random.bool() {
+            let from = destination(QUEUES[random.usize(..DEAD)]);
+            let forwards = vec![Forward { to: destination("#unheard"), selector: None }];
+            let composite = Composite { from, forwards, keeps: Keeps::Everything };
+            settings.routing.push(RoutingRule::Composite(composite));
+        }
+        // A failure halts the broker.
+        let _ = self.broker.reload(&settings);
     }
 
     pub fn maintain(&self) {

@@ -24,6 +24,7 @@ pub enum Event {
     Expired,
     JobFired,
     BranchRecovered,
+    Reloaded,
 }
 
 pub type Tally = BTreeMap<Event, u64>;
@@ -48,6 +49,7 @@ impl Event {
             Expired,
             JobFired,
             BranchRecovered,
+            Reloaded,
         ];
         Task::ALL.into_iter().flat_map(|task| [Did(task), FailedIn(task)]).chain(others)
     }

@@ -91,6 +91,11 @@ impl World {
             45..60 => self.tick(process, connections)?,
             60..160 => self.flush(process, connections)?,
             160..175 => resolve_branch(connections, &mut self.model, &mut self.random),
+            175..185 => {
+                process.reload(&mut self.random);
+                Event::Reloaded.count();
+                self.observe(process, connections)?;
+            }
             _ => {
                 let connection = &mut connections[self.random.usize(..connections.len())];
                 connection.act(self.sending_percent, &mut self.model, &mut self.random);

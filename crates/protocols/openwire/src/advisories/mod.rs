@@ -31,7 +31,9 @@ pub fn start_advisories(broker: &Broker, url: &str) {
             heard: EventKinds::default(),
             only: None,
         };
-        broker.forwarded_topics().for_each(|topic| advisories.count_listener(topic, Change::Added));
+        for topic in broker.settings().forwarded_topics() {
+            advisories.count_listener(topic, Change::Added);
+        }
         broker.add_observer(Box::new(advisories));
     }
 }
@@ -60,12 +62,14 @@ struct Advisories {
 
 impl Observer for Advisories {
     fn interest(&self) -> EventKinds {
-        self.heard | EventKind::Consumer.into()
+        self.heard | EventKind::Consumer.into() | EventKind::Forwarding.into()
     }
 
     fn observe(&mut self, event: &Event, outlet: &mut Outlet<'_>) {
-        if let Event::Consumer(change, consumer) = event {
-            self.note_listener(*change, consumer, outlet);
+        match event {
+            Event::Consumer(change, consumer) => self.note_listener(*change, consumer, outlet),
+            Event::Forwarding(change, topic) => self.count_listener(topic, *change),
+            _ => {}
         }
         if !self.heard.contains(event.kind()) {
             return;
@@ -84,7 +88,7 @@ impl Observer for Advisories {
             Event::SlowConsumer(site, it) => self.tell_of_slow_consumer(site, it, outlet),
             Event::FastProducer(site, it) => self.tell_of_fast_producer(site, it, outlet),
             Event::Full { site, used_bytes } => self.tell_of_full(site, *used_bytes, outlet),
-            Event::Transaction(..) | Event::Subscription { .. } => {}
+            Event::Transaction(..) | Event::Subscription { .. } | Event::Forwarding(..) => {}
         }
     }
 }

@@ -263,7 +263,7 @@ impl Rig {
         self.disk.fail_after(0);
         self.connections.clear();
         let (settings, own) =
-            (self.endpoint.broker.settings().clone(), self.endpoint.settings.clone());
+            ((*self.endpoint.broker.settings()).clone(), self.endpoint.settings.clone());
         self.endpoint = Endpoint::new(&recover(&SimulatedDisk::default(), settings.clone()), &own);
         self.disk.lose_power(&mut fastrand::Rng::with_seed(1));
         self.endpoint = Endpoint::new(&recover(&self.disk, settings), &own);
