@@ -1,13 +1,16 @@
 //! What a dialect has read, before the flags and the checks that all dialects share.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use ferrymq_amqp::Undeliverable;
 use ferrymq_broker::{BrokerSettings, WhenFull};
 use ferrymq_transport::ListenerSettings;
 
+use crate::addresses::Merger;
 use crate::destinations::Declared;
 use crate::diagnostics::{Place, Report, quote};
+use crate::export::Asked;
 use crate::limits::when_full::SendFailure;
 use crate::limits::{Fitter, MemoryLimit};
 use crate::listener_uri::{Spelled, Spelling};
@@ -17,10 +20,12 @@ use crate::setting::{Outcome, Placed, Setting};
 use crate::store_directory::StoreLocation;
 use crate::stores::{JournalDraft, SpoolDraft};
 use crate::{
-    AdminFlag, Carrier, Config, Lifecycle, Listener, Overrides, StoreConfig, address, listener_uri,
+    AdminFlag, Carrier, Config, Lifecycle, Listener, Overrides, StoreConfig, address, canonical,
+    listener_uri,
 };
 
 const MAX_LISTENERS: usize = 256;
+pub(crate) const DEFAULT_ADMIN_ADDRESS: &str = "127.0.0.1:8161";
 
 pub(crate) struct Draft {
     pub broker: BrokerSettings,
@@ -42,7 +47,8 @@ pub(crate) struct Draft {
     pub lacks_listener: Option<(usize, &'static str)>,
     listeners: Vec<(Listener, Place)>,
     /// One for each listener.
-    pub spellings: Vec<Spelling>,
+    spellings: Vec<Spelling>,
+    pub address_settings: Option<Arc<Merger>>,
     /// For the listeners that do not say.
     pub undeliverable: Option<Undeliverable>,
     listener_names: Vec<String>,
@@ -96,6 +102,7 @@ impl Draft {
             lacks_listener: None,
             listeners: Vec::new(),
             spellings: Vec::new(),
+            address_settings: None,
             undeliverable: None,
             listener_names: Vec::new(),
         }
@@ -206,8 +213,9 @@ impl Draft {
         self.spellings.push(spelling);
     }
 
-    pub fn finish(mut self, overrides: &Overrides, report: &mut Report) -> Config {
+    pub fn finish(mut self, overrides: &Overrides, report: &mut Report) -> (Config, Asked) {
         overrides.apply(&mut self, report);
+        canonical::arrange(&mut self.broker);
         if overrides.is_embedded && self.admin_at.is_none() {
             self.admin = AdminFlag::Off;
         }
@@ -225,6 +233,15 @@ impl Draft {
                 format!("the admin port {clash}; move one, or set its address to \"off\""),
             );
         }
+        let asked = Asked {
+            adjusts_limits: self.fitter.lowers,
+            memory: self.memory,
+            journal_limit: self.journal.limit.clone(),
+            spool_limit: self.spool.limit.clone(),
+            segment_bytes: self.journal.segment_bytes,
+            spellings: self.spellings,
+            address_settings: self.address_settings,
+        };
         let data_flag = overrides.data.as_deref();
         let data_directory = self.location.data_directory(data_flag);
         let (store, spool) = if self.persistent {
@@ -247,7 +264,7 @@ impl Draft {
             when_full: self.when_full.unwrap_or(self.broker.when_full),
             ..self.broker
         };
-        Config {
+        let config = Config {
             broker,
             data_directory,
             store,
@@ -256,7 +273,8 @@ impl Draft {
             admin,
             io_threads: self.io_threads,
             lifecycle: self.lifecycle,
-        }
+        };
+        (config, asked)
     }
 
     fn add_default_listener(&mut self, report: &mut Report) {

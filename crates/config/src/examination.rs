@@ -4,6 +4,8 @@ use std::path::PathBuf;
 
 use crate::Config;
 use crate::diagnostics::{ConfigError, Finding, Report, Verdict};
+use crate::export::{self, Asked, Purpose};
+use crate::machine::Machine;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Loaded {
@@ -22,15 +24,33 @@ pub struct Examination {
     /// As in [`Loaded`].
     pub files: Vec<PathBuf>,
     /// `None` if a setting was refused.
-    pub config: Option<Config>,
+    finished: Option<(Config, Asked)>,
+    machine: Machine,
 }
 
 impl Examination {
-    /// `config` may be missing only when something was refused.
-    pub(crate) fn new(config: Option<Config>, report: Report) -> Self {
+    /// `finished` may be missing only when something was refused.
+    pub(crate) fn new(finished: Option<(Config, Asked)>, machine: Machine, report: Report) -> Self {
+        let finished = finished.filter(|_| !report.has_refused());
         let (findings, files) = report.conclude();
-        let config = config.filter(|_| findings.iter().all(|it| it.verdict != Verdict::Refused));
-        Self { findings, files, config }
+        Self { findings, files, finished, machine }
+    }
+
+    /// The settings in force as TOML, with the defaults and without secrets.
+    pub fn show(&self) -> Result<String, String> {
+        let (config, asked) = self.valid()?;
+        Ok(export::write(config, asked, Purpose::Show))
+    }
+
+    /// A `ferrymq.toml` that has been read back and found to give the same settings.
+    pub fn convert(&self) -> Result<String, String> {
+        let (config, asked) = self.valid()?;
+        let text = export::write(config, asked, Purpose::Convert);
+        export::proof::check(&text, config, self.machine).map(|()| text)
+    }
+
+    fn valid(&self) -> Result<&(Config, Asked), String> {
+        self.finished.as_ref().ok_or_else(|| ConfigError::new(&self.problems(), &[]).to_string())
     }
 
     pub fn problems(&self) -> Vec<&Finding> {
@@ -41,7 +61,7 @@ impl Examination {
     pub fn conclude(self) -> Result<Loaded, ConfigError> {
         let error = ConfigError::new(&self.problems(), &self.files);
         let is_accepted = self.problems().is_empty();
-        let config = self.config.filter(|_| is_accepted).ok_or(error)?;
+        let (config, _) = self.finished.filter(|_| is_accepted).ok_or(error)?;
         let lines = |verdicts: &[Verdict]| {
             let chosen = self.findings.iter().filter(|it| verdicts.contains(&it.verdict));
             chosen.map(Finding::to_string).collect()

@@ -7,19 +7,24 @@
 //!
 //! A file is decoded (`text`), and its dialect (`native`, `classic` or `artemis`) fills a `draft` by
 //! tables of `rules`. Every setting is applied, gets a notice that it is not needed, or is refused.
-//! The draft then takes the flags and the checks that all dialects share.
+//! The draft then takes the flags and the checks that all dialects share. `export` writes the result
+//! as TOML again, which is also how `variables` reach the settings of an XML file.
 
 mod address;
 mod addresses;
 mod artemis;
+mod canonical;
+pub mod catalog;
 mod classic;
 mod config;
 mod destinations;
 mod diagnostics;
 mod draft;
 mod examination;
+mod export;
 mod limits;
 mod listener_uri;
+mod loading;
 mod locate;
 mod machine;
 mod native;
@@ -45,8 +50,8 @@ use std::path::Path;
 pub use config::{Carrier, Config, Lifecycle, Listener, Protocols, StoreConfig};
 use diagnostics::Report;
 pub use diagnostics::{ConfigError, Finding, Verdict};
-use draft::Draft;
 pub use examination::{Examination, Loaded};
+use loading::Loader;
 use machine::Machine;
 pub use overrides::{AdminFlag, Overrides};
 pub use variables::setting_variables;
@@ -61,7 +66,8 @@ pub fn load(file: Option<&Path>, overrides: &Overrides) -> Result<Loaded, Config
 
 /// Like [`load`], and keeps all that there is to say, whether or not the broker could start.
 pub fn examine(file: Option<&Path>, overrides: &Overrides) -> Examination {
-    examine_in(&|name| std::env::var_os(name), Machine::this_one(), file, overrides)
+    let environment = &|name: &str| std::env::var_os(name);
+    Loader { environment, machine: Machine::this_one(), overrides }.examine(file)
 }
 
 /// Reads `broker:(CONNECTOR,…)/NAME?ATTRIBUTE=VALUE`, whose attributes are those of `<broker>`.
@@ -69,48 +75,5 @@ pub fn load_uri(uri: &str, overrides: &Overrides) -> Result<Loaded, ConfigError>
     let mut report = Report::default();
     let draft = classic::read_uri(uri, Machine::this_one(), &mut report);
     let config = draft.map(|draft| draft.finish(overrides, &mut report));
-    Examination::new(config, report).conclude()
-}
-
-fn examine_in(
-    environment: Environment,
-    machine: Machine,
-    file: Option<&Path>,
-    overrides: &Overrides,
-) -> Examination {
-    let mut report = Report::default();
-    let draft = match file {
-        Some(file) => read(file, overrides, environment, machine, &mut report),
-        None => Some(Draft::new("data".into(), machine)),
-    };
-    let config = draft.map(|draft| draft.finish(overrides, &mut report));
-    Examination::new(config, report)
-}
-
-fn read(
-    file: &Path,
-    overrides: &Overrides,
-    environment: Environment,
-    machine: Machine,
-    report: &mut Report,
-) -> Option<Draft> {
-    let file =
-        &locate::file(file, environment).map_err(|cause| report.refuse_file(file, cause)).ok()?;
-    let source = report.open(file).map_err(|cause| report.refuse_file(file, cause)).ok()?;
-    if source.text.trim().is_empty() {
-        report.refuse(None, "the file is empty; add settings, or drop --config for the defaults");
-        None
-    } else if is_xml(file, &source.text) {
-        xml::read(file, &source, overrides, environment, machine, report)
-    } else {
-        native::read(file, &source.text, machine, report)
-    }
-}
-
-fn is_xml(file: &Path, text: &str) -> bool {
-    match file.extension() {
-        Some(extension) if extension.eq_ignore_ascii_case("xml") => true,
-        Some(extension) if extension.eq_ignore_ascii_case("toml") => false,
-        _ => text.trim_start().starts_with('<'),
-    }
+    Examination::new(config, Machine::this_one(), report).conclude()
 }

@@ -28,6 +28,7 @@ pub(crate) struct Setting<'a> {
 }
 
 /// A value that a later check may have to point at.
+#[derive(Clone)]
 pub(crate) struct Placed<T> {
     pub value: T,
     pub at: usize,

@@ -19,7 +19,7 @@ const MIN_USEFUL_LIMIT_BYTES: u64 = 2 * JournalSettings::MIN_SEGMENT_BYTES;
 
 #[derive(Default)]
 pub(crate) struct JournalDraft {
-    segment_bytes: Option<u64>,
+    pub segment_bytes: Option<u64>,
     pub delete_all_on_start: bool,
     pub limit: DiskLimit,
     pub sync: Option<Placed<SyncPolicy>>,

@@ -9,6 +9,7 @@ use ferrymq_broker::{Policy, ResolvePolicy, WildcardSyntax};
 
 use super::settings::{AddressDraft, SETTINGS};
 use crate::diagnostics::Report;
+use crate::export::{Document, Value};
 use crate::rules::Fate::Applied;
 use crate::rules::row_of;
 use crate::setting::{Apply, Setting};
@@ -34,7 +35,12 @@ impl Entry {
         report: &mut Report,
     ) {
         setting.apply(apply, draft, report);
-        self.values.push((setting.name.to_owned(), setting.text.to_owned()));
+        // The words of a choice are the same in any case.
+        let is_choice =
+            ["policy", "routing-type", "unit"].iter().any(|it| setting.name.ends_with(it))
+                || setting.name.starts_with("config-delete");
+        let text = if is_choice { setting.text.to_lowercase() } else { setting.text.to_owned() };
+        self.values.push((setting.name.to_owned(), text));
     }
 
     /// As in Artemis: names, then single-word wildcards by how late they come, then the others
@@ -47,7 +53,7 @@ impl Entry {
     }
 }
 
-pub(super) struct Merger {
+pub(crate) struct Merger {
     defaults: Policy,
     /// The most general first.
     entries: Vec<Entry>,
@@ -58,8 +64,22 @@ pub(super) struct Merger {
 
 impl Merger {
     pub fn new(defaults: Policy, mut entries: Vec<Entry>, syntax: WildcardSyntax) -> Self {
+        for entry in &mut entries {
+            entry.values.sort_by_cached_key(|(name, _)| (row_of(SETTINGS, name), name.clone()));
+        }
         entries.sort_by_cached_key(|entry| Reverse(entry.generality(syntax)));
         Self { defaults, entries, syntax, merged: Mutex::default() }
+    }
+
+    pub fn export(&self, out: &mut Document) {
+        super::defaults::export(&self.defaults, self.entries.is_empty(), out);
+        for Entry { pattern, values } in &self.entries {
+            out.list_item("address_setting");
+            out.key("match", pattern);
+            for (name, text) in values {
+                out.key(&name.replace('-', "_"), Value::guess(text));
+            }
+        }
     }
 
     fn merge(&self, indexes: &[usize]) -> Arc<Policy> {

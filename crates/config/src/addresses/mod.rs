@@ -1,6 +1,7 @@
 //! Addresses, their queues and settings, and diverts, while they are being read. `broker.xml` and
 //! `ferrymq.toml` share these tables, and so the names in them.
 
+pub(crate) mod defaults;
 pub(crate) mod definitions;
 mod merging;
 pub(crate) mod settings;
@@ -14,10 +15,10 @@ use ferrymq_broker::{
     WildcardSyntax,
 };
 use ferrymq_message::RoutingType::{self, Anycast, Multicast};
-pub(crate) use merging::Entry;
-use merging::Merger;
+pub(crate) use merging::{Entry, Merger};
 
 use crate::diagnostics::{Report, quote};
+use crate::draft::Draft;
 use crate::routing::RuleList;
 use crate::rules::Fate::Applied;
 use crate::rules::Rules;
@@ -96,14 +97,14 @@ impl Model {
     }
 
     /// `defaults` are the dialect's, if they are not the broker's own.
-    pub fn finish(self, defaults: Option<Policy>, broker: &mut BrokerSettings) {
+    pub fn finish(self, defaults: Option<Policy>, draft: &mut Draft) {
+        let broker = &mut draft.broker;
         if defaults.is_some() || !self.entries.is_empty() {
             let syntax = self.wildcards.unwrap_or_default();
-            // A setting for some addresses must not turn every other new name into a topic.
-            let own =
-                || Policy { default_address_routing: RoutingType::Anycast, ..Policy::default() };
-            let merger = Merger::new(defaults.unwrap_or_else(own), self.entries, syntax);
-            broker.resolver = Some(PolicyResolver(Arc::new(merger)));
+            let merger =
+                Arc::new(Merger::new(defaults.unwrap_or_else(defaults::own), self.entries, syntax));
+            broker.resolver = Some(PolicyResolver(merger.clone()));
+            draft.address_settings = Some(merger);
         }
         broker.wildcards = self.wildcards;
         broker.addresses = self.addresses.into_values().collect();

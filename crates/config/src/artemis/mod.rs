@@ -8,12 +8,10 @@ mod journal;
 use std::path::Path;
 
 use acceptors::Acceptors;
-use ferrymq_broker::{
-    Automation, DeadLetterPolicy, DeadLetterTarget, Policy, Unrouted, WildcardSyntax,
-};
+use ferrymq_broker::{Policy, WildcardSyntax};
 use roxmltree::Node;
 
-use crate::addresses::Model;
+use crate::addresses::{Model, defaults};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::machine::Machine;
@@ -60,7 +58,7 @@ pub(crate) fn read(
         draft: Draft::new(instance.join("data"), machine),
         model: Model::default(),
         diverts: RuleList::default(),
-        defaults: default_policy(),
+        defaults: defaults::of_artemis(),
         acceptors: Acceptors::default(),
         is_secured: true,
     };
@@ -75,29 +73,11 @@ pub(crate) fn read(
     }
 
     let mut draft = file.draft;
-    file.model.finish(Some(file.defaults), &mut draft.broker);
+    file.model.finish(Some(file.defaults), &mut draft);
     draft.broker.routing = file.diverts.rules;
     draft.broker.has_advisories = file.acceptors.has_advisories;
     for named in [&mut draft.location.store, &mut draft.spool.parent].into_iter().flatten() {
         named.value = instance.join(&named.value).components().collect();
     }
     draft
-}
-
-fn default_policy() -> Policy {
-    let discard = DeadLetterTarget::Discard;
-    Policy {
-        is_prioritized: true,
-        max_delivery_attempts: Some(10),
-        dead_letters: DeadLetterPolicy { target: discard.clone(), ..Default::default() },
-        expired_target: Some(discard),
-        automation: Automation {
-            deletes_addresses: true,
-            deletes_queues: true,
-            ..Default::default()
-        },
-        unrouted: Unrouted::Warned,
-        duplicate_id_count: Some(20_000),
-        ..Policy::default()
-    }
 }

@@ -25,6 +25,8 @@ pub(crate) const NOT_NEEDED: &str = " is not needed";
 pub(crate) struct Report {
     sources: Sources,
     remarks: Vec<(Verdict, Place, String)>,
+    /// Where a text starts that says again what has been read.
+    repetition: Option<usize>,
 }
 
 impl Report {
@@ -43,6 +45,22 @@ impl Report {
     /// Gives places to a text that is in no file. Messages about it start with `name`.
     pub fn invent(&mut self, name: impl Into<PathBuf>, text: String) -> Source {
         self.sources.add(Text { name: name.into(), content: None }, text)
+    }
+
+    /// Like [`invent`](Self::invent), for the last text, which restates the earlier ones. Only
+    /// refusals are reported of it.
+    pub fn repeat(&mut self, name: &Path, text: String) -> Source {
+        let source = self.invent(name, text);
+        self.repetition = Some(source.start);
+        source
+    }
+
+    pub fn mentions(&self, word: &str) -> bool {
+        self.sources.texts.iter().any(|it| it.content.as_ref().is_some_and(|it| it.contains(word)))
+    }
+
+    pub fn has_refused(&self) -> bool {
+        self.remarks.iter().any(|(verdict, ..)| *verdict == Verdict::Refused)
     }
 
     /// Makes one text of parts of others. Each comes with its place.
@@ -92,12 +110,15 @@ impl Report {
     }
 
     fn add(&mut self, verdict: Verdict, at: Place, message: String) {
-        self.remarks.push((verdict, at.filter(|at| *at != NOWHERE), message));
+        let is_repeated = self.repetition.is_some_and(|start| at.is_none_or(|at| at >= start));
+        if verdict == Verdict::Refused || !is_repeated {
+            self.remarks.push((verdict, at.filter(|at| *at != NOWHERE), message));
+        }
     }
 
     /// The findings in the order of the files, and the files that were read or looked for.
     pub fn conclude(self) -> (Vec<Finding>, Vec<PathBuf>) {
-        let Self { sources, remarks } = self;
+        let Self { sources, remarks, .. } = self;
         let locate = |(verdict, at, message): (Verdict, Place, String)| {
             (at.and_then(|at| sources.locate(at)), verdict, message)
         };

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use super::{Fitter, PERCENTAGE_WINS, percentage, rounded, share};
 use crate::diagnostics::{Place, Report};
+use crate::export::{Document, Value};
 use crate::setting::{Outcome, Placed, Setting};
 
 /// The protocols report sizes as signed 64-bit numbers.
 const MAX_BYTES: u64 = i64::MAX as u64;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct DiskLimit {
     percent: Option<Placed<u8>>,
     /// 0 is no limit.
@@ -20,6 +21,7 @@ pub(crate) struct DiskLimit {
     reserve: Option<Placed<Reserve>>,
 }
 
+#[derive(Clone)]
 enum Reserve {
     Percent(u8),
     Bytes(u64),
@@ -62,6 +64,17 @@ impl DiskLimit {
             self.reserve = setting.placed(Reserve::Bytes(setting.size(0..=MAX_BYTES)?));
         }
         Ok(())
+    }
+
+    pub fn export(&self, out: &mut Document) {
+        out.optional("limit_percent", self.percent.as_ref().map(|it| it.value));
+        out.optional("limit", self.bytes.as_ref().map(|it| Value::size(it.value)));
+        out.optional("disk_size", self.total_bytes.map(Value::size));
+        match self.reserve.as_ref().map(|it| &it.value) {
+            Some(Reserve::Percent(free)) => out.key("max_disk_percent", 100 - free),
+            Some(Reserve::Bytes(free)) => out.key("min_disk_free", Value::size(*free)),
+            None => {}
+        }
     }
 
     /// `None` if the file sets no limit.

@@ -4,6 +4,7 @@ use ferrymq_broker::BrokerSettings;
 
 use super::{Fitter, PERCENTAGE_WINS, percentage, rounded, share};
 use crate::diagnostics::Report;
+use crate::export::{Document, Value};
 use crate::quantities::MAX_MEMORY_BYTES;
 use crate::setting::{Outcome, Placed, Setting};
 
@@ -31,6 +32,18 @@ impl MemoryLimit {
             setting.not_needed(PERCENTAGE_WINS, report);
         }
         Ok(())
+    }
+
+    /// `fitted_bytes` is what it comes to on this machine.
+    pub fn export(&self, out: &mut Document, fitted_bytes: u64) {
+        let percent = self.percent.as_ref().map_or(DEFAULT_PERCENT, |it| it.value);
+        match &self.bytes {
+            Some(bytes) => out.key("limit", Value::size(bytes.value)),
+            None => out.setting("limit_percent", percent, DEFAULT_PERCENT),
+        }
+        if self.bytes.as_ref().is_none_or(|asked| asked.value != fitted_bytes) {
+            out.remark(&format!("On this machine, the limit is {}.", rounded(fitted_bytes)));
+        }
     }
 
     pub fn fit(&self, fitter: &Fitter, report: &mut Report) -> u64 {

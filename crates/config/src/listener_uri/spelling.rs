@@ -15,7 +15,6 @@ impl FromIterator<(String, String)> for Spelling {
     }
 }
 
-#[allow(dead_code)]
 impl Spelling {
     /// For what a dialect says outside the URI.
     pub fn set(&mut self, name: &str, value: impl ToString) {

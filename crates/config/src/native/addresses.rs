@@ -9,7 +9,7 @@ use super::reader::Entry::{Key, List, Tables};
 use super::reader::{Keys, Reader, Value};
 use crate::addresses::definitions::{DIVERT, DivertDraft, QUEUE, QueueDraft};
 use crate::addresses::settings::{AddressDraft, SETTINGS};
-use crate::addresses::{self, Entry, Model, WILDCARDS};
+use crate::addresses::{self, Entry, Model, WILDCARDS, defaults};
 use crate::rules::Fate::Applied;
 
 struct Address {
@@ -27,6 +27,28 @@ const ADDRESS: &Keys<Address> = &[
     ("queue", Applied(Tables(read_queue))),
 ];
 
+const DEFAULTS: &Keys<Policy> = &[
+    (
+        "preset",
+        Applied(Key(|to, s, _| {
+            let presets = [("ferrymq", defaults::own()), ("artemis", defaults::of_artemis())];
+            s.one_of(presets).map(|preset| *to = preset)
+        })),
+    ),
+    (
+        "expiry_period_ms",
+        Applied(Key(|to, s, _| s.milliseconds().map(|ms| to.expiry_period_ms = ms))),
+    ),
+    (
+        "id_cache_size",
+        Applied(Key(|to, s, _| s.count().map(|it| to.duplicate_id_count = Some(it)))),
+    ),
+];
+
+pub(super) fn read_defaults(reader: &mut Reader, name: &str, table: &Value, file: &mut File) {
+    reader.table(name, table, DEFAULTS, file.address_defaults.insert(defaults::own()));
+}
+
 pub(super) fn read_wildcards(reader: &mut Reader, name: &str, table: &Value, file: &mut File) {
     let mut syntax = WildcardSyntax::default();
     reader.values(name, table, WILDCARDS, "", |it, apply, report| {
@@ -42,6 +64,7 @@ pub(super) fn read_address(reader: &mut Reader, name: &str, table: &Value, file:
     reader.require(name, table, &["routing_type", "queue"], "\"anycast\"");
     reader.table(name, table, ADDRESS, &mut address);
     file.model = address.model;
+    file.model.add_address(&address.name, None);
     address.types.into_iter().for_each(|it| file.model.add_address(&address.name, Some(it)));
 }
 

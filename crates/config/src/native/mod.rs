@@ -24,8 +24,9 @@ use crate::draft::{Draft, ListenerDraft};
 use crate::limits::when_full;
 use crate::machine::Machine;
 use crate::routing::RuleList;
-use crate::rules;
 use crate::rules::Fate::Applied;
+use crate::variables::Variable;
+use crate::{Lifecycle, catalog, rules};
 
 /// The draft, and the lists that go into it once they are complete.
 struct File {
@@ -33,6 +34,7 @@ struct File {
     policies: ScopeList<Policy>,
     routing: RuleList,
     model: Model,
+    address_defaults: Option<Policy>,
 }
 
 const TOP_LEVEL: &Keys<File> = &[
@@ -75,6 +77,10 @@ const TOP_LEVEL: &Keys<File> = &[
         "scheduler",
         Applied(Table(|r, name, it, to| _ = r.table(name, it, SCHEDULER, &mut to.draft))),
     ),
+    (
+        "lifecycle",
+        Applied(Table(|r, name, it, to| _ = r.table(name, it, LIFECYCLE, &mut to.draft.lifecycle))),
+    ),
     ("listener", Applied(Tables(read_listener))),
     ("policy", Applied(Tables(policies::read))),
     ("virtual_topic", Applied(Tables(routing::read_virtual_topic))),
@@ -82,6 +88,7 @@ const TOP_LEVEL: &Keys<File> = &[
     ("mirror", Applied(Tables(routing::read_mirror))),
     ("wildcards", Applied(Table(addresses::read_wildcards))),
     ("address", Applied(Tables(addresses::read_address))),
+    ("address_defaults", Applied(Table(addresses::read_defaults))),
     ("address_setting", Applied(Tables(addresses::read_setting))),
     ("divert", Applied(Tables(addresses::read_divert))),
     (
@@ -113,6 +120,18 @@ const SCHEDULER: &Keys<Draft> = &[
     ("max_repeats", Applied(Key(Draft::set_max_repeats))),
 ];
 
+const LIFECYCLE: &Keys<Lifecycle> = &[
+    (
+        "start_in_background",
+        Applied(Key(|to, s, _| s.boolean().map(|on| to.starts_in_background = on))),
+    ),
+    ("stop_on_signal", Applied(Key(|to, s, _| s.boolean().map(|on| to.stops_on_signal = on)))),
+    (
+        "exit_code",
+        Applied(Key(|to, s, _| s.integer(0..=u8::MAX).map(|it| to.exit_code = Some(it)))),
+    ),
+];
+
 const LISTENER: &Keys<ListenerDraft> = &[
     ("name", Applied(Key(ListenerDraft::set_name))),
     ("uri", Applied(Key(ListenerDraft::set_uri))),
@@ -123,10 +142,13 @@ const EXAMPLE_URI: &str = "\"tcp://HOST:PORT\"";
 pub(crate) fn read(
     path: &Path,
     text: &str,
+    variables: &[Variable],
     machine: Machine,
     report: &mut Report,
 ) -> Option<Draft> {
-    let document = Spanned::new(0..text.len(), DeValue::Table(syntax::parse(text, report)?));
+    let mut table = syntax::parse(text, report)?;
+    variables.iter().for_each(|variable| variable.overlay(&mut table, report));
+    let document = Spanned::new(0..text.len(), DeValue::Table(table));
     let directory = path.parent().unwrap_or(Path::new(""));
     let listeners = document.get_ref().get("listener");
     let draft = Draft::new(directory.join("data"), machine);
@@ -135,6 +157,7 @@ pub(crate) fn read(
         policies: ScopeList::default(),
         routing: RuleList::default(),
         model: Model::default(),
+        address_defaults: None,
     };
     let mut reader = Reader { text, report };
     reader.table("", &document, TOP_LEVEL, &mut file);
@@ -146,7 +169,7 @@ pub(crate) fn read(
 
     let mut draft = file.draft;
     draft.broker.policies = crate::policy::rules(file.policies.rules);
-    file.model.finish(None, &mut draft.broker);
+    file.model.finish(file.address_defaults, &mut draft);
     draft.broker.routing = file.routing.rules;
     for plugin in &mut draft.broker.plugins {
         if let PluginSettings::Destinations { file: Some(file) } = plugin {
@@ -182,26 +205,9 @@ fn home_of(key: &str) -> Option<String> {
     if matches!(top_level, Some(Applied(Key(_) | List(_)))) {
         return Some("above the first [table]".to_owned());
     }
-    let tables = [
-        ("[memory]", rules::row_of(storage::MEMORY, key)),
-        ("[journal]", rules::row_of(storage::JOURNAL, key)),
-        ("[temporary_store]", rules::row_of(storage::TEMPORARY_STORE, key)),
-        ("[admin]", rules::row_of(ADMIN, key)),
-        ("[advisories]", rules::row_of(ADVISORIES, key)),
-        ("[scheduler]", rules::row_of(SCHEDULER, key)),
-        ("[[listener]]", rules::row_of(LISTENER, key)),
-        ("[[policy]]", rules::row_of(policies::POLICY, key)),
-        ("[policy.slow_consumers]", rules::row_of(policies::SLOW_CONSUMERS, key)),
-        ("[policy.advisories]", rules::row_of(policies::ADVISORIES, key)),
-        ("[policy.dead_letters]", rules::row_of(policies::DEAD_LETTERS, key)),
-        ("[[virtual_topic]]", rules::row_of(routing::VIRTUAL_TOPIC, key)),
-        ("[[composite]]", rules::row_of(routing::COMPOSITE, key)),
-        ("[[composite.forward]]", rules::row_of(routing::FORWARD, key)),
-        ("[[mirror]]", rules::row_of(routing::MIRROR, key)),
-        ("[[plugin.policy]]", rules::row_of(plugins::REDELIVERY_POLICY, key)),
-    ];
-    let mut homes = tables.iter().filter(|(_, row)| row.is_some());
+    let mut homes = catalog::tables().filter(|it| it.keys.iter().any(|(name, ..)| *name == key));
     // A key that several tables have says nothing about which was meant.
-    let (header, _) = homes.next().filter(|_| homes.next().is_none())?;
-    Some(format!("under {header}"))
+    let home = homes.next().filter(|_| homes.next().is_none())?;
+    let (open, close) = if home.is_repeated { ("[[", "]]") } else { ("[", "]") };
+    Some(format!("under {open}{}{close}", home.path))
 }

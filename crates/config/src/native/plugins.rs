@@ -66,7 +66,7 @@ const REDELIVERY: &Keys<Redelivery> = &[
     ("policy", Applied(Tables(read_redelivery_policy))),
 ];
 
-pub(super) const REDELIVERY_POLICY: &Keys<RedeliveryDraft> = &[
+const REDELIVERY_POLICY: &Keys<RedeliveryDraft> = &[
     ("queue", Applied(Key(|to, s, _| to.selected.names(s, Scope::Queues)))),
     ("topic", Applied(Key(|to, s, _| to.selected.names(s, Scope::Topics)))),
     ("temporary_queues", Applied(Key(|to, s, _| to.selected.temporary(s, Scope::TemporaryQueues)))),

@@ -15,7 +15,7 @@ use crate::policy::{PolicyDraft, slow_consumers};
 use crate::rules::Fate::Applied;
 use crate::setting::{Outcome, Setting};
 
-pub(super) const POLICY: &Keys<PolicyDraft> = &[
+const POLICY: &Keys<PolicyDraft> = &[
     ("queue", Applied(Key(|to, s, _| to.selected.names(s, Scope::Queues)))),
     ("topic", Applied(Key(|to, s, _| to.selected.names(s, Scope::Topics)))),
     ("temporary_queues", Applied(Key(|to, s, _| to.selected.temporary(s, Scope::TemporaryQueues)))),
@@ -58,7 +58,7 @@ const ALTERNATIVES: [&[&str]; 3] = [
     &["history_messages", "history_size", "history_age_ms"],
 ];
 
-pub(super) const SLOW_CONSUMERS: &Keys<SlowConsumerPolicy> = &[
+const SLOW_CONSUMERS: &Keys<SlowConsumerPolicy> = &[
     ("detect", Applied(Key(detect))),
     ("silence_ms", Applied(Key(slow_consumers::silence))),
     ("spare_idle", Applied(Key(slow_consumers::spare_idle))),
@@ -68,7 +68,7 @@ pub(super) const SLOW_CONSUMERS: &Keys<SlowConsumerPolicy> = &[
     ("close_connection", Applied(Key(slow_consumers::close_connection))),
 ];
 
-pub(super) const ADVISORIES: &Keys<PolicyDraft> = &[
+const ADVISORIES: &Keys<PolicyDraft> = &[
     ("arrived", Applied(Key(|to, s, r| to.advise(s, r, |of| &mut of.arrived)))),
     ("dispatched", Applied(Key(|to, s, r| to.advise(s, r, |of| &mut of.dispatched)))),
     ("consumed", Applied(Key(|to, s, r| to.advise(s, r, |of| &mut of.consumed)))),
@@ -80,7 +80,7 @@ pub(super) const ADVISORIES: &Keys<PolicyDraft> = &[
     ("include_body", Applied(Key(|to, s, r| to.advise(s, r, |of| &mut of.with_bodies)))),
 ];
 
-pub(super) const DEAD_LETTERS: &Keys<PolicyDraft> = &[
+const DEAD_LETTERS: &Keys<PolicyDraft> = &[
     ("target", Applied(Key(target))),
     ("queue", Applied(Key(dead_letters::queue))),
     ("topic", Applied(Key(dead_letters::topic))),

@@ -12,7 +12,7 @@ use crate::routing::{CompositeDraft, ForwardDraft, VirtualTopicDraft, mirror_aff
 use crate::rules::Fate::Applied;
 use crate::setting::{Outcome, Setting};
 
-pub(super) const VIRTUAL_TOPIC: &Keys<VirtualTopicDraft> = &[
+const VIRTUAL_TOPIC: &Keys<VirtualTopicDraft> = &[
     ("topic", Applied(Key(VirtualTopicDraft::topics))),
     ("prefix", Applied(Key(|to, s, _| to.affix(Prefix, s)))),
     ("suffix", Applied(Key(|to, s, _| to.affix(Suffix, s)))),
@@ -27,19 +27,19 @@ pub(super) const VIRTUAL_TOPIC: &Keys<VirtualTopicDraft> = &[
     ),
 ];
 
-pub(super) const COMPOSITE: &Keys<CompositeDraft> = &[
+const COMPOSITE: &Keys<CompositeDraft> = &[
     ("queue topic", Applied(Key(CompositeDraft::names))),
     ("keep", Applied(Key(keep))),
     ("forward", Applied(Tables(read_forward))),
 ];
 
-pub(super) const FORWARD: &Keys<ForwardDraft> = &[
+const FORWARD: &Keys<ForwardDraft> = &[
     ("queue", Applied(Key(ForwardDraft::queue))),
     ("topic", Applied(Key(ForwardDraft::topic))),
     ("selector", Applied(Key(ForwardDraft::selector))),
 ];
 
-pub(super) const MIRROR: &Keys<Mirror> = &[
+const MIRROR: &Keys<Mirror> = &[
     ("prefix", Applied(Key(|to, s, _| mirror_affix(to, Prefix, s)))),
     ("suffix", Applied(Key(|to, s, _| mirror_affix(to, Suffix, s)))),
     (

@@ -11,7 +11,7 @@ use crate::rules::Fate::Applied;
 use crate::setting::display_size;
 use crate::stores::SpoolDraft;
 
-pub(super) const MEMORY: &Keys<Draft> = &[
+const MEMORY: &Keys<Draft> = &[
     ("limit_percent", Applied(Key(|to, s, r| to.memory.set_percent(s, r)))),
     ("limit", Applied(Key(|to, s, r| to.memory.set_size(s, r)))),
     (
@@ -24,12 +24,14 @@ pub(super) const MEMORY: &Keys<Draft> = &[
     ),
 ];
 
-pub(super) const JOURNAL: &Keys<Draft> = &[
+const JOURNAL: &Keys<Draft> = &[
     ("directory", Applied(Key(|to, s, _| s.path().map(|path| to.location.store = s.placed(path))))),
     ("segment_size", Applied(Key(|to, s, r| to.journal.set_segment_size(s, r)))),
     ("limit_percent", Applied(Key(|to, s, r| to.journal.limit.set_percent(s, r)))),
     ("limit", Applied(Key(|to, s, r| to.journal.limit.set_size(s, r)))),
     ("disk_size", Applied(Key(|to, s, r| to.journal.limit.set_total(s, r)))),
+    ("max_disk_percent", Applied(Key(|to, s, _| to.journal.limit.set_disk_usage(s)))),
+    ("min_disk_free", Applied(Key(|to, s, _| to.journal.limit.set_free_size(s)))),
     ("sync", Applied(Key(|to, s, r| to.journal.set_sync(s, r)))),
     (
         "sync_interval_ms",
@@ -40,7 +42,7 @@ pub(super) const JOURNAL: &Keys<Draft> = &[
     ("archive_directory", Applied(Key(|to, s, r| to.journal.set_archive_directory(s, r)))),
 ];
 
-pub(super) const TEMPORARY_STORE: &Keys<SpoolDraft> = &[
+const TEMPORARY_STORE: &Keys<SpoolDraft> = &[
     ("directory", Applied(Key(|to, s, _| s.path().map(|path| to.parent = s.placed(path))))),
     ("limit_percent", Applied(Key(|to, s, r| to.limit.set_percent(s, r)))),
     ("limit", Applied(Key(|to, s, r| to.limit.set_size(s, r)))),

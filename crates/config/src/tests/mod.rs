@@ -28,8 +28,9 @@ use std::path::Path;
 use ferrymq_broker::BrokerSettings;
 use ferrymq_store::{JournalSettings, SyncPolicy};
 
+use crate::loading::Loader;
 use crate::machine::Machine;
-use crate::{Config, ConfigError, Loaded, Overrides, StoreConfig, examine_in, load};
+use crate::{Config, ConfigError, Loaded, Overrides, StoreConfig, load};
 
 const SAMPLE_XML: &str = include_str!("activemq.xml");
 const SAMPLE_ARTEMIS: &str = include_str!("broker.xml");
@@ -98,7 +99,7 @@ fn load_in(
     file: Option<&Path>,
     overrides: &Overrides,
 ) -> Result<Loaded, ConfigError> {
-    examine_in(environment, machine, file, overrides).conclude()
+    Loader { environment, machine, overrides }.examine(file).conclude()
 }
 
 fn load_case(case: &Case, root: &Path) -> Result<Loaded, ConfigError> {

@@ -1,6 +1,7 @@
 //! The `ferrymq` command.
 
 mod check;
+mod config;
 mod connecting;
 mod data;
 mod perf;
@@ -26,6 +27,9 @@ enum Command {
 
     /// Lists what a configuration sets, and all that would keep the broker from running with it.
     Check(check::Arguments),
+    /// Shows the settings in force, converts them to TOML, or describes that format.
+    #[command(subcommand)]
+    Config(config::Command),
     /// Sends a message, or each line of the standard input.
     Send(send::Arguments),
 
@@ -49,6 +53,7 @@ fn main() -> ExitCode {
             Ok(code) => return code,
             Err(error) => Err(error),
         },
+        Command::Config(command) => config::run(command),
         Command::Send(arguments) => block_on(std::io::stderr, send::run(arguments)),
         Command::Receive(arguments) => block_on(std::io::stderr, receive::receive(arguments)),
         Command::Browse(arguments) => block_on(std::io::stderr, receive::browse(arguments)),

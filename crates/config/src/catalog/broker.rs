@@ -1,0 +1,89 @@
+//! The keys for the broker as a whole.
+
+use super::Kind::{Choice, Number, Path, Size, Switch, Text, Texts};
+use super::{Key, Table, repeated, single};
+
+pub(super) const TABLES: &[Table] = &[
+    single("", "The broker.", TOP),
+    single("memory", "The one budget for messages in memory.", MEMORY),
+    single("journal", "The store of persistent messages.", JOURNAL),
+    single("temporary_store", "Backlogs that a restart drops.", TEMPORARY_STORE),
+    single("admin", "The admin port.", &[("address", Text, "HOST:PORT, or off.")]),
+    single("lifecycle", "How an embedded broker bears on its process.", LIFECYCLE),
+    single("advisories", "Messages about what happens in the broker.", ADVISORIES),
+    single("scheduler", "Messages that are delivered later, or again.", SCHEDULER),
+    repeated("listener", "An address that clients connect to.", LISTENER),
+];
+
+pub(super) const WHEN_FULL: Key =
+    ("when_full", Choice(&["wait", "fail"]), "What becomes of a send that finds no room.");
+pub(super) const FAIL_AFTER: Key =
+    ("fail_after_ms", Number, "How long such a send waits before it fails.");
+
+const TOP: &[Key] = &[
+    ("name", Text, "The broker's name."),
+    ("data_directory", Path, "Where the broker keeps its files."),
+    ("persistent", Switch, "With false, messages are kept in memory only."),
+    ("delete_all_messages_on_start", Switch, "Empties the journal at every start."),
+    ("io_threads", Number, "Threads that serve connections."),
+    ("virtual_topics", Switch, "Whether Consumer.*.VirtualTopic.> queues are fed."),
+    ("stamp_user_id", Switch, "Marks each message with its sender's user name."),
+    ("inactive_check_period_ms", Number, "How often to look for unused destinations."),
+    ("offline_subscriber_timeout_ms", Number, "Deletes a durable subscription left this long."),
+    ("offline_check_period_ms", Number, "How often to look for such subscriptions."),
+    ("adjust_limits", Switch, "Lowers a limit that the machine cannot meet."),
+    WHEN_FULL,
+    FAIL_AFTER,
+    ("queues", Texts, "Queues to create at the start."),
+    ("topics", Texts, "Topics to create at the start."),
+    ("store_duplicate_ids", Switch, "Whether duplicate ids outlast a restart."),
+];
+
+const MEMORY: &[Key] = &[
+    ("limit", Size, "The most memory that messages may take."),
+    ("limit_percent", Number, "The limit as a share of the machine's memory."),
+    ("queue_limit", Size, "The most that one queue may take of it."),
+];
+
+const LIMIT: Key = ("limit", Size, "Producers are held back while its files take this much.");
+const LIMIT_PERCENT: Key = ("limit_percent", Number, "The limit as a share of the disk.");
+const DISK_SIZE: Key = ("disk_size", Size, "Stands in for the disk's size, as under a quota.");
+
+const JOURNAL: &[Key] = &[
+    ("directory", Path, "It holds ferrymq-journal."),
+    ("segment_size", Size, "The size of one journal file."),
+    LIMIT,
+    LIMIT_PERCENT,
+    DISK_SIZE,
+    ("max_disk_percent", Number, "In place of a limit: how full the whole disk may get."),
+    ("min_disk_free", Size, "In place of a limit: how much of the disk stays free."),
+    ("sync", Choice(&["always", "periodic", "never"]), "Only always loses nothing in a power cut."),
+    ("sync_interval_ms", Number, "The time between periodic syncs."),
+    ("sync_sends", Switch, "With false, a plain send is confirmed before it is stored."),
+    ("archive", Switch, "Keeps retired segments, in place of reusing them."),
+    ("archive_directory", Path, "Where they are kept."),
+];
+
+const TEMPORARY_STORE: &[Key] =
+    &[("directory", Path, "It holds ferrymq-temp."), LIMIT, LIMIT_PERCENT, DISK_SIZE];
+
+const LIFECYCLE: &[Key] = &[
+    ("start_in_background", Switch, "Whether a start returns before the broker is ready."),
+    ("stop_on_signal", Switch, "Whether SIGTERM and SIGINT stop the broker first."),
+    ("exit_code", Number, "The process exits with it once the broker has stopped."),
+];
+
+const ADVISORIES: &[Key] = &[
+    ("enabled", Switch, "Whether they are sent."),
+    ("anonymous_producers", Switch, "Also for producers that name no destination."),
+];
+
+const SCHEDULER: &[Key] = &[
+    ("enabled", Switch, "With false, the AMQ_SCHEDULED_ properties are ignored."),
+    ("max_repeats", Number, "The most repeats that a message may ask for."),
+];
+
+const LISTENER: &[Key] = &[
+    ("name", Text, "A unique name, for the log."),
+    ("uri", Text, "SCHEME://HOST:PORT?OPTION=VALUE"),
+];

@@ -1,0 +1,132 @@
+//! Writes a configuration of any dialect as a `ferrymq.toml`.
+//!
+//! Each settings type is taken apart without `..`, so that a new field cannot be forgotten.
+
+mod addresses;
+mod document;
+mod listeners;
+mod plugins;
+mod policies;
+pub(crate) mod proof;
+mod routing;
+mod storage;
+
+use std::sync::Arc;
+
+pub(crate) use document::{Document, Purpose, Value};
+use ferrymq_broker::BrokerSettings;
+use ferrymq_message::RoutingType::{Anycast, Multicast};
+
+use crate::addresses::Merger;
+use crate::limits::{DiskLimit, MemoryLimit};
+use crate::listener_uri::Spelling;
+use crate::{Config, Lifecycle, StoreConfig};
+
+/// What a file asked for, where a [`Config`] has only what became of it.
+pub(crate) struct Asked {
+    pub adjusts_limits: bool,
+    pub memory: MemoryLimit,
+    pub journal_limit: DiskLimit,
+    pub spool_limit: DiskLimit,
+    pub segment_bytes: Option<u64>,
+    /// One for each listener.
+    pub spellings: Vec<Spelling>,
+    pub address_settings: Option<Arc<Merger>>,
+}
+
+pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String {
+    let Config { broker, data_directory, store, spool, listeners, admin, io_threads, lifecycle } =
+        config;
+    let BrokerSettings {
+        name,
+        memory_limit_bytes,
+        queue_memory_limit_bytes,
+        when_full,
+        policies,
+        resolver: _,
+        destinations,
+        addresses,
+        queues,
+        wildcards,
+        routing,
+        plugins,
+        stamps_user_id,
+        stores_duplicate_ids,
+        syncs_sends,
+        has_advisories,
+        advises_anonymous_producers,
+        has_scheduler,
+        max_scheduled_repeats,
+        inactive_check_period_ms,
+        offline_subscriber_timeout_ms,
+        offline_check_period_ms,
+    } = broker;
+    let (mut document, usual) = (Document::new(purpose), BrokerSettings::default());
+    let out = &mut document;
+
+    out.setting("name", name, &usual.name);
+    out.key("data_directory", data_directory.as_path());
+    out.setting("persistent", *store != StoreConfig::Memory, true);
+    if let StoreConfig::Journal(journal) = store {
+        out.setting("delete_all_messages_on_start", journal.delete_all_on_start, false);
+    }
+    out.optional("io_threads", *io_threads);
+    out.setting("adjust_limits", asked.adjusts_limits, true);
+    policies::when_full(
+        out,
+        Some(*when_full).filter(|it| purpose == Purpose::Show || *it != usual.when_full),
+    );
+    out.setting("stamp_user_id", *stamps_user_id, usual.stamps_user_id);
+    out.setting("store_duplicate_ids", *stores_duplicate_ids, usual.stores_duplicate_ids);
+    out.setting(
+        "inactive_check_period_ms",
+        *inactive_check_period_ms,
+        usual.inactive_check_period_ms,
+    );
+    out.optional("offline_subscriber_timeout_ms", *offline_subscriber_timeout_ms);
+    out.changed("offline_check_period_ms", *offline_check_period_ms, usual.offline_check_period_ms);
+    routing::switch(out, routing);
+    for (key, kind) in [("queues", Anycast), ("topics", Multicast)] {
+        let names = destinations.iter().filter(|it| it.routing == kind).map(|it| &*it.address);
+        out.changed(key, Value::list(names), Value::list([""; 0]));
+    }
+
+    out.table("admin");
+    let address = admin.as_ref().map_or("off".to_owned(), |it| it.address.to_string());
+    out.setting("address", address.as_str(), crate::draft::DEFAULT_ADMIN_ADDRESS);
+    write_lifecycle(out, lifecycle);
+    storage::memory(out, asked, *memory_limit_bytes, *queue_memory_limit_bytes);
+    if let StoreConfig::Journal(journal) = store {
+        storage::journal(out, journal, data_directory, asked);
+        out.setting("sync_sends", *syncs_sends, usual.syncs_sends);
+    } else {
+        out.table("journal");
+        out.changed("sync_sends", *syncs_sends, usual.syncs_sends);
+    }
+    spool.iter().for_each(|spool| storage::spool(out, spool, data_directory, asked));
+    out.table("advisories");
+    out.setting("enabled", *has_advisories, usual.has_advisories);
+    out.changed("anonymous_producers", *advises_anonymous_producers, false);
+    out.table("scheduler");
+    out.setting("enabled", *has_scheduler, usual.has_scheduler);
+    out.changed("max_repeats", *max_scheduled_repeats, usual.max_scheduled_repeats);
+
+    listeners
+        .iter()
+        .zip(&asked.spellings)
+        .for_each(|(it, spelling)| listeners::write(out, it, spelling));
+    policies.iter().for_each(|rule| policies::write(out, rule));
+    routing::write(out, routing);
+    addresses::write(out, *wildcards, addresses, queues);
+    asked.address_settings.iter().for_each(|settings| settings.export(out));
+    plugins.iter().for_each(|plugin| plugins::write(out, plugin));
+    document.finish()
+}
+
+fn write_lifecycle(out: &mut Document, lifecycle: &Lifecycle) {
+    let Lifecycle { starts_in_background, stops_on_signal, exit_code } = *lifecycle;
+    out.table("lifecycle");
+    out.changed("start_in_background", starts_in_background, false);
+    out.changed("stop_on_signal", stops_on_signal, false);
+    out.optional("exit_code", exit_code);
+}

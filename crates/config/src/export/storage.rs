@@ -1,0 +1,56 @@
+//! `[memory]`, `[journal]` and `[temporary_store]`. Limits are written as they were asked for, so
+//! that a percentage follows the machine.
+
+use std::path::Path;
+
+use ferrymq_store::{JournalSettings, SyncPolicy};
+
+use super::{Asked, Document, Value};
+
+pub(super) fn memory(
+    out: &mut Document,
+    asked: &Asked,
+    limit_bytes: u64,
+    queue_bytes: Option<u64>,
+) {
+    out.table("memory");
+    asked.memory.export(out, limit_bytes);
+    out.optional("queue_limit", queue_bytes.map(Value::size));
+}
+
+pub(super) fn journal(out: &mut Document, journal: &JournalSettings, data: &Path, asked: &Asked) {
+    let JournalSettings {
+        directory,
+        segment_bytes: _,
+        delete_all_on_start: _,
+        sync,
+        limit_bytes: _,
+        archive_directory,
+    } = journal;
+    out.table("journal");
+    out.setting("directory", directory.parent().unwrap_or(data), data);
+    let usual = JournalSettings::DEFAULT_SEGMENT_BYTES;
+    out.setting(
+        "segment_size",
+        Value::size(asked.segment_bytes.unwrap_or(usual)),
+        Value::size(usual),
+    );
+    asked.journal_limit.export(out);
+    let (word, interval_ms) = match sync {
+        SyncPolicy::Always => ("always", None),
+        SyncPolicy::Periodic { interval_ms } => ("periodic", Some(*interval_ms)),
+        SyncPolicy::Never => ("never", None),
+    };
+    out.setting("sync", word, "always");
+    out.optional("sync_interval_ms", interval_ms);
+    out.optional("archive_directory", archive_directory.as_deref());
+}
+
+pub(super) fn spool(out: &mut Document, spool: &JournalSettings, data: &Path, asked: &Asked) {
+    out.table("temporary_store");
+    out.setting("directory", spool.directory.parent().unwrap_or(data), data);
+    asked.spool_limit.export(out);
+    if asked.spool_limit.place().is_none() {
+        out.remark("The limit is half of the free space at the start, and at most 50 GiB.");
+    }
+}

@@ -1,0 +1,89 @@
+//! From a file, variables and flags to a [`Config`]: each wins over those before it.
+
+use std::path::Path;
+
+use crate::diagnostics::{Report, Source};
+use crate::draft::Draft;
+use crate::export::{self, Asked, Purpose};
+use crate::machine::Machine;
+use crate::variables::{self, Variable};
+use crate::{Config, Environment, Examination, Overrides, locate, native, xml};
+
+pub(crate) struct Loader<'a> {
+    pub environment: Environment<'a>,
+    pub machine: Machine,
+    pub overrides: &'a Overrides,
+}
+
+impl Loader<'_> {
+    pub fn examine(&self, file: Option<&Path>) -> Examination {
+        let mut report = Report::default();
+        let draft = match file {
+            Some(file) => self.read(file, &mut report),
+            None => {
+                let variables = variables::read(&self.overrides.variables, &mut report);
+                native::read(Path::new(""), "", &variables, self.machine, &mut report)
+            }
+        };
+        let finished = draft.map(|draft| draft.finish(self.overrides, &mut report));
+        Examination::new(finished, self.machine, report)
+    }
+
+    fn read(&self, given: &Path, report: &mut Report) -> Option<Draft> {
+        let file = locate::file(given, self.environment);
+        let file = &file.map_err(|cause| report.refuse_file(given, cause)).ok()?;
+        let source = report.open(file).map_err(|cause| report.refuse_file(file, cause)).ok()?;
+        if source.text.trim().is_empty() {
+            report
+                .refuse(None, "the file is empty; add settings, or drop --config for the defaults");
+            None
+        } else if is_xml(file, &source.text) {
+            self.read_xml(file, &source, report)
+        } else {
+            let variables = variables::read(&self.overrides.variables, report);
+            native::read(file, &source.text, &variables, self.machine, report)
+        }
+    }
+
+    /// Variables name the keys of TOML, so with any of them the file is converted first.
+    fn read_xml(&self, file: &Path, source: &Source, report: &mut Report) -> Option<Draft> {
+        let variables = variables::read(&self.overrides.variables, report);
+        let overrides = Overrides {
+            data: self.overrides.data.clone().or_else(|| {
+                let named = variables.iter().find(|it| it.path() == "data_directory");
+                named.map(|it| it.text().into())
+            }),
+            listeners: Vec::new(),
+            ..self.overrides.clone()
+        };
+        let mut draft =
+            xml::read(file, source, &overrides, self.environment, self.machine, report)?;
+        if variables.is_empty() {
+            return Some(draft);
+        }
+        if variables.iter().any(|it| it.path() == "listener.uri") {
+            draft.lacks_listener = None;
+        }
+        let finished = draft.finish(&overrides, report);
+        (!report.has_refused()).then(|| self.overlay(file, finished, &variables, report))?
+    }
+
+    fn overlay(
+        &self,
+        file: &Path,
+        (config, asked): (Config, Asked),
+        variables: &[Variable],
+        report: &mut Report,
+    ) -> Option<Draft> {
+        let converted = report.repeat(file, export::write(&config, &asked, Purpose::Convert));
+        native::read(file, &converted.padded(), variables, self.machine, report)
+    }
+}
+
+fn is_xml(file: &Path, text: &str) -> bool {
+    match file.extension() {
+        Some(extension) if extension.eq_ignore_ascii_case("xml") => true,
+        Some(extension) if extension.eq_ignore_ascii_case("toml") => false,
+        _ => text.trim_start().starts_with('<'),
+    }
+}
