@@ -39,6 +39,8 @@ mod setting;
 mod store_directory;
 mod stores;
 #[cfg(test)]
+mod survey;
+#[cfg(test)]
 mod tests;
 mod text;
 mod variables;

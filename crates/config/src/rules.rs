@@ -5,6 +5,7 @@ use ferrymq_uri::nearest;
 
 use crate::diagnostics::Report;
 
+#[derive(Debug, Clone, Copy)]
 pub(crate) enum Fate<Action> {
     Applied(Action),
     /// It tunes the JVM or a mechanism that FerryMQ lacks. The text says why that changes nothing.

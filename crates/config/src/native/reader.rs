@@ -44,6 +44,8 @@ impl Reader<'_> {
             self.report.refuse(value.span().start, problem);
             return false;
         };
+        #[cfg(test)]
+        self.report.consult(value.span().start, crate::survey::Part::Children, keys);
         let mut pairs: Vec<_> = table.iter().collect();
         pairs.sort_by_cached_key(|(key, _)| rules::row_of(keys, key.get_ref()));
         let mut all_are_known = true;
@@ -104,6 +106,8 @@ impl Reader<'_> {
                 .report
                 .refuse(table.span().start, format!("`{name}` is not a table; write [{name}]"));
         };
+        #[cfg(test)]
+        self.report.consult(table.span().start, crate::survey::Part::Children, rules);
         let pairs = pairs.iter().filter(|(key, _)| key.get_ref() != except || except.is_empty());
         let mut pairs =
             Vec::from_iter(pairs.map(|(key, it)| (key.get_ref().replace('_', "-"), key, it)));

@@ -3,11 +3,13 @@
 mod addresses;
 mod artemis;
 mod broker_settings;
+mod catalog;
 mod classic;
 mod classic_surroundings;
 mod destinations;
 mod embedded;
 mod files;
+mod includes;
 mod limits;
 mod machine;
 mod messages;
@@ -21,6 +23,7 @@ mod spring;
 mod store;
 mod strategies;
 mod uri;
+mod variables;
 
 use std::fs;
 use std::path::Path;
@@ -93,13 +96,18 @@ fn kahadb(attributes: &str) -> Case {
     broker("dataDirectory='${activemq.data}'", &adapter)
 }
 
+/// Whatever any test loads must also convert to a file that gives the same settings.
 fn load_in(
     environment: crate::Environment,
     machine: Machine,
     file: Option<&Path>,
     overrides: &Overrides,
 ) -> Result<Loaded, ConfigError> {
-    Loader { environment, machine, overrides }.examine(file).conclude()
+    let examination = Loader { environment, machine, overrides }.examine(file);
+    if let (Err(cause), []) = (examination.convert(), &examination.problems()[..]) {
+        panic!("{cause}\n{}", examination.show().unwrap());
+    }
+    examination.conclude()
 }
 
 fn load_case(case: &Case, root: &Path) -> Result<Loaded, ConfigError> {

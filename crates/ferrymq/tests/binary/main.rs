@@ -4,6 +4,7 @@
 
 mod bad_input;
 mod client;
+mod configuring;
 mod data;
 mod messaging;
 mod process;
