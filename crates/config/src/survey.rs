@@ -34,6 +34,7 @@ impl<Action> Fate<Action> {
             Self::Applied(_) => Fate::Applied(()),
             Self::NotNeeded(why) => Fate::NotNeeded(why),
             Self::NotYet(fix) => Fate::NotYet(fix),
+            Self::Refused(why) => Fate::Refused(why),
         }
     }
 }
