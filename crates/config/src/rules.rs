@@ -72,6 +72,6 @@ fn suggest<Action>(rules: &Rules<Action>, name: &str) -> String {
     match applied.len() {
         0 => "remove it".to_owned(),
         1..=10 => format!("remove it, or use one of: {}", applied.join(", ")),
-        _ => "remove it, or look it up in docs/configuration.md".to_owned(),
+        _ => "remove it, or look it up in docs/reference".to_owned(),
     }
 }

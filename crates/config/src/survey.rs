@@ -1,7 +1,7 @@
 //! Records which tables a reader consults, so that tests can describe a dialect without a second
 //! list of its settings.
 
-#![allow(dead_code)]
+use roxmltree::Node;
 
 use crate::diagnostics::Report;
 use crate::rules::{Fate, Rules};
@@ -15,16 +15,19 @@ pub(crate) enum Part {
 
 #[derive(Debug, Clone)]
 pub(crate) struct Consulted {
-    /// Where the element or table starts.
-    pub at: usize,
+    /// The names of the element and of those around it, from the root. Empty for TOML.
+    pub path: Vec<String>,
     pub part: Part,
     pub rows: Vec<(&'static str, Fate<()>)>,
 }
 
 impl Report {
-    pub fn consult<Action>(&mut self, at: usize, part: Part, rules: &Rules<Action>) {
+    pub fn consult<Action>(&mut self, element: Option<Node>, part: Part, rules: &Rules<Action>) {
+        let around = element.iter().flat_map(Node::ancestors).filter(Node::is_element);
+        let mut path = Vec::from_iter(around.map(|it| it.tag_name().name().to_owned()));
+        path.reverse();
         let rows = rules.iter().map(|(names, fate)| (*names, fate.without_action())).collect();
-        self.consulted.push(Consulted { at, part, rows });
+        self.consulted.push(Consulted { path, part, rows });
     }
 }
 

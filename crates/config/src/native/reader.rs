@@ -45,7 +45,7 @@ impl Reader<'_> {
             return false;
         };
         #[cfg(test)]
-        self.report.consult(value.span().start, crate::survey::Part::Children, keys);
+        self.report.consult(None, crate::survey::Part::Children, keys);
         let mut pairs: Vec<_> = table.iter().collect();
         pairs.sort_by_cached_key(|(key, _)| rules::row_of(keys, key.get_ref()));
         let mut all_are_known = true;
@@ -107,7 +107,7 @@ impl Reader<'_> {
                 .refuse(table.span().start, format!("`{name}` is not a table; write [{name}]"));
         };
         #[cfg(test)]
-        self.report.consult(table.span().start, crate::survey::Part::Children, rules);
+        self.report.consult(None, crate::survey::Part::Children, rules);
         let pairs = pairs.iter().filter(|(key, _)| key.get_ref() != except || except.is_empty());
         let mut pairs =
             Vec::from_iter(pairs.map(|(key, it)| (key.get_ref().replace('_', "-"), key, it)));

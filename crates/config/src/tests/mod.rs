@@ -18,6 +18,7 @@ mod native;
 mod placeholders;
 mod plugins;
 mod policies;
+mod reference;
 mod routing;
 mod spring;
 mod store;

@@ -41,6 +41,8 @@ pub(crate) struct Reader<'a> {
 
 impl Reader<'_> {
     pub fn attributes<T>(&mut self, element: Node, rules: &Rules<Apply<T>>, target: &mut T) {
+        #[cfg(test)]
+        self.report.consult(Some(element), crate::survey::Part::Attributes, rules);
         let file = element.document().input_text();
         let mut applied = Vec::new();
         let mut attributes: Vec<_> = element.attributes().filter(is_setting).collect();
@@ -135,6 +137,8 @@ impl Reader<'_> {
         is_repeated: impl Fn(Action) -> bool,
         mut read: impl FnMut(&mut Self, Node, Action),
     ) {
+        #[cfg(test)]
+        self.report.consult(Some(parent), crate::survey::Part::Children, rules);
         let parent_name = parent.tag_name().name();
         let mut seen = Vec::new();
         for child in children {
@@ -238,6 +242,8 @@ impl Reader<'_> {
                     .refuse(start_of(second), format!("<{name}> takes one element; keep one"));
             }
             (None, _) => {
+                #[cfg(test)]
+                self.report.consult(Some(element), crate::survey::Part::Children, rules);
                 let example = rules::names(rules).next().unwrap_or_default();
                 let problem = format!("<{name}> is empty; remove it, or put in a <{example}>");
                 self.report.refuse(start_of(element), problem);
