@@ -65,7 +65,10 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         workspace.cargo().args(arguments).run()
     })?;
     step("Layering", || layering::check(workspace))?;
-    step("Shell scripts", || tools.command("shellcheck").arg(".ci/run").run())?;
+    step("Shell scripts", || {
+        let scripts = [".ci/run", "crates/ferrymq/src/bin/ferrymq/create/templates/launcher.sh"];
+        tools.command("shellcheck").args(scripts).run()
+    })?;
     step("Clients in other languages: build and lint", || {
         scripts::prepare_and_lint(workspace, &tools)
     })?;

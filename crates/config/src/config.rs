@@ -15,6 +15,8 @@ use ferrymq_transport::ListenerSettings;
 use ferrymq_udp::UdpSettings;
 use ferrymq_websocket::WebSocketSettings;
 
+use crate::{LogSettings, Origins};
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Config {
     pub broker: BrokerSettings,
@@ -30,6 +32,8 @@ pub struct Config {
     /// `None` leaves the number to whoever starts the threads.
     pub io_threads: Option<usize>,
     pub lifecycle: Lifecycle,
+    pub log: LogSettings,
+    pub origins: Origins,
 }
 
 /// How the broker's start and stop bear on the process that it runs in.

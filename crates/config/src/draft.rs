@@ -14,7 +14,9 @@ use crate::export::Asked;
 use crate::limits::when_full::SendFailure;
 use crate::limits::{Fitter, MemoryLimit};
 use crate::listener_uri::{Spelled, Spelling};
+use crate::log::LogSettings;
 use crate::machine::Machine;
+use crate::origins::{Origins, SettingNames};
 use crate::routing::RuleSwitches;
 use crate::setting::{Outcome, Placed, Setting};
 use crate::store_directory::StoreLocation;
@@ -43,6 +45,9 @@ pub(crate) struct Draft {
     pub admin_at: Place,
     pub io_threads: Option<usize>,
     pub lifecycle: Lifecycle,
+    pub log: LogSettings,
+    pub log_directory: Option<Placed<PathBuf>>,
+    pub setting_names: SettingNames,
     /// Where a file that needs a listener has none, and what to say then.
     pub lacks_listener: Option<(usize, &'static str)>,
     listeners: Vec<(Listener, Place)>,
@@ -99,6 +104,9 @@ impl Draft {
             admin_at: None,
             io_threads: None,
             lifecycle: Lifecycle::default(),
+            log: LogSettings::default(),
+            log_directory: None,
+            setting_names: SettingNames::NATIVE,
             lacks_listener: None,
             listeners: Vec::new(),
             spellings: Vec::new(),
@@ -233,6 +241,8 @@ impl Draft {
                 format!("the admin port {clash}; move one, or set its address to \"off\""),
             );
         }
+        let origins =
+            Origins::of(&self, self.listeners.iter().map(|(_, at)| *at), overrides, report);
         let asked = Asked {
             adjusts_limits: self.fitter.lowers,
             memory: self.memory,
@@ -273,6 +283,8 @@ impl Draft {
             admin,
             io_threads: self.io_threads,
             lifecycle: self.lifecycle,
+            log: LogSettings { directory: self.log_directory.map(|it| it.value), ..self.log },
+            origins,
         };
         (config, asked)
     }

@@ -129,6 +129,12 @@ impl Broker {
         gathering.await.unwrap_or_else(|| Err(self.not_running()))
     }
 
+    /// For the `ferrymq` command. It is no part of the stable interface.
+    #[doc(hidden)]
+    pub fn config(&self) -> Config {
+        self.0.plan.config.clone()
+    }
+
     pub(crate) fn span(&self) -> &Span {
         &self.0.plan.span
     }

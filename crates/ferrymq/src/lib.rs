@@ -23,6 +23,7 @@
 mod broker;
 mod builder;
 mod destinations_file;
+mod directories;
 mod error;
 mod in_process;
 mod listening;

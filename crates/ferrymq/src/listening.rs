@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use ferrymq_config::{Carrier, Listener};
+use ferrymq_config::{Carrier, Config, Listener, Origin};
 use ferrymq_http::HttpListener;
 use ferrymq_transport::{Entrance, ListenError, Workers};
 use ferrymq_udp::UdpListener;
@@ -11,8 +11,36 @@ use ferrymq_uri::vm_url;
 use tokio::task::JoinSet;
 use tracing::info;
 
-use crate::Connector;
 use crate::protocols::Protocols;
+use crate::{Connector, Error, ErrorKind};
+
+/// Every port is bound before any is served, so a start that fails has accepted nobody.
+pub(crate) struct Ports<'a> {
+    pub sockets: Vec<Bound<'a>>,
+    pub admin: Option<ferrymq_transport::Listener>,
+}
+
+impl<'a> Ports<'a> {
+    pub fn bind(config: &'a Config) -> Result<Self, Error> {
+        let mut sockets = Vec::new();
+        for (listener, origin) in config.listeners.iter().zip(&config.origins.listeners) {
+            let (prefix, name) = (&origin.prefix, listener.name.escape_debug());
+            sockets.push(Bound::new(listener).map_err(|cause| {
+                Error::new(ErrorKind::Listen, format!("{prefix}the listener '{name}' {cause}"))
+            })?);
+        }
+        let admin = config.admin.as_ref().map(ferrymq_transport::Listener::bind).transpose();
+        let admin = admin.map_err(|cause| {
+            let Origin { prefix, setting, .. } = &config.origins.admin;
+            let fix = match *setting {
+                "" => "or set its address to \"off\"".to_owned(),
+                flag => format!("or set its address to \"off\", in the file or with {flag}"),
+            };
+            Error::new(ErrorKind::Listen, format!("{prefix}the admin port {cause}, {fix}"))
+        })?;
+        Ok(Self { sockets, admin })
+    }
+}
 
 /// A listener that has its port, and accepts nobody yet.
 pub(crate) struct Bound<'a> {
@@ -28,7 +56,7 @@ enum Socket {
 }
 
 impl<'a> Bound<'a> {
-    pub fn new(listener: &'a Listener) -> Result<Self, ListenError> {
+    fn new(listener: &'a Listener) -> Result<Self, ListenError> {
         let Listener { socket, wire, carrier, .. } = listener;
         let socket = match carrier {
             Carrier::Tcp | Carrier::Auto { .. } => {

@@ -9,6 +9,7 @@ use ferrymq_broker::{Broker, PluginSettings, Premises};
 use ferrymq_config::{Config, StoreConfig};
 use ferrymq_message::Format;
 use ferrymq_openwire::{OpenWireFormat, start_advisories};
+use ferrymq_store::data::is_journal;
 use ferrymq_store::{Journal, MemoryStore, Store, StoreError};
 use ferrymq_transport::{Entrance, Listener, ListenerSettings, Workers};
 use ferrymq_uri::vm_url;
@@ -19,9 +20,9 @@ use tracing::info;
 
 use crate::destinations_file::DestinationsFile;
 use crate::error::no_threads;
-use crate::listening::Bound;
+use crate::listening::{Bound, Ports};
 use crate::protocols::Protocols;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, directories};
 
 const FORMATS: &[&dyn Format] = &[
     &OpenWireFormat,
@@ -77,7 +78,10 @@ pub(crate) struct Parts {
 impl Parts {
     /// It blocks, and must be called inside a tokio runtime.
     pub fn start(&mut self, config: &Config) -> Result<Running, Error> {
-        // The store comes first, so that a second broker hears who has it, not that a port is taken.
+        directories::check(config)?;
+        // No store is made or emptied for a start that a port will fail. One that is there comes
+        // first, so that a second broker hears who has it, and no client waits through its recovery.
+        let ports = (!has_messages_to_recover(config)).then(|| Ports::bind(config)).transpose()?;
         let broker = self.recover(config).map_err(ErrorKind::Store.because())?;
         report_backlog(&broker);
         self.destinations_file = open_destinations_file(config, &broker)?;
@@ -87,7 +91,8 @@ impl Parts {
         let spare_files = open_files.unwrap_or(usize::MAX).saturating_sub(reserved_files);
         let workers = Workers::start(config.io_threads, spare_files).map_err(no_threads)?;
         let workers = Arc::clone(self.workers.insert(Arc::new(workers)));
-        let running = self.listen(config, broker, workers)?;
+        let ports = ports.map_or_else(|| Ports::bind(config), Ok)?;
+        let running = self.listen(config, ports, broker, workers);
         let name = config.broker.name.escape_debug();
         info!("FerryMQ {} '{name}' is ready", env!("CARGO_PKG_VERSION"));
         Ok(running)
@@ -123,22 +128,13 @@ impl Parts {
         Ok(Arc::clone(self.broker.insert(broker)))
     }
 
-    /// Binds every port before it serves any, so that a failed start has accepted nobody.
     fn listen(
         &mut self,
         config: &Config,
+        Ports { sockets, admin }: Ports,
         broker: Arc<Broker>,
         workers: Arc<Workers>,
-    ) -> Result<Running, Error> {
-        let sockets: Result<Vec<Bound>, _> = config.listeners.iter().map(Bound::new).collect();
-        let sockets = sockets.map_err(ErrorKind::Listen.because())?;
-        let admin = config.admin.as_ref().map(Listener::bind).transpose().map_err(|cause| {
-            Error::new(
-                ErrorKind::Listen,
-                format!("the admin port {cause}, or set its address to \"off\""),
-            )
-        })?;
-
+    ) -> Running {
         let connectors: Vec<Connector> = sockets.iter().map(Bound::connector).collect();
         let urls: Vec<String> = connectors.iter().map(|it| it.url.clone()).collect();
         let own_url = vm_url(broker.name());
@@ -163,8 +159,13 @@ impl Parts {
                 Arc::new(move || Box::pin(check_health(Arc::clone(&broker), Arc::clone(&workers))));
             self.listeners.spawn(ferrymq_admin::serve(admin.into_socket(), health));
         }
-        Ok(Running { broker, workers, connectors, admin_address, entrances })
+        Running { broker, workers, connectors, admin_address, entrances }
     }
+}
+
+fn has_messages_to_recover(config: &Config) -> bool {
+    let StoreConfig::Journal(journal) = &config.store else { return false };
+    !journal.delete_all_on_start && is_journal(&journal.directory).unwrap_or(true)
 }
 
 fn open_store(config: &StoreConfig) -> Result<Arc<dyn Store>, StoreError> {

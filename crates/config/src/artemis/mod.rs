@@ -73,6 +73,7 @@ pub(crate) fn read(
     }
 
     let mut draft = file.draft;
+    draft.setting_names = crate::origins::SettingNames::ARTEMIS;
     file.model.finish(Some(file.defaults), &mut draft);
     draft.broker.routing = file.diverts.rules;
     draft.broker.has_advisories = file.acceptors.has_advisories;

@@ -12,6 +12,7 @@ pub(super) const TABLES: &[Table] = &[
     single("lifecycle", "How an embedded broker bears on its process.", LIFECYCLE),
     single("advisories", "Messages about what happens in the broker.", ADVISORIES),
     single("scheduler", "Messages that are delivered later, or again.", SCHEDULER),
+    single("log", "The log of the `ferrymq` command.", LOG),
     repeated("listener", "An address that clients connect to.", LISTENER),
 ];
 
@@ -86,4 +87,12 @@ const SCHEDULER: &[Key] = &[
 const LISTENER: &[Key] = &[
     ("name", Text, "A unique name, for the log."),
     ("uri", Text, "SCHEME://HOST:PORT?OPTION=VALUE"),
+];
+
+const LOG: &[Key] = &[
+    ("format", Choice(&["text", "json"]), "Lines for people, or a JSON object on each line."),
+    ("level", Choice(&["error", "warn", "info", "debug"]), "The least that is worth a line."),
+    ("directory", Path, "Where ferrymq.log goes; by default an instance's log, or else nowhere."),
+    ("file_size", Size, "The size at which a new file is begun."),
+    ("file_count", Number, "How many files are kept, with the one that is being written."),
 ];

@@ -57,6 +57,7 @@ pub(crate) fn read(
 fn new_draft(machine: Machine) -> Draft {
     // As in Classic, this and every other relative path starts at the working directory.
     let mut draft = Draft::new("activemq-data".into(), machine);
+    draft.setting_names = crate::origins::SettingNames::CLASSIC;
     draft.fitter.switch_name = "adjustUsageLimits";
     draft.journal.archives = Some(false);
     draft.location.classic_layout = true;

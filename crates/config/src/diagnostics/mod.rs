@@ -111,6 +111,15 @@ impl Report {
         }
     }
 
+    /// `FILE:LINE: `, with which a later message about this place can start.
+    pub fn prefix(&self, at: usize) -> Option<String> {
+        let (text, offset) = self.sources.locate(at)?;
+        let Text { name, content } = &self.sources.texts[text];
+        let line = content.as_deref().map(|it| format!(":{}", Lines::new(it).number(offset)));
+        let prefix = format!("{}{}: ", name.display(), line.unwrap_or_default());
+        Some(ferrymq_uri::safe_text::escape(&prefix))
+    }
+
     fn add(&mut self, verdict: Verdict, at: Place, message: String) {
         let is_repeated = self.repetition.is_some_and(|start| at.is_none_or(|at| at >= start));
         if verdict == Verdict::Refused || !is_repeated {

@@ -20,7 +20,7 @@ use ferrymq_message::RoutingType::{Anycast, Multicast};
 use crate::addresses::Merger;
 use crate::limits::{DiskLimit, MemoryLimit};
 use crate::listener_uri::Spelling;
-use crate::{Config, Lifecycle, StoreConfig};
+use crate::{Config, Lifecycle, LogFormat, LogLevel, LogSettings, StoreConfig};
 
 /// What a file asked for, where a [`Config`] has only what became of it.
 pub(crate) struct Asked {
@@ -35,8 +35,18 @@ pub(crate) struct Asked {
 }
 
 pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String {
-    let Config { broker, data_directory, store, spool, listeners, admin, io_threads, lifecycle } =
-        config;
+    let Config {
+        broker,
+        data_directory,
+        store,
+        spool,
+        listeners,
+        admin,
+        io_threads,
+        lifecycle,
+        log,
+        origins: _,
+    } = config;
     let BrokerSettings {
         name,
         memory_limit_bytes,
@@ -95,6 +105,7 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
     let address = admin.as_ref().map_or("off".to_owned(), |it| it.address.to_string());
     out.setting("address", address.as_str(), crate::draft::DEFAULT_ADMIN_ADDRESS);
     write_lifecycle(out, lifecycle);
+    write_log(out, log);
     storage::memory(out, asked, *memory_limit_bytes, *queue_memory_limit_bytes);
     if let StoreConfig::Journal(journal) = store {
         storage::journal(out, journal, data_directory, asked);
@@ -129,4 +140,18 @@ fn write_lifecycle(out: &mut Document, lifecycle: &Lifecycle) {
     out.changed("start_in_background", starts_in_background, false);
     out.changed("stop_on_signal", stops_on_signal, false);
     out.optional("exit_code", exit_code);
+}
+
+fn write_log(out: &mut Document, log: &LogSettings) {
+    fn word<T: PartialEq>(names: &[(&'static str, T)], value: &T) -> &'static str {
+        names.iter().find(|(_, it)| it == value).map_or("", |(name, _)| name)
+    }
+    let LogSettings { format, level, directory, file_bytes, file_count } = log;
+    let usual = LogSettings::default();
+    out.table("log");
+    out.setting("format", word(&LogFormat::NAMES, format), word(&LogFormat::NAMES, &usual.format));
+    out.setting("level", word(&LogLevel::NAMES, level), word(&LogLevel::NAMES, &usual.level));
+    out.optional("directory", directory.as_deref());
+    out.changed("file_size", Value::size(*file_bytes), Value::size(usual.file_bytes));
+    out.changed("file_count", *file_count, usual.file_count);
 }

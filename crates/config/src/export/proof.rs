@@ -31,6 +31,7 @@ pub(crate) fn check(text: &str, original: &Config, machine: Machine) -> Result<(
 pub(crate) fn comparable(mut config: Config) -> Config {
     let in_full = |path: &mut PathBuf| *path = normalize(path);
     in_full(&mut config.data_directory);
+    config.log.directory.iter_mut().for_each(in_full);
     let journal = match &mut config.store {
         StoreConfig::Journal(journal) => Some(journal),
         StoreConfig::Memory => None,

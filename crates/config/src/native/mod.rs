@@ -1,6 +1,7 @@
 //! FerryMQ's own dialect, `ferrymq.toml`.
 
 mod addresses;
+mod log;
 mod plugins;
 mod policies;
 mod reader;
@@ -81,6 +82,7 @@ const TOP_LEVEL: &Keys<File> = &[
         "lifecycle",
         Applied(Table(|r, name, it, to| _ = r.table(name, it, LIFECYCLE, &mut to.draft.lifecycle))),
     ),
+    ("log", Applied(Table(|r, name, it, to| _ = r.table(name, it, log::LOG, &mut to.draft)))),
     ("listener", Applied(Tables(read_listener))),
     ("policy", Applied(Tables(policies::read))),
     ("virtual_topic", Applied(Tables(routing::read_virtual_topic))),
@@ -181,6 +183,7 @@ pub(crate) fn read(
         &mut draft.location.store,
         &mut draft.journal.archive_directory,
         &mut draft.spool.parent,
+        &mut draft.log_directory,
     ];
     for path in paths.into_iter().flatten() {
         path.value = directory.join(&path.value);

@@ -65,8 +65,7 @@ fn each_kind_closes_its_connection_with_one_line_and_disturbs_nobody() {
         producer.send("Q", sequence);
         client.wait_until_closed();
         assert_eq!(consumer.receive().producer_sequence, sequence);
-        let start =
-            format!("WARN broker{{name=\"localhost\"}}: closed the connection from {peer}: ");
+        let start = format!("WARN  closed the connection from {peer}: ");
         expected.push((start, reason));
     }
 

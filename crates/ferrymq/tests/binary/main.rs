@@ -5,8 +5,12 @@
 mod bad_input;
 mod client;
 mod configuring;
+mod creating;
 mod data;
+mod instance;
+mod logging;
 mod messaging;
 mod process;
 mod running;
+mod services;
 mod starting;

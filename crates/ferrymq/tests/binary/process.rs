@@ -91,7 +91,7 @@ impl Broker {
     }
 
     /// Returns what it said, once the process has failed to start.
-    pub fn refusal(mut self) -> String {
+    pub fn refusal(&mut self) -> String {
         assert_eq!(self.exit_code(), Some(1), "{:#?}", self.log);
         self.log.join("\n")
     }

@@ -59,7 +59,8 @@ async fn a_failed_start_releases_all_that_it_took() {
 
     let error = broker.start().await.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Listen);
-    assert!(error.to_string().starts_with(&format!("cannot listen on 127.0.0.1:{port}")));
+    assert!(error.to_string().contains(&format!("cannot listen on 127.0.0.1:{port}")));
+    assert_eq!(directory.path().read_dir().unwrap().count(), 0);
     assert_eq!(broker.wait_until_stopped().await.unwrap_err().kind(), ErrorKind::Listen);
     broker.stop().await.unwrap();
     assert!(Broker::lookup("failed").is_none() && hooks.try_recv().is_err());

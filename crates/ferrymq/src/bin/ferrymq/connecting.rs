@@ -1,9 +1,12 @@
 //! What the commands that talk to a broker share.
 
+use std::path::PathBuf;
+
 use ferrymq::client::{Connection, ConnectionFactory};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use crate::Outcome;
+use crate::instance::{Instance, control};
 
 /// It is not a flag, since other users can see a process's arguments.
 const PASSWORD_VARIABLE: &str = "FERRYMQ_PASSWORD";
@@ -11,22 +14,26 @@ const PASSWORD_VARIABLE: &str = "FERRYMQ_PASSWORD";
 #[derive(clap::Args)]
 pub struct Broker {
     /// Any OpenWire broker: tcp://, udp://, http:// or failover:(…), with ActiveMQ's options.
-    #[arg(
-        long,
-        env = "FERRYMQ_URL",
-        hide_env_values = true,
-        default_value = "tcp://localhost:61616"
-    )]
-    url: String,
+    /// [default: the instance's, or else tcp://localhost:61616]
+    #[arg(long, env = "FERRYMQ_URL", hide_env_values = true)]
+    url: Option<String>,
 
     /// Logs in as this user, with the password in FERRYMQ_PASSWORD.
     #[arg(long, env = "FERRYMQ_USER")]
     user: Option<String>,
+
+    #[arg(from_global)]
+    instance: Option<PathBuf>,
 }
 
 impl Broker {
     pub async fn connect(&self) -> Outcome<Connection> {
-        let mut factory = ConnectionFactory::new(&self.url)?;
+        let url = match (&self.url, &self.instance) {
+            (Some(url), _) => url.clone(),
+            (None, Some(directory)) => control::client_url(&Instance::at(directory)?)?,
+            (None, None) => "tcp://localhost:61616".to_owned(),
+        };
+        let mut factory = ConnectionFactory::new(&url)?;
         if let Some(user) = &self.user {
             factory =
                 factory.credentials(user, std::env::var(PASSWORD_VARIABLE).unwrap_or_default());

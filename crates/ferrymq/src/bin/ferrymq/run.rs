@@ -1,30 +1,105 @@
-//! `ferrymq run`: the embedded broker, until a signal stops it.
+//! `ferrymq run`: the embedded broker, until a signal stops it. `start` and `restart` run it too.
 
+use std::sync::Arc;
+
+use ferrymq::Broker;
+use parking_lot::Mutex;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing::warn;
 
-use crate::Outcome;
 use crate::connecting::Interruption;
+use crate::instance::control::{self, Stop};
+use crate::instance::{Instance, Presence, State, Status, detach};
+use crate::log::{self, Console};
 use crate::source::Source;
+use crate::{Outcome, systemd};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
     source: Source,
+
+    #[command(flatten)]
+    log: log::Flags,
 }
 
-pub async fn run(Arguments { source }: Arguments) -> Outcome {
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Restart {
+    #[command(flatten)]
+    stop: Stop,
+
+    #[command(flatten)]
+    pub start: Arguments,
+}
+
+/// A broker whose configuration has become invalid is left running.
+pub fn restart(Restart { stop, start }: Restart, instance: &Instance) -> Outcome {
+    let directory = std::env::current_dir().ok();
+    start.source.examine()?.conclude()?;
+    control::stop(instance, &stop)?;
+    detach::start(instance, directory.as_deref())
+}
+
+pub async fn run(Arguments { mut source, log: flags }: Arguments, is_detached: bool) -> Outcome {
     let mut interruption = Interruption::listen()?;
-
+    let instance = source.enter_instance()?;
     let broker = source.builder().stop_on_signal(false).build()?;
+    let audience = Audience::of(instance.as_ref(), &broker)?;
     raise_open_file_limit();
-    broker.start_in_background();
 
+    let warnings = log::early_warnings();
+    let usual = instance.as_ref().map(Instance::log_directory);
+    let (settings, origin) = flags.over(&broker.config(), usual.as_deref());
+    let console = if is_detached { Console::None } else { Console::Output };
+    log::open(&settings, &origin, console, broker.name())?;
+
+    broker.start_in_background();
+    let serve = async {
+        if broker.wait_until_started().await.is_ok() {
+            audience.tell_ready(&broker);
+            is_detached.then(|| detach::report_ready(&warnings));
+        }
+        broker.wait_until_stopped().await
+    };
     tokio::select! {
-        () = interruption.wait() => broker.stop().await?,
-        _ = broker.wait_until_stopped() => {}
+        () = interruption.wait() => {
+            audience.tell_stopping();
+            broker.stop().await?;
+        }
+        _ = serve => {}
     }
     Ok(broker.wait_until_stopped().await?)
+}
+
+/// Those who want to know how the broker is doing: the instance's commands, and systemd.
+struct Audience(Arc<Mutex<Option<Presence>>>);
+
+impl Audience {
+    fn of(instance: Option<&Instance>, broker: &Broker) -> Outcome<Self> {
+        let presence = Arc::new(Mutex::new(instance.map(Presence::claim).transpose()?));
+        if broker.config().lifecycle.exit_code.is_some() {
+            // The process then ends before `run` returns.
+            let presence = Arc::clone(&presence);
+            broker.on_shutdown(move || *presence.lock() = None);
+        }
+        Ok(Self(presence))
+    }
+
+    fn tell_ready(&self, broker: &Broker) {
+        let status = Status::of_running(broker);
+        self.publish(&status);
+        systemd::notify(&["READY=1"], &format!("listening on {}", status.ports.join(", ")));
+    }
+
+    fn tell_stopping(&self) {
+        self.publish(&Status { state: State::Stopping, ..Status::default() });
+        systemd::notify(&["STOPPING=1"], "stopping");
+    }
+
+    fn publish(&self, status: &Status) {
+        self.0.lock().iter().for_each(|presence| presence.publish(status));
+    }
 }
 
 /// Each connection takes a file descriptor, and the usual soft limit is 1,024.

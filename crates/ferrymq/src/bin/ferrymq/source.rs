@@ -6,6 +6,7 @@ use ferrymq::Builder;
 use ferrymq_config::{Examination, Overrides};
 
 use crate::Outcome;
+use crate::instance::Instance;
 
 #[derive(clap::Args)]
 pub struct Source {
@@ -24,9 +25,25 @@ pub struct Source {
     /// Defines ${NAME} for an XML file, as Java's -D does.
     #[arg(short = 'D', value_name = "NAME=VALUE", value_parser = property)]
     properties: Vec<(String, String)>,
+    #[arg(from_global)]
+    instance: Option<PathBuf>,
 }
 
 impl Source {
+    /// Finds the instance, and takes its configuration unless another is named.
+    pub fn enter_instance(&mut self) -> Outcome<Option<Instance>> {
+        let directory = self.instance.take();
+        let directory = directory.or_else(|| self.source.take_if(|it| Instance::is_one(it)));
+        let Some(instance) = directory.as_deref().map(Instance::at).transpose()? else {
+            return Ok(None);
+        };
+        if self.source.is_none() && self.config.is_none() {
+            self.config = Some(instance.enter(&mut self.data)?);
+            self.properties.splice(..0, instance.properties());
+        }
+        Ok(Some(instance))
+    }
+
     pub fn file(&self) -> Option<PathBuf> {
         let variable = || std::env::var_os("FERRYMQ_CONFIG").filter(|it| !it.is_empty());
         self.source
@@ -45,7 +62,8 @@ impl Source {
     }
 
     /// Reads what [`builder`](Self::builder) would.
-    pub fn examine(&self) -> Outcome<Examination> {
+    pub fn examine(mut self) -> Outcome<Examination> {
+        self.enter_instance()?;
         let admin = self.admin.as_deref().map(str::parse).transpose();
         let overrides = Overrides {
             data: self.data.clone(),

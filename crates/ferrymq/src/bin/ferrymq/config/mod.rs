@@ -30,10 +30,12 @@ pub enum Command {
 
 pub fn run(command: Command) -> Outcome {
     let text = match command {
-        Command::Show(source) => examine(&source, &[Verdict::Warning])?.show()?,
+        Command::Show(source) => examine(source, &[Verdict::Warning])?.show()?,
         Command::Convert { source, output } => {
+            // An instance becomes the working directory.
+            let output = output.map(std::path::absolute).transpose()?;
             let remarks = [Verdict::NotNeeded, Verdict::Notice, Verdict::Warning];
-            let text = examine(&source, &remarks)?.convert()?;
+            let text = examine(source, &remarks)?.convert()?;
             match output {
                 Some(path) => return write_new(&path, &text),
                 None => text,
@@ -48,7 +50,7 @@ pub fn run(command: Command) -> Outcome {
 }
 
 /// Prints the findings of those kinds to the standard error.
-fn examine(source: &Source, kinds: &[Verdict]) -> Outcome<Examination> {
+fn examine(source: Source, kinds: &[Verdict]) -> Outcome<Examination> {
     let examination = source.examine()?;
     let findings = &examination.findings;
     if findings.iter().all(|it| it.verdict != Verdict::Refused) {

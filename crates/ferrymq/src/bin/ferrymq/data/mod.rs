@@ -17,6 +17,8 @@ use ferrymq_store::{JournalSettings, StoreError};
 use progress::ProgressLines;
 use words::{Size, count};
 
+use crate::instance::Instance;
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The ferrymq.toml, activemq.xml or broker.xml that the broker runs with.
@@ -26,6 +28,9 @@ pub struct Arguments {
     /// Where the messages are stored, whatever the file says. [default: data]
     #[arg(long, global = true, value_name = "DIR")]
     data: Option<PathBuf>,
+
+    #[arg(from_global)]
+    instance: Option<PathBuf>,
 
     #[command(subcommand)]
     command: Command,
@@ -64,6 +69,9 @@ enum Command {
 enum Failure {
     #[error(transparent)]
     Config(#[from] ConfigError),
+
+    #[error(transparent)]
+    Instance(#[from] Box<dyn std::error::Error + Send + Sync>),
 
     #[error(transparent)]
     Data(DataError),
@@ -138,8 +146,20 @@ pub fn run(arguments: Arguments) -> ExitCode {
 }
 
 fn dispatch(arguments: Arguments, out: &mut dyn Write) -> Result<(), Failure> {
-    let Arguments { config, data, command } = arguments;
-    let overrides = Overrides { data, is_embedded: true, ..Overrides::default() };
+    let Arguments { mut config, mut data, instance, mut command } = arguments;
+    let mut properties = Vec::new();
+    if let Some(directory) = instance.filter(|_| config.is_none()) {
+        let instance = Instance::at(&directory)?;
+        let backup = match &mut command {
+            Command::Backup { destination } => Some(destination),
+            _ => None,
+        };
+        config = Some(instance.enter(data.iter_mut().chain(backup))?);
+        properties = instance.properties();
+    }
+    let variables = ferrymq_config::setting_variables();
+    let overrides =
+        Overrides { data, properties, variables, is_embedded: true, ..Overrides::default() };
     let loaded = ferrymq_config::load(config.as_deref(), &overrides)?;
     let StoreConfig::Journal(mut journal) = loaded.config.store else {
         return Err(Failure::NotPersistent);

@@ -1,0 +1,87 @@
+//! What a running broker says about itself in `tmp/ferrymq.status`, for the other commands.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::Path;
+use std::{fs, io};
+
+use ferrymq::Broker;
+use ferrymq_config::Carrier;
+use ferrymq_uri::safe_text::escape;
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum State {
+    Starting,
+    /// A broker is also taken to run if its disk was too full for it to say so.
+    #[default]
+    Running,
+    Stopping,
+}
+
+#[derive(Clone, Default)]
+pub struct Status {
+    pub state: State,
+    /// A line for each port.
+    pub ports: Vec<String>,
+    /// Where a client on this machine reaches it by OpenWire.
+    pub url: Option<String>,
+}
+
+impl State {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Starting => "starting",
+            Self::Running => "running",
+            Self::Stopping => "stopping",
+        }
+    }
+}
+
+impl Status {
+    pub fn of_running(broker: &Broker) -> Self {
+        let connectors = broker.connectors();
+        let listeners = connectors.iter().map(|it| format!("{} ({})", it.url, escape(&it.name)));
+        let admin = broker.admin_address().map(|it| format!("http://{it} (the admin port)"));
+        let url = broker.config().listeners.iter().zip(&connectors).find_map(|(listener, it)| {
+            let scheme = match listener.carrier {
+                Carrier::Udp(_) => "udp",
+                Carrier::Http(_) => "http",
+                _ => "tcp",
+            };
+            let address = it.address.filter(|_| listener.protocols.has_openwire)?;
+            Some(format!("{scheme}://{}", from_this_machine(address)))
+        });
+        Self { state: State::Running, ports: listeners.chain(admin).collect(), url }
+    }
+
+    pub(super) fn read(path: &Path) -> Self {
+        let object: Value =
+            serde_json::from_slice(&fs::read(path).unwrap_or_default()).unwrap_or_default();
+        let mut states = [State::Starting, State::Stopping].into_iter();
+        let text = |value: &Value| value.as_str().map(escape);
+        Self {
+            state: states.find(|it| object["state"] == it.word()).unwrap_or_default(),
+            ports: object["ports"].as_array().into_iter().flatten().filter_map(text).collect(),
+            url: text(&object["url"]),
+        }
+    }
+
+    /// A reader never sees half of it, nor an older one if this fails.
+    pub(super) fn write(&self, path: &Path) -> io::Result<()> {
+        let object = json!({"state": self.state.word(), "ports": self.ports, "url": self.url});
+        let draft = path.with_added_extension("new");
+        let written = fs::write(&draft, format!("{object}\n"));
+        written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| {
+            let _ = (fs::remove_file(&draft), fs::remove_file(path));
+        })
+    }
+}
+
+fn from_this_machine(mut address: SocketAddr) -> SocketAddr {
+    match address {
+        _ if !address.ip().is_unspecified() => {}
+        SocketAddr::V4(_) => address.set_ip(Ipv4Addr::LOCALHOST.into()),
+        SocketAddr::V6(_) => address.set_ip(Ipv6Addr::LOCALHOST.into()),
+    }
+    address
+}

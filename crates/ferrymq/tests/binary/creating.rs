@@ -1,0 +1,120 @@
+//! `ferrymq create`, and the help that the command line gives.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use ferrymq_config::{Loaded, Overrides, StoreConfig};
+
+use crate::instance::{AWKWARD, FORMATS, Instance, check, ferrymq, names_in};
+
+#[track_caller]
+fn load(file: &Path) -> Loaded {
+    let loaded = ferrymq_config::load(Some(file), &Overrides::default());
+    loaded.unwrap_or_else(|error| panic!("{error}"))
+}
+
+#[test]
+fn each_format_loads_without_a_remark_and_has_its_ports_moved() {
+    for (format, file) in FORMATS {
+        let outside = tempfile::tempdir().unwrap();
+        let flags = ["--format", format, "--port-offset", "100"];
+        check(ferrymq(&outside).args(["create", "new/my orders"]).args(flags), 0, &[file]);
+        let root = outside.path().join("new/my orders");
+        assert_eq!(names_in(&root), ["bin", "data", "etc", "log", "tmp"]);
+
+        let Loaded { config, notices, warnings, .. } = load(&root.join("etc").join(file));
+        assert_eq!([notices, warnings].concat(), [""; 0]);
+        assert_eq!(config.broker.name, "my_orders");
+        let sockets = config.listeners.iter().map(|it| &it.socket);
+        let expected = [61716, 5772, 61713, 1983].map(|port| format!("127.0.0.1:{port}"));
+        assert_eq!(Vec::from_iter(sockets.map(|it| it.address.to_string())), expected, "{format}");
+        if format != "artemis" {
+            assert_eq!(config.admin.unwrap().address.to_string(), "127.0.0.1:8261");
+        }
+        let StoreConfig::Journal(journal) = config.store else { panic!("{format}") };
+        let store = journal.directory.parent().unwrap().canonicalize().unwrap();
+        assert_eq!(store, root.join("data").canonicalize().unwrap());
+    }
+}
+
+#[test]
+fn the_settings_to_try_are_valid() {
+    for (format, file) in FORMATS {
+        let instance = Instance::create("orders", format);
+        let path = instance.root.join("etc").join(file);
+        let before = load(&path).config;
+        let uncomment = |line: &str| match line.strip_prefix('#') {
+            Some(setting) if !setting.starts_with(' ') => format!("{setting}\n"),
+            _ if line.trim() == "-->" => String::new(),
+            _ if line.contains("<!--") && line.ends_with(':') => format!("{line} -->\n"),
+            _ => format!("{line}\n"),
+        };
+        let text: String = fs::read_to_string(&path).unwrap().lines().map(uncomment).collect();
+        fs::write(&path, text).unwrap();
+        assert_ne!(load(&path).config.broker, before.broker);
+    }
+}
+
+#[test]
+fn an_awkward_name_and_directory_stay_text() {
+    for (format, file) in FORMATS {
+        let outside = tempfile::tempdir().unwrap();
+        let flags = ["--format", format, "--name", AWKWARD, "--host", "::"];
+        let mut create = ferrymq(&outside);
+        check(create.args(["create", AWKWARD]).args(flags), 0, &["can reach [::] is let in"]);
+        let etc = outside.path().join(AWKWARD).join("etc");
+        let config = load(&etc.join(file)).config;
+        let as_in_classic = "a_b_c_d_n_HOME_e__f__g___HOST__";
+        assert_eq!(config.broker.name, if format == "activemq" { as_in_classic } else { AWKWARD });
+        assert_eq!(config.listeners[0].socket.address.to_string(), "[::]:61616");
+        assert_eq!(config.admin.unwrap().address.host, "127.0.0.1");
+
+        let unit = etc.join(format!("ferrymq-{as_in_classic}.service"));
+        let unit = fs::read_to_string(unit).unwrap();
+        let start = r#"/a b'c\"d%%n$$HOME`e`\\f&<g>;@HOST@é/bin/ferrymq" run"#;
+        let writable = r#"/a b'c\"d%%n$HOME`e`\\f&<g>;@HOST@é/data" ""#;
+        assert!(unit.contains(start) && unit.contains(writable), "{unit}");
+    }
+}
+
+#[test]
+fn nothing_is_overwritten_and_a_failure_leaves_nothing() {
+    let outside = tempfile::tempdir().unwrap();
+    fs::create_dir_all(outside.path().join("used/data")).unwrap();
+    fs::create_dir(outside.path().join("used/log")).unwrap();
+    fs::write(outside.path().join("used/log/mine"), "mine").unwrap();
+    let too_long = format!("new/{}", "x".repeat(300));
+    let cases: [(&[&str], i32, &str); 8] = [
+        (&["used"], 1, "used/log exists, and nothing is overwritten"),
+        (&["used/log/mine/x"], 1, "used/log/mine exists"),
+        (&[&too_long], 1, "cannot create new/xxx"),
+        (&["new/a\nb"], 1, r"new/a\nb has a control character"),
+        (&["new", "--name", "${HOME}"], 2, "placeholder"),
+        (&["new", "--name", "a/b"], 2, "part of a path"),
+        (&["new", "--host", "a:1?b"], 2, "without a scheme or a port"),
+        (&["new", "--port-offset", "3920"], 2, "0..=3919"),
+    ];
+    for (arguments, code, expected) in cases {
+        check(ferrymq(&outside).arg("create").args(arguments), code, &[expected]);
+        assert_eq!(names_in(&outside), ["used"]);
+        assert_eq!(names_in(outside.path().join("used")), ["data", "log"]);
+    }
+    fs::remove_file(outside.path().join("used/log/mine")).unwrap();
+    check(ferrymq(&outside).args(["create", "used"]), 0, &["used/bin/ferrymq start"]);
+}
+
+#[test]
+fn help_has_examples_and_shells_have_completions() {
+    for command in [&["--help"][..], &["create", "-h"], &["data", "backup", "--help"]] {
+        check(ferrymq("/").args(command), 0, &["\nExamples:\n  # "]);
+    }
+    for shell in ["zsh", "fish"] {
+        check(ferrymq("/").args(["completions", shell]), 0, &["port-offset"]);
+    }
+    let script = r#"eval "$("$0" completions bash)"; COMP_WORDS=(ferrymq create --po); COMP_CWORD=2
+        _ferrymq ferrymq --po create; echo "${COMPREPLY[@]}""#;
+    let mut bash = Command::new("bash");
+    let said = check(bash.args(["-c", script, env!("CARGO_BIN_EXE_ferrymq")]), 0, &[]);
+    assert_eq!(said, "--port-offset\n");
+}
