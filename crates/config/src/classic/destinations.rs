@@ -23,10 +23,15 @@ pub(super) fn read_list(reader: &mut Reader, list: Node, draft: &mut Draft) {
 }
 
 pub(super) fn read<T>(reader: &mut Reader, element: Node, take_name: Apply<T>, target: &mut T) {
-    reader.require(element, &["physicalName"], "NAME");
+    reader.require(element, &["physicalName", "name"], "NAME");
+    // `name` is the constructor's argument, which the property then replaces.
+    let name = match element.has_attribute("physicalName") {
+        true => NotNeeded("`physicalName` names the destination"),
+        false => Applied(take_name),
+    };
     let attributes: [(_, Fate<Apply<T>>); _] = [
         ("physicalName", Applied(take_name)),
-        ("name", NotNeeded("`physicalName` names the destination")),
+        ("name", name),
         ("DLQ", Applied(|_, s, _| s.require(false, "is not supported yet"))),
         ("compositeDestinations", NotYet("list the names in `physicalName`, with commas")),
         ("properties", NotYet(REMOVE_IT)),

@@ -23,6 +23,11 @@ pub(super) const LOCK_KEEPING: (&str, Fate<Apply<Draft>>) = (
     NotNeeded("the system holds the lock until the process ends, and without it none starts"),
 );
 
+pub(super) const PRODUCER_AUDIT: (&str, Fate<Apply<Draft>>) = (
+    "failoverProducersAuditDepth maxFailoverProducersToTrack",
+    NotNeeded("it sizes ActiveMQ's search for duplicates"),
+);
+
 const ADAPTERS: &Rules<Child> = &[
     ("kahaDB", Applied(Once(read_kahadb))),
     ("amqPersistenceAdapter", Applied(Once(older_stores::read_amq))),
@@ -71,10 +76,7 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
     ("databaseLockedWaitDelay", Applied(wait_for_lock)),
     LOCK_KEEPING,
     ("enableSubscriptionStatistics", NotNeeded("counters are always kept")),
-    (
-        "failoverProducersAuditDepth maxFailoverProducersToTrack",
-        NotNeeded("it sizes ActiveMQ's search for duplicates"),
-    ),
+    PRODUCER_AUDIT,
     rows::wiring("brokerName brokerService usageManager"),
     rows::elements("dataFileFactory locker scheduledThreadPoolExecutor transactionIdTransformer"),
 ];
@@ -105,6 +107,7 @@ const TEMPORARY_STORES: &Rules<Child> = &[
         "pListStoreImpl pListStore",
         Applied(Once(|r, it, to| r.attributes_and_values(it, LIST_STORE, to))),
     ),
+    ("levelDB replicatedLevelDB", NotYet("use `tmpDataDirectory` on <broker>")),
     rows::own_class(),
 ];
 

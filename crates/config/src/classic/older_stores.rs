@@ -60,7 +60,8 @@ const LEVELDB: &Rules<Apply<Draft>> = &[
     ("failIfLocked", Applied(kahadb::fail_if_locked)),
     kahadb::LOCK_KEEPING,
     rows::wiring("brokerName brokerService usageManager"),
-    rows::java("transactionIdTransformer"),
+    kahadb::PRODUCER_AUDIT,
+    rows::elements("locker scheduledThreadPoolExecutor transactionIdTransformer"),
     spring_id(),
 ];
 

@@ -33,7 +33,8 @@ fn bad_names_are_refused() {
         check(toml(&format!("[[policy]]\ndead_letters.queue = '{name}'")), &expected);
     }
     check(toml(&format!("queues = ['{}']", "é".repeat(512))), &["declared queue"]);
-    check(declared("<queue name='a'/>"), &["refused … has no `physicalName`"]);
+    check(declared("<queue name='a'/>"), &["declared queue 'a'"]);
+    check(declared("<queue/>"), &["refused … has no `physicalName`"]);
     check(toml("queues = [['a']]"), &["refused … takes a single value"]);
     check(toml("[admin]\nqueues = ['a']"), &["refused … move it above the first [table]"]);
 }

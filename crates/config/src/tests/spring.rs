@@ -21,7 +21,7 @@ const REFERENCES: &str = "<beans xmlns:u='http://www.springframework.org/schema/
     </broker>
     <beans><kahaDB id='kaha' directory='#path'/><alias name='kaha' alias='disk'/></beans>
     <queue id='q' physicalName='q'/>
-    <policyEntry id='entry' queue='>' queuePrefetch='3'/>
+    <policyEntry id='entry' destination='#any' queuePrefetch='3'/><queue id='any' physicalName='>'/>
     <u:list id='all'><statisticsBrokerPlugin/></u:list></beans>";
 
 const GENERIC: &str = "<beans xmlns:p='http://www.springframework.org/schema/p'>
@@ -32,7 +32,7 @@ const GENERIC: &str = "<beans xmlns:p='http://www.springframework.org/schema/p'>
     </bean>
     <bean class='org.apache.activemq.broker.BrokerService' init-method='start'
           p:persistenceAdapter-ref='disk'>
-      <property name='brokerName' value='a'/>
+      <property name='brokerName' value='a'/><property name='sslContext'><null/></property>
       <property name='destinations'><list>
         <bean class='org.apache.activemq.command.ActiveMQQueue'><constructor-arg value='q'/></bean>
       </list></property>
@@ -67,7 +67,7 @@ fn references_and_generic_beans_give_the_same_broker() {
 fn a_problem_in_a_bean_has_the_place_where_it_is_written() {
     check(xml(&GENERIC.replace("value='a'", "value=''")), &["refused … :9:42: … is empty"]);
     let typo = REFERENCES.replace("queuePrefetch", "quuePrefetch");
-    check(xml(&typo), &["refused … :11:39: … did you mean `queuePrefetch`?"]);
+    check(xml(&typo), &["refused … :11:48: … did you mean `queuePrefetch`?"]);
     let two = REFERENCES.replace("#disk", "#kaka").replace("'3'", "'x'");
     check(xml(&two), &["refused … :3: … did you mean `kaha`?", "refused … :11: … whole number"]);
 }

@@ -103,7 +103,7 @@ const CHILDREN: &Rules<Child<PolicyDraft>> = &[
         Applied(Once(cursors::read)),
     ),
     ("dispatchPolicy", Applied(Once(|r, node, to| r.choice(node, DISPATCH_POLICIES, to)))),
-    ("destination", NotYet("use the attribute `queue` or `topic`")),
+    ("destination", NotYet("give it one <queue> or <topic> with only a `physicalName`")),
     ("networkBridgeFilterFactory", NotNeeded(NO_NETWORKS)),
     ("messageInterceptorStrategy", NotYet("use <timeStampingBrokerPlugin>, or remove it")),
 ];

@@ -8,6 +8,7 @@ mod classes;
 mod definitions;
 mod plain;
 mod rewriter;
+mod top_level;
 
 use roxmltree::Node;
 

@@ -10,27 +10,26 @@ use super::definitions::Definitions;
 use super::plain::{Attribute, Content, Element, Value, is_name};
 use super::{class_of, classes, name_of};
 use crate::diagnostics::{Report, quote, shorten};
-use crate::xml::reader::{is_setting, start_of};
+use crate::xml::reader::{has_child, is_setting, start_of};
 
 const MAX_DEPTH: usize = 64;
 /// References can multiply a small file.
 const MAX_BYTES: usize = 16 << 20;
 const SHORT_PROPERTIES: &str = "http://www.springframework.org/schema/p";
-const ACTIVEMQ_SCHEMA: &str = "http://activemq.apache.org/schema/core";
 /// They tell Spring when to make the object, which is the same for every setting.
 const LIFECYCLE: &str = "depends-on lazy-init init-method destroy-method scope singleton primary";
 
 pub(super) struct Rewriter<'r, 'a, 'text> {
-    definitions: &'r Definitions<'a, 'text>,
-    has_row: fn(&str) -> bool,
-    report: &'r mut Report,
+    pub definitions: &'r Definitions<'a, 'text>,
+    pub has_row: fn(&str) -> bool,
+    pub report: &'r mut Report,
     /// The elements being rewritten, outermost first.
     open: Vec<Node<'a, 'text>>,
-    referred_to: HashSet<NodeId>,
+    pub referred_to: HashSet<NodeId>,
     bytes: usize,
     /// Whether the setting that is being rewritten has been refused for its reference.
     lacks_bean: bool,
-    is_abandoned: bool,
+    pub is_abandoned: bool,
 }
 
 impl<'r, 'a, 'text> Rewriter<'r, 'a, 'text> {
@@ -43,36 +42,8 @@ impl<'r, 'a, 'text> Rewriter<'r, 'a, 'text> {
         Self { definitions, has_row, report, open, referred_to, bytes, lacks_bean, is_abandoned }
     }
 
-    pub fn rewrite(mut self, root: Node<'a, 'text>) -> Option<Element> {
-        let mut beans = Element::new("beans", root);
-        let (read, others): (Vec<_>, Vec<_>) =
-            self.definitions.all.iter().partition(|node| self.is_always_read(**node));
-        for node in read {
-            beans.children.extend(self.definition(node));
-        }
-        for node in others {
-            if self.is_of_jetty(node) {
-                beans.children.extend(self.jetty_parts(node));
-            } else if self.referred_to.contains(&node.id()) {
-                // It stands where it is used.
-            } else if is_inert(node) {
-                let notice = format!("<{}> is not needed: nothing refers to it", name_of(node));
-                self.report.notice(start_of(node), notice);
-            } else {
-                beans.children.extend(self.definition(node));
-            }
-        }
-        (!self.is_abandoned).then_some(beans)
-    }
-
-    fn is_always_read(&self, node: Node) -> bool {
-        let kind = self.kind_of(node);
-        let is_source = ["properties", "PropertiesFactoryBean", "Configurer", "-placeholder"];
-        kind == "broker" || is_source.iter().any(|ending| kind.ends_with(ending))
-    }
-
     /// The name of the element that it becomes.
-    fn kind_of(&self, node: Node) -> String {
+    pub fn kind_of(&self, node: Node) -> String {
         match name_of(node) {
             "brokerService" if node.parent_element().is_none_or(|it| name_of(it) == "beans") => {
                 "broker".to_owned()
@@ -100,33 +71,8 @@ impl<'r, 'a, 'text> Rewriter<'r, 'a, 'text> {
         std::iter::successors(Some(bean), parent).take(MAX_DEPTH).collect()
     }
 
-    /// Spring calls Jetty's methods through beans of its own.
-    fn is_of_jetty(&self, bean: Node) -> bool {
-        let has_class = |node: Node| class_of(node).is_some_and(classes::is_of_jetty);
-        let target =
-            |node: Node| self.definitions.named(node.attribute("ref").or(node.attribute("bean"))?);
-        let is_call = class_of(bean).is_some_and(|it| it.ends_with(".MethodInvokingFactoryBean"));
-        has_class(bean) || (is_call && bean.descendants().filter_map(target).any(has_class))
-    }
-
-    /// Jetty's beans are a web of references, of which only those with a row bear on a port.
-    fn jetty_parts(&mut self, bean: Node<'a, 'text>) -> Vec<Content> {
-        let has_row = self.has_row;
-        let listed = bean.descendants().filter_map(|it| Some((it, class_of(it)?)));
-        let parts = listed.filter(|(_, class)| has_row(class)).map(|(part, class)| {
-            let mut element = Element::new(class, part);
-            let is_address = |it: &Node| matches!(it.attribute("name"), Some("host" | "port"));
-            for property in part.children().filter(is_address) {
-                self.property(&mut element, property);
-            }
-            self.attributes(&mut element, part);
-            Content::Element(element)
-        });
-        parts.collect()
-    }
-
     /// What an element stands for: one object, one value, or the members of a list.
-    fn definition(&mut self, node: Node<'a, 'text>) -> Vec<Content> {
+    pub fn definition(&mut self, node: Node<'a, 'text>) -> Vec<Content> {
         if !self.enter(node) {
             return Vec::new();
         }
@@ -136,7 +82,7 @@ impl<'r, 'a, 'text> Rewriter<'r, 'a, 'text> {
                 let name = Value::named(node, "bean").or_else(|| Value::named(node, "local"));
                 self.follow("", name.unwrap_or_else(|| nothing(node)))
             }
-            "list" | "set" | "array" | "props" | "map" if is_of_spring(node) => self.contents(node),
+            "list" | "set" | "array" | "props" | "map" => self.contents(node),
             "value" => vec![Content::Value(Value::of_text(node).unwrap_or_else(|| nothing(node)))],
             "null" => Vec::new(),
             "bean" if classes::is_text(class) => {
@@ -228,7 +174,7 @@ impl<'r, 'a, 'text> Rewriter<'r, 'a, 'text> {
         element
     }
 
-    fn attributes(&mut self, element: &mut Element, node: Node<'a, 'text>) {
+    pub fn attributes(&mut self, element: &mut Element, node: Node<'a, 'text>) {
         let is_bean = name_of(node) == "bean";
         let keeps_id = element.name.to_ascii_lowercase().contains("properties")
             || (!is_bean && !self.referred_to.contains(&node.id()));
@@ -288,9 +234,9 @@ impl<'r, 'a, 'text> Rewriter<'r, 'a, 'text> {
         }
     }
 
-    fn property(&mut self, element: &mut Element, property: Node<'a, 'text>) {
+    pub fn property(&mut self, element: &mut Element, property: Node<'a, 'text>) {
         let name = property.attribute("name").unwrap_or_default().trim();
-        if self.enter(property) {
+        if !has_child(property, "null") && self.enter(property) {
             let contents = self.assigned(name, property);
             self.set(element, name, start_of(property), contents);
             self.open.pop();
@@ -311,6 +257,15 @@ impl<'r, 'a, 'text> Rewriter<'r, 'a, 'text> {
     fn set(&mut self, element: &mut Element, name: &str, at: usize, mut contents: Vec<Content>) {
         if std::mem::take(&mut self.lacks_bean) && contents.is_empty() {
             return;
+        }
+        // `<destination><queue physicalName="A"/></destination>` is the long way to say queue="A".
+        if let ("destination", [Content::Element(inner)]) = (name, &mut contents[..])
+            && matches!(&*inner.name, "queue" | "topic")
+            && matches!(&inner.attributes[..], [only] if only.name == "physicalName")
+            && inner.children.is_empty()
+        {
+            let value = Content::Value(inner.attributes.remove(0).value);
+            return self.set(element, &inner.name, at, vec![value]);
         }
         let (name, owner) = (name.to_owned(), shorten(&element.name));
         if !is_name(&name) {
@@ -338,22 +293,4 @@ impl<'r, 'a, 'text> Rewriter<'r, 'a, 'text> {
 
 fn nothing(node: Node) -> Value {
     Value { text: String::new(), at: start_of(node) }
-}
-
-/// The `<map>` of ActiveMQ's authorization is a property.
-fn is_of_spring(node: Node) -> bool {
-    name_of(node) != "map" || node.first_element_child().is_none_or(|it| name_of(it) == "entry")
-}
-
-/// Whether it is an object that does nothing until another uses it.
-fn is_inert(node: Node) -> bool {
-    let class = class_of(node).unwrap_or_default();
-    let is_stock = match name_of(node) {
-        "bean" => classes::is_text(class) || classes::element_for(class).is_some(),
-        "list" | "set" | "map" => true,
-        _ => matches!(node.tag_name().namespace(), None | Some(ACTIVEMQ_SCHEMA)),
-    };
-    let acts = ["WebConsolePort", "JettyServerBean", "BrokerFactoryBean"];
-    let acts = node.has_attribute("init-method") || acts.iter().any(|it| class.ends_with(it));
-    node.attribute("abstract") == Some("true") || (is_stock && node.has_attribute("id") && !acts)
 }

@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -67,30 +68,35 @@ class ClassicSchemaTest {
         Element type = types.get(name);
         List<String> attributes = values(type, "attribute", "name");
         String given = attributes.stream().map(each -> " " + each + "='1'").collect(Collectors.joining());
-        if (!check(surroundings.formatted("<" + name + " " + PROBE + "='1'" + given + "/>")) || !read.add(name)) {
+        String output = check(surroundings.formatted("<" + name + " " + PROBE + "='1'" + given + "/>"));
+        if (!output.contains("`" + PROBE + "` on <" + name + "> is not known") || !read.add(name)) {
             return;
         }
-        for (Element child : within(type, "element")) {
+        String inside = surroundings.formatted("<%s>%%s</%1$s>".formatted(name));
+        Map<String, List<String>> members = new LinkedHashMap<>();
+        StringBuilder children = new StringBuilder();
+        for (Element child : within(type, "element").stream().filter(each -> each.hasAttribute("name")).toList()) {
             String property = child.getAttribute("name");
-            if (property.isEmpty()) {
-                continue;
-            }
-            String inside = surroundings.formatted("<%s><%s>%%s</%2$s></%1$s>".formatted(name, property));
-            List<String> members = MEMBERS.getOrDefault(property, values(child, "element", "ref"));
-            check(inside.formatted(members.isEmpty() && attributes.contains(property) ? "1" : ""));
-            for (String member : members) {
-                visit(inside, member.replace("tns:", ""));
+            members.put(property, MEMBERS.getOrDefault(property, values(child, "element", "ref")));
+            boolean takesText = members.get(property).isEmpty() && attributes.contains(property);
+            children.append("<%s>%s</%1$s>".formatted(property, takesText ? "1" : ""));
+        }
+        String fates = members.isEmpty() ? "" : check(inside.formatted(children));
+        members.keySet().removeIf(property -> fates.contains("<" + property + "> in <" + name + "> is not needed"));
+        for (Map.Entry<String, List<String>> property : members.entrySet()) {
+            for (String member : property.getValue()) {
+                visit(inside.formatted("<%s>%%s</%1$s>".formatted(property.getKey())), member.replace("tns:", ""));
             }
         }
     }
 
-    /** Notes the names that are not known, and tells whether the probe was among them. */
-    private boolean check(String document) throws Exception {
+    /** Notes the names that are not known, and gives the whole output. */
+    private String check(String document) throws Exception {
         String output = Check.of(Files.writeString(scratch.resolve("activemq.xml"), document), scratch).output();
         assertTrue(output.contains("FerryMQ cannot run") || output.contains("FerryMQ can run"), output);
-        List<String> found = UNKNOWN.matcher(output).results().map(MatchResult::group).toList();
-        found.stream().filter(each -> !each.contains(PROBE)).forEach(unknown::add);
-        return found.stream().anyMatch(each -> each.contains(PROBE));
+        UNKNOWN.matcher(output).results().map(MatchResult::group).filter(each -> !each.contains(PROBE))
+            .forEach(unknown::add);
+        return output;
     }
 
     private static List<String> values(Element parent, String tag, String attribute) {

@@ -1,0 +1,78 @@
+//! Which of the beans at the top of a file stand for something by themselves.
+
+use roxmltree::Node;
+
+use super::plain::{Content, Element};
+use super::rewriter::Rewriter;
+use super::{class_of, classes, name_of};
+use crate::xml::reader::start_of;
+
+const ACTIVEMQ_SCHEMA: &str = "http://activemq.apache.org/schema/core";
+
+impl<'a, 'text> Rewriter<'_, 'a, 'text> {
+    pub fn rewrite(mut self, root: Node<'a, 'text>) -> Option<Element> {
+        let mut beans = Element::new("beans", root);
+        let (read, others): (Vec<_>, Vec<_>) =
+            self.definitions.all.iter().partition(|node| self.is_always_read(**node));
+        for node in read {
+            beans.children.extend(self.definition(node));
+        }
+        for node in others {
+            if self.is_of_jetty(node) {
+                beans.children.extend(self.jetty_parts(node));
+            } else if self.referred_to.contains(&node.id()) {
+                // It stands where it is used.
+            } else if is_inert(node) {
+                let notice = format!("<{}> is not needed: nothing refers to it", name_of(node));
+                self.report.notice(start_of(node), notice);
+            } else {
+                beans.children.extend(self.definition(node));
+            }
+        }
+        (!self.is_abandoned).then_some(beans)
+    }
+
+    fn is_always_read(&self, node: Node) -> bool {
+        let kind = self.kind_of(node);
+        let is_source = ["properties", "PropertiesFactoryBean", "Configurer", "-placeholder"];
+        kind == "broker" || is_source.iter().any(|ending| kind.ends_with(ending))
+    }
+
+    /// Spring calls Jetty's methods through beans of its own.
+    fn is_of_jetty(&self, bean: Node) -> bool {
+        let has_class = |node: Node| class_of(node).is_some_and(classes::is_of_jetty);
+        let target =
+            |node: Node| self.definitions.named(node.attribute("ref").or(node.attribute("bean"))?);
+        let is_call = class_of(bean).is_some_and(|it| it.ends_with(".MethodInvokingFactoryBean"));
+        has_class(bean) || (is_call && bean.descendants().filter_map(target).any(has_class))
+    }
+
+    /// Jetty's beans are a web of references, of which only those with a row bear on a port.
+    fn jetty_parts(&mut self, bean: Node<'a, 'text>) -> Vec<Content> {
+        let has_row = self.has_row;
+        let listed = bean.descendants().filter_map(|it| Some((it, class_of(it)?)));
+        let parts = listed.filter(|(_, class)| has_row(class)).map(|(part, class)| {
+            let mut element = Element::new(class, part);
+            let is_address = |it: &Node| matches!(it.attribute("name"), Some("host" | "port"));
+            for property in part.children().filter(is_address) {
+                self.property(&mut element, property);
+            }
+            self.attributes(&mut element, part);
+            Content::Element(element)
+        });
+        parts.collect()
+    }
+}
+
+/// Whether it is an object that does nothing until another uses it.
+fn is_inert(node: Node) -> bool {
+    let class = class_of(node).unwrap_or_default();
+    let is_stock = match name_of(node) {
+        "bean" => classes::is_text(class) || classes::element_for(class).is_some(),
+        "list" | "set" | "map" => true,
+        _ => matches!(node.tag_name().namespace(), None | Some(ACTIVEMQ_SCHEMA)),
+    };
+    let acts = ["WebConsolePort", "JettyServerBean", "BrokerFactoryBean"];
+    let acts = node.has_attribute("init-method") || acts.iter().any(|it| class.ends_with(it));
+    node.attribute("abstract") == Some("true") || (is_stock && node.has_attribute("id") && !acts)
+}
