@@ -32,15 +32,10 @@ const AUDIT: Row = ("enableAudit", Applied(audit));
 const AUDIT_SIZES: Row =
     ("maxAuditDepth maxProducersToAudit", NotNeeded("it sizes ActiveMQ's search for duplicates"));
 
-const DISCARDING: &[Row] = &[
-    ("deadLetterQueue", NotNeeded("every dead letter is discarded")),
-    EXPIRED,
-    NON_PERSISTENT,
-    EXPIRATION,
-    spring_id(),
-    AUDIT,
-    AUDIT_SIZES,
-];
+const NO_QUEUE: Row = ("deadLetterQueue", NotNeeded("every dead letter is discarded"));
+
+const DISCARDING: &[Row] =
+    &[NO_QUEUE, EXPIRED, NON_PERSISTENT, EXPIRATION, spring_id(), AUDIT, AUDIT_SIZES];
 
 const SHARED: &[Row] = &[
     ("deadLetterQueue", Applied(queue_attribute)),
