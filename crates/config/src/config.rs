@@ -34,6 +34,8 @@ pub struct Config {
     pub lifecycle: Lifecycle,
     pub log: LogSettings,
     pub origins: Origins,
+    /// How often to look for a change to the files; 0 is never. `None` leaves it to the program.
+    pub reload_period_ms: Option<u64>,
 }
 
 /// How the broker's start and stop bear on the process that it runs in.

@@ -48,6 +48,7 @@ pub(crate) struct Draft {
     pub log: LogSettings,
     pub log_directory: Option<Placed<PathBuf>>,
     pub setting_names: SettingNames,
+    pub reload_period_ms: Option<u64>,
     /// Where a file that needs a listener has none, and what to say then.
     pub lacks_listener: Option<(usize, &'static str)>,
     listeners: Vec<(Listener, Place)>,
@@ -107,6 +108,7 @@ impl Draft {
             log: LogSettings::default(),
             log_directory: None,
             setting_names: SettingNames::NATIVE,
+            reload_period_ms: None,
             lacks_listener: None,
             listeners: Vec::new(),
             spellings: Vec::new(),
@@ -164,6 +166,10 @@ impl Draft {
 
     pub fn set_inactive_check_period(&mut self, period: &Setting, _: &mut Report) -> Outcome {
         period.milliseconds().map(|ms| self.broker.inactive_check_period_ms = ms)
+    }
+
+    pub fn set_reload_period(&mut self, period: &Setting, _: &mut Report) -> Outcome {
+        period.milliseconds().map(|ms| self.reload_period_ms = Some(ms))
     }
 
     pub fn set_offline_timeout(&mut self, timeout: &Setting, _: &mut Report) -> Outcome {
@@ -285,6 +291,7 @@ impl Draft {
             lifecycle: self.lifecycle,
             log: LogSettings { directory: self.log_directory.map(|it| it.value), ..self.log },
             origins,
+            reload_period_ms: self.reload_period_ms,
         };
         (config, asked)
     }

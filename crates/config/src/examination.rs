@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::Config;
 use crate::diagnostics::{ConfigError, Finding, Report, Verdict};
 use crate::export::{self, Asked, Purpose};
 use crate::machine::Machine;
+use crate::{AskedLimits, Config};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Loaded {
@@ -16,6 +16,7 @@ pub struct Loaded {
     pub warnings: Vec<String>,
     /// Those that were read, and those that would have been if they were there.
     pub files: Vec<PathBuf>,
+    pub asked: AskedLimits,
 }
 
 pub struct Examination {
@@ -61,12 +62,18 @@ impl Examination {
     pub fn conclude(self) -> Result<Loaded, ConfigError> {
         let error = ConfigError::new(&self.problems(), &self.files);
         let is_accepted = self.problems().is_empty();
-        let (config, _) = self.finished.filter(|_| is_accepted).ok_or(error)?;
+        let (config, asked) = self.finished.filter(|_| is_accepted).ok_or(error)?;
         let lines = |verdicts: &[Verdict]| {
             let chosen = self.findings.iter().filter(|it| verdicts.contains(&it.verdict));
             chosen.map(Finding::to_string).collect()
         };
         let notices = lines(&[Verdict::Notice, Verdict::NotNeeded]);
-        Ok(Loaded { config, notices, warnings: lines(&[Verdict::Warning]), files: self.files })
+        Ok(Loaded {
+            config,
+            notices,
+            warnings: lines(&[Verdict::Warning]),
+            files: self.files,
+            asked: AskedLimits::of(&asked),
+        })
     }
 }

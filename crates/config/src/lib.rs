@@ -55,6 +55,7 @@ pub use config::{Carrier, Config, Lifecycle, Listener, Protocols, StoreConfig};
 use diagnostics::Report;
 pub use diagnostics::{ConfigError, Finding, Verdict};
 pub use examination::{Examination, Loaded};
+pub use limits::{AskedLimit, AskedLimits};
 use loading::Loader;
 pub use log::{LogFormat, LogLevel, LogSettings};
 use machine::Machine;

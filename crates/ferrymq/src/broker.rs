@@ -5,14 +5,16 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use ferrymq_client::{Connection, ConnectionFactory};
-use ferrymq_config::Config;
 use ferrymq_uri::vm_url;
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
 use tracing::Span;
 
+use crate::reload::{Reading, Request};
 use crate::running::Running;
 use crate::supervisor::{Plan, Run};
-use crate::{Builder, Connector, Error, ErrorKind, Statistics, in_process, registry, statistics};
+use crate::{
+    Builder, Connector, Error, ErrorKind, Reloaded, Statistics, in_process, registry, statistics,
+};
 
 /// A broker in this process.
 ///
@@ -40,8 +42,11 @@ impl Broker {
         registry::find(name)?.owner.upgrade().map(Self)
     }
 
-    pub(crate) fn new(config: Config) -> Self {
-        Self(Arc::new(Owner { plan: Arc::new(Plan::new(config)), run: watch::Sender::new(None) }))
+    pub(crate) fn new(builder: Builder, reading: Reading) -> Self {
+        Self(Arc::new(Owner {
+            plan: Arc::new(Plan::new(builder, reading)),
+            run: watch::Sender::new(None),
+        }))
     }
 
     /// Starts it, unless it is starting or running, and waits until clients can connect. With
@@ -50,7 +55,8 @@ impl Broker {
     /// A start that fails has released all that it took. A broker that has stopped starts again.
     pub async fn start(&self) -> Result<(), Error> {
         let run = self.launch(None);
-        if self.0.plan.config.lifecycle.starts_in_background { Ok(()) } else { run.started().await }
+        let lifecycle = self.0.plan.reading().loaded.config.lifecycle;
+        if lifecycle.starts_in_background { Ok(()) } else { run.started().await }
     }
 
     /// Starts it without waiting. [`wait_until_started`](Self::wait_until_started) tells the outcome.
@@ -78,6 +84,24 @@ impl Broker {
         self.wait_for_run().await.stopped().await
     }
 
+    /// Reads its files again, with what the builder has set, and takes on all that can change
+    /// while it runs: policies, addresses, routing rules and more. No connection is dropped. The
+    /// rest comes with the next start.
+    ///
+    /// The outcome is logged too. After an error of the kind [`Config`](ErrorKind::Config), which
+    /// lists every problem, nothing has changed. A broker that has no file gives that error.
+    pub async fn reload(&self) -> Result<Reloaded, Error> {
+        self.running()?;
+        let (reply, answer) = oneshot::channel();
+        if self.0.plan.reading().loaded.files.is_empty() {
+            let problem = "there is no configuration file to reload; start the broker from one";
+            self.span().in_scope(|| tracing::warn!("{problem}"));
+            return Err(Error::new(ErrorKind::Config, problem));
+        }
+        self.run().ok_or_else(|| self.not_running())?.ask(Request::Reload(reply));
+        answer.await.unwrap_or_else(|_| Err(self.not_running()))
+    }
+
     /// Adds a hook that runs after each stop, once the ports and the store are released. Hooks run
     /// in order, on the broker's thread, and the stop waits for them.
     ///
@@ -89,7 +113,7 @@ impl Broker {
 
     /// Its name.
     pub fn name(&self) -> &str {
-        &self.0.plan.config.broker.name
+        self.0.plan.name()
     }
 
     /// Whether clients can connect.
@@ -131,12 +155,12 @@ impl Broker {
 
     /// For the `ferrymq` command. It is no part of the stable interface.
     #[doc(hidden)]
-    pub fn config(&self) -> Config {
-        self.0.plan.config.clone()
+    pub fn config(&self) -> ferrymq_config::Config {
+        self.0.plan.reading().loaded.config.clone()
     }
 
-    pub(crate) fn span(&self) -> &Span {
-        &self.0.plan.span
+    pub(crate) fn span(&self) -> Span {
+        self.0.plan.span()
     }
 
     /// One that is started for `vm://` and this name is kept running by its in-process connections.

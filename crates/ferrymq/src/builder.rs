@@ -4,10 +4,13 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use ferrymq_config::{Loaded, Overrides};
+use ferrymq_config::{Config, ConfigError, Loaded, Overrides};
 use tracing::{info, warn};
 
+use crate::reload::{Look, Reading};
 use crate::{Broker, Error, ErrorKind, Store};
+
+const DEFAULT_RELOAD_PERIOD_MS: u64 = 5000;
 
 /// The settings of a [`Broker`]. Nothing is read or checked until [`build`](Self::build).
 ///
@@ -28,6 +31,7 @@ pub struct Builder {
     admin: Option<String>,
     stops_on_signal: Option<bool>,
     exit_code: Option<Option<u8>>,
+    watches_files: bool,
 }
 
 #[derive(Clone)]
@@ -74,7 +78,14 @@ impl Builder {
 
     fn with(source: Source) -> Self {
         let overrides = Overrides { is_embedded: true, ..Overrides::default() };
-        Self { source, overrides, admin: None, stops_on_signal: None, exit_code: None }
+        Self {
+            source,
+            overrides,
+            admin: None,
+            stops_on_signal: None,
+            exit_code: None,
+            watches_files: false,
+        }
     }
 
     /// The name that `vm://`, [`Broker::lookup`] and the log know it by. The default is `localhost`.
@@ -203,15 +214,19 @@ impl Builder {
         self
     }
 
+    /// [Reloads](Broker::reload) when a file of its configuration changes, as `ferrymq run` does.
+    /// It looks every 5 s. A file that names a period, or turns this off, has its way regardless.
+    pub fn watch_files(mut self) -> Self {
+        self.watches_files = true;
+        self
+    }
+
     /// Reads and checks the settings, and gives a broker that has not started. The error lists
     /// every problem.
     pub fn build(self) -> Result<Broker, Error> {
-        let Loaded { mut config, notices, warnings, .. } = self.load()?;
-        let lifecycle = &mut config.lifecycle;
-        lifecycle.stops_on_signal = self.stops_on_signal.unwrap_or(lifecycle.stops_on_signal);
-        lifecycle.exit_code = self.exit_code.unwrap_or(lifecycle.exit_code);
-
-        let broker = Broker::new(config);
+        let loaded = self.load()?;
+        let (notices, warnings) = (loaded.notices.clone(), loaded.warnings.clone());
+        let broker = Broker::new(self, Reading { look: Look::at(&loaded.files), loaded });
         broker.span().in_scope(|| {
             notices.iter().for_each(|notice| info!("{notice}"));
             warnings.iter().for_each(|warning| warn!("{warning}"));
@@ -226,7 +241,17 @@ impl Builder {
         Ok(broker)
     }
 
+    pub(crate) fn watch_period(&self, config: &Config) -> Option<Duration> {
+        let usual_ms = self.watches_files.then_some(DEFAULT_RELOAD_PERIOD_MS);
+        config.reload_period_ms.or(usual_ms).filter(|ms| *ms > 0).map(Duration::from_millis)
+    }
+
     pub(crate) fn load(&self) -> Result<Loaded, Error> {
+        self.read()?.map_err(ErrorKind::Config.because())
+    }
+
+    /// The outer error is about what the program has set.
+    pub(crate) fn read(&self) -> Result<Result<Loaded, ConfigError>, Error> {
         let admin = self.admin.as_deref().map(str::parse).transpose().map_err(|cause| {
             Error::new(ErrorKind::Config, format!("the admin port's address is not valid: {cause}"))
         })?;
@@ -236,7 +261,12 @@ impl Builder {
             Source::File(path) => ferrymq_config::load(Some(path), &overrides),
             Source::Uri(uri) => ferrymq_config::load_uri(uri, &overrides),
         };
-        loaded.map_err(ErrorKind::Config.because())
+        Ok(loaded.map(|mut loaded| {
+            let lifecycle = &mut loaded.config.lifecycle;
+            lifecycle.stops_on_signal = self.stops_on_signal.unwrap_or(lifecycle.stops_on_signal);
+            lifecycle.exit_code = self.exit_code.unwrap_or(lifecycle.exit_code);
+            loaded
+        }))
     }
 }
 

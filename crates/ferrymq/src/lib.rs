@@ -29,6 +29,7 @@ mod in_process;
 mod listening;
 mod protocols;
 mod registry;
+mod reload;
 mod running;
 mod signals;
 mod statistics;
@@ -41,6 +42,7 @@ pub use error::{Error, ErrorKind};
 /// The client, in the version that this broker was built with.
 pub use ferrymq_client as client;
 pub use in_process::connection_factory;
+pub use reload::Reloaded;
 pub use running::Connector;
 pub use statistics::{DestinationKind, DestinationStatistics, Statistics};
 pub use store::{Journal, Store, Syncing};

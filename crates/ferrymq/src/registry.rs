@@ -35,8 +35,9 @@ impl Entry {
 }
 
 pub(crate) fn add(broker: &Broker, run: &Arc<Run>, demanded_as: Option<&str>) {
+    let reading = broker.plan().reading();
     let aliases =
-        broker.plan().config.listeners.iter().filter(|it| it.carrier == Carrier::InProcess);
+        reading.loaded.config.listeners.iter().filter(|it| it.carrier == Carrier::InProcess);
     let mut names = vec![broker.name().to_owned()];
     names.extend(aliases.map(|listener| listener.socket.address.host.clone()));
     names.extend(demanded_as.map(str::to_owned));

@@ -17,6 +17,10 @@ pub struct Statistics {
     pub memory_bytes: u64,
     /// Messages that wait for their delay to pass.
     pub scheduled_messages: u64,
+    /// How often the configuration has been [reloaded](crate::Broker::reload) since the start.
+    pub reloads: u64,
+    /// How often it could not be.
+    pub failed_reloads: u64,
     /// Every queue, and each topic that is in use.
     pub destinations: Vec<DestinationStatistics>,
 }
@@ -89,10 +93,13 @@ pub(crate) fn gather(
     running.workers.spawn(async move {
         let (memory_bytes, scheduled_messages) =
             (broker.memory_used_bytes(), broker.job_count() as u64);
+        let reloads = broker.reload_counts();
         broker.stored_stats(Box::new(move |destinations| {
             let statistics = destinations.map(|destinations| Statistics {
                 memory_bytes,
                 scheduled_messages,
+                reloads: reloads.succeeded,
+                failed_reloads: reloads.failed,
                 destinations: destinations.into_iter().map(describe).collect(),
             });
             drop(reply.send(statistics.map_err(ErrorKind::Store.because())));

@@ -3,35 +3,74 @@
 //! The thread does all that blocks, so a caller on any executor only ever waits for its state.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle, ThreadId};
 
-use ferrymq_config::Config;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 use tracing::{Span, error, info};
 
 use crate::error::no_threads;
+use crate::reload::{Reading, Reloader, Request};
 use crate::running::{Parts, Running};
 use crate::signals::SignalHook;
-use crate::{Error, ErrorKind, registry};
+use crate::{Builder, Error, ErrorKind, registry};
 
 type Hook = Box<dyn FnMut() + Send>;
 
 /// What all runs of a broker share.
 pub(crate) struct Plan {
-    pub config: Config,
-    pub span: Span,
+    pub builder: Builder,
+    /// The last that was valid.
+    reading: Mutex<Arc<Reading>>,
+    first_name: String,
+    /// If a start has found another name. That is leaked, since handles lend it out.
+    later_name: Mutex<Option<&'static str>>,
+    span: Mutex<Span>,
     hooks: Mutex<Vec<Hook>>,
     /// Of the run whose turn it is.
     thread_id: Mutex<Option<ThreadId>>,
 }
 
 impl Plan {
-    pub fn new(config: Config) -> Self {
-        // At this level, no filter that lets a line through hides the name.
-        let span = tracing::error_span!(parent: None, "broker", name = config.broker.name);
-        Self { config, span, hooks: Mutex::default(), thread_id: Mutex::default() }
+    pub fn new(builder: Builder, reading: Reading) -> Self {
+        let first_name = reading.loaded.config.broker.name.clone();
+        Self {
+            builder,
+            reading: Mutex::new(Arc::new(reading)),
+            span: Mutex::new(span_named(&first_name)),
+            first_name,
+            later_name: Mutex::default(),
+            hooks: Mutex::default(),
+            thread_id: Mutex::default(),
+        }
+    }
+
+    pub fn reading(&self) -> Arc<Reading> {
+        Arc::clone(&self.reading.lock())
+    }
+
+    pub fn keep(&self, reading: &Arc<Reading>) {
+        *self.reading.lock() = Arc::clone(reading);
+    }
+
+    pub fn name(&self) -> &str {
+        self.later_name.lock().unwrap_or(&self.first_name)
+    }
+
+    pub fn span(&self) -> Span {
+        self.span.lock().clone()
+    }
+
+    /// What a run starts with.
+    fn begin(&self) -> Arc<Reading> {
+        let reading = self.reading();
+        let name = &reading.loaded.config.broker.name;
+        if name != self.name() {
+            *self.later_name.lock() = Some(name.clone().leak());
+            *self.span.lock() = span_named(name);
+        }
+        reading
     }
 
     /// Then no run can be waited for: a later one waits for this one.
@@ -55,6 +94,11 @@ impl Plan {
     }
 }
 
+/// At this level, no filter that lets a line through hides the name.
+fn span_named(name: &str) -> Span {
+    tracing::error_span!(parent: None, "broker", name)
+}
+
 pub(crate) struct Run {
     state: watch::Sender<State>,
     thread: Mutex<Option<JoinHandle<()>>>,
@@ -65,6 +109,7 @@ struct State {
     is_ending: bool,
     has_started: bool,
     running: Option<Arc<Running>>,
+    reloader: Option<mpsc::Sender<Request>>,
     /// Set once everything is released.
     outcome: Option<Result<(), Error>>,
 }
@@ -79,12 +124,13 @@ impl Run {
         let state = watch::Sender::default();
         let run = Arc::new(Self { state, thread: Mutex::default() });
         let mut slot = run.thread.lock();
+        let reading = plan.begin();
         enter(&run);
         let (own, plan) = (Arc::clone(&run), Arc::clone(plan));
         let supervise = move || {
             previous.into_iter().for_each(|previous| previous.join());
             *plan.thread_id.lock() = Some(thread::current().id());
-            plan.span.in_scope(|| own.supervise(&plan));
+            plan.span().in_scope(|| own.supervise(&plan, &reading));
         };
         match thread::Builder::new().name("ferrymq".into()).spawn(supervise) {
             Ok(thread) => *slot = Some(thread),
@@ -111,6 +157,11 @@ impl Run {
         state.running.clone().filter(|_| !state.is_ending)
     }
 
+    /// If it has stopped, the request is dropped.
+    pub fn ask(&self, request: Request) {
+        let _ = self.state.borrow().reloader.as_ref().map(|reloader| reloader.send(request));
+    }
+
     pub fn is_ending(&self) -> bool {
         self.state.borrow().is_ending
     }
@@ -134,11 +185,11 @@ impl Run {
         let _ = self.state.subscribe().wait_for(is_reached).await;
     }
 
-    fn supervise(&self, plan: &Plan) {
+    fn supervise(&self, plan: &Arc<Plan>, reading: &Arc<Reading>) {
         let mut signals = None;
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            runtime.map_err(no_threads)?.block_on(self.serve(&plan.config, &mut signals))
+            runtime.map_err(no_threads)?.block_on(self.serve(plan, reading, &mut signals))
         }));
         let panicked = || Error::new(ErrorKind::Halted, "the broker panicked; please report it");
         let outcome = outcome.unwrap_or_else(|_| Err(panicked()));
@@ -147,7 +198,7 @@ impl Run {
         if has_started {
             plan.run_hooks();
         }
-        if let Some(code) = plan.config.lifecycle.exit_code.filter(|_| has_started) {
+        if let Some(code) = reading.loaded.config.lifecycle.exit_code.filter(|_| has_started) {
             outcome.iter().for_each(|()| info!("exiting, as systemExitOnShutdown asks"));
             let failure = outcome.err().inspect(|cause| error!("{cause}"));
             std::process::exit(code.max(failure.is_some().into()).into());
@@ -156,15 +207,26 @@ impl Run {
         self.conclude(outcome);
     }
 
-    async fn serve(&self, config: &Config, signals: &mut Option<SignalHook>) -> Result<(), Error> {
+    async fn serve(
+        &self,
+        plan: &Arc<Plan>,
+        reading: &Arc<Reading>,
+        signals: &mut Option<SignalHook>,
+    ) -> Result<(), Error> {
+        let config = &reading.loaded.config;
         if config.lifecycle.stops_on_signal {
             *signals = Some(SignalHook::install().map_err(no_threads)?);
         }
         let mut parts = Parts::default();
         let outcome = async {
             let running = Arc::new(parts.start(config)?);
-            self.state
-                .send_modify(|state| (state.has_started, state.running) = (true, Some(running)));
+            let has_files = !reading.loaded.files.is_empty();
+            let reloader = has_files.then(|| Reloader::start(plan, reading, &running.broker));
+            let reloader = reloader.transpose()?;
+            self.state.send_modify(|state| {
+                (state.has_started, state.running) = (true, Some(running));
+                state.reloader = reloader.as_ref().map(|it| it.requests.clone());
+            });
             let outcome = tokio::select! {
                 () = self.wait_until(|state| state.is_ending) => Ok(()),
                 () = SignalHook::wait(signals) => Ok(()),
@@ -188,6 +250,7 @@ impl Run {
                 is_ending: true,
                 has_started: state.has_started,
                 running: None,
+                reloader: None,
                 outcome: Some(outcome),
             };
         });

@@ -16,6 +16,10 @@ use crate::xml::reader::{Child, Reader, start_of};
 
 const CHILDREN: &Rules<Child<File>> = &[
     ("name", Applied(Text(|to, s, _| to.draft.set_name(s, s.line_of_text()?)))),
+    (
+        "configuration-file-refresh-period",
+        Applied(Text(|to, s, r| to.draft.set_reload_period(s, r))),
+    ),
     ("security-enabled", Applied(Text(|to, s, _| s.boolean().map(|on| to.is_secured = on)))),
     ("security-settings", Applied(Once(security_settings))),
     (
@@ -166,7 +170,6 @@ const CHILDREN: &Rules<Child<File>> = &[
     ),
     ("amqp-use-core-subscription-naming", NotNeeded("subscriptions always have Core's names")),
     ("graceful-shutdown-timeout", NotNeeded("a stop does not wait for clients to leave")),
-    ("configuration-file-refresh-period", NotNeeded("the file is read once, at the start")),
     (
         "graceful-shutdown-enabled",
         Applied(Text(|_, s, _| s.require(false, "is not supported yet"))),

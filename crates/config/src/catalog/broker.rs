@@ -27,6 +27,7 @@ const TOP: &[Key] = &[
     ("persistent", Switch, "With false, messages are kept in memory only."),
     ("delete_all_messages_on_start", Switch, "Empties the journal at every start."),
     ("io_threads", Number, "Threads that serve connections."),
+    ("reload_period_ms", Number, "How often to look for a change to the file; 0 is never."),
     ("virtual_topics", Switch, "Whether Consumer.*.VirtualTopic.> queues are fed."),
     ("stamp_user_id", Switch, "Marks each message with its sender's user name."),
     ("inactive_check_period_ms", Number, "How often to look for unused destinations."),

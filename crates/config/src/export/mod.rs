@@ -46,6 +46,7 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
         lifecycle,
         log,
         origins: _,
+        reload_period_ms,
     } = config;
     let BrokerSettings {
         name,
@@ -81,6 +82,7 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
         out.setting("delete_all_messages_on_start", journal.delete_all_on_start, false);
     }
     out.optional("io_threads", *io_threads);
+    out.optional("reload_period_ms", *reload_period_ms);
     out.setting("adjust_limits", asked.adjusts_limits, true);
     policies::when_full(
         out,

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Fitter, PERCENTAGE_WINS, percentage, rounded, share};
+use super::{AskedLimit, Fitter, PERCENTAGE_WINS, percentage, rounded, share};
 use crate::diagnostics::{Place, Report};
 use crate::export::{Document, Value};
 use crate::setting::{Outcome, Placed, Setting};
@@ -21,8 +21,8 @@ pub(crate) struct DiskLimit {
     reserve: Option<Placed<Reserve>>,
 }
 
-#[derive(Clone)]
-enum Reserve {
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Reserve {
     Percent(u8),
     Bytes(u64),
 }
@@ -74,6 +74,15 @@ impl DiskLimit {
             Some(Reserve::Percent(free)) => out.key("max_disk_percent", 100 - free),
             Some(Reserve::Bytes(free)) => out.key("min_disk_free", Value::size(*free)),
             None => {}
+        }
+    }
+
+    pub(super) fn asked(&self) -> AskedLimit {
+        AskedLimit {
+            percent: self.percent.as_ref().map(|it| it.value),
+            bytes: self.bytes.as_ref().map(|it| it.value),
+            total_bytes: self.total_bytes,
+            reserve: self.reserve.as_ref().map(|it| it.value),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use ferrymq_broker::BrokerSettings;
 
-use super::{Fitter, PERCENTAGE_WINS, percentage, rounded, share};
+use super::{AskedLimit, Fitter, PERCENTAGE_WINS, percentage, rounded, share};
 use crate::diagnostics::Report;
 use crate::export::{Document, Value};
 use crate::quantities::MAX_MEMORY_BYTES;
@@ -44,6 +44,11 @@ impl MemoryLimit {
         if self.bytes.as_ref().is_none_or(|asked| asked.value != fitted_bytes) {
             out.remark(&format!("On this machine, the limit is {}.", rounded(fitted_bytes)));
         }
+    }
+
+    pub(super) fn asked(&self) -> AskedLimit {
+        let percent = self.percent.as_ref().map(|it| it.value);
+        AskedLimit { percent, bytes: self.bytes.as_ref().map(|it| it.value), ..Default::default() }
     }
 
     pub fn fit(&self, fitter: &Fitter, report: &mut Report) -> u64 {

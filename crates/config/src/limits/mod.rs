@@ -8,8 +8,38 @@ pub(crate) use disk::DiskLimit;
 pub(crate) use memory::MemoryLimit;
 
 use crate::diagnostics::Report;
+use crate::export::Asked;
 use crate::machine::Machine;
 use crate::setting::{Placed, Setting, display_size};
+
+/// The sizes as they were asked for. Unlike those of a [`Config`](crate::Config), they do not
+/// change with the machine's memory and free space.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct AskedLimits {
+    pub memory: AskedLimit,
+    pub journal: AskedLimit,
+    pub segment_bytes: Option<u64>,
+    pub spool: AskedLimit,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct AskedLimit {
+    percent: Option<u8>,
+    bytes: Option<u64>,
+    total_bytes: Option<u64>,
+    reserve: Option<disk::Reserve>,
+}
+
+impl AskedLimits {
+    pub(crate) fn of(asked: &Asked) -> Self {
+        Self {
+            memory: asked.memory.asked(),
+            journal: asked.journal_limit.asked(),
+            segment_bytes: asked.segment_bytes,
+            spool: asked.spool_limit.asked(),
+        }
+    }
+}
 
 /// Holds a limit against what the machine has.
 #[derive(Clone, Copy)]

@@ -59,6 +59,7 @@ const TOP_LEVEL: &Keys<File> = &[
         Applied(Key(|to, s, _| s.boolean().map(|on| to.draft.broker.stamps_user_id = on))),
     ),
     ("inactive_check_period_ms", Applied(Key(|to, s, r| to.draft.set_inactive_check_period(s, r)))),
+    ("reload_period_ms", Applied(Key(|to, s, r| to.draft.set_reload_period(s, r)))),
     ("offline_subscriber_timeout_ms", Applied(Key(|to, s, r| to.draft.set_offline_timeout(s, r)))),
     ("offline_check_period_ms", Applied(Key(|to, s, r| to.draft.set_offline_check_period(s, r)))),
     ("adjust_limits", Applied(Key(|to, s, _| s.boolean().map(|on| to.draft.fitter.lowers = on)))),

@@ -107,7 +107,6 @@ fn parts_of_the_jvm_and_features_to_come_have_their_fates() {
             "<defaultIOExceptionHandler ignoreAllErrors='true'/>",
             &["refused … lose messages"],
         ),
-        ("plugins", "<runtimeConfigurationPlugin checkPeriod='1'/>", &["notice … always reloaded"]),
         ("plugins", "<bean class='com.example.Audit'/>", &["refused … `Audit` … own Java class"]),
         ("networkConnectors", "<!-- none -->", &[]),
         ("networkConnectors", "<networkConnector/>", &["refused … networks … still to be built"]),

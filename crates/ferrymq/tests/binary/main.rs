@@ -7,10 +7,13 @@ mod client;
 mod configuring;
 mod creating;
 mod data;
+#[path = "../embedded/dialects.rs"]
+mod dialects;
 mod instance;
 mod logging;
 mod messaging;
 mod process;
+mod reloading;
 mod running;
 mod services;
 mod starting;

@@ -3,9 +3,11 @@
 
 #![cfg(target_os = "linux")]
 
+mod dialects;
 mod in_process;
 mod lifecycle;
 mod process;
+mod reloading;
 mod settings;
 mod statistics;
 

@@ -26,7 +26,7 @@ const PLUGINS: &Rules<Child> = &[
     ("forcePersistencyModeBrokerPlugin", Applied(Once(read_force_persistence))),
     ("traceBrokerPathPlugin", Applied(Once(read_trace_path))),
     ("destinationsPlugin", Applied(Once(read_destinations))),
-    ("runtimeConfigurationPlugin", NotNeeded("a changed file is always reloaded")),
+    ("runtimeConfigurationPlugin", Applied(Once(|r, it, to| r.leaf(it, RELOADING, to)))),
     (
         "simpleAuthenticationPlugin authorizationPlugin jaasAuthenticationPlugin
          jaasDualAuthenticationPlugin jaasCertificateAuthenticationPlugin",
@@ -82,6 +82,9 @@ const TRACE_PATH: &Rules<Apply<String>> = &[
     chain(),
     spring_id(),
 ];
+
+const RELOADING: &Rules<Apply<Draft>> =
+    &[("checkPeriod", Applied(Draft::set_reload_period)), chain(), spring_id()];
 
 const DESTINATIONS: &Rules<Apply<Option<PathBuf>>> =
     &[("location", Applied(destinations_file)), chain(), spring_id()];

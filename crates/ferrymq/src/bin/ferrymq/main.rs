@@ -5,6 +5,7 @@ mod config;
 mod connecting;
 mod create;
 mod data;
+mod hangup;
 mod help;
 mod instance;
 mod log;

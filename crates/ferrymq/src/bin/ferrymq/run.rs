@@ -44,7 +44,8 @@ pub fn restart(Restart { stop, start }: Restart, instance: &Instance) -> Outcome
 pub async fn run(Arguments { mut source, log: flags }: Arguments, is_detached: bool) -> Outcome {
     let mut interruption = Interruption::listen()?;
     let instance = source.enter_instance()?;
-    let broker = source.builder().stop_on_signal(false).build()?;
+    let broker = source.builder().stop_on_signal(false).watch_files().build()?;
+    crate::hangup::reload_on_hangup(&broker)?;
     let audience = Audience::of(instance.as_ref(), &broker)?;
     raise_open_file_limit();
 
