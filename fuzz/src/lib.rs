@@ -111,7 +111,8 @@ pub fn openwire(input: &[u8]) -> Vec<u8> {
     let format = offer.agree(&settings).expect("it agrees with itself").format;
     Encoder::new(format).encode(&login, &mut greeting);
 
-    let endpoint = ferrymq_openwire::Endpoint { broker: broker(), settings, url: "vm://a".into() };
+    let (prefixes, url) = (Default::default(), "vm://a".into());
+    let endpoint = ferrymq_openwire::Endpoint { broker: broker(), settings, prefixes, url };
     feed(
         OpenWireSession::new(endpoint.into(), PEER),
         &greeting.copy_to_bytes(greeting.remaining()),

@@ -17,13 +17,14 @@ use crate::address::{
 };
 use crate::blobs::TrackedStore;
 use crate::budget::Budget;
-use crate::duplicates::{self, Duplicates};
+use crate::duplicates::{self, Duplicates, PREPARED_IDS_TABLE};
 use crate::effects::Effects;
 use crate::events::EventStream;
 use crate::filter::Formats;
 use crate::identity::{self, ClientIds};
 use crate::plugins::Plugins;
 use crate::publish::{Sequenced, Sequencer};
+use crate::queue::DELAYS_TABLE;
 use crate::reload::{Basics, Live, Reloads, Rules};
 use crate::room::DiskWaiters;
 use crate::roster::Roster;
@@ -33,7 +34,7 @@ use crate::sessions::{SESSIONS_TABLE, Sessions};
 use crate::spool::Spool;
 use crate::timers::{Timers, Warning};
 use crate::transaction::{Branches, COMMITS_TABLE, Commits};
-use crate::{BrokerError, BrokerSettings, Policy};
+use crate::{BrokerError, BrokerSettings, Policy, StartError};
 
 /// Called once, if the store fails or is taken over. The broker confirms nothing from then on;
 /// its owner must close every connection and discard it.
@@ -83,6 +84,8 @@ pub struct Broker {
     /// Large frames that are still arriving. They have a budget of their own, since one that is
     /// half read must be able to finish.
     pub(crate) intake: Arc<Budget>,
+    /// It counts the messages of the queues that cannot page, if the settings limit those.
+    pub(crate) unpaged: Option<Arc<Budget>>,
     pub(crate) intake_warned_at: Warning,
     pub(crate) drop_warned_at: Warning,
     pub(crate) unrouted_warnings: AtomicU64,
@@ -107,7 +110,7 @@ impl Broker {
         spool: Option<Arc<dyn Store>>,
         formats: &'static [&'static dyn Format],
         on_halt: OnHalt,
-    ) -> Result<Arc<Self>, StoreError> {
+    ) -> Result<Arc<Self>, StartError> {
         let on_halt = Mutex::new(Some(on_halt));
         let halt_switch = Arc::new(HaltSwitch { is_pulled: AtomicBool::new(false), on_halt });
         let on_lost = Arc::clone(&halt_switch);
@@ -133,6 +136,7 @@ impl Broker {
             incarnation: format!("{node_id}-{}", recovered.term.0),
             node_id,
             plugins: Plugins::new(&settings),
+            unpaged: settings.max_unpaged_messages.map(Budget::new),
             settings: Live::new(Basics::of(&settings)),
             rules: RwLock::new(Rules::new(settings)),
             reloads: Reloads::default(),
@@ -177,10 +181,12 @@ impl Broker {
         broker.recover_sessions(sessions);
         let prepared_jobs = broker.recover_jobs()?;
         broker.branches.lock().recover(&broker, recovered.prepared, prepared_jobs, commits);
+        broker.recover_prepared_ids(read_table(&*broker.store, PREPARED_IDS_TABLE)?);
+        broker.recover_delays(read_table(&*broker.store, DELAYS_TABLE)?);
         broker.start_logging();
         let mut effects = Effects::default();
-        let warnings = broker.create_configured(&mut broker.table.write(), None, &mut effects);
-        warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
+        let warnings = broker.start_with_definitions(&broker.settings(), &mut effects);
+        warnings.map_err(StartError::Definitions)?.iter().for_each(|it| tracing::warn!("{it}"));
         broker.run(&mut effects);
         Ok(broker)
     }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
 use ferrymq_message::{Message, MessageId};
 use parking_lot::Mutex;
@@ -146,12 +146,23 @@ pub struct HeldMessage {
     pub message: Message,
     charge: Charge,
     is_given_up: AtomicBool,
+    /// 0 until it has taken one.
+    turn: AtomicU32,
 }
 
 impl HeldMessage {
     pub(crate) fn new(id: MessageId, message: Message, budget: &Arc<Budget>) -> Arc<Self> {
         let charge = budget.charge(message.size_bytes() as u64 + MESSAGE_OVERHEAD_BYTES);
-        Arc::new(Self { id, message, charge, is_given_up: AtomicBool::new(false) })
+        let (is_given_up, turn) = Default::default();
+        Arc::new(Self { id, message, charge, is_given_up, turn })
+    }
+
+    /// It keeps its first, since a message may be planned several times.
+    pub(crate) fn turn_from(&self, turns: &AtomicU32) -> u32 {
+        if self.turn.load(Relaxed) == 0 {
+            self.turn.store(turns.fetch_add(1, Relaxed) % u32::MAX + 1, Relaxed);
+        }
+        self.turn.load(Relaxed) - 1
     }
 
     /// True only for the first of the subscribers that lose it, so that it is one dead letter.

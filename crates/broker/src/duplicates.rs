@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use bytes::Bytes;
-use ferrymq_store::{Record, Row, TableId};
+use bytes::{Buf, Bytes};
+use ferrymq_store::{Record, Row, TableId, TransactionId};
 use foldhash::{HashMap, HashSet};
 
 use crate::address::address_of;
@@ -13,6 +13,9 @@ use crate::{Broker, BrokerError, Outgoing};
 pub const DUPLICATE_ID_PROPERTY: &str = "_AMQ_DUPL_ID";
 /// A little-endian `u32` length, an address and an id → a big-endian `u64` that orders the rows.
 pub(crate) const TABLE: TableId = TableId(22);
+/// A prepared transaction, as a big-endian `u64`, and a key of that table → how many ids the
+/// address remembers, as a little-endian `u32`.
+pub(crate) const PREPARED_IDS_TABLE: TableId = TableId(24);
 const DEFAULT_COUNT: u32 = 20_000;
 const MAX_ID_BYTES: usize = 1024;
 /// For all addresses together. Beyond it, the one that has the most forgets its older half.
@@ -26,6 +29,33 @@ pub(crate) struct DuplicateId {
     pub key: Bytes,
     /// How many ids the address remembers.
     count: usize,
+}
+
+impl DuplicateId {
+    pub fn prepared_row(&self, transaction: TransactionId) -> Record<'static> {
+        let value = Bytes::copy_from_slice(&(self.count as u32).to_le_bytes());
+        Record::RowPut { table: PREPARED_IDS_TABLE, key: self.prepared_key(transaction), value }
+    }
+
+    pub fn prepared_removal(&self, transaction: TransactionId) -> Record<'static> {
+        Record::RowDeleted { table: PREPARED_IDS_TABLE, key: self.prepared_key(transaction) }
+    }
+
+    fn prepared_key(&self, transaction: TransactionId) -> Bytes {
+        [&transaction.0.to_be_bytes(), &self.key[..]].concat().into()
+    }
+
+    fn from_prepared_row((mut key, mut value): Row) -> Option<(TransactionId, Self)> {
+        let transaction = TransactionId(key.try_get_u64().ok()?);
+        let (address, count) = (address_in(&key)?.into(), value.try_get_u32_le().ok()?.max(1));
+        let key = Bytes::copy_from_slice(&key);
+        Some((transaction, Self { address, key, count: count as usize }))
+    }
+}
+
+fn address_in(mut key: &[u8]) -> Option<&str> {
+    let length = key.try_get_u32_le().ok()?;
+    str::from_utf8(key.get(..length as usize)?).ok()
 }
 
 #[derive(Default)]
@@ -43,9 +73,7 @@ impl Duplicates {
         rows.sort_by(|one, other| one.1.cmp(&other.1));
         let mut duplicates = Self::default();
         for (key, order) in rows {
-            let length = key.first_chunk().map(|it| u32::from_le_bytes(*it) as usize);
-            let address = length.and_then(|it| str::from_utf8(key.get(4..4 + it)?).ok());
-            if let (Some(address), Some(order)) = (address, order.first_chunk()) {
+            if let (Some(address), Some(order)) = (address_in(&key), order.first_chunk()) {
                 duplicates.clock = u64::from_be_bytes(*order);
                 duplicates.add(&address.into(), Bytes::copy_from_slice(&key), true);
             }
@@ -106,6 +134,16 @@ impl Duplicates {
 }
 
 impl Broker {
+    /// After the branches.
+    pub(crate) fn recover_prepared_ids(&self, rows: Vec<Row>) {
+        let mut branches = self.branches.lock();
+        for (transaction, id) in rows.into_iter().filter_map(DuplicateId::from_prepared_row) {
+            if let Some(transaction) = branches.transaction(transaction) {
+                transaction.duplicate_ids.push((id, true));
+            }
+        }
+    }
+
     pub(crate) fn duplicate_id(
         &self,
         outgoing: &Outgoing,

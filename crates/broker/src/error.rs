@@ -1,7 +1,18 @@
 use ferrymq_cron::CronError;
 use ferrymq_message::Destination;
+use ferrymq_store::StoreError;
 
 use crate::{Shortage, Xid};
+
+/// Why a broker could not be built from its store.
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    /// The configured addresses and queues do not fit the stored ones.
+    #[error(transparent)]
+    Definitions(BrokerError),
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum BrokerError {
@@ -180,6 +191,14 @@ pub enum BrokerError {
 
     #[error("a queue '{}' exists already; use it, or choose another name", .0.escape_debug())]
     QueueExists(String),
+
+    #[error(
+        "the configured queue '{}' exists already with another address or routing type: it is on \
+         {place}, and holds {depth} message(s); define it there, give the new one another name, \
+         or set config-delete-queues to FORCE for that address, which deletes those messages",
+        name.escape_debug()
+    )]
+    QueueElsewhere { name: String, place: Destination, depth: u64 },
 
     #[error("cannot create the queue '{}': {cause}", name.escape_debug())]
     BadQueue { name: String, cause: &'static str },

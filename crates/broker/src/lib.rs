@@ -50,7 +50,7 @@ pub use broker::{Broker, OnHalt};
 pub use budget::{Charge, HeldMessage};
 pub use client::{Client, ConsumerOptions, Foreign, Outgoing, Rollback, Source, SubscriptionTerms};
 pub use duplicates::DUPLICATE_ID_PROPERTY;
-pub use error::BrokerError;
+pub use error::{BrokerError, StartError};
 pub use events::{
     Change, Event, EventKind, EventKinds, MessageEvent, Observer, Outlet, Site, TransactionStep,
 };

@@ -25,12 +25,18 @@ pub enum Shortage {
     QueueMemory,
     /// The size or the count of messages that its policy allows.
     QueueSize,
+    /// The count of messages that all queues which cannot page may hold.
+    Messages,
     Memory,
     Store(Fullness),
     Spool(Fullness),
 }
 
 impl Shortage {
+    pub(crate) fn is_of_disk(self) -> bool {
+        matches!(self, Self::Store(_) | Self::Spool(_)) && !self.passes_by_itself()
+    }
+
     /// It is then no reason to warn or to fail.
     pub(crate) fn passes_by_itself(self) -> bool {
         matches!(self, Self::Store(Fullness::Behind) | Self::Spool(Fullness::Behind))
@@ -50,6 +56,12 @@ impl fmt::Display for Shortage {
                 return f.write_str(
                     "it holds as much as its policy allows; consume messages, or raise its \
                      max-size-bytes or max-size-messages (max_size or max_messages in TOML)",
+                );
+            }
+            Self::Messages => {
+                return f.write_str(
+                    "the broker holds as many messages as it may; consume some, or raise \
+                     global-max-messages (max_messages under [memory] in TOML)",
                 );
             }
             Self::Memory => {
@@ -143,7 +155,8 @@ impl DiskWaiters {
         match shortage {
             Shortage::Store(fullness) => self.for_store.add(fullness, mailbox),
             Shortage::Spool(fullness) => self.for_spool.add(fullness, mailbox),
-            Shortage::QueueMemory | Shortage::QueueSize | Shortage::Memory => {}
+            Shortage::QueueMemory | Shortage::QueueSize | Shortage::Messages | Shortage::Memory => {
+            }
         }
         if shortage.passes_by_itself() {
             self.brisk_ticks.store(BRISK_TICKS, Relaxed);
@@ -163,6 +176,14 @@ impl DiskWaiters {
 impl Broker {
     pub(crate) fn when_full(&self, policy: &Policy) -> WhenFull {
         policy.when_full.unwrap_or(self.settings.when_full)
+    }
+
+    /// Whether a send fails once a queue has reached a size or a count.
+    pub(crate) fn refuses_when_full(&self, policy: &Policy) -> bool {
+        (policy.max_size_bytes.or(policy.max_messages).is_some()
+            || self.unpaged.is_some() && !policy.spools)
+            && !policy.drops_when_full
+            && self.when_full(policy) != WhenFull::Wait
     }
 
     /// For a message of the broker's own, which the store's limit does not hold back.
@@ -222,6 +243,7 @@ impl Broker {
         let queue = &bound.queue;
         let queue_shortage = || match queue.inspect(Queue::is_at_capacity) {
             true => Shortage::QueueSize,
+            false if queue.is_crowded_out(None) => Shortage::Messages,
             false => Shortage::QueueMemory,
         };
         if bound.is_skipped() {

@@ -73,11 +73,17 @@ pub(crate) struct Plan {
     rotating: Vec<(Arc<Address>, Bound)>,
     /// It is for a prepare, where a message that is not stored takes no turn.
     is_for_staging: bool,
+    /// It takes no turn and counts nothing, and has every queue that the message might reach.
+    is_preview: bool,
 }
 
 impl Plan {
     pub fn for_staging() -> Self {
         Self { is_for_staging: true, ..Self::default() }
+    }
+
+    pub fn preview() -> Self {
+        Self { is_preview: true, ..Self::default() }
     }
 
     /// Picks one queue of each address that has several.
@@ -94,6 +100,10 @@ impl Plan {
                     && it.is_open()
                     && (!it.policy.drops_when_full || it.has_room(None))
             };
+            if self.is_preview {
+                self.targets.extend(rotation.members.iter().filter(|it| takes(it)).map(Bound::to));
+                continue;
+            }
             // The last member may have gone since the address was looked at.
             let fallback = rotation.members.is_empty().then(|| Arc::clone(&own.queue));
             let queue =
@@ -137,6 +147,7 @@ impl Broker {
         self.settle_plan(post, is_staged_in, plan);
         if let Recipient::Route(route) = &post.to
             && plan.targets.is_empty()
+            && !plan.is_preview
         {
             if !plan.is_for_staging && !post.is_retained {
                 self.note_unrouted(route);
@@ -180,7 +191,7 @@ impl Broker {
             if is_among(&plan.passed) {
                 return Ok(());
             }
-            let (onward, is_kept) = address.forwarding.of(self, &post.body.message);
+            let (onward, is_kept) = address.forwarding.of(self, &post.body);
             plan.passed.push(Arc::clone(address));
             plan.path.push(Arc::clone(address));
             for onward in onward {
@@ -247,6 +258,10 @@ impl Broker {
                 self.follow(&next, overlay, post, plan)?;
             }
         }
+        for wildcard in address.anycast_wildcards() {
+            self.follow(&self.route_unchecked(&wildcard)?, overlay.clone(), post, plan)?;
+            plan.passed.push(Arc::clone(address));
+        }
         Ok(())
     }
 
@@ -263,7 +278,8 @@ impl Broker {
                 .cloned()
                 .collect::<Vec<_>>();
             let relayed = relayed.iter().map(|bound| &bound.queue.binding.destination);
-            for next in address.forwarding.destinations().chain(relayed) {
+            let wildcards = address.anycast_wildcards();
+            for next in address.forwarding.destinations().chain(relayed).chain(&wildcards) {
                 let next = self.existing_route(next);
                 let is_new = |next: &Route| !reached.iter().any(|it| Arc::ptr_eq(&it.0, &next.0));
                 reached.extend(next.filter(is_new));

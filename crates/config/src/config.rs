@@ -9,6 +9,7 @@ use ferrymq_broker::BrokerSettings;
 use ferrymq_http::HttpSettings;
 use ferrymq_mqtt::MqttSettings;
 use ferrymq_openwire::WireSettings;
+use ferrymq_protocol::Prefixes;
 use ferrymq_stomp::StompSettings;
 use ferrymq_store::JournalSettings;
 use ferrymq_transport::ListenerSettings;
@@ -73,6 +74,7 @@ pub struct Listener {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Protocols {
     pub has_openwire: bool,
+    pub openwire_prefixes: Prefixes,
     pub core: Option<CoreSettings>,
     pub stomp: Option<StompSettings>,
     pub mqtt: Option<MqttSettings>,

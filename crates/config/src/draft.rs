@@ -22,8 +22,8 @@ use crate::setting::{Outcome, Placed, Setting};
 use crate::store_directory::StoreLocation;
 use crate::stores::{JournalDraft, SpoolDraft};
 use crate::{
-    AdminFlag, Carrier, Config, Lifecycle, Listener, Overrides, StoreConfig, address, canonical,
-    listener_uri,
+    AdminFlag, Carrier, Config, Lifecycle, Listener, Overrides, StoreConfig, address, addresses,
+    canonical, listener_uri,
 };
 
 const MAX_LISTENERS: usize = 256;
@@ -134,6 +134,15 @@ impl Draft {
     /// Comes before the policies, which are checked against the limit.
     pub fn fit_memory(&mut self, report: &mut Report) {
         self.broker.memory_limit_bytes = self.memory.fit(&self.fitter, report);
+    }
+
+    pub fn set_max_messages(&mut self, count: &Setting, _: &mut Report) -> Outcome {
+        addresses::amount(count)
+            .map(|it| self.broker.max_unpaged_messages = it.filter(|it| *it > 0))
+    }
+
+    pub fn set_notification_address(&mut self, name: &Setting, _: &mut Report) -> Outcome {
+        addresses::name(name).map(|it| self.broker.notification_address = it)
     }
 
     /// Follows the switch for advisories.

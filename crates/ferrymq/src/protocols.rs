@@ -38,8 +38,11 @@ struct Endpoints {
 impl Protocols {
     pub fn of(listener: &Listener, broker: &Arc<Broker>, url: &str) -> Self {
         let Listener { protocols, wire, carrier, .. } = listener;
+        let prefixes = protocols.openwire_prefixes.clone();
         Self(Arc::new(Endpoints {
-            openwire: protocols.has_openwire.then(|| openwire(broker, wire, url)),
+            openwire: protocols.has_openwire.then(|| {
+                Arc::new(ferrymq_openwire::Endpoint { prefixes, ..openwire(broker, wire, url) })
+            }),
             core: protocols.core.as_ref().map(|it| ferrymq_artemis::Endpoint::new(broker, it)),
             stomp: protocols.stomp.as_ref().map(|it| ferrymq_stomp::Endpoint::new(broker, it)),
             mqtt: protocols.mqtt.as_ref().map(|it| ferrymq_mqtt::Endpoint::new(broker, it)),
@@ -54,7 +57,7 @@ impl Protocols {
     }
 
     pub fn in_process(broker: &Arc<Broker>, url: &str) -> Self {
-        let openwire = Some(openwire(broker, &WireSettings::in_process(), url));
+        let openwire = Some(Arc::new(openwire(broker, &WireSettings::in_process(), url)));
         Self(Arc::new(Endpoints { openwire, ..Endpoints::default() }))
     }
 
@@ -162,13 +165,9 @@ impl Protocols {
     }
 }
 
-fn openwire(
-    broker: &Arc<Broker>,
-    wire: &WireSettings,
-    url: &str,
-) -> Arc<ferrymq_openwire::Endpoint> {
+fn openwire(broker: &Arc<Broker>, wire: &WireSettings, url: &str) -> ferrymq_openwire::Endpoint {
     let (broker, settings, url) = (Arc::clone(broker), wire.clone(), url.to_owned());
-    Arc::new(ferrymq_openwire::Endpoint { broker, settings, url })
+    ferrymq_openwire::Endpoint { broker, settings, prefixes: Default::default(), url }
 }
 
 impl Service for Protocols {

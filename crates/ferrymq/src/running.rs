@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use ferrymq_admin::Health;
-use ferrymq_broker::{Broker, PluginSettings, Premises};
+use ferrymq_broker::{Broker, PluginSettings, Premises, StartError};
 use ferrymq_config::{Config, StoreConfig};
 use ferrymq_message::Format;
 use ferrymq_openwire::{OpenWireFormat, start_advisories};
@@ -82,7 +82,10 @@ impl Parts {
         // No store is made or emptied for a start that a port will fail. One that is there comes
         // first, so that a second broker hears who has it, and no client waits through its recovery.
         let ports = (!has_messages_to_recover(config)).then(|| Ports::bind(config)).transpose()?;
-        let broker = self.recover(config).map_err(ErrorKind::Store.because())?;
+        let broker = self.recover(config).map_err(|cause| match cause {
+            StartError::Store(cause) => Error::new(ErrorKind::Store, cause),
+            StartError::Definitions(cause) => Error::new(ErrorKind::Config, cause),
+        })?;
         report_backlog(&broker);
         self.destinations_file = open_destinations_file(config, &broker)?;
 
@@ -115,7 +118,7 @@ impl Parts {
         closed.into_iter().next().unwrap_or(Ok(())).map_err(ErrorKind::Store.because())
     }
 
-    fn recover(&mut self, config: &Config) -> Result<Arc<Broker>, StoreError> {
+    fn recover(&mut self, config: &Config) -> Result<Arc<Broker>, StartError> {
         self.stores.push(open_store(&config.store)?);
         if let Some(spool) = &config.spool {
             self.stores.push(Arc::new(Journal::open(spool)?));

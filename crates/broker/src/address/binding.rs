@@ -15,7 +15,7 @@ use super::rotation::Rotation;
 use crate::broker::now;
 use crate::events::Reporter;
 use crate::filter::Formats;
-use crate::queue::QueueHandle;
+use crate::queue::{Pinned, QueueHandle};
 use crate::reload::Live;
 use crate::requests::Service;
 use crate::routing::{Post, Visit};
@@ -107,6 +107,9 @@ pub(crate) struct Address {
     pub rotation: Mutex<Rotation>,
     /// It stands for `A::Q`, whose messages are for the one queue that is bound to it.
     pub skips_rotation: bool,
+    /// The queue that it stands for is not deleted as unused while a send may be on its way.
+    pub(super) _pin: Option<Pinned>,
+    pub(super) has_had_queue: AtomicBool,
     /// It stands for an anycast and a multicast address of one name, and forwards to both.
     pub is_of_both_types: bool,
     /// The messages that no queue has taken.
@@ -137,6 +140,8 @@ impl Address {
             queues: RwLock::default(),
             rotation: Mutex::default(),
             skips_rotation: false,
+            _pin: None,
+            has_had_queue: AtomicBool::new(false),
             is_of_both_types: false,
             unrouted: AtomicU64::new(0),
             version: AtomicU64::new(0),
@@ -245,6 +250,7 @@ impl Address {
             return false;
         }
         self.is_plain.fetch_and(!bound.is_relayed, Relaxed);
+        self.has_had_queue.store(true, Relaxed);
         // Most addresses never have a second.
         queues.reserve_exact(usize::from(queues.is_empty()));
         queues.push(bound);

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use ferrymq_message::{Destination, RoutingType, Target, Timestamp};
 use ferrymq_store::QueueId;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::{Address, Table};
 use crate::queue::QueueHandle;
@@ -77,6 +77,9 @@ impl Listed {
 
 pub(super) struct Declared {
     pub definition: AddressDefinition,
+    /// A configuration has defined it, if not the present one.
+    pub is_configured: bool,
+    pub has_had_queue: bool,
     /// When it was first found to have no queue.
     pub unused_since: Option<Timestamp>,
 }
@@ -89,16 +92,20 @@ pub(super) struct Catalog {
     pub by_id: HashMap<QueueId, Listed>,
     pub addresses: HashMap<Arc<str>, Declared>,
     pub has_had_auto_deleted: bool,
+    /// The queues that a configuration has defined, if not the present one.
+    pub once_configured: HashSet<QueueId>,
 }
 
 impl Catalog {
     pub fn list(&mut self, listed: Listed) {
         self.has_had_auto_deleted |= listed.queue.policy.automation.may_delete_queues();
+        self.addresses.get_mut(&listed.address).into_iter().for_each(|it| it.has_had_queue = true);
         self.by_name.entry(Arc::clone(&listed.name)).or_insert(listed.queue.id());
         self.by_id.insert(listed.queue.id(), listed);
     }
 
     pub fn unlist(&mut self, queue: &QueueHandle) {
+        self.once_configured.remove(&queue.id());
         if let Some(Listed { name, .. }) = self.by_id.remove(&queue.id())
             && self.by_name.get(&name) == Some(&queue.id())
         {

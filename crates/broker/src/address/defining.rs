@@ -11,11 +11,9 @@ use super::{DurableDefinition, MAX_ADDRESSES, Newcomer, Table, check_name, defin
 use crate::effects::Effects;
 use crate::filter::{Filter, parse_filter};
 use crate::queue::{Lifetime, Queue, QueueHandle, QueueSpec};
-use crate::reload::Rules;
 use crate::{AddressDefinition, Broker, BrokerError, Lifespan, Policy, QueueDefinition};
 
-/// The broker itself sends to the topics that start so, and needs no leave to create them.
-const OWN_TOPICS: [&str; 2] = ["ActiveMQ.Advisory.", "activemq.notifications"];
+const ADVISORY_PREFIX: &str = "ActiveMQ.Advisory.";
 
 impl QueueDefinition {
     /// The table's name for an anycast one.
@@ -37,7 +35,10 @@ impl Broker {
     ) -> Result<(), BrokerError> {
         let name = definition.name.as_str();
         check_name(name)?;
-        let known = table.catalog.addresses.get(name).map(|it| &it.definition);
+        let declared = table.catalog.addresses.get(name);
+        let (is_configured, has_had_queue) =
+            declared.map_or((false, false), |it| (it.is_configured, it.has_had_queue));
+        let known = declared.map(|it| &it.definition);
         if known.is_none() && table.catalog.addresses.len() >= MAX_ADDRESSES {
             let (destination, limit) = (Destination::anycast(name), MAX_ADDRESSES);
             return Err(BrokerError::TooManyAddresses { destination, limit });
@@ -49,13 +50,12 @@ impl Broker {
             merged.is_auto_created &= known.is_auto_created;
         }
         if known != Some(&merged) && !merged.is_auto_created {
-            self.append(&[definition_rows::address_row(&merged)], None)?;
+            self.append(&[definition_rows::address_row(&merged, is_configured)], None)?;
             effects.has_appended = true;
         }
-        table
-            .catalog
-            .addresses
-            .insert(name.into(), Declared { definition: merged, unused_since: None });
+        let declared =
+            Declared { definition: merged, is_configured, has_had_queue, unused_since: None };
+        table.catalog.addresses.insert(name.into(), declared);
         Ok(())
     }
 
@@ -86,7 +86,10 @@ impl Broker {
         destination: &Destination,
     ) -> Result<(), BrokerError> {
         let name = &*destination.address;
-        if destination.is_topic() && OWN_TOPICS.iter().any(|prefix| name.starts_with(prefix)) {
+        // The broker itself sends to these, and needs no leave to create them.
+        if destination.is_topic()
+            && (name.starts_with(ADVISORY_PREFIX) || name == self.settings().notification_address)
+        {
             return Ok(());
         }
         let automation = self.policy_for(&destination.clone().into()).automation;
@@ -120,10 +123,6 @@ impl Broker {
             return Err(BrokerError::QueueExists(name.clone()));
         } else if name.contains("::") || address.contains("::") {
             return bad("'::' stands between an address and a queue; leave it out of both names");
-        } else if definition.routing == RoutingType::Anycast
-            && self.wildcard_syntax(address, true).is_some()
-        {
-            return bad("its address is a wildcard; make the queue multicast, or name one address");
         }
         let filter = definition.filter.as_deref().map(parse_filter).transpose();
         filter.map(drop).map_err(|cause| BrokerError::BadFilter(cause.to_string()))
@@ -274,7 +273,7 @@ impl Broker {
 
     /// A restart keeps an address's hidden queue but not its transient members, beside which it would
     /// now look like the address's first queue, and get a share.
-    fn retire_leftover(
+    pub(super) fn retire_leftover(
         &self,
         table: &mut Table,
         wanted: &QueueDefinition,
@@ -290,49 +289,6 @@ impl Broker {
             }
             _ => Ok(()),
         }
-    }
-
-    /// What the configuration defines. Returns a sentence for each queue that it cannot create.
-    pub(crate) fn create_configured(
-        &self,
-        table: &mut Table,
-        before: Option<&Rules>,
-        effects: &mut Effects,
-    ) -> Vec<String> {
-        let (rules, mut warnings) = (self.rules(), Vec::new());
-        // These and the destinations fail only by halting the broker.
-        for address in &rules.settings.addresses {
-            let _ = self.define_address(table, address, effects);
-        }
-        for wanted in &rules.settings.queues {
-            let definition = &rules.configured[&wanted.name];
-            let defined = match &table.find_queue(&wanted.name) {
-                // A reload has brought it up to date, or said why it cannot.
-                Some(_) if before.is_some() => Ok(()),
-                Some(known) if known.queue.definition.as_ref() == Some(definition) => {
-                    // Its creation may have been cut short.
-                    match known.is_multicast() {
-                        true => Ok(()),
-                        false => self.join_address(table, &wanted.address, &known.queue, effects),
-                    }
-                }
-                _ => self
-                    .check_definition(table, wanted)
-                    .and_then(|()| self.retire_leftover(table, wanted, effects))
-                    .and_then(|()| self.define_queue(table, definition, effects).map(drop)),
-            };
-            warnings.extend(defined.err().map(|cause| {
-                format!(
-                    "the configured queue '{}' is not created on the address '{}': {cause}",
-                    wanted.name.escape_debug(),
-                    wanted.address.escape_debug(),
-                )
-            }));
-        }
-        for destination in &rules.settings.destinations {
-            let _ = self.find_or_create(table, destination);
-        }
-        warnings
     }
 }
 

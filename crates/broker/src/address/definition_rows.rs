@@ -19,6 +19,7 @@ pub(crate) const QUEUES_TABLE: TableId = TableId(21);
 const ANYCAST: u8 = 1;
 const MULTICAST: u8 = 2;
 const AUTO_CREATED: u8 = 4;
+const CONFIGURED: u8 = 8;
 /// Stands for no number.
 const NONE: u64 = u64::MAX;
 
@@ -26,8 +27,10 @@ fn flag(is_set: bool, flag: u8) -> u8 {
     if is_set { flag } else { 0 }
 }
 
-pub(super) fn address_row(address: &AddressDefinition) -> Record<'static> {
-    let flags = flag(address.is_anycast, ANYCAST) | flag(address.is_multicast, MULTICAST);
+pub(super) fn address_row(address: &AddressDefinition, is_configured: bool) -> Record<'static> {
+    let flags = flag(address.is_anycast, ANYCAST)
+        | flag(address.is_multicast, MULTICAST)
+        | flag(is_configured, CONFIGURED);
     Record::RowPut {
         table: ADDRESSES_TABLE,
         key: address.name.clone().into(),
@@ -39,9 +42,21 @@ pub(super) fn address_removal(name: &str) -> Record<'static> {
     Record::RowDeleted { table: ADDRESSES_TABLE, key: name.to_owned().into() }
 }
 
+pub(super) fn is_configured(row: &[u8]) -> bool {
+    row.first().is_some_and(|flags| flags & CONFIGURED != 0)
+}
+
+pub(super) fn configured_queue_row(id: QueueId, queue: &QueueDefinition) -> Record<'static> {
+    flagged_queue_row(id, queue, CONFIGURED)
+}
+
 pub(super) fn queue_row(id: QueueId, queue: &QueueDefinition) -> Record<'static> {
+    flagged_queue_row(id, queue, 0)
+}
+
+fn flagged_queue_row(id: QueueId, queue: &QueueDefinition, flags: u8) -> Record<'static> {
     let routing = if queue.routing == RoutingType::Anycast { ANYCAST } else { MULTICAST };
-    let mut row = vec![routing | flag(queue.is_auto_created, AUTO_CREATED)];
+    let mut row = vec![flags | routing | flag(queue.is_auto_created, AUTO_CREATED)];
     for text in [&queue.name, &queue.address, queue.filter.as_deref().unwrap_or_default()] {
         put_text(&mut row, text);
     }
@@ -142,10 +157,10 @@ impl Broker {
                 is_multicast: flags & MULTICAST != 0,
                 is_auto_created: false,
             };
-            table
-                .catalog
-                .addresses
-                .insert(name.into(), Declared { definition, unused_since: None });
+            let is_configured = flags & CONFIGURED != 0;
+            let declared =
+                Declared { definition, is_configured, has_had_queue: true, unused_since: None };
+            table.catalog.addresses.insert(name.into(), declared);
         }
     }
 
@@ -169,7 +184,7 @@ impl Broker {
         let Some(configured) = configured else { return stored.map(Arc::new) };
         if stored.as_ref() != Some(configured) {
             // It fails only by halting the broker.
-            let _ = self.append(&[queue_row(binding.queue, configured)], None);
+            let _ = self.append(&[configured_queue_row(binding.queue, configured)], None);
         }
         Some(Arc::clone(configured))
     }

@@ -7,7 +7,7 @@ use ferrymq_message::{Destination, RoutingType};
 use super::catalog::{Listed, ROUTING_TYPES};
 use super::forwarding::Forwarding;
 use super::{Address, Bound, Table};
-use crate::queue::QueueHandle;
+use crate::queue::{Pinned, QueueHandle};
 use crate::reload::Live;
 use crate::{Broker, Route};
 
@@ -60,6 +60,7 @@ impl Broker {
             Address::new(queue.binding.destination.clone().into(), self).without_rules();
         entrance.bind(Bound::to(queue));
         entrance.skips_rotation = true;
+        entrance._pin = Some(Pinned::new(Arc::clone(queue)));
         // Only a planned send notices the deletion.
         entrance.end_plainness();
         Route(Arc::new(entrance))

@@ -1,10 +1,13 @@
 //! The address table: which queues a destination routes to.
 
+mod anycast_wildcards;
 mod binding;
 mod catalog;
 mod census;
+mod configured;
 mod defining;
 mod definition_rows;
+mod diverts;
 mod durable;
 mod entrances;
 mod forwarding;
@@ -84,6 +87,7 @@ pub(crate) struct Table {
     topic_names: BTreeSet<Arc<str>>,
     temporary: temporary::Temporaries,
     wildcards: Vec<Wildcard>,
+    anycast_wildcards: Vec<anycast_wildcards::AnycastWildcard>,
     /// Each consumes from every queue that one of its patterns matches, and from each new one.
     queue_wildcards: Vec<(Vec<String>, Arc<Pool>)>,
     durable: durable::Subscriptions,
@@ -291,6 +295,9 @@ impl Broker {
         let definition = self.recover_definition(&binding, row.as_ref(), definition_row);
         let undefined = row.as_ref().filter(|_| definition.is_none());
         let mut table = self.table.write();
+        if definition_row.is_some_and(|row| definition_rows::is_configured(row)) {
+            table.catalog.once_configured.insert(binding.queue);
+        }
         let next_position = backlogs.iter().map(|backlog| backlog.until).max().unwrap_or(0);
         let spec = QueueSpec {
             is_durable: true,
@@ -345,6 +352,8 @@ impl Broker {
         self.attach_wildcard_consumers(table, queue);
         self.bind_to_virtual_topics(table, &address, queue);
         table.give_members(&address);
+        self.add_anycast_wildcard(table, queue);
+        table.give_wildcards(&address);
         self.add_address(table, address)
     }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use ferrymq_message::{Destination, Timestamp};
 
-use super::{Address, Bound, Listed};
+use super::{Address, Bound, Listed, MAX_ADDRESSES};
 use crate::effects::Effects;
 use crate::queue::later_by;
 use crate::{Broker, Policy};
@@ -52,7 +52,12 @@ impl Broker {
             Some(address) if !listed.is_multicast() => {
                 address.producers.load(Relaxed) == 0 && self.seal(&address, is_over)
             }
-            _ => is_over(&[]),
+            _ => {
+                // With the sequencer, nothing arrives between the look and the end.
+                let sequenced = self.sequencer.lock();
+                let is_over = is_over(&[]) && !table.has_entrance_in_use(listed);
+                is_over.then(|| queue.mark_deleted(&sequenced)).is_some()
+            }
         };
         if is_sealed {
             tracing::debug!("deleting the queue '{}', which is unused", listed.name.escape_debug());
@@ -65,6 +70,8 @@ impl Broker {
         let mut table = self.table.write();
         let settings = self.settings();
         let mut declared = std::mem::take(&mut table.catalog.addresses);
+        // Those that were never used must not take the room of new ones.
+        let is_crowded = declared.len() > MAX_ADDRESSES / 2;
         declared.retain(|name, it| {
             let source = Destination::anycast(name);
             let automation = self.policy_for(&source.into()).automation;
@@ -76,14 +83,20 @@ impl Broker {
                 it.unused_since.is_some_and(|at| later_by(at, automation.address_delay_ms) <= now);
             it.unused_since =
                 table.queues_of(name).is_empty().then(|| it.unused_since.unwrap_or(now));
-            !is_over || it.unused_since.is_none()
+            let topic = table.lasting.get(&Destination::multicast(name));
+            it.has_had_queue |=
+                it.unused_since.is_none() || topic.is_some_and(|it| it.has_had_queue.load(Relaxed));
+            let may_go = it.has_had_queue || automation.deletes_unused_addresses || is_crowded;
+            !(is_over && may_go) || it.unused_since.is_none()
         });
         table.catalog.addresses = declared;
 
         let is_candidate = |topic: &&Arc<Address>| {
             let destination = &topic.target().destination;
+            let automation = &topic.policy().automation;
             topic.is_topic()
-                && topic.policy().automation.deletes_addresses
+                && automation.deletes_addresses
+                && (automation.deletes_unused_addresses || topic.has_had_queue.load(Relaxed))
                 && topic.queues.read().is_empty()
                 && !table.catalog.addresses.contains_key(&destination.address)
                 && !settings.destinations.contains(destination)

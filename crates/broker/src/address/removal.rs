@@ -112,6 +112,7 @@ impl Broker {
         address.unbind(&queue);
         table.catalog.unlist(&queue);
         table.unbind_from_virtual_topics(address, &queue);
+        table.remove_anycast_wildcard(&queue);
         self.delete_queue(&queue, Vec::from_iter(table.end_membership(&queue)), effects)
     }
 }

@@ -29,6 +29,7 @@ impl Broker {
     ) -> Vec<String> {
         let (rules, mut warnings) = (self.rules(), Vec::new());
         let (old, new) = (&before.settings, &rules.settings);
+        self.delete_unconfigured(table, new, effects);
         for wanted in &new.queues {
             let previous = before.configured.get(&wanted.name).map(|it| &**it);
             if let Some(known) = table.find_queue(&wanted.name).filter(|_| previous != Some(wanted))
@@ -63,7 +64,7 @@ impl Broker {
                 self.rebind_to_virtual_topics(table, &address, &old.routing);
             }
         }
-        warnings.extend(self.create_configured(table, Some(before), effects));
+        warnings.extend(self.create_configured(table, new, effects));
         warnings.extend(describe_lag(&table.lagging));
         warnings
     }
@@ -131,9 +132,7 @@ impl Broker {
         effects: &mut Effects,
     ) -> Result<(), String> {
         let (queue, name) = (&known.queue, wanted.name.escape_debug());
-        let is_in_place =
-            *known.address == wanted.address && queue.binding.destination.routing == wanted.routing;
-        if !is_in_place || known.lifespan() != wanted.lifespan {
+        if !known.is_at_the_place_of(wanted) || known.lifespan() != wanted.lifespan {
             return Err(format!(
                 "the queue '{name}' stays as it is, on the address '{}', because its address, \
                  routing type and durability cannot change; delete it, or give the new one \
@@ -150,7 +149,7 @@ impl Broker {
         let attributes = own.chain(&wanted.attributes).cloned().collect();
         let definition = Arc::new(QueueDefinition { attributes, ..wanted.clone() });
         if queue.is_durable {
-            let row = definition_rows::queue_row(queue.id(), &definition);
+            let row = definition_rows::configured_queue_row(queue.id(), &definition);
             self.append(&[row], None).map_err(|cause| cause.to_string())?;
         }
         self.renew_queue(table, queue, Some(definition), effects);

@@ -23,7 +23,11 @@ fn row_key(address: &Address) -> Bytes {
 }
 
 impl Table {
-    fn topics_of(&self, topics: &str) -> Vec<&Arc<Address>> {
+    fn topics_of(&self, broker: &Broker, topics: &str) -> Vec<&Arc<Address>> {
+        if let Some(syntax) = broker.wildcard_syntax(topics, false) {
+            let matches = |name: &str| syntax.matches(topics, name);
+            return self.topics_from(syntax.fixed_start(topics), matches).collect();
+        }
         match pattern::is_pattern(topics) {
             true => self.topics_matching(topics).collect(),
             false => Vec::from_iter(self.lasting.get(&Destination::multicast(topics))),
@@ -87,7 +91,7 @@ impl Broker {
     pub(crate) fn has_room_to_give_retained(&self, topics: &str) -> bool {
         !self.memory.is_tight() || {
             let table = self.table.read();
-            let addresses = table.topics_of(topics).into_iter();
+            let addresses = table.topics_of(self, topics).into_iter();
             let count = addresses.filter(|it| it.history.lock().retained_bytes() > 0).count();
             count == 0 || self.memory.can_spare(count as u64 * ENTRY_BYTES)
         }
@@ -102,7 +106,7 @@ impl Broker {
         effects: &mut Effects,
     ) -> u64 {
         let (table, now, mut given_bytes) = (self.table.read(), now(), 0);
-        for address in table.topics_of(topics) {
+        for address in table.topics_of(self, topics) {
             // With it, no later message of the topic can get in front.
             let sequenced = self.sequencer.lock();
             let Some(kept) = address.history.lock().retained() else { continue };

@@ -31,6 +31,8 @@ pub(super) struct Memberships {
 pub(crate) struct Rotation {
     pub members: Vec<Arc<QueueHandle>>,
     next: usize,
+    /// The wildcard addresses whose anycast queues get its messages too.
+    pub wildcards: Vec<Destination>,
 }
 
 impl Rotation {

@@ -7,13 +7,22 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Address, Bound, DurableDefinition, Newcomer, Subscription, Table, check_name};
+use super::{Address, Bound, DurableDefinition, Listed, Newcomer, Subscription, Table, check_name};
 use crate::effects::Effects;
 use crate::queue::{Queue, QueueHandle};
 use crate::{Broker, BrokerError, Change, Lifespan, QueueDefinition, Route};
 
 /// Those that are not durable, by name.
 pub(super) type Transient = HashMap<String, (DurableDefinition, Subscription)>;
+
+impl Table {
+    /// Whether a sender has what [`Broker::shared_route`] gave it for this queue.
+    pub(super) fn has_entrance_in_use(&self, listed: &Listed) -> bool {
+        let known = self.durable.get(&(String::new(), listed.queue.binding.name.to_string()));
+        let entrance = known.and_then(|(_, it)| it.entrance.as_ref());
+        entrance.is_some_and(|route| Arc::strong_count(&route.0) > 1)
+    }
+}
 
 impl Broker {
     /// Finds or creates one. Its messages belong to others too, so it is never redefined.

@@ -57,6 +57,7 @@ pub(super) enum Admitted {
     Job(Box<NewJob>),
     /// The broker has taken it, and will hand its ticket back.
     Request,
+    Dropped,
 }
 
 impl Client {
@@ -175,6 +176,7 @@ impl Client {
             }
             Admitted::Job(job) => broker.schedule(*job, sequence.as_ref(), confirm(), effects),
             Admitted::Request => Ok(Published::Stored),
+            Admitted::Dropped => Ok(Published::InMemory),
         };
         if ticket.is_some() && published == Ok(Published::Stored) {
             self.woken_by_flush.append(&mut self.effects.wakers);
@@ -189,6 +191,9 @@ impl Client {
         outgoing: Outgoing,
         ticket: Option<Ticket>,
     ) -> Result<Admitted, BrokerError> {
+        if self.drops(&outgoing) {
+            return Ok(Admitted::Dropped);
+        }
         let (Outgoing { mut route, mut message, schedule, is_retained, .. }, broker) =
             (outgoing, &self.broker);
         broker.apply_plugins(&self.facts, &route, &mut message);

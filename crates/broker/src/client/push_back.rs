@@ -1,6 +1,7 @@
 //! Holds a producer back while there is no room for its message.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use super::producing::Producer;
@@ -8,14 +9,23 @@ use super::{Client, Outgoing};
 use crate::mailbox::Mailbox;
 use crate::queue::Home;
 use crate::room::Demand;
-use crate::{BrokerError, Event, EventKind, Notice, Policy, ProducerId, Route, Shortage, WhenFull};
+use crate::{
+    BrokerError, Event, EventKind, Notice, Policy, ProducerId, Route, Shortage, WhenDiskFull,
+    WhenFull,
+};
+
+fn when_disk_full(outgoing: &Outgoing, shortage: Shortage) -> Option<WhenDiskFull> {
+    outgoing.route.0.policy().when_disk_full.filter(|_| shortage.is_of_disk())
+}
 
 impl Client {
     /// Ask before each send. After a no, keep the message until [`Notice::Room`] and ask again,
     /// for as long as [`Client::patience`] allows.
     pub fn has_room(&mut self, outgoing: &Outgoing) -> Result<bool, BrokerError> {
         if let Some((route, _, shortage)) = self.shortage(outgoing, Some(&self.mailbox)) {
-            if !shortage.passes_by_itself() && route.0.warned_at.take_turn() {
+            if when_disk_full(outgoing, shortage) == Some(WhenDiskFull::Drop) {
+                return Ok(true);
+            } else if !shortage.passes_by_itself() && route.0.warned_at.take_turn() {
                 let (peer, destination) = (&self.facts.peer, route.destination());
                 tracing::warn!(
                     "the producer at {peer} waits to send to {destination}, because {shortage}"
@@ -52,7 +62,12 @@ impl Client {
     /// `None` is for as long as it takes.
     pub fn patience(&self, outgoing: &Outgoing) -> Option<(Duration, BrokerError)> {
         let (route, policy, shortage) = self.shortage(outgoing, None)?;
-        match self.broker.when_full(&policy) {
+        let when_full = match when_disk_full(outgoing, shortage) {
+            Some(WhenDiskFull::Fail) => WhenFull::Fail { after_ms: 0 },
+            Some(_) => WhenFull::Wait,
+            None => self.broker.when_full(&policy),
+        };
+        match when_full {
             WhenFull::Fail { after_ms } if !shortage.passes_by_itself() => {
                 let destination = route.destination().clone();
                 Some((
@@ -62,6 +77,21 @@ impl Client {
             }
             _ => None,
         }
+    }
+
+    /// Whether the disk has no room for it, and its policy is to drop it then.
+    pub(super) fn drops(&self, outgoing: &Outgoing) -> bool {
+        let route = &outgoing.route;
+        if route.0.policy().when_disk_full != Some(WhenDiskFull::Drop) {
+            return false;
+        }
+        let shortage = self.shortage(outgoing, None).map(|(.., shortage)| shortage);
+        let Some(shortage) = shortage.filter(|it| it.is_of_disk()) else { return false };
+        route.0.unrouted.fetch_add(1, Relaxed);
+        if route.0.warned_at.take_turn() {
+            tracing::warn!("messages for {} are dropped, because {shortage}", route.destination());
+        }
+        true
     }
 
     /// Whether a send that has no room may pass its limit all the same, as one that was promised

@@ -54,7 +54,7 @@ impl Client {
             match admitted {
                 Admitted::Post(post) => transaction.send(client.broker, post)?,
                 Admitted::Job(job) => transaction.schedule(client.broker, *job)?,
-                Admitted::Request => return Ok(()),
+                Admitted::Request | Admitted::Dropped => return Ok(()),
             }
             duplicate_id.map_or(Ok(()), |id| transaction.claim(client.broker, id, is_durable))
         })

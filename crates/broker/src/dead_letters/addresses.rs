@@ -5,9 +5,10 @@ use std::sync::Arc;
 use ferrymq_message::{Destination, Overlay, RoutingType, Value};
 
 use super::{Cause, DeadLetter};
-use crate::address::{Found, address_of};
+use crate::address::{Found, Table, address_of};
 use crate::broker::now;
 use crate::effects::Effects;
+use crate::queue::Pinned;
 use crate::{Broker, BrokerError, DeadLetterTarget, QueueDefinition, Route};
 
 const ORIGINAL_ADDRESS: &str = "_AMQ_ORIG_ADDRESS";
@@ -41,17 +42,21 @@ impl DeadLetter {
 }
 
 impl Broker {
-    /// Gives the letter's address its own queue on the target, if the policy asks for that.
-    pub(super) fn provide_queue(&self, letter: &DeadLetter) {
+    /// Gives the letter's address its own queue on the target, if the policy asks for that. The
+    /// pin keeps it from being deleted as unused before the letter is in it.
+    pub(super) fn provide_queue(&self, letter: &DeadLetter) -> Option<Pinned> {
         let DeadLetterTarget::Address { name, own_queues: Some((prefix, suffix)) } =
             letter.policy_target()
         else {
-            return;
+            return None;
         };
         let source = address_of(&letter.site.target.destination.address);
         let queue = format!("{prefix}{source}{suffix}");
-        if source == name || self.table.read().find_queue(&queue).is_some() {
-            return;
+        let pin = |table: &Table| table.find_queue(&queue).map(|it| Pinned::new(it.queue));
+        if source == name {
+            return None;
+        } else if let Some(known) = pin(&self.table.read()) {
+            return Some(known);
         }
         let definition = Arc::new(QueueDefinition {
             filter: Some(format!("{ORIGINAL_ADDRESS} = '{}'", source.replace('\'', "''"))),
@@ -64,6 +69,7 @@ impl Broker {
             Ok(_) | Err(BrokerError::QueueExists(_)) => {}
             Err(cause) => tracing::warn!("dead letters get no queue of their own: {cause}"),
         }
+        pin(&table)
     }
 
     pub(super) fn dead_letter_route(

@@ -90,7 +90,7 @@ impl Broker {
         let by_policy = || {
             letter
                 .target()
-                .inspect(|_| self.provide_queue(letter))
+                .inspect(|_| drop(self.provide_queue(letter)))
                 .map_or(Fate::Dropped, Fate::Moved)
         };
         self.plugins.judge(letter).unwrap_or_else(by_policy)
@@ -208,6 +208,7 @@ impl Broker {
             let _ = batch.commit(self, || {}, effects);
         }
         for (target, letters) in by_target {
+            let _pins = Vec::from_iter(letters.iter().filter_map(|it| self.provide_queue(it)));
             // The target may have got rules or further queues since their bodies were passed over.
             let is_unread = letters.iter().any(|letter| letter.item.body.is_none());
             let repoints = |route: &Route| takes_entries(route) || is_unread && !route.0.is_topic();

@@ -16,6 +16,7 @@ use crate::{
     RedeliverySettings, Route, TimeStampingSettings,
 };
 use discarding::Discarding;
+pub(crate) use redelivery::DELAY_PROPERTY;
 pub use statistics::Premises;
 pub(crate) use statistics::is_statistics;
 
@@ -110,6 +111,9 @@ impl Broker {
             if let Some(revision) = revision {
                 self.formats.revise(message, &revision);
             }
+        }
+        if route.0.policy().stamps_ingress {
+            self.formats.revise(message, &stamping::ingress());
         }
     }
 }

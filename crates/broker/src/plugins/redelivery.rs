@@ -6,7 +6,7 @@ use crate::dead_letters::{Cause, DeadLetter, Fate};
 use crate::schedule::{NewJob, Return};
 use crate::{Broker, RedeliveryPolicy, RedeliverySettings, Schedule};
 
-const DELAY_PROPERTY: &str = "redeliveryDelay";
+pub(crate) const DELAY_PROPERTY: &str = "redeliveryDelay";
 
 impl RedeliveryPolicy {
     pub(crate) fn delay_ms(&self, earlier_redeliveries: u32) -> u64 {

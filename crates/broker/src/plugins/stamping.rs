@@ -31,6 +31,11 @@ impl TimeStampingSettings {
     }
 }
 
+pub(super) fn ingress() -> Revision<'static> {
+    let time = ("_AMQ_INGRESS_TIMESTAMP".to_owned(), Value::Long(now().unix_ms() as i64));
+    Revision { set_properties: vec![time], ..Revision::default() }
+}
+
 pub(super) fn path(broker: &Broker, message: &Message, property: &str) -> Revision<'static> {
     let path = match broker.formats.property(message, property).as_text() {
         Some(earlier) => format!("{earlier},{}", broker.name()),

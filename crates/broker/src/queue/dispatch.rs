@@ -36,10 +36,11 @@ enum Search {
 impl Queue {
     /// Follows every change.
     pub fn dispatch(&mut self, now: Timestamp, effects: &mut Effects) {
+        self.end_delays(self.purge.is_none().then_some(now), effects);
         self.coalesce();
         let purging_at = self.continue_purge(effects);
         let pruning_at = self.prune(effects);
-        self.is_rebalancing = self.is_rebalancing && self.away_count() > 0;
+        self.is_rebalancing = self.is_rebalancing && self.away_count() > self.delays.count();
         let mut wanted = match self.has_pools {
             true => self.deliver_with_pools(now, effects),
             false => self.deliver_all(now, effects),
@@ -57,6 +58,7 @@ impl Queue {
         let entries =
             ((self.slot_count() + in_flight + self.lent_count) as u64).min(self.usage.count());
         self.charge.resize(entries * ENTRY_BYTES + self.last_value_bytes());
+        self.count_unpaged();
     }
 
     /// Returns where consumers wait for the disk.

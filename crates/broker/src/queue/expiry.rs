@@ -107,7 +107,7 @@ impl Queue {
     pub(super) fn set_timer(&mut self, now: Timestamp, effects: &mut Effects) {
         self.expiry.timer_at.take_if(|timer_at| *timer_at <= now);
         let due_at = earlier(earlier(self.sweep_due_at(), self.expiry.resumes_at), self.starts_at);
-        let due_at = earlier(due_at, self.pace_check_at);
+        let due_at = earlier(earlier(due_at, self.pace_check_at), self.delays.first_due_at());
         if let Some(due_at) = due_at.map(|due_at| due_at.min(later_by(now, LONGEST_TIMER_MS)))
             && self.expiry.timer_at.is_none_or(|timer_at| due_at < timer_at)
         {

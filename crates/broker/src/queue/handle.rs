@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use super::{Item, Lifetime, Pressure, Queue, QueueStats};
 use crate::broker::now;
+use crate::budget::{Budget, Charge};
 use crate::effects::Effects;
 use crate::filter::Filter;
 use crate::mailbox::{Mailbox, Waiters};
@@ -42,6 +43,15 @@ impl QueueSpec {
         self.definition.as_ref().is_some_and(|it| it.lifespan == Lifespan::Consumers)
     }
 
+    /// Whether the broker's limit on messages applies to it.
+    fn is_unpaged(&self) -> bool {
+        !self.policy.spools && self.lifetime != Lifetime::Snapshot
+    }
+
+    pub(super) fn unpaged_share(&self, broker: &Broker) -> Option<Charge> {
+        broker.unpaged.as_ref().filter(|_| self.is_unpaged()).map(|budget| budget.charge(0))
+    }
+
     /// Whether it may turn away a message that its address has routed to it.
     pub fn is_choosy(&self) -> bool {
         let kind = &self.policy.kind;
@@ -62,6 +72,7 @@ pub(crate) struct QueueHandle {
     /// A [`Pressure`], so that producers can skip the lock while there is room.
     pressure: AtomicU8,
     has_spooled: AtomicBool,
+    unpaged: Option<Arc<Budget>>,
     state: Mutex<(Queue, Waiters)>,
 }
 
@@ -87,6 +98,7 @@ impl QueueHandle {
         Arc::new_cyclic(|handle| Self {
             state: Mutex::new((Queue::new(&spec, handle.clone(), broker), Waiters::default())),
             spec: Live::new(spec),
+            unpaged: broker.unpaged.clone(),
             next_position: AtomicU64::new(next_position),
             is_deleted: AtomicBool::new(false),
             pins: AtomicU64::new(0),
@@ -142,6 +154,19 @@ impl QueueHandle {
     /// Only during recovery.
     pub fn withhold(&self, entry: Entry) -> Item {
         self.state.lock().0.withhold(entry)
+    }
+
+    /// Likewise. Returns false if no message waits there.
+    pub(super) fn restore_delay(&self, key: EntryKey, due_at: Timestamp) -> bool {
+        self.state.lock().0.restore_delay(key, due_at)
+    }
+
+    /// It only takes room, so there is nothing to dispatch.
+    pub fn book(&self, size_bytes: u64) {
+        let queue = &mut self.state.lock().0;
+        queue.booked.add(size_bytes);
+        queue.count_unpaged();
+        self.pressure.store(queue.pressure() as u8, Relaxed);
     }
 
     /// A queue for a browser. It reads pages under this one's id.
@@ -246,9 +271,19 @@ impl QueueHandle {
         self.state.lock().1.add(waiter);
     }
 
+    /// Whether the broker's limit on messages keeps it from taking another.
+    pub fn is_crowded_out(&self, waiter: Option<&Arc<Mailbox>>) -> bool {
+        self.unpaged.as_ref().filter(|_| self.is_unpaged()).is_some_and(|budget| match waiter {
+            Some(mailbox) => !budget.has_room(mailbox),
+            None => budget.used_bytes() >= budget.limit_bytes(),
+        })
+    }
+
     /// If there is no room, `waiter` hears when there is.
     pub fn has_room(&self, waiter: Option<&Arc<Mailbox>>) -> bool {
-        if self.pressure() != Pressure::Full {
+        if self.is_crowded_out(waiter) {
+            return false;
+        } else if self.pressure() != Pressure::Full {
             return true;
         }
         let (queue, waiters) = &mut *self.state.lock();
@@ -287,6 +322,8 @@ impl QueueHandle {
     pub fn release_waiters(&self, effects: &mut Effects) {
         let (queue, waiters) = &mut *self.state.lock();
         queue.end_purge(effects);
+        queue.end_delays(None, effects);
+        queue.unpaged = None;
         effects.waiters.push(std::mem::take(waiters));
     }
 }

@@ -110,6 +110,11 @@ impl Lane {
         self.insert_paged(gap_start, range, expiry);
     }
 
+    /// Undoes [`Lane::carve_out`].
+    pub fn put_back(&mut self, position: Position, expiry: Option<Timestamp>) {
+        self.insert_paged(position, position..position + 1, expiry);
+    }
+
     /// Joins a range that ends at `joins_at`. Any other gap may hold entries that are in flight.
     fn insert_paged(
         &mut self,

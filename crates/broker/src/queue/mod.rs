@@ -4,6 +4,7 @@
 //! Deliveries go straight into mailboxes, which keeps them in order between threads.
 
 mod consumer;
+mod delays;
 mod dispatch;
 mod eviction;
 mod expiry;
@@ -39,6 +40,8 @@ use crate::filter::Formats;
 use crate::{Broker, Policy, Site};
 pub(crate) use consumer::{Consumer, InFlight};
 pub use consumer::{ConsumerId, Credit, DeliveryTag, Outcome};
+use delays::Delays;
+pub(crate) use delays::TABLE as DELAYS_TABLE;
 use expiry::Expiry;
 pub(crate) use expiry::later_by;
 use groups::Groups;
@@ -50,7 +53,7 @@ use last_values::LastValues;
 use paging::Paging;
 pub(crate) use paging::Unwritten;
 pub(crate) use pool::Pool;
-pub(crate) use pressure::Pressure;
+pub(crate) use pressure::{Booked, Pressure};
 use purge::Purge;
 pub(crate) use seeking::Question;
 pub(crate) use stats::{ConsumerStats, Oldest};
@@ -84,8 +87,12 @@ pub(crate) struct Queue {
     /// For entries; bodies carry their own.
     charge: Charge,
     usage: Usage,
-    /// The deliveries that transactions have.
+    booked: Booked,
+    /// Its share of the broker's limit on messages, if that applies to it.
+    unpaged: Option<Charge>,
+    /// The deliveries that transactions have, and those in `delays`.
     lent_count: usize,
+    delays: Delays,
     may_spool: bool,
     /// The most urgent first.
     lanes: Vec<Lane>,
@@ -142,7 +149,10 @@ impl Queue {
             budget: Arc::clone(&broker.memory),
             charge: broker.memory.charge(0),
             usage: Usage::default(),
+            booked: Booked::default(),
+            unpaged: spec.unpaged_share(broker),
             lent_count: 0,
+            delays: Delays::default(),
             may_spool: spec.may_spool(broker),
             lanes: Vec::new(),
             holds: VecDeque::new(),

@@ -19,7 +19,32 @@ impl Pressure {
     pub const ALL: [Self; 4] = [Self::Low, Self::Backlog, Self::Spooling, Self::Full];
 }
 
+/// The messages that open transactions have sent to a queue.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Booked {
+    count: u64,
+    size_bytes: u64,
+}
+
+impl Booked {
+    pub fn add(&mut self, size_bytes: u64) {
+        self.count += 1;
+        self.size_bytes += size_bytes;
+    }
+}
+
 impl Queue {
+    pub fn release_booking(&mut self, booked: Booked) {
+        self.booked.count -= booked.count;
+        self.booked.size_bytes -= booked.size_bytes;
+    }
+
+    pub(super) fn count_unpaged(&mut self) {
+        if let Some(share) = &mut self.unpaged {
+            share.resize(self.usage.count() + self.booked.count);
+        }
+    }
+
     pub(super) fn pressure(&self) -> Pressure {
         let unstored_bytes = self.usage.unstored_bytes();
         if self.is_at_capacity() || self.last_value_bytes() >= self.limit_bytes {
@@ -39,8 +64,9 @@ impl Queue {
     }
 
     pub fn is_at_capacity(&self) -> bool {
-        self.policy.max_size_bytes.is_some_and(|most| self.usage.size_bytes >= most)
-            || self.policy.max_messages.is_some_and(|most| self.usage.count() >= most)
+        let Self { policy, usage, booked, .. } = self;
+        policy.max_size_bytes.is_some_and(|most| usage.size_bytes + booked.size_bytes >= most)
+            || policy.max_messages.is_some_and(|most| usage.count() + booked.count >= most)
     }
 
     pub fn unstored_blob_bytes(&self) -> u64 {

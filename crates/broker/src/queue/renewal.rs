@@ -40,6 +40,8 @@ impl Queue {
         self.reporter = Reporter::new(broker, site);
         self.limit_bytes = broker.queue_limit_bytes(policy);
         self.may_spool = spec.may_spool(broker);
+        self.unpaged = spec.unpaged_share(broker);
+        self.count_unpaged();
         self.expiry.take_on(policy, self.lifetime);
         self.is_non_destructive = spec.is_non_destructive();
         if before.kind.last_value_key != policy.kind.last_value_key {

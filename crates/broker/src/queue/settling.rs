@@ -46,13 +46,13 @@ impl Queue {
     /// [`Queue::restore`] or [`Queue::take_back`].
     pub fn enlist(&mut self, id: ConsumerId, tags: Range<DeliveryTag>) -> Vec<InFlight> {
         let deliveries = self.take_in_flight(id, tags);
-        deliveries.iter().for_each(|(_, item)| self.lend(item));
+        deliveries.iter().for_each(|(_, item)| self.lend(item.entry.key));
         deliveries
     }
 
     /// The commit has already removed it from the store, but not from the spool.
     pub fn consume(&mut self, item: &Item, effects: &mut Effects) {
-        self.end_loan(item);
+        self.end_loan(item.entry.key);
         self.count_consumed(item);
         if item.home == Home::Spool {
             self.remove_from_disk(item, effects);
@@ -76,14 +76,14 @@ impl Queue {
         self.consumer(id).map_or_else(Vec::new, |consumer| consumer.take(tags).collect())
     }
 
-    fn lend(&mut self, item: &Item) {
+    pub(super) fn lend(&mut self, key: EntryKey) {
         self.lent_count += 1;
-        self.paging.lent.insert(item.entry.key);
+        self.paging.lent.insert(key);
     }
 
-    fn end_loan(&mut self, item: &Item) {
+    pub(super) fn end_loan(&mut self, key: EntryKey) {
         self.lent_count -= 1;
-        self.paging.lent.remove(&item.entry.key);
+        self.paging.lent.remove(&key);
     }
 
     fn count_consumed(&mut self, item: &Item) {
@@ -102,13 +102,13 @@ impl Queue {
     pub fn withhold(&mut self, entry: Entry) -> Item {
         self.lane(entry.key.priority()).carve_out(entry.key.position());
         let item = Item { entry, home: Home::Store, body: None };
-        self.lend(&item);
+        self.lend(item.entry.key);
         item
     }
 
     /// Puts a delivery back in flight, or in the queue if its consumer has left.
     pub fn restore(&mut self, id: ConsumerId, delivery: InFlight, effects: &mut Effects) {
-        self.end_loan(&delivery.1);
+        self.end_loan(delivery.1.entry.key);
         match self.consumer(id) {
             Some(consumer) => consumer.restore(delivery),
             None => self.requeue(delivery.1, true, effects),
@@ -116,7 +116,7 @@ impl Queue {
     }
 
     pub fn take_back(&mut self, item: Item, effects: &mut Effects) {
-        self.end_loan(&item);
+        self.end_loan(item.entry.key);
         self.requeue(item, true, effects);
     }
 
@@ -159,19 +159,18 @@ impl Queue {
             if self.policy.max_delivery_attempts.is_some_and(|most| delivery_count >= most) {
                 let cause = format!("it was delivered {delivery_count} time(s), and not consumed");
                 return self.discard(item, Cause::Rejected(cause.into()), effects);
-            } else if let Some(policy) = &self.policy.redelivery
-                && self.lifetime == Lifetime::Lasting
-                // At the back of these it would displace a newer message.
-                && self.last_values.is_none()
-                && self.policy.kind.ring_size.is_none()
-            {
+            }
+            let delay_ms = self.redelivery_delay_ms(delivery_count - 1);
+            if let Some(delay_ms) = delay_ms.filter(|_| !self.has_room_to_delay()) {
                 // It comes back as a job, which counts the delivery.
                 item.entry.delivery_count -= 1;
-                let delay_ms = policy.delay_ms(item.entry.delivery_count);
                 return self.discard(item, Cause::Delayed { delay_ms }, effects);
             }
             let (queue, key) = (self.binding.queue, item.entry.key);
             self.write(item.home, Record::Redelivered { queue, key, delivery_count }, effects);
+            if let Some(delay_ms) = delay_ms {
+                return self.delay(item, delay_ms, effects);
+            }
         }
         self.rewind(Some(item.position()));
         self.expiry.note(item.entry.expires_at);
@@ -213,7 +212,7 @@ impl Queue {
         self.write(home, Record::Removed(self.binding.queue, key), effects);
     }
 
-    fn write(&self, home: Home, record: Record<'static>, effects: &mut Effects) {
+    pub(super) fn write(&self, home: Home, record: Record<'static>, effects: &mut Effects) {
         if self.lifetime != Lifetime::Snapshot {
             effects.write(home, record, &self.paging.unwritten);
         }

@@ -35,6 +35,8 @@ impl Differences {
             name,
             memory_limit_bytes,
             queue_memory_limit_bytes,
+            max_unpaged_messages,
+            notification_address,
             when_full,
             policies,
             resolver,
@@ -58,6 +60,8 @@ impl Differences {
         let (mut it, to) = (Self::default(), running);
         it.hold_back("the broker's name", &to.name, name);
         it.hold_back("the memory limit", &to.memory_limit_bytes, memory_limit_bytes);
+        it.hold_back("the limit on messages", &to.max_unpaged_messages, max_unpaged_messages);
+        it.hold_back("the notification address", &to.notification_address, notification_address);
         it.hold_back("the wildcard syntax", &to.wildcards, wildcards);
         it.hold_back("advisories", &to.has_advisories, has_advisories);
         it.hold_back("advisories", &to.advises_anonymous_producers, advises_anonymous_producers);

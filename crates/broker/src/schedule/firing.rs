@@ -9,6 +9,7 @@ use ferrymq_store::Fullness;
 use super::{JOB_ID_PROPERTY, Job, Key, Return, State, timing};
 use crate::Broker;
 use crate::effects::Effects;
+use crate::plugins::DELAY_PROPERTY;
 use crate::queue::later_by;
 use crate::reading::Found;
 use crate::routing::{Post, Recipient};
@@ -185,11 +186,12 @@ impl Broker {
             removed_properties: timing::PROPERTIES,
             ..Revision::default()
         };
-        // The time to live starts now, except after a JMS 2.0 delivery delay.
+        // The time to live starts now, except after a JMS 2.0 delivery delay or a policy's
+        // redelivery delay.
         let has_property = |name: &&str| self.formats.property(&message, name) != Operand::Null;
         if let Some(expires_at) = message.header.expires_at
             && (!job.schedule.fires_once()
-                || job.returns.is_some()
+                || job.returns.is_some() && has_property(&DELAY_PROPERTY)
                 || timing::PROPERTIES.iter().any(has_property))
             && let Some(sent_ms @ 1..) = self.formats.field(&message, Field::Timestamp).to_integer()
             && let Some(time_to_live_ms @ 1..) = expires_at.unix_ms().checked_sub(sent_ms as u64)

@@ -29,7 +29,7 @@ impl AddressDefinition {
 pub struct QueueDefinition {
     /// No other queue of the broker has it.
     pub name: String,
-    /// That of a multicast queue may have wildcards.
+    /// It may have wildcards.
     pub address: String,
     pub routing: RoutingType,
     pub filter: Option<String>,
@@ -146,6 +146,12 @@ pub struct Automation {
     pub queue_message_count: Option<u64>,
     /// Even a queue that has never had a consumer goes.
     pub deletes_unused_queues: bool,
+    /// Even an address that has never had a queue goes.
+    pub deletes_unused_addresses: bool,
+    /// Those that the configuration once defined and no longer does, with their messages.
+    pub deletes_unconfigured_queues: bool,
+    /// Likewise, with all their queues.
+    pub deletes_unconfigured_addresses: bool,
 }
 
 impl Default for Automation {
@@ -160,6 +166,9 @@ impl Default for Automation {
             queue_delay_ms: 0,
             queue_message_count: Some(0),
             deletes_unused_queues: false,
+            deletes_unused_addresses: true,
+            deletes_unconfigured_queues: false,
+            deletes_unconfigured_addresses: false,
         }
     }
 }

@@ -21,6 +21,8 @@ pub struct BrokerSettings {
     pub memory_limit_bytes: u64,
     /// How much of the budget one queue may fill; a quarter of it when `None`.
     pub queue_memory_limit_bytes: Option<u64>,
+    /// The queues that cannot spool are all full once they hold this many messages together.
+    pub max_unpaged_messages: Option<u64>,
     /// Unless a destination's policy says otherwise.
     pub when_full: WhenFull,
     /// The first that covers a destination applies, whole. Each dialect sorts its own.
@@ -45,6 +47,8 @@ pub struct BrokerSettings {
     pub stores_duplicate_ids: bool,
     /// Without it, a send outside a transaction is confirmed before it is durable.
     pub syncs_sends: bool,
+    /// The topic on which events are told in Artemis's words.
+    pub notification_address: String,
     pub has_advisories: bool,
     /// Whether producers that name no destination have advisories too.
     pub advises_anonymous_producers: bool,
@@ -79,6 +83,7 @@ impl Default for BrokerSettings {
             name: "localhost".to_owned(),
             memory_limit_bytes: 1 << 30,
             queue_memory_limit_bytes: None,
+            max_unpaged_messages: None,
             when_full: WhenFull::Wait,
             policies: Vec::new(),
             resolver: None,
@@ -91,6 +96,7 @@ impl Default for BrokerSettings {
             stamps_user_id: false,
             stores_duplicate_ids: true,
             syncs_sends: true,
+            notification_address: "activemq.notifications".to_owned(),
             has_advisories: true,
             advises_anonymous_producers: false,
             has_scheduler: true,

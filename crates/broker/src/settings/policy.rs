@@ -82,6 +82,8 @@ pub struct Policy {
     /// Without it, producers wait only when the whole broker is short of memory.
     pub has_flow_control: bool,
     pub when_full: Option<WhenFull>,
+    /// In place of that, if it is the store or the temporary store that lacks room.
+    pub when_disk_full: Option<WhenDiskFull>,
     /// Whether a backlog that the store does not keep may go to the temporary store.
     pub spools: bool,
     pub pending_limit: PendingLimit,
@@ -109,6 +111,8 @@ pub struct Policy {
     /// A full queue misses messages, and holds no producer back.
     pub drops_when_full: bool,
     pub unrouted: Unrouted,
+    /// Each message gets the time of its arrival as a property.
+    pub stamps_ingress: bool,
     /// How many duplicate ids an address remembers. With `None` it is 20,000, and only those
     /// count that a protocol hands over; otherwise the broker looks into every message.
     pub duplicate_id_count: Option<u32>,
@@ -138,6 +142,7 @@ impl Default for Policy {
             memory_limit_bytes: None,
             has_flow_control: true,
             when_full: None,
+            when_disk_full: None,
             spools: true,
             pending_limit: PendingLimit::None,
             eviction: Eviction::Oldest,
@@ -156,6 +161,7 @@ impl Default for Policy {
             max_messages: None,
             drops_when_full: false,
             unrouted: Unrouted::Counted,
+            stamps_ingress: false,
             duplicate_id_count: None,
             kind: QueueKind::default(),
             automation: Automation::default(),
@@ -212,6 +218,14 @@ pub enum WhenFull {
     Fail {
         after_ms: u64,
     },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WhenDiskFull {
+    Wait,
+    Fail,
+    /// The send is confirmed all the same.
+    Drop,
 }
 
 /// How many messages may wait for a non-durable subscriber beyond those in flight. With any but

@@ -15,7 +15,10 @@ pub enum RoutingRule {
 pub struct Divert {
     /// It may have the wildcards of a queue's address.
     pub address: String,
-    pub to: String,
+    /// Each gets a copy. There is at least one.
+    pub to: Vec<String>,
+    /// The inclusive diverts of an address that agree in it take its messages in turn.
+    pub routing_name: Option<String>,
     /// One that parses.
     pub filter: Option<String>,
     /// What it takes reaches neither the address's queues nor its other, inclusive diverts.

@@ -48,6 +48,7 @@ pub fn call(client: &mut Client, words: &Words) -> Result<Option<String>, Broker
             is_multicast: words.has("multicast"),
             is_auto_created: words.has("auto"),
         })?,
+        "configure" => super::configured::configure(client.broker(), &words.0[1..])?,
         "undeclare" => client.delete_address(name)?,
         "address" => {
             let shown = client.broker().address_info(name).map(|it| {
@@ -170,6 +171,74 @@ fn a_queue_on_a_wildcard_gets_what_matches_in_the_configured_syntax() {
 }
 
 #[test]
+fn the_anycast_queues_of_a_wildcard_share_a_copy_of_what_it_matches() {
+    check(&[
+        ("send news.old 0", ""),
+        ("define x news.*", ""),
+        ("define y news.*", ""),
+        ("send news.old 1", ""),
+        ("send news.new 2", ""),
+        SYNC[0],
+        SYNC[1],
+        ("crash", ""),
+        ("send news.new 3", ""),
+        ("send #news.new 4", ""),
+        ("send news.new.more 5", ""),
+        ("consume c1 x named", "c1:1 c1:3"),
+        ("consume c2 y named", "c2:2"),
+        ("consume c3 news.new", "c3:2..4"),
+        ("disconnect", ""),
+        ("undefine x", ""),
+        ("undefine y", ""),
+        ("send news.new 6", ""),
+        ("address news.*", "none"),
+    ]);
+}
+
+#[test]
+fn a_queue_is_not_deleted_as_unused_while_a_send_to_it_is_on_its_way() {
+    let automation = Automation { deletes_queues: true, ..Default::default() };
+    check_under(
+        Policy { automation, ..Default::default() },
+        &[
+            ("define q #t auto", ""),
+            ("consume c1 q named", ""),
+            ("unsubscribe c1 seen=0", ""),
+            ("begin x", ""),
+            ("send @t::q 0 in=x", ""),
+            ("tick 10000", ""),
+            ("commit x", ""),
+            ("consume c2 q named", "c2:0"),
+            ("unsubscribe c2 seen=0", ""),
+            ("tick 20000", ""),
+            ("queue q", "none"),
+        ],
+    );
+}
+
+#[test]
+fn an_address_that_has_never_had_a_queue_may_be_spared() {
+    let automation = Automation {
+        deletes_addresses: true,
+        deletes_unused_addresses: false,
+        ..Default::default()
+    };
+    check_under(
+        Policy { automation, ..Default::default() },
+        &[
+            ("declare new anycast auto", ""),
+            ("declare used multicast auto", ""),
+            ("subscribe c1 #used", ""),
+            ("disconnect", ""),
+            ("tick 10000", ""),
+            ("tick 20000", ""),
+            ("address new", "A[] unrouted=0"),
+            ("address used", "none"),
+        ],
+    );
+}
+
+#[test]
 fn nothing_is_created_that_the_policy_forbids() {
     let automation =
         Automation { creates_addresses: false, creates_queues: false, ..Default::default() };
@@ -236,31 +305,6 @@ fn the_configuration_creates_its_queues_once() {
             ("address a", "AM[x,y] unrouted=0"),
             ("consume c1 x named", "c1:2"),
             ("consume c2 y named", "c2:2"),
-        ],
-    );
-}
-
-#[test]
-fn an_exclusive_divert_takes_a_message_and_another_copies_it() {
-    let divert = |to: &str, filter: Option<&str>, is_exclusive| {
-        let (address, to, filter) = ("in".to_owned(), to.to_owned(), filter.map(str::to_owned));
-        RoutingRule::Divert(Divert {
-            address,
-            to,
-            filter,
-            is_exclusive,
-            routing: DivertRouting::Any,
-        })
-    };
-    let routing = vec![divert("audit", None, false), divert("big", Some("n>1"), true)];
-    check_with(
-        BrokerSettings { routing, ..Default::default() },
-        &[
-            ("define copies #audit", ""),
-            ("send in 0..4", ""),
-            ("consume c1 in", "c1:0..2"),
-            ("consume c2 copies named", "c2:0..2(in,in)"),
-            ("consume c3 big", "c3:2..4(in,in)"),
         ],
     );
 }

@@ -6,7 +6,7 @@ use super::rig::{self, Disks, Rig, destination};
 use super::script::{LIMIT_BYTES, check_on, check_with};
 use crate::{
     BrokerError, BrokerSettings, Notice, Outcome, Outgoing, Policy, PolicyRule, RoutingRule, Scope,
-    Shortage, VirtualTopic, WhenFull,
+    Shortage, VirtualTopic, WhenDiskFull, WhenFull,
 };
 
 const FAIL: WhenFull = WhenFull::Fail { after_ms: 0 };
@@ -171,4 +171,30 @@ fn send_that_waited_for_the_next_segment_hears_that_the_disk_is_full() {
     let mut notices = Vec::new();
     mailbox.take(std::task::Waker::noop(), &mut notices);
     assert!(matches!(notices[..], [Notice::Room]));
+}
+
+#[test]
+fn a_policy_may_say_what_a_full_store_does_to_a_send() {
+    use WhenDiskFull::{Drop, Fail, Wait};
+    let rule = |(name, choice): (&str, _)| PolicyRule {
+        scope: Scope::Queues(name.into()),
+        policy: Policy { when_disk_full: Some(choice), ..Default::default() },
+    };
+    let policies = [("waits", Wait), ("fails", Fail), ("drops", Drop)].map(rule).into();
+    let when_full = WhenFull::Fail { after_ms: 5 };
+    let settings = BrokerSettings { policies, when_full, ..Default::default() };
+    let journal = JournalSettings { limit_bytes: Some(512 << 10), ..rig::small_segments() };
+    check_on(
+        Rig::start_on(Default::default(), settings, Disks { journal, spool: None }),
+        &[
+            ("send drops 0 size=600000 ticket=1", ""),
+            ("flush", "done:1"),
+            ("send waits 1", "full:1"),
+            ("send fails 1", "full:1(0ns)"),
+            ("send other 1", "full:1(5ms)"),
+            ("send drops 1 ticket=2", "done:2"),
+            ("address drops", "A[drops] unrouted=1"),
+            ("queue drops", "drops Durable 1"),
+        ],
+    );
 }

@@ -1,8 +1,11 @@
 //! Queues whose attributes or limits make them differ from a plain one.
 
 use super::addresses::SYNC;
-use super::script::{check, check_under};
-use crate::{HistoryLimit, Policy, RedeliveryPolicy, SlowConsumerPolicy, Slowness, WhenFull};
+use super::script::{check, check_under, check_with};
+use crate::{
+    BrokerSettings, HistoryLimit, Policy, PolicyRule, RedeliveryPolicy, Scope, SlowConsumerPolicy,
+    Slowness, WhenFull,
+};
 
 #[test]
 fn a_last_value_replaces_a_waiting_message_and_not_one_in_flight() {
@@ -276,6 +279,42 @@ fn a_send_to_one_queue_is_no_part_of_its_addresses_history() {
             ("undefine first", ""),
             ("undefine later", ""),
             ("undeclare t", ""),
+        ],
+    );
+}
+
+#[test]
+fn an_open_transaction_takes_room_in_a_queue_that_fails_when_full() {
+    let when_full = Some(WhenFull::Fail { after_ms: 0 });
+    check_under(
+        Policy { max_messages: Some(3), when_full, ..Default::default() },
+        &[
+            ("send q 0", ""),
+            ("begin t", ""),
+            ("send q 1..9 in=t", "full:3(0ns)"),
+            ("send q 3", "full:3(0ns)"),
+            ("rollback t", "room"),
+            ("begin t", ""),
+            ("send q 4 in=t", ""),
+            ("commit t", ""),
+            ("send q 5..9", "full:6(0ns)"),
+        ],
+    );
+}
+
+#[test]
+fn the_queues_that_cannot_page_share_a_limit_on_messages() {
+    let policy = Policy { spools: false, ..Default::default() };
+    let policies = vec![PolicyRule { scope: Scope::Queues("held.*".into()), policy }];
+    check_with(
+        BrokerSettings { max_unpaged_messages: Some(3), policies, ..Default::default() },
+        &[
+            ("send paged 0..5", ""),
+            ("send held.a 0..2", ""),
+            ("send held.b 2..9", "full:3"),
+            ("send paged 5", ""),
+            ("delete held.a", "room"),
+            ("send held.b 3..9", "full:5"),
         ],
     );
 }

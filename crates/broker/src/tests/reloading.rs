@@ -283,7 +283,8 @@ fn a_transaction_goes_by_the_rules_of_its_commit_unless_it_was_prepared() {
     let routing = DivertRouting::Only(RoutingType::Anycast);
     let divert = Divert {
         address: "in".into(),
-        to: "out".into(),
+        to: vec!["out".into()],
+        routing_name: None,
         filter: None,
         is_exclusive: true,
         routing,

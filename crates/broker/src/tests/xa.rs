@@ -159,3 +159,23 @@ fn branch_that_lost_its_receives_cannot_be_repeated_and_committed() {
         ("prepare x", "RolledBack(\"a connection that had worked in it broke\")"),
     ]);
 }
+
+#[test]
+fn the_duplicate_ids_of_a_prepared_branch_outlast_a_crash_and_count_if_it_commits() {
+    check(&[
+        ("join x", ""),
+        ("join y", ""),
+        ("send q 0 in=x id=a", ""),
+        ("send q 1 in=y id=b", ""),
+        ("prepare x", "Commit"),
+        ("prepare y", "Commit"),
+        ("sync ticket=1", ""),
+        ("flush", "done:1"),
+        ("crash", ""),
+        ("commit-branch x", ""),
+        ("rollback-branch y", ""),
+        ("send q 2 id=a", ""),
+        ("send q 3 id=b", ""),
+        ("consume c1 q", "c1:0 c1:3"),
+    ]);
+}

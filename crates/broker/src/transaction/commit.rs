@@ -62,6 +62,7 @@ impl Transaction {
             let has_row = *is_durable && broker.settings.stores_duplicate_ids;
             sequenced.duplicates.remember(id, has_row, &mut records);
         }
+        self.record_end_of_prepare(&mut records);
         let placements = self.place(broker, routed, staged, &sequenced, &mut records)?;
         if is_known_to_store {
             let bases = placements.iter().map(|at| (at.queue.id(), at.base));
@@ -74,6 +75,7 @@ impl Transaction {
         broker.publish_atomically(sequenced, placements, &records, then, effects)?;
         let is_stored = !records.is_empty();
         drop((records, starter));
+        self.bookings.release(now, effects);
 
         for Enlisted { queue, deliveries } in self.enlisted.values() {
             queue.update(now, effects, |queue, effects| {

@@ -3,6 +3,7 @@
 //! A small one stays in memory until it commits. A large one writes its durable sends ahead as
 //! staged entries, so that its commit is one small record. So does one that is prepared.
 
+mod bookings;
 mod branches;
 mod commit;
 mod prepare;
@@ -23,6 +24,7 @@ use crate::reload::Generation;
 use crate::routing::{Post, Recipient};
 use crate::schedule::NewJob;
 use crate::{Broker, BrokerError, ConsumerId, Rollback};
+use bookings::Bookings;
 pub(crate) use branches::{Branches, Participant};
 pub use branches::{Resolution, Vote, Xid};
 pub(crate) use repeats::{Commits, TABLE as COMMITS_TABLE};
@@ -57,6 +59,7 @@ pub(crate) struct Transaction {
     pub records: Vec<Record<'static>>,
     /// Each with whether its message is durable.
     pub duplicate_ids: Vec<(DuplicateId, bool)>,
+    bookings: Bookings,
     is_prepared: bool,
     /// Of the rules by which its sends were staged, if that was since the start.
     prepared_in: Option<Generation>,
@@ -84,6 +87,7 @@ impl Transaction {
             enlisted: BTreeMap::new(),
             records: Vec::new(),
             duplicate_ids: Vec::new(),
+            bookings: Bookings::default(),
             is_prepared: false,
             prepared_in: None,
             doom: None,
@@ -112,6 +116,7 @@ impl Transaction {
         }
         let Some(queue) = queue else {
             self.reserve(broker, post.body.cost_bytes())?;
+            self.bookings.book_for(broker, &post);
             self.add_post(post);
             return Ok(());
         };
@@ -121,6 +126,7 @@ impl Transaction {
         let staged = Record::Staged(self.id, queue.id(), item.entry.clone());
         broker.append(&[Record::Stored(post.body.id, &post.body.message), staged], None)?;
         self.send_count += 1;
+        self.bookings.book_for(broker, &post);
         self.add_staged(&queue, item);
         Ok(())
     }
@@ -216,6 +222,17 @@ impl Transaction {
         items.filter(|(_, item)| item.is_stored())
     }
 
+    /// Those that have a row of their own while it is prepared.
+    fn durable_ids(&self) -> impl Iterator<Item = &DuplicateId> {
+        self.duplicate_ids.iter().filter(|(_, is_durable)| *is_durable).map(|(id, _)| id)
+    }
+
+    fn record_end_of_prepare(&self, records: &mut Vec<Record<'_>>) {
+        if self.is_prepared {
+            records.extend(self.durable_ids().map(|id| id.prepared_removal(self.id)));
+        }
+    }
+
     fn is_known_to_store(&self) -> bool {
         self.is_prepared || !self.staged.is_empty()
     }
@@ -224,9 +241,11 @@ impl Transaction {
         if self.is_known_to_store() {
             let mut records = vec![Record::RolledBack(self.id)];
             self.jobs.iter().for_each(|job| job.record_rollback(&mut records));
+            self.record_end_of_prepare(&mut records);
             effects.has_appended |= broker.append(&records, None).is_ok();
         }
         let now = now();
+        self.bookings.release(now, effects);
         for Enlisted { queue, deliveries } in self.enlisted.into_values() {
             queue.update(now, effects, |queue, effects| {
                 for (consumer, delivery) in deliveries.into_iter().rev() {

@@ -39,6 +39,7 @@ impl Transaction {
             }
         }
         self.jobs.iter().for_each(|job| job.record_prepare(self.id, &mut records));
+        records.extend(self.durable_ids().map(|id| id.prepared_row(self.id)));
         let consumed = self.consumed().map(|(queue, item)| (queue, item.entry.key)).collect();
         records.push(Record::Prepared(Prepared { transaction: self.id, name, consumed }));
         broker.append(&records, None)?;
@@ -62,6 +63,9 @@ impl Transaction {
         for (queue, entry) in recovered.staged {
             if let Some(queue) = queues.get(&queue) {
                 transaction.send_count = transaction.send_count.max(entry.key.position() + 1);
+                if broker.refuses_when_full(&queue.policy) {
+                    transaction.bookings.book(queue, entry.size_bytes.into());
+                }
                 transaction.add_staged(queue, Item { entry, home: Home::Store, body: None });
             }
         }

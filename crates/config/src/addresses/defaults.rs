@@ -20,6 +20,7 @@ pub(crate) fn of_artemis() -> Policy {
         automation: Automation {
             deletes_addresses: true,
             deletes_queues: true,
+            deletes_unused_addresses: false,
             ..Default::default()
         },
         unrouted: Unrouted::Warned,

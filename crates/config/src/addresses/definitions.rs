@@ -45,8 +45,8 @@ pub(crate) struct DivertDraft(pub Divert);
 
 impl Default for DivertDraft {
     fn default() -> Self {
-        let (address, to, routing) = (String::new(), String::new(), DivertRouting::Any);
-        Self(Divert { address, to, filter: None, is_exclusive: false, routing })
+        let (address, to, routing) = (String::new(), Vec::new(), DivertRouting::Any);
+        Self(Divert { address, to, routing_name: None, filter: None, is_exclusive: false, routing })
     }
 }
 
@@ -57,10 +57,8 @@ pub(crate) const DIVERT: &Rules<Apply<DivertDraft>> = &[
     (
         "forwarding-address",
         Applied(|to, s, _| {
-            if s.text.contains(',') {
-                return Err(s.invalid("names several addresses; write a divert for each"));
-            }
-            name(s).map(|it| to.0.to = it)
+            let names = s.text.split(',').map(|text| name(&Setting { text, ..*s }));
+            names.collect::<Result<_, _>>().map(|it| to.0.to = it)
         }),
     ),
     ("filter", Applied(|to, s, _| filter(s).map(|it| to.0.filter = it))),
@@ -77,7 +75,7 @@ pub(crate) const DIVERT: &Rules<Apply<DivertDraft>> = &[
             Ok(())
         }),
     ),
-    ("routing-name", NotYet("remove it, and each divert gets every message")),
+    ("routing-name", Applied(|to, s, _| name(s).map(|it| to.0.routing_name = Some(it)))),
     ("transformer transformer-class-name", NotYet("it is Java code, so transform in a consumer")),
 ];
 

@@ -43,6 +43,15 @@ impl Entry {
         self.values.push((setting.name.to_owned(), text));
     }
 
+    /// Artemis reads `activemq.management#`, which its own template has, as `activemq.management.#`.
+    fn detach_last_wildcard(&mut self, syntax: WildcardSyntax) {
+        if let Some(start) = self.pattern.strip_suffix(syntax.any_words)
+            && !(start.is_empty() || start.ends_with(syntax.delimiter))
+        {
+            self.pattern.insert(start.len(), syntax.delimiter);
+        }
+    }
+
     /// As in Artemis: names, then single-word wildcards by how late they come, then the others
     /// by length.
     fn generality(&self, syntax: WildcardSyntax) -> impl Ord + use<> {
@@ -68,6 +77,7 @@ impl Merger {
             entry.values.sort_by_cached_key(|(name, _)| (row_of(SETTINGS, name), name.clone()));
         }
         entries.sort_by_cached_key(|entry| Reverse(entry.generality(syntax)));
+        entries.iter_mut().for_each(|entry| entry.detach_last_wildcard(syntax));
         Self { defaults, entries, syntax, merged: Mutex::default() }
     }
 

@@ -62,7 +62,7 @@ impl Model {
     }
 
     pub fn add_queue(&mut self, draft: QueueDraft, at: usize, report: &mut Report) {
-        let (queue, syntax) = (draft.0, self.wildcards.unwrap_or_default());
+        let queue = draft.0;
         let name = quote(&queue.name);
         // What is missing has been refused.
         if queue.name.is_empty() || queue.address.is_empty() {
@@ -70,12 +70,6 @@ impl Model {
         } else if !self.queue_names.insert(queue.name.clone()) {
             let problem =
                 format!("two queues are named {name}; rename one, since names are broker-wide");
-            report.refuse(at, problem);
-        } else if queue.routing == Anycast && syntax.routes && syntax.is_pattern(&queue.address) {
-            let problem = format!(
-                "the anycast queue {name} is on a wildcard address, which is not supported yet; \
-                 make it multicast, or use a divert"
-            );
             report.refuse(at, problem);
         }
         self.add_address(&queue.address, Some(queue.routing));
@@ -119,7 +113,7 @@ impl RuleList {
             let problem =
                 "this divert lacks its `address` or its `forwarding-address`; give it both";
             report.refuse(at, problem);
-        } else if divert.address == divert.to {
+        } else if divert.to.contains(&divert.address) {
             report.refuse(at, "this divert forwards to its own address; name another");
         } else {
             self.add(RoutingRule::Divert(divert), at, report);
@@ -148,6 +142,6 @@ fn character(setting: &Setting) -> Result<char, String> {
 }
 
 /// -1 is none.
-fn amount(setting: &Setting) -> Result<Option<u64>, String> {
+pub(crate) fn amount(setting: &Setting) -> Result<Option<u64>, String> {
     Ok(setting.integer(-1..=i64::MAX)?.try_into().ok())
 }

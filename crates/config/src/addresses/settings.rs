@@ -2,7 +2,7 @@
 
 use ferrymq_broker::{
     BrokerSettings, DeadLetterTarget, HistoryLimit, Policy, QueueAttribute, RedeliveryPolicy,
-    SlowConsumerPolicy, Slowness, TimeToLive, Unrouted, WhenFull,
+    SlowConsumerPolicy, Slowness, TimeToLive, Unrouted, WhenDiskFull, WhenFull,
 };
 
 use super::definitions::attribute;
@@ -75,7 +75,7 @@ pub(crate) const SETTINGS: &Rules<Apply<AddressDraft>> = &[
     ("max-size-messages", Applied(max_messages)),
     ("page-limit-bytes page-limit-messages", Applied(page_limit)),
     ("page-full-policy", Applied(page_full_policy)),
-    ("disk-full-policy", Applied(|_, s, _| only(s, "BLOCK"))),
+    ("disk-full-policy", Applied(disk_full_policy)),
     ("slow-consumer-threshold", Applied(|to, s, _| amount(s).map(|it| to.slow_threshold = it))),
     ("slow-consumer-threshold-measurement-unit", Applied(slow_unit)),
     (
@@ -105,6 +105,12 @@ pub(crate) const SETTINGS: &Rules<Apply<AddressDraft>> = &[
     (
         "auto-delete-addresses-delay",
         Applied(|to, s, _| s.milliseconds().map(|ms| to.policy.automation.address_delay_ms = ms)),
+    ),
+    (
+        "auto-delete-addresses-skip-usage-check",
+        Applied(|to, s, _| {
+            s.boolean().map(|on| to.policy.automation.deletes_unused_addresses = on)
+        }),
     ),
     (
         "auto-delete-queues",
@@ -148,8 +154,23 @@ pub(crate) const SETTINGS: &Rules<Apply<AddressDraft>> = &[
         "id-cache-size",
         Applied(|to, s, _| s.count().map(|it| to.policy.duplicate_id_count = Some(it))),
     ),
-    ("config-delete-queues config-delete-addresses", Applied(|_, s, _| only(s, "OFF"))),
-    ("enable-ingress-timestamp", Applied(|_, s, _| s.require(false, "is not supported yet"))),
+    (
+        "config-delete-queues",
+        Applied(|to, s, _| {
+            is_forced(s).map(|on| to.policy.automation.deletes_unconfigured_queues = on)
+        }),
+    ),
+    (
+        "config-delete-addresses",
+        Applied(|to, s, _| {
+            is_forced(s).map(|on| to.policy.automation.deletes_unconfigured_addresses = on)
+        }),
+    ),
+    ("config-delete-diverts", Applied(delete_diverts)),
+    (
+        "enable-ingress-timestamp",
+        Applied(|to, s, _| s.boolean().map(|on| to.policy.stamps_ingress = on)),
+    ),
     (
         "page-size-bytes page-max-cache-size max-read-page-messages max-read-page-bytes
          prefetch-page-messages prefetch-page-bytes initial-queue-buffer-size",
@@ -159,13 +180,8 @@ pub(crate) const SETTINGS: &Rules<Apply<AddressDraft>> = &[
     (
         "auto-create-jms-queues auto-delete-jms-queues auto-create-jms-topics
          auto-delete-jms-topics",
-        NotNeeded("it is for clients of Artemis 1"),
+        NotNeeded("Artemis 2 ignores it too"),
     ),
-    (
-        "auto-delete-addresses-skip-usage-check",
-        NotNeeded("an address without queues is never spared for being new"),
-    ),
-    ("config-delete-diverts", NotNeeded("diverts are not stored, so they always follow the file")),
     ("redistribution-delay", NotNeeded("it is for clusters")),
     (
         "message-counter-history-day-limit enable-metrics management-browse-page-size
@@ -384,12 +400,19 @@ fn retroactive(to: &mut AddressDraft, s: &Setting, _: &mut Report) -> Outcome {
     Ok(())
 }
 
-/// For a setting of which one value describes FerryMQ.
-pub(crate) fn only(setting: &Setting, value: &str) -> Outcome {
-    match setting.text.trim().eq_ignore_ascii_case(value) {
-        true => Ok(()),
-        false => {
-            Err(setting.invalid(format_args!("is not supported yet; write {value}, or remove it")))
-        }
+fn disk_full_policy(to: &mut AddressDraft, s: &Setting, _: &mut Report) -> Outcome {
+    use WhenDiskFull::{Drop, Fail, Wait};
+    let choice = s.one_of([("block", Wait), ("fail", Fail), ("drop", Drop)]);
+    choice.map(|it| to.policy.when_disk_full = Some(it))
+}
+
+fn is_forced(setting: &Setting) -> Result<bool, String> {
+    setting.one_of([("off", false), ("force", true)])
+}
+
+fn delete_diverts(_: &mut AddressDraft, s: &Setting, report: &mut Report) -> Outcome {
+    if !is_forced(s)? {
+        report.warn(s.at, "diverts are not stored, so one that leaves the file always ends");
     }
+    Ok(())
 }

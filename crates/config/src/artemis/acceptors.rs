@@ -32,15 +32,8 @@ pub(super) fn read(reader: &mut Reader, list: Node, file: &mut File) {
 fn read_acceptor(reader: &mut Reader, acceptor: Node, file: &mut File) {
     let mut draft = ListenerDraft::default();
     reader.attributes(acceptor, ATTRIBUTES, &mut draft);
-    let delimiter = file.model.wildcards.unwrap_or_default().delimiter;
     reader.text(acceptor, |uri, report| {
         let listener = parse(uri, &mut file.acceptors, report);
-        if delimiter != '.' && listener.as_ref().is_some_and(|(it, _)| it.protocols.mqtt.is_some())
-        {
-            let problem = "MQTT with a wildcard delimiter other than `.` is not supported yet; \
-                           leave MQTT out of `protocols`, or use `.` in place of `/`";
-            report.refuse(uri.at, problem);
-        }
         draft.listener = listener.and_then(|it| uri.placed(it));
     });
     file.draft.add_listener(draft, reader.report);

@@ -6,7 +6,6 @@ use std::time::Duration;
 use roxmltree::Node;
 
 use super::{File, INCLUDE, acceptors, addresses, journal};
-use crate::addresses::settings::only;
 use crate::diagnostics::Report;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{NO_NETWORKS, REMOVE_IT, REMOVE_IT_IF_UNCHECKED, Rules};
@@ -50,7 +49,7 @@ const CHILDREN: &Rules<Child<File>> = &[
         Applied(Text(|to, s, r| to.draft.memory.set_percent(s, r))),
     ),
     ("global-max-size", Applied(Text(journal::memory_limit))),
-    ("global-max-messages", Applied(Text(|_, s, _| only(s, "-1")))),
+    ("global-max-messages", Applied(Text(|to, s, r| to.draft.set_max_messages(s, r)))),
     ("thread-pool-max-size", Applied(Text(thread_pool))),
     (
         "message-expiry-scan-period",
@@ -87,7 +86,10 @@ const CHILDREN: &Rules<Child<File>> = &[
             crate::addresses::name(s).map(|it| to.acceptors.core.management_address = it)
         })),
     ),
-    ("management-notification-address", Applied(Text(|_, s, _| only(s, "activemq.notifications")))),
+    (
+        "management-notification-address",
+        Applied(Text(|to, s, r| to.draft.set_notification_address(s, r))),
+    ),
     ("wildcard-addresses", Applied(Once(addresses::read_wildcards))),
     (
         "wild-card-routing-enabled",

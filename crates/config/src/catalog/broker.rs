@@ -39,11 +39,13 @@ const TOP: &[Key] = &[
     ("queues", Texts, "Queues to create at the start."),
     ("topics", Texts, "Topics to create at the start."),
     ("store_duplicate_ids", Switch, "Whether duplicate ids outlast a restart."),
+    ("notification_address", Text, "The topic on which events are told as Artemis tells them."),
 ];
 
 const MEMORY: &[Key] = &[
     ("limit", Size, "The most memory that messages may take."),
     ("limit_percent", Number, "The limit as a share of the machine's memory."),
+    ("max_messages", Number, "The most that all queues which cannot page may hold together."),
     ("queue_limit", Size, "The most that one queue may take of it."),
 ];
 

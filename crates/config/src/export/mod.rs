@@ -52,6 +52,8 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
         name,
         memory_limit_bytes,
         queue_memory_limit_bytes,
+        max_unpaged_messages,
+        notification_address,
         when_full,
         policies,
         resolver: _,
@@ -89,6 +91,7 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
         Some(*when_full).filter(|it| purpose == Purpose::Show || *it != usual.when_full),
     );
     out.setting("stamp_user_id", *stamps_user_id, usual.stamps_user_id);
+    out.setting("notification_address", notification_address, &usual.notification_address);
     out.setting("store_duplicate_ids", *stores_duplicate_ids, usual.stores_duplicate_ids);
     out.setting(
         "inactive_check_period_ms",
@@ -109,6 +112,7 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
     write_lifecycle(out, lifecycle);
     write_log(out, log);
     storage::memory(out, asked, *memory_limit_bytes, *queue_memory_limit_bytes);
+    out.optional("max_messages", *max_unpaged_messages);
     if let StoreConfig::Journal(journal) = store {
         storage::journal(out, journal, data_directory, asked);
         out.setting("sync_sends", *syncs_sends, usual.syncs_sends);

@@ -80,10 +80,11 @@ fn composite(out: &mut Document, Composite { from, forwards, keeps }: &Composite
 }
 
 fn divert(out: &mut Document, rule: &Divert) {
-    let Divert { address, to, filter, is_exclusive, routing } = rule;
+    let Divert { address, to, routing_name, filter, is_exclusive, routing } = rule;
     out.list_item("divert");
     out.key("address", address);
-    out.key("forwarding_address", to);
+    out.key("forwarding_address", &to.join(","));
+    out.optional("routing_name", routing_name.as_ref());
     out.optional("filter", filter.as_ref());
     out.setting("exclusive", *is_exclusive, false);
     let word = match routing {

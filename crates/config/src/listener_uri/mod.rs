@@ -10,6 +10,7 @@ use ferrymq_artemis::CoreSettings;
 use ferrymq_http::HttpSettings;
 use ferrymq_mqtt::MqttSettings;
 use ferrymq_openwire::WireSettings;
+use ferrymq_protocol::Prefixes;
 use ferrymq_stomp::StompSettings;
 use ferrymq_transport::ListenerSettings;
 use ferrymq_udp::UdpSettings;
@@ -69,6 +70,7 @@ type Protocol = (&'static str, ReadOptions);
 
 const OPENWIRE: Protocol = ("default", |options, to| {
     (to.wire, to.protocols.has_openwire) = (WireSettings::read(options), true);
+    to.protocols.openwire_prefixes = Prefixes::read(options);
 });
 const CORE: Protocol =
     ("core", |options, to| to.protocols.core = Some(CoreSettings::read(options)));

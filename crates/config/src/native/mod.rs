@@ -98,6 +98,7 @@ const TOP_LEVEL: &Keys<File> = &[
         "store_duplicate_ids",
         Applied(Key(|to, s, _| s.boolean().map(|on| to.draft.broker.stores_duplicate_ids = on))),
     ),
+    ("notification_address", Applied(Key(|to, s, r| to.draft.set_notification_address(s, r)))),
     ("plugin", Applied(Tables(plugins::read))),
 ];
 

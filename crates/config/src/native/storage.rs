@@ -14,6 +14,7 @@ use crate::stores::SpoolDraft;
 const MEMORY: &Keys<Draft> = &[
     ("limit_percent", Applied(Key(|to, s, r| to.memory.set_percent(s, r)))),
     ("limit", Applied(Key(|to, s, r| to.memory.set_size(s, r)))),
+    ("max_messages", Applied(Key(Draft::set_max_messages))),
     (
         "queue_limit",
         Applied(Key(|to, s, _| {

@@ -50,6 +50,24 @@ fn each_value_comes_from_the_most_specific_entry_that_has_it() {
 }
 
 #[test]
+fn a_match_may_end_in_a_wildcard_without_a_delimiter() {
+    let of = |address| policy(address_settings(&["a.b# enable-ingress-timestamp=true"]), address);
+    assert_eq!(["a.b", "a.b.c", "a.bc"].map(|it| of(it).stamps_ingress), [true, true, false]);
+}
+
+#[test]
+fn both_dialects_limit_the_messages_and_name_the_notification_address() {
+    let native = toml("notification_address = 'events'\n[memory]\nmax_messages = 9");
+    let artemis = core(
+        "<global-max-messages>9</global-max-messages>
+         <management-notification-address>events</management-notification-address>",
+    );
+    for it in [native, artemis].map(settings) {
+        assert_eq!((it.max_unpaged_messages, &*it.notification_address), (Some(9), "events"));
+    }
+}
+
+#[test]
 fn the_dialect_decides_what_no_entry_says() {
     let of_artemis = policy(core(""), "a");
     assert!(of_artemis.is_prioritized && of_artemis.automation.deletes_queues);
@@ -125,14 +143,17 @@ fn a_definition_that_cannot_work_is_refused_at_its_place() {
     let divert = |children: &str| core(&format!("<diverts><divert>{children}</divert></diverts>"));
     for (case, expected) in [
         (queues("a", "<queue name='q'/><queue name='q'/>"), "two queues are named"),
-        (queues("a.#", "<queue name='q'/>"), "is on a wildcard address"),
         (queues("a", "<queue name='a::q'/>"), "name only one"),
         (queues("a", "<queue/>"), "<queue> has no `name`"),
         (queues("a", "<queue name='q' ring-size='0'/>"), "would keep nothing"),
         (queues("a", "<queue name='q'><filter string='a ='/></queue>"), "selector"),
         (divert("<address>a</address>"), "lacks its `address` or its `forwarding-address`"),
+        (
+            divert("<address>a</address><forwarding-address>b, a</forwarding-address>"),
+            "forwards to its own address",
+        ),
         (address_settings(&["# address-full-policy=WAIT"]), "write page, block, fail or drop"),
-        (address_settings(&["# config-delete-queues=FORCE"]), "write OFF"),
+        (address_settings(&["# config-delete-queues=ON"]), "write off or force"),
         (
             core("<wildcard-addresses><delimiter>*</delimiter></wildcard-addresses>"),
             "not all different",

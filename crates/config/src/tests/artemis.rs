@@ -42,7 +42,6 @@ fn what_bears_on_security_durability_or_routing_and_is_not_built_stops_the_start
         ("<journal-type>AIO</journal-type>", "write NIO, ASYNCIO or MAPPED"),
         ("<name>a</name><name>b</name>", "is given twice"),
         ("<name><b/></name>", "takes only a value"),
-        ("<global-max-messages>5</global-max-messages>", "write -1, or remove it"),
         ("<name>${NOBODY}</name>", "uses ${NOBODY}, which is not defined"),
     ] {
         check(core(children), &[&format!("refused … :2: … {expected}")]);
@@ -53,7 +52,7 @@ fn what_bears_on_security_durability_or_routing_and_is_not_built_stops_the_start
     );
     let slashes = "<wildcard-addresses><delimiter>/</delimiter></wildcard-addresses>";
     let mqtt = "<acceptors><acceptor>tcp://localhost:1?protocols=MQTT</acceptor></acceptors>";
-    check(core(&[mqtt, slashes].concat()), &["refused … MQTT with a wildcard delimiter"]);
+    check(core(&[mqtt, slashes].concat()), &[]);
     check(core("<bridges/><connectors/>"), &["notice … <connectors> in <core> is not needed"]);
 }
 

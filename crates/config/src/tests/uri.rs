@@ -184,13 +184,12 @@ fn the_dialect_decides_what_becomes_of_an_undeliverable_message() {
 #[test]
 fn a_tcp_port_speaks_openwire_and_core_or_the_protocols_that_it_lists() {
     check(options("anycastPrefix=jms.queue.,/queue/"), &[]);
-    check(options("protocols=openwire"), &[]);
+    check(options("protocols=openwire&anycastPrefix=a"), &[]);
     check(options("protocols=CORE,HORNETQ"), &["carrier Auto", "notice … names HORNETQ"]);
     for (query, expected) in [
         ("protocols=CORE,OPENWIRE", "carrier Auto"),
         ("protocols=HORNETQ", "refused … names none that is supported"),
         ("protocols=CORE,XMPP", "refused … names another protocol"),
-        ("protocols=OPENWIRE&anycastPrefix=a", "refused … anycastPrefix"),
     ] {
         check(options(query), &[expected]);
     }

@@ -34,6 +34,10 @@ impl Prefixes {
         Self(known)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// The longest that stands for this routing type.
     pub fn of(&self, routing: RoutingType) -> Option<&str> {
         self.0.iter().find(|(_, own)| *own == routing).map(|(prefix, _)| prefix.as_str())

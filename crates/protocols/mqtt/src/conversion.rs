@@ -9,13 +9,14 @@ use ferrymq_message::{
 };
 use foldhash::HashSet;
 
+use crate::MqttFormat;
 use crate::codec::properties::{
     CONTENT_TYPE, CORRELATION_DATA, MAX_BYTES, MAX_COUNT, PAYLOAD_FORMAT, RESPONSE_TOPIC, USER,
 };
 use crate::codec::writer::{is_string, put_binary};
 use crate::codec::{Properties, Qos};
 use crate::envelope::{Amendment, Envelope};
-use crate::{MqttFormat, topics};
+use crate::topics::Spelling;
 
 /// The first two are Classic's.
 const QOS_PROPERTY: &str = "ActiveMQ.MQTT.QoS";
@@ -34,9 +35,13 @@ impl Envelope<'_> {
             .unwrap_or(self.arrived_ms)
     }
 
+    pub fn spelling(&self) -> Spelling {
+        self.amendment(Amendment::Spelling).and_then(Spelling::parse).unwrap_or(Spelling::CLASSIC)
+    }
+
     pub fn destination(&self) -> Target {
         let amended = self.amendment(Amendment::Destination).and_then(read_target);
-        amended.unwrap_or_else(|| topics::to_destination(self.topic).into())
+        amended.unwrap_or_else(|| self.spelling().destination(self.topic).into())
     }
 
     pub fn original_destination(&self) -> Option<Target> {
@@ -128,7 +133,7 @@ pub(crate) fn to_neutral(message: &Message) -> Option<Neutral> {
 }
 
 /// A large body stays a blob.
-pub(crate) fn from_neutral(neutral: Neutral) -> Message {
+pub(crate) fn from_neutral(neutral: Neutral, spelling: Spelling) -> Message {
     let find = |name| neutral.properties.iter().find(|(it, _)| it == name).map(|(_, it)| spell(it));
     let usual = if neutral.header.durable { Qos::ExactlyOnce } else { Qos::AtLeastOnce };
     // A virtual topic's queue stands for the topic that fed it.
@@ -141,11 +146,11 @@ pub(crate) fn from_neutral(neutral: Neutral) -> Message {
         arrived_ms: neutral.arrived_at.map_or(0, Timestamp::unix_ms),
         connection: 0,
         number: 0,
-        topic: &Some(topics::from_address(address)).filter(|it| is_string(it)).unwrap_or_default(),
+        topic: &Some(spelling.topic(address)).filter(|it| is_string(it)).unwrap_or_default(),
         client_id: &[],
-        amendments: &[],
+        amendments: &spelling.amendments(),
     };
-    let sealed = envelope.seal(Properties(&encode_properties(&neutral)), &[]);
+    let sealed = envelope.seal(Properties(&encode_properties(&neutral, spelling)), &[]);
     let blob = neutral.blob().cloned();
     let body = match neutral.body {
         Body::Empty | Body::NoText | Body::Large(_) => Bytes::new(),
@@ -158,7 +163,7 @@ pub(crate) fn from_neutral(neutral: Neutral) -> Message {
 }
 
 /// What MQTT cannot spell, or has no room for, is left out.
-fn encode_properties(neutral: &Neutral) -> Vec<u8> {
+fn encode_properties(neutral: &Neutral, spelling: Spelling) -> Vec<u8> {
     let mut out = Vec::new();
     if matches!(neutral.body, Body::Text(_) | Body::Map(_) | Body::Stream(_)) {
         out.extend([PAYLOAD_FORMAT, 1]);
@@ -173,7 +178,7 @@ fn encode_properties(neutral: &Neutral) -> Vec<u8> {
         && destination.is_topic()
         && !destination.address.is_empty()
     {
-        put(RESPONSE_TOPIC, &[&topics::from_address(&destination.address)]);
+        put(RESPONSE_TOPIC, &[&spelling.topic(&destination.address)]);
     }
     neutral.correlation_id.iter().for_each(|id| put(CORRELATION_DATA, &[id]));
     if let Some((_, value)) = neutral.properties.iter().find(|it| it.0 == CONTENT_TYPE_PROPERTY) {

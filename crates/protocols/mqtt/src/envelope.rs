@@ -30,6 +30,8 @@ pub(crate) enum Amendment {
     Timestamp = 6,
     /// A letter for its type, its name, a NUL, and its value spelt out.
     Property = 7,
+    /// The three characters that its topics have in addresses, if those are not Classic's.
+    Spelling = 8,
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -10,7 +10,7 @@ use ferrymq_message::{
 use crate::codec::Properties;
 use crate::codec::properties::{CORRELATION_DATA, PAYLOAD_FORMAT, RESPONSE_TOPIC};
 use crate::envelope::{Amendment, Envelope, put_amendment};
-use crate::{FORMAT, conversion, topics};
+use crate::{FORMAT, conversion};
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct MqttFormat;
@@ -57,7 +57,8 @@ impl Format for MqttFormat {
     }
 
     fn reply_to(&self, message: &Message) -> Option<Target> {
-        Some(topics::to_destination(Properties(&message.properties).text(RESPONSE_TOPIC)?).into())
+        let topic = Properties(&message.properties).text(RESPONSE_TOPIC)?;
+        Some(Envelope::open(message)?.spelling().destination(topic).into())
     }
 
     fn revise(&self, message: &Message, revision: &Revision<'_>) -> Option<Message> {
@@ -118,13 +119,14 @@ impl Format for MqttFormat {
     fn reply(&self, request: &Message, reply: &Reply<'_>) -> Option<Message> {
         let entries =
             reply.entries.iter().map(|(name, it)| (name.clone(), Item::Value(it.clone())));
-        let message = conversion::from_neutral(Neutral {
+        let neutral = Neutral {
             destination: Some(reply.destination.clone()),
             correlation_id: self.field(request, Field::CorrelationId).to_text(),
             arrived_at: Some(reply.timestamp),
             body: Body::Map(entries.collect()),
             ..Neutral::default()
-        });
+        };
+        let message = conversion::from_neutral(neutral, Envelope::open(request)?.spelling());
         let (id, type_name) = (Some(reply.id), Some(reply.type_name));
         self.revise(&message, &Revision { id, type_name, ..Revision::default() })
     }

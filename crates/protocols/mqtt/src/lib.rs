@@ -27,11 +27,15 @@ pub const FORMAT: FormatTag = FormatTag(3);
 pub struct Endpoint {
     broker: Arc<Broker>,
     settings: MqttSettings,
+    spelling: topics::Spelling,
 }
 
 impl Endpoint {
     pub fn new(broker: &Arc<Broker>, settings: &MqttSettings) -> Arc<Self> {
-        Arc::new(Self { broker: Arc::clone(broker), settings: settings.clone() })
+        // The names of virtual topics have dots.
+        let wildcards = broker.settings().wildcards.filter(|_| !settings.uses_virtual_topics);
+        let spelling = topics::Spelling::of(wildcards);
+        Arc::new(Self { broker: Arc::clone(broker), settings: settings.clone(), spelling })
     }
 
     /// Whether a connection's first bytes are this protocol's, or `None` while they do not tell.

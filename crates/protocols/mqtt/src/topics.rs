@@ -1,42 +1,77 @@
 //! MQTT's topic names and filters, and the broker's names for them.
 //!
-//! `/` and `.` change places, as do `+` and `*`, and `#` and `>`. So no two topics share a name.
+//! `/`, `+` and `#` change places with the broker's delimiter and wildcards, so no two topics share
+//! a name.
 
+use ferrymq_broker::WildcardSyntax;
 use ferrymq_message::Destination;
+
+use crate::envelope::{Amendment, put_amendment};
 
 pub(crate) const VIRTUAL_PREFIX: &str = "VirtualTopic/";
 const SHARE_PREFIX: &str = "$share/";
-const ADVISORY_PREFIX: &str = "ActiveMQ/Advisory/";
+/// The second is for a delimiter other than `.`.
+const ADVISORY_PREFIXES: [&str; 2] = ["ActiveMQ/Advisory/", "ActiveMQ.Advisory."];
 
-/// Of a topic name or a filter.
-pub(crate) fn to_address(topic: &str) -> String {
-    let swap = |it| match it {
-        '/' => '.',
-        '.' => '/',
-        '+' => '*',
-        '*' => '+',
-        '#' => '>',
-        '>' => '#',
-        other => other,
-    };
-    topic.chars().map(swap).collect()
-}
+/// The characters that stand in an address for MQTT's `/`, `+` and `#`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Spelling([char; 3]);
 
-pub(crate) fn to_destination(topic: &str) -> Destination {
-    Destination::multicast(&to_address(topic))
-}
+impl Spelling {
+    pub const CLASSIC: Self = Self(['.', '*', '>']);
+    const MQTT: Self = Self(['/', '+', '#']);
 
-/// A topic name may have no wildcard, so `*` and `>` stay as they are.
-pub(crate) fn from_address(address: &str) -> String {
-    let swap = |it| match it {
-        '.' => '/',
-        '/' => '.',
-        '+' => '*',
-        '#' => '>',
-        '\0' => char::REPLACEMENT_CHARACTER,
-        other => other,
-    };
-    address.chars().map(swap).collect()
+    /// Classic's wildcards work in any broker, but only between dots.
+    pub fn of(wildcards: Option<WildcardSyntax>) -> Self {
+        let own = wildcards.filter(|it| it.delimiter != '.');
+        own.map_or(Self::CLASSIC, |it| Self([it.delimiter, it.single_word, it.any_words]))
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut characters = text.chars();
+        Some(Self([characters.next()?, characters.next()?, characters.next()?]))
+    }
+
+    /// What a message needs, so that its topics can be read without a connection.
+    pub fn amendments(self) -> Vec<u8> {
+        let mut amendments = Vec::new();
+        if self != Self::CLASSIC {
+            put_amendment(&mut amendments, Amendment::Spelling as u8, &String::from_iter(self.0));
+        }
+        amendments
+    }
+
+    /// Of a topic name or a filter.
+    pub fn address(self, topic: &str) -> String {
+        topic.chars().map(|it| Self::MQTT.translate(it, self)).collect()
+    }
+
+    pub fn destination(self, topic: &str) -> Destination {
+        Destination::multicast(&self.address(topic))
+    }
+
+    /// A topic name may have no wildcard, so those become `*` and `>`.
+    pub fn topic(self, address: &str) -> String {
+        let spell = |it| match self.translate(it, Self::MQTT) {
+            '+' => '*',
+            '#' => '>',
+            '\0' => char::REPLACEMENT_CHARACTER,
+            other => other,
+        };
+        address.chars().map(spell).collect()
+    }
+
+    /// A plain character that is special in `to` becomes one that has become free.
+    fn translate(self, mut character: char, to: Self) -> char {
+        let index_in = |it: Self, character| it.0.iter().position(|own| *own == character);
+        if let Some(index) = index_in(self, character) {
+            return to.0[index];
+        }
+        while let Some(index) = index_in(to, character) {
+            character = self.0[index];
+        }
+        character
+    }
 }
 
 /// What Classic's virtual-topic strategy puts in front of a topic or a filter.
@@ -55,7 +90,7 @@ pub(crate) fn is_valid_name(topic: &str) -> bool {
 
 /// Whether a filter that starts with a wildcard leaves it out.
 pub(crate) fn is_reserved(topic: &str) -> bool {
-    topic.starts_with('$') || topic.starts_with(ADVISORY_PREFIX)
+    topic.starts_with('$') || ADVISORY_PREFIXES.iter().any(|prefix| topic.starts_with(prefix))
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -90,10 +125,24 @@ mod tests {
     fn topics_stay_distinct_and_come_back() {
         let topics = ["a/b", "a.b", "a//b", "/a/b", "a/b/", "a/*", "a/>", "é/,", "/"];
         let addresses = ["a.b", "a/b", "a..b", ".a.b", "a.b.", "a.+", "a.#", "é.,", "."];
-        assert_eq!(topics.map(to_address), addresses);
-        assert_eq!(addresses.map(from_address), topics);
-        assert_eq!(to_address("+/a/#"), "*.a.>");
-        assert_eq!(from_address("a.*.>"), "a/*/>");
+        let classic = Spelling::CLASSIC;
+        assert_eq!(topics.map(|it| classic.address(it)), addresses);
+        assert_eq!(addresses.map(|it| classic.topic(it)), topics);
+        assert_eq!(classic.address("+/a/#"), "*.a.>");
+        assert_eq!(classic.topic("a.*.>"), "a/*/>");
+    }
+
+    #[test]
+    fn another_delimiter_brings_its_own_wildcards() {
+        for (characters, filter, name) in [
+            ("/+#", "+/a.b/#", "a/b:c*"),
+            (":*#", "*:a.b:#", "a:b/c+"),
+            (":#*", "#:a.b:*", "a:b/c+"),
+        ] {
+            let spelling = Spelling::parse(characters).unwrap();
+            assert_eq!(["+/a.b/#", "a/b:c*"].map(|it| spelling.address(it)), [filter, name]);
+            assert_eq!(spelling.topic(name), "a/b:c*");
+        }
     }
 
     /// MQTT 3.1.1: 4.7.1-2 4.7.1-3 4.7.3-1. MQTT 5: 4.7.1-1 4.7.1-2 4.7.3-1 4.8.2-1 4.8.2-2.

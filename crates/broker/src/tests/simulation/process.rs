@@ -59,7 +59,11 @@ impl Process {
             spool.clone().map(|it| it as _),
             &[&Numbered],
             Box::new(move |cause| drop(sender.send(cause))),
-        )?;
+        )
+        .map_err(|cause| match cause {
+            crate::StartError::Store(cause) => cause,
+            other => panic!("{other}"),
+        })?;
         let process = Self { broker, journal, halts, spool };
         process.sync();
         process.halts.try_recv().map_or(Ok(process), Err)

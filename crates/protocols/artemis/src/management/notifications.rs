@@ -1,4 +1,4 @@
-//! Tells the queues of `activemq.notifications` of the broker's events.
+//! Tells the queues of the notification address of the broker's events.
 
 use std::time::SystemTime;
 
@@ -10,13 +10,12 @@ use ferrymq_message::{Destination, Header, Value};
 use crate::codec::{Wide, properties, routing_byte};
 use crate::envelope::{Envelope, QUEUE_SEPARATOR, id_for, print_node};
 
-const ADDRESS: &str = "activemq.notifications";
-
 type Details = Vec<(&'static str, Value)>;
 
 /// Call it before any client connects.
 pub fn start_notifications(broker: &Broker) {
-    broker.add_observer(Box::new(Notifications { topic: Destination::multicast(ADDRESS) }));
+    let topic = Destination::multicast(&broker.settings().notification_address);
+    broker.add_observer(Box::new(Notifications { topic }));
 }
 
 struct Notifications {
@@ -76,7 +75,7 @@ impl Notifications {
                 ("_AMQ_NotifType", text(kind)),
                 ("_AMQ_NotifTimestamp", Value::Long(now_ms)),
             ]);
-            let address = Wide::encode(ADDRESS);
+            let address = Wide::encode(&self.topic.address);
             let envelope = Envelope {
                 is_topic: true,
                 priority: 4,

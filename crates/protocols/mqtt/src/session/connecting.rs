@@ -17,7 +17,7 @@ use crate::codec::properties::*;
 use crate::codec::{Connect, Head, MAX_PACKET_BYTES, Version, Will, kind, read_version, writer};
 use crate::envelope::Envelope;
 use crate::fault::{Fault, Reason};
-use crate::{Endpoint, FORMAT, topics};
+use crate::{Endpoint, FORMAT};
 
 /// There is room for the largest will.
 const MAX_CONNECT_BYTES: usize = 128 << 10;
@@ -185,11 +185,11 @@ impl Conversation {
             number: 0,
             topic: &topic,
             client_id: self.client.client_id()?.as_bytes(),
-            amendments: &[],
+            amendments: &self.endpoint.spelling.amendments(),
         };
         let span_ms = |id| will.properties.number(id).map(|seconds| u64::from(seconds) * 1000);
         Some(ferrymq_broker::Will {
-            topic: topics::to_destination(&topic),
+            topic: self.endpoint.spelling.destination(&topic),
             message: envelope.seal(will.properties, will.payload.0),
             is_retained: will.is_retained,
             delay_ms: span_ms(WILL_DELAY).unwrap_or(0),

@@ -14,9 +14,10 @@ use super::notes::{Delivered, Place};
 use super::subscription::Subscription;
 use crate::codec::writer::PublishHead;
 use crate::codec::{Qos, kind};
+use crate::conversion;
 use crate::envelope::Envelope;
 use crate::fault::Fault;
-use crate::{conversion, topics};
+use crate::topics::{self, Spelling};
 
 pub(super) struct Turn<'a> {
     pub now: Now,
@@ -41,9 +42,11 @@ enum Fate {
 }
 
 impl Pending {
-    fn new(mut delivery: Delivery) -> Self {
+    fn new(mut delivery: Delivery, spelling: Spelling) -> Self {
         let converted = match delivery.foreign.take_if(|it| matches!(it, Foreign::Converted(_))) {
-            Some(Foreign::Converted(neutral)) => Some(conversion::from_neutral(*neutral).into()),
+            Some(Foreign::Converted(neutral)) => {
+                Some(conversion::from_neutral(*neutral, spelling).into())
+            }
             _ => None,
         };
         Self { delivery, converted, earlier: None }
@@ -58,14 +61,14 @@ impl Pending {
     }
 
     /// A routing rule may have passed it on to another topic.
-    fn topic<'a>(&self, envelope: &Envelope<'a>) -> Cow<'a, str> {
+    fn topic<'a>(&self, envelope: &Envelope<'a>, spelling: Spelling) -> Cow<'a, str> {
         let moved_to = match &self.delivery.overlay {
             Some(overlay) => Some(overlay.destination.clone()),
             None => (!envelope.amendments.is_empty()).then(|| envelope.destination().destination),
         };
         let moved_to = moved_to
             .filter(|it| it.is_topic() && !it.address.split('.').any(|it| it == "*" || it == ">"));
-        moved_to.map_or(envelope.topic.into(), |it| topics::from_address(&it.address).into())
+        moved_to.map_or(envelope.topic.into(), |it| spelling.topic(&it.address).into())
     }
 
     /// Whether it comes because of a new subscription.
@@ -81,7 +84,7 @@ impl Conversation {
         delivery: Delivery,
         turn: &mut Turn<'_>,
     ) -> Result<(), Fault> {
-        let pending = Pending::new(delivery);
+        let pending = Pending::new(delivery, self.endpoint.spelling);
         if let Stage::Resuming(resumption) = &mut self.stage {
             resumption.gather(pending, &mut self.client);
         } else if !self.pending.is_empty() || !self.try_delivering(&pending, turn)? {
@@ -164,7 +167,8 @@ impl Conversation {
         let Some(envelope) = Envelope::open(message).filter(|_| delivery.foreign.is_none()) else {
             return Ok(Fate::Dropped(Outcome::Accepted));
         };
-        let (topic, earlier) = (pending.topic(&envelope), earlier.as_deref().copied());
+        let (topic, earlier) =
+            (pending.topic(&envelope, self.endpoint.spelling), earlier.as_deref().copied());
         let Some(terms) = earlier.or_else(|| self.terms(pending, &envelope, &topic)) else {
             return Ok(Fate::Dropped(Outcome::Accepted));
         };

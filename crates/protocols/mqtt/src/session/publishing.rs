@@ -153,7 +153,7 @@ impl Conversation {
             number: self.publisher.sent_count,
             topic: &topic,
             client_id: self.client.client_id().unwrap_or_default().as_bytes(),
-            amendments: &[],
+            amendments: &self.endpoint.spelling.amendments(),
         };
         let message = envelope.seal(publish.properties, publish.payload.0);
         Ok(Outgoing { is_retained: publish.is_retained, ..Outgoing::new(route, message) })
@@ -164,7 +164,7 @@ impl Conversation {
         if let Some(route) = routes.get(topic).filter(|it| !it.is_stale()) {
             return Ok(route.clone());
         }
-        let route = self.client.route(&topics::to_destination(topic))?;
+        let route = self.client.route(&self.endpoint.spelling.destination(topic))?;
         if routes.len() >= MAX_ROUTES {
             routes.clear();
         }

@@ -75,7 +75,7 @@ impl Conversation {
             self.client.check_room_for_note()?;
         }
         let mut definition = self.define(text, filter, options, id);
-        let topics = definition.topics();
+        let topics = definition.topics(self.endpoint.spelling);
         let wants_retained = filter.group.is_none() && options.wants_retained(known.is_none());
         if wants_retained {
             self.check_unsent_retained(&topics)?;
@@ -160,7 +160,7 @@ impl Conversation {
     /// The consumer starts without credit. A failure keeps the holding, which may have messages.
     pub(super) fn attach(&mut self, definition: Definition) -> Result<ConsumerId, Fault> {
         definition.holding.iter().for_each(|holding| self.client.hold(holding.clone()));
-        let topics = vec![definition.topics()];
+        let topics = vec![definition.topics(self.endpoint.spelling)];
         let source = match definition.holding.clone() {
             None => Ok(Source::Topics(topics)),
             Some(Holding::Durable(name)) => Ok(Source::Durable { name, topics }),

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::handover::Handover;
 use crate::codec::{Qos, SubscriptionOptions};
-use crate::topics::{self, Filter};
+use crate::topics::{self, Filter, Spelling};
 
 /// How many messages the broker may hand over ahead of the socket.
 const AHEAD_MESSAGES: u64 = 512;
@@ -42,9 +42,9 @@ impl Definition {
     }
 
     /// The broker's name or pattern for its topics.
-    pub fn topics(&self) -> String {
+    pub fn topics(&self, spelling: Spelling) -> String {
         let prefix = if self.is_virtual { topics::VIRTUAL_PREFIX } else { "" };
-        topics::to_address(&[prefix, self.levels()].concat())
+        spelling.address(&[prefix, self.levels()].concat())
     }
 
     /// Whether the broker's pattern matches a topic that the filter is not meant to.
@@ -62,8 +62,8 @@ impl Definition {
             Qos::ExactlyOnce => "EXACTLY_ONCE",
         };
         // It must be one word, and no other client id's.
-        let word = topics::to_address(&client_id.replace('%', "%25").replace('/', "%2F"));
-        Some(Holding::Queue(format!("Consumer.{word}:{qos}.{}", self.topics())))
+        let word = Spelling::CLASSIC.address(&client_id.replace('%', "%25").replace('/', "%2F"));
+        Some(Holding::Queue(format!("Consumer.{word}:{qos}.{}", self.topics(Spelling::CLASSIC))))
     }
 
     pub fn ahead_messages(&self) -> u64 {

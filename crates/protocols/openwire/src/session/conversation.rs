@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use bytes::BytesMut;
 use ferrymq_broker::{Client, Notice, Route, Ticket};
+use ferrymq_protocol::Prefixes;
 use ferrymq_protocol::Progress;
 use ferrymq_transport::{Now, Output, Peer, Received, Status};
 use foldhash::HashMap;
@@ -53,6 +54,7 @@ pub(super) struct Conversation {
     pub version: u8,
     pub stage: Stage,
     pub outbox: Outbox,
+    pub prefixes: Prefixes,
     pub routes: HashMap<WireDestination, Route>,
     pub producers: Producers,
     pub parking: Parking,
@@ -94,6 +96,7 @@ impl Conversation {
             version: agreement.format.version,
             stage: Stage::Anonymous,
             outbox,
+            prefixes: endpoint.prefixes.clone(),
             routes: HashMap::default(),
             producers: Producers::default(),
             parking: Parking::default(),

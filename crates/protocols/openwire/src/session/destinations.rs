@@ -1,7 +1,8 @@
 //! OpenWire's destination names, and the commands that create and delete destinations.
 
 use ferrymq_broker::Route;
-use ferrymq_message::Target;
+use ferrymq_message::{RoutingType, Target};
+use ferrymq_protocol::Prefixes;
 
 use super::conversation::{Answer, Conversation};
 use super::refusal::{Failure, Refusal};
@@ -20,10 +21,26 @@ pub(super) fn is_composite(wire: &WireDestination) -> bool {
     wire.name.as_bytes().contains(&b',')
 }
 
+/// As in Artemis, a listener's prefix is no part of the name, and decides the kind.
+pub(super) fn unprefixed(wire: &WireDestination, prefixes: &Prefixes) -> Option<WireDestination> {
+    if prefixes.is_empty() || is_temporary(wire) {
+        return None;
+    }
+    let name = wire.name.decode();
+    let (kind, name) = match prefixes.strip(&name)? {
+        (RoutingType::Anycast, name) => (DestinationKind::Queue, name),
+        (RoutingType::Multicast, name) => (DestinationKind::Topic, name),
+    };
+    Some(WireDestination { kind, name: name.into() })
+}
+
 /// The destinations between the commas, each once. One without a scheme is of the whole's kind.
-pub(super) fn parts(wire: &WireDestination) -> Result<Vec<WireDestination>, Refusal> {
+pub(super) fn parts(
+    wire: &WireDestination,
+    prefixes: &Prefixes,
+) -> Result<Vec<WireDestination>, Refusal> {
     if !is_composite(wire) {
-        return Ok(vec![wire.clone()]);
+        return Ok(vec![unprefixed(wire, prefixes).unwrap_or_else(|| wire.clone())]);
     }
     let mut parts = Vec::new();
     for name in wire.name.decode().split(',').map(str::trim).filter(|name| !name.is_empty()) {
@@ -31,6 +48,7 @@ pub(super) fn parts(wire: &WireDestination) -> Result<Vec<WireDestination>, Refu
             SCHEMES.iter().find_map(|(scheme, kind)| Some((*kind, name.strip_prefix(scheme)?)));
         let (kind, name) = qualified.unwrap_or((wire.kind, name));
         let part = WireDestination { kind, name: name.into() };
+        let part = unprefixed(&part, prefixes).unwrap_or(part);
         if !parts.contains(&part) {
             parts.push(part);
         }
@@ -68,7 +86,7 @@ impl Conversation {
 
     pub fn change_destination(&mut self, info: &DestinationInfo) -> Result<Answer, Failure> {
         let wire = info.destination.as_ref().ok_or(Refusal::Missing("destination"))?;
-        for part in parts(wire)? {
+        for part in parts(wire, &self.prefixes)? {
             let destination = Target::from(&part).destination;
             match (info.operation, is_temporary(&part)) {
                 (DestinationInfo::ADD, true) => self.client.create_temporary(&destination)?,

@@ -33,6 +33,7 @@ use std::time::Instant;
 
 use bytes::BytesMut;
 use ferrymq_broker::Broker;
+use ferrymq_protocol::Prefixes;
 use ferrymq_transport::{Now, Output, Peer, Received, Session, Status};
 
 use crate::codec::{Encoder, Format, WireFormatInfo};
@@ -44,6 +45,7 @@ pub use fault::Fault;
 pub struct Endpoint {
     pub broker: Arc<Broker>,
     pub settings: WireSettings,
+    pub prefixes: Prefixes,
     /// What clients are told the broker's address is.
     pub url: String,
 }

@@ -50,8 +50,8 @@ impl Conversation {
         if self.producers.open.contains_key(&key) {
             return Ok(Answer::Now);
         }
-        let parts =
-            info.destination.as_ref().map(destinations::parts).transpose()?.unwrap_or_default();
+        let parts = info.destination.as_ref().map(|it| destinations::parts(it, &self.prefixes));
+        let parts = parts.transpose()?.unwrap_or_default();
         // A client that has reconnected restores its producers before their destinations are back.
         let is_restoring = self.may_repeat();
         let mut routes = Vec::new();
@@ -139,10 +139,15 @@ impl Conversation {
     fn copies(&mut self, wire: &mut WireMessage, is_plain: bool) -> Result<Vec<Outgoing>, Failure> {
         let destination = wire.destination.as_ref().ok_or(Refusal::Missing("destination"))?;
         if !destinations::is_composite(destination) {
-            let (route, sequence) = (self.route(destination)?, self.sequence(wire, 0, is_plain));
+            let plain = destinations::unprefixed(destination, &self.prefixes);
+            let route = self.route(plain.as_ref().unwrap_or(destination))?;
+            if plain.is_some() {
+                wire.destination = plain;
+            }
+            let sequence = self.sequence(wire, 0, is_plain);
             return Ok(vec![Outgoing { sequence, ..Outgoing::new(route, self.seal(wire)?) }]);
         }
-        let parts = destinations::parts(destination)?;
+        let parts = destinations::parts(destination, &self.prefixes)?;
         wire.original_destination = wire.destination.take();
         let mut copies: Vec<Outgoing> = Vec::new();
         for (index, part) in parts.into_iter().enumerate() {

@@ -26,7 +26,7 @@ impl Conversation {
             return Ok(Answer::Now);
         }
         let whole = info.destination.as_ref().ok_or(Refusal::Missing("destination"))?;
-        let mut parts = destinations::parts(whole)?;
+        let mut parts = destinations::parts(whole, &self.prefixes)?;
         // A list of queues and topics together is read only for those of its own kind.
         if parts.iter().any(|part| part.kind == whole.kind) {
             parts.retain(|part| part.kind == whole.kind);

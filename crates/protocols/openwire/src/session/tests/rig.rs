@@ -44,7 +44,8 @@ impl Rig {
             &[&crate::OpenWireFormat],
             Box::new(move |cause| drop(halt.send(cause))),
         );
-        let endpoint = Endpoint { broker: broker.unwrap(), settings, url: "tcp://broker".into() };
+        let (prefixes, url) = (Default::default(), "tcp://broker".into());
+        let endpoint = Endpoint { broker: broker.unwrap(), settings, prefixes, url };
         let now = Now { instant: Instant::now(), unix_ms: 1 };
         Self { peers: BTreeMap::new(), endpoint: Arc::new(endpoint), halts, now, may_flush: true }
     }

@@ -13,6 +13,7 @@
     <max-disk-usage>-1</max-disk-usage>
     <message-expiry-scan-period>100</message-expiry-scan-period>
     <address-queue-scan-period>100</address-queue-scan-period>
+    <management-notification-address>events</management-notification-address>
 
     <acceptors>
       <acceptor name="main">tcp://127.0.0.1:@port@?supportAdvisory=false</acceptor>
@@ -62,6 +63,27 @@
         <auto-delete-queues>true</auto-delete-queues>
         <auto-delete-queues-message-count>-1</auto-delete-queues-message-count>
       </address-setting>
+      <address-setting match="block">
+        <max-size-bytes>100000</max-size-bytes>
+        <address-full-policy>BLOCK</address-full-policy>
+      </address-setting>
+      <address-setting match="slow">
+        <slow-consumer-threshold>2</slow-consumer-threshold>
+        <slow-consumer-check-period>1</slow-consumer-check-period>
+        <slow-consumer-policy>KILL</slow-consumer-policy>
+      </address-setting>
+      <address-setting match="again#">
+        <dead-letter-address>again.dead</dead-letter-address>
+        <auto-create-dead-letter-resources>true</auto-create-dead-letter-resources>
+        <max-delivery-attempts>1</max-delivery-attempts>
+      </address-setting>
+      <address-setting match="stamped#">
+        <enable-ingress-timestamp>true</enable-ingress-timestamp>
+      </address-setting>
+      <address-setting match="forced.#">
+        <config-delete-queues>FORCE</config-delete-queues>
+        <config-delete-addresses>FORCE</config-delete-addresses>
+      </address-setting>
     </address-settings>
 
     <addresses>
@@ -91,6 +113,12 @@
         <anycast><queue name="exclusive" exclusive="true" max-consumers="2"/></anycast>
       </address>
       <address name="purging"><anycast><queue name="purging" purge-on-no-consumers="true"/></anycast></address>
+      <address name="rebalancing"><anycast><queue name="rebalancing" group-rebalance="true"/></anycast></address>
+      <address name="jobs.*"><anycast><queue name="all.jobs"/></anycast></address>
+      <address name="left"><anycast><queue name="left"/></anycast></address>
+      <address name="right"><anycast><queue name="right"/></anycast></address>
+      <address name="always"><anycast><queue name="always"/></anycast></address>
+      <address name="forced.a"><anycast><queue name="moving"/></anycast></address>
     </addresses>
 
     <diverts>
@@ -103,6 +131,16 @@
         <forwarding-address>urgent</forwarding-address>
         <filter string="kind = 'u'"/>
         <exclusive>true</exclusive>
+      </divert>
+      <divert name="to-left">
+        <routing-name>sides</routing-name>
+        <address>fork</address>
+        <forwarding-address>left, always</forwarding-address>
+      </divert>
+      <divert name="to-right">
+        <routing-name>sides</routing-name>
+        <address>fork</address>
+        <forwarding-address>right, always</forwarding-address>
       </divert>
     </diverts>
   </core>

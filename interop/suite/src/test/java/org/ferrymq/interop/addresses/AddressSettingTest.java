@@ -1,20 +1,31 @@
 package org.ferrymq.interop.addresses;
 
 import static org.ferrymq.interop.client.Messages.numbered;
+import static org.ferrymq.interop.client.Messages.padded;
 import static org.ferrymq.interop.client.Messages.receive;
 import static org.ferrymq.interop.client.Messages.receiveText;
+import static org.ferrymq.interop.client.Messages.receiveTexts;
 import static org.ferrymq.interop.client.Messages.send;
 import static org.ferrymq.interop.client.Messages.sendAll;
 import static org.junit.jupiter.api.Assertions.assertEquals;
+import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import jakarta.jms.Destination;
 import jakarta.jms.InvalidDestinationException;
 import jakarta.jms.JMSException;
 import jakarta.jms.Message;
+import jakarta.jms.MessageConsumer;
+import jakarta.jms.MessageProducer;
 import jakarta.jms.Session;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
+import org.ferrymq.interop.support.Background;
+import org.ferrymq.interop.support.FerryMqOnly;
 import org.junit.jupiter.api.Test;
 
 class AddressSettingTest extends AddressTest {
@@ -31,6 +42,86 @@ class AddressSettingTest extends AddressTest {
         }
         assertTrue(System.currentTimeMillis() - start >= 300 + 600, "the two delays have passed");
         Await.until("it is a dead letter", () -> holdsAMessage("dead::DLQ.retry.poison"));
+    }
+
+    @Test
+    void aDelayedMessageReturnsToTheFrontAndKeepsItsExpiry() throws Exception {
+        Session session = connect().session();
+        MessageProducer producer = session.createProducer(queueNamed("retry.order"));
+        producer.setTimeToLive(600_000);
+        Message first = session.createTextMessage("first");
+        producer.send(first);
+        leaveUnacknowledged(queueNamed("retry.order"));
+        producer.send(session.createTextMessage("second"));
+        Await.until("it is back in front", () -> browse("retry.order").equals(List.of("first", "second")));
+        Message again = receive(connect().consumer(queueNamed("retry.order")));
+        assertEquals(first.getJMSExpiration(), again.getJMSExpiration());
+    }
+
+    @Test
+    @FerryMqOnly
+    void aDeadLetterThatIsRejectedAgainStaysInItsQueue() throws Exception {
+        String deadLetters = "again.dead::DLQ.again";
+        send(connect().session(), queueNamed("again"), "poison");
+        leaveUnacknowledged(queueNamed("again"));
+        // A consumer that came first would create a queue without the filter.
+        Await.until("the dead letter has left", () -> browse("again").isEmpty());
+        leaveUnacknowledged(topicNamed(deadLetters));
+        assertEquals("poison", receiveText(subscriber(deadLetters)));
+    }
+
+    @Test
+    void aBlockedProducerGoesOnOnceThereIsRoom() throws Exception {
+        List<String> texts = IntStream.range(0, 60).mapToObj(number -> padded(number, 10_000)).toList();
+        Session session = connect().session();
+        AtomicLong sent = new AtomicLong();
+        Background sender = Background.start("blocked", () -> {
+            MessageProducer producer = session.createProducer(queueNamed("block"));
+            for (String text : texts) {
+                producer.send(session.createTextMessage(text));
+                sent.incrementAndGet();
+            }
+        });
+        Await.until("the first have been sent", () -> sent.get() > 1);
+        Await.untilStalled("the producer is blocked", sent::get);
+        assertFalse(sender.isDone());
+        assertEquals(texts, receiveTexts(connect().consumer(queueNamed("block")), texts.size()));
+        sender.join();
+    }
+
+    @Test
+    void aSlowConsumerLosesItsConnectionAndItsMessagesStay() throws Exception {
+        sendAll(connect().session(), queueNamed("slow"), numbered(20));
+        Client slow = connect();
+        slow.consumer(queueNamed("slow"));
+        slow.awaitError();
+        Await.until("its messages are back", () -> browse("slow").size() == 20);
+    }
+
+    @Test
+    void aTransactionCannotOverfillAnAddressThatFails() throws Exception {
+        Session session = connect().transactedSession();
+        assertThrows(JMSException.class, () -> {
+            sendAll(session, queueNamed("full.transacted"), numbered(20));
+            session.commit();
+        });
+        assertEquals(List.of(), browse("full.transacted"));
+    }
+
+    @Test
+    void aMessageIsStampedWithTheTimeOfItsArrival() throws Exception {
+        long before = System.currentTimeMillis();
+        send(connect().session(), queueNamed("stamped.a"), "when?");
+        long stamp = receive(connect().consumer(queueNamed("stamped.a"))).getLongProperty("_AMQ_INGRESS_TIMESTAMP");
+        assertTrue(before <= stamp && stamp <= System.currentTimeMillis());
+    }
+
+    @Test
+    void notificationsGoToTheAddressThatIsNamedForThem() throws Exception {
+        MessageConsumer listener = connect().session()
+            .createConsumer(topicNamed("events"), "_AMQ_NotifType = 'CONSUMER_CREATED' AND _AMQ_Address = 'watched'");
+        connect().consumer(queueNamed("watched"));
+        assertEquals("watched", receive(listener).getStringProperty("_AMQ_Address"));
     }
 
     @Test
@@ -57,6 +148,12 @@ class AddressSettingTest extends AddressTest {
         send(connect().session(), queueNamed("passing"), "left behind");
         connect().session().createConsumer(queueNamed("passing"), "nothing = 1").close();
         Await.until("the queue has been deleted", () -> isEmptyOrGone("passing"));
+    }
+
+    private void leaveUnacknowledged(Destination source) throws Exception {
+        try (Client client = connect()) {
+            receive(client.session(Session.CLIENT_ACKNOWLEDGE).createConsumer(source));
+        }
     }
 
     private boolean isEmptyOrGone(String queueName) throws Exception {

@@ -9,6 +9,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.UnaryOperator;
 import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.broker.BrokerConfig;
 import org.ferrymq.interop.broker.Connector;
@@ -44,7 +45,12 @@ abstract class AddressTest extends JmsTest {
 
     /** For a test that stops its broker. */
     Broker startOwnBroker() throws Exception {
-        own = startBroker(config());
+        return startOwnBroker(UnaryOperator.identity());
+    }
+
+    /** The edit is made to the file at each start. */
+    Broker startOwnBroker(UnaryOperator<String> edit) throws Exception {
+        own = startBroker(new BrokerXml(List.of(PROVIDER.connector()), edit));
         return own;
     }
 
@@ -66,10 +72,10 @@ abstract class AddressTest extends JmsTest {
     }
 
     private static BrokerConfig config() {
-        return new BrokerXml(List.of(PROVIDER.connector()));
+        return new BrokerXml(List.of(PROVIDER.connector()), UnaryOperator.identity());
     }
 
-    private record BrokerXml(List<Connector> connectors) implements BrokerConfig {
+    private record BrokerXml(List<Connector> connectors, UnaryOperator<String> edit) implements BrokerConfig {
         @Override
         public String fileName() {
             return "broker.xml";
@@ -78,7 +84,7 @@ abstract class AddressTest extends JmsTest {
         @Override
         public String render(Path dataDirectory) {
             try (InputStream file = AddressTest.class.getResourceAsStream("/addresses/broker.xml")) {
-                return new String(file.readAllBytes(), StandardCharsets.UTF_8)
+                return edit.apply(new String(file.readAllBytes(), StandardCharsets.UTF_8))
                     .replace("@data@", dataDirectory.toString())
                     .replace("@port@", Integer.toString(connectors.get(0).port()));
             } catch (IOException unreadable) {

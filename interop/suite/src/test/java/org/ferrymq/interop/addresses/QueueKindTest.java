@@ -11,6 +11,7 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import jakarta.jms.JMSException;
 import jakarta.jms.MessageConsumer;
 import java.util.List;
+import java.util.Set;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.junit.jupiter.api.Test;
@@ -46,6 +47,16 @@ class QueueKindTest extends AddressTest {
         assertThrows(JMSException.class, () -> connect().consumer(queueNamed("exclusive")));
         sendAll(connect().session(), queueNamed("exclusive"), numbered(4));
         assertEquals(numbered(4), receiveTexts(first, 4));
+    }
+
+    @Test
+    void aNewConsumerOfARebalancingQueueGetsSomeOfTheGroups() throws Exception {
+        MessageConsumer first = connect().consumer(queueNamed("rebalancing"));
+        sendKeyed("rebalancing", "JMSXGroupID", "a1", "b1");
+        assertEquals(List.of("a1", "b1"), receiveTexts(first, 2));
+        MessageConsumer second = connect().consumer(queueNamed("rebalancing"));
+        sendKeyed("rebalancing", "JMSXGroupID", "a2", "b2");
+        assertEquals(Set.of("a2", "b2"), Set.of(receiveText(first), receiveText(second)));
     }
 
     @Test

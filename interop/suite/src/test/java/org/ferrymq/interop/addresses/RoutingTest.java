@@ -7,11 +7,14 @@ import static org.ferrymq.interop.client.Messages.sendAll;
 import static org.ferrymq.interop.client.Messages.sendWith;
 import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
+import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import jakarta.jms.JMSException;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.Session;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
+import org.ferrymq.interop.support.FerryMqOnly;
 import org.junit.jupiter.api.Test;
 
 class RoutingTest extends AddressTest {
@@ -58,6 +61,51 @@ class RoutingTest extends AddressTest {
         assertEquals(List.of("plain"), browse("inbox"));
         assertEquals(List.of("plain"), browse("copies"));
         assertEquals(List.of("urgent"), browse("urgent"));
+    }
+
+    @Test
+    void divertsOfOneRoutingNameTakeTurnsAndEachReachesAllItsAddresses() throws Exception {
+        sendAll(connect().session(), queueNamed("fork"), numbered(4));
+        assertEquals(List.of(2, 2), List.of(browse("left").size(), browse("right").size()));
+        assertEquals(numbered(4), browse("always"));
+    }
+
+    @Test
+    void anAnycastQueueOnAWildcardGetsACopyOfWhatItMatches() throws Exception {
+        Session session = connect().session();
+        MessageConsumer own = connect().consumer(queueNamed("jobs.a::jobs.a"));
+        send(session, queueNamed("jobs.a"), "a");
+        send(session, queueNamed("jobs.a.b"), "too deep");
+        send(session, queueNamed("jobs.b"), "b");
+        assertEquals(List.of("a", "b"), browse("jobs.*::all.jobs"));
+        assertEquals(List.of("a"), receiveTexts(own, 1));
+    }
+
+    @Test
+    void aQueueMovesToAnotherAddressWithoutItsMessagesWhereThatIsForced() throws Exception {
+        AtomicReference<String> address = new AtomicReference<>("forced.a");
+        startOwnBroker(file -> file.replace("forced.a", address.get()));
+        send(connect().session(), queueNamed("forced.a::moving"), "before");
+        broker().crash();
+        address.set("forced.b");
+        broker().start();
+        send(connect().session(), queueNamed("forced.b::moving"), "after");
+        assertEquals(List.of("after"), browse("forced.b::moving"));
+    }
+
+    @Test
+    @FerryMqOnly
+    void aQueueThatIsStoredOnAnotherAddressStopsTheStart() throws Exception {
+        AtomicReference<String> address = new AtomicReference<>("left");
+        startOwnBroker(file -> file.replace("address name=\"left", "address name=\"" + address.get()));
+        send(connect().session(), queueNamed("left"), "kept");
+        broker().crash();
+        address.set("elsewhere");
+        String refusal = assertThrows(AssertionError.class, broker()::start).getMessage();
+        assertTrue(refusal.contains("the configured queue 'left' exists already"), refusal);
+        address.set("left");
+        broker().start();
+        assertEquals(List.of("kept"), browse("left"));
     }
 
     @Test
