@@ -212,6 +212,8 @@ fn new_queues_are_created_changed_ones_keep_their_messages_and_removed_ones_stay
             ("reload 1", "warning:moved"),
             ("exists plain", "true"),
             ("send #a 4..7", ""),
+            // It would stop the next start.
+            ("undefine moved", ""),
             SYNC[0],
             SYNC[1],
             ("crash", ""),

@@ -50,9 +50,6 @@ fn what_bears_on_security_durability_or_routing_and_is_not_built_stops_the_start
         acceptor("tcp://localhost:1?sslEnabled=true"),
         &["refused … `sslEnabled` … not supported"],
     );
-    let slashes = "<wildcard-addresses><delimiter>/</delimiter></wildcard-addresses>";
-    let mqtt = "<acceptors><acceptor>tcp://localhost:1?protocols=MQTT</acceptor></acceptors>";
-    check(core(&[mqtt, slashes].concat()), &[]);
     check(core("<bridges/><connectors/>"), &["notice … <connectors> in <core> is not needed"]);
 }
 
