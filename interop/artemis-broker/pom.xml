@@ -34,6 +34,11 @@
           <version>${artemis.version}</version>
         </dependency>
         <dependency>
+          <groupId>org.apache.artemis</groupId>
+          <artifactId>artemis-stomp-protocol</artifactId>
+          <version>${artemis.version}</version>
+        </dependency>
+        <dependency>
           <groupId>org.slf4j</groupId>
           <artifactId>slf4j-simple</artifactId>
           <version>${slf4j.version}</version>

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, OnceLock, mpsc};
 use std::time::SystemTime;
 
 use bytes::Bytes;
@@ -34,7 +34,7 @@ use crate::sessions::{SESSIONS_TABLE, Sessions};
 use crate::spool::Spool;
 use crate::timers::{Timers, Warning};
 use crate::transaction::{Branches, COMMITS_TABLE, Commits};
-use crate::{BrokerError, BrokerSettings, Policy, StartError};
+use crate::{BrokerError, BrokerSettings, Desk, Policy, StartError};
 
 /// Called once, if the store fails or is taken over. The broker confirms nothing from then on;
 /// its owner must close every connection and discard it.
@@ -72,6 +72,7 @@ pub struct Broker {
     pub(crate) plugins: Plugins,
     pub(crate) events: Arc<EventStream>,
     pub(crate) roster: Roster,
+    pub(crate) desk: OnceLock<&'static dyn Desk>,
     pub(crate) client_ids: ClientIds,
     pub(crate) sessions: Mutex<Sessions>,
     pub(crate) memory: Arc<Budget>,
@@ -151,6 +152,7 @@ impl Broker {
             branches: Mutex::default(),
             events: Arc::default(),
             roster: Roster::default(),
+            desk: OnceLock::new(),
             client_ids: ClientIds::default(),
             sessions: Mutex::default(),
             memory: Budget::new(limit_bytes),
@@ -191,7 +193,6 @@ impl Broker {
         Ok(broker)
     }
 
-    /// Of every queue, since a reload may give any a limit on its size.
     fn recover_sizes(&self) -> Result<(), StoreError> {
         let mut queues = self.table.read().queues();
         queues.retain(|queue| queue.stats().depth > 0);

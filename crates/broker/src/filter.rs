@@ -21,7 +21,6 @@ impl Formats {
         self.of(message).is_some_and(|format| {
             selector.matches(&Candidate {
                 format,
-                id: entry.map(|entry| entry.message),
                 message,
                 overlay: entry.and_then(|entry| entry.overlay.as_deref()),
                 expires_at: entry.map_or(message.header.expires_at, |entry| entry.expires_at),

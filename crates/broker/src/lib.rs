@@ -48,7 +48,9 @@ pub use address::{
 pub use blobs::{Download, MAX_BLOB_BYTES, Upload};
 pub use broker::{Broker, OnHalt};
 pub use budget::{Charge, HeldMessage};
-pub use client::{Client, ConsumerOptions, Foreign, Outgoing, Rollback, Source, SubscriptionTerms};
+pub use client::{
+    Case, Client, ConsumerOptions, Desk, Foreign, Outgoing, Rollback, Source, SubscriptionTerms,
+};
 pub use duplicates::DUPLICATE_ID_PROPERTY;
 pub use error::{BrokerError, StartError};
 pub use events::{
@@ -60,7 +62,7 @@ pub use mailbox::{Delivery, Notice, Ticket};
 pub use management::*;
 pub use pattern::{is_pattern, overlap};
 pub use plugins::Premises;
-pub use queue::{ConsumerId, Credit, DeliveryTag, Outcome, QueueStats, Waits};
+pub use queue::{ConsumerId, Credit, DeliveryTag, Outcome, QueueStats, Volume, Waits};
 pub use reload::{Differences, ReloadCounts};
 pub use room::Shortage;
 pub use roster::{ConnectionFacts, ConsumerFacts, Label, ProducerFacts, ProducerId};

@@ -99,6 +99,11 @@ impl Mailbox {
         std::mem::take(&mut self.state.lock().resolutions)
     }
 
+    pub fn wake(&self) {
+        let waker = self.state.lock().waker.take();
+        waker.into_iter().for_each(Waker::wake);
+    }
+
     pub fn post_and_wake(&self, notice: Notice) {
         if let Some(waker) = self.post(notice) {
             waker.wake();

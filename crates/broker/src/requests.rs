@@ -5,10 +5,10 @@ use std::sync::Arc;
 use ferrymq_message::{Destination, Format, Message, MessageId, MintedId};
 
 use crate::address::Bound;
-use crate::effects::{Afterwards, Effects};
+use crate::effects::Effects;
 use crate::queue::{Lifetime, Pressure};
 use crate::routing::Post;
-use crate::{Broker, BrokerError, ConsumerId, HeldMessage, Route, pattern, plugins, schedule};
+use crate::{Broker, ConsumerId, HeldMessage, Route, pattern, plugins, schedule};
 
 /// The JMS type of the broker's replies.
 pub(crate) const REPLY_TYPE: &str = "Advisory";
@@ -18,12 +18,15 @@ pub(crate) const REPLY_TYPE: &str = "Advisory";
 pub(crate) enum Service {
     Scheduler,
     Statistics,
+    Management,
 }
 
 impl Broker {
     pub(crate) fn service_at(&self, name: &str) -> Option<Service> {
         if self.has_scheduler() && schedule::is_management(name) {
             return Some(Service::Scheduler);
+        } else if name == self.settings.management_address {
+            return Some(Service::Management);
         }
         (self.plugins.has_statistics && plugins::is_statistics(name)).then_some(Service::Statistics)
     }
@@ -35,25 +38,12 @@ impl Broker {
         message: &Message,
     ) -> Option<(Service, &'static dyn Format)> {
         let (service, format) = (route.0.service?, self.formats.of(message)?);
-        (service == Service::Scheduler || format.reply_to(message).is_some())
-            .then_some((service, format))
-    }
-
-    /// Unless it fails, `afterwards` runs once the replies have been queued.
-    pub(crate) fn serve(
-        self: &Arc<Self>,
-        (service, format): (Service, &'static dyn Format),
-        route: &Route,
-        request: Message,
-        afterwards: Afterwards,
-        effects: &mut Effects,
-    ) -> Result<(), BrokerError> {
-        match service {
-            Service::Scheduler => self.manage_jobs(format, &request, afterwards, effects),
-            Service::Statistics => {
-                self.give_statistics(format, route.target(), request, afterwards, effects)
-            }
-        }
+        let is_request = match service {
+            Service::Scheduler => true,
+            Service::Statistics => format.reply_to(message).is_some(),
+            Service::Management => self.desk.get()?.is_request(format, message),
+        };
+        is_request.then_some((service, format))
     }
 
     pub(crate) fn hold(&self, message: Message) -> Arc<HeldMessage> {

@@ -1,7 +1,7 @@
 //! Who is connected, consuming and producing.
 
 use std::any::Any;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 
@@ -109,6 +109,9 @@ pub(crate) struct Roster {
     pub total_connections: AtomicU64,
     /// Of the connections, by their numbers.
     pub mailboxes: Mutex<BTreeMap<u64, Weak<Mailbox>>>,
+    /// Likewise, the numbers of their sessions.
+    pub sessions: Mutex<BTreeMap<u64, BTreeSet<i64>>>,
+    pub total_sessions: AtomicU64,
     pub consumers: Members<ConsumerFacts>,
     pub producers: Members<ProducerFacts>,
 }
@@ -119,6 +122,8 @@ impl Default for Roster {
             connections: Members::new(EventKind::Connection, Event::Connection),
             total_connections: AtomicU64::new(0),
             mailboxes: Mutex::default(),
+            sessions: Mutex::default(),
+            total_sessions: AtomicU64::new(0),
             consumers: Members::new(EventKind::Consumer, Event::Consumer),
             producers: Members::new(EventKind::Producer, Event::Producer),
         }
@@ -128,6 +133,16 @@ impl Default for Roster {
 impl Broker {
     pub fn connections(&self) -> Vec<Arc<ConnectionFacts>> {
         self.roster.connections.all()
+    }
+
+    /// Each with its number in its connection.
+    pub fn sessions(&self) -> Vec<(Arc<ConnectionFacts>, i64)> {
+        let (connections, sessions) = (self.connections(), self.roster.sessions.lock());
+        let of_one = |it: Arc<ConnectionFacts>| {
+            let numbers = sessions.get(&it.number).into_iter().flatten();
+            numbers.map(move |number| (Arc::clone(&it), *number))
+        };
+        connections.into_iter().flat_map(of_one).collect()
     }
 
     pub fn consumers(&self) -> Vec<Arc<ConsumerFacts>> {

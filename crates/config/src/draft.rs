@@ -267,6 +267,7 @@ impl Draft {
             spellings: self.spellings,
             address_settings: self.address_settings,
         };
+        self.broker.max_disk_usage_percent = self.journal.limit.disk_usage_percent();
         let data_flag = overrides.data.as_deref();
         let data_directory = self.location.data_directory(data_flag);
         let (store, spool) = if self.persistent {

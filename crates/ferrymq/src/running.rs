@@ -142,10 +142,14 @@ impl Parts {
         let urls: Vec<String> = connectors.iter().map(|it| it.url.clone()).collect();
         let own_url = vm_url(broker.name());
         start_advisories(&broker, urls.first().unwrap_or(&own_url));
-        ferrymq_artemis::start_notifications(&broker);
+        ferrymq_artemis::start_management(&broker);
         let directory = config.data_directory.canonicalize();
         let data_directory = directory.as_ref().unwrap_or(&config.data_directory).display();
-        broker.set_premises(Premises { urls, data_directory: data_directory.to_string() });
+        let disk = match &config.store {
+            StoreConfig::Journal(it) => Some((it.directory.clone(), used_share_of_disk as _)),
+            _ => None,
+        };
+        broker.set_premises(Premises { urls, data_directory: data_directory.to_string(), disk });
 
         workers.spawn(keep_time(Arc::clone(&broker)));
         let serve = |it: Bound| (it.url(), it.serve(&broker, &workers, &mut self.listeners));
@@ -180,6 +184,11 @@ fn open_store(config: &StoreConfig) -> Result<Arc<dyn Store>, StoreError> {
     let directory = std::path::absolute(&settings.directory);
     info!("storing messages in {}", directory.as_ref().unwrap_or(&settings.directory).display());
     Ok(Arc::new(journal))
+}
+
+fn used_share_of_disk(directory: &std::path::Path) -> Option<f64> {
+    let disk = rustix::fs::statvfs(directory).ok().filter(|it| it.f_blocks > 0)?;
+    Some(1.0 - disk.f_bavail as f64 / disk.f_blocks as f64)
 }
 
 fn report_backlog(broker: &Broker) {

@@ -1,6 +1,6 @@
 //! What the names in a selector stand for.
 
-use ferrymq_message::{Field, Format, Message, MessageId, Overlay, Timestamp};
+use ferrymq_message::{Field, Format, Message, Overlay, Timestamp};
 
 use crate::datum::Datum;
 use crate::number::Number;
@@ -10,8 +10,6 @@ use crate::number::Number;
 pub struct Candidate<'a> {
     pub format: &'a dyn Format,
     pub message: &'a Message,
-    /// The broker's, once it is in a queue.
-    pub id: Option<MessageId>,
     /// Its properties win over the message's.
     pub overlay: Option<&'a Overlay>,
     pub expires_at: Option<Timestamp>,
@@ -28,7 +26,6 @@ pub enum Variable {
     Redelivered,
     DeliveryCount,
     FirstOfGroup,
-    Id,
     Durability,
     Size,
     Address,
@@ -96,9 +93,6 @@ impl<'a> Candidate<'a> {
             }
             // It is set only once a consumer has been chosen.
             Variable::FirstOfGroup => Datum::Bool(false),
-            Variable::Id => {
-                self.id.map_or(Datum::Null, |id| Datum::Number(Number::Long(id.0 as i64)))
-            }
             Variable::Durability if header.durable => Datum::Text("DURABLE".into()),
             Variable::Durability => Datum::Text("NON_DURABLE".into()),
             Variable::Size => {

@@ -23,14 +23,10 @@ mod xpath;
 
 use std::fmt;
 
-use ferrymq_message::MessageId;
-
 pub use candidate::Candidate;
-use candidate::Variable;
 pub use error::SelectorError;
 pub use name_pattern::NamePattern;
-use number::Number;
-use tree::{Expression, Program, Step};
+use tree::Program;
 
 pub struct Selector {
     text: Box<str>,
@@ -46,14 +42,6 @@ impl Selector {
     /// Also takes what Artemis adds: its names for the headers, its prefixes, and quoted names.
     pub fn parse_filter(text: &str) -> Result<Self, SelectorError> {
         Self::read(text, true)
-    }
-
-    /// Selects the message that has this id in the broker. No text says that.
-    pub fn of_message(id: MessageId) -> Self {
-        let wanted = Expression::Number(Number::Long(id.0 as i64));
-        let root = Expression::Variable(Variable::Id).then(Step::Equal(wanted));
-        let program = Program { root, converts_strings: false, reads_only_properties: false };
-        Self { text: format!("the message {}", id.0).into(), program }
     }
 
     fn read(text: &str, is_artemis: bool) -> Result<Self, SelectorError> {

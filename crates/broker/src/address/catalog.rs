@@ -220,7 +220,7 @@ impl Broker {
         Some(self.describe(&listed))
     }
 
-    pub(super) fn describe(&self, listed: &Listed) -> QueueInfo {
+    pub(crate) fn describe(&self, listed: &Listed) -> QueueInfo {
         let Listed { name, address, queue, .. } = listed;
         let destination = &queue.binding.destination;
         let rules = self.rules();

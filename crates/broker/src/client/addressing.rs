@@ -90,6 +90,8 @@ impl Client {
     ) -> Result<Route, BrokerError> {
         if name.contains("::") {
             return self.queue_route(name, routing);
+        } else if name == self.broker.settings.management_address {
+            return self.route(&Destination::anycast(name));
         }
         let default = routing.unwrap_or_else(|| match self.broker.follows_addresses() {
             // A consumer of that name must find what was sent.
@@ -137,7 +139,7 @@ impl Client {
     }
 
     fn find_queue(&self, name: &str) -> Result<Listed, BrokerError> {
-        self.broker.table.read().find_queue(name).ok_or_else(|| no_such_queue(name))
+        self.broker.listed(name)
     }
 
     pub(super) fn abandon_queues(&mut self) {

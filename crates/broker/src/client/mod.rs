@@ -5,6 +5,8 @@ mod aside;
 mod consuming;
 mod converting;
 mod destinations;
+mod listed_sessions;
+mod managing;
 mod naming;
 mod producing;
 mod push_back;
@@ -33,6 +35,8 @@ pub(crate) use aside::TOPIC as ASIDE_TOPIC;
 use consuming::Attachment;
 use converting::Converter;
 pub use converting::Foreign;
+use managing::Cases;
+pub use managing::{Case, Desk};
 pub use producing::Outgoing;
 use producing::Producer;
 pub use subscribing::{ConsumerOptions, Source, SubscriptionTerms};
@@ -59,6 +63,7 @@ pub struct Client {
     /// A congested store is going to announce room.
     awaits_store: bool,
     converter: Converter,
+    cases: Cases,
     session: Option<Box<KeptSession>>,
     effects: Effects,
     /// Consumers of sends whose producer waits for the sync. Writing to their sockets first would
@@ -84,6 +89,7 @@ impl Broker {
             open_tickets: 0,
             awaits_store: false,
             converter: Converter::default(),
+            cases: Cases::default(),
             session: None,
             effects: Effects::default(),
             woken_by_flush: Vec::new(),
@@ -94,6 +100,10 @@ impl Broker {
 impl Client {
     pub fn broker(&self) -> &Broker {
         &self.broker
+    }
+
+    pub(crate) fn mailbox(&self) -> &Arc<Mailbox> {
+        &self.mailbox
     }
 
     /// No other connection has it, before or after a restart. It is for making ids from.
@@ -151,6 +161,7 @@ impl Client {
 
     /// Moves the notices into `empty`. `waker` is woken by the next one.
     pub fn take_notices(&mut self, waker: &Waker, empty: &mut Vec<Notice>) {
+        self.pursue_cases(waker);
         for consumer in self.mailbox.take(waker, empty) {
             self.resume(consumer);
         }
@@ -194,6 +205,7 @@ impl Client {
     /// Rolls back, unsubscribes, and gives up temporary destinations and the client id.
     /// `seen_until` says of each consumer which deliveries may have reached the application.
     pub fn leave(&mut self, seen_until: impl Fn(ConsumerId) -> DeliveryTag) {
+        self.abandon_cases();
         let consumers: Vec<ConsumerId> = self.consumers.keys().copied().collect();
         // What one of them returns must not go to the next.
         consumers.iter().for_each(|consumer| self.grant(*consumer, Credit::default()));
@@ -208,6 +220,7 @@ impl Client {
         self.abandon_queues();
         self.abandon_temporaries();
         self.close_session();
+        self.unlist_sessions();
         self.release_client_id();
     }
 

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
-use ferrymq_message::{Message, Revision, Target};
+use ferrymq_message::{Format, Message, Revision, Target};
 
 use super::Client;
 use crate::broker::now;
 use crate::publish::{Along, Published};
 use crate::queue::later_by;
+use crate::requests::Service;
 use crate::routing::{Post, Recipient};
 use crate::schedule::{NewJob, Return};
 use crate::transaction::Transaction;
@@ -198,9 +199,7 @@ impl Client {
             (outgoing, &self.broker);
         broker.apply_plugins(&self.facts, &route, &mut message);
         if let Some(service) = broker.service_for(&route, &message) {
-            let afterwards = self.promise(ticket);
-            broker.serve(service, &route, message, afterwards, &mut self.effects)?;
-            return Ok(Admitted::Request);
+            return self.serve(service, &route, message, ticket).map(|()| Admitted::Request);
         }
         let mut only_queue = None;
         if route.is_stale() {
@@ -245,6 +244,24 @@ impl Client {
             job = job.returning(Return { queue: queue.id(), delivery_count: 0 });
         }
         Ok(Admitted::Job(Box::new(job.retained(is_retained))))
+    }
+
+    /// Unless it fails, the ticket comes back once the replies have been queued.
+    fn serve(
+        &mut self,
+        (service, format): (Service, &'static dyn Format),
+        route: &Route,
+        request: Message,
+        ticket: Option<Ticket>,
+    ) -> Result<(), BrokerError> {
+        let (afterwards, broker, effects) = (self.promise(ticket), &self.broker, &mut self.effects);
+        match service {
+            Service::Scheduler => broker.manage_jobs(format, &request, afterwards, effects),
+            Service::Statistics => {
+                broker.give_statistics(format, route.target(), request, afterwards, effects)
+            }
+            Service::Management => self.open_case(&request, ticket.map(|_| afterwards)),
+        }
     }
 
     /// The producer has closed, and will repeat nothing.

@@ -22,7 +22,9 @@ impl Client {
     /// Ask before each send. After a no, keep the message until [`Notice::Room`] and ask again,
     /// for as long as [`Client::patience`] allows.
     pub fn has_room(&mut self, outgoing: &Outgoing) -> Result<bool, BrokerError> {
-        if let Some((route, _, shortage)) = self.shortage(outgoing, Some(&self.mailbox)) {
+        if let Some(has_room) = self.has_room_for_request(outgoing) {
+            return Ok(has_room);
+        } else if let Some((route, _, shortage)) = self.shortage(outgoing, Some(&self.mailbox)) {
             if when_disk_full(outgoing, shortage) == Some(WhenDiskFull::Drop) {
                 return Ok(true);
             } else if !shortage.passes_by_itself() && route.0.warned_at.take_turn() {
@@ -97,8 +99,10 @@ impl Client {
     /// Whether a send that has no room may pass its limit all the same, as one that was promised
     /// room may. It may not once the broker's memory or disk is running out.
     pub fn may_overdraw(&self, outgoing: &Outgoing) -> bool {
-        !self.broker.memory.is_scarce()
-            && !self.broker.is_overdrawn(&outgoing.route, &outgoing.message)
+        self.has_room_for_request(outgoing).unwrap_or_else(|| {
+            !self.broker.memory.is_scarce()
+                && !self.broker.is_overdrawn(&outgoing.route, &outgoing.message)
+        })
     }
 
     /// Says that a send has found no room.

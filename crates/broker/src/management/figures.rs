@@ -6,17 +6,28 @@ use std::sync::atomic::Ordering::Relaxed;
 use ferrymq_message::{Destination, RoutingType};
 
 use crate::queue::Queue;
-use crate::{AddressInfo, Broker, ConsumerFacts, QueueDefinition, QueueStats};
+use crate::{AddressInfo, Broker, ConsumerFacts, QueueDefinition, QueueInfo, QueueStats, Volume};
 
 pub struct BrokerFigures {
     pub connections: usize,
     pub total_connections: u64,
+    pub sessions: usize,
+    pub total_sessions: u64,
     /// Of the queues that there are now, together.
     pub queues: QueueStats,
     pub memory_used_bytes: u64,
     pub memory_limit_bytes: u64,
-    pub store_used_bytes: u64,
-    pub store_limit_bytes: Option<u64>,
+    /// From 0 to 1: how much of the store's disk is in use, by anything.
+    pub disk_share: f64,
+}
+
+pub struct QueueFigures {
+    pub info: QueueInfo,
+    /// With the next two.
+    pub all: Volume,
+    /// With a consumer, or acknowledged in an open transaction.
+    pub delivering: Volume,
+    pub scheduled: Volume,
 }
 
 pub struct AddressFigures {
@@ -25,6 +36,10 @@ pub struct AddressFigures {
     pub queues: QueueStats,
     /// The messages that some queue has taken.
     pub routed: u64,
+    /// In its queues, or scheduled for them.
+    pub messages: u64,
+    /// Its fullest queue's share of its limit on size. Without one, its share of the broker's memory.
+    pub limit_percent: u64,
 }
 
 pub struct ConsumerFigures {
@@ -34,25 +49,44 @@ pub struct ConsumerFigures {
     pub in_flight: u64,
 }
 
+fn percent(part: u64, whole: u64) -> u64 {
+    part.saturating_mul(100) / whole.max(1)
+}
+
 impl Broker {
     pub fn figures(&self) -> BrokerFigures {
-        let (store_used_bytes, store_limit_bytes) = self.store.usage_bytes();
+        let disk = self.plugins.premises.lock().disk.clone();
+        let sessions = self.roster.sessions.lock().values().map(|it| it.len()).sum();
         let mut queues = QueueStats::default();
         self.queue_stats().iter().for_each(|(_, stats)| queues.add(stats));
         BrokerFigures {
             connections: self.connections().len(),
             total_connections: self.roster.total_connections.load(Relaxed),
+            sessions,
+            total_sessions: self.roster.total_sessions.load(Relaxed),
             queues,
             memory_used_bytes: self.memory.used_bytes(),
             memory_limit_bytes: self.memory.limit_bytes(),
-            store_used_bytes,
-            store_limit_bytes,
+            disk_share: disk.and_then(|(directory, gauge)| gauge(&directory)).unwrap_or(0.0),
         }
+    }
+
+    pub fn queue_figures(&self, name: &str) -> Option<QueueFigures> {
+        let listed = self.listed(name).ok()?;
+        let (mut all, delivering) = listed.queue.inspect(Queue::volumes);
+        let scheduled = self.scheduled_for(&listed.queue);
+        all += scheduled;
+        Some(QueueFigures { info: self.describe(&listed), all, delivering, scheduled })
     }
 
     pub fn address_figures(&self, name: &str) -> Option<AddressFigures> {
         let (info, mut queues, mut routed) = (self.address_info(name)?, QueueStats::default(), 0);
-        for queue in info.queues.iter().filter_map(|it| self.queue_info(&format!("{name}::{it}"))) {
+        let (mut messages, mut fullest) = (0, None);
+        let each = info.queues.iter().filter_map(|it| self.queue_figures(&format!("{name}::{it}")));
+        for QueueFigures { info: queue, all, scheduled, .. } in each {
+            let size_bytes = all.size_bytes - scheduled.size_bytes;
+            fullest = fullest.max(queue.policy.max_size_bytes.map(|it| percent(size_bytes, it)));
+            messages += all.count;
             queues.add(&queue.stats);
             if queue.definition.routing == RoutingType::Anycast {
                 routed += queue.stats.enqueued;
@@ -62,7 +96,9 @@ impl Broker {
         if let Some(topic) = self.existing_route(&Destination::multicast(name)) {
             routed += topic.0.totals.lock().enqueued.saturating_sub(topic.0.unrouted.load(Relaxed));
         }
-        Some(AddressFigures { info, queues, routed })
+        let limit_percent =
+            fullest.unwrap_or_else(|| percent(queues.memory_bytes, self.memory.limit_bytes()));
+        Some(AddressFigures { info, queues, routed, messages, limit_percent })
     }
 
     /// Of the queues that have names. A consumer of several comes once for each.

@@ -6,15 +6,28 @@
 
 mod errand;
 mod figures;
+mod glimpse;
+mod relocation;
 
 use ferrymq_message::{Destination, Message, MintedId};
 
+use crate::address::Listed;
 use crate::effects::Effects;
-use crate::{Broker, ConsumerId, Notice};
-pub use errand::{Errand, Glimpse, Report, Task};
-pub use figures::{AddressFigures, BrokerFigures, ConsumerFigures};
+use crate::{Broker, BrokerError, ConsumerId, Notice};
+pub use errand::{Errand, Report, Task};
+pub use figures::{AddressFigures, BrokerFigures, ConsumerFigures, QueueFigures};
+pub use glimpse::Glimpse;
+pub use relocation::Disposal;
 
 impl Broker {
+    pub fn management_address(&self) -> &str {
+        &self.settings.management_address
+    }
+
+    pub(crate) fn listed(&self, queue: &str) -> Result<Listed, BrokerError> {
+        self.table.read().find_queue(queue).ok_or_else(|| BrokerError::NoSuchQueue(queue.into()))
+    }
+
     /// By its number. Returns whether there is one. It closes in its own time.
     pub fn close_connection(&self, number: u64) -> bool {
         self.dismiss(number, None)
@@ -24,6 +37,14 @@ impl Broker {
     pub fn close_consumer(&self, number: u64) -> bool {
         let consumer = self.consumers().into_iter().find(|it| it.id.number() == number);
         consumer.is_some_and(|it| self.dismiss(it.connection.number, Some(it.id)))
+    }
+
+    /// Closes its consumers. If it has none, only closing its connection can stop its sends.
+    pub fn close_listed_session(&self, connection: u64, session: i64) -> bool {
+        let mut its = self.consumers();
+        its.retain(|it| (it.connection.number, it.options.session) == (connection, session));
+        let closed = its.iter().filter(|it| self.dismiss(connection, Some(it.id)));
+        closed.count() > 0 || self.close_connection(connection)
     }
 
     fn dismiss(&self, connection: u64, consumer: Option<ConsumerId>) -> bool {

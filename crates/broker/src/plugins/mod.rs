@@ -37,7 +37,7 @@ pub(crate) struct Plugins {
     pub has_statistics: bool,
     /// The broker's totals when they were last reset.
     baseline: Mutex<QueueStats>,
-    premises: Mutex<Premises>,
+    pub premises: Mutex<Premises>,
 }
 
 impl Plugins {

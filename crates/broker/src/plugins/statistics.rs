@@ -1,6 +1,7 @@
 //! The plugin that answers requests to `ActiveMQ.Statistics.…` with maps, in Classic's names.
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use ferrymq_message::{Destination, Field, Format, Message, Operand, Reply, Target, Value};
@@ -19,6 +20,7 @@ const RESET: &str = "ActiveMQ.Statistics.Broker.Reset";
 const END_WITH_EMPTY: &str = "ActiveMQ.Statistics.Destination.List.End.With.Null";
 const WITH_FIRST_ARRIVAL: &str = "ActiveMQ.Statistics.Destination.Include.First.Message.Timestamp";
 
+type DiskGauge = fn(&Path) -> Option<f64>;
 type Entries = Vec<(&'static str, Value)>;
 
 /// What only the broker's owner knows.
@@ -27,6 +29,8 @@ pub struct Premises {
     /// Those of its listeners.
     pub urls: Vec<String>,
     pub data_directory: String,
+    /// The store's directory, and what tells the share of its disk that is in use.
+    pub disk: Option<(PathBuf, DiskGauge)>,
 }
 
 pub(crate) fn is_statistics(name: &str) -> bool {

@@ -40,12 +40,13 @@ impl Queue {
         self.coalesce();
         let purging_at = self.continue_purge(effects);
         let pruning_at = self.prune(effects);
+        let claiming_at = if self.claims.is_empty() { None } else { self.pursue_claims(effects) };
         self.is_rebalancing = self.is_rebalancing && self.away_count() > self.delays.count();
         let mut wanted = match self.has_pools {
             true => self.deliver_with_pools(now, effects),
             false => self.deliver_all(now, effects),
         };
-        wanted.extend(purging_at.or(pruning_at).map(Want::Page));
+        wanted.extend(purging_at.or(pruning_at).or(claiming_at).map(Want::Page));
         wanted.extend(self.sweep(now, effects).map(Want::Expired));
         self.ask_disk(&wanted, now, effects);
         self.watch_pace(now, effects);
@@ -55,8 +56,8 @@ impl Queue {
         self.unattended_since =
             self.consumers.is_empty().then(|| self.unattended_since.unwrap_or(now));
         let in_flight: usize = self.consumers.iter().map(|it| it.in_flight.len()).sum();
-        let entries =
-            ((self.slot_count() + in_flight + self.lent_count) as u64).min(self.usage.count());
+        let entries = ((self.slot_count() + in_flight) as u64 + self.lent_count as u64)
+            .min(self.usage.count());
         self.charge.resize(entries * ENTRY_BYTES + self.last_value_bytes());
         self.count_unpaged();
     }

@@ -117,7 +117,7 @@ impl QueueHandle {
 
     pub fn restore_size(&self, size_bytes: u64) {
         let queue = &mut self.state.lock().0;
-        queue.usage.size_bytes = size_bytes;
+        (queue.usage.size_bytes, queue.usage.stored_bytes) = (size_bytes, size_bytes);
         self.pressure.store(queue.pressure() as u8, Relaxed);
     }
 

@@ -95,6 +95,8 @@ pub(super) struct Usage {
     pub body_count: u64,
     /// Of all its messages.
     pub size_bytes: u64,
+    /// Of those in the store.
+    pub stored_bytes: u64,
 }
 
 impl Usage {
@@ -106,11 +108,15 @@ impl Usage {
     pub fn add_unread(&mut self, item: &Item) {
         *self.count_at(item.home) += 1;
         self.size_bytes += u64::from(item.entry.size_bytes);
+        self.stored_bytes += if item.is_stored() { item.entry.size_bytes.into() } else { 0 };
     }
 
     pub fn remove_unread(&mut self, home: Home, size_bytes: u32) {
         *self.count_at(home) -= 1;
         self.size_bytes = self.size_bytes.saturating_sub(size_bytes.into());
+        if home == Home::Store {
+            self.stored_bytes = self.stored_bytes.saturating_sub(size_bytes.into());
+        }
     }
 
     pub fn remove(&mut self, item: &Item) {

@@ -42,7 +42,8 @@ impl Queue {
 
     /// What consumers and transactions have.
     pub(super) fn away_count(&self) -> u64 {
-        (self.consumers.iter().map(|it| it.in_flight.len()).sum::<usize>() + self.lent_count) as u64
+        self.consumers.iter().map(|it| it.in_flight.len() as u64).sum::<u64>()
+            + self.lent_count as u64
     }
 
     /// A non-destructive queue delivers a copy that no store knows, so that settling it changes

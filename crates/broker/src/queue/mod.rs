@@ -3,6 +3,7 @@
 //! Calls only change state; [`Queue::dispatch`] then delivers what has become possible.
 //! Deliveries go straight into mailboxes, which keeps them in order between threads.
 
+mod claims;
 mod consumer;
 mod delays;
 mod dispatch;
@@ -24,6 +25,7 @@ mod settling;
 mod slots;
 mod slowness;
 mod stats;
+mod volumes;
 
 use std::cmp::Reverse;
 use std::collections::VecDeque;
@@ -38,6 +40,7 @@ use crate::effects::Effects;
 use crate::events::Reporter;
 use crate::filter::Formats;
 use crate::{Broker, Policy, Site};
+use claims::Claim;
 pub(crate) use consumer::{Consumer, InFlight};
 pub use consumer::{ConsumerId, Credit, DeliveryTag, Outcome};
 use delays::Delays;
@@ -58,6 +61,7 @@ use purge::Purge;
 pub(crate) use seeking::Question;
 pub(crate) use stats::{ConsumerStats, Oldest};
 pub use stats::{QueueStats, Waits};
+pub use volumes::Volume;
 
 /// How long dispatch waits for a count of consumers, if the policy gives no time.
 const DEFAULT_START_WAIT_MS: u64 = 1000;
@@ -93,6 +97,8 @@ pub(crate) struct Queue {
     /// The deliveries that transactions have, and those in `delays`.
     lent_count: usize,
     delays: Delays,
+    /// The deliveries that transactions have.
+    lent: Volume,
     may_spool: bool,
     /// The most urgent first.
     lanes: Vec<Lane>,
@@ -103,6 +109,7 @@ pub(crate) struct Queue {
     expiry: Expiry,
     groups: Groups,
     purge: Option<Purge>,
+    claims: Vec<Claim>,
     last_values: Option<Box<LastValues>>,
     is_non_destructive: bool,
     /// It has to read the disk to drop what has been replaced or pushed out.
@@ -153,6 +160,7 @@ impl Queue {
             unpaged: spec.unpaged_share(broker),
             lent_count: 0,
             delays: Delays::default(),
+            lent: Volume::default(),
             may_spool: spec.may_spool(broker),
             lanes: Vec::new(),
             holds: VecDeque::new(),
@@ -160,6 +168,7 @@ impl Queue {
             expiry: Expiry::new(&spec.policy, spec.lifetime),
             groups: spec.groups(),
             purge: None,
+            claims: Vec::new(),
             last_values: spec.last_values(),
             is_non_destructive: spec.is_non_destructive(),
             is_pruning: false,

@@ -46,13 +46,13 @@ impl Queue {
     /// [`Queue::restore`] or [`Queue::take_back`].
     pub fn enlist(&mut self, id: ConsumerId, tags: Range<DeliveryTag>) -> Vec<InFlight> {
         let deliveries = self.take_in_flight(id, tags);
-        deliveries.iter().for_each(|(_, item)| self.lend(item.entry.key));
+        deliveries.iter().for_each(|(_, item)| self.lend_item(item));
         deliveries
     }
 
     /// The commit has already removed it from the store, but not from the spool.
     pub fn consume(&mut self, item: &Item, effects: &mut Effects) {
-        self.end_loan(item.entry.key);
+        self.end_item_loan(item);
         self.count_consumed(item);
         if item.home == Home::Spool {
             self.remove_from_disk(item, effects);
@@ -74,6 +74,16 @@ impl Queue {
 
     fn take_in_flight(&mut self, id: ConsumerId, tags: Range<DeliveryTag>) -> Vec<InFlight> {
         self.consumer(id).map_or_else(Vec::new, |consumer| consumer.take(tags).collect())
+    }
+
+    pub(super) fn lend_item(&mut self, item: &Item) {
+        self.lent += item.volume();
+        self.lend(item.entry.key);
+    }
+
+    pub(super) fn end_item_loan(&mut self, item: &Item) {
+        self.lent -= item.volume();
+        self.end_loan(item.entry.key);
     }
 
     pub(super) fn lend(&mut self, key: EntryKey) {
@@ -102,13 +112,13 @@ impl Queue {
     pub fn withhold(&mut self, entry: Entry) -> Item {
         self.lane(entry.key.priority()).carve_out(entry.key.position());
         let item = Item { entry, home: Home::Store, body: None };
-        self.lend(item.entry.key);
+        self.lend_item(&item);
         item
     }
 
     /// Puts a delivery back in flight, or in the queue if its consumer has left.
     pub fn restore(&mut self, id: ConsumerId, delivery: InFlight, effects: &mut Effects) {
-        self.end_loan(delivery.1.entry.key);
+        self.end_item_loan(&delivery.1);
         match self.consumer(id) {
             Some(consumer) => consumer.restore(delivery),
             None => self.requeue(delivery.1, true, effects),
@@ -116,7 +126,7 @@ impl Queue {
     }
 
     pub fn take_back(&mut self, item: Item, effects: &mut Effects) {
-        self.end_loan(item.entry.key);
+        self.end_item_loan(&item);
         self.requeue(item, true, effects);
     }
 
@@ -172,6 +182,10 @@ impl Queue {
                 return self.delay(item, delay_ms, effects);
             }
         }
+        self.reinsert(item);
+    }
+
+    pub(super) fn reinsert(&mut self, item: Item) {
         self.rewind(Some(item.position()));
         self.expiry.note(item.entry.expires_at);
         if let Some(index) = &mut self.last_values {

@@ -49,6 +49,8 @@ impl Differences {
             stamps_user_id,
             stores_duplicate_ids,
             syncs_sends,
+            management_address,
+            max_disk_usage_percent,
             has_advisories,
             advises_anonymous_producers,
             has_scheduler,
@@ -65,6 +67,8 @@ impl Differences {
         it.hold_back("the wildcard syntax", &to.wildcards, wildcards);
         it.hold_back("advisories", &to.has_advisories, has_advisories);
         it.hold_back("advisories", &to.advises_anonymous_producers, advises_anonymous_producers);
+        it.hold_back("the management address", &to.management_address, management_address);
+        it.hold_back("the limit on disk usage", &to.max_disk_usage_percent, max_disk_usage_percent);
         it.hold_back("the scheduler", &to.has_scheduler, has_scheduler);
 
         // Names that are written in another syntax would be misread.

@@ -53,11 +53,13 @@ impl State {
             records.push(Record::RowDeleted { table: MOVES_TABLE, key: id_key(job.id) });
         }
         self.note_gone(key, job);
+        self.pending.remove(job);
         self.tally.count = self.tally.count.saturating_sub(1);
         self.tally.bytes = self.tally.bytes.saturating_sub(job.stored_bytes());
     }
 
     pub(super) fn record_tally(&mut self, records: &mut Vec<Record<'_>>) {
+        self.pending.record(records);
         let Tally { count, bytes, charges } = &mut self.tally;
         charges.iter_mut().for_each(|charge| charge.resize(*bytes));
         let mut row = Vec::new();
@@ -94,6 +96,7 @@ impl Starter<'_> {
     pub fn start<'a>(&mut self, jobs: &'a [NewJob], now: Timestamp, records: &mut Vec<Record<'a>>) {
         for new in jobs {
             let job = new.record_commit(now, records);
+            self.0.pending.add(&job);
             self.0.tally.count += 1;
             self.0.tally.bytes += job.stored_bytes();
             self.0.note_added(job.first_key(), job);

@@ -9,7 +9,7 @@ use ferrymq_store::{EntryKey, QueueId, Record, Row, TableId, TransactionId};
 use super::{Key, Schedule};
 use crate::queue::{Home, Item};
 use crate::reading::{Homes, Place};
-use crate::{Broker, Charge, HeldMessage};
+use crate::{Broker, Charge, HeldMessage, Volume};
 
 /// A due time and a job's id, each a big-endian `u64` → the [`Job`].
 pub(super) const TABLE: TableId = TableId(4);
@@ -24,6 +24,7 @@ const ENDLESS: u32 = u32::MAX;
 const TOPIC: u8 = 1;
 const TEMPORARY: u8 = 2;
 const RETAINED: u8 = 4;
+const NOT_DURABLE: u8 = 8;
 
 pub(super) fn encode_key((due_ms, id): Key) -> Bytes {
     [due_ms.to_be_bytes(), id.to_be_bytes()].concat().into()
@@ -47,7 +48,7 @@ pub(crate) struct Return {
 /// Stored little-endian: a byte of flags; as `u64` the prepared transaction and the queue to
 /// return to (0 for none), the first due time, the delay and the period; as `u32` the delivery
 /// count, the size, the repeats and those left; then the destination and the cron expression, each
-/// after a `u32` length.
+/// after a `u32` length; and as a `u64` the size of its blob, if it has one.
 #[derive(Clone)]
 pub(crate) struct Job {
     /// Also that of its stored body, and the body's position.
@@ -60,6 +61,8 @@ pub(crate) struct Job {
     pub(super) schedule: Schedule,
     pub(super) repeats_left: Option<u32>,
     pub(super) size_bytes: u32,
+    blob_bytes: u64,
+    is_durable: bool,
     /// `None` with a store that is not persistent, where the stored job's charge covers it.
     charge: Option<Arc<Charge>>,
 }
@@ -74,6 +77,10 @@ impl Job {
         self.row_bytes() + u64::from(self.size_bytes)
     }
 
+    pub(super) fn volume(&self) -> Volume {
+        Volume::of_one(self.blob_bytes.saturating_add(self.size_bytes.into()), self.is_durable)
+    }
+
     pub(super) fn place(&self) -> Place {
         Place {
             queue: QueueId::SCHEDULE,
@@ -86,7 +93,12 @@ impl Job {
     pub(super) fn row(&self, due_ms: u64, prepared: Option<TransactionId>) -> Record<'static> {
         let Self { target: Target { destination, is_temporary }, schedule, returns, .. } = self;
         let is_topic = destination.routing == RoutingType::Multicast;
-        let flags = [(is_topic, TOPIC), (*is_temporary, TEMPORARY), (self.is_retained, RETAINED)];
+        let flags = [
+            (is_topic, TOPIC),
+            (*is_temporary, TEMPORARY),
+            (self.is_retained, RETAINED),
+            (!self.is_durable, NOT_DURABLE),
+        ];
         let mut row: Vec<u8> =
             vec![flags.iter().filter(|(is_set, _)| *is_set).map(|(_, bit)| bit).sum()];
         let (transaction, queue) =
@@ -101,6 +113,9 @@ impl Job {
         for text in [&*destination.address, schedule.cron.as_deref().unwrap_or_default()] {
             row.put_u32_le(text.len() as u32);
             row.put_slice(text.as_bytes());
+        }
+        if self.blob_bytes > 0 {
+            row.put_u64_le(self.blob_bytes);
         }
         Record::RowPut { table: TABLE, key: encode_key((due_ms, self.id)), value: row.into() }
     }
@@ -148,6 +163,8 @@ impl Job {
             },
             repeats_left,
             size_bytes,
+            blob_bytes: row.try_get_u64_le().unwrap_or(0),
+            is_durable: flags & NOT_DURABLE == 0,
             charge: None,
         };
         Some((key, (transaction != 0).then_some(TransactionId(transaction)), job))
@@ -203,6 +220,8 @@ impl NewJob {
             repeats_left: schedule.repeats,
             schedule,
             size_bytes: body.message.size_bytes().try_into().unwrap_or(u32::MAX),
+            blob_bytes: body.message.blob_bytes(),
+            is_durable: body.message.header.durable,
             charge: None,
         };
         Self { body: Some(body), ..Self::written(broker, job.charged(broker)) }

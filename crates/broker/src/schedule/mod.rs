@@ -8,6 +8,7 @@ mod changes;
 mod firing;
 mod job;
 mod management;
+mod pending;
 mod scanning;
 mod timing;
 mod window;
@@ -31,6 +32,7 @@ use job::{JOB_BYTES, Job, MOVES_TABLE, TABLE, UNDECIDED, encode_key};
 pub(crate) use job::{NewJob, Return};
 use management::Requests;
 pub(crate) use management::is_management;
+use pending::Pending;
 use scanning::Scans;
 pub use timing::Schedule;
 use window::Window;
@@ -59,6 +61,7 @@ struct State {
     window: Window,
     scans: Scans,
     tally: Tally,
+    pending: Pending,
     progress: Progress,
     requests: Requests,
 }
@@ -70,6 +73,7 @@ impl Scheduler {
             window: Window::new(window_jobs as usize, true),
             scans: Scans::default(),
             tally: Tally::default(),
+            pending: Pending::default(),
             progress: Progress::default(),
             requests: Requests::default(),
         };
@@ -128,9 +132,10 @@ impl Broker {
                 prepared.entry(id).or_default().push(NewJob::written(self, job));
             }
         }
+        let pending = Pending::recover(scan(pending::TABLE, Bytes::new(), usize::MAX)?);
         let mut state = self.scheduler.state.lock();
         state.window = Window::new(state.window.size, tally.count == 0);
-        state.tally = tally;
+        (state.tally, state.pending) = (tally, pending);
         Ok(prepared)
     }
 

@@ -49,6 +49,10 @@ pub struct BrokerSettings {
     pub syncs_sends: bool,
     /// The topic on which events are told in Artemis's words.
     pub notification_address: String,
+    /// Where requests to manage the broker go.
+    pub management_address: String,
+    /// Management reports it. What enforces it is the store's own limit.
+    pub max_disk_usage_percent: Option<u8>,
     pub has_advisories: bool,
     /// Whether producers that name no destination have advisories too.
     pub advises_anonymous_producers: bool,
@@ -97,6 +101,8 @@ impl Default for BrokerSettings {
             stores_duplicate_ids: true,
             syncs_sends: true,
             notification_address: "activemq.notifications".to_owned(),
+            management_address: "activemq.management".to_owned(),
+            max_disk_usage_percent: None,
             has_advisories: true,
             advises_anonymous_producers: false,
             has_scheduler: true,

@@ -12,6 +12,7 @@ mod disk_limits;
 mod dispatching;
 mod diverts;
 mod durability;
+mod errands;
 mod expiry;
 mod identity;
 mod job_format;

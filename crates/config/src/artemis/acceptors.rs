@@ -45,7 +45,6 @@ fn parse(uri: &Setting, acceptors: &mut Acceptors, report: &mut Report) -> Optio
     if let Some(core) = &mut listener.protocols.core {
         core.ttl_override = core.ttl_override.or(acceptors.core.ttl_override);
         core.transaction_timeout = acceptors.core.transaction_timeout;
-        core.management_address.clone_from(&acceptors.core.management_address);
     }
     Some((listener, spelling))
 }

@@ -83,7 +83,7 @@ const CHILDREN: &Rules<Child<File>> = &[
     (
         "management-address",
         Applied(Text(|to, s, _| {
-            crate::addresses::name(s).map(|it| to.acceptors.core.management_address = it)
+            crate::addresses::name(s).map(|it| to.draft.broker.management_address = it)
         })),
     ),
     (

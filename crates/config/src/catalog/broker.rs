@@ -29,6 +29,7 @@ const TOP: &[Key] = &[
     ("io_threads", Number, "Threads that serve connections."),
     ("reload_period_ms", Number, "How often to look for a change to the file; 0 is never."),
     ("virtual_topics", Switch, "Whether Consumer.*.VirtualTopic.> queues are fed."),
+    ("management_address", Text, "Where requests to manage the broker go."),
     ("stamp_user_id", Switch, "Marks each message with its sender's user name."),
     ("inactive_check_period_ms", Number, "How often to look for unused destinations."),
     ("offline_subscriber_timeout_ms", Number, "Deletes a durable subscription left this long."),

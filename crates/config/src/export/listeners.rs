@@ -19,9 +19,6 @@ pub(super) fn write(out: &mut Document, listener: &Listener, spelling: &Spelling
         if core.transaction_timeout != usual.transaction_timeout {
             options.set("transactionTimeout", core.transaction_timeout.as_millis());
         }
-        if core.management_address != usual.management_address {
-            options.set("managementAddress", &core.management_address);
-        }
     }
     match mqtt.as_ref().map(|it| it.allows_takeover) {
         Some(allows) if allows != MqttSettings::default().allows_takeover => {

@@ -66,6 +66,9 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
         stamps_user_id,
         stores_duplicate_ids,
         syncs_sends,
+        management_address,
+        // The journal's limit says it.
+        max_disk_usage_percent: _,
         has_advisories,
         advises_anonymous_producers,
         has_scheduler,
@@ -90,6 +93,7 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
         out,
         Some(*when_full).filter(|it| purpose == Purpose::Show || *it != usual.when_full),
     );
+    out.setting("management_address", management_address, &usual.management_address);
     out.setting("stamp_user_id", *stamps_user_id, usual.stamps_user_id);
     out.setting("notification_address", notification_address, &usual.notification_address);
     out.setting("store_duplicate_ids", *stores_duplicate_ids, usual.stores_duplicate_ids);

@@ -66,6 +66,13 @@ impl DiskLimit {
         Ok(())
     }
 
+    pub fn disk_usage_percent(&self) -> Option<u8> {
+        match self.reserve.as_ref()?.value {
+            Reserve::Percent(percent) => Some(100 - percent),
+            Reserve::Bytes(_) => None,
+        }
+    }
+
     pub fn export(&self, out: &mut Document) {
         out.optional("limit_percent", self.percent.as_ref().map(|it| it.value));
         out.optional("limit", self.bytes.as_ref().map(|it| Value::size(it.value)));

@@ -4,10 +4,9 @@ use std::time::Duration;
 
 use ferrymq_uri::Options;
 
+use crate::Listener;
 use crate::quantities::MAX_MILLISECONDS;
 use crate::rules::REMOVE_IT;
-use crate::setting::Setting;
-use crate::{Listener, addresses};
 
 /// Before the protocols read theirs.
 pub(super) fn translate(options: &mut Options) {
@@ -22,9 +21,6 @@ pub(super) fn read(options: &mut Options, listener: &mut Listener) {
     if let Some(core) = &mut listener.protocols.core {
         options.set("transactionTimeout", &mut core.transaction_timeout, |it| {
             it.integer(1..=MAX_MILLISECONDS).map(Duration::from_millis)
-        });
-        options.set("managementAddress", &mut core.management_address, |it| {
-            addresses::name(&Setting::given(it.name, it.text))
         });
     }
     let allowed = options.take("connectionsAllowed", |it| it.integer(-1..=i32::MAX));

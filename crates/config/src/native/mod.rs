@@ -55,6 +55,12 @@ const TOP_LEVEL: &Keys<File> = &[
         Applied(Key(|to, s, _| s.switch().map(|on| to.draft.switches.virtual_topics = on))),
     ),
     (
+        "management_address",
+        Applied(Key(|to, s, _| {
+            crate::addresses::name(s).map(|it| to.draft.broker.management_address = it)
+        })),
+    ),
+    (
         "stamp_user_id",
         Applied(Key(|to, s, _| s.boolean().map(|on| to.draft.broker.stamps_user_id = on))),
     ),

@@ -15,7 +15,6 @@ pub struct CoreSettings {
     pub ttl_override: Option<Duration>,
     /// For an XA branch whose session has set none.
     pub transaction_timeout: Duration,
-    pub management_address: String,
     pub prefixes: Prefixes,
 }
 
@@ -25,7 +24,6 @@ impl Default for CoreSettings {
             max_packet_bytes: 100 << 20,
             ttl_override: None,
             transaction_timeout: Duration::from_secs(300),
-            management_address: "activemq.management".to_owned(),
             prefixes: Prefixes::default(),
         }
     }

@@ -77,14 +77,7 @@ fn message(body: &str) -> Message {
 }
 
 fn candidate(message: &Message) -> Candidate<'_> {
-    Candidate {
-        format: &Sample,
-        message,
-        id: None,
-        overlay: None,
-        expires_at: None,
-        delivery_count: 0,
-    }
+    Candidate { format: &Sample, message, overlay: None, expires_at: None, delivery_count: 0 }
 }
 
 fn selects(selector: &str, body: &str) -> bool {

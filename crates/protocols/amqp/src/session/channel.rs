@@ -131,6 +131,7 @@ impl Conversation {
             remote_window: begin.incoming_window,
             ..Channel::default()
         };
+        self.client.list_session(theirs.into())?;
         self.channels.insert(theirs, channel);
         match self.dialling {
             Some(_) => self.attach_dialled_links(),
@@ -192,6 +193,7 @@ impl Conversation {
             &[number],
             if end.error.is_some() { Parting::Lost } else { Parting::Detached },
         );
+        self.client.unlist_session(number.into());
         if let Some(channel) = self.channels.remove(&number).filter(|it| !it.is_ending) {
             self.close_gate()?;
             self.outbox.send(channel.number, &End::default());

@@ -39,6 +39,7 @@ impl Conversation {
         let (mut options, filter) = read_filters(source.filter)?;
         let priority = attach.properties.get("priority").and_then(Encoded::integer);
         options.priority = priority.map_or(0, |it| it.clamp(i8::MIN.into(), i8::MAX.into()) as i8);
+        options.session = id.channel.into();
 
         let created =
             source.dynamic.then(|| self.create_node(Kind::of_capabilities(source.capabilities)));

@@ -1,18 +1,17 @@
 //! Each resource's attributes, by the names of Artemis's getters.
 
-use ferrymq_broker::{AddressFigures, Broker, Glimpse, Lifespan, QueueInfo};
-use ferrymq_message::{Body, RoutingType, Value};
+use ferrymq_broker::{AddressFigures, Broker, Lifespan, QueueFigures, QueueInfo};
+use ferrymq_message::RoutingType;
 use serde_json::{Value as Json, json};
 
 use super::Resource;
-use crate::conversion::unix_ms;
 
 /// A name may start with a capital or not.
 pub(super) fn read(broker: &Broker, resource: Resource<'_>, name: &str) -> Option<Json> {
     let all = match resource {
         Resource::Broker => of_broker(broker, name),
         Resource::Address(name) => of_address(&broker.address_figures(name)?),
-        Resource::Queue(name) => of_queue(&broker.queue_info(name)?),
+        Resource::Queue(name) => of_queue(&broker.queue_figures(name)?),
     };
     let Json::Object(all) = all else { return None };
     all.into_iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value)
@@ -35,11 +34,18 @@ fn of_broker(broker: &Broker, wanted: &str) -> Json {
         "addressMemoryUsage": it.memory_used_bytes,
         "addressMemoryUsagePercentage": it.memory_used_bytes * 100 / it.memory_limit_bytes.max(1),
         "globalMaxSize": it.memory_limit_bytes,
-        "maxDiskUsage": 100,
-        "diskStoreUsage": it.store_limit_bytes.map_or(0.0, |limit| it.store_used_bytes as f64 / limit.max(1) as f64),
+        "maxDiskUsage": broker.settings().max_disk_usage_percent.map_or(-1, i32::from),
+        "diskStoreUsage": it.disk_share,
         "connectionCount": it.connections,
         "totalConnectionCount": it.total_connections,
-        "totalMessageCount": it.queues.depth,
+        "sessionCount": it.sessions,
+        "totalSessionCount": it.total_sessions,
+        // As in Artemis without security, where nothing is checked.
+        "authenticationSuccessCount": 0,
+        "authenticationFailureCount": 0,
+        "authorizationSuccessCount": 0,
+        "authorizationFailureCount": 0,
+        "totalMessageCount": it.queues.depth + broker.job_count() as u64,
         "totalMessagesAdded": it.queues.enqueued,
         "totalMessagesAcknowledged": it.queues.acknowledged,
         "totalConsumerCount": it.queues.consumers,
@@ -49,7 +55,8 @@ fn of_broker(broker: &Broker, wanted: &str) -> Json {
 }
 
 /// A backlog is in the store's one log, so there are no pages to count.
-pub(super) fn of_address(AddressFigures { info, queues, routed }: &AddressFigures) -> Json {
+pub(super) fn of_address(figures: &AddressFigures) -> Json {
+    let AddressFigures { info, queues, routed, messages, limit_percent } = figures;
     let types = [RoutingType::Anycast, RoutingType::Multicast].into_iter();
     let types = types.filter(|it| info.definition.supports(*it)).map(routing_name);
     json!({
@@ -60,8 +67,9 @@ pub(super) fn of_address(AddressFigures { info, queues, routed }: &AddressFigure
         "queueNames": info.queues,
         "queueCount": info.queues.len(),
         "addressSize": queues.memory_bytes,
-        "numberOfMessages": queues.depth,
-        "messageCount": queues.depth,
+        "addressLimitPercent": limit_percent,
+        "numberOfMessages": messages,
+        "messageCount": messages,
         "routedMessageCount": routed,
         "unroutedMessageCount": info.unrouted,
         "numberOfPages": 0,
@@ -69,7 +77,7 @@ pub(super) fn of_address(AddressFigures { info, queues, routed }: &AddressFigure
     })
 }
 
-pub(super) fn of_queue(info: &QueueInfo) -> Json {
+pub(super) fn of_queue(QueueFigures { info, all, delivering, scheduled }: &QueueFigures) -> Json {
     let QueueInfo { definition, policy, stats, .. } = info;
     let kind = &policy.kind;
     json!({
@@ -91,44 +99,22 @@ pub(super) fn of_queue(info: &QueueInfo) -> Json {
         "ringSize": kind.ring_size.map_or(-1, u64::cast_signed),
         "enabled": kind.is_enabled,
         "consumerCount": stats.consumers,
-        "messageCount": stats.depth,
-        "deliveringCount": stats.in_flight,
+        "messageCount": all.count,
+        "persistentSize": all.size_bytes,
+        "durableMessageCount": all.durable_count,
+        "durablePersistentSize": all.durable_bytes,
+        "deliveringCount": delivering.count,
+        "deliveringSize": delivering.size_bytes,
+        "durableDeliveringCount": delivering.durable_count,
+        "durableDeliveringSize": delivering.durable_bytes,
+        "scheduledCount": scheduled.count,
+        "scheduledSize": scheduled.size_bytes,
+        "durableScheduledCount": scheduled.durable_count,
+        "durableScheduledSize": scheduled.durable_bytes,
         "messagesAdded": stats.enqueued,
         "messagesAcknowledged": stats.acknowledged,
         "messagesAcked": stats.acknowledged,
         "messagesExpired": stats.expired,
         "messagesKilled": stats.rejected,
     })
-}
-
-pub(super) fn of_message(glimpse: &Glimpse) -> Json {
-    let message = &glimpse.message;
-    let properties = message.properties.iter().map(|(name, value)| (name.clone(), of_value(value)));
-    json!({
-        "messageID": glimpse.id.0.to_string(),
-        "userID": message.id,
-        "address": message.destination.as_ref().map(|it| &*it.destination.address),
-        "durable": message.header.durable,
-        "priority": message.header.priority.level(),
-        "timestamp": unix_ms(message.timestamp),
-        "expiration": unix_ms(message.header.expires_at),
-        "redelivered": glimpse.delivery_count > 0,
-        "largeMessage": glimpse.is_large,
-        "persistentSize": glimpse.size_bytes,
-        "properties": properties.collect::<serde_json::Map<_, _>>(),
-        "text": if let Body::Text(text) = &message.body { Some(text) } else { None },
-    })
-}
-
-fn of_value(value: &Value) -> Json {
-    const MAX_CHARACTERS: usize = 256;
-    match value {
-        Value::Bool(it) => (*it).into(),
-        Value::Float(it) => (*it).into(),
-        Value::Double(it) => (*it).into(),
-        Value::Char(it) => String::from_utf16_lossy(&[*it]).into(),
-        Value::Text(it) => it.chars().take(MAX_CHARACTERS).collect::<String>().into(),
-        Value::Bytes(it) => it.iter().take(MAX_CHARACTERS).map(|byte| byte.cast_signed()).collect(),
-        other => other.as_integer().into(),
-    }
 }

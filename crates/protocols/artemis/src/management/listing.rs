@@ -8,16 +8,20 @@ use serde_json::{Value as Json, json};
 
 use super::{Failure, attributes};
 
-/// Only Core and OpenWire have more than one session in a connection.
-pub(super) fn session_id(consumer: &ConsumerFacts) -> String {
-    format!("{}:{}", consumer.connection.number, consumer.options.session)
+pub(super) fn session_id(connection: &ConnectionFacts, number: i64) -> String {
+    format!("{}:{number}", connection.number)
+}
+
+pub(super) fn session_of(consumer: &ConsumerFacts) -> String {
+    session_id(&consumer.connection, consumer.options.session)
 }
 
 /// `None` if there is no such list.
 pub(super) fn rows(broker: &Broker, operation: &str) -> Option<Vec<Json>> {
     Some(match operation {
         "listQueues" => {
-            let queues = broker.queue_names().into_iter().filter_map(|it| broker.queue_info(&it));
+            let queues =
+                broker.queue_names().into_iter().filter_map(|it| broker.queue_figures(&it));
             queues.map(|it| attributes::of_queue(&it)).collect()
         }
         "listAddresses" => {
@@ -27,19 +31,20 @@ pub(super) fn rows(broker: &Broker, operation: &str) -> Option<Vec<Json>> {
         }
         "listConnections" => broker.connections().iter().map(|it| on(it, json!({}))).collect(),
         "listSessions" => {
-            let mut sessions = BTreeMap::new();
-            for consumer in broker.consumers() {
-                sessions.entry(session_id(&consumer)).or_insert((consumer, 0)).1 += 1;
+            let mut consumer_counts = BTreeMap::new();
+            for it in broker.consumers() {
+                *consumer_counts.entry((it.connection.number, it.options.session)).or_insert(0) +=
+                    1;
             }
-            let row = |(id, (it, count)): (_, (std::sync::Arc<ConsumerFacts>, _))| {
-                on(&it.connection, json!({ "id": id, "consumerCount": count }))
-            };
-            sessions.into_iter().map(row).collect()
+            Vec::from_iter(broker.sessions().iter().map(|(it, number)| {
+                let count = consumer_counts.get(&(it.number, *number)).unwrap_or(&0);
+                on(it, json!({ "id": session_id(it, *number), "consumerCount": count }))
+            }))
         }
         "listConsumers" => Vec::from_iter(broker.consumer_figures().iter().map(|it| {
             let row = json!({
                 "id": it.facts.id.number(),
-                "session": session_id(&it.facts),
+                "session": session_of(&it.facts),
                 "queue": it.queue.name,
                 "address": it.queue.address,
                 "queueType": attributes::routing_name(it.queue.routing).to_lowercase(),

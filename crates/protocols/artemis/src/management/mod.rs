@@ -2,18 +2,21 @@
 //! whose arguments and results are JSON, and the notifications.
 
 mod attributes;
+mod browsing;
+mod desk;
+mod java;
 mod listing;
 mod notifications;
+mod open_data;
 mod operations;
 
 use std::sync::Arc;
 use std::task::{Poll, Waker};
+use std::time::SystemTime;
 
 use ferrymq_broker::{Broker, BrokerError, Client, Errand, Report};
 use ferrymq_selector::SelectorError;
 use serde_json::Value as Json;
-
-pub use notifications::start_notifications;
 
 const MAX_SHOWN_BYTES: usize = 200;
 const NOT_TAKEN: Failure = Failure::Bad(
@@ -21,8 +24,19 @@ const NOT_TAKEN: Failure = Failure::Bad(
      that it is enabled and has room, and that it does not purge for lack of consumers",
 );
 
+/// Has the broker answer requests, over every protocol, and send notifications. Call it before any
+/// client connects.
+pub fn start_management(broker: &Broker) {
+    broker.open_desk(&desk::ArtemisDesk);
+    notifications::start(broker);
+}
+
+fn now_ms() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64
+}
+
 #[derive(Debug, thiserror::Error)]
-pub enum Failure {
+enum Failure {
     #[error(transparent)]
     Broker(#[from] BrokerError),
 
@@ -56,17 +70,16 @@ enum Resource<'a> {
     Queue(&'a str),
 }
 
-pub struct Request<'a> {
-    pub resource: &'a str,
+struct Request<'a> {
+    resource: &'a str,
     /// If there are no arguments, that of an attribute. Otherwise that of an operation.
-    pub name: &'a str,
+    name: &'a str,
     /// A JSON array.
-    pub arguments: Option<&'a str>,
-    pub now_ms: i64,
+    arguments: Option<&'a str>,
 }
 
 /// A result, which may have to wait for the disk.
-pub struct Outcome {
+struct Outcome {
     errand: Option<Errand>,
     /// Unless the errand reports another.
     result: Json,
@@ -77,7 +90,7 @@ impl Outcome {
         Self { errand: None, result: result.into() }
     }
 
-    pub fn poll(&mut self, waker: &Waker) -> Result<Poll<Json>, Failure> {
+    fn poll(&mut self, waker: &Waker) -> Result<Poll<Json>, Failure> {
         let polled =
             self.errand.as_mut().map_or(Ok(Poll::Ready(Report::Done)), |it| it.poll(waker))?;
         let Poll::Ready(report) = polled else { return Ok(Poll::Pending) };
@@ -86,12 +99,12 @@ impl Outcome {
             Report::Done => self.result.take(),
             Report::Count(count) => count.into(),
             Report::Found(is_found) => is_found.into(),
-            Report::Messages(glimpses) => glimpses.iter().map(attributes::of_message).collect(),
+            Report::Messages(glimpses) => browsing::page(&glimpses),
         }))
     }
 }
 
-pub fn serve(
+fn serve(
     request: &Request<'_>,
     broker: &Arc<Broker>,
     client: &mut Client,
@@ -116,13 +129,7 @@ pub fn serve(
         .and_then(|it| attributes::read(broker, resource, it))
     {
         Some(value) => Ok(Outcome::at_once(value)),
-        None => operations::Call {
-            broker,
-            client,
-            name: request.name,
-            arguments: &arguments,
-            now_ms: request.now_ms,
-        }
-        .make(resource),
+        None => operations::Call { broker, client, name: request.name, arguments: &arguments }
+            .make(resource),
     }
 }

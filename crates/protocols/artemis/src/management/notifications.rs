@@ -1,7 +1,5 @@
 //! Tells the queues of the notification address of the broker's events.
 
-use std::time::SystemTime;
-
 use ferrymq_broker::{
     Broker, Change, ConnectionFacts, ConsumerFacts, Event, EventKind, EventKinds, Observer, Outlet,
 };
@@ -12,8 +10,7 @@ use crate::envelope::{Envelope, QUEUE_SEPARATOR, id_for, print_node};
 
 type Details = Vec<(&'static str, Value)>;
 
-/// Call it before any client connects.
-pub fn start_notifications(broker: &Broker) {
+pub(super) fn start(broker: &Broker) {
     let topic = Destination::multicast(&broker.settings().notification_address);
     broker.add_observer(Box::new(Notifications { topic }));
 }
@@ -69,7 +66,7 @@ impl Observer for Notifications {
 impl Notifications {
     fn tell(&self, kind: &str, describe: &dyn Fn() -> Details, outlet: &mut Outlet<'_>) {
         outlet.notify(&self.topic, |id| {
-            let now_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64;
+            let now_ms = super::now_ms();
             let mut details = describe();
             details.extend([
                 ("_AMQ_NotifType", text(kind)),

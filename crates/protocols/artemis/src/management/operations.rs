@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ferrymq_broker::{
-    AddressDefinition, Broker, BrokerError, Client, Errand, LAST_VALUE_PROPERTY, Lifespan,
-    Outgoing, QueueAttribute, QueueDefinition, Task,
+    AddressDefinition, Broker, BrokerError, Client, ConnectionFacts, Disposal, Errand,
+    LAST_VALUE_PROPERTY, Lifespan, Outgoing, QueueAttribute, QueueDefinition, Task,
 };
 use ferrymq_message::{Header, MessageId, RoutingType, Value};
 use ferrymq_selector::Selector;
@@ -13,7 +13,7 @@ use serde_json::Value as Json;
 use serde_json::Value::{Bool, Null, Number, String as Text};
 
 use super::listing::{self, spelled};
-use super::{Failure, Outcome, Resource, shown};
+use super::{Failure, Outcome, Resource, now_ms, shown};
 use crate::bodies;
 use crate::codec::{Wide, properties};
 use crate::envelope::Envelope;
@@ -25,7 +25,6 @@ pub(super) struct Call<'a> {
     pub client: &'a mut Client,
     pub name: &'a str,
     pub arguments: &'a [Json],
-    pub now_ms: i64,
 }
 
 impl Call<'_> {
@@ -59,20 +58,21 @@ impl Call<'_> {
 
     fn on_broker(&mut self) -> Result<Outcome, Failure> {
         let broker = self.broker;
-        let close = |is_chosen: &dyn Fn(&ferrymq_broker::ConsumerFacts) -> bool| {
-            let chosen = broker.consumers().into_iter().filter(|it| is_chosen(it));
-            Outcome::at_once(chosen.filter(|it| broker.close_consumer(it.id.number())).count() > 0)
-        };
         match (self.name, self.arguments) {
             ("listNetworkTopology", []) => Ok(Outcome::at_once("[]")),
             ("closeConnectionWithID", [Text(id)]) => {
                 Ok(Outcome::at_once(id.parse().is_ok_and(|it| broker.close_connection(it))))
             }
             ("closeSessionWithID", [Text(_), Text(id)]) => {
-                Ok(close(&|it| listing::session_id(it) == *id))
+                let mut sessions = broker.sessions().into_iter();
+                let session = sessions.find(|(it, number)| listing::session_id(it, *number) == *id);
+                let close = |(it, number): (Arc<ConnectionFacts>, _)| {
+                    broker.close_listed_session(it.number, number)
+                };
+                Ok(Outcome::at_once(session.is_some_and(close)))
             }
             ("closeConsumerWithID", [Text(_), Text(id)]) => {
-                Ok(close(&|it| id.parse() == Ok(it.id.number())))
+                Ok(Outcome::at_once(id.parse().is_ok_and(|it| broker.close_consumer(it))))
             }
             ("createAddress", [Text(name), Text(types)]) => {
                 let types: Vec<_> = types.split(',').map(routing).collect::<Result<_, _>>()?;
@@ -115,6 +115,7 @@ impl Call<'_> {
 
     fn on_queue(&self, queue: &str) -> Result<Outcome, Failure> {
         let number = |it: &serde_json::Number| it.as_u64().unwrap_or(0);
+        let dispose = |id, disposal| Task::Dispose(MessageId(number(id)), disposal);
         let filter = |rest: &[Json]| {
             let text = rest.first().map(spelled).filter(|it| !it.trim().is_empty());
             text.map(|it| Selector::parse_filter(&it).map(Arc::new)).transpose()
@@ -123,7 +124,7 @@ impl Call<'_> {
             ("countMessages", rest @ ([] | [Null | Text(_)])) => match filter(rest)? {
                 None => {
                     return Ok(Outcome::at_once(
-                        self.broker.queue_info(queue).map(|it| it.stats.depth),
+                        self.broker.queue_figures(queue).map(|it| it.all.count),
                     ));
                 }
                 filter => Task::Count(filter),
@@ -139,14 +140,10 @@ impl Call<'_> {
                 Task::Browse { filter: filter(rest)?, skip, count: number(size) as usize }
             }
             ("removeAllMessages", []) => Task::Purge,
-            ("removeMessage", [Number(id)]) => Task::Remove(MessageId(number(id))),
-            ("retryMessage", [Number(id)]) => Task::Retry(MessageId(number(id))),
-            ("moveMessage", [Number(id), Text(to)]) => {
-                Task::Move { message: MessageId(number(id)), to: to.clone() }
-            }
-            ("copyMessage", [Number(id), Text(to)]) => {
-                Task::Copy { message: MessageId(number(id)), to: to.clone() }
-            }
+            ("removeMessage", [Number(id)]) => dispose(id, Disposal::Remove),
+            ("retryMessage", [Number(id)]) => dispose(id, Disposal::Retry),
+            ("moveMessage", [Number(id), Text(to)]) => dispose(id, Disposal::MoveTo(to.clone())),
+            ("copyMessage", [Number(id), Text(to)]) => dispose(id, Disposal::CopyTo(to.clone())),
             _ => return Err(self.unknown()),
         };
         Ok(Outcome { errand: Some(Errand::start(self.broker, queue, task)?), result: Null })
@@ -175,8 +172,8 @@ impl Call<'_> {
             shows_id: *rest == [Bool(true)],
             body_type,
             priority: 4,
-            timestamp_ms: self.now_ms,
-            arrived_ms: self.now_ms,
+            timestamp_ms: now_ms(),
+            arrived_ms: now_ms(),
             id: fastrand::u128(..),
             ..Envelope::default()
         };

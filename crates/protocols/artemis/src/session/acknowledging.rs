@@ -17,11 +17,22 @@ pub(super) const REDELIVERED: Outcome = Outcome::Released { counted: true };
 impl Consumer {
     /// Takes a message out of those that are unsettled, with all before it if `is_cumulative`.
     fn take(&mut self, message: i64, is_cumulative: bool) -> Option<Range<DeliveryTag>> {
-        let index = self.unsettled.iter().position(|(_, id)| *id == message)?;
+        let index = self.index_of(message)?;
         let first = if is_cumulative { 0 } else { index };
         let tags = self.unsettled[first].0..self.unsettled[index].0 + 1;
         self.unsettled.drain(first..=index);
         Some(tags)
+    }
+
+    /// Ids rise, but for priorities and redeliveries. Otherwise it is sought from both ends.
+    fn index_of(&self, message: i64) -> Option<usize> {
+        let (all, last) = (&self.unsettled, self.unsettled.len().checked_sub(1)?);
+        if all[0].1 == message {
+            return Some(0);
+        }
+        let mut from_the_ends = (0..=last / 2).flat_map(|index| [index, last - index]);
+        let guess = all.binary_search_by_key(&message, |(_, id)| *id).ok();
+        guess.or_else(|| from_the_ends.find(|index| all[*index].1 == message))
     }
 
     pub fn pass_on_accepted(&mut self, client: &mut Client, branches: &mut Branches) {

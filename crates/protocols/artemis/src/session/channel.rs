@@ -34,6 +34,8 @@ pub(super) struct Channel {
     pub transaction_timeout: Duration,
     pub unique_metadata: Vec<(String, String)>,
     pub confirmations: Option<Confirmations>,
+    /// When the packet at hand came, if it has waited behind another.
+    pub deferred_since: Option<Instant>,
     stall: Option<(Box<Stall>, Asked)>,
     deferred: Waiting<Deferred>,
 }
@@ -87,6 +89,7 @@ impl Channel {
             work: Work::None,
             transaction_timeout,
             unique_metadata: Vec::new(),
+            deferred_since: None,
             stall: None,
             deferred: Waiting::default(),
         }
@@ -226,6 +229,8 @@ impl Link {
         channel.producers.drain().for_each(|(_, id)| self.client.remove_producer(id));
         self.drop_upload(channel);
         self.release_metadata(channel);
+        channel.outlets.forget(|_| true, self);
+        self.client.unlist_session(channel.id);
         Answer::WhenDurable
     }
 
@@ -247,7 +252,7 @@ impl Link {
             let (wants_answer, now) = (asked.correlation.is_some(), turn.now);
             let result = match *stall {
                 Stall::Send { send, since, .. } => {
-                    self.offer(channel, *send, wants_answer, since, now.instant)
+                    self.offer(channel, *send, wants_answer, Some(since), now.instant)
                 }
                 Stall::Chunk { rest, plain_size } => {
                     self.take_chunk(channel, &rest, plain_size, wants_answer, now)
@@ -257,6 +262,7 @@ impl Link {
         }
         while channel.stall.is_none() {
             let before_bytes = channel.deferred.size_bytes();
+            channel.deferred_since = channel.deferred.first().map(|(_, since)| since);
             let Some(deferred) = channel.deferred.pop() else { break };
             self.parked_bytes -= before_bytes - channel.deferred.size_bytes();
             match deferred {
@@ -265,6 +271,7 @@ impl Link {
                 Deferred::Handled(asked) => self.conclude(channel, asked, Ok(Answer::Now), turn)?,
             }
         }
+        channel.deferred_since = None;
         self.give_up_if_stalled(channel, turn.now.instant);
         Ok(self.grant_withheld(channel, turn)?)
     }

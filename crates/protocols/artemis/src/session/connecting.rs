@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::channel::Channel;
 use super::conversation::Conversation;
 use super::fault::Fault;
-use super::link::{Turn, check_count};
+use super::link::Turn;
 use super::refusal::Refusal;
 use crate::codec::{Malformed, NO_CORRELATION, Reader, SessionRequest, kind, packet, version};
 use crate::envelope::print_node;
@@ -112,11 +112,11 @@ impl Conversation {
         {
             return Err(Refusal::OutOfOrder("the session's channel is in use"));
         }
-        check_count(self.channels.len(), "sessions")?;
         if link.client.client_id().is_none() {
             link.user.clone_from(&request.user);
             link.identify(None)?;
         }
+        link.client.list_session(request.channel)?;
         let timeout = link.endpoint.settings.transaction_timeout;
         let channel = Box::new(Channel::new(request, timeout, self.has_reconnected));
         self.channels.insert(channel.id, channel);

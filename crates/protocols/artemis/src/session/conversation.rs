@@ -16,7 +16,6 @@ use super::channel::Channel;
 use super::connecting::{DEFAULT_TTL, FIRST_SESSION_CHANNEL, PING_CHANNEL};
 use super::fault::Fault;
 use super::link::{Link, Turn};
-use super::managing::MAX_REQUESTS;
 use crate::codec::{GREETING, HEAD_BYTES, Head, kind, packet};
 
 /// The limit for a packet outside any session.
@@ -35,7 +34,14 @@ enum Stage {
 enum Bulk {
     None,
     AwaitsRoom,
-    Arriving { _charge: Charge, progress: Progress },
+    Arriving {
+        charge: Charge,
+        progress: Progress,
+    },
+    /// It has arrived, and waits for room.
+    Parked {
+        _charge: Charge,
+    },
 }
 
 pub(super) struct Conversation {
@@ -110,7 +116,10 @@ impl Conversation {
             };
             received.frames += 1;
             input.advance(head.size_bytes);
-            self.bulk = Bulk::None;
+            if let Bulk::Arriving { charge, .. } = std::mem::replace(&mut self.bulk, Bulk::None) {
+                self.bulk = Bulk::Parked { _charge: charge };
+                self.release_bulk();
+            }
             // An answer can be far larger than its request, and one read holds many.
             self.link.answers.unread.check(turn.output.is_backed_up())?;
         }
@@ -133,9 +142,21 @@ impl Conversation {
             let progress = Progress::new(arrived_bytes as u64, now);
             let charge = self.link.client.reserve_intake(size_bytes as u64);
             self.bulk =
-                charge.map_or(Bulk::AwaitsRoom, |_charge| Bulk::Arriving { _charge, progress });
+                charge.map_or(Bulk::AwaitsRoom, |charge| Bulk::Arriving { charge, progress });
         }
         Ok(size_bytes <= arrived_bytes)
+    }
+
+    /// The input is paused for as long as a packet keeps its charge. Without a disk, an upload
+    /// ahead of it needs that same memory, and is charged for as much.
+    fn release_bulk(&mut self) {
+        let link = &self.link;
+        let is_needed = || link.buffered_bytes > 0 && !link.client.broker().is_persistent();
+        if matches!(self.bulk, Bulk::Parked { .. })
+            && (link.parked_bytes <= MAX_PARKED_BYTES || is_needed())
+        {
+            self.bulk = Bulk::None;
+        }
     }
 
     /// Does nothing for a session that has closed, whose last packets may still arrive.
@@ -174,7 +195,6 @@ impl Conversation {
         self.link.answers.unread.check(turn.output.is_backed_up())?;
         self.link.take_resolutions();
         self.link.time_out_branches(turn.now.instant);
-        self.link.reply_to_requests(waker, turn.now)?;
         self.link.update_consumers(waker, turn.output)?;
         let mut may_go_on = self.waiting_deadline().is_some_and(|it| it <= turn.now.instant);
         self.link.client.take_notices(waker, &mut self.notices);
@@ -200,7 +220,7 @@ impl Conversation {
                 self.bulk = Bulk::None;
             }
             self.retry(turn)?;
-            self.link.reply_to_requests(waker, turn.now)?;
+            self.release_bulk();
         }
         self.link.update_consumers(waker, turn.output)
     }
@@ -267,7 +287,6 @@ impl Session for Conversation {
             Status::Finished
         } else if self.link.parked_bytes > MAX_PARKED_BYTES
             || self.link.answers.is_overfull()
-            || self.link.requests.len() >= MAX_REQUESTS
             || matches!(self.bulk, Bulk::AwaitsRoom)
         {
             Status::Paused

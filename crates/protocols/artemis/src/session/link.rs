@@ -2,19 +2,16 @@
 
 use std::sync::Arc;
 
-use ferrymq_broker::{BrokerError, Client};
+use ferrymq_broker::Client;
 use ferrymq_protocol::RefusalLog;
 use ferrymq_transport::{Now, Output, Peer};
 
 use super::Endpoint;
 use super::answers::Answers;
 use super::consuming::Consumers;
-use super::managing::Requests;
 use super::xa::Branches;
 use crate::codec::version;
 use crate::envelope::FORMAT;
-
-const MAX_MEMBERS: usize = 100_000;
 
 /// What every handler is given.
 pub(super) struct Turn<'a> {
@@ -35,11 +32,12 @@ pub(super) struct Link {
     pub answers: Answers,
     pub consumers: Consumers,
     pub branches: Branches,
-    pub requests: Requests,
     /// In sends that wait for room, and the packets behind them.
     pub parked_bytes: u64,
     /// In the beginnings of large messages.
     pub buffered_bytes: usize,
+    /// In what its sessions remember of the addresses that they send to.
+    pub outlet_bytes: usize,
     pub refusals: RefusalLog,
     last_id: u128,
 }
@@ -58,9 +56,9 @@ impl Link {
             answers: Answers::default(),
             consumers: Consumers::default(),
             branches: Branches::default(),
-            requests: Requests::new(),
             parked_bytes: 0,
             buffered_bytes: 0,
+            outlet_bytes: 0,
             refusals: RefusalLog::default(),
             last_id: fastrand::u128(..),
         }
@@ -75,17 +73,13 @@ impl Link {
         self.version.get_or_insert(announced.min(version::NEWEST));
     }
 
+    pub fn is_management(&self, name: &str) -> bool {
+        name == self.client.broker().management_address()
+    }
+
     /// For a message that has come without one.
     pub fn next_id(&mut self) -> u128 {
         self.last_id = self.last_id.wrapping_add(1);
         self.last_id
-    }
-}
-
-pub(super) fn check_count(count: usize, things: &'static str) -> Result<(), BrokerError> {
-    if count < MAX_MEMBERS {
-        Ok(())
-    } else {
-        Err(BrokerError::TooMany { things, limit: MAX_MEMBERS })
     }
 }

@@ -13,7 +13,6 @@ mod conversation;
 mod delivering;
 mod fault;
 mod link;
-mod managing;
 mod metadata;
 mod outlet;
 mod producing;

@@ -10,7 +10,6 @@ use ferrymq_message::{Header, RoutingType};
 use ferrymq_protocol::{Halted, Verdict, judge};
 use foldhash::HashMap;
 
-use super::Endpoint;
 use super::channel::Channel;
 use super::link::{Link, Turn};
 use super::refusal::Refusal;
@@ -18,6 +17,9 @@ use crate::codec::{Wide, kind, packet};
 use crate::envelope::{Envelope, QUEUE_SEPARATOR};
 
 const MAX_OUTLETS: usize = 1024;
+/// Once a connection's outlets take this much, a session keeps only those that wait for credit.
+const AMPLE_BYTES: usize = 4 << 20;
+const MAX_BYTES: usize = 32 << 20;
 const MAX_ADDRESS_BYTES: usize = 8 << 10;
 /// However much credit a client has asked for, no more passes a limit.
 const MAX_OVERDRAFT_BYTES: u64 = 1 << 20;
@@ -45,9 +47,14 @@ pub(super) struct Outlet {
     withheld_bytes: i32,
 }
 
+/// Its name is held four times, and in UTF-8 may be half as long again. The tables grow by doubling.
+fn cost_bytes(spelled: &[u8]) -> usize {
+    2 * size_of::<Outlet>() + 5 * spelled.len()
+}
+
 impl Outlets {
     /// Returns its index, which is good until the next call.
-    pub fn open(&mut self, spelled: Wide<'_>, endpoint: &Endpoint) -> Result<usize, BrokerError> {
+    pub fn open(&mut self, spelled: Wide<'_>, link: &mut Link) -> Result<usize, BrokerError> {
         if self.all.get(self.last).is_some_and(|it| *it.spelled == *spelled.0) {
             return Ok(self.last);
         }
@@ -61,17 +68,18 @@ impl Outlets {
                 limit: MAX_ADDRESS_BYTES,
             });
         }
-        if self.all.len() >= MAX_OUTLETS {
-            self.all.retain(|it| it.withheld_bytes > 0);
-            let indices = self.all.iter().enumerate();
-            self.by_address = indices.map(|(index, it)| (it.spelled.clone(), index)).collect();
+        if self.all.len() >= MAX_OUTLETS || link.outlet_bytes >= AMPLE_BYTES {
+            self.forget(|it| it.withheld_bytes == 0, link);
         }
         if self.all.len() >= MAX_OUTLETS {
             let things = "addresses that one session waits to send to";
             return Err(BrokerError::TooMany { things, limit: MAX_OUTLETS });
+        } else if link.outlet_bytes >= MAX_BYTES {
+            let things = "bytes in the addresses that its sessions send to";
+            return Err(BrokerError::TooMany { things, limit: MAX_BYTES });
         }
         let name = spelled.decode();
-        let (name, prefixed_as) = endpoint.resolve(&name);
+        let (name, prefixed_as) = link.endpoint.resolve(&name);
         self.last = self.all.len();
         self.by_address.insert(spelled.0.into(), self.last);
         self.all.push(Outlet {
@@ -84,7 +92,16 @@ impl Outlets {
             credit_bytes: 0,
             withheld_bytes: 0,
         });
+        link.outlet_bytes += cost_bytes(spelled.0);
         Ok(self.last)
+    }
+
+    pub fn forget(&mut self, is_idle: fn(&Outlet) -> bool, link: &mut Link) {
+        let idle = self.all.extract_if(.., |it| is_idle(it));
+        link.outlet_bytes -= idle.map(|it| cost_bytes(&it.spelled)).sum::<usize>();
+        self.all.shrink_to_fit();
+        let indices = self.all.iter().enumerate();
+        self.by_address = indices.map(|(index, it)| (it.spelled.clone(), index)).collect();
     }
 
     pub fn get(&mut self, index: usize) -> &mut Outlet {
@@ -169,7 +186,7 @@ impl Link {
         turn: &mut Turn<'_>,
     ) -> Result<(), Refusal> {
         let (is_owed, outlets) = (channel.is_owed_credit(), &mut channel.outlets);
-        let Ok(index) = outlets.open(address, &self.endpoint) else {
+        let Ok(index) = outlets.open(address, self) else {
             // Its send is going to hear why, and would otherwise never be made.
             let grant =
                 packet(kind::CREDIT_GRANTED, channel.id, |it| it.i32(bytes).bytes(address.0));

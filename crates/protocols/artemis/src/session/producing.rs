@@ -54,15 +54,8 @@ impl Link {
         wants_answer: bool,
         now: Now,
     ) -> Result<Answer, Refusal> {
-        let (management, default) =
-            (&self.endpoint.settings.management_address, &mut channel.terms.default_address);
-        let is_by_default = || default.as_ref() == Some(management);
-        if message.header.address.map_or_else(is_by_default, |it| it.is(management)) {
-            default.get_or_insert_with(|| management.clone());
-            return self.manage(message, now);
-        }
         match self.prepare(channel, &message.header, message.body, false, now) {
-            Ok(send) => self.offer(channel, send, wants_answer, now.instant, now.instant),
+            Ok(send) => self.offer(channel, send, wants_answer, None, now.instant),
             Err(refusal) => Err(self.doom_sends(channel, refusal)),
         }
     }
@@ -77,11 +70,6 @@ impl Link {
     ) -> Result<Send, Refusal> {
         let index = self.outlet_for(channel, wire)?;
         let outlet = channel.outlets.get(index);
-        if self.is_management(&outlet.name) {
-            return Err(Refusal::OutOfOrder(
-                "a management request must be small, and name its address",
-            ));
-        }
         let route = outlet.route(wire.routing, &mut self.client)?;
         let envelope = Envelope {
             shows_id: wire.user_id.is_some(),
@@ -112,28 +100,33 @@ impl Link {
     }
 
     /// An older client leaves out the address if it is the session's first.
-    fn outlet_for(&self, channel: &mut Channel, wire: &WireHeader<'_>) -> Result<usize, Refusal> {
+    fn outlet_for(
+        &mut self,
+        channel: &mut Channel,
+        wire: &WireHeader<'_>,
+    ) -> Result<usize, Refusal> {
         let default = &mut channel.terms.default_address;
         let Some(address) = wire.address else {
             let address = Wide::encode(default.as_deref().ok_or(Refusal::NoAddress)?);
-            return Ok(channel.outlets.open(Wide(&address), &self.endpoint)?);
+            return Ok(channel.outlets.open(Wide(&address), self)?);
         };
-        let index = channel.outlets.open(address, &self.endpoint)?;
+        let index = channel.outlets.open(address, self)?;
         default.get_or_insert_with(|| address.decode());
         Ok(index)
     }
 
-    /// For a send that came at `since`.
+    /// `stalled_since` is when it came, if it has been offered before.
     pub fn offer(
         &mut self,
         channel: &mut Channel,
         send: Send,
         wants_answer: bool,
-        since: Instant,
+        stalled_since: Option<Instant>,
         now: Instant,
     ) -> Result<Answer, Refusal> {
+        let since = stalled_since.or(channel.deferred_since).unwrap_or(now);
         let verdict = judge(&mut self.client, [&send.outgoing].into_iter(), since, now)?;
-        if since == now && !matches!(verdict, Verdict::Send) {
+        if stalled_since.is_none() && !matches!(verdict, Verdict::Send) {
             self.client.report_blocked(&send.outgoing, None);
         }
         let result = match verdict {

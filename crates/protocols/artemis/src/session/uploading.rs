@@ -120,7 +120,7 @@ impl Link {
             return Ok(rest.map(stall).map_or(Answer::Now, Answer::Stalled));
         };
         match upload.finish(plain_size) {
-            Ok(send) => self.offer(channel, send, wants_answer, now.instant, now.instant),
+            Ok(send) => self.offer(channel, send, wants_answer, None, now.instant),
             Err(refusal) => Err(self.doom_sends(channel, refusal)),
         }
     }

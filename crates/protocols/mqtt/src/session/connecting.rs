@@ -144,6 +144,7 @@ impl Conversation {
             connect.user.map(str::to_owned),
             Label { name, detail: None },
         )?;
+        client.list_session(0)?;
 
         let expiry_ms = match connect.version {
             Version::V5 => expiry_ms(connect.properties.number(SESSION_EXPIRY).unwrap_or(0)),

@@ -9,7 +9,8 @@ use super::Fault;
 use super::conversation::{Answer, Conversation, Turn};
 use super::refusal::{Failure, Refusal};
 use crate::codec::{
-    CommandHeader, ConnectionControl, ConnectionId, ConnectionInfo, Identifier, RemoveInfo, Text,
+    CommandHeader, ConnectionControl, ConnectionId, ConnectionInfo, Identifier, RemoveInfo,
+    SessionInfo, Text,
 };
 
 pub(super) enum Stage {
@@ -53,6 +54,12 @@ impl Conversation {
         Ok(Answer::Now)
     }
 
+    /// It is only a number in its children's ids.
+    pub fn add_session(&mut self, info: &SessionInfo) -> Result<Answer, Failure> {
+        info.id.iter().try_for_each(|id| self.client.list_session(id.value))?;
+        Ok(Answer::Now)
+    }
+
     pub fn may_repeat(&self) -> bool {
         matches!(self.stage, Stage::Connected { may_repeat: true, .. })
     }
@@ -78,6 +85,7 @@ impl Conversation {
                 self.remove_producers(|session| session == id.value);
                 self.remove_watchers(|watcher| watcher.session == id.value);
                 self.remove_session_consumers(id.value, last_delivered);
+                self.client.unlist_session(id.value);
             }
             Identifier::Connection(_) if matches!(self.stage, Stage::Connected { .. }) => {
                 self.discard_parked(|_| true, turn).map_err(Failure::Fatal)?;

@@ -276,9 +276,9 @@ impl Conversation {
             Command::ConsumerControl(control) => self.control_consumer(&control),
             Command::DestinationInfo(info) => self.change_destination(&info),
             Command::RemoveSubscriptionInfo(info) => self.delete_durable(&info),
-            // A session is only a number in its children's ids, and Classic ignores the others.
-            Command::SessionInfo(_)
-            | Command::FlushCommand(_)
+            Command::SessionInfo(info) => self.add_session(&info),
+            // Classic ignores these.
+            Command::FlushCommand(_)
             | Command::ControlCommand(_)
             | Command::ConnectionControl(_)
             | Command::ConnectionError(_)

@@ -61,6 +61,7 @@ impl Conversation {
         let client_id = client_id.map_or_else(|| name.clone(), String::from);
         let user = headers.text("login").map(String::from);
         let identified = self.client.identify(&client_id, user, Label { name, detail: None });
+        let identified = identified.and_then(|()| self.client.list_session(0));
         identified.map_err(|cause| Fault::Refused(cause.into()))?;
         // To Classic each connection is a producer that names no destination.
         if self.client.broker().settings().advises_anonymous_producers {

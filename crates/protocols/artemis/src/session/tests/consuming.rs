@@ -19,6 +19,19 @@ fn deliveries_need_a_start_and_credit_and_cost_their_size_on_the_wire() {
 }
 
 #[test]
+fn deliveries_whose_ids_do_not_rise_are_acknowledged_in_any_order() {
+    check(&[
+        THREE,
+        ("o: session; consume; start; credit 1", "version 136, a"),
+        ("c: session; consume; start; credit -1", "version 136, b, c"),
+        ("o: close", "a, ok"),
+        ("c: ack a alone wait; ack c alone wait; ack c alone wait", "ok, ok, error 104"),
+        ("c: close", "ok"),
+        ("o: session; consume; start; credit -1", "version 136, b"),
+    ]);
+}
+
+#[test]
 fn a_forced_delivery_is_answered_after_all_that_there_is() {
     check(&[
         THREE,

@@ -75,6 +75,41 @@ fn a_queue_that_fails_when_full_refuses_credit_and_sends_and_dooms_a_transaction
 }
 
 #[test]
+fn the_time_that_a_send_may_wait_runs_from_its_own_arrival() {
+    small(WhenFull::Fail { after_ms: 2000 }).check(&[
+        ("p: send b #1; send c #2", ""),
+        ("wait 1", ""),
+        ("p: send d #3", ""),
+        ("wait 1", "error 210, error 210"),
+        ("wait 1", "error 210"),
+    ]);
+}
+
+#[test]
+fn a_large_packet_that_waits_keeps_the_memory_that_was_set_aside_for_it() {
+    let (memory_limit_bytes, queue_memory_limit_bytes) = (16 << 20, Some(16 << 10));
+    let settings =
+        BrokerSettings { memory_limit_bytes, queue_memory_limit_bytes, ..Default::default() };
+    let mut rig = Rig::new(settings);
+    rig.read_bytes = 1 << 20;
+    rig.check(&[
+        OPEN,
+        ("p: send a*20000; send b*4500000 #1", ""),
+        ("o: session; queue to=r; send c*1500000 to=r #2", "version 136, ok"),
+        ("c: session pre; consume; start; credit -1", "version 136, aaaa, bbbb, ok #2, ok #1"),
+    ]);
+}
+
+#[test]
+fn what_a_connection_remembers_of_addresses_has_a_limit_that_closing_a_session_lifts() {
+    let (mut rig, name) = (Rig::new(BrokerSettings::default()), "n".repeat(1000));
+    let send = |channel: i32| format!("p: session @{channel}; send a to={name} #1 @{channel}");
+    let refused = (10..4000).find(|channel| rig.take_step(&send(*channel)).contains("error 999"));
+    assert!(refused.is_some_and(|channel| channel > 3000), "{refused:?}");
+    rig.check(&[("p: close @10", "ok"), (&send(5000), "version 136, ok #1")]);
+}
+
+#[test]
 fn an_unfinished_large_message_is_never_delivered() {
     check(&[
         OPEN,

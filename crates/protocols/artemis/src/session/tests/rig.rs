@@ -88,8 +88,10 @@ impl Rig {
         let disk = Arc::new(SimulatedDisk::default());
         let store = Arc::new(Journal::open_stepped(disk, &JournalSettings::new("")).unwrap());
         let broker = Broker::recover(settings, store, None, &[&CoreFormat], Box::new(drop));
+        let broker = broker.unwrap();
+        crate::start_management(&broker);
         Self {
-            endpoint: Endpoint::new(&broker.unwrap(), &CoreSettings::default()),
+            endpoint: Endpoint::new(&broker, &CoreSettings::default()),
             read_bytes: usize::MAX,
             clients: BTreeMap::new(),
             now: Now::read(),

@@ -10,12 +10,15 @@ import static org.junit.jupiter.api.Assertions.assertNull;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
 import jakarta.jms.MessageConsumer;
+import java.util.ArrayDeque;
+import java.util.Deque;
 import java.util.List;
 import org.apache.activemq.artemis.api.core.ActiveMQExceptionType;
 import org.apache.activemq.artemis.api.core.QueueConfiguration;
 import org.apache.activemq.artemis.api.core.RoutingType;
 import org.apache.activemq.artemis.api.core.SimpleString;
 import org.apache.activemq.artemis.api.core.client.ClientConsumer;
+import org.apache.activemq.artemis.api.core.client.ClientMessage;
 import org.apache.activemq.artemis.api.core.client.ClientProducer;
 import org.apache.activemq.artemis.api.core.client.ClientSession;
 import org.apache.activemq.artemis.api.core.client.ClientSessionFactory;
@@ -94,6 +97,26 @@ class CoreApiTest extends CoreTest {
             next(taker.createConsumer(name()));
         }
         assertEquals(List.of(), drain(session.createConsumer(name())));
+    }
+
+    @Test
+    void aBacklogIsAcknowledgedOneByOneFromItsEnd() throws Exception {
+        ClientSession session = session("consumerWindowSize=-1", "blockOnDurableSend=false");
+        ClientProducer producer = producer(session);
+        ClientConsumer consumer = session.createConsumer(name());
+        Deque<ClientMessage> newestFirst = new ArrayDeque<>();
+        for (int number = 0; number < 20_000; number++) {
+            producer.send(message(session, "m" + number).setDurable(false));
+        }
+        while (newestFirst.size() < 20_000) {
+            newestFirst.push(next(consumer));
+        }
+        newestFirst.removeLast();
+        for (ClientMessage each : newestFirst) {
+            each.individualAcknowledge();
+        }
+        session.close();
+        assertEquals(List.of("m0"), drain(session().createConsumer(name())));
     }
 
     @Test

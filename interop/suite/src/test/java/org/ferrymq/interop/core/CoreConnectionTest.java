@@ -20,6 +20,7 @@ import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
+import org.apache.activemq.artemis.jms.client.ActiveMQConnection;
 import org.ferrymq.interop.broker.ChildProcess;
 import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.client.ClassicProvider;
@@ -27,12 +28,14 @@ import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.FerryMqOnly;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class CoreConnectionTest extends CoreTest {
     @ParameterizedTest
     @ValueSource(ints = {-1, 1024})
+    @Timeout(180)
     void aClientReconnectsWithItsConsumersAfterAKill(int confirmationWindow) throws Exception {
         startBroker(new XmlConfig());
         Client client = connectWithClientId("reconnectAttempts=-1", "retryInterval=50", "blockOnAcknowledge=true",
@@ -46,7 +49,10 @@ class CoreConnectionTest extends CoreTest {
         broker().crash();
         broker().start();
 
-        client.awaitError();
+        // The listener hears only once the client is back. An attempt that meets a broker which is dying or starting
+        // gets no answer, and the next follows only after the client's call time-out of 30 s.
+        Await.until("it has reconnected", Duration.ofSeconds(75), () -> client.errors().stream()
+            .anyMatch(error -> ActiveMQConnection.EXCEPTION_FAILOVER.equals(error.getErrorCode())));
         assertNull(subscriber.receiveNoWait());
         assertNull(replies.receiveNoWait());
         sendAll(session, queue, numbered(50));

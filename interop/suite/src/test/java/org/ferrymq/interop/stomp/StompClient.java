@@ -20,14 +20,14 @@ import java.util.stream.Stream;
 import org.ferrymq.interop.support.Await;
 
 /** A plain socket that escapes nothing, so that tests say and see exactly what is on the wire. */
-final class StompClient implements AutoCloseable {
+public final class StompClient implements AutoCloseable {
     private final Socket socket;
     private final InputStream input;
     /** Those that came while it waited for a receipt. */
     private final Deque<Frame> messages = new ArrayDeque<>();
     private int receipts;
 
-    StompClient(int port) throws IOException {
+    public StompClient(int port) throws IOException {
         socket = new Socket(InetAddress.getLoopbackAddress(), port);
         socket.setTcpNoDelay(true);
         socket.setSoTimeout((int) Await.PATIENCE.toMillis());
@@ -38,7 +38,7 @@ final class StompClient implements AutoCloseable {
         socket.getOutputStream().write(text.getBytes(UTF_8));
     }
 
-    void write(String command, byte[] body, String... headers) throws IOException {
+    public void write(String command, byte[] body, String... headers) throws IOException {
         ByteArrayOutputStream frame = new ByteArrayOutputStream();
         frame.writeBytes((command + "\n").getBytes(UTF_8));
         Stream.of(headers).forEach(header -> frame.writeBytes((header + "\n").getBytes(UTF_8)));
@@ -69,7 +69,7 @@ final class StompClient implements AutoCloseable {
         return expect("ERROR", ask(command, new byte[0], headers)).header("message");
     }
 
-    void send(String destination, String text, String... headers) throws IOException {
+    public void send(String destination, String text, String... headers) throws IOException {
         send(destination, text.getBytes(UTF_8), headers);
     }
 
@@ -84,11 +84,11 @@ final class StompClient implements AutoCloseable {
     }
 
     /** The subscription's id is "s". */
-    void subscribe(String destination, String... headers) throws IOException {
+    public void subscribe(String destination, String... headers) throws IOException {
         request("SUBSCRIBE", with("id:s", with("destination:" + destination, headers)));
     }
 
-    Frame receive() throws IOException {
+    public Frame receive() throws IOException {
         return messages.isEmpty() ? expect("MESSAGE", read()) : messages.remove();
     }
 
@@ -106,11 +106,11 @@ final class StompClient implements AutoCloseable {
     }
 
     /** Reads on until the broker closes the connection. */
-    String readToEnd() throws IOException {
+    public String readToEnd() throws IOException {
         return new String(input.readAllBytes(), UTF_8);
     }
 
-    Frame read() throws IOException {
+    public Frame read() throws IOException {
         String command = "";
         while (command.isEmpty()) {
             command = readLine();
@@ -133,7 +133,7 @@ final class StompClient implements AutoCloseable {
         socket.close();
     }
 
-    static Frame expect(String command, Frame frame) {
+    public static Frame expect(String command, Frame frame) {
         assertEquals(command, frame.command(), frame::toString);
         return frame;
     }
