@@ -151,6 +151,10 @@ fn systemd_hears_of_each_state() {
         let mut broker = run.env("NOTIFY_SOCKET", variable).stdout(Stdio::null()).spawn().unwrap();
         hear("READY=1\nSTATUS=listening on tcp://127.0.0.1:");
         assert_eq!(instance.pid().to_string(), broker.id().to_string());
+        let pid = rustix::process::Pid::from_child(&broker);
+        rustix::process::kill_process(pid, rustix::process::Signal::HUP).unwrap();
+        hear("RELOADING=1\nMONOTONIC_USEC=");
+        hear("READY=1\nSTATUS=reloaded: nothing in force has changed");
         instance.check(&["send", "Q", "ready"], 0, &[]);
         instance.check(&["stop"], 0, &[]);
         hear("STOPPING=1\n");

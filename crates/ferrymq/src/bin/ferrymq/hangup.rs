@@ -5,13 +5,20 @@ use std::io;
 use ferrymq::Broker;
 use tokio::signal::unix::{SignalKind, signal};
 
+use crate::systemd;
+
 /// From now on the signal no longer ends the process. One that comes during the start waits.
 pub fn reload_on_hangup(broker: &Broker) -> io::Result<()> {
     let (mut hangups, broker) = (signal(SignalKind::hangup())?, broker.clone());
     tokio::spawn(async move {
         while broker.wait_until_started().await.is_ok() && hangups.recv().await.is_some() {
-            // The broker logs the outcome.
-            let _ = broker.reload().await;
+            systemd::notify_reloading();
+            // The broker logs the outcome too.
+            let status = match broker.reload().await {
+                Ok(reloaded) => format!("reloaded: {reloaded}"),
+                Err(cause) => format!("running with the old settings: {cause}"),
+            };
+            systemd::notify(&["READY=1"], &status);
         }
     });
     Ok(())

@@ -7,6 +7,7 @@ use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::time::Duration;
 
 use ferrymq_uri::safe_text::escape;
+use rustix::time::{ClockId, clock_gettime};
 use tracing::warn;
 
 const SEND_LIMIT: Duration = Duration::from_secs(2);
@@ -21,6 +22,12 @@ pub fn notify(fields: &[&str], status: &str) {
         let socket = socket.display();
         warn!("cannot notify the service manager at {socket}: {cause}; check NOTIFY_SOCKET");
     }
+}
+
+/// The time lets the manager tell this reload from one that was under way when it asked.
+pub fn notify_reloading() {
+    let now = Duration::try_from(clock_gettime(ClockId::Monotonic)).unwrap_or_default();
+    notify(&["RELOADING=1", &format!("MONOTONIC_USEC={}", now.as_micros())], "reloading");
 }
 
 fn send(socket: &OsStr, message: &str) -> io::Result<()> {
