@@ -12,12 +12,14 @@
     <!-- First, because the suite reads the classpath files that they write. -->
     <module>classic-broker</module>
     <module>artemis-broker</module>
+    <module>artemis-cli</module>
     <module>suite</module>
   </modules>
 
   <properties>
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
+    <artemis.version>2.57.0</artemis.version>
     <slf4j.version>2.0.17</slf4j.version>
   </properties>
 

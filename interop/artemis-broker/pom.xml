@@ -12,10 +12,6 @@
   <packaging>pom</packaging>
   <description>Resolves ActiveMQ Artemis apart from the client under test and writes its classpath to a file.</description>
 
-  <properties>
-    <artemis.version>2.57.0</artemis.version>
-  </properties>
-
   <profiles>
     <profile>
       <id>broker-artemis</id>

@@ -247,6 +247,7 @@
             <interop.provider>${provider}</interop.provider>
             <broker.classpath.file>${project.basedir}/../${broker}-broker/target/classpath.txt</broker.classpath.file>
             <classic.files>${classic.files}</classic.files>
+            <artemis.cli.directory>${project.basedir}/../artemis-cli/target</artemis.cli.directory>
             <brokers.directory>${project.build.directory}/brokers</brokers.directory>
             <org.slf4j.simpleLogger.logFile>${project.build.directory}/client.log</org.slf4j.simpleLogger.logFile>
             <org.apache.activemq.XPathEvaluatorClassName>

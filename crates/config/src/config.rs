@@ -48,6 +48,38 @@ pub struct Lifecycle {
     pub stops_on_signal: bool,
     /// The code with which the process exits once the broker has stopped.
     pub exit_code: Option<u8>,
+    /// How long a stop waits for the clients to leave, once the ports are closed.
+    pub shutdown_wait_ms: u64,
+    pub watchdog: Option<Watchdog>,
+}
+
+/// Asks the I/O threads and the journal for an answer, again and again.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Watchdog {
+    pub timeout_ms: u64,
+    /// `None` is half the timeout.
+    pub check_period_ms: Option<u64>,
+    pub when_stuck: WhenStuck,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum WhenStuck {
+    Log,
+    Stop,
+    /// The process ends at once.
+    Exit,
+}
+
+impl Watchdog {
+    pub fn period_ms(&self) -> u64 {
+        self.check_period_ms.unwrap_or(self.timeout_ms.div_ceil(2))
+    }
+}
+
+impl Default for Watchdog {
+    fn default() -> Self {
+        Self { timeout_ms: 120_000, check_period_ms: None, when_stuck: WhenStuck::Log }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

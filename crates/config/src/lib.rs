@@ -22,6 +22,7 @@ mod diagnostics;
 mod draft;
 mod examination;
 mod export;
+mod lifecycle;
 mod limits;
 mod listener_uri;
 mod loading;
@@ -51,7 +52,9 @@ mod xml;
 use std::ffi::OsString;
 use std::path::Path;
 
-pub use config::{Carrier, Config, Lifecycle, Listener, Protocols, StoreConfig};
+pub use config::{
+    Carrier, Config, Lifecycle, Listener, Protocols, StoreConfig, Watchdog, WhenStuck,
+};
 use diagnostics::Report;
 pub use diagnostics::{ConfigError, Finding, Verdict};
 pub use examination::{Examination, Loaded};

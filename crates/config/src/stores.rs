@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ferrymq_store::{JournalSettings, SyncPolicy};
+use ferrymq_store::{CollectionSettings, JournalSettings, SyncPolicy};
 
 use crate::diagnostics::Report;
 use crate::limits::{DiskLimit, Fitter};
@@ -26,6 +26,8 @@ pub(crate) struct JournalDraft {
     /// `None` leaves it to whether there is an `archive_directory`.
     pub archives: Option<bool>,
     pub archive_directory: Option<Placed<PathBuf>>,
+    pub uses_page_cache: bool,
+    pub collection: CollectionSettings,
 }
 
 #[derive(Default)]
@@ -81,7 +83,10 @@ impl JournalDraft {
     ) -> JournalSettings {
         let segment_bytes = self.segment_bytes.unwrap_or(JournalSettings::DEFAULT_SEGMENT_BYTES);
         let limit_bytes = self.limit.fit("the journal", &directory, fitter, report);
-        if limit_bytes.is_some_and(|limit| limit < MIN_USEFUL_LIMIT_BYTES) {
+        let is_tiny = limit_bytes.is_some_and(|limit| limit < MIN_USEFUL_LIMIT_BYTES);
+        if is_tiny && let Some(crowding) = self.limit.crowding(&directory, fitter) {
+            report.warn(self.limit.place(), crowding);
+        } else if is_tiny {
             let warning = format!(
                 "the limit of the journal is less than {}, which is two of the smallest segments, \
                  so producers may find it full for ever; give it more room",
@@ -102,8 +107,14 @@ impl JournalDraft {
             sync: self.sync.map_or(SyncPolicy::Always, |sync| sync.value),
             limit_bytes,
             archive_directory,
+            has_direct_io: !self.uses_page_cache,
+            collection: self.collection,
         }
     }
+}
+
+pub(crate) fn segment_count(setting: &Setting) -> Result<u16, String> {
+    setting.integer(0..=CollectionSettings::MAX_SEGMENTS)
 }
 
 /// A disk without room for a few segments and the reserve would always be full.
@@ -174,11 +185,10 @@ impl SpoolDraft {
         let segment_bytes = JournalSettings::DEFAULT_SEGMENT_BYTES;
         JournalSettings {
             segment_bytes: fit_segment(segment_bytes, &directory, fitter),
-            directory,
             delete_all_on_start: true,
             sync: SyncPolicy::Never,
             limit_bytes,
-            archive_directory: None,
+            ..JournalSettings::new(directory)
         }
     }
 }

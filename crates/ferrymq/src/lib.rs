@@ -35,6 +35,7 @@ mod signals;
 mod statistics;
 mod store;
 mod supervisor;
+mod watchdog;
 
 pub use broker::Broker;
 pub use builder::{Builder, WhenFull};

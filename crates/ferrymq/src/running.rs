@@ -3,6 +3,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use ferrymq_admin::Health;
 use ferrymq_broker::{Broker, PluginSettings, Premises, StartError};
@@ -33,6 +34,7 @@ const FORMATS: &[&dyn Format] = &[
 ];
 /// For the store and the admin port. Clients must not take them: a store that cannot open a file halts.
 const RESERVED_FILES: usize = 128;
+const LEAVING_CHECK_PERIOD: Duration = Duration::from_millis(50);
 
 /// An address that a running broker listens on.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -106,6 +108,19 @@ impl Parts {
         let Ok(cause) = halted.await else { return std::future::pending().await };
         let what = "the broker stopped, so as to confirm nothing that it cannot keep";
         Error::new(ErrorKind::Halted, format!("{what}: {cause}"))
+    }
+
+    /// Closes the ports, and serves the clients that are there until they have left.
+    pub async fn wait_for_clients(&mut self, most_ms: u64) {
+        let Some(broker) = self.broker.clone().filter(|_| most_ms > 0) else { return };
+        self.listeners.shutdown().await;
+        info!("waiting for {} connection(s) to close", broker.connections().len());
+        let all_left = async {
+            while !broker.connections().is_empty() {
+                tokio::time::sleep(LEAVING_CHECK_PERIOD).await;
+            }
+        };
+        let _ = tokio::time::timeout(Duration::from_millis(most_ms), all_left).await;
     }
 
     pub async fn release(mut self) -> Result<(), Error> {
@@ -223,7 +238,7 @@ async fn keep_time(broker: Arc<Broker>) {
 }
 
 /// Goes the way of a confirm, through each I/O thread and the store, so a hung disk stalls it.
-async fn check_health(broker: Arc<Broker>, workers: Arc<Workers>) -> Result<(), String> {
+pub(crate) async fn check_health(broker: Arc<Broker>, workers: Arc<Workers>) -> Result<(), String> {
     let probe = || {
         let broker = Arc::clone(&broker);
         async move {

@@ -12,9 +12,9 @@ use tracing::{Span, error, info};
 
 use crate::error::no_threads;
 use crate::reload::{Reading, Reloader, Request};
-use crate::running::{Parts, Running};
+use crate::running::{Parts, Running, check_health};
 use crate::signals::SignalHook;
-use crate::{Builder, Error, ErrorKind, registry};
+use crate::{Builder, Error, ErrorKind, registry, watchdog};
 
 type Hook = Box<dyn FnMut() + Send>;
 
@@ -220,6 +220,8 @@ impl Run {
         let mut parts = Parts::default();
         let outcome = async {
             let running = Arc::new(parts.start(config)?);
+            let (broker, workers) = (Arc::clone(&running.broker), Arc::clone(&running.workers));
+            let probe = || check_health(Arc::clone(&broker), Arc::clone(&workers));
             let has_files = !reading.loaded.files.is_empty();
             let reloader = has_files.then(|| Reloader::start(plan, reading, &running.broker));
             let reloader = reloader.transpose()?;
@@ -231,8 +233,12 @@ impl Run {
                 () = self.wait_until(|state| state.is_ending) => Ok(()),
                 () = SignalHook::wait(signals) => Ok(()),
                 cause = parts.halted() => Err(cause),
+                cause = watchdog::watch(config.lifecycle.watchdog, probe) => Err(cause),
             };
             info!("stopping");
+            if outcome.is_ok() {
+                parts.wait_for_clients(config.lifecycle.shutdown_wait_ms).await;
+            }
             outcome
         };
         let outcome = outcome.await;

@@ -26,4 +26,4 @@ pub use memory::MemoryStore;
 pub use record::{
     Binding, Entry, EntryKey, Position, Prepared, QueueId, Record, TableId, TransactionId,
 };
-pub use settings::{JournalSettings, SyncPolicy};
+pub use settings::{CollectionSettings, JournalSettings, SyncPolicy};

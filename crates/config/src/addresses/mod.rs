@@ -61,6 +61,10 @@ impl Model {
         address.is_multicast |= routing == Some(Multicast);
     }
 
+    pub fn has_queue(&self, name: &str) -> bool {
+        self.queue_names.contains(name)
+    }
+
     pub fn add_queue(&mut self, draft: QueueDraft, at: usize, report: &mut Report) {
         let queue = draft.0;
         let name = quote(&queue.name);

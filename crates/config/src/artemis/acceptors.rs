@@ -5,17 +5,19 @@ use ferrymq_uri::Options;
 use roxmltree::Node;
 
 use super::File;
-use crate::Listener;
+use super::clusters::NO_HA;
 use crate::diagnostics::Report;
 use crate::draft::ListenerDraft;
 use crate::listener_uri::{self, Dialect, Spelled};
-use crate::rules::Fate::Applied;
+use crate::rules::Fate::{Applied, NotYet};
 use crate::rules::Rules;
 use crate::setting::{Apply, Setting};
 use crate::xml::reader::Child::Repeated;
 use crate::xml::reader::Reader;
+use crate::{Carrier, Listener};
 
-const ATTRIBUTES: &Rules<Apply<ListenerDraft>> = &[("name", Applied(ListenerDraft::set_name))];
+const ATTRIBUTES: &Rules<Apply<ListenerDraft>> =
+    &[("name", Applied(ListenerDraft::set_name)), ("lock-coordinator", NotYet(NO_HA))];
 
 /// What the acceptors have in common.
 #[derive(Default)]
@@ -57,7 +59,11 @@ impl Dialect for Acceptors {
     }
 
     fn complete(&mut self, options: &mut Options, listener: &mut Listener) {
+        let is_in_process = listener.carrier == Carrier::InProcess;
         let advises = options.take("supportAdvisory", |it| it.boolean()).unwrap_or(true);
-        self.has_advisories |= advises && listener.protocols.has_openwire;
+        self.has_advisories |= advises && listener.protocols.has_openwire && !is_in_process;
+        if is_in_process {
+            options.not_needed("protocols serverId bufferPooling", "it is for clients in the JVM");
+        }
     }
 }

@@ -4,11 +4,11 @@ use ferrymq_broker::{Policy, WildcardSyntax};
 use ferrymq_message::RoutingType::{self, Anycast, Multicast};
 use roxmltree::Node;
 
-use super::{File, INCLUDE};
+use super::File;
 use crate::addresses::definitions::{DIVERT, DivertDraft, QUEUE, QueueDraft};
 use crate::addresses::settings::{AddressDraft, SETTINGS};
 use crate::addresses::{self, Entry, Model, WILDCARDS};
-use crate::rules::Fate::{Applied, NotYet};
+use crate::rules::Fate::Applied;
 use crate::rules::Rules;
 use crate::setting::Apply;
 use crate::xml::reader::Child::Repeated;
@@ -37,7 +37,7 @@ fn read_list(
     (name, read): (&'static str, ReadElement<File>),
     file: &mut File,
 ) {
-    reader.wrapper(list, &[(name, Applied(Repeated(read))), ("include", NotYet(INCLUDE))], file);
+    reader.wrapper(list, &[(name, Applied(Repeated(read)))], file);
 }
 
 pub(super) fn read_wildcards(reader: &mut Reader, element: Node, file: &mut File) {

@@ -5,15 +5,17 @@ use std::time::Duration;
 
 use roxmltree::Node;
 
-use super::{File, INCLUDE, acceptors, addresses, journal};
+use super::clusters::{self, NO_CLUSTERS, NO_HA};
+use super::{File, acceptors, addresses, journal, plugins};
 use crate::diagnostics::Report;
+use crate::quantities::MAX_MILLISECONDS;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
-use crate::rules::{NO_NETWORKS, REMOVE_IT, REMOVE_IT_IF_UNCHECKED, Rules};
+use crate::rules::{REMOVE_IT, REMOVE_IT_IF_UNCHECKED, Rules};
 use crate::setting::{Outcome, Setting};
 use crate::xml::reader::Child::{Once, Text};
 use crate::xml::reader::{Child, Reader, start_of};
 
-const CHILDREN: &Rules<Child<File>> = &[
+pub(super) const CHILDREN: &Rules<Child<File>> = &[
     ("name", Applied(Text(|to, s, _| to.draft.set_name(s, s.line_of_text()?)))),
     (
         "configuration-file-refresh-period",
@@ -42,6 +44,12 @@ const CHILDREN: &Rules<Child<File>> = &[
     ("journal-sync-non-transactional", Applied(Text(|to, s, r| to.draft.set_send_syncs(s, r)))),
     ("journal-sync-transactional", Applied(Text(journal::sync_commits))),
     ("journal-datasync", Applied(Text(journal::data_sync))),
+    ("journal-compact-percentage", Applied(Text(journal::compact_percent))),
+    ("journal-compact-min-files", Applied(Text(journal::compact_min_files))),
+    ("journal-min-files", Applied(Text(journal::min_files))),
+    ("journal-pool-files", Applied(Text(journal::pool_files))),
+    ("journal-retention-directory", Applied(Once(journal::read_retention))),
+    ("store", Applied(Once(journal::read_store))),
     ("max-disk-usage", Applied(Text(|to, s, _| to.draft.journal.limit.set_disk_usage(s)))),
     ("min-disk-free", Applied(Text(|to, s, _| to.draft.journal.limit.set_free_size(s)))),
     (
@@ -110,31 +118,70 @@ const CHILDREN: &Rules<Child<File>> = &[
         "resolve-protocols create-journal-dir mqtt-subscription-persistence-enabled",
         Applied(Text(|_, s, _| s.require(true, "is not supported yet"))),
     ),
+    ("connectors", Applied(Once(clusters::read_connectors))),
+    ("ha-policy", Applied(Once(clusters::read_ha_policy))),
     (
         "bridges federations cluster-connections broker-connections connection-routers
-         broadcast-groups discovery-groups grouping-handler",
-        Applied(Once(|reader, it, _| refuse_unless_empty(reader, it, NO_NETWORKS))),
+         broker-balancers broadcast-groups discovery-groups lock-coordinators",
+        Applied(Once(clusters::read_list)),
+    ),
+    ("network-check-list network-check-URL-list", Applied(Text(|_, s, _| unset(s, NO_HA)))),
+    ("broker-plugins", Applied(Once(plugins::read_plugins))),
+    ("metrics", Applied(Once(plugins::read_metrics))),
+    ("metrics-plugin", Applied(Once(plugins::read_metrics_plugin))),
+    (
+        "remoting-incoming-interceptors remoting-outgoing-interceptors",
+        Applied(Once(plugins::read_interceptors)),
+    ),
+    ("connector-services", Applied(Once(plugins::read_services))),
+    ("resource-limit-settings", Applied(Once(|reader, it, to| reader.wrapper(it, LIMITS, to)))),
+    ("graceful-shutdown-enabled", Applied(Text(graceful_shutdown))),
+    ("graceful-shutdown-timeout", Applied(Text(graceful_timeout))),
+    ("critical-analyzer", Applied(Text(|to, s, r| to.draft.lifecycle.switch_watchdog(s, r)))),
+    (
+        "critical-analyzer-timeout",
+        Applied(Text(|to, s, r| to.draft.lifecycle.set_stuck_timeout(s, r))),
     ),
     (
-        "remoting-incoming-interceptors remoting-outgoing-interceptors broker-plugins
-         connector-services",
-        Applied(Once(|reader, it, _| {
-            refuse_unless_empty(reader, it, "it is Java code, so remove it")
-        })),
+        "critical-analyzer-check-period",
+        Applied(Text(|to, s, r| to.draft.lifecycle.set_stuck_period(s, r))),
     ),
-    ("connectors", NotNeeded("only bridges and clusters dial them")),
+    ("critical-analyzer-policy", Applied(Text(|to, s, r| to.draft.lifecycle.set_when_stuck(s, r)))),
+    // It has been heeded before the file is read.
+    ("system-property-prefix", Applied(Text(|_, s, _| s.line_of_text().map(drop)))),
+    ("internal-naming-prefix", Applied(Text(internal_prefix))),
+    (
+        "temporary-queue-namespace uuid-namespace literal-match-markers",
+        Applied(Text(|_, s, _| unset(s, REMOVE_IT))),
+    ),
+    (
+        "message-counter-enabled",
+        Applied(Text(|_, s, r| warn_if(s, true, "queues are always counted, with no history", r))),
+    ),
+    (
+        "log-journal-write-rate",
+        Applied(Text(|_, s, r| warn_if(s, true, "the journal's rate is not logged", r))),
+    ),
+    (
+        "suppress-session-notifications",
+        Applied(Text(|_, s, r| warn_if(s, false, "sessions send no notifications", r))),
+    ),
+    (
+        "amqp-use-core-subscription-naming",
+        Applied(Text(|_, s, r| warn_if(s, false, "subscriptions always have Core's names", r))),
+    ),
     (
         "bindings-directory create-bindings-dir large-messages-directory large-message-sync",
         NotNeeded("the journal also holds the queues' definitions and the large messages"),
     ),
+    ("max-redelivery-records", NotNeeded("the journal drops old delivery counts by itself")),
     (
-        "journal-compact-percentage journal-compact-min-files journal-min-files journal-pool-files
-         max-redelivery-records",
-        NotNeeded("the journal copies sparse segments forward and reuses the others by itself"),
+        "journal-lock-monitor-timeout journal-lock-monitor-max-retries",
+        NotNeeded("the journal's lock lasts as long as the process"),
     ),
     (
         "journal-buffer-timeout journal-buffer-size journal-max-io journal-device-block-size
-         journal-file-open-timeout log-journal-write-rate",
+         journal-file-open-timeout",
         NotNeeded("the journal syncs whatever has arrived during the last sync, with no timer"),
     ),
     (
@@ -149,16 +196,21 @@ const CHILDREN: &Rules<Child<File>> = &[
         NotNeeded("it tunes the threads and timers of Artemis"),
     ),
     (
-        "critical-analyzer critical-analyzer-timeout critical-analyzer-check-period
-         critical-analyzer-policy",
-        NotNeeded("/healthz on the admin port reports a broker that is stuck"),
-    ),
-    (
-        "jmx-management-enabled jmx-domain jmx-use-broker-name memory-warning-threshold
-         memory-measure-interval server-dump-interval log-delegate-factory-class-name
-         message-counter-enabled message-counter-sample-period message-counter-max-day-history",
+        "jmx-management-enabled jmx-notification-enabled jmx-domain jmx-use-broker-name
+         memory-warning-threshold memory-measure-interval server-dump-interval
+         log-delegate-factory-class-name",
         NotNeeded("it is for the JVM and its management"),
     ),
+    (
+        "message-counter-sample-period message-counter-max-day-history",
+        NotNeeded("it only tunes what `message-counter-enabled` turns on"),
+    ),
+    (
+        "network-check-period network-check-timeout network-check-NIC network-check-ping-command
+         network-check-ping6-command",
+        NotNeeded("no host is listed for a network check"),
+    ),
+    ("perf-blast-pages run-sync-speed-test", NotNeeded("it served the developers of Artemis 1")),
     (
         "security-invalidation-interval authentication-cache-size authorization-cache-size
          password-codec mask-password cluster-user cluster-password management-rbac-prefix
@@ -170,25 +222,11 @@ const CHILDREN: &Rules<Child<File>> = &[
          mirror-ack-manager-retry-delay mirror-ack-manager-warn-unacked mirror-page-transaction",
         NotNeeded("it is for mirrors"),
     ),
-    ("amqp-use-core-subscription-naming", NotNeeded("subscriptions always have Core's names")),
-    ("graceful-shutdown-timeout", NotNeeded("a stop does not wait for clients to leave")),
-    (
-        "graceful-shutdown-enabled",
-        Applied(Text(|_, s, _| s.require(false, "is not supported yet"))),
-    ),
-    ("include", NotYet(INCLUDE)),
-    ("resource-limit-settings", NotYet(REMOVE_IT_IF_UNCHECKED)),
-    (
-        "ha-policy store journal-retention-directory journal-retention
-         journal-lock-acquisition-timeout
-         node-manager-lock-directory network-check-list network-check-URL-list network-check-period
-         network-check-timeout network-check-NIC network-check-ping-command
-         network-check-ping6-command metrics metrics-plugin system-property-prefix
-         internal-naming-prefix temporary-queue-namespace
-         uuid-namespace literal-match-markers suppress-session-notifications",
-        NotYet(REMOVE_IT),
-    ),
+    ("grouping-handler", NotYet(NO_CLUSTERS)),
+    ("journal-lock-acquisition-timeout node-manager-lock-directory", NotYet(NO_HA)),
 ];
+
+const LIMITS: &Rules<Child<File>> = &[("resource-limit-setting", NotYet(REMOVE_IT_IF_UNCHECKED))];
 
 pub(super) fn read(reader: &mut Reader, core: Node, file: &mut File) {
     reader.attributes(core, &[], file);
@@ -199,8 +237,8 @@ pub(super) fn read(reader: &mut Reader, core: Node, file: &mut File) {
     file.draft.lacks_listener = Some((start_of(core), problem));
     if file.is_secured {
         let switch = core.children().find(|it| it.tag_name().name() == "security-enabled");
-        let problem = "security is on, as it is by default, and logins are not supported yet; set \
-                       <security-enabled>false</security-enabled> only if any client may connect \
+        let problem = "security is on, as it is by default, and logins are not supported yet; put \
+                       <security-enabled>false</security-enabled> into <core> only if any client may connect \
                        and do anything";
         reader.report.refuse(start_of(switch.unwrap_or(core)), problem);
     }
@@ -214,11 +252,41 @@ fn security_settings(reader: &mut Reader, element: Node, file: &mut File) {
     }
 }
 
-fn refuse_unless_empty(reader: &mut Reader, list: Node, fix: &str) {
-    if list.children().any(|it| it.is_element()) {
-        let name = list.tag_name().name();
-        reader.report.refuse(start_of(list), format!("<{name}> is not supported yet; {fix}"));
+fn internal_prefix(_: &mut File, prefix: &Setting, _: &mut Report) -> Outcome {
+    let refusal =
+        || prefix.invalid("is not supported yet; write $.artemis.internal., or remove it");
+    (prefix.text == "$.artemis.internal.").then_some(()).ok_or_else(refusal)
+}
+
+/// For a setting that does nothing while it is empty.
+fn unset(setting: &Setting, fix: &str) -> Outcome {
+    match setting.text.is_empty() {
+        true => Ok(()),
+        false => Err(format!("<{}> in <core> is not supported yet; {fix}", setting.name)),
     }
+}
+
+/// For a switch whose other position only whoever watches the broker would miss.
+fn warn_if(switch: &Setting, position: bool, fact: &str, report: &mut Report) -> Outcome {
+    if switch.boolean()? == position {
+        let name = switch.name;
+        report.warn(switch.at, format!("`{name}` is {position}, which has no effect yet: {fact}"));
+    }
+    Ok(())
+}
+
+fn graceful_shutdown(file: &mut File, switch: &Setting, _: &mut Report) -> Outcome {
+    let wait_ms = if switch.boolean()? { MAX_MILLISECONDS } else { 0 };
+    file.draft.lifecycle.shutdown_wait_ms = wait_ms;
+    Ok(())
+}
+
+/// Follows the switch.
+fn graceful_timeout(file: &mut File, time: &Setting, report: &mut Report) -> Outcome {
+    if file.draft.lifecycle.shutdown_wait_ms > 0 {
+        return file.draft.lifecycle.set_shutdown_wait(time, report);
+    }
+    time.milliseconds().map(|_| time.not_needed("`graceful-shutdown-enabled` is false", report))
 }
 
 /// The pool's size is a bound on the threads that serve connections.

@@ -1,22 +1,95 @@
-//! What `<core>` says about syncs and memory.
+//! What `<core>` says about the journal and memory.
 
-use ferrymq_store::SyncPolicy;
+use ferrymq_store::{CollectionSettings, SyncPolicy};
+use roxmltree::Node;
 
 use super::File;
 use crate::diagnostics::Report;
 use crate::limits::MemoryLimit;
-use crate::setting::{Outcome, Setting};
+use crate::rules::Fate::{Applied, NotNeeded, NotYet};
+use crate::rules::Rules;
+use crate::setting::{Apply, Outcome, Setting};
 use crate::stores::DEFAULT_SYNC_INTERVAL_MS;
+use crate::xml::reader::Child::Once;
+use crate::xml::reader::{Child, Reader};
 
-pub(super) fn kind(_: &mut File, word: &Setting, report: &mut Report) -> Outcome {
-    let kind = word.one_of([("NIO", "NIO"), ("ASYNCIO", "ASYNCIO"), ("MAPPED", "MAPPED")])?;
-    let notice = format!(
-        "`{}` {kind} selects FerryMQ's one journal, which is synced as journal-datasync and \
-         journal-sync-* say",
-        word.name
-    );
-    report.notice(word.at, notice);
+pub(super) const NO_JDBC: &str =
+    "a JDBC store is still to be built, so remove it to use the journal";
+pub(super) const NO_RETENTION: &str = "remove it, and delete old segments of the archive yourself";
+const BOUNDED: &str = "so that disk use follows the live data";
+
+const STORE: &Rules<Child<File>> = &[
+    ("file-store", Applied(Once(|reader, it, to| reader.leaf(it, &[], to)))),
+    ("database-store", NotYet(NO_JDBC)),
+];
+
+const RETENTION: &Rules<Apply<File>> = &[
+    ("period storage-limit", NotYet(NO_RETENTION)),
+    ("unit", NotNeeded("it is the unit of `period`")),
+];
+
+pub(super) fn read_store(reader: &mut Reader, element: Node, file: &mut File) {
+    reader.wrapper(element, STORE, file);
+}
+
+pub(super) fn read_retention(reader: &mut Reader, element: Node, file: &mut File) {
+    reader.attributes(element, RETENTION, file);
+    reader.text(element, |path, report| {
+        path.apply(|to, s, r| to.set_archive_directory(s, r), &mut file.draft.journal, report);
+    });
+}
+
+/// Only `ASYNCIO` bypasses the page cache in Artemis too.
+pub(super) fn kind(file: &mut File, word: &Setting, _: &mut Report) -> Outcome {
+    let is_cached = word.one_of([("NIO", true), ("ASYNCIO", false), ("MAPPED", true)])?;
+    file.draft.journal.uses_page_cache = is_cached;
     Ok(())
+}
+
+pub(super) fn compact_percent(file: &mut File, percent: &Setting, report: &mut Report) -> Outcome {
+    let (asked, range) = (percent.integer(0..=100_u8)?, CollectionSettings::COMPACT_PERCENTS);
+    let taken = asked.clamp(*range.start(), *range.end());
+    if taken != asked {
+        let why = if taken > asked { BOUNDED } else { "so that copying comes to an end" };
+        report.notice(percent.at, format!("`{}` is taken as {taken}, {why}", percent.name));
+    }
+    file.draft.journal.collection.compact_percent = taken;
+    Ok(())
+}
+
+/// In Artemis, 0 turns compaction off.
+pub(super) fn compact_min_files(file: &mut File, count: &Setting, report: &mut Report) -> Outcome {
+    let files = file_count(count, report)?;
+    if files == 0 {
+        report
+            .notice(count.at, format!("`{}` does not turn compaction off, {BOUNDED}", count.name));
+    }
+    file.draft.journal.collection.compact_min_segments = files;
+    Ok(())
+}
+
+pub(super) fn min_files(file: &mut File, count: &Setting, report: &mut Report) -> Outcome {
+    file_count(count, report).map(|it| file.draft.journal.collection.min_segments = it)
+}
+
+/// In Artemis, -1 keeps every file for ever.
+pub(super) fn pool_files(file: &mut File, count: &Setting, report: &mut Report) -> Outcome {
+    let pooled = &mut file.draft.journal.collection.pool_segments;
+    match count.count_or_unlimited()? {
+        Some(_) => *pooled = file_count(count, report)?,
+        None => {
+            report.notice(count.at, format!("`{}` is taken as {pooled}, {BOUNDED}", count.name))
+        }
+    }
+    Ok(())
+}
+
+fn file_count(count: &Setting, report: &mut Report) -> Result<u16, String> {
+    let (asked, most) = (count.count()?, CollectionSettings::MAX_SEGMENTS);
+    if asked > most.into() {
+        report.notice(count.at, format!("`{}` is taken as {most}, {BOUNDED}", count.name));
+    }
+    Ok(asked.min(most.into()) as u16)
 }
 
 /// Follows the switch for other sends. A commit is visible only once the store has confirmed it.

@@ -2,27 +2,34 @@
 
 mod acceptors;
 mod addresses;
+mod bootstrap;
+mod clusters;
 mod core;
+mod jms;
 mod journal;
+mod plugins;
+mod properties;
 
 use std::path::Path;
 
 use acceptors::Acceptors;
+use bootstrap::Bootstrap;
 use ferrymq_broker::{Policy, WildcardSyntax};
 use roxmltree::Node;
 
 use crate::addresses::{Model, defaults};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
+use crate::limits::DiskLimit;
 use crate::machine::Machine;
 use crate::routing::RuleList;
-use crate::rules::Fate::{Applied, NotYet};
+use crate::rules::Fate::Applied;
 use crate::rules::Rules;
-use crate::xml::launchers;
 use crate::xml::placeholders::Placeholders;
 use crate::xml::reader::Child::Once;
-use crate::xml::reader::{Child, Reader, has_child, start_of};
-use crate::{Environment, Overrides};
+use crate::xml::reader::{Child, Reader, start_of};
+use crate::xml::{self, launchers};
+use crate::{Environment, Overrides, Watchdog};
 
 /// The draft, and what goes into it once it is complete.
 struct File {
@@ -35,14 +42,13 @@ struct File {
     is_secured: bool,
 }
 
-const INCLUDE: &str = "put what it includes into this file";
+const CORE_NAMESPACE: &str = "urn:activemq:core";
+const DEFAULT_MAX_DISK_USAGE: u8 = 90;
 
-const CONFIGURATION: &Rules<Child<File>> = &[
-    ("core", Applied(Once(core::read))),
-    ("jms", NotYet("declare its queues and topics in <addresses>")),
-    ("include", NotYet(INCLUDE)),
-];
+const CONFIGURATION: &Rules<Child<File>> =
+    &[("core", Applied(Once(core::read))), ("jms", Applied(Once(jms::read)))];
 
+/// A `broker.xml`, with its neighbours.
 pub(crate) fn read(
     root: Node,
     path: &Path,
@@ -50,10 +56,75 @@ pub(crate) fn read(
     environment: Environment,
     machine: Machine,
     report: &mut Report,
-) -> Draft {
+) -> Option<Draft> {
+    let draft = read_with_properties(root, path, overrides, environment, machine, report)?;
+    let placeholders = Placeholders::of_artemis(path, overrides, environment);
+    Some(Bootstrap::beside(path, placeholders, report).into_iter().fold(draft, Bootstrap::apply))
+}
+
+/// A `bootstrap.xml`, and the `broker.xml` that it names.
+pub(crate) fn read_bootstrap(
+    root: Node,
+    path: &Path,
+    overrides: &Overrides,
+    environment: Environment,
+    machine: Machine,
+    report: &mut Report,
+) -> Option<Draft> {
+    let placeholders = Placeholders::of_artemis(path, overrides, environment);
+    let mut bootstrap = Bootstrap::read(root, &mut Reader { placeholders, report });
+    let server = bootstrap.server.take()?;
+    let path = launchers::artemis_instance(path, overrides, environment).join(&server.value);
+    let refuse = |report: &mut Report, cause: &str| {
+        report.refuse(server.at, format!("<server> needs {}: {cause}", path.display()));
+    };
+    let source = report.open(&path).map_err(|cause| refuse(report, &cause)).ok()?;
+    let read = |root: Node, report: &mut Report| {
+        if !xml::is_artemis(root) {
+            refuse(report, "the file is not a broker.xml; name one that has <configuration>");
+            return None;
+        }
+        read_with_properties(root, &path, overrides, environment, machine, report)
+    };
+    let draft = xml::with_includes(&path, &source, overrides, environment, report, read)?;
+    Some(Bootstrap::apply(draft, bootstrap))
+}
+
+fn read_with_properties(
+    root: Node,
+    path: &Path,
+    overrides: &Overrides,
+    environment: Environment,
+    machine: Machine,
+    report: &mut Report,
+) -> Option<Draft> {
     let instance = launchers::artemis_instance(path, overrides, environment);
-    let mut reader =
-        Reader { placeholders: Placeholders::of_artemis(path, overrides, environment), report };
+    let placeholders = Placeholders::of_artemis(path, overrides, environment);
+    let is_core = |it: &Node| it.tag_name().name() == "core";
+    let holds_settings = is_core(&root) || root.tag_name().namespace() == Some(CORE_NAMESPACE);
+    let Some(core) = root.children().find(is_core).or(holds_settings.then_some(root)) else {
+        report.refuse(start_of(root), "<configuration> has no <core>; add one");
+        return None;
+    };
+    let merged = properties::merge(root, core, path, &instance, &placeholders, report);
+    let is_bare = core == root;
+    let read = |root: Node, report: &mut Report| {
+        read_document(root, is_bare, &instance, machine, &mut Reader { placeholders, report })
+    };
+    match merged {
+        Some(source) => xml::with_root(&source, report, read),
+        None => Some(read(root, report)),
+    }
+}
+
+/// A root that `is_bare` holds the settings itself.
+fn read_document(
+    root: Node,
+    is_bare: bool,
+    instance: &Path,
+    machine: Machine,
+    reader: &mut Reader,
+) -> Draft {
     let mut file = File {
         draft: Draft::new(instance.join("data"), machine),
         model: Model::default(),
@@ -64,12 +135,13 @@ pub(crate) fn read(
     };
     file.model.wildcards = Some(WildcardSyntax::default());
     file.draft.broker.inactive_check_period_ms = 30_000;
-    if root.tag_name().name() == "core" {
-        core::read(&mut reader, root, &mut file);
-    } else if has_child(root, "core") || has_child(root, "include") {
-        reader.wrapper(root, CONFIGURATION, &mut file);
+    file.draft.journal.limit = DiskLimit::leaving_percent(100 - DEFAULT_MAX_DISK_USAGE);
+    file.draft.lifecycle.watchdog = Some(Watchdog::default());
+    if is_bare {
+        core::read(reader, root, &mut file);
     } else {
-        reader.report.refuse(start_of(root), "<configuration> has no <core>; add one");
+        reader.attributes(root, &[], &mut file);
+        reader.children_by_row(root, CONFIGURATION, &mut file);
     }
 
     let mut draft = file.draft;
@@ -77,7 +149,9 @@ pub(crate) fn read(
     file.model.finish(Some(file.defaults), &mut draft);
     draft.broker.routing = file.diverts.rules;
     draft.broker.has_advisories = file.acceptors.has_advisories;
-    for named in [&mut draft.location.store, &mut draft.spool.parent].into_iter().flatten() {
+    let archive = &mut draft.journal.archive_directory;
+    for named in [&mut draft.location.store, &mut draft.spool.parent, archive].into_iter().flatten()
+    {
         named.value = instance.join(&named.value).components().collect();
     }
     draft

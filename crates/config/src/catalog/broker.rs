@@ -10,6 +10,7 @@ pub(super) const TABLES: &[Table] = &[
     single("temporary_store", "Backlogs that a restart drops.", TEMPORARY_STORE),
     single("admin", "The admin port.", &[("address", Text, "HOST:PORT, or off.")]),
     single("lifecycle", "How an embedded broker bears on its process.", LIFECYCLE),
+    single("watchdog", "Notices a broker that is stuck.", WATCHDOG),
     single("advisories", "Messages about what happens in the broker.", ADVISORIES),
     single("scheduler", "Messages that are delivered later, or again.", SCHEDULER),
     single("log", "The log of the `ferrymq` command.", LOG),
@@ -67,6 +68,11 @@ const JOURNAL: &[Key] = &[
     ("sync_sends", Switch, "With false, a plain send is confirmed before it is stored."),
     ("archive", Switch, "Keeps retired segments, in place of reusing them."),
     ("archive_directory", Path, "Where they are kept."),
+    ("direct_io", Switch, "With false, segments go through the page cache."),
+    ("compact_percent", Number, "Copying starts when less of the log is alive, from 10 to 50."),
+    ("compact_min_segments", Number, "A log of no more segments is not copied."),
+    ("min_segments", Number, "How many files are made ahead of need."),
+    ("pool_segments", Number, "Retired segments stay as spares while there are fewer files."),
 ];
 
 const TEMPORARY_STORE: &[Key] =
@@ -76,6 +82,14 @@ const LIFECYCLE: &[Key] = &[
     ("start_in_background", Switch, "Whether a start returns before the broker is ready."),
     ("stop_on_signal", Switch, "Whether SIGTERM and SIGINT stop the broker first."),
     ("exit_code", Number, "The process exits with it once the broker has stopped."),
+    ("shutdown_wait_ms", Number, "How long a stop serves its clients; -1 is until they leave."),
+];
+
+const WATCHDOG: &[Key] = &[
+    ("enabled", Switch, "It is on if the table is there."),
+    ("timeout_ms", Number, "How long the threads and the journal may take to answer."),
+    ("check_period_ms", Number, "The time between checks; half the timeout by default."),
+    ("when_stuck", Choice(&["log", "shutdown", "halt"]), "With halt, the process exits with 70."),
 ];
 
 const ADVISORIES: &[Key] = &[

@@ -20,7 +20,9 @@ use ferrymq_message::RoutingType::{Anycast, Multicast};
 use crate::addresses::Merger;
 use crate::limits::{DiskLimit, MemoryLimit};
 use crate::listener_uri::Spelling;
-use crate::{Config, Lifecycle, LogFormat, LogLevel, LogSettings, StoreConfig};
+use crate::{
+    Config, Lifecycle, LogFormat, LogLevel, LogSettings, StoreConfig, Watchdog, WhenStuck,
+};
 
 /// What a file asked for, where a [`Config`] has only what became of it.
 pub(crate) struct Asked {
@@ -145,11 +147,24 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
 }
 
 fn write_lifecycle(out: &mut Document, lifecycle: &Lifecycle) {
-    let Lifecycle { starts_in_background, stops_on_signal, exit_code } = *lifecycle;
+    let Lifecycle { starts_in_background, stops_on_signal, exit_code, shutdown_wait_ms, watchdog } =
+        *lifecycle;
     out.table("lifecycle");
     out.changed("start_in_background", starts_in_background, false);
     out.changed("stop_on_signal", stops_on_signal, false);
     out.optional("exit_code", exit_code);
+    out.changed("shutdown_wait_ms", shutdown_wait_ms, 0);
+    if let Some(Watchdog { timeout_ms, check_period_ms, when_stuck }) = watchdog {
+        out.table("watchdog");
+        out.key("timeout_ms", timeout_ms);
+        out.optional("check_period_ms", check_period_ms);
+        let word = match when_stuck {
+            WhenStuck::Log => "log",
+            WhenStuck::Stop => "shutdown",
+            WhenStuck::Exit => "halt",
+        };
+        out.setting("when_stuck", word, "log");
+    }
 }
 
 fn write_log(out: &mut Document, log: &LogSettings) {

@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use ferrymq_store::{JournalSettings, SyncPolicy};
+use ferrymq_store::{CollectionSettings, JournalSettings, SyncPolicy};
 
 use super::{Asked, Document, Value};
 
@@ -26,6 +26,8 @@ pub(super) fn journal(out: &mut Document, journal: &JournalSettings, data: &Path
         sync,
         limit_bytes: _,
         archive_directory,
+        has_direct_io,
+        collection,
     } = journal;
     out.table("journal");
     out.setting("directory", directory.parent().unwrap_or(data), data);
@@ -44,6 +46,18 @@ pub(super) fn journal(out: &mut Document, journal: &JournalSettings, data: &Path
     out.setting("sync", word, "always");
     out.optional("sync_interval_ms", interval_ms);
     out.optional("archive_directory", archive_directory.as_deref());
+    out.changed("direct_io", *has_direct_io, true);
+    let CollectionSettings { compact_percent, compact_min_segments, min_segments, pool_segments } =
+        *collection;
+    let usual = CollectionSettings::default();
+    out.changed("compact_percent", compact_percent, usual.compact_percent);
+    for (name, count, default) in [
+        ("compact_min_segments", compact_min_segments, usual.compact_min_segments),
+        ("min_segments", min_segments, usual.min_segments),
+        ("pool_segments", pool_segments, usual.pool_segments),
+    ] {
+        out.changed(name, u64::from(count), default.into());
+    }
 }
 
 pub(super) fn spool(out: &mut Document, spool: &JournalSettings, data: &Path, asked: &Asked) {

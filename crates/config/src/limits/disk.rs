@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{AskedLimit, Fitter, PERCENTAGE_WINS, percentage, rounded, share};
-use crate::diagnostics::{Place, Report};
+use crate::diagnostics::{NOWHERE, Place, Report};
 use crate::export::{Document, Value};
 use crate::setting::{Outcome, Placed, Setting};
 
@@ -49,6 +49,28 @@ impl DiskLimit {
             setting.not_needed("no limit is set beside it", report);
         }
         Ok(())
+    }
+
+    /// A dialect's default, which no line of the file says.
+    pub fn leaving_percent(percent: u8) -> Self {
+        let reserve = Some(Placed { value: Reserve::Percent(percent), at: NOWHERE });
+        Self { reserve, ..Self::default() }
+    }
+
+    /// What to say when the room that must stay free leaves the journal none.
+    pub fn crowding(&self, directory: &Path, fitter: &Fitter) -> Option<String> {
+        let (reserve, disk) = (self.reserve.as_ref()?, (fitter.machine.disk)(directory)?);
+        let taken_bytes = disk.size_bytes.saturating_sub(disk.room_bytes());
+        let used = (u128::from(taken_bytes) * 100).div_ceil(disk.size_bytes.max(1).into());
+        let rule = match reserve.value {
+            Reserve::Percent(percent) => format!("`max-disk-usage` allows {}%", 100 - percent),
+            Reserve::Bytes(bytes) => format!("`min-disk-free` keeps {} free", rounded(bytes)),
+        };
+        Some(format!(
+            "the disk under {} is {used}% full and {rule}, so persistent sends are held back; free \
+             some space and restart, or change that setting",
+            directory.display()
+        ))
     }
 
     /// How full the whole disk may get.
@@ -111,16 +133,17 @@ impl DiskLimit {
         let (disk, shown) = ((fitter.machine.disk)(directory), directory.display());
         if let Some(reserve) = &self.reserve {
             let Some(disk) = disk else {
-                report.warn(
-                    at,
-                    format!("the disk under {shown} tells no size, so {store} may fill it"),
-                );
+                let warning =
+                    format!("the disk under {shown} tells no size, so {store} may fill it");
+                if at != NOWHERE {
+                    report.warn(at, warning);
+                }
                 return None;
             };
-            return Some(disk.room_bytes().saturating_sub(match reserve.value {
+            return Some(steady(disk.room_bytes().saturating_sub(match reserve.value {
                 Reserve::Percent(percent) => share(disk.size_bytes, percent),
                 Reserve::Bytes(bytes) => bytes,
-            }));
+            })));
         }
         let asked = match (&self.percent, self.total_bytes.or(disk.map(|disk| disk.size_bytes))) {
             (Some(percent), Some(size_bytes)) => share(size_bytes, percent.value),
@@ -143,6 +166,12 @@ impl DiskLimit {
         );
         Some(fitter.lower(at, &excess, room, report))
     }
+}
+
+/// Down by at most a 32nd, so that two looks at a busy disk seldom give different limits.
+fn steady(bytes: u64) -> u64 {
+    let dropped_bits = bytes.checked_ilog2().unwrap_or(0).saturating_sub(5);
+    bytes >> dropped_bits << dropped_bits
 }
 
 fn size_or_zero(setting: &Setting) -> Result<u64, String> {

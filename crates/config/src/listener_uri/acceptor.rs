@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use ferrymq_uri::Options;
 
-use crate::Listener;
 use crate::quantities::MAX_MILLISECONDS;
 use crate::rules::REMOVE_IT;
+use crate::{Carrier, Listener};
 
 /// Before the protocols read theirs.
 pub(super) fn translate(options: &mut Options) {
@@ -14,6 +14,8 @@ pub(super) fn translate(options: &mut Options) {
     options.alias("tcpReceiveBufferSize", "receiveBufferSize");
     options.alias("tcpKeepAlive", "keepAlive");
     options.alias("maxInactivityDuration", "wireFormat.maxInactivityDuration");
+    options.alias("stomp-enable-message-id", "stompEnableMessageId");
+    options.alias("stomp-min-large-message-size", "stompMinLargeMessageSize");
 }
 
 /// It gets those that are left.
@@ -28,8 +30,6 @@ pub(super) fn read(options: &mut Options, listener: &mut Listener) {
         listener.socket.max_connections = count as usize;
     }
     options.take("sslEnabled", |it| it.require(false, "is not supported yet"));
-    options.take("amqpDuplicateDetection", |it| it.require(true, "is not supported yet"));
-    options.take("autoStart", |it| it.require(true, "is not supported yet"));
     options.not_needed(
         "keyStorePath keyStorePassword keyStoreType keyStoreProvider keyStoreAlias
              trustStorePath trustStorePassword trustStoreType trustStoreProvider needClientAuth
@@ -43,9 +43,95 @@ pub(super) fn read(options: &mut Options, listener: &mut Listener) {
         "it tunes Netty",
     );
     options.not_needed("suppressInternalManagementObjects", "it is for JMX");
-    options.not_needed(
-        "amqpCredits amqpLowCredits amqpMinCredits amqpMinLargeMessageSize amqpIdleTimeout",
-        "no AMQP client of this acceptor needs it",
+    read_limits(options, listener);
+    if !listener.protocols.has_openwire {
+        options.not_needed("anycastPrefix multicastPrefix", "MQTT has only topics");
+    }
+    pass_over(options);
+    refuse_unbuilt(options);
+}
+
+fn read_limits(options: &mut Options, listener: &mut Listener) {
+    if let Some(seconds) = options.take("handshake-timeout", |it| it.integer(0..=u32::MAX)) {
+        let limit = (seconds > 0).then(|| Duration::from_secs(seconds.into()));
+        match &mut listener.carrier {
+            Carrier::Auto { time_limit } => *time_limit = limit,
+            _ => listener.wire.handshake_ms = limit.map(|it| it.as_millis() as u64),
+        }
+    }
+    if let Some(mqtt) = &mut listener.protocols.mqtt {
+        options.set("defaultMaximumInFlightPublishMessages", &mut mqtt.max_in_flight, |it| {
+            it.integer(1..=u16::MAX)
+        });
+    }
+}
+
+fn pass_over(options: &mut Options) {
+    for (names, why) in [
+        (
+            "amqpCredits amqpLowCredits amqpMinLargeMessageSize amqpIdleTimeout
+             initialRemoteMaxFrameSize saslMechanisms amqpTreatRejectAsUnmodifiedDeliveryFailed
+             amqpUseModifiedForTransientDeliveryErrors connectionTtl connectionTtlMax
+             connectionTtlMin heartBeatToConnectionTtlModifier stompConsumerCredits
+             stompConsumerWindowSize stompEnableMessageId stompMinLargeMessageSize
+             useKeepAlive wireFormat.maxInactivityDuration
+             wireFormat.maxInactivityDurationInitalDelay maximumPacketSize
+             defaultMaximumInFlightPublishMessages",
+            "it is for a protocol that this acceptor does not have",
+        ),
+        (
+            "sslContext crlPath crcOptions ocspResponderURL sniHost trustManagerFactoryPlugin
+             activemq.usemaskedpassword activemq.passwordcodec",
+            "it is only for TLS",
+        ),
+        (
+            "httpEnabled httpClientIdleTime httpClientIdleScanPeriod httpRequiresSessionId
+             httpUpgradeEndpoint useServlet servletPath useNioGlobalWorkerPool useGlobalWorkerPool
+             activemqServerName localAddress localPort trustAll forceSSLParameters
+             useDefaultSslContext socksEnabled socksHost socksPort socksVersion socksUsername
+             socksPassword socksRemoteDNS connect-timeout-millis amqpMinCredits scheme",
+            "an acceptor of Artemis does not heed it either",
+        ),
+        (
+            "clusterConnection rebalanceClusterClients updateClusterClients
+             updateClusterClientsOnRemove ackManagerFlushTimeout mirrorMaxPendingAcks",
+            "this broker is in no cluster and has no mirror",
+        ),
+        (
+            "openwireMaxPacketChunkSize actorThresholdBytes openWireDestinationCacheSize
+             virtualTopicConsumerLruCacheMax",
+            "it tunes the buffers and caches of Artemis",
+        ),
+        (
+            "webSocketMaxFramePayloadLength stompMaxFramePayloadLength",
+            "WebSocket frames are not gathered, so the protocol's own limit is enough",
+        ),
+    ] {
+        options.not_needed(names, why);
+    }
+}
+
+/// Some have one value that describes FerryMQ.
+fn refuse_unbuilt(options: &mut Options) {
+    options.take(
+        "amqpDuplicateDetection autoStart openwireUseDuplicateDetectionOnFailover
+         closeMqttConnectionOnPublishAuthorizationFailure",
+        |it| it.require(true, "is not supported yet"),
     );
-    options.not_yet("virtualTopicConsumerWildcards router securityDomain", REMOVE_IT);
+    options.take(
+        "proxyProtocolEnabled httpUpgradeEnabled useInvm disableStompServerHeader
+         webSocketCompressionSupported amqpDrainOnTransientDeliveryErrors",
+        |it| it.require(false, "is not supported yet"),
+    );
+    options.take("defaultMqttSessionExpiryInterval serverKeepAlive", |it| match it.text {
+        "-1" => Ok(()),
+        _ => Err(it.invalid("is not supported yet; write -1, or remove it")),
+    });
+    options.not_yet("host port", "write it before the `?`");
+    options.not_yet(
+        "virtualTopicConsumerWildcards router securityDomain saslLoginConfigScope brokerName
+         pubSubPrefix amqpLinkQuiesceTimeout topicAliasMaximum receiveMaximum webSocketEncoderType
+         httpResponseTime httpServerScanPeriod",
+        REMOVE_IT,
+    );
 }

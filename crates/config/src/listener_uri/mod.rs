@@ -156,6 +156,12 @@ pub(crate) fn parse_in(
     dialect.complete(&mut options, &mut listener);
     options.take("allowLinkStealing", |it| it.require(false, "is not supported yet"));
     let unneeded = report_findings(uri, options, report);
+    let lists_hornetq = |(name, text): &(String, String)| {
+        name.starts_with("protocol") && text.to_ascii_uppercase().contains("HORNETQ")
+    };
+    if given.iter().any(lists_hornetq) {
+        report.warn(uri.at, "`protocols` names HORNETQ, whose clients are turned away");
+    }
     let given = given.into_iter().enumerate().filter(|(index, _)| !unneeded.contains(index));
     listener.socket.address = address.ok()?;
     listener.name = plain_uri(&listener);
@@ -192,7 +198,7 @@ fn read_acceptor(options: &mut Options, listener: &mut Listener) {
 
 /// OpenWire and Core, unless `protocols` lists others, as it does for an acceptor of Artemis.
 fn read_listed_protocols(options: &mut Options, listener: &mut Listener) {
-    let listed = options.take("protocols", |value| {
+    let listed = options.take("protocols protocol", |value| {
         let mut protocols: Vec<Protocol> = Vec::new();
         for name in value.text.split(',') {
             let named: &[Protocol] = match name.trim().to_ascii_uppercase().as_str() {
@@ -210,14 +216,11 @@ fn read_listed_protocols(options: &mut Options, listener: &mut Listener) {
         if protocols.is_empty() {
             return Err(value.invalid(format!("names none that is supported; {ACCEPTED}")));
         }
-        Ok((protocols, value.text.to_ascii_uppercase().contains("HORNETQ")))
+        Ok(protocols)
     });
-    let Some((protocols, has_hornetq)) = listed else {
+    let Some(protocols) = listed else {
         return read_tcp(options, listener, &[OPENWIRE, CORE]);
     };
-    if has_hornetq {
-        options.notice("protocols", "names HORNETQ, whose clients are turned away");
-    }
     if !matches!(protocols[..], [(name, _)] if name == OPENWIRE.0) {
         listener.carrier = Carrier::Auto { time_limit: Some(DETECTION_TIME_LIMIT) };
     }

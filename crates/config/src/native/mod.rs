@@ -27,7 +27,7 @@ use crate::machine::Machine;
 use crate::routing::RuleList;
 use crate::rules::Fate::Applied;
 use crate::variables::Variable;
-use crate::{Lifecycle, catalog, rules};
+use crate::{Lifecycle, Watchdog, catalog, rules};
 
 /// The draft, and the lists that go into it once they are complete.
 struct File {
@@ -90,6 +90,7 @@ const TOP_LEVEL: &Keys<File> = &[
         Applied(Table(|r, name, it, to| _ = r.table(name, it, LIFECYCLE, &mut to.draft.lifecycle))),
     ),
     ("log", Applied(Table(|r, name, it, to| _ = r.table(name, it, log::LOG, &mut to.draft)))),
+    ("watchdog", Applied(Table(read_watchdog))),
     ("listener", Applied(Tables(read_listener))),
     ("policy", Applied(Tables(policies::read))),
     ("virtual_topic", Applied(Tables(routing::read_virtual_topic))),
@@ -140,6 +141,14 @@ const LIFECYCLE: &Keys<Lifecycle> = &[
         "exit_code",
         Applied(Key(|to, s, _| s.integer(0..=u8::MAX).map(|it| to.exit_code = Some(it)))),
     ),
+    ("shutdown_wait_ms", Applied(Key(Lifecycle::set_shutdown_wait))),
+];
+
+const WATCHDOG: &Keys<Lifecycle> = &[
+    ("enabled", Applied(Key(Lifecycle::switch_watchdog))),
+    ("timeout_ms", Applied(Key(Lifecycle::set_stuck_timeout))),
+    ("check_period_ms", Applied(Key(Lifecycle::set_stuck_period))),
+    ("when_stuck", Applied(Key(Lifecycle::set_when_stuck))),
 ];
 
 const LISTENER: &Keys<ListenerDraft> = &[
@@ -197,6 +206,11 @@ pub(crate) fn read(
         path.value = directory.join(&path.value);
     }
     Some(draft)
+}
+
+fn read_watchdog(reader: &mut Reader, name: &str, table: &Value, file: &mut File) {
+    file.draft.lifecycle.watchdog = Some(Watchdog::default());
+    reader.table(name, table, WATCHDOG, &mut file.draft.lifecycle);
 }
 
 fn read_listener(reader: &mut Reader, name: &str, table: &Value, file: &mut File) {

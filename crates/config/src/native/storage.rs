@@ -1,6 +1,7 @@
 //! `[memory]`, `[journal]` and `[temporary_store]`.
 
 use ferrymq_broker::BrokerSettings;
+use ferrymq_store::CollectionSettings;
 
 use super::File;
 use super::reader::Entry::Key;
@@ -9,7 +10,7 @@ use crate::draft::Draft;
 use crate::quantities::MAX_MEMORY_BYTES;
 use crate::rules::Fate::Applied;
 use crate::setting::display_size;
-use crate::stores::SpoolDraft;
+use crate::stores::{SpoolDraft, segment_count};
 
 const MEMORY: &Keys<Draft> = &[
     ("limit_percent", Applied(Key(|to, s, r| to.memory.set_percent(s, r)))),
@@ -41,6 +42,30 @@ const JOURNAL: &Keys<Draft> = &[
     ("sync_sends", Applied(Key(Draft::set_send_syncs))),
     ("archive", Applied(Key(|to, s, _| s.boolean().map(|on| to.journal.archives = Some(on))))),
     ("archive_directory", Applied(Key(|to, s, r| to.journal.set_archive_directory(s, r)))),
+    ("direct_io", Applied(Key(|to, s, _| s.boolean().map(|on| to.journal.uses_page_cache = !on)))),
+    (
+        "compact_percent",
+        Applied(Key(|to, s, _| {
+            let percent = s.integer(CollectionSettings::COMPACT_PERCENTS);
+            percent.map(|it| to.journal.collection.compact_percent = it)
+        })),
+    ),
+    (
+        "compact_min_segments",
+        Applied(Key(|to, s, _| {
+            segment_count(s).map(|it| to.journal.collection.compact_min_segments = it)
+        })),
+    ),
+    (
+        "min_segments",
+        Applied(Key(|to, s, _| segment_count(s).map(|it| to.journal.collection.min_segments = it))),
+    ),
+    (
+        "pool_segments",
+        Applied(Key(|to, s, _| {
+            segment_count(s).map(|it| to.journal.collection.pool_segments = it)
+        })),
+    ),
 ];
 
 const TEMPORARY_STORE: &Keys<SpoolDraft> = &[

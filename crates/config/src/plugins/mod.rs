@@ -25,3 +25,11 @@ pub(crate) fn default_life(to: &mut TimeStampingSettings, s: &Setting, _: &mut R
 pub(crate) fn max_life(to: &mut TimeStampingSettings, s: &Setting, _: &mut Report) -> Outcome {
     s.milliseconds_or_off().map(|ms| to.max_time_to_live_ms = ms)
 }
+
+/// As in ActiveMQ, it overrides the other switches.
+pub(crate) fn log_all(settings: &mut LoggingSettings, switch: &Setting, _: &mut Report) -> Outcome {
+    if switch.boolean()? {
+        *settings = LOG_EVERYTHING;
+    }
+    Ok(())
+}

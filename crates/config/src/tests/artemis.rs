@@ -1,5 +1,7 @@
 //! What only `broker.xml` has.
 
+use ferrymq_store::CollectionSettings;
+
 use super::*;
 use crate::machine::Disk;
 
@@ -36,8 +38,12 @@ fn what_bears_on_security_durability_or_routing_and_is_not_built_stops_the_start
     );
     check(file("broker.xml", "<configuration/>"), &["refused … has no <core>"]);
     for (children, expected) in [
-        ("<ha-policy/>", "<ha-policy> in <core> is not supported yet"),
-        ("<bridges><bridge/></bridges>", "<bridges> is not supported yet"),
+        ("<ha-policy><replication/></ha-policy>", "not supported yet; high availability"),
+        ("<ha-policy><live-only><scale-down/></live-only></ha-policy>", "<scale-down> is not"),
+        ("<bridges><bridge/></bridges>", "<bridge> in <bridges> is not supported yet"),
+        ("<store><database-store/></store>", "not supported yet; a JDBC store"),
+        ("<network-check-list>a</network-check-list>", "not supported yet; high availability"),
+        ("<connectors><connector name='a'>a:1</connector></connectors>", "it has no scheme"),
         ("<jornal-type>NIO</jornal-type>", "did you mean `journal-type`?"),
         ("<journal-type>AIO</journal-type>", "write NIO, ASYNCIO or MAPPED"),
         ("<name>a</name><name>b</name>", "is given twice"),
@@ -50,7 +56,65 @@ fn what_bears_on_security_durability_or_routing_and_is_not_built_stops_the_start
         acceptor("tcp://localhost:1?sslEnabled=true"),
         &["refused … `sslEnabled` … not supported"],
     );
-    check(core("<bridges/><connectors/>"), &["notice … <connectors> in <core> is not needed"]);
+    let group =
+        "<discovery-groups><discovery-group><jgroups-file/></discovery-group></discovery-groups>";
+    check(core(group), &["refused … clusters are still to be built", "refused … needs JGroups"]);
+}
+
+#[test]
+fn what_joins_the_broker_to_no_other_is_accepted() {
+    let empty = "<bridges/><connectors/><network-check-list/><store><file-store/></store>\
+                 <resource-limit-settings/><ha-policy><primary-only><scale-down>\
+                 <enabled>false</enabled></scale-down></primary-only></ha-policy>";
+    check(core(empty), &[]);
+    let connectors = "<connectors><connector name='a'>(tcp://a:1,tcp://b:1)?ha=true</connector>\
+                      <connector name='a'>vm://0</connector></connectors>";
+    check(core(connectors), &["notice … <connectors> is not needed", "warning … two connectors"]);
+}
+
+#[test]
+fn the_journal_takes_its_type_and_its_compaction_within_bounds() {
+    let with = |name: &str, value: &str| core(&format!("<journal-{name}>{value}</journal-{name}>"));
+    let direct = ["ASYNCIO", "NIO", "MAPPED"].map(|it| journal(with("type", it)).has_direct_io);
+    assert_eq!(direct, [true, false, false]);
+    let collection = |name, value| journal(with(name, value)).collection;
+    assert_eq!(collection("compact-percentage", "30").compact_percent, 30);
+    assert_eq!(collection("compact-min-files", "10").compact_min_segments, 10);
+    assert_eq!(collection("min-files", "2").min_segments, 2);
+    assert_eq!(collection("pool-files", "10").pool_segments, 10);
+    check(with("compact-percentage", "0"), &["notice … is taken as 10"]);
+    check(with("pool-files", "-1"), &["notice … is taken as 4"]);
+    assert!(journal(with("retention-directory", "old")).archive_directory.unwrap().is_absolute());
+
+    let keys = "[journal]\ndirect_io = false\ncompact_percent = 30\ncompact_min_segments = 10\n\
+                min_segments = 2\npool_segments = 9";
+    let JournalSettings { has_direct_io, collection, .. } = journal(toml(keys));
+    let expected = CollectionSettings {
+        compact_percent: 30,
+        compact_min_segments: 10,
+        min_segments: 2,
+        pool_segments: 9,
+    };
+    assert_eq!((has_direct_io, collection), (false, expected));
+}
+
+#[test]
+fn the_critical_analyzer_and_a_graceful_stop_are_the_same_in_toml() {
+    let lifecycle = |case| loaded(case).config.lifecycle;
+    let xml = lifecycle(core(
+        "<critical-analyzer-policy>HALT</critical-analyzer-policy>\
+         <critical-analyzer-timeout>900</critical-analyzer-timeout>\
+         <graceful-shutdown-timeout>50</graceful-shutdown-timeout>\
+         <graceful-shutdown-enabled>true</graceful-shutdown-enabled>",
+    ));
+    assert_eq!((xml.shutdown_wait_ms, xml.watchdog.unwrap().period_ms()), (50, 450));
+    let keys =
+        "[lifecycle]\nshutdown_wait_ms = 50\n[watchdog]\ntimeout_ms = 900\nwhen_stuck = 'halt'";
+    assert_eq!(lifecycle(toml(keys)), xml);
+    assert_eq!(
+        lifecycle(core("<critical-analyzer>false</critical-analyzer>")),
+        lifecycle(toml("name = 'a'"))
+    );
 }
 
 #[test]
@@ -85,6 +149,10 @@ fn the_journal_leaves_free_what_the_disk_must_keep() {
     let machine = Some(Machine { memory_bytes: None, disk });
     let limit = |children| journal(Case { machine, ..core(children) }).limit_bytes;
     assert_eq!(limit("<max-disk-usage>90</max-disk-usage>"), Some(20 << 30));
+    assert_eq!(limit(""), Some(20 << 30));
+    let crowded = Case { machine, ..core("<max-disk-usage>60</max-disk-usage>") };
+    let warnings = loaded(crowded).warnings;
+    assert!(warnings[0].contains("is 70% full and `max-disk-usage` allows 60%"), "{warnings:?}");
     assert_eq!(limit("<max-disk-usage>-1</max-disk-usage>"), None);
     assert_eq!(
         limit("<min-disk-free>1G</min-disk-free><max-disk-usage>9</max-disk-usage>"),

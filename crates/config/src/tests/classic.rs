@@ -84,7 +84,7 @@ fn wrong_structure_is_refused() {
         ("<broker/>", "has no connector"),
         ("<beans/>", "holds no <broker>"),
         ("<project/>", "the root element is <project>"),
-        ("<broker><server/></broker>", "the bootstrap.xml of Artemis; name the broker.xml"),
+        ("<broker><server/></broker>", "<server> has no `configuration`"),
         ("<broker>\n<a></broker>", ":2:4: … <a> is still open"),
         ("<broker>\n<a>\n", ":2:4: … ends too soon"),
         ("<broker a='1&b=2'/>", "write it as `&amp;`"),

@@ -17,7 +17,12 @@ fn start_and_stop_are_read_from_the_file() {
                       systemExitOnShutdown='true'";
     assert_eq!(
         loaded(broker(attributes, "")).config.lifecycle,
-        Lifecycle { starts_in_background: true, stops_on_signal: true, exit_code: Some(3) }
+        Lifecycle {
+            starts_in_background: true,
+            stops_on_signal: true,
+            exit_code: Some(3),
+            ..Lifecycle::default()
+        }
     );
     check(broker("systemExitOnShutdownExitCode='3'", ""), &["notice … is not needed"]);
 

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod artemis;
+mod artemis_files;
 mod broker_settings;
 mod catalog;
 mod classic;

@@ -185,7 +185,7 @@ fn the_dialect_decides_what_becomes_of_an_undeliverable_message() {
 fn a_tcp_port_speaks_openwire_and_core_or_the_protocols_that_it_lists() {
     check(options("anycastPrefix=jms.queue.,/queue/"), &[]);
     check(options("protocols=openwire&anycastPrefix=a"), &[]);
-    check(options("protocols=CORE,HORNETQ"), &["carrier Auto", "notice … names HORNETQ"]);
+    check(options("protocols=CORE,HORNETQ"), &["carrier Auto", "warning … names HORNETQ"]);
     for (query, expected) in [
         ("protocols=CORE,OPENWIRE", "carrier Auto"),
         ("protocols=HORNETQ", "refused … names none that is supported"),

@@ -42,6 +42,7 @@ pub(super) fn of_artemis(
     let instance = artemis_instance(file, overrides, environment);
     let directories = [
         ("data.dir", instance.join("data")),
+        ("artemis.URI.instance", instance.clone()),
         ("artemis.instance", instance),
         ("artemis.instance.etc", normalize(file.parent().unwrap_or(Path::new("")))),
     ];

@@ -32,6 +32,18 @@ pub(crate) fn read(
     let read = |root: Node, report: &mut Report| {
         read_dialect(root, file, overrides, environment, machine, report)
     };
+    with_includes(file, source, overrides, environment, report, read)
+}
+
+/// `read` gets the root of the whole document.
+pub(crate) fn with_includes(
+    file: &Path,
+    source: &Source,
+    overrides: &Overrides,
+    environment: Environment,
+    report: &mut Report,
+    read: impl FnOnce(Node, &mut Report) -> Option<Draft>,
+) -> Option<Draft> {
     with_root(source, report, |root, report| {
         if !root.descendants().any(is_include) {
             return read(root, report);
@@ -48,7 +60,7 @@ pub(crate) fn read(
     })?
 }
 
-fn is_artemis(root: Node) -> bool {
+pub(crate) fn is_artemis(root: Node) -> bool {
     matches!(root.tag_name().name(), "configuration" | "core")
 }
 
@@ -63,13 +75,13 @@ fn read_dialect(
 ) -> Option<Draft> {
     let problem = match root.tag_name().name() {
         "broker" if reader::has_child(root, "server") => {
-            "this is the bootstrap.xml of Artemis; name the broker.xml beside it".to_owned()
+            return artemis::read_bootstrap(root, file, overrides, environment, machine, report);
         }
         "beans" | "broker" => {
             return classic::read(root, file, overrides, environment, machine, report);
         }
         _ if is_artemis(root) => {
-            return Some(artemis::read(root, file, overrides, environment, machine, report));
+            return artemis::read(root, file, overrides, environment, machine, report);
         }
         other => format!(
             "the root element is <{}>; an activemq.xml has <beans> or <broker>, and a broker.xml \

@@ -94,6 +94,10 @@ impl<'a> Placeholders<'a> {
         self.system.entry(name.to_owned()).or_insert(value.into());
     }
 
+    pub fn system_names(&self) -> impl Iterator<Item = &String> {
+        self.system.keys()
+    }
+
     pub fn variable(&self, name: &str) -> Option<String> {
         let is_valid = !name.is_empty() && !name.contains(['=', '\0']);
         let value: OsString = is_valid.then(|| (self.environment)(name))??;

@@ -16,7 +16,8 @@ pub(super) fn hold_back(running: &Loaded, wanted: &Loaded, it: &mut Differences)
         listeners,
         admin,
         io_threads,
-        lifecycle: Lifecycle { starts_in_background, stops_on_signal, exit_code },
+        lifecycle:
+            Lifecycle { starts_in_background, stops_on_signal, exit_code, shutdown_wait_ms, watchdog },
     } = &wanted.config;
     let (asked, running) = (&running.asked, &running.config);
     it.hold_back("the data directory", &running.data_directory, data_directory);
@@ -52,6 +53,8 @@ pub(super) fn hold_back(running: &Loaded, wanted: &Loaded, it: &mut Differences)
     );
     it.hold_back("stopping on a signal", &lifecycle.stops_on_signal, stops_on_signal);
     it.hold_back("exiting after a stop", &lifecycle.exit_code, exit_code);
+    it.hold_back("the wait at a stop", &lifecycle.shutdown_wait_ms, shutdown_wait_ms);
+    it.hold_back("the watchdog", &lifecycle.watchdog, watchdog);
 }
 
 fn hold_back_store(
@@ -68,9 +71,13 @@ fn hold_back_store(
         delete_all_on_start: deletes,
         sync,
         archive_directory,
+        has_direct_io,
+        collection,
     } = wanted;
     it.hold_back(&format!("{name}'s directory"), &running.directory, directory);
     it.hold_back(&format!("emptying {name} at the start"), &running.delete_all_on_start, deletes);
     it.hold_back(&format!("{name}'s syncing"), &running.sync, sync);
     it.hold_back(&format!("{name}'s archive"), &running.archive_directory, archive_directory);
+    it.hold_back(&format!("{name}'s direct I/O"), &running.has_direct_io, has_direct_io);
+    it.hold_back(&format!("{name}'s collection"), &running.collection, collection);
 }

@@ -77,7 +77,7 @@ impl MqttSettings {
     }
 
     fn read_packet_limit(&mut self, options: &mut Options) {
-        let asked = options.take("wireFormat.maxFrameSize maxFrameSize", |it| {
+        let asked = options.take("wireFormat.maxFrameSize maxFrameSize maximumPacketSize", |it| {
             it.size(MIN_PACKET_BYTES..=u64::MAX)
         });
         if let Some(bytes) = asked {

@@ -20,6 +20,7 @@ pub struct OsDisk {
     /// The system drops the lock with the process, however that ends.
     lock: Option<File>,
     is_read_only: bool,
+    has_direct_io: bool,
 }
 
 impl OsDisk {
@@ -43,12 +44,28 @@ impl OsDisk {
         // The name is a courtesy, and a full disk must not keep consumers from draining it.
         let written = lock.write_all_at(holder.as_bytes(), 0).map_or(0, |()| holder.len());
         let _ = lock.set_len(written as u64);
-        Ok(Self { directory: directory.into(), lock: Some(lock), is_read_only: false })
+        Ok(Self { lock: Some(lock), is_read_only: false, ..Self::read_only(directory) })
+    }
+
+    /// Without it, segments go through the page cache, in the same blocks and with the same syncs.
+    pub(crate) fn with_direct_io(self, has_direct_io: bool) -> Self {
+        Self { has_direct_io, ..self }
+    }
+
+    fn file(&self, name: &str, options: &OpenOptions) -> io::Result<Box<dyn DiskFile>> {
+        let file = options.open(self.path_of(name))?;
+        // The index is read again and again, and the system's cache is the only one that it has.
+        let alignment = (!name.starts_with("index")).then(|| system::direct_alignment(&file));
+        let block_bytes = alignment
+            .flatten()
+            .filter(|_| !self.has_direct_io || system::enable_direct_io(&file))
+            .unwrap_or(SECTOR_BYTES);
+        Ok(Box::new(OsFile { file, block_bytes, bounce: Vec::new() }))
     }
 
     /// For a directory that a broker may be using. Its files cannot be written through this.
     pub(crate) fn read_only(directory: &Path) -> Self {
-        Self { directory: directory.into(), lock: None, is_read_only: true }
+        Self { directory: directory.into(), lock: None, is_read_only: true, has_direct_io: true }
     }
 
     /// The same, and asks that broker to retire no segment while this lives. Not every file
@@ -93,11 +110,11 @@ impl Disk for OsDisk {
     }
 
     fn create(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
-        Ok(OsFile::new(name, file_options().create(true).truncate(true).open(self.path_of(name))?))
+        self.file(name, file_options().create(true).truncate(true))
     }
 
     fn open(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
-        Ok(OsFile::new(name, file_options().write(!self.is_read_only).open(self.path_of(name))?))
+        self.file(name, file_options().write(!self.is_read_only))
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
@@ -150,16 +167,6 @@ struct OsFile {
     block_bytes: usize,
     /// Where data is aligned on its way out.
     bounce: Vec<u8>,
-}
-
-impl OsFile {
-    #[expect(clippy::new_ret_no_self, reason = "files are only used through the trait")]
-    fn new(name: &str, file: File) -> Box<dyn DiskFile> {
-        // The index is read again and again, and the system's cache is the only one that it has.
-        let direct = (!name.starts_with("index")).then(|| system::enable_direct_io(&file));
-        let block_bytes = direct.flatten().unwrap_or(SECTOR_BYTES);
-        Box::new(Self { file, block_bytes, bounce: Vec::new() })
-    }
 }
 
 /// `length` bytes of `buffer` that start on a page, and where in it they start.
@@ -236,17 +243,18 @@ mod system {
 
     use super::{PAGE_BYTES, SECTOR_BYTES};
 
-    /// Returns the alignment that writes now need, or `None` if the file stays buffered.
-    pub fn enable_direct_io(file: &File) -> Option<usize> {
+    /// The alignment that direct writes need, or `None` if there are none.
+    pub fn direct_alignment(file: &File) -> Option<usize> {
         let status = rustix::fs::statx(file, "", AtFlags::EMPTY_PATH, StatxFlags::DIOALIGN).ok();
         let stated = status.filter(|status| status.stx_mask & StatxFlags::DIOALIGN.bits() != 0);
         // Kernels before 6.1 do not say; 0 means that there is no direct I/O.
         let alignment = stated.map_or(PAGE_BYTES, |status| status.stx_dio_offset_align as usize);
-        if !alignment.is_power_of_two() || alignment > PAGE_BYTES {
-            return None;
-        }
-        rustix::fs::fcntl_setfl(file, OFlags::DIRECT).ok()?;
-        Some(alignment.max(SECTOR_BYTES))
+        let is_usable = alignment.is_power_of_two() && alignment <= PAGE_BYTES;
+        is_usable.then_some(alignment.max(SECTOR_BYTES))
+    }
+
+    pub fn enable_direct_io(file: &File) -> bool {
+        rustix::fs::fcntl_setfl(file, OFlags::DIRECT).is_ok()
     }
 
     /// Writes and syncs in one call. Returns false if the write has to be made the long way.
@@ -264,8 +272,12 @@ mod system {
     use std::fs::File;
     use std::io;
 
-    pub fn enable_direct_io(_: &File) -> Option<usize> {
+    pub fn direct_alignment(_: &File) -> Option<usize> {
         None
+    }
+
+    pub fn enable_direct_io(_: &File) -> bool {
+        false
     }
 
     pub fn write_synced(_: &File, _: u64, _: &[u8]) -> io::Result<bool> {

@@ -13,7 +13,7 @@ use crate::index::{Fact, Found, Generation, Reading};
 use crate::{Record, StoreError, codec};
 
 pub(super) const MAX_CHUNK_BYTES: u64 = 512 << 10;
-/// Dead data may exceed the live data by this many segments.
+/// Dead data may exceed its share by this many segments.
 const SLACK_SEGMENTS: u64 = 2;
 /// For the padding of a pass's last batch, and the batch that retires the segment.
 const LAST_BLOCKS_BYTES: u64 = 8 << 10;
@@ -111,9 +111,16 @@ impl Shared {
 
     /// A broker that stores next to nothing pays for neither the next segment nor the reserve.
     fn make_room(&self) -> Result<(), StoreError> {
-        let has_sealed = !self.log.lock().sealed.is_empty();
+        let sealed_count = self.log.lock().sealed.len();
         self.have_next_segment_ready(self.is_disk_full.load(Relaxed))?;
-        if has_sealed { self.files.fill_reserve() } else { Ok(()) }
+        if sealed_count > 0 {
+            self.files.fill_reserve()?;
+        }
+        // One at a time, so that neither a checkpoint nor the stop waits for them all.
+        if self.files.add_spare_ahead(sealed_count + 1)? {
+            self.maintenance.request();
+        }
+        Ok(())
     }
 
     fn have_next_segment_ready(&self, is_needed: bool) -> Result<(), StoreError> {
@@ -159,6 +166,10 @@ impl Shared {
                 || all_live_bytes + worth_another < it.live_bytes_at_start
                 || (is_reserve_short && has_new_padding)
         });
+        let collection = self.files.collection;
+        if !is_out_of_room && sealed.len() < collection.compact_min_segments.into() {
+            return None;
+        }
         let fresh = Lap {
             ends_at: checkpoint.last_batch.segment,
             live_bytes_at_start: all_live_bytes,
@@ -166,8 +177,10 @@ impl Shared {
         };
         let tolerated_bytes =
             if !is_out_of_room || oldest.generation > lap.get_or_insert(fresh).ends_at {
+                let percent = u64::from(collection.compact_percent);
+                let allowed_bytes = live_bytes * (100 - percent) / percent;
                 // The index, with its old nodes, comes out of the same allowance.
-                live_bytes.saturating_sub(2 * checkpoint.size_bytes()).max(live_bytes / 4)
+                allowed_bytes.saturating_sub(2 * checkpoint.size_bytes()).max(live_bytes / 4)
                     + SLACK_SEGMENTS * segment_bytes
             } else if is_reserve_short {
                 segment_bytes / 2

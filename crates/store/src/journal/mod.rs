@@ -91,7 +91,7 @@ impl Journal {
         if !settings.delete_all_on_start {
             recovery::refuse_newer_format(settings)?;
         }
-        let disk = OsDisk::lock(&settings.directory)?;
+        let disk = OsDisk::lock(&settings.directory)?.with_direct_io(settings.has_direct_io);
         data::finish_replacement(settings)?;
         Self::open_on(Arc::new(disk), settings)
     }

@@ -14,15 +14,13 @@ use parking_lot::Mutex;
 use super::format::{Salt, SegmentHeader};
 use crate::disk::{Disk, DiskFile};
 use crate::index::{Generation, IndexFile};
-use crate::{JournalSettings, StoreError};
+use crate::{CollectionSettings, JournalSettings, StoreError};
 
 /// The first segment is small, so that a new broker starts at once.
 pub(super) const FIRST_SEGMENT_BYTES: u64 = 1 << 20;
 const ZERO_CHUNK_BYTES: u64 = 256 << 10;
 /// When the disk fills up, these let consumers go on, and the index be written.
 const RESERVE_FILES: usize = 2;
-/// More are kept only while they and the sealed segments together are fewer than this.
-const IDLE_FILES: usize = 4;
 pub(super) const SEGMENT_SUFFIX: &str = ".seg";
 pub(super) const SPARE_SUFFIX: &str = ".spare";
 
@@ -49,10 +47,25 @@ pub(super) struct OpenSegment {
 pub(super) struct SegmentFiles {
     disk: Arc<dyn Disk>,
     pub segment_bytes: u64,
+    pub collection: CollectionSettings,
     archive_directory: Option<PathBuf>,
     /// Spare files of the right size. Overwriting one is cheaper than zeroing a new one.
     free: Mutex<Vec<String>>,
     has_adopted_spares: AtomicBool,
+}
+
+/// The limit does not count spares, so they get no more room than the log has.
+fn fit_collection(settings: &JournalSettings, segment_bytes: u64) -> CollectionSettings {
+    let (asked, percents) = (settings.collection, CollectionSettings::COMPACT_PERCENTS);
+    let fitting = settings.limit_bytes.map_or(u64::MAX, |limit| limit / segment_bytes);
+    let most = fitting.min(CollectionSettings::MAX_SEGMENTS.into()) as u16;
+    let most_kept = most.max(CollectionSettings::default().pool_segments);
+    CollectionSettings {
+        compact_percent: asked.compact_percent.clamp(*percents.start(), *percents.end()),
+        min_segments: asked.min_segments.min(most),
+        pool_segments: asked.pool_segments.max(asked.min_segments).min(most_kept),
+        ..asked
+    }
 }
 
 impl SegmentFiles {
@@ -67,6 +80,7 @@ impl SegmentFiles {
         Self {
             disk,
             segment_bytes,
+            collection: fit_collection(settings, segment_bytes),
             archive_directory,
             free: Mutex::default(),
             has_adopted_spares: false.into(),
@@ -134,9 +148,10 @@ impl SegmentFiles {
     /// Keeps the last run's reserve, since on a full disk its room might never come back.
     pub fn adopt_spares(&self) -> Result<(), StoreError> {
         let mut free = Vec::new();
+        let most = RESERVE_FILES.max(self.collection.pool_segments.into());
         for name in self.list_spares()? {
             let size = self.disk.open(&name).and_then(|file| file.size_bytes());
-            if free.len() < IDLE_FILES && size.is_ok_and(|size| size == self.segment_bytes) {
+            if free.len() < most && size.is_ok_and(|size| size == self.segment_bytes) {
                 free.push(name);
             } else {
                 self.remove(&name)?;
@@ -201,6 +216,20 @@ impl SegmentFiles {
         Ok(())
     }
 
+    /// Makes one of the files that are asked for ahead of need. Returns false if none is missing,
+    /// or if the disk has no room for it, which holds nobody back.
+    pub fn add_spare_ahead(&self, segment_count: usize) -> Result<bool, StoreError> {
+        if self.free.lock().len() + segment_count >= self.collection.min_segments.into() {
+            return Ok(false);
+        }
+        match self.create_spare(self.segment_bytes) {
+            Ok(name) => self.free.lock().push(name),
+            Err(error) if error.is_disk_full() => return Ok(false),
+            Err(error) => return Err(error),
+        }
+        Ok(true)
+    }
+
     /// Returns false if there is none to give.
     fn give_up_spare(&self, kept_spares: usize) -> Result<bool, StoreError> {
         let mut free = self.free.lock();
@@ -263,7 +292,8 @@ impl SegmentFiles {
         sealed_count: usize,
     ) -> Result<(), StoreError> {
         let (name, free_count) = (segment_name(segment), self.free.lock().len());
-        let is_wanted = free_count < RESERVE_FILES || free_count + sealed_count < IDLE_FILES;
+        let is_wanted = free_count < RESERVE_FILES
+            || free_count + sealed_count < self.collection.pool_segments.into();
         let mut spare = None;
         if let Some(archive) = &self.archive_directory {
             self.disk

@@ -2,7 +2,7 @@
 
 use ferrymq_store::disk::SimulatedDisk;
 use ferrymq_store::suite::{binding, key, message};
-use ferrymq_store::{JournalSettings, QueueId, Record, TableId};
+use ferrymq_store::{CollectionSettings, JournalSettings, QueueId, Record, TableId};
 
 use crate::{SEGMENT_BYTES, ids, open_stepped, open_with, pass_through, small_segments};
 
@@ -94,4 +94,55 @@ fn archive_gets_every_retired_segment() {
     assert!(archived.len() >= 10 && kept.len() <= 5, "{names:?}");
     let in_order = archived.iter().map(|it| &it[4..]).chain(kept.iter().map(|it| &it[..]));
     assert!(in_order.eq((1..=names.len()).map(|it| format!("{it:010}.seg"))), "{names:?}");
+}
+
+/// The most segments that the log had, while a message was left in each.
+fn longest_log(collection: CollectionSettings, body_bytes: usize) -> usize {
+    let disk = SimulatedDisk::default();
+    let settings = JournalSettings { collection, ..small_segments("") };
+    let (journal, store) = open_with(&disk, &settings).unwrap();
+    store.commit(&[Record::Bound(binding(BUSY)), Record::Bound(binding(FORGOTTEN))]);
+    let lengths = (1..=60).map(|round| {
+        store.send(FORGOTTEN, round * 100, body_bytes);
+        pass_through(&journal, &store, BUSY, round * 100 + 1..round * 100 + 13);
+        count_files(&disk, ".seg")
+    });
+    let longest = lengths.max().unwrap();
+    assert_eq!(ids(&store, FORGOTTEN).len(), 60);
+    longest
+}
+
+fn count_files(disk: &SimulatedDisk, suffix: &str) -> usize {
+    disk.contents().keys().filter(|name| name.ends_with(suffix)).count()
+}
+
+#[test]
+fn compaction_waits_for_its_percentage_and_its_number_of_segments() {
+    let usual = CollectionSettings::default();
+    // Under five segments are alive in the end.
+    assert!(longest_log(usual, 5000) <= 15);
+    let lazy = longest_log(CollectionSettings { compact_percent: 20, ..usual }, 5000);
+    assert!((20..=30).contains(&lazy), "{lazy} segments");
+    let late = longest_log(CollectionSettings { compact_min_segments: 20, ..usual }, 100);
+    assert!((20..=23).contains(&late), "{late} segments");
+}
+
+#[test]
+fn files_are_made_ahead_and_pooled_as_asked_but_within_the_limit() {
+    let usual = CollectionSettings::default();
+    let spares = |collection, limit_bytes, backlog: u64| {
+        let disk = SimulatedDisk::default();
+        let settings = JournalSettings { collection, limit_bytes, ..small_segments("") };
+        let (journal, store) = open_with(&disk, &settings).unwrap();
+        store.commit(&[Record::Bound(binding(BUSY))]);
+        (10..10 + backlog).for_each(|id| store.send(BUSY, id, 8000));
+        store.commit(&Vec::from_iter((10..10 + backlog).map(|id| Record::Removed(BUSY, key(id)))));
+        (0..20).for_each(|_| journal.maintain().unwrap());
+        count_files(&disk, ".spare")
+    };
+    let ahead = CollectionSettings { min_segments: 12, ..usual };
+    assert_eq!((spares(usual, None, 0), spares(ahead, None, 0)), (0, 11));
+    assert_eq!(spares(ahead, Some(8 * SEGMENT_BYTES), 0), 7);
+    let pooled = |pool_segments| spares(CollectionSettings { pool_segments, ..usual }, None, 200);
+    assert_eq!((pooled(0), pooled(10)), (2, 10));
 }

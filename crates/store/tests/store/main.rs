@@ -7,7 +7,7 @@ mod room;
 mod syncs;
 mod tools;
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -54,8 +54,12 @@ fn memory_store_passes_the_suite() {
 #[test]
 fn journal_passes_the_suite_on_the_real_disk() {
     let directory = RefCell::new(tempfile::tempdir().unwrap());
+    let has_direct_io = Cell::new(true);
     let open = || -> Arc<dyn Store> {
-        Arc::new(Journal::open(&small_segments(directory.borrow().path())).unwrap())
+        // Each start reads what the other way of writing has left.
+        let has_direct_io = has_direct_io.replace(!has_direct_io.get());
+        let settings = small_segments(directory.borrow().path());
+        Arc::new(Journal::open(&JournalSettings { has_direct_io, ..settings }).unwrap())
     };
     let create = || {
         directory.replace(tempfile::tempdir().unwrap());

@@ -10,7 +10,7 @@ use roxmltree::Node;
 use super::rows;
 use crate::diagnostics::Report;
 use crate::draft::Draft;
-use crate::plugins::{self, DEFAULT_TRACE_PROPERTY, LOG_EVERYTHING, discard};
+use crate::plugins::{self, DEFAULT_TRACE_PROPERTY, discard, log_all};
 use crate::rules::Fate::{self, Applied, NotNeeded, NotYet};
 use crate::rules::{ANY_OTHER, NO_NETWORKS, REMOVE_IT, REMOVE_IT_IF_UNCHECKED, Rules};
 use crate::setting::{Apply, Outcome, Setting};
@@ -142,14 +142,6 @@ fn read_destinations(reader: &mut Reader, element: Node, draft: &mut Draft) {
 fn destinations_file(file: &mut Option<PathBuf>, location: &Setting, _: &mut Report) -> Outcome {
     let as_url = location.line_of_text()?.strip_prefix("file:");
     *file = Some(as_url.map_or_else(|| location.path(), |path| Ok(path.into()))?);
-    Ok(())
-}
-
-/// As in Classic, it overrides the other switches.
-fn log_all(settings: &mut LoggingSettings, switch: &Setting, _: &mut Report) -> Outcome {
-    if switch.boolean()? {
-        *settings = LOG_EVERYTHING;
-    }
     Ok(())
 }
 

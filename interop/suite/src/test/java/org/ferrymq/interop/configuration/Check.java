@@ -8,6 +8,8 @@ import org.ferrymq.interop.broker.ChildProcess;
 record Check(int status, String output) {
     /** Where the build has unpacked parts of Classic's releases. */
     static final Path CLASSIC_FILES = Path.of(System.getProperty("classic.files"));
+    /** Where it has put Artemis's schema, and the classpath of its command line. */
+    static final Path ARTEMIS_FILES = Path.of(System.getProperty("artemis.cli.directory"));
 
     static Check of(Path file, Path scratch) throws Exception {
         ChildProcess process = new ChildProcess(command("check", file), scratch.resolve("check.log"));
