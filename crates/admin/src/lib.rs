@@ -18,6 +18,9 @@ use tokio::net::TcpListener;
 pub type Health =
     Arc<dyn Fn() -> Pin<Box<dyn Future<Output = Result<(), String>> + Send>> + Send + Sync>;
 
+/// Gives the text for Prometheus. It may block.
+pub type Metrics = Arc<dyn Fn() -> String + Send + Sync>;
+
 const HEALTH_PATIENCE: Duration = Duration::from_secs(4);
 
 /// Answers HTTP requests on `listener` until the future is dropped, which also ends its
@@ -25,6 +28,12 @@ const HEALTH_PATIENCE: Duration = Duration::from_secs(4);
 ///
 /// At most 64 connections are served at once, and the rest wait in the listen queue. Each has 5 s
 /// to send at most 16 KiB of headers, gets one answer, and lasts at most 10 s.
-pub async fn serve(listener: TcpListener, health: Health) {
-    server::run(listener, routes::router(health, HEALTH_PATIENCE), server::Limits::default()).await;
+pub async fn serve(listener: TcpListener, health: Health, metrics: Option<Metrics>) {
+    let router = routes::router(health, HEALTH_PATIENCE);
+    server::run(
+        listener,
+        metrics.into_iter().fold(router, routes::with_metrics),
+        server::Limits::default(),
+    )
+    .await;
 }

@@ -8,11 +8,20 @@ use axum::http::{StatusCode, header};
 use axum::response::IntoResponse;
 use axum::routing::get;
 
-use crate::Health;
+use crate::{Health, Metrics};
 
 pub(crate) fn router(health: Health, patience: Duration) -> Router {
     let routes = Router::new().route("/healthz", get(report_health)).fallback(not_found);
     routes.with_state((health, patience))
+}
+
+pub(crate) fn with_metrics(router: Router, metrics: Metrics) -> Router {
+    let report = move || async move {
+        let text = tokio::task::spawn_blocking(move || metrics()).await;
+        let kind = [(header::CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
+        text.map(|text| (kind, text)).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)
+    };
+    router.route("/metrics", get(report))
 }
 
 async fn report_health(State((health, patience)): State<(Health, Duration)>) -> impl IntoResponse {

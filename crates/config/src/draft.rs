@@ -9,7 +9,7 @@ use ferrymq_transport::ListenerSettings;
 
 use crate::addresses::Merger;
 use crate::destinations::Declared;
-use crate::diagnostics::{Place, Report, quote};
+use crate::diagnostics::{Place, Report, Verdict, quote};
 use crate::export::Asked;
 use crate::limits::when_full::SendFailure;
 use crate::limits::{Fitter, MemoryLimit};
@@ -43,14 +43,15 @@ pub(crate) struct Draft {
     pub location: StoreLocation,
     pub admin: AdminFlag,
     pub admin_at: Place,
+    pub serves_metrics: bool,
     pub io_threads: Option<usize>,
     pub lifecycle: Lifecycle,
     pub log: LogSettings,
     pub log_directory: Option<Placed<PathBuf>>,
     pub setting_names: SettingNames,
     pub reload_period_ms: Option<u64>,
-    /// Where a file that needs a listener has none, and what to say then.
-    pub lacks_listener: Option<(usize, &'static str)>,
+    /// What to say, and where, if the file turns out to have no listener.
+    pub lacks_listener: Option<(Verdict, usize, &'static str)>,
     listeners: Vec<(Listener, Place)>,
     /// One for each listener.
     spellings: Vec<Spelling>,
@@ -103,6 +104,7 @@ impl Draft {
             location: StoreLocation::new(default_data_directory),
             admin: AdminFlag::Address(ListenerSettings::new("127.0.0.1", 8161)),
             admin_at: None,
+            serves_metrics: false,
             io_threads: None,
             lifecycle: Lifecycle::default(),
             log: LogSettings::default(),
@@ -267,7 +269,8 @@ impl Draft {
             spellings: self.spellings,
             address_settings: self.address_settings,
         };
-        self.broker.max_disk_usage_percent = self.journal.limit.disk_usage_percent();
+        self.broker.max_disk_usage_percent =
+            self.journal.limit.disk_usage_percent().filter(|_| self.persistent);
         let data_flag = overrides.data.as_deref();
         let data_directory = self.location.data_directory(data_flag);
         let (store, spool) = if self.persistent {
@@ -297,6 +300,7 @@ impl Draft {
             spool,
             listeners,
             admin,
+            serves_metrics: self.serves_metrics,
             io_threads: self.io_threads,
             lifecycle: self.lifecycle,
             log: LogSettings { directory: self.log_directory.map(|it| it.value), ..self.log },
@@ -307,8 +311,10 @@ impl Draft {
     }
 
     fn add_default_listener(&mut self, report: &mut Report) {
-        if let Some((at, problem)) = self.lacks_listener {
-            report.refuse(at, problem);
+        match self.lacks_listener {
+            Some((Verdict::Refused, at, problem)) => report.refuse(at, problem),
+            Some((_, at, warning)) => report.warn(at, warning),
+            None => {}
         }
         let socket = ListenerSettings::new("localhost", 61616);
         let listener =

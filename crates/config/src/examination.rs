@@ -50,6 +50,21 @@ impl Examination {
         export::proof::check(&text, config, self.machine).map(|()| text)
     }
 
+    /// Adds what a start would find wrong with its directories, as far as looking can tell.
+    pub fn check_directories(&mut self) {
+        let Some((config, _)) = &self.finished else { return };
+        let problems = config.unusable_paths(crate::directories::ask_permission);
+        self.findings.extend(problems.into_iter().chain(config.unusable_log()).map(|message| {
+            Finding {
+                verdict: Verdict::Obstructed,
+                file: None,
+                position: None,
+                message,
+                excerpt: None,
+            }
+        }));
+    }
+
     fn valid(&self) -> Result<&(Config, Asked), String> {
         self.finished.as_ref().ok_or_else(|| ConfigError::new(&self.problems(), &[]).to_string())
     }

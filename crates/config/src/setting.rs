@@ -6,6 +6,7 @@ use std::path::PathBuf;
 
 use ferrymq_uri::Value;
 pub(crate) use ferrymq_uri::display_size;
+use ferrymq_uri::safe_text::{may_hold_secret, quote};
 
 use crate::diagnostics::{NOWHERE, Report};
 
@@ -49,7 +50,13 @@ impl<'a> Setting<'a> {
                 apply(target, self, report)
             };
             if let Err(message) = outcome {
-                report.refuse(self.at, message);
+                // A placeholder's name may tell that its value is a secret.
+                let is_secret = self.spelling.contains("${") && may_hold_secret(self.spelling);
+                let shown = quote(self.text);
+                report.refuse(
+                    self.at,
+                    if is_secret { message.replace(&shown, "`***`") } else { message },
+                );
             }
         });
     }

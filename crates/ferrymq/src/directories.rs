@@ -1,55 +1,18 @@
-//! Finds out whether the stores' directories can be written, before any of them is made.
+//! Tries the stores' directories, before any of them is made or emptied.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::{fs, io};
 
-use ferrymq_config::{Config, Origin, StoreConfig};
+use ferrymq_config::Config;
 use ferrymq_uri::safe_text::escape;
-use rustix::fs::{Access, access};
 
 use crate::{Error, ErrorKind};
 
 pub(crate) fn check(config: &Config) -> Result<(), Error> {
-    let StoreConfig::Journal(journal) = &config.store else { return Ok(()) };
-    let (spool, origins) = (config.spool.as_ref(), &config.origins);
-    let directories = [
-        ("the journal", Some(&journal.directory), &origins.journal),
-        ("the archive", journal.archive_directory.as_ref(), &origins.archive),
-        ("the temporary store", spool.map(|it| &it.directory), &origins.spool),
-    ];
-    for (user, directory, Origin { prefix, setting, .. }) in directories {
-        let Some(directory) = directory else { continue };
-        try_writing(directory).map_err(|cause| {
-            let message = format!(
-                "{prefix}cannot keep {user} in {}: {cause}; correct that, or choose another \
-                 directory with {setting}",
-                directory.display()
-            );
-            Error::new(ErrorKind::Store, escape(&message))
-        })?;
-    }
-    Ok(())
-}
-
-fn try_writing(directory: &Path) -> Result<(), String> {
-    let directory = std::path::absolute(directory).map_err(|cause| cause.to_string())?;
-    let existing = directory.ancestors().find(|it| it.symlink_metadata().is_ok());
-    let existing = existing.unwrap_or(&directory);
-    if !existing.is_dir() {
-        return Err(format!("{} is not a directory", existing.display()));
-    }
-    let outcome = if existing == directory {
-        access(existing, Access::WRITE_OK | Access::EXEC_OK).map_err(io::Error::from)
-    } else {
-        try_creating_in(existing)
-    };
-    match outcome {
-        // The store knows what it can do without room.
-        Err(cause) if cause.kind() != io::ErrorKind::StorageFull => {
-            Err(format!("{} cannot be written: {cause}", existing.display()))
-        }
-        _ => Ok(()),
+    match config.unusable_paths(try_creating_in).first() {
+        Some(problem) => Err(Error::new(ErrorKind::Store, escape(problem))),
+        None => Ok(()),
     }
 }
 

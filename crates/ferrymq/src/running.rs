@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ferrymq_admin::Health;
+use ferrymq_admin::{Health, Metrics};
 use ferrymq_broker::{Broker, PluginSettings, Premises, StartError};
 use ferrymq_config::{Config, StoreConfig};
 use ferrymq_message::Format;
@@ -176,10 +176,13 @@ impl Parts {
         let admin_address = admin.as_ref().map(Listener::address);
         if let Some(admin) = admin {
             info!("health check at http://{}/healthz", admin.address());
+            let measured = Arc::clone(&broker);
+            let metrics: Metrics = Arc::new(move || ferrymq_artemis::prometheus_metrics(&measured));
+            let metrics = config.serves_metrics.then_some(metrics);
             let (broker, workers) = (Arc::clone(&broker), Arc::clone(&workers));
             let health: Health =
                 Arc::new(move || Box::pin(check_health(Arc::clone(&broker), Arc::clone(&workers))));
-            self.listeners.spawn(ferrymq_admin::serve(admin.into_socket(), health));
+            self.listeners.spawn(ferrymq_admin::serve(admin.into_socket(), health, metrics));
         }
         Running { broker, workers, connectors, admin_address, entrances }
     }

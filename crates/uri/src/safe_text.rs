@@ -1,7 +1,8 @@
 //! Makes a user's text safe for a terminal or a log: short, printable and free of passwords.
 
 const MAX_QUOTED_CHARS: usize = 80;
-const SECRET_WORDS: [&str; 6] = ["pass", "pwd", "secret", "token", "credential", "apikey"];
+const SECRET_WORDS: [&str; 8] =
+    ["pass", "pasw", "psw", "pwd", "secret", "token", "credential", "apikey"];
 
 /// Errs towards yes. Text that is refused may be malformed, so where a password begins and ends
 /// cannot be known, and callers hide all of the text.

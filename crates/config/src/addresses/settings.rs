@@ -183,8 +183,9 @@ pub(crate) const SETTINGS: &Rules<Apply<AddressDraft>> = &[
         NotNeeded("Artemis 2 ignores it too"),
     ),
     ("redistribution-delay", NotNeeded("it is for clusters")),
+    ("enable-metrics", Applied(|_, s, _| s.require(true, "is not supported yet"))),
     (
-        "message-counter-history-day-limit enable-metrics management-browse-page-size
+        "message-counter-history-day-limit management-browse-page-size
          management-message-attribute-size-limit",
         NotNeeded("it tunes the management of Artemis"),
     ),

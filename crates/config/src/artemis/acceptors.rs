@@ -35,8 +35,9 @@ fn read_acceptor(reader: &mut Reader, acceptor: Node, file: &mut File) {
     let mut draft = ListenerDraft::default();
     reader.attributes(acceptor, ATTRIBUTES, &mut draft);
     reader.text(acceptor, |uri, report| {
-        let listener = parse(uri, &mut file.acceptors, report);
-        draft.listener = listener.and_then(|it| uri.placed(it));
+        report.applying(uri.at, uri.name, |report| {
+            draft.listener = parse(uri, &mut file.acceptors, report).and_then(|it| uri.placed(it));
+        });
     });
     file.draft.add_listener(draft, reader.report);
 }

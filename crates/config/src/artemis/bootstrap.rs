@@ -150,8 +150,10 @@ fn war(_: &mut Bootstrap, file: &Setting, report: &mut Report) -> Outcome {
     let has_any = |words: &[&str]| words.iter().any(|word| name.contains(word));
     if has_any(&["branding", "artemis-plugin"]) {
         file.not_needed("it is a part of Artemis's console", report);
-    } else if has_any(&["console", "hawtio", "jolokia", "metrics"]) {
-        let gap = "is not served: the admin port has only /healthz yet";
+    } else if has_any(&["metrics"]) {
+        file.not_needed("the Prometheus plugin in <metrics> turns /metrics on", report);
+    } else if has_any(&["console", "hawtio", "jolokia"]) {
+        let gap = "is not served: the admin port has no console yet";
         report.warn(file.at, format!("{} {gap}", quote(name)));
     } else {
         return Err(file.invalid("is Java code of your own; run it in a web server, and remove it"));

@@ -232,9 +232,9 @@ pub(super) fn read(reader: &mut Reader, core: Node, file: &mut File) {
     reader.attributes(core, &[], file);
     reader.children_by_row(core, CHILDREN, file);
     file.draft.fit_memory(reader.report);
-    let problem = "<core> has no acceptor, so no client could reach it; add \
-                   <acceptor name=\"main\">tcp://localhost:61616</acceptor> in <acceptors>";
-    file.draft.lacks_listener = Some((start_of(core), problem));
+    let warning = "<core> has no acceptor, so the broker listens only on tcp://localhost:61616; \
+                   add an <acceptor> in <acceptors> for other machines to reach it";
+    file.draft.lacks_listener = Some((crate::Verdict::Warning, start_of(core), warning));
     if file.is_secured {
         let switch = core.children().find(|it| it.tag_name().name() == "security-enabled");
         let problem = "security is on, as it is by default, and logins are not supported yet; put \

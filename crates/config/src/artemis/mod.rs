@@ -111,10 +111,12 @@ fn read_with_properties(
     let read = |root: Node, report: &mut Report| {
         read_document(root, is_bare, &instance, machine, &mut Reader { placeholders, report })
     };
-    match merged {
-        Some(source) => xml::with_root(&source, report, read),
-        None => Some(read(root, report)),
-    }
+    let mut draft = match merged {
+        Some(source) => xml::with_root(&source, report, read)?,
+        None => read(root, report),
+    };
+    draft.location.habits = launchers::artemis_habits(path, &instance);
+    Some(draft)
 }
 
 /// A root that `is_bare` holds the settings itself.

@@ -92,12 +92,10 @@ pub(super) fn read_metrics(reader: &mut Reader, element: Node, file: &mut File) 
     reader.wrapper(element, METRICS, file);
 }
 
-pub(super) fn read_metrics_plugin(reader: &mut Reader, element: Node, _: &mut File) {
+pub(super) fn read_metrics_plugin(reader: &mut Reader, element: Node, file: &mut File) {
     let Some(class) = read_class(reader, element).class else { return };
     if class.value.ends_with(PROMETHEUS) {
-        let warning = "the Prometheus plugin has no effect yet: /metrics is still to be built, so \
-                       watch /healthz and the management address until then";
-        reader.report.warn(class.at, warning);
+        file.draft.serves_metrics = true;
     } else {
         reader.report.refuse(class.at, own_class(&class.value));
     }

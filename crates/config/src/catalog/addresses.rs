@@ -124,6 +124,7 @@ const SETTING: &[Key] = &[
     ("config_delete_queues", Choice(&["off", "force"]), "For a queue that leaves the file."),
     ("config_delete_addresses", Choice(&["off", "force"]), "For an address that leaves the file."),
     ("config_delete_diverts", Choice(&["off", "force"]), "Diverts always follow the file."),
+    ("enable_metrics", Switch, "Only true: /metrics lists every address."),
     ("enable_ingress_timestamp", Switch, "Marks each message with its time of arrival."),
 ];
 

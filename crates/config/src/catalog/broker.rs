@@ -8,7 +8,7 @@ pub(super) const TABLES: &[Table] = &[
     single("memory", "The one budget for messages in memory.", MEMORY),
     single("journal", "The store of persistent messages.", JOURNAL),
     single("temporary_store", "Backlogs that a restart drops.", TEMPORARY_STORE),
-    single("admin", "The admin port.", &[("address", Text, "HOST:PORT, or off.")]),
+    single("admin", "The admin port.", ADMIN),
     single("lifecycle", "How an embedded broker bears on its process.", LIFECYCLE),
     single("watchdog", "Notices a broker that is stuck.", WATCHDOG),
     single("advisories", "Messages about what happens in the broker.", ADVISORIES),
@@ -77,6 +77,11 @@ const JOURNAL: &[Key] = &[
 
 const TEMPORARY_STORE: &[Key] =
     &[("directory", Path, "It holds ferrymq-temp."), LIMIT, LIMIT_PERCENT, DISK_SIZE];
+
+const ADMIN: &[Key] = &[
+    ("address", Text, "HOST:PORT, or off."),
+    ("metrics", Switch, "Serves /metrics for Prometheus, with no password."),
+];
 
 const LIFECYCLE: &[Key] = &[
     ("start_in_background", Switch, "Whether a start returns before the broker is ready."),

@@ -166,7 +166,7 @@ pub(super) fn read(reader: &mut Reader, broker: Node, draft: &mut Draft) {
         let problem = "<broker> has no connector, so no client could reach it; add \
                        <transportConnector uri=\"tcp://localhost:61616\"/> in \
                        <transportConnectors>, or fill it in if the file is a template";
-        draft.lacks_listener = Some((start_of(broker), problem));
+        draft.lacks_listener = Some((crate::Verdict::Refused, start_of(broker), problem));
     }
 }
 
@@ -205,7 +205,7 @@ pub(super) fn temporary_directory(
 
 /// It is only searched for what ActiveMQ has left there.
 fn scheduler_directory(draft: &mut Draft, setting: &Setting, report: &mut Report) -> Outcome {
-    draft.location.activemq_scheduler = setting.placed(setting.path()?);
+    draft.location.unused.extend(setting.placed(setting.path()?));
     setting.not_needed("scheduled messages are kept with all others", report);
     Ok(())
 }

@@ -33,7 +33,7 @@ pub(super) fn read<T>(reader: &mut Reader, element: Node, take_name: Apply<T>, t
         ("physicalName", Applied(take_name)),
         ("name", name),
         ("DLQ", Applied(|_, s, _| s.require(false, "is not supported yet"))),
-        ("compositeDestinations", NotYet("list the names in `physicalName`, with commas")),
+        ("compositeDestinations", NotYet("write an element for each destination")),
         ("properties", NotYet(REMOVE_IT)),
         spring_id(),
     ];

@@ -150,7 +150,9 @@ pub(super) fn note_default_directory(store: Node, value: PathBuf, draft: &mut Dr
 }
 
 pub(super) fn directory(draft: &mut Draft, setting: &Setting, _: &mut Report) -> Outcome {
-    draft.location.store = setting.placed(setting.without_file_scheme().path()?);
+    let named = setting.placed(setting.without_file_scheme().path()?);
+    // LevelDB may have two.
+    draft.location.unused.extend(std::mem::replace(&mut draft.location.store, named));
     Ok(())
 }
 

@@ -49,6 +49,7 @@ pub(crate) fn read(
     let Reader { placeholders, report } = reader;
     with_root(&plain, report, |beans, report| {
         let mut draft = new_draft(machine);
+        draft.location.habits = crate::xml::launchers::classic_habits(file, overrides, environment);
         beans::read(&mut Reader { placeholders, report }, beans, &mut draft);
         draft
     })

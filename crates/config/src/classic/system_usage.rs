@@ -37,7 +37,7 @@ const CHILDREN: &Rules<Child> = &[
         Applied(Once(|r, it, to| read_disk(r, it, to.persistent, &mut to.journal.limit))),
     ),
     ("tempUsage", Applied(Once(|r, it, to| read_disk(r, it, to.persistent, &mut to.spool.limit)))),
-    ("jobSchedulerUsage", NotNeeded("scheduled jobs count against the limit of <storeUsage>")),
+    ("jobSchedulerUsage", Applied(Once(pass_over_scheduler))),
     ("parent", NotYet(REMOVE_IT)),
     rows::wiring("adapter executor jobSchedulerStore tempStore"),
 ];
@@ -83,6 +83,17 @@ fn read_memory(reader: &mut Reader, outer: Node, draft: &mut Draft) {
         r.attributes_and_values(it, MEMORY, to)
     });
     draft.fit_memory(reader.report);
+}
+
+fn pass_over_scheduler(reader: &mut Reader, usage: Node, draft: &mut Draft) {
+    let at = start_of(usage);
+    if draft.broker.has_scheduler {
+        let warning = "<jobSchedulerUsage> sets no limit: scheduled jobs count against that of \
+                       <storeUsage>; make sure that there is one";
+        reader.report.warn(at, warning);
+    } else {
+        reader.report.notice(at, "<jobSchedulerUsage> is not needed: the scheduler is off");
+    }
 }
 
 fn read_disk(reader: &mut Reader, outer: Node, is_persistent: bool, limit: &mut DiskLimit) {

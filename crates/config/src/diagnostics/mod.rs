@@ -105,8 +105,12 @@ impl Report {
     pub fn applying(&mut self, at: usize, name: &str, apply: impl FnOnce(&mut Self)) {
         let before = self.remarks.len();
         apply(self);
-        let had_effect = |verdict| matches!(verdict, Verdict::Warning | Verdict::Notice);
-        if self.remarks[before..].iter().all(|(verdict, ..)| had_effect(*verdict)) {
+        // A part of a value, such as one option of a URI, has a place of its own.
+        let had_effect = |(verdict, place, _): &(Verdict, Place, String)| match verdict {
+            Verdict::NotNeeded => *place != Some(at),
+            other => !other.stops_the_start(),
+        };
+        if self.remarks[before..].iter().all(had_effect) {
             self.add(Verdict::Applied, Some(at), name.to_owned());
         }
     }

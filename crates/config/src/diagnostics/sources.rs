@@ -49,6 +49,10 @@ impl Sources {
         if self.texts.len() >= MAX_FILES {
             return Err(format!("the configuration has over {MAX_FILES} files; join some"));
         }
+        // Opening a pipe waits for a writer. Only the operator's own choice may be one.
+        if !self.texts.is_empty() && path.metadata().is_ok_and(|it| !it.is_file() && !it.is_dir()) {
+            return Err("it is a pipe or a device; name a regular file".to_owned());
+        }
         self.watch(path);
         let text = text::read(path)?;
         self.bytes_read += text.len();

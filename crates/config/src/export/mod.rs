@@ -44,6 +44,7 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
         spool,
         listeners,
         admin,
+        serves_metrics,
         io_threads,
         lifecycle,
         log,
@@ -115,6 +116,7 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
     out.table("admin");
     let address = admin.as_ref().map_or("off".to_owned(), |it| it.address.to_string());
     out.setting("address", address.as_str(), crate::draft::DEFAULT_ADMIN_ADDRESS);
+    out.setting("metrics", *serves_metrics, false);
     write_lifecycle(out, lifecycle);
     write_log(out, log);
     storage::memory(out, asked, *memory_limit_bytes, *queue_memory_limit_bytes);

@@ -109,17 +109,19 @@ const TOP_LEVEL: &Keys<File> = &[
     ("plugin", Applied(Tables(plugins::read))),
 ];
 
-const ADMIN: &Keys<Draft> = &[(
-    "address",
-    Applied(Key(|to, s, _| {
-        to.admin = s
-            .text
-            .parse()
-            .map_err(|error| format!("`{}` is neither \"off\" nor an address: {error}", s.name))?;
-        to.admin_at = Some(s.at);
-        Ok(())
-    })),
-)];
+const ADMIN: &Keys<Draft> = &[
+    ("metrics", Applied(Key(|to, s, _| s.boolean().map(|on| to.serves_metrics = on)))),
+    (
+        "address",
+        Applied(Key(|to, s, _| {
+            to.admin = s.text.parse().map_err(|error| {
+                format!("`{}` is neither \"off\" nor an address: {error}", s.name)
+            })?;
+            to.admin_at = Some(s.at);
+            Ok(())
+        })),
+    ),
+];
 
 const ADVISORIES: &Keys<Draft> = &[
     ("enabled", Applied(Key(|to, s, _| s.boolean().map(|on| to.broker.has_advisories = on)))),

@@ -32,9 +32,12 @@ fn the_sample_is_applied_without_a_remark() {
 #[test]
 fn what_bears_on_security_durability_or_routing_and_is_not_built_stops_the_start() {
     let bare = "<configuration>\n<core/></configuration>";
-    check(
-        file("broker.xml", bare),
-        &["refused … :2:1: security is on", "refused … has no acceptor"],
+    check(file("broker.xml", bare), &["refused … :2:1: security is on"]);
+    let open = bare.replace("<core/>", "<core><security-enabled>false</security-enabled></core>");
+    check(file("broker.xml", open), &["warning … has no acceptor, so the broker listens only on"]);
+    assert_eq!(
+        loaded(core("<persistence-enabled>false</persistence-enabled>")).config.store,
+        StoreConfig::Memory
     );
     check(file("broker.xml", "<configuration/>"), &["refused … has no <core>"]);
     for (children, expected) in [

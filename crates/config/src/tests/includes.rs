@@ -79,6 +79,8 @@ fn what_cannot_be_included_is_named() {
         ("http://127.0.0.1:1/a.xml", "nothing is fetched"),
         ("file://elsewhere/a.xml", "nothing is fetched"),
         ("a.xml", "closes a cycle: etc/a.xml takes in etc/b.xml takes in etc/a.xml"),
+        ("/dev/null", "it is a pipe or a device"),
+        ("*.xml", "has a pattern"),
         ("dtd.xml", "etc/dtd.xml:1:1: the file has a DTD"),
     ] {
         let said = read(&[

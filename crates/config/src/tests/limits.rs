@@ -117,7 +117,7 @@ fn wrong_limits_are_refused() {
 #[test]
 fn limit_that_cannot_take_effect_gets_a_notice() {
     let jobs = usage("", "jobSchedulerUsage", "limit='1gb'");
-    check(jobs, &["notice … count against the limit of <storeUsage>"]);
+    check(jobs, &["notice … the scheduler is off"]);
     check(
         usage("", "storeUsage", "total='1gb' name='a'"),
         &["notice … no limit", "notice … label"],

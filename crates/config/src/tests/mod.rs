@@ -16,6 +16,7 @@ mod machine;
 mod messages;
 mod mutation;
 mod native;
+mod other_stores;
 mod placeholders;
 mod plugins;
 mod policies;

@@ -113,6 +113,9 @@ impl Splicer<'_> {
         let path = path.ok_or_else(|| {
             format!("names {}, and nothing is fetched; name a local copy", quote(&expanded))
         })?;
+        if path.contains('*') {
+            return Err("has a pattern, which is not supported yet; name each file".to_owned());
+        }
         let path = if is_import { path.to_owned() } else { path.replace("%20", " ") };
         let beside = file.parent().unwrap_or(Path::new("")).join(&path);
         let other = self.other_base.join(&path);

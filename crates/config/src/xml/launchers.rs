@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use crate::other_stores::Habits;
 use crate::store_directory::normalize;
-use crate::{Environment, Overrides};
+use crate::{Environment, Overrides, text};
 
 pub(super) type SystemProperties = BTreeMap<String, OsString>;
 
@@ -47,6 +48,50 @@ pub(super) fn of_artemis(
         ("artemis.instance.etc", normalize(file.parent().unwrap_or(Path::new("")))),
     ];
     collect(&["JAVA_ARGS", "JAVA_ARGS_APPEND"], &directories, overrides, environment)
+}
+
+pub(crate) fn classic_habits(
+    file: &Path,
+    overrides: &Overrides,
+    environment: Environment,
+) -> Habits {
+    let now = of_classic(file, overrides, environment);
+    let without_flag =
+        of_classic(file, &Overrides { data: None, ..overrides.clone() }, environment);
+    let path = |of: &SystemProperties, name: &str| of.get(name).map(PathBuf::from);
+    let [base, home, data] = ["activemq.base", "activemq.home", "activemq.data"]
+        .map(|it| path(&now, it).unwrap_or_default());
+    let known = [("ACTIVEMQ_BASE", base.as_path()), ("ACTIVEMQ_HOME", home.as_path())];
+    let mut scripts = ["bin/setenv", "bin/env"].into_iter().map(|it| home.join(it));
+    let launchers_data = scripts.find_map(|it| assigned(&it, "ACTIVEMQ_DATA", &known));
+    let prefix = path(&now, "org.apache.activemq.default.directory.prefix");
+    let replaced_data = path(&without_flag, "activemq.data").filter(|it| *it != data);
+    Habits {
+        homes: [base, home].into_iter().chain(prefix).collect(),
+        data,
+        launchers_data,
+        replaced_data,
+    }
+}
+
+pub(crate) fn artemis_habits(file: &Path, instance: &Path) -> Habits {
+    let profile = file.with_file_name("artemis.profile");
+    let launchers_data = assigned(&profile, "ARTEMIS_DATA_DIR", &[("ARTEMIS_INSTANCE", instance)]);
+    Habits { data: instance.join("data"), launchers_data, ..Habits::default() }
+}
+
+/// The path that a shell script gives to a variable last, if that needs only the `known` ones.
+fn assigned(script: &Path, variable: &str, known: &[(&str, &Path)]) -> Option<PathBuf> {
+    let text = script.is_file().then(|| text::read(script).ok())??;
+    let value = |line: &str| {
+        let words = split_words(line.trim().trim_start_matches("export "));
+        Some(words.first()?.strip_prefix(variable)?.strip_prefix('=')?.replace(['{', '}'], ""))
+    };
+    let fill = |path: String, (name, it): &(&str, &Path)| {
+        path.replace(&format!("${name}"), &it.to_string_lossy())
+    };
+    let path = known.iter().fold(text.lines().rev().find_map(value)?, fill);
+    (path.starts_with('/') && !path.contains('$')).then(|| path.into())
 }
 
 /// Where the relative paths of a `broker.xml` start.

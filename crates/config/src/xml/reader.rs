@@ -179,7 +179,10 @@ impl Reader<'_> {
         let (name, rules) = (element.tag_name().name(), [("string", Fate::Applied(rule))]);
         self.attributes(element, if name == "filter" { &rules } else { &[] }, &mut string);
         match string {
-            Some((text, at)) => take(&Setting { name, text: &text, at, spelling: "" }, self.report),
+            Some((text, at)) => {
+                self.children(element, &[], &mut ());
+                take(&Setting { name, text: &text, at, spelling: "" }, self.report);
+            }
             None => self.text(element, take),
         }
     }

@@ -1,7 +1,8 @@
 //! `ferrymq check` and `ferrymq config`.
 
 use std::fs;
-use std::net::TcpListener;
+use std::io::Write;
+use std::net::{TcpListener, TcpStream};
 use std::path::Path;
 use std::process::Command;
 
@@ -167,4 +168,39 @@ fn the_schema_describes_nested_keys() {
     let policy = &schema["properties"]["policy"]["items"];
     assert_eq!(policy["additionalProperties"], false);
     assert_eq!(policy["properties"]["dead_letters"]["properties"]["target"]["enum"][2], "discard");
+}
+
+#[test]
+fn check_refuses_the_paths_that_run_would() {
+    for setting in [
+        "data_directory = 'taken'",
+        "log.directory = 'taken'",
+        "[[plugin]]\ntype = 'destinations'\nfile = '.'",
+    ] {
+        let directory = directory_with("taken", "");
+        fs::write(directory.path().join("a.toml"), setting).unwrap();
+        let (code, out, _) = ferrymq(directory.path(), "check a.toml", &[]);
+        assert!(code == 1 && out.contains("is not a "), "{setting}: {out}");
+    }
+}
+
+#[test]
+fn the_prometheus_plugin_serves_metrics() {
+    let plugin =
+        "<metrics><plugin class-name='com.example.ArtemisPrometheusMetricsPlugin'/></metrics>";
+    let text = ARTEMIS.replace("<acceptors>", &format!("<name>a\"b</name>{plugin}<acceptors>"));
+    let mut broker = Broker::spawn("broker.xml", &text, &["--admin", "127.0.0.1:0"]);
+    broker.line_with("is ready");
+    Client::connect(&mut broker, "producer").send("Q", 1);
+    let mut socket = TcpStream::connect(broker.address("health check at http://")).unwrap();
+    socket.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
+    let answer = std::io::read_to_string(socket).unwrap();
+    for line in [
+        r#"artemis_durable_message_count{address="Q",broker="a\"b",queue="Q"} 1"#,
+        r#"artemis_routed_message_count{address="订单",broker="a\"b"} 0"#,
+        r#"artemis_active{broker="a\"b"} 1"#,
+    ] {
+        assert!(answer.lines().any(|it| it == line), "{line} is not in {answer}");
+    }
+    assert!(!answer.contains("NaN"), "{answer}");
 }

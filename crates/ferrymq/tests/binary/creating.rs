@@ -29,9 +29,7 @@ fn each_format_loads_without_a_remark_and_has_its_ports_moved() {
         let sockets = config.listeners.iter().map(|it| &it.socket);
         let expected = [61716, 5772, 61713, 1983].map(|port| format!("127.0.0.1:{port}"));
         assert_eq!(Vec::from_iter(sockets.map(|it| it.address.to_string())), expected, "{format}");
-        if format != "artemis" {
-            assert_eq!(config.admin.unwrap().address.to_string(), "127.0.0.1:8261");
-        }
+        assert_eq!(config.admin.unwrap().address.to_string(), "127.0.0.1:8261");
         let StoreConfig::Journal(journal) = config.store else { panic!("{format}") };
         let store = journal.directory.parent().unwrap().canonicalize().unwrap();
         assert_eq!(store, root.join("data").canonicalize().unwrap());

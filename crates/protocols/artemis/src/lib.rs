@@ -14,6 +14,6 @@ mod session;
 mod settings;
 
 pub use format::CoreFormat;
-pub use management::start_management;
+pub use management::{prometheus_metrics, start_management};
 pub use session::Endpoint;
 pub use settings::CoreSettings;

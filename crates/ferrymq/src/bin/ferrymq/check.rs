@@ -21,7 +21,8 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Outcome<ExitCode> {
-    let examination = arguments.source.examine()?;
+    let mut examination = arguments.source.examine()?;
+    examination.check_directories();
     let mut out = io::stdout().lock();
     match arguments.json {
         true => writeln!(out, "{:#}", to_json(&examination))?,

@@ -22,7 +22,7 @@ pub(super) fn routing_name(routing: RoutingType) -> &'static str {
 }
 
 /// The lists are long, and are made only for whoever asks for them.
-fn of_broker(broker: &Broker, wanted: &str) -> Json {
+pub(super) fn of_broker(broker: &Broker, wanted: &str) -> Json {
     let (it, wants_names) = (broker.figures(), wanted.ends_with("Names"));
     json!({
         "name": broker.name(),

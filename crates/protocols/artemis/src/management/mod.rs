@@ -6,10 +6,12 @@ mod browsing;
 mod desk;
 mod java;
 mod listing;
+mod metrics;
 mod notifications;
 mod open_data;
 mod operations;
 
+pub use metrics::prometheus_metrics;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::SystemTime;

@@ -60,11 +60,16 @@ impl Recipe<'_> {
         };
         let (launcher, service) =
             (include_str!("templates/launcher.sh"), include_str!("templates/ferrymq.service"));
-        vec![
+        let mut files = vec![
             file("bin/ferrymq", "runs the commands for this instance", launcher, 0o755),
             file(path, "its configuration", template, 0o644),
             file(&format!("etc/{unit}"), "a systemd unit", service, 0o644),
-        ]
+        ];
+        if matches!(self.format, Format::Artemis) {
+            let bootstrap = include_str!("templates/bootstrap.xml");
+            files.push(file("etc/bootstrap.xml", "its admin port", bootstrap, 0o644));
+        }
+        files
     }
 }
 

@@ -10,7 +10,7 @@
     <journal-directory>${artemis.instance.etc}/../data</journal-directory>
     <paging-directory>${artemis.instance.etc}/../data</paging-directory>
 
-    <!-- Messages may take half of the machine's memory, and all of the disk. To limit them:
+    <!-- Messages may take half of the machine's memory, and fill the disk to 90%. To change that:
     <global-max-size>256M</global-max-size>
     <max-disk-usage>99</max-disk-usage>
     -->
