@@ -259,7 +259,12 @@ impl Broker {
             }
         }
         for wildcard in address.anycast_wildcards() {
-            self.follow(&self.route_unchecked(&wildcard)?, overlay.clone(), post, plan)?;
+            let next = self.route_unchecked(&wildcard)?;
+            // Otherwise its own dead letters would come back to it, for ever.
+            if next.0.policy().gives_up_to(&route.destination().address) {
+                continue;
+            }
+            self.follow(&next, overlay.clone(), post, plan)?;
             plan.passed.push(Arc::clone(address));
         }
         Ok(())

@@ -32,6 +32,10 @@ impl Address {
 }
 
 impl Table {
+    pub(super) fn has_anycast_wildcard(&self, address: &str) -> bool {
+        self.anycast_wildcards.iter().any(|it| &*it.address.address == address)
+    }
+
     pub(super) fn give_wildcards(&self, address: &Address) {
         let matching = self.anycast_wildcards.iter().filter(|it| it.matches(address));
         let mut wildcards = Vec::from_iter(matching.map(|it| it.address.clone()));

@@ -8,6 +8,7 @@ use foldhash::HashSet;
 use super::definition_rows::{address_row, configured_queue_row};
 use super::{Listed, Table};
 use crate::effects::Effects;
+use crate::queue::Queue;
 use crate::{AddressDefinition, Automation, Broker, BrokerError, BrokerSettings, QueueDefinition};
 
 impl Listed {
@@ -111,6 +112,10 @@ impl Broker {
             listed.queue.stats().depth,
             listed.address.escape_debug(),
         );
+        // They would wait for ever on a queue that gets nothing more.
+        for consumer in listed.queue.inspect(Queue::consumer_stats) {
+            effects.wakers.extend(self.post_dismissal(&consumer.facts));
+        }
         self.delete_listed(table, listed, effects)
     }
 

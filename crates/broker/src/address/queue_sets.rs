@@ -13,11 +13,16 @@ use crate::{Broker, BrokerError};
 impl Table {
     /// From now on, each new queue that one of `names` matches joins the pool.
     pub fn watch_queues(&mut self, broker: &Broker, names: &[&str], pool: &Arc<Pool>) {
-        let patterns = names.iter().filter(|name| broker.is_wildcard(name));
+        let patterns = names.iter().filter(|name| self.spans_queues(broker, name));
         let patterns: Vec<String> = patterns.map(ToString::to_string).collect();
         if !patterns.is_empty() {
             self.queue_wildcards.push((patterns, Arc::clone(pool)));
         }
+    }
+
+    /// A wildcard that has anycast queues of its own gets copies, and a consumer of it takes those.
+    fn spans_queues(&self, broker: &Broker, name: &str) -> bool {
+        broker.is_wildcard(name) && !self.has_anycast_wildcard(name)
     }
 
     pub fn stop_watching_queues(&mut self, pool: &Arc<Pool>) {
@@ -35,7 +40,8 @@ impl Broker {
         let mut queues = Vec::new();
         for name in names {
             check_name(name)?;
-            let (destination, is_pattern) = (Destination::anycast(name), self.is_wildcard(name));
+            let (destination, is_pattern) =
+                (Destination::anycast(name), table.spans_queues(self, name));
             if !is_pattern || self.is_virtual_consumer(name) {
                 queues.extend(self.create(table, &destination)?.0.own_queue());
             }

@@ -35,6 +35,8 @@ pub(super) struct Cases {
     /// Each with what confirms its send.
     open: VecDeque<(Box<dyn Case>, Option<Afterwards>)>,
     warned_at: Warning,
+    /// A request can send a message, which must not be carried out within it.
+    is_beginning: bool,
 }
 
 impl Broker {
@@ -60,13 +62,24 @@ impl Client {
             let things = "management requests under way";
             return Err(BrokerError::TooMany { things, limit: MAX_REQUESTS });
         }
+        if self.cases.is_beginning {
+            return Err(BrokerError::TooMany { things: "management requests in one", limit: 1 });
+        }
         if let Some(desk) = self.broker.desk.get().copied() {
+            self.cases.is_beginning = true;
             let case = desk.begin(request, self);
+            self.cases.is_beginning = false;
             self.cases.open.push_back((case, confirm));
             // It may come after this turn's notices have been taken.
             self.mailbox.wake();
         }
         Ok(())
+    }
+
+    /// A queue that holds little takes it even when memory is scarce. Returns whether there was room.
+    pub fn send_reply(&mut self, reply: Outgoing) -> Result<bool, BrokerError> {
+        let has_room = !self.broker.is_full(&reply.route);
+        if has_room { self.send(reply, None).map(|()| true) } else { Ok(false) }
     }
 
     pub(super) fn pursue_cases(&mut self, waker: &Waker) {

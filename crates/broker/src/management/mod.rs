@@ -9,11 +9,13 @@ mod figures;
 mod glimpse;
 mod relocation;
 
+use std::task::Waker;
+
 use ferrymq_message::{Destination, Message, MintedId};
 
 use crate::address::Listed;
 use crate::effects::Effects;
-use crate::{Broker, BrokerError, ConsumerId, Notice};
+use crate::{Broker, BrokerError, ConsumerFacts, ConsumerId, Notice};
 pub use errand::{Errand, Report, Task};
 pub use figures::{AddressFigures, BrokerFigures, ConsumerFigures, QueueFigures};
 pub use glimpse::Glimpse;
@@ -45,6 +47,12 @@ impl Broker {
         its.retain(|it| (it.connection.number, it.options.session) == (connection, session));
         let closed = its.iter().filter(|it| self.dismiss(connection, Some(it.id)));
         closed.count() > 0 || self.close_connection(connection)
+    }
+
+    /// The caller wakes its connection, once it holds no lock.
+    pub(crate) fn post_dismissal(&self, consumer: &ConsumerFacts) -> Option<Waker> {
+        let mailbox = self.roster.mailboxes.lock().get(&consumer.connection.number)?.upgrade()?;
+        mailbox.post(Notice::Dismissed { consumer: Some(consumer.id) })
     }
 
     fn dismiss(&self, connection: u64, consumer: Option<ConsumerId>) -> bool {

@@ -84,6 +84,9 @@ impl Relocation {
         };
         let Some(name) = name else { return Ok(Report::Found(false)) };
         let target = self.broker.listed(&name)?;
+        if !target.queue.has_room(None) {
+            return Ok(Report::NotTaken);
+        }
         let place = |it: &Listed| Destination {
             address: Arc::clone(&it.address),
             routing: it.queue.binding.destination.routing,

@@ -2,7 +2,7 @@
 
 use ferrymq_message::{Destination, RoutingType};
 
-use super::Policy;
+use super::{DeadLetterTarget, Policy};
 
 /// The key of a last-value queue that names none.
 pub const LAST_VALUE_PROPERTY: &str = "_AMQ_LVQ_NAME";
@@ -215,6 +215,16 @@ impl Policy {
                 _ => delay_ms.map_or(u64::MAX, |it| it.max(1)),
             };
         }
+    }
+
+    /// Whether that is its dead-letter or expiry address.
+    pub(crate) fn gives_up_to(&self, address: &str) -> bool {
+        let mut targets = self.expired_target.iter().chain([&self.dead_letters.target]);
+        targets.any(|target| match target {
+            DeadLetterTarget::Address { name, .. } => name == address,
+            DeadLetterTarget::Shared(destination) => &*destination.address == address,
+            DeadLetterTarget::Individual { .. } | DeadLetterTarget::Discard => false,
+        })
     }
 
     pub fn delay_before_dispatch_ms(&self) -> Option<u64> {

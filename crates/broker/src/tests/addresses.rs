@@ -196,6 +196,22 @@ fn the_anycast_queues_of_a_wildcard_share_a_copy_of_what_it_matches() {
 }
 
 #[test]
+fn a_consumer_of_a_wildcard_that_has_its_own_queue_takes_only_the_copies() {
+    check(&[
+        ("define news.* news.*", ""),
+        ("send news.old 0", ""),
+        ("consume c1 news.*", "c1:0"),
+        ("send news.new 1", "c1:1"),
+        ("consume c2 news.old", "c2:0"),
+        ("consume c3 news.new", "c3:1"),
+        ("send ActiveMQ.DLQ 2", ""),
+        ("define all ActiveMQ.*", ""),
+        ("send ActiveMQ.DLQ 3", ""),
+        ("consume c4 all named", ""),
+    ]);
+}
+
+#[test]
 fn a_queue_is_not_deleted_as_unused_while_a_send_to_it_is_on_its_way() {
     let automation = Automation { deletes_queues: true, ..Default::default() };
     check_under(

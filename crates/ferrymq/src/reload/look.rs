@@ -40,10 +40,11 @@ impl Look {
         look
     }
 
-    pub fn emptied_since(&self, before: &Self) -> Option<&Path> {
+    /// One that had a text, and is empty or missing now.
+    pub fn lost_since(&self, before: &Self) -> Option<&Path> {
         let had_text = |file: &PathBuf| matches!(before.0.get(file), Some(Sight::Hash(_)));
-        let mut sights = self.0.iter();
-        sights.find(|(file, it)| **it == Sight::Empty && had_text(file)).map(|(file, _)| &**file)
+        let is_lost = |it: &Sight| matches!(it, Sight::Empty | Sight::Unreadable);
+        self.0.iter().find(|(file, it)| is_lost(it) && had_text(file)).map(|(file, _)| &**file)
     }
 
     pub fn stream(&self) -> Option<&Path> {

@@ -124,15 +124,7 @@ impl Worker {
         if !self.watch.is_due(&look) {
             return;
         }
-        let reading = match look.emptied_since(&self.in_force.look) {
-            Some(file) => {
-                let fix = "if that is meant, write a comment into it";
-                let problem = format!("{} has become empty; {fix}", file.display());
-                self.watch = Watch::new(look.clone());
-                Err(Error::new(ErrorKind::Config, problem))
-            }
-            None => self.read(&look),
-        };
+        let reading = self.read(&look);
         // Otherwise a writer has come back meanwhile, and the next look sees that.
         if look.again() == look {
             let _ = self.conclude(reading);
@@ -148,11 +140,18 @@ impl Worker {
             return Err(Error::new(ErrorKind::Config, problem));
         }
         let loaded = self.plan.builder.read()?;
+        let read = look.turned_to(loaded.as_ref().map_or_else(|it| it.files(), |it| &it.files));
         let look = match &loaded {
-            Ok(loaded) => look.turned_to(&loaded.files),
+            Ok(_) => read.clone(),
             Err(error) => look.turned_to(error.files().iter().chain(&self.in_force.loaded.files)),
         };
         self.watch = Watch::new(look.clone());
+        // A file that may be left out is still not given up by accident: that could delete queues.
+        if let Some(file) = read.lost_since(&self.in_force.look) {
+            let fix = "restore it, or if that is meant, leave a comment in it";
+            let problem = format!("{} has become empty, or does not exist; {fix}", file.display());
+            return Err(Error::new(ErrorKind::Config, problem));
+        }
         Ok(Reading { loaded: loaded.map_err(ErrorKind::Config.because())?, look })
     }
 

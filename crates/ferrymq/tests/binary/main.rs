@@ -11,6 +11,7 @@ mod data;
 mod dialects;
 mod instance;
 mod logging;
+mod managing;
 mod messaging;
 mod process;
 mod reloading;

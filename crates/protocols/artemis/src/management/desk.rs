@@ -101,14 +101,25 @@ impl Case for Pending {
             Err(failure) => Err(failure.to_string()),
         };
         let failure = result.as_ref().err().cloned();
-        let replied = self.reply(result, client).map_err(|cause| cause.to_string());
+        let replied = match self.reply(result, client) {
+            Ok(true) => Ok(()),
+            Ok(false) => {
+                Err("its reply is dropped, since that queue is full; read the replies".into())
+            }
+            Err(cause) => Err(cause.to_string()),
+        };
         Poll::Ready(failure.map_or(replied, Err))
     }
 }
 
 impl Pending {
-    fn reply(&self, result: Result<Json, String>, client: &mut Client) -> Result<(), BrokerError> {
-        let Some(uri) = &self.reply_to else { return Ok(()) };
+    /// Returns false if there is no room for it.
+    fn reply(
+        &self,
+        result: Result<Json, String>,
+        client: &mut Client,
+    ) -> Result<bool, BrokerError> {
+        let Some(uri) = &self.reply_to else { return Ok(true) };
         let (routing, name) = match uri.split_once("://") {
             Some(("queue" | "temp-queue", name)) => (Some(RoutingType::Anycast), name),
             Some(("topic" | "temp-topic", name)) => (Some(RoutingType::Multicast), name),
@@ -116,7 +127,7 @@ impl Pending {
         };
         // If a temporary one has gone, nobody waits for the reply.
         if uri.starts_with("temp-") && client.broker().address_info(name).is_none() {
-            return Ok(());
+            return Ok(true);
         }
         let (route, address) = (client.address_route(name, routing)?, Wide::encode(name));
         let properties = properties::encode([
@@ -139,7 +150,6 @@ impl Pending {
         let header = with_hashes(Header::default(), None, correlation_id);
         let reply =
             envelope.addressed(route.target(), Wide(&address)).seal(header, &properties, &body);
-        client.send_last([Outgoing::new(route, reply)].into_iter());
-        Ok(())
+        client.send_reply(Outgoing::new(route, reply))
     }
 }
