@@ -6,7 +6,7 @@ use std::time::Duration;
 use ferrymq_broker::Broker;
 use ferrymq_config::{Carrier, Listener};
 use ferrymq_openwire::{OpenWireSession, Tracer, WireSettings};
-use ferrymq_transport::{AnySession, Detecting, Peer, Service, Tap};
+use ferrymq_transport::{AnySession, Detecting, Peer, Service, Tap, Visitor};
 use ferrymq_uri::safe_text::{escape, quote};
 use ferrymq_websocket::{Choice, WebSocket, WebSocketSettings};
 
@@ -72,66 +72,70 @@ impl Protocols {
         names.into_iter().flatten().collect::<Vec<&str>>().join(", ")
     }
 
-    fn openwire(&self, peer: Peer) -> Option<AnySession> {
-        Some(AnySession::new(OpenWireSession::new(self.0.openwire.clone()?, peer)))
+    fn openwire(&self, visitor: &Visitor) -> Option<AnySession> {
+        Some(AnySession::new(OpenWireSession::new(self.0.openwire.clone()?, visitor.clone())))
     }
 
-    fn core(&self, peer: Peer) -> Option<AnySession> {
-        Some(self.0.core.as_ref()?.new_session(peer))
+    fn core(&self, visitor: &Visitor) -> Option<AnySession> {
+        Some(self.0.core.as_ref()?.new_session(visitor.clone()))
     }
 
     /// Whatever is not Core goes to OpenWire, which says what is wrong with it.
-    fn core_or_openwire(&self, peer: Peer) -> Detecting<AnySession> {
-        let (protocols, fallback) = (self.clone(), self.clone());
-        let open =
-            move |is_core| if is_core { protocols.core(peer) } else { protocols.openwire(peer) };
+    fn core_or_openwire(&self, visitor: Visitor) -> Detecting<AnySession> {
+        let protocols = self.clone();
+        let open = move |is_core| {
+            if is_core { protocols.core(&visitor) } else { protocols.openwire(&visitor) }
+        };
+        let fallback = open.clone();
         Detecting::new(Some(GREETING_DELAY), move |first| {
             Ok(ferrymq_artemis::Endpoint::recognizes(first).and_then(&open))
         })
-        .if_silent(move || fallback.openwire(peer))
+        .if_silent(move || fallback(false))
     }
 
-    fn stomp(&self, peer: Peer) -> Option<AnySession> {
-        Some(self.0.stomp.as_ref()?.new_session(peer))
+    fn stomp(&self, visitor: &Visitor) -> Option<AnySession> {
+        Some(self.0.stomp.as_ref()?.new_session(visitor.clone()))
     }
 
-    fn mqtt(&self, peer: Peer) -> Option<AnySession> {
-        Some(self.0.mqtt.as_ref()?.new_session(peer))
+    fn mqtt(&self, visitor: &Visitor) -> Option<AnySession> {
+        Some(self.0.mqtt.as_ref()?.new_session(visitor.clone()))
     }
 
-    fn amqp(&self, peer: Peer) -> Option<AnySession> {
-        Some(self.0.amqp.as_ref()?.new_session(peer))
+    fn amqp(&self, visitor: &Visitor) -> Option<AnySession> {
+        Some(self.0.amqp.as_ref()?.new_session(visitor.clone()))
     }
 
-    fn websocket(&self, peer: Peer) -> Option<AnySession> {
+    fn websocket(&self, visitor: &Visitor) -> Option<AnySession> {
         let (settings, protocols) = (self.0.websocket.clone()?, self.clone());
+        let visitor = visitor.clone();
         Some(AnySession::new(WebSocket::new(settings, move |offered| {
-            protocols.choose(offered, peer)
+            protocols.choose(offered, &visitor)
         })))
     }
 
     /// As in Classic, a client that offers no subprotocol gets STOMP.
-    fn choose(&self, offered: &[String], peer: Peer) -> Result<Choice, String> {
+    fn choose(&self, offered: &[String], visitor: &Visitor) -> Result<Choice, String> {
         let find = |known: &[&str]| {
             known.iter().find_map(|it| offered.iter().find(|own| own == it)).cloned()
         };
         let (mqtt, stomp) = (find(&MQTT_SUBPROTOCOLS), find(&STOMP_SUBPROTOCOLS));
-        if let Some(session) = mqtt.as_ref().and_then(|_| self.mqtt(peer)) {
+        if let Some(session) = mqtt.as_ref().and_then(|_| self.mqtt(visitor)) {
             return Ok(Choice { subprotocol: mqtt, prefers_text: false, session });
         }
         let amqp = find(&AMQP_SUBPROTOCOLS);
-        if let Some(session) = amqp.as_ref().and_then(|_| self.amqp(peer)) {
+        if let Some(session) = amqp.as_ref().and_then(|_| self.amqp(visitor)) {
             return Ok(Choice { subprotocol: amqp, prefers_text: false, session });
         }
-        let session = (stomp.is_some() || offered.is_empty()).then(|| self.stomp(peer)).flatten();
+        let session =
+            (stomp.is_some() || offered.is_empty()).then(|| self.stomp(visitor)).flatten();
         session.map(|session| Choice { subprotocol: stomp, prefers_text: true, session }).ok_or_else(|| {
             let (offered, own) = (escape(&quote(&offered.join(", "))), self.names());
             format!("it offers the subprotocols {offered}, and this port speaks {own}; offer v12.stomp, mqtt or amqp")
         })
     }
 
-    fn detect(&self, first: &[u8], peer: Peer) -> Result<Option<AnySession>, String> {
-        type Open = fn(&Protocols, Peer) -> Option<AnySession>;
+    fn detect(&self, first: &[u8], visitor: &Visitor) -> Result<Option<AnySession>, String> {
+        type Open = fn(&Protocols, &Visitor) -> Option<AnySession>;
         let openwire =
             OpenWireSession::recognizes(first).map_or(Some(false), |it| it.then_some(true));
         let starts = |known: &[&[u8; 4]]| first.first_chunk().map(|start| known.contains(&start));
@@ -145,7 +149,7 @@ impl Protocols {
             ("TLS", first.first_chunk().map(|start| start == b"\x16\x03"), |_, _| None),
         ];
         let spoken = match candidates.iter().find(|(_, is_it, _)| *is_it == Some(true)) {
-            Some((name, _, open)) => match open(self, peer) {
+            Some((name, _, open)) => match open(self, visitor) {
                 Some(session) => return Ok(Some(session)),
                 None => format!("it speaks {name}"),
             },
@@ -174,17 +178,19 @@ fn openwire(
 impl Service for Protocols {
     type Session = Detecting<AnySession>;
 
-    fn new_session(&self, peer: Peer) -> Self::Session {
+    fn new_session(&self, visitor: Visitor) -> Self::Session {
         if self.0.detection.is_none() && self.0.core.is_some() {
-            return self.core_or_openwire(peer);
+            return self.core_or_openwire(visitor);
         }
-        let only: [fn(&Self, Peer) -> Option<AnySession>; 5] =
+        let only: [fn(&Self, &Visitor) -> Option<AnySession>; 5] =
             [Self::websocket, Self::openwire, Self::stomp, Self::mqtt, Self::amqp];
         let known =
-            self.0.detection.is_none().then(|| only.iter().find_map(|open| open(self, peer)));
+            self.0.detection.is_none().then(|| only.iter().find_map(|open| open(self, &visitor)));
         known.flatten().map(Detecting::known).unwrap_or_else(|| {
             let protocols = self.clone();
-            Detecting::new(self.0.detection.flatten(), move |first| protocols.detect(first, peer))
+            Detecting::new(self.0.detection.flatten(), move |first| {
+                protocols.detect(first, &visitor)
+            })
         })
     }
 

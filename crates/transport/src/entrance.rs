@@ -9,26 +9,9 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::net::TcpStream;
 
-use crate::{BoxStream, Session, Tap, Workers, connection, stream};
+use crate::{BoxStream, Peer, Session, Tap, Visitor, Workers, connection, stream};
 
 const WARNING_INTERVAL: Duration = Duration::from_secs(10);
-
-/// The other end of a connection.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Peer {
-    Socket(SocketAddr),
-    /// Numbered within the process.
-    InProcess(u64),
-}
-
-impl fmt::Display for Peer {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Socket(address) => address.fmt(f),
-            Self::InProcess(number) => write!(f, "vm#{number}"),
-        }
-    }
-}
 
 /// Counts open connections or sockets, each of which holds a clone of `taken`.
 pub(crate) struct Seats {
@@ -56,7 +39,7 @@ pub struct Seat {
 pub trait Service: Send + Sync + 'static {
     type Session: Session;
 
-    fn new_session(&self, peer: Peer) -> Self::Session;
+    fn new_session(&self, visitor: Visitor) -> Self::Session;
 
     fn new_tap(&self, peer: Peer) -> Option<Box<dyn Tap>>;
 }
@@ -88,7 +71,7 @@ impl Entrance {
         service: impl Service,
     ) -> Self {
         let serve: Box<Serve> = Box::new(move |workers, arrival, peer, seat| {
-            let (session, tap) = (service.new_session(peer), service.new_tap(peer));
+            let (session, tap) = (service.new_session(peer.into()), service.new_tap(peer));
             workers.spawn(serve(arrival, peer, session, tap, seat));
         });
         let seats = Seats::new(max_connections);

@@ -7,6 +7,7 @@ mod address;
 mod nearest;
 mod options;
 pub mod safe_text;
+mod secret;
 #[cfg(test)]
 mod tests;
 mod uri;
@@ -16,6 +17,7 @@ mod vm;
 pub use address::{Address, AddressError, Target};
 pub use nearest::nearest;
 pub use options::{Finding, Options, Side};
+pub use secret::Secret;
 pub use uri::{Composite, Uri, UriError, scheme_of};
 pub use value::{Value, display_size};
 pub use vm::{vm_name, vm_url};

@@ -9,7 +9,7 @@ use ferrymq_broker::{Broker, BrokerSettings};
 use ferrymq_client::Acknowledge;
 use ferrymq_message::Destination;
 use ferrymq_store::MemoryStore;
-use ferrymq_transport::{AnySession, Entrance, Peer, Service, Tap, Workers};
+use ferrymq_transport::{AnySession, Entrance, Peer, Service, Tap, Visitor, Workers};
 use tokio::net::TcpStream;
 
 struct Dialler(Arc<Endpoint>, Dialling);
@@ -17,7 +17,7 @@ struct Dialler(Arc<Endpoint>, Dialling);
 impl Service for Dialler {
     type Session = AnySession;
 
-    fn new_session(&self, peer: Peer) -> AnySession {
+    fn new_session(&self, Visitor { peer, .. }: Visitor) -> AnySession {
         self.0.dial(peer, self.1.clone())
     }
 

@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use ferrymq_broker::Broker;
 use ferrymq_message::FormatTag;
-use ferrymq_transport::{AnySession, Peer};
+use ferrymq_transport::{AnySession, Visitor};
 
 pub use format::MqttFormat;
 pub use settings::MqttSettings;
@@ -39,7 +39,7 @@ impl Endpoint {
         codec::recognize(first_bytes)
     }
 
-    pub fn new_session(self: &Arc<Self>, peer: Peer) -> AnySession {
-        AnySession::new(session::MqttSession::new(Arc::clone(self), peer))
+    pub fn new_session(self: &Arc<Self>, visitor: impl Into<Visitor>) -> AnySession {
+        AnySession::new(session::MqttSession::new(Arc::clone(self), visitor))
     }
 }

@@ -8,7 +8,7 @@ use std::time::Instant;
 use bytes::{Buf, BytesMut};
 use ferrymq_broker::{Client, Notice};
 use ferrymq_protocol::{Liveness, RefusalLog};
-use ferrymq_transport::{Now, Output, Peer, Received, Session, Status};
+use ferrymq_transport::{Now, Output, Peer, Received, Session, Status, Visitor};
 use foldhash::HashMap;
 
 use super::channel::Channel;
@@ -53,7 +53,8 @@ pub(super) struct Conversation {
 }
 
 impl Conversation {
-    pub fn new(endpoint: Arc<Endpoint>, peer: Peer, dialling: Option<Box<Dialling>>) -> Self {
+    pub fn new(endpoint: Arc<Endpoint>, visitor: Visitor, dialling: Option<Box<Dialling>>) -> Self {
+        let peer = visitor.peer;
         let (mut client, now) = (endpoint.broker.connect(peer.to_string()), Now::read());
         client.speak(FORMAT);
         Self {

@@ -29,7 +29,7 @@ mod tests;
 use std::sync::Arc;
 
 use ferrymq_broker::Broker;
-use ferrymq_transport::{AnySession, Peer};
+use ferrymq_transport::{AnySession, Peer, Visitor};
 
 use crate::AmqpSettings;
 use conversation::Conversation;
@@ -51,12 +51,12 @@ impl Endpoint {
         first_bytes.first_chunk().map(|start| start == b"AMQP")
     }
 
-    pub fn new_session(self: &Arc<Self>, peer: Peer) -> AnySession {
-        AnySession::new(Conversation::new(Arc::clone(self), peer, None))
+    pub fn new_session(self: &Arc<Self>, visitor: impl Into<Visitor>) -> AnySession {
+        AnySession::new(Conversation::new(Arc::clone(self), visitor.into(), None))
     }
 
     /// For a connection that this broker has made. It ends, with the cause, when any link does.
     pub fn dial(self: &Arc<Self>, peer: Peer, plan: Dialling) -> AnySession {
-        AnySession::new(Conversation::new(Arc::clone(self), peer, Some(Box::new(plan))))
+        AnySession::new(Conversation::new(Arc::clone(self), peer.into(), Some(Box::new(plan))))
     }
 }

@@ -8,7 +8,7 @@ use std::time::Instant;
 use bytes::{Buf, BytesMut};
 use ferrymq_broker::{Charge, Notice};
 use ferrymq_protocol::{LARGE_BODY_BYTES, Liveness, Progress};
-use ferrymq_transport::{Now, Output, Peer, Received, Session, Status};
+use ferrymq_transport::{Now, Output, Received, Session, Status, Visitor};
 use foldhash::{HashMap, HashSet};
 
 use super::Endpoint;
@@ -54,9 +54,9 @@ pub(super) struct Conversation {
 }
 
 impl Conversation {
-    pub fn new(endpoint: Arc<Endpoint>, peer: Peer) -> Self {
+    pub fn new(endpoint: Arc<Endpoint>, visitor: Visitor) -> Self {
         Self {
-            link: Link::new(endpoint, peer),
+            link: Link::new(endpoint, visitor),
             channels: HashMap::default(),
             liveness: None,
             has_reconnected: false,

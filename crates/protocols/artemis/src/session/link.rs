@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ferrymq_broker::{BrokerError, Client};
 use ferrymq_protocol::RefusalLog;
-use ferrymq_transport::{Now, Output, Peer};
+use ferrymq_transport::{Now, Output, Peer, Visitor};
 
 use super::Endpoint;
 use super::answers::Answers;
@@ -45,7 +45,8 @@ pub(super) struct Link {
 }
 
 impl Link {
-    pub fn new(endpoint: Arc<Endpoint>, peer: Peer) -> Self {
+    pub fn new(endpoint: Arc<Endpoint>, visitor: Visitor) -> Self {
+        let peer = visitor.peer;
         let mut client = endpoint.broker.connect(peer.to_string());
         client.speak(FORMAT);
         Self {

@@ -29,7 +29,7 @@ use std::sync::Arc;
 
 use ferrymq_broker::Broker;
 use ferrymq_message::RoutingType;
-use ferrymq_transport::{AnySession, Peer};
+use ferrymq_transport::{AnySession, Visitor};
 use foldhash::HashSet;
 use parking_lot::Mutex;
 
@@ -57,8 +57,8 @@ impl Endpoint {
         (is_it || !GREETING.starts_with(first_bytes)).then_some(is_it)
     }
 
-    pub fn new_session(self: &Arc<Self>, peer: Peer) -> AnySession {
-        AnySession::new(Conversation::new(Arc::clone(self), peer))
+    pub fn new_session(self: &Arc<Self>, visitor: impl Into<Visitor>) -> AnySession {
+        AnySession::new(Conversation::new(Arc::clone(self), visitor.into()))
     }
 
     /// The name without its prefix, and the routing type that this stands for.

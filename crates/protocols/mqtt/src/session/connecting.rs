@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::{Buf, BufMut, BytesMut};
 use ferrymq_broker::{Label, SessionTerms};
 use ferrymq_protocol::Liveness;
-use ferrymq_transport::{Now, Output, Peer};
+use ferrymq_transport::{Now, Output, Visitor};
 
 use super::TRACE;
 use super::aliases::Aliases;
@@ -38,7 +38,7 @@ pub(super) fn expiry_ms(seconds: u32) -> u64 {
 /// `None` until the first packet is whole.
 pub(super) fn accept(
     endpoint: &Arc<Endpoint>,
-    peer: Peer,
+    visitor: &Visitor,
     now: Now,
     input: &mut BytesMut,
     output: &mut Output,
@@ -57,7 +57,7 @@ pub(super) fn accept(
     let start = input.get(head.head_bytes..head.head_bytes + 9).filter(|_| is_too_large);
     let Some(body) = start.or(head.body(input)) else { return Ok(None) };
 
-    let mut outbox = Outbox::new(endpoint.settings.trace.then_some(peer));
+    let mut outbox = Outbox::new(endpoint.settings.trace.then_some(visitor.peer));
     let opened = read_version(body).and_then(|(version, rest)| {
         outbox.version = version;
         if is_too_large {
@@ -69,12 +69,12 @@ pub(super) fn accept(
         }
         let connect = Connect::read(version, rest)?;
         if endpoint.settings.trace {
-            tracing::info!(target: TRACE, "{peer} > {connect:?}");
+            tracing::info!(target: TRACE, "{} > {connect:?}", visitor.peer);
         }
         let limit = connect.properties.number(MAXIMUM_PACKET_SIZE);
         outbox.max_packet_bytes =
             limit.map_or(MAX_PACKET_BYTES, |it| MAX_PACKET_BYTES.min(it as usize));
-        Conversation::begin(endpoint, peer, &connect, &outbox, now)
+        Conversation::begin(endpoint, visitor, &connect, &outbox, now)
     });
     let opened = opened.inspect_err(|fault| outbox.say_farewell(kind::CONNACK, fault, output))?;
     input.advance(head.packet_bytes);
@@ -102,7 +102,7 @@ fn check(connect: &Connect<'_>) -> Result<(), Fault> {
 impl Conversation {
     fn begin(
         endpoint: &Arc<Endpoint>,
-        peer: Peer,
+        visitor: &Visitor,
         connect: &Connect<'_>,
         outbox: &Outbox,
         now: Now,
@@ -131,7 +131,7 @@ impl Conversation {
             keep_alive = Some(if connect.version == Version::V5 { announced } else { usual });
         }
 
-        let mut client = endpoint.broker.connect(peer.to_string());
+        let mut client = endpoint.broker.connect(visitor.peer.to_string());
         client.speak(FORMAT);
         // The broker hands a client id over between connections of one name.
         let name = if settings.allows_takeover {
@@ -153,7 +153,7 @@ impl Conversation {
         let receive_maximum = connect.properties.number(RECEIVE_MAXIMUM).unwrap_or(u32::MAX);
         let mut it = Box::new(Self {
             endpoint: Arc::clone(endpoint),
-            peer,
+            peer: visitor.peer,
             client,
             stage: Stage::Open,
             is_kept: expiry_ms > 0,

@@ -26,7 +26,7 @@ use std::task::Waker;
 use std::time::Instant;
 
 use bytes::BytesMut;
-use ferrymq_transport::{Now, Output, Peer, Received, Session, Status};
+use ferrymq_transport::{Now, Output, Received, Session, Status, Visitor};
 
 use crate::Endpoint;
 use crate::fault::{Fault, Reason};
@@ -36,7 +36,7 @@ const TRACE: &str = "ferrymq::trace";
 
 pub(crate) struct MqttSession {
     endpoint: Arc<Endpoint>,
-    peer: Peer,
+    visitor: Visitor,
     phase: Phase,
 }
 
@@ -48,8 +48,8 @@ enum Phase {
 }
 
 impl MqttSession {
-    pub fn new(endpoint: Arc<Endpoint>, peer: Peer) -> Self {
-        Self { endpoint, peer, phase: Phase::New { deadline: None } }
+    pub fn new(endpoint: Arc<Endpoint>, visitor: impl Into<Visitor>) -> Self {
+        Self { endpoint, visitor: visitor.into(), phase: Phase::New { deadline: None } }
     }
 }
 
@@ -63,7 +63,8 @@ impl Session for MqttSession {
         output: &mut Output,
     ) -> Result<Received, Fault> {
         if let Phase::New { .. } = self.phase
-            && let Some(opened) = connecting::accept(&self.endpoint, self.peer, now, input, output)?
+            && let Some(opened) =
+                connecting::accept(&self.endpoint, &self.visitor, now, input, output)?
         {
             self.phase = Phase::Open(opened);
         }

@@ -6,7 +6,7 @@ use std::time::Instant;
 use bytes::BytesMut;
 use ferrymq_broker::{Client, Notice, Route, Ticket};
 use ferrymq_protocol::Progress;
-use ferrymq_transport::{Now, Output, Peer, Received, Status};
+use ferrymq_transport::{Now, Output, Received, Status, Visitor};
 use foldhash::HashMap;
 
 use super::connecting::Stage;
@@ -72,13 +72,13 @@ pub(super) struct Conversation {
 impl Conversation {
     pub fn open(
         endpoint: &Endpoint,
-        peer: Peer,
+        visitor: &Visitor,
         agreement: &Agreement,
         now: Now,
         output: &mut Output,
     ) -> Self {
         let broker = &endpoint.broker;
-        let mut outbox = Outbox::new(agreement.format, peer);
+        let mut outbox = Outbox::new(agreement.format, visitor.peer);
         let info = BrokerInfo {
             id: Some(BrokerId { value: Some(format!("ID:{}", broker.node_id()).as_str().into()) }),
             url: Some(endpoint.url.as_str().into()),
@@ -87,7 +87,7 @@ impl Conversation {
             ..BrokerInfo::default()
         };
         outbox.send(&info, output);
-        let mut client = broker.connect(peer.to_string());
+        let mut client = broker.connect(visitor.peer.to_string());
         client.speak(crate::envelope::FORMAT);
         Self {
             client,

@@ -33,7 +33,7 @@ use std::time::Instant;
 
 use bytes::BytesMut;
 use ferrymq_broker::Broker;
-use ferrymq_transport::{Now, Output, Peer, Received, Session, Status};
+use ferrymq_transport::{Now, Output, Received, Session, Status, Visitor};
 
 use crate::codec::{Encoder, Format, WireFormatInfo};
 use crate::{WireSettings, liveness};
@@ -50,7 +50,7 @@ pub struct Endpoint {
 
 pub struct OpenWireSession {
     endpoint: Arc<Endpoint>,
-    peer: Peer,
+    visitor: Visitor,
     phase: Phase,
 }
 
@@ -63,8 +63,8 @@ enum Phase {
 }
 
 impl OpenWireSession {
-    pub fn new(endpoint: Arc<Endpoint>, peer: Peer) -> Self {
-        Self { endpoint, peer, phase: Phase::New }
+    pub fn new(endpoint: Arc<Endpoint>, visitor: impl Into<Visitor>) -> Self {
+        Self { endpoint, visitor: visitor.into(), phase: Phase::New }
     }
 
     /// Whether a connection's first bytes are known to be OpenWire. The error says what they are.
@@ -85,7 +85,7 @@ impl Session for OpenWireSession {
         if let Phase::Greeted { .. } = self.phase
             && let Some(agreement) = handshake::read(input, &self.endpoint.settings)?
         {
-            let opened = Conversation::open(&self.endpoint, self.peer, &agreement, now, output);
+            let opened = Conversation::open(&self.endpoint, &self.visitor, &agreement, now, output);
             self.phase = Phase::Open(Box::new(opened));
         }
         match &mut self.phase {

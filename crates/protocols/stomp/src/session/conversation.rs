@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use bytes::{Buf, BytesMut};
 use ferrymq_broker::{Client, Notice};
 use ferrymq_protocol::{Liveness, RefusalLog};
-use ferrymq_transport::{Now, Output, Peer, Received, Session, Status};
+use ferrymq_transport::{Now, Output, Peer, Received, Session, Status, Visitor};
 
 use super::Endpoint;
 use super::answers::Answers;
@@ -57,7 +57,8 @@ pub(super) struct Conversation {
 }
 
 impl Conversation {
-    pub fn new(endpoint: Arc<Endpoint>, peer: Peer) -> Self {
+    pub fn new(endpoint: Arc<Endpoint>, visitor: Visitor) -> Self {
+        let peer = visitor.peer;
         let mut client = endpoint.broker.connect(peer.to_string());
         client.speak(FORMAT);
         Self {

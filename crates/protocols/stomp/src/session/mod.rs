@@ -26,7 +26,7 @@ mod transacting;
 use std::sync::Arc;
 
 use ferrymq_broker::Broker;
-use ferrymq_transport::{AnySession, Peer};
+use ferrymq_transport::{AnySession, Visitor};
 
 use crate::StompSettings;
 use conversation::Conversation;
@@ -56,7 +56,7 @@ impl Endpoint {
         openings.iter().all(|opening| !opening.starts_with(start)).then_some(false)
     }
 
-    pub fn new_session(self: &Arc<Self>, peer: Peer) -> AnySession {
-        AnySession::new(Conversation::new(Arc::clone(self), peer))
+    pub fn new_session(self: &Arc<Self>, visitor: impl Into<Visitor>) -> AnySession {
+        AnySession::new(Conversation::new(Arc::clone(self), visitor.into()))
     }
 }

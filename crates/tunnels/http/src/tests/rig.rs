@@ -11,7 +11,7 @@ use bytes::{Bytes, BytesMut};
 use ferrymq_openwire::WireSettings;
 use ferrymq_transport::{
     BoxStream, Entrance, ListenerSettings, Now, Output, Peer, Received, Service, Session, Status,
-    Tap, Workers,
+    Tap, Visitor, Workers,
 };
 use ferrymq_uri::{Options, Side};
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufReader};
@@ -63,7 +63,7 @@ struct Echo {
 impl Service for Echoing {
     type Session = Echo;
 
-    fn new_session(&self, _: Peer) -> Echo {
+    fn new_session(&self, _: Visitor) -> Echo {
         self.0.count.send_modify(|count| *count += 1);
         Echo { all: Arc::clone(&self.0), has_greeted: false, is_greeted: false, has_ended: false }
     }

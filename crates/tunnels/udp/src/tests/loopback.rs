@@ -12,7 +12,7 @@ use ferrymq_openwire::WireSettings;
 use ferrymq_openwire::codec::{ConnectionInfo, Decoder, Format, WireFormatInfo};
 use ferrymq_transport::{
     BoxStream, Entrance, ListenerSettings, Now, Output, Peer, Received, Service, Session, Status,
-    Tap, Workers,
+    Tap, Visitor, Workers,
 };
 use ferrymq_uri::Side;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -37,7 +37,7 @@ struct Echo {
 impl Service for Echo {
     type Session = Self;
 
-    fn new_session(&self, peer: Peer) -> Self {
+    fn new_session(&self, Visitor { peer, .. }: Visitor) -> Self {
         let _ = self.events.send(Event::Opened(peer));
         Self { events: self.events.clone(), status: Status::Reading }
     }
