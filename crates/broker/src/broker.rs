@@ -27,6 +27,7 @@ use crate::publish::{Sequenced, Sequencer};
 use crate::room::DiskWaiters;
 use crate::roster::Roster;
 use crate::schedule::Scheduler;
+use crate::security::Security;
 use crate::sequences::{self, Sequences};
 use crate::sessions::{SESSIONS_TABLE, Sessions};
 use crate::spool::Spool;
@@ -71,6 +72,7 @@ pub struct Broker {
     pub(crate) plugins: Plugins,
     pub(crate) events: Arc<EventStream>,
     pub(crate) roster: Roster,
+    pub(crate) security: Security,
     pub(crate) client_ids: ClientIds,
     pub(crate) sessions: Mutex<Sessions>,
     pub(crate) memory: Arc<Budget>,
@@ -150,6 +152,7 @@ impl Broker {
             branches: Mutex::default(),
             events: Arc::default(),
             roster: Roster::default(),
+            security: Security::default(),
             client_ids: ClientIds::default(),
             sessions: Mutex::default(),
             memory: Budget::new(limit_bytes),

@@ -223,6 +223,22 @@ pub enum BrokerError {
     #[error("a message's duplicate id has more than {limit} bytes, which is the limit; shorten it")]
     DuplicateIdTooLong { limit: usize },
 
+    /// It is the same whatever was wrong, so that it does not tell which users exist.
+    #[error("the user name or the password is invalid; check both")]
+    LoginRefused,
+
+    #[error("the login cannot be checked now, after too many others; try again later")]
+    LoginsBusy,
+
+    #[error("the login is no longer valid, because the broker's users have changed; log in again")]
+    LoginRevoked,
+
+    #[error("the connection has logged in as another user; use one connection for each user")]
+    OtherUser,
+
+    #[error("{0}")]
+    Denied(String),
+
     #[error("a durable subscription needs a client id; set one on the connection")]
     NoClientId,
 
@@ -256,4 +272,11 @@ pub enum BrokerError {
          those that are no longer used"
     )]
     TooManySubscriptions { limit: usize },
+}
+
+impl BrokerError {
+    /// Whether a protocol is to give its own security error.
+    pub fn is_of_security(&self) -> bool {
+        matches!(self, Self::LoginRefused | Self::LoginRevoked | Self::OtherUser | Self::Denied(_))
+    }
 }

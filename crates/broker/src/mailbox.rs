@@ -10,7 +10,7 @@ use ferrymq_message::{Destination, Overlay, Timestamp};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use crate::{Change, ConsumerId, DeliveryTag, Foreign, HeldMessage, Resolution};
+use crate::{BrokerError, Change, ConsumerId, DeliveryTag, Foreign, HeldMessage, Resolution};
 
 /// Chosen by a session, and handed back when its request is complete.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,6 +32,11 @@ pub enum Notice {
     /// An operator has asked to close this consumer, or with none, the connection.
     Dismissed {
         consumer: Option<ConsumerId>,
+    },
+    /// This consumer has lost its right, or with none, the connection its login. Close it.
+    Revoked {
+        consumer: Option<ConsumerId>,
+        cause: Box<BrokerError>,
     },
     /// Its policy says to close this consumer, or its whole connection.
     TooSlow {

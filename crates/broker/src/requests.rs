@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use ferrymq_message::{Destination, Format, Message, MessageId, MintedId};
+use ferrymq_message::{Destination, Format, Message, MessageId, MintedId, Target};
 
 use crate::address::Bound;
 use crate::effects::{Afterwards, Effects};
 use crate::queue::{Lifetime, Pressure};
 use crate::routing::Post;
+use crate::security::Clearance;
 use crate::{
     Broker, BrokerError, ConsumerId, HeldMessage, Route, RoutingRule, pattern, plugins, schedule,
 };
@@ -47,11 +48,13 @@ impl Broker {
         (service, format): (Service, &'static dyn Format),
         route: &Route,
         request: Message,
-        afterwards: Afterwards,
+        (clearance, afterwards): (Option<Clearance>, Afterwards),
         effects: &mut Effects,
     ) -> Result<(), BrokerError> {
         match service {
-            Service::Scheduler => self.manage_jobs(format, &request, afterwards, effects),
+            Service::Scheduler => {
+                self.manage_jobs(format, &request, clearance, afterwards, effects)
+            }
             Service::Statistics => {
                 self.give_statistics(format, route.target(), request, afterwards, effects)
             }
@@ -83,7 +86,7 @@ impl Broker {
     pub(crate) fn announce(
         &self,
         topic: &Destination,
-        only: Option<ConsumerId>,
+        (only, shown): (Option<ConsumerId>, Option<&Target>),
         compose: impl FnOnce(MintedId<'_>) -> Option<Message>,
         effects: &mut Effects,
     ) {
@@ -102,6 +105,7 @@ impl Broker {
                 && bound.queue.has_room(None)
                 && bound.queue.pressure() != Pressure::Spooling
                 && only.is_none_or(|id| bound.queue.inspect(|queue| queue.has_consumer(id)))
+                && shown.is_none_or(|target| self.may_show(target, &bound.queue))
         };
         let mut listeners = self.table.read().bindings_of(topic);
         listeners.retain(listens);

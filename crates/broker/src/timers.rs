@@ -87,6 +87,7 @@ impl Broker {
         self.keep_house(now, &mut effects);
         self.sweep_blobs(now, &mut effects);
         self.resume_uploads();
+        self.notice_changed_users();
         self.run_and_flush(effects);
     }
 

@@ -75,7 +75,7 @@ fn restore(path: &Path, broker: &Arc<Broker>) -> Result<(), String> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
         file => file.map_err(|cause| cause.to_string())?,
     };
-    let mut client = broker.connect(path.display().to_string());
+    let mut client = broker.connect_trusted(path.display().to_string());
     for (index, line) in BufReader::new(file.take(MAX_FILE_BYTES)).lines().enumerate() {
         let at_line = |cause: &dyn std::fmt::Display| format!("line {}: {cause}", index + 1);
         if let Some(destination) = parse(&line.map_err(|cause| at_line(&cause))?) {

@@ -6,6 +6,7 @@
 mod address;
 mod nearest;
 mod options;
+pub mod properties;
 pub mod safe_text;
 mod secret;
 #[cfg(test)]

@@ -14,7 +14,7 @@ use crate::queue::{Lifetime, Queue, QueueHandle, QueueSpec};
 use crate::{AddressDefinition, Broker, BrokerError, Lifespan, Policy, QueueDefinition};
 
 /// The broker itself sends to the topics that start so, and needs no leave to create them.
-const OWN_TOPICS: [&str; 2] = ["ActiveMQ.Advisory.", "activemq.notifications"];
+pub(super) const OWN_TOPICS: [&str; 2] = ["ActiveMQ.Advisory.", "activemq.notifications"];
 
 impl QueueDefinition {
     /// The table's name for an anycast one.

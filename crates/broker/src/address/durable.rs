@@ -89,7 +89,7 @@ impl DurableDefinition {
     }
 
     /// Its name among all queues, which is the one that Artemis's clients give it.
-    pub(super) fn queue_name(&self) -> String {
+    pub fn queue_name(&self) -> String {
         let on_topic = self.name.split_once("::").filter(|(topic, _)| self.topics == [*topic]);
         match self.is_shared() {
             true => on_topic.map_or(&*self.name, |(_, name)| name).to_owned(),

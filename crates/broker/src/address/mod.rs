@@ -17,6 +17,7 @@ mod retained;
 mod rotation;
 mod shared;
 mod subscription;
+mod survey;
 mod temporary;
 mod virtual_topic;
 

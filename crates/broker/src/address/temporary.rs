@@ -90,7 +90,8 @@ impl Broker {
         let mut table = self.lock_table_for(owner);
         if let Some((_, known)) = table.temporary.by_destination.get_mut(destination) {
             if known.number != owner.number
-                && (known.client_id != owner.client_id || owner.client_id.is_none())
+                && (owner.client_id.is_none()
+                    || (&known.client_id, &known.user) != (&owner.client_id, &owner.user))
             {
                 return Err(BrokerError::ForeignTemporary(destination.clone()));
             }

@@ -32,7 +32,7 @@ impl VirtualTopic {
 }
 
 impl Broker {
-    fn virtual_topics<'a>(
+    pub(super) fn virtual_topics<'a>(
         &'a self,
         queue: &'a str,
     ) -> impl Iterator<Item = (&'a VirtualTopic, &'a str)> {
@@ -44,7 +44,7 @@ impl Broker {
 
     /// A consumer of such a wildcard gets a queue of that very name, fed by every virtual topic
     /// that it matches.
-    pub(super) fn is_virtual_consumer(&self, queue: &str) -> bool {
+    pub(crate) fn is_virtual_consumer(&self, queue: &str) -> bool {
         self.virtual_topics(queue).any(|(_, topic)| pattern::is_pattern(topic))
     }
 

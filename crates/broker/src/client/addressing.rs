@@ -11,6 +11,7 @@ use crate::{AddressDefinition, BrokerError, Lifespan, QueueDefinition, Route, Ti
 impl Client {
     /// One that exists gets the routing types that it lacks.
     pub fn create_address(&mut self, definition: &AddressDefinition) -> Result<(), BrokerError> {
+        self.permit(|it| it.creating_address(definition))?;
         self.change_table(|broker, table, effects| {
             broker.define_address(table, definition, effects)
         })
@@ -18,12 +19,14 @@ impl Client {
 
     /// Refuses while it has a queue.
     pub fn delete_address(&mut self, name: &str) -> Result<(), BrokerError> {
+        self.permit(|it| it.deleting_address(name))?;
         self.change_table(|broker, table, effects| broker.delete_address(table, name, effects))
     }
 
     /// One that ends with the connection, and is named like an address that does not exist, is
     /// also a temporary destination.
     pub fn create_queue(&mut self, definition: QueueDefinition) -> Result<(), BrokerError> {
+        self.permit(|it| it.creating_queue(&definition))?;
         let (definition, connection) = (Arc::new(definition), self.facts.number);
         let source = definition.source();
         if definition.lifespan == Lifespan::Connection
@@ -60,8 +63,14 @@ impl Client {
 
     /// With its messages. Refuses while it has consumers.
     pub fn delete_queue(&mut self, name: &str) -> Result<(), BrokerError> {
-        let Listed { name: own_name, address, queue, .. } = self.find_queue(name)?;
-        if queue.is_temporary && own_name == address {
+        let listed = self.find_queue(name)?;
+        // Its own would go with the connection anyway, and another's temporary one is refused below.
+        let is_temporary = listed.queue.is_temporary && listed.name == listed.address;
+        if !is_temporary && !self.own_queues.contains(&listed.queue.id()) {
+            self.permit(|it| it.deleting_queue(&listed))?;
+        }
+        let queue = listed.queue;
+        if is_temporary {
             self.delete_temporary(&queue.binding.destination)?;
             if !queue.binding.destination.is_topic() {
                 return Ok(());
@@ -77,6 +86,7 @@ impl Client {
     /// Removes what waits in it. The ticket comes back once that is durable.
     pub fn purge_queue(&mut self, name: &str, ticket: Option<Ticket>) -> Result<(), BrokerError> {
         let listed = self.find_queue(name)?;
+        self.permit(|it| it.purging(&listed))?;
         self.purge_one(&listed.queue, ticket)
     }
 

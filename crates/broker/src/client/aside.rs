@@ -29,7 +29,8 @@ impl Client {
             label: Label { name: NAME.into(), detail: None },
             ..ConsumerOptions::default()
         };
-        self.subscribe(Source::Durable { name: NAME.into(), topics: vec![TOPIC.into()] }, options)
+        let source = Source::Durable { name: NAME.into(), topics: vec![TOPIC.into()] };
+        self.trusting(|client| client.subscribe(source, options))
     }
 
     /// Makes a delivery one of the consumer `aside`, in one batch with a note, and returns its tag

@@ -41,6 +41,7 @@ impl Client {
     /// Requeues what is in flight. Deliveries before `seen_until` count as redeliveries.
     pub fn unsubscribe(&mut self, id: ConsumerId, seen_until: DeliveryTag) {
         self.converter.forget(id);
+        self.forget_consumer_rights(id);
         let (broker, effects) = (&self.broker, &mut self.effects);
         let (queues, subscription) = match self.consumers.remove(&id) {
             Some(Attachment::One { queue, subscription }) => (vec![queue], subscription),

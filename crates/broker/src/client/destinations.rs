@@ -9,7 +9,7 @@ use crate::address::Table;
 use crate::broker::now;
 use crate::effects::Effects;
 use crate::queue::QueueHandle;
-use crate::{Broker, BrokerError, QueueDefinition, Route, Ticket};
+use crate::{Broker, BrokerError, QueueDefinition, Right, Route, Ticket};
 
 impl Client {
     /// Looks a destination up, and creates it if it is new and not one that the broker serves.
@@ -29,6 +29,7 @@ impl Client {
     }
 
     fn create(&mut self, destination: &Destination) -> Result<Route, BrokerError> {
+        self.permit(|it| it.naming(destination))?;
         self.change_table(|broker, table, _| broker.create(table, destination))
     }
 
@@ -44,6 +45,7 @@ impl Client {
 
     /// Refuses while it has consumers. [`Client::barrier`] tells when that is durable.
     pub fn delete_destination(&mut self, destination: &Destination) -> Result<(), BrokerError> {
+        self.permit(|it| it.deleting_destination(destination))?;
         self.change_table(|broker, table, effects| {
             broker.delete_destination(table, destination, effects)
         })
@@ -51,6 +53,7 @@ impl Client {
 
     /// Removes what waits in a queue. The ticket comes back once that is durable.
     pub fn purge(&mut self, route: &Route, ticket: Option<Ticket>) -> Result<(), BrokerError> {
+        self.check(Right::Consume, route.target())?;
         let Some(queue) = route.0.own_queue() else { return self.track(ticket, false) };
         self.purge_one(&queue, ticket)
     }
@@ -80,6 +83,7 @@ impl Client {
     /// To one queue of an anycast address, which from now on takes the address's messages in turn
     /// with the others. It is created if it is new; [`Client::barrier`] tells when that is durable.
     pub fn named_queue_route(&mut self, address: &str, queue: &str) -> Result<Route, BrokerError> {
+        self.permit(|it| it.joining(address, queue))?;
         self.change_table(|broker, table, effects| {
             broker.open_named_queue(table, address, queue, effects)
         })
@@ -96,6 +100,7 @@ impl Client {
 
     /// It lasts until this connection deletes it or leaves.
     pub fn create_temporary(&mut self, destination: &Destination) -> Result<(), BrokerError> {
+        self.permit(|it| it.creating_temporary(destination))?;
         self.create_defined_temporary(destination, None)
     }
 

@@ -5,7 +5,10 @@ mod aside;
 mod consuming;
 mod converting;
 mod destinations;
+mod judging;
+mod login;
 mod naming;
+mod permits;
 mod producing;
 mod push_back;
 mod sessions;
@@ -33,6 +36,8 @@ pub(crate) use aside::TOPIC as ASIDE_TOPIC;
 use consuming::Attachment;
 use converting::Converter;
 pub use converting::Foreign;
+use login::Guard;
+pub(crate) use login::OWNER_NOTE;
 pub use producing::Outgoing;
 use producing::Producer;
 pub use subscribing::{ConsumerOptions, Source, SubscriptionTerms};
@@ -42,6 +47,7 @@ pub struct Client {
     broker: Arc<Broker>,
     facts: Arc<ConnectionFacts>,
     mailbox: Arc<Mailbox>,
+    guard: Guard,
     consumers: HashMap<ConsumerId, Attachment>,
     producers: HashMap<ProducerId, Producer>,
     temporaries: HashSet<Destination>,
@@ -77,6 +83,7 @@ impl Broker {
             is_counted: false,
             shares_client_id: false,
             mailbox: Arc::default(),
+            guard: Guard::default(),
             consumers: HashMap::default(),
             producers: HashMap::default(),
             transactions: HashMap::default(),
@@ -105,16 +112,17 @@ impl Client {
         self.facts.client_id.as_deref()
     }
 
-    /// Takes a client id. A holder whose label has the same name is this very client, on a socket
-    /// that it has given up, and gets [`Notice::Replaced`].
+    /// Takes a client id, after [`Client::log_in`]. A holder whose label has the same name is
+    /// this very client, on a socket that it has given up, and gets [`Notice::Replaced`].
     pub fn identify(
         &mut self,
         client_id: &str,
         user: Option<String>,
         label: Label,
     ) -> Result<(), BrokerError> {
+        let (user, incarnation) = (self.known_user(user)?, self.incarnation(&label.name));
         self.release_client_id();
-        self.broker.client_ids.claim(client_id, &label.name, &self.facts.peer, &self.mailbox)?;
+        self.broker.client_ids.claim(client_id, &incarnation, &self.facts.peer, &self.mailbox)?;
         self.join_roster(client_id, user, label);
         Ok(())
     }
@@ -126,6 +134,7 @@ impl Client {
         user: Option<String>,
         label: Label,
     ) -> Result<(), BrokerError> {
+        let user = self.known_user(user)?;
         self.release_client_id();
         self.broker.client_ids.share(client_id, &self.facts.peer)?;
         self.shares_client_id = true;
@@ -154,6 +163,7 @@ impl Client {
         for consumer in self.mailbox.take(waker, empty) {
             self.resume(consumer);
         }
+        self.guard_notices(empty);
         self.convert(empty, waker);
         self.awaits_store = self.awaits_store && !empty.iter().any(|it| matches!(it, Notice::Room));
         if self.open_tickets > 0 {
@@ -271,6 +281,7 @@ impl Client {
 impl Drop for Client {
     fn drop(&mut self) {
         self.leave(|_| DeliveryTag::MAX);
+        self.assume(None);
         self.flush();
     }
 }

@@ -14,8 +14,8 @@ use crate::routing::{Post, Recipient};
 use crate::schedule::{NewJob, Return};
 use crate::transaction::Transaction;
 use crate::{
-    BrokerError, Charge, Label, Notice, ProducerFacts, ProducerId, Route, Schedule, Sequence,
-    Ticket,
+    BrokerError, Charge, Label, Notice, ProducerFacts, ProducerId, Right, Route, Schedule,
+    Sequence, Ticket,
 };
 
 const MAX_PRODUCERS: usize = 100_000;
@@ -71,6 +71,7 @@ impl Client {
         if self.producers.len() >= MAX_PRODUCERS {
             return Err(BrokerError::TooMany { things: "producers", limit: MAX_PRODUCERS });
         }
+        targets.iter().try_for_each(|target| self.check(Right::Send, target))?;
         let (broker, connection) = (&self.broker, Arc::clone(&self.facts));
         let id = ProducerId(broker.next_id());
         let facts = Arc::new(ProducerFacts { id, connection, targets, label });
@@ -188,15 +189,19 @@ impl Client {
         outgoing: Outgoing,
         ticket: Option<Ticket>,
     ) -> Result<Admitted, BrokerError> {
-        let (Outgoing { mut route, mut message, schedule, is_retained, .. }, broker) =
-            (outgoing, &self.broker);
-        broker.apply_plugins(&self.facts, &route, &mut message);
-        if let Some(service) = broker.service_for(&route, &message) {
-            let afterwards = self.promise(ticket);
-            broker.serve(service, &route, message, afterwards, &mut self.effects)?;
+        let Outgoing { mut route, mut message, schedule, is_retained, .. } = outgoing;
+        self.check_send(&route)?;
+        self.vouch_for(&mut message);
+        self.broker.apply_plugins(&self.facts, &route, &mut message);
+        if let Some(service) = self.broker.service_for(&route, &message) {
+            self.check_reply_to(service.1.reply_to(&message))?;
+            let asker = (self.clearance().cloned(), self.promise(ticket));
+            self.broker.serve(service, &route, message, asker, &mut self.effects)?;
             return Ok(Admitted::Request);
+        } else if route.is_stale() {
+            self.check_naming(route.target())?;
         }
-        let mut only_queue = None;
+        let (broker, mut only_queue) = (&self.broker, None);
         if route.is_stale() {
             let skips_rotation = route.0.skips_rotation;
             route = broker.route_to(route.target())?;

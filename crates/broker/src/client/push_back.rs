@@ -15,6 +15,10 @@ impl Client {
     /// for as long as [`Client::patience`] allows.
     pub fn has_room(&mut self, outgoing: &Outgoing) -> Result<bool, BrokerError> {
         if let Some((route, _, shortage)) = self.shortage(outgoing, Some(&self.mailbox)) {
+            // One that is going to be denied has nothing to wait for.
+            if self.check_send(&outgoing.route).is_err() {
+                return Ok(true);
+            }
             if !shortage.passes_by_itself() && route.0.warned_at.take_turn() {
                 let (peer, destination) = (&self.facts.peer, route.destination());
                 tracing::warn!(

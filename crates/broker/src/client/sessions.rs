@@ -24,13 +24,20 @@ impl Client {
     pub fn open_session(&mut self, mut terms: SessionTerms) -> Result<Option<bool>, BrokerError> {
         let client_id = self.facts.client_id.clone().ok_or(BrokerError::NoClientId)?;
         if let Some(will) = &mut terms.will {
+            self.check_will(&will.topic)?;
             let route = self.route(&will.topic)?;
+            self.vouch_for(&mut will.message);
             self.broker.apply_plugins(&self.facts, &route, &mut will.message);
         }
-        let opened = self.broker.open_session(&client_id, terms, &self.mailbox, &mut self.effects);
+        let (user, is_kept) = (self.logged_in_user().map(str::to_owned), terms.expiry_ms > 0);
+        let asker = (&client_id, user.as_deref());
+        let opened = self.broker.open_session(asker, terms, &self.mailbox, &mut self.effects);
         self.run_effects();
         Ok(opened?.map(|(session, is_resumed)| {
             self.session = Some(session);
+            if is_kept {
+                self.note_session_owner();
+            }
             is_resumed
         }))
     }

@@ -95,8 +95,10 @@ impl Client {
             return Err(BrokerError::TooManySources { count: sources.len(), limit: MAX_SOURCES });
         }
         let (broker, connection) = (Arc::clone(&self.broker), Arc::clone(&self.facts));
+        self.refresh_guard();
         // Held until the consumer is on its queues, which cannot be deleted from then on.
         let mut table = broker.lock_table_for(&connection);
+        let needs = self.permit_consumer(&table, &source, &options)?;
         if let Source::Route(route) = &mut source
             && route.is_stale()
         {
@@ -120,6 +122,7 @@ impl Client {
         drop(table);
         let attached = attached.map(|attachment| {
             self.consumers.insert(id, attachment);
+            self.note_consumer_rights(id, needs);
             broker.roster.consumers.add(id.0, &facts, &broker.events);
             id
         });
@@ -265,6 +268,8 @@ impl Client {
 
     /// Deletes a durable subscription and its messages.
     pub fn delete_durable(&mut self, name: &str) -> Result<(), BrokerError> {
+        let facts = Arc::clone(&self.facts);
+        self.permit(|it| it.deleting_durable((facts.client_id.as_deref().unwrap_or(""), name)))?;
         let mut table = self.broker.table.write();
         if let Some(listed) = self.defined_subscription(&table, name) {
             drop(table);
@@ -278,6 +283,7 @@ impl Client {
 
     /// Deletes a durable [`Source::Shared`] and its messages, unless it has a consumer.
     pub fn delete_shared(&mut self, name: &str) -> Result<(), BrokerError> {
+        self.permit(|it| it.deleting_durable(("", name)))?;
         let mut table = self.broker.table.write();
         let deleted = self.broker.delete_shared(&mut table, name, &mut self.effects);
         drop(table);

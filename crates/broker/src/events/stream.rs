@@ -116,7 +116,17 @@ impl<'a> Outlet<'a> {
         only: Option<ConsumerId>,
         compose: impl FnOnce(MintedId<'_>) -> Option<Message>,
     ) {
-        self.broker.announce(topic, only, compose, self.effects);
+        self.broker.announce(topic, (only, None), compose, self.effects);
+    }
+
+    /// Likewise, for one that shows a message of `shown`: only to those who may browse that.
+    pub fn disclose(
+        &mut self,
+        topic: &Destination,
+        shown: &ferrymq_message::Target,
+        compose: impl FnOnce(MintedId<'_>) -> Option<Message>,
+    ) {
+        self.broker.announce(topic, (None, Some(shown)), compose, self.effects);
     }
 
     /// Likewise, to all of a topic's queues, or to none if one of them is full.

@@ -80,13 +80,13 @@ impl Errand {
 
     /// It ends once all that any connection has done is durable.
     pub fn sync(broker: &Arc<Broker>) -> Result<Self, BrokerError> {
-        let mut client = broker.connect("management".to_owned());
+        let mut client = broker.connect_trusted("management".to_owned());
         client.sync(Ticket(0))?;
         Ok(Self { client, work: None, report: Report::Done })
     }
 
     pub fn start(broker: &Arc<Broker>, name: &str, task: Task) -> Result<Self, BrokerError> {
-        let mut client = broker.connect("management".to_owned());
+        let mut client = broker.connect_trusted("management".to_owned());
         let info = broker.queue_info(name).ok_or_else(|| BrokerError::NoSuchQueue(name.into()))?;
         let by_id = |id: &MessageId| Some(Arc::new(Selector::of_message(*id)));
         let (selector, is_browser, report) = match &task {

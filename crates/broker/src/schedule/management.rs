@@ -16,7 +16,8 @@ use super::scanning::Stretch;
 use super::timing::integer_property;
 use super::{END, JOB_ID_PROPERTY, Job, Key, State};
 use crate::effects::{Afterwards, Effects};
-use crate::{Broker, BrokerError, Charge};
+use crate::security::Clearance;
+use crate::{Broker, BrokerError, Charge, Right};
 
 const ADDRESS: &str = "ActiveMQ.Scheduler.Management";
 const ACTION: &str = "AMQ_SCHEDULER_ACTION";
@@ -43,7 +44,7 @@ pub(super) struct Requests {
 pub(super) enum Request {
     Browse(Browse),
     /// By the job's first key.
-    Remove(Key, Afterwards),
+    Remove(Key, Option<Clearance>, Afterwards),
     RemoveAll(Span, Afterwards),
 }
 
@@ -52,12 +53,19 @@ pub(super) struct Span {
     pub keys: Range<Key>,
     /// Those from here on were sent after the request.
     later_id: u64,
+    /// A job is covered only if the requester has this right on its destination.
+    right: Right,
+    clearance: Option<Clearance>,
 }
 
 impl Span {
     /// Moves past the stretch, and returns the jobs that it has covered.
     pub fn take(&mut self, stretch: Stretch) -> Vec<(Key, Job)> {
-        let is_covered = |(key, _): &(Key, Job)| self.keys.contains(key) && key.1 < self.later_id;
+        let is_covered = |(key, job): &(Key, Job)| {
+            self.keys.contains(key)
+                && key.1 < self.later_id
+                && Clearance::allows(self.clearance.as_ref(), self.right, &job.target)
+        };
         let covered = stretch.jobs.into_iter().filter(is_covered).collect();
         self.keys.start = stretch.keys.end;
         covered
@@ -69,6 +77,7 @@ impl Broker {
         self: &Arc<Self>,
         format: &dyn Format,
         request: &Message,
+        clearance: Option<Clearance>,
         afterwards: Afterwards,
         effects: &mut Effects,
     ) -> Result<(), BrokerError> {
@@ -77,12 +86,13 @@ impl Broker {
             Some((start_ms, end_ms)) => (start_ms.max(0) as u64, 0)..(end_ms.max(0) as u64 + 1, 0),
             None => (0, 0)..END,
         };
-        let span = Span { keys, later_id: self.next_id() };
+        let span = Span { keys, later_id: self.next_id(), right: Right::Consume, clearance };
         let request = match format.property(request, ACTION).as_text() {
             Some("BROWSE") => {
                 let reply_to = format
                     .reply_to(request)
                     .ok_or(BrokerError::BadJobRequest("has no reply-to"))?;
+                let span = Span { right: Right::Browse, ..span };
                 Request::Browse(Browse::new(self.route_to(&reply_to)?, span, afterwards))
             }
             Some("REMOVE") => {
@@ -93,13 +103,13 @@ impl Broker {
                     effects.afterwards.push(afterwards);
                     return Ok(());
                 };
-                Request::Remove(first_key, afterwards)
+                Request::Remove(first_key, span.clearance, afterwards)
             }
             Some("REMOVEALL") => Request::RemoveAll(span, afterwards),
             _ => return Err(BrokerError::BadJobRequest("has no known AMQ_SCHEDULER_ACTION")),
         };
         let mut state = self.scheduler.state.lock();
-        if let Request::Remove(first_key, _) = request {
+        if let Request::Remove(first_key, ..) = request {
             state.requests.doomed.insert(first_key);
         }
         self.add_request(&mut state, request, effects);
@@ -123,8 +133,8 @@ impl Broker {
         {
             state.requests.is_serving = match request {
                 Request::Browse(browse) => self.browse_jobs(state, browse, effects),
-                Request::Remove(first_key, afterwards) => {
-                    self.remove_named_job(first_key, afterwards, effects);
+                Request::Remove(first_key, clearance, afterwards) => {
+                    self.remove_named_job(first_key, clearance, afterwards, effects);
                     true
                 }
                 Request::RemoveAll(span, afterwards) => {
@@ -152,6 +162,7 @@ impl Broker {
     fn remove_named_job(
         self: &Arc<Self>,
         first_key @ (first_due_ms, id): Key,
+        clearance: Option<Clearance>,
         afterwards: Afterwards,
         effects: &mut Effects,
     ) {
@@ -167,8 +178,10 @@ impl Broker {
                     question,
                     effects,
                     move |broker, state, stretch, effects| {
-                        let named =
-                            stretch.jobs.into_iter().find(|(_, it)| it.first_key() == first_key);
+                        let named = stretch.jobs.into_iter().find(|(_, it)| {
+                            it.first_key() == first_key
+                                && Clearance::allows(clearance.as_ref(), Right::Consume, &it.target)
+                        });
                         broker.remove_jobs(state, named.as_slice());
                         state.requests.doomed.remove(&first_key);
                         effects.afterwards.push(afterwards);

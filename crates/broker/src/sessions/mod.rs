@@ -16,6 +16,7 @@ use ferrymq_store::{Record, Row};
 use foldhash::HashMap;
 
 use crate::broker::now;
+use crate::client::OWNER_NOTE;
 use crate::effects::Effects;
 use crate::mailbox::{Mailbox, Waiters};
 use crate::{Broker, BrokerError, Charge};
@@ -170,7 +171,7 @@ impl Broker {
     /// With whether it was resumed. After a `None`, `mailbox` hears when to ask again.
     pub(crate) fn open_session(
         &self,
-        client_id: &Arc<str>,
+        (client_id, user): (&Arc<str>, Option<&str>),
         terms: SessionTerms,
         mailbox: &Arc<Mailbox>,
         effects: &mut Effects,
@@ -179,6 +180,11 @@ impl Broker {
         if let Some(waiters) = sessions.present.get_mut(client_id) {
             waiters.add(mailbox);
             return Ok(None);
+        }
+        let owner = sessions.absent.get(client_id).and_then(|it| it.notes.get(OWNER_NOTE));
+        if owner.zip(user).is_some_and(|(owner, user)| owner != user) {
+            let cause = "the client id has a session of another user; use another client id";
+            return Err(BrokerError::Denied(cause.to_owned()));
         }
         let (is_kept, limit_bytes) = (terms.expiry_ms > 0, self.retained.limit_bytes());
         if !sessions.absent.contains_key(client_id) {

@@ -3,6 +3,7 @@
 mod addresses;
 mod plugins;
 mod policy;
+mod rights;
 mod routing;
 mod wildcards;
 
@@ -11,6 +12,7 @@ use ferrymq_message::Destination;
 pub use addresses::*;
 pub use plugins::*;
 pub use policy::*;
+pub use rights::*;
 pub use routing::*;
 pub use wildcards::*;
 

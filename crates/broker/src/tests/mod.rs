@@ -25,6 +25,7 @@ mod routing;
 mod scheduling;
 mod script;
 mod search_model;
+mod security;
 mod selecting;
 mod shared;
 mod simulation;

@@ -339,6 +339,7 @@ impl Script {
                     Notice::Done(Ticket(ticket)) => format!("{prefix}done:{ticket}"),
                     Notice::Room => format!("{prefix}room"),
                     Notice::Dismissed { .. } => format!("{prefix}dismissed"),
+                    Notice::Revoked { .. } => format!("{prefix}revoked"),
                     Notice::Replaced => format!("{prefix}replaced"),
                     Notice::Temporary(Change::Added, it) => format!("{prefix}+{}", it.address),
                     Notice::Temporary(Change::Removed, it) => format!("{prefix}-{}", it.address),

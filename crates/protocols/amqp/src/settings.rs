@@ -17,6 +17,8 @@ const MAX_CREDIT: u32 = 1 << 20;
 pub enum Mechanism {
     Plain,
     Anonymous,
+    /// It is offered only to a client whose certificate has been verified.
+    External,
 }
 
 impl Mechanism {
@@ -24,6 +26,7 @@ impl Mechanism {
         match self {
             Self::Plain => "PLAIN",
             Self::Anonymous => "ANONYMOUS",
+            Self::External => "EXTERNAL",
         }
     }
 }
@@ -128,10 +131,12 @@ impl AmqpSettings {
         }
         options.set_switch("wireFormat.allowNonSaslConnections", &mut self.allows_no_sasl);
         options.set("saslMechanisms", &mut self.mechanisms, |it| {
-            let known = [Mechanism::Plain, Mechanism::Anonymous];
+            let known = [Mechanism::Plain, Mechanism::Anonymous, Mechanism::External];
             let find = |name: &str| known.into_iter().find(|it| it.name() == name.trim());
             let listed: Option<Vec<Mechanism>> = it.text.split(',').map(find).collect();
-            listed.ok_or_else(|| it.invalid("names another mechanism; list PLAIN or ANONYMOUS"))
+            listed.ok_or_else(|| {
+                it.invalid("names another mechanism; list PLAIN, ANONYMOUS or EXTERNAL")
+            })
         });
     }
 
@@ -193,7 +198,7 @@ mod tests {
     #[test]
     fn what_cannot_be_applied_is_refused_or_noted() {
         for (query, cause) in [
-            ("saslMechanisms=PLAIN,GSSAPI", "list PLAIN or ANONYMOUS"),
+            ("saslMechanisms=PLAIN,GSSAPI", "list PLAIN, ANONYMOUS or EXTERNAL"),
             ("maxFrameSize=511", "512"),
             ("amqpCredits=0", "amqpCredits"),
             ("amqpUndeliverableHere=drop", "deadLetter"),

@@ -4,6 +4,7 @@
 
 mod intake;
 mod liveness;
+mod login_deadline;
 mod outbox;
 mod parking;
 mod peer_watch;
@@ -14,6 +15,7 @@ mod tests;
 
 pub use intake::{Halted, Intake, LARGE_BODY_BYTES, LargeBody, Progress, Stalled};
 pub use liveness::Liveness;
+pub use login_deadline::{LoginDeadline, NoLogin};
 pub use outbox::Outbox;
 pub use parking::{Verdict, Waiting, judge, without_room};
 pub use peer_watch::{NotReading, RefusalLog, UnreadAnswers};

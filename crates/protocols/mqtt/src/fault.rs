@@ -16,6 +16,7 @@ pub(crate) enum Reason {
     ImplementationSpecific = 0x83,
     UnsupportedVersion = 0x84,
     ClientIdNotValid = 0x85,
+    BadCredentials = 0x86,
     NotAuthorized = 0x87,
     BadAuthenticationMethod = 0x8c,
     KeepAliveTimeout = 0x8d,
@@ -32,13 +33,15 @@ pub(crate) enum Reason {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Fault {
     pub reason: Reason,
+    /// The broker has said no, as against the listener.
+    pub is_denial: bool,
     cause: Box<str>,
 }
 
 impl Fault {
     #[cold]
     pub fn new(reason: Reason, cause: impl fmt::Display) -> Self {
-        Self { reason, cause: cause.to_string().into() }
+        Self { reason, is_denial: false, cause: cause.to_string().into() }
     }
 
     pub fn malformed(what: impl fmt::Display) -> Self {
@@ -62,12 +65,15 @@ impl From<BrokerError> for Fault {
         use BrokerError::*;
         let reason = match cause {
             Halted => Reason::Unspecified,
+            LoginRefused => Reason::BadCredentials,
+            _ if cause.is_of_security() => Reason::NotAuthorized,
             ClientIdInUse { .. } => Reason::ClientIdNotValid,
             EmptyName | NameTooLong { .. } | NoSuchAddress(_) | WrongRoutingType(_) => {
                 Reason::TopicInvalid
             }
             NoRoom { .. }
             | TooMany { .. }
+            | LoginsBusy
             | TooManyAddresses { .. }
             | TooManySessions { .. }
             | TooManySubscriptions { .. }
@@ -75,7 +81,7 @@ impl From<BrokerError> for Fault {
             | TooMuchSessionState { .. } => Reason::QuotaExceeded,
             _ => Reason::ImplementationSpecific,
         };
-        Self::new(reason, cause)
+        Self { is_denial: cause.is_of_security(), ..Self::new(reason, cause) }
     }
 }
 

@@ -7,6 +7,7 @@ use super::{Binary, Encoded, Symbol, Symbols, composite};
 pub const SENDS_SETTLED: u8 = 1;
 pub const SASL_OK: u8 = 0;
 pub const SASL_REFUSED: u8 = 1;
+pub const SASL_TRY_LATER: u8 = 4;
 
 composite! {
     Open<'a> = OPEN {

@@ -47,6 +47,8 @@ pub(super) struct Conversation {
     /// Only for a connection that this broker has made.
     pub dialling: Option<Box<Dialling>>,
     pub user: Option<String>,
+    /// It has left SASL out.
+    pub lacks_login: bool,
     /// Numbers the names that it gives out.
     pub name_count: u64,
     notices: Vec<Notice>,
@@ -56,6 +58,7 @@ impl Conversation {
     pub fn new(endpoint: Arc<Endpoint>, visitor: Visitor, dialling: Option<Box<Dialling>>) -> Self {
         let peer = visitor.peer;
         let (mut client, now) = (endpoint.broker.connect(peer.to_string()), Now::read());
+        client.set_certificate_subject(visitor.certificate_subject);
         client.speak(FORMAT);
         Self {
             outbox: Outbox::new(endpoint.settings.trace.then_some(peer)),
@@ -69,6 +72,7 @@ impl Conversation {
             transactions: Transactions::default(),
             refusals: RefusalLog::default(),
             user: None,
+            lacks_login: false,
             name_count: 0,
             notices: Vec::new(),
             endpoint,
@@ -119,6 +123,9 @@ impl Conversation {
             let Some(frame) = Frame::read(input, limit)? else { break };
             let size_bytes = frame.size_bytes;
             let result = if frame.body.is_empty() { Ok(false) } else { self.take_frame(&frame) };
+            if result.is_ok() && self.client.is_logging_in() {
+                break;
+            }
             input.advance(size_bytes);
             received.frames += 1;
             received.is_answer_awaited |= result?;
@@ -176,6 +183,10 @@ impl Conversation {
                     Some(consumer) => self.fail_outlet(consumer, problem)?,
                     None => return Err(problem),
                 }
+            }
+            Notice::Revoked { consumer: None, cause } => return Err((*cause).into()),
+            Notice::Revoked { consumer: Some(consumer), cause } => {
+                self.fail_outlet(consumer, (*cause).into())?
             }
             Notice::Replaced => {
                 return Err(Problem::new(
@@ -271,6 +282,7 @@ impl Session for Conversation {
     fn status(&self) -> Status {
         match self.stage {
             Stage::Ended => Status::Finished,
+            _ if self.client.is_logging_in() => Status::Paused,
             Stage::Open if self.inlets.holds_up_input() || self.outbox.is_overfull() => {
                 Status::Paused
             }

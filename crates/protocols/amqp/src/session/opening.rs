@@ -50,14 +50,14 @@ impl Conversation {
         if self.dialling.is_some() {
             self.take_dialled_header(header, has_logged_in)?;
         } else if header == Some(SASL_HEADER) && !has_logged_in {
-            let names: Vec<&str> =
-                self.endpoint.settings.mechanisms.iter().map(|it| it.name()).collect();
+            let names: Vec<&str> = self.offered_mechanisms().map(Mechanism::name).collect();
             self.outbox.send_raw(&SASL_HEADER);
             self.outbox.send_sasl(&SaslMechanisms { mechanisms: Symbols::Own(&names) });
             self.stage = Stage::Sasl;
         } else if header == Some(AMQP_HEADER) && (has_logged_in || self.allows_no_sasl()) {
             self.outbox.send_raw(&AMQP_HEADER);
             self.stage = Stage::Opening;
+            self.lacks_login = !has_logged_in;
         } else {
             self.outbox.send_raw(if has_logged_in { &AMQP_HEADER } else { &SASL_HEADER });
             return Err(wrong_header(&input[..input.len().min(AMQP_HEADER.len())]));
@@ -90,41 +90,64 @@ impl Conversation {
         }
     }
 
+    fn offered_mechanisms(&self) -> impl Iterator<Item = Mechanism> {
+        let listed = self.endpoint.settings.mechanisms.iter().copied();
+        listed.filter(|it| *it != Mechanism::External || self.client.has_certificate())
+    }
+
     fn start_login(&mut self, init: SaslInit<'_>) -> Result<(), Problem> {
-        let mut offered = self.endpoint.settings.mechanisms.iter().copied();
-        match (offered.find(|it| it.name() == init.mechanism.0), init.initial_response) {
-            (Some(Mechanism::Anonymous), _) => self.end_login(Ok(None)),
+        let chosen = self.offered_mechanisms().find(|it| it.name() == init.mechanism.0);
+        match (chosen, init.initial_response) {
+            (Some(Mechanism::Anonymous | Mechanism::External), _) => self.log_in_as(None, None),
             (Some(Mechanism::Plain), Some(response)) => self.log_in(response.0),
             (Some(Mechanism::Plain), None) => {
                 self.outbox.send_sasl(&SaslChallenge::default());
                 self.stage = Stage::SaslAnswer;
                 Ok(())
             }
-            (None, _) => self.end_login(Err(format!(
-                "it chose the SASL mechanism {}, which was not offered; see saslMechanisms",
-                shown(init.mechanism.0)
-            ))),
+            (None, _) => self.refuse_login(
+                SASL_REFUSED,
+                format!(
+                    "it chose the SASL mechanism {}, which was not offered; see saslMechanisms",
+                    shown(init.mechanism.0)
+                ),
+            ),
         }
     }
 
     /// RFC 4616.
     fn log_in(&mut self, response: &[u8]) -> Result<(), Problem> {
         let parts: Vec<&[u8]> = response.splitn(4, |byte| *byte == 0).collect();
-        self.end_login(match parts[..] {
-            [_, user, _] => Ok(Some(String::from_utf8_lossy(user).into_owned())),
-            _ => Err("its PLAIN response is not three parts with NUL bytes between them".into()),
-        })
+        let [_, user, password] = parts[..] else {
+            let cause = "its PLAIN response is not three parts with NUL bytes between them";
+            return self.refuse_login(SASL_REFUSED, cause);
+        };
+        self.log_in_as(Some(String::from_utf8_lossy(user).into_owned()), Some(password))
     }
 
-    fn end_login(&mut self, user: Result<Option<String>, String>) -> Result<(), Problem> {
-        self.outbox
-            .send_sasl(&SaslOutcome { code: if user.is_ok() { SASL_OK } else { SASL_REFUSED } });
-        self.user = user.map_err(|cause| Problem::new(UNAUTHORIZED, cause))?;
-        self.stage = Stage::Header { has_logged_in: true };
-        Ok(())
+    /// While the client is logging in, the frame stays in the input.
+    fn log_in_as(&mut self, user: Option<String>, password: Option<&[u8]>) -> Result<(), Problem> {
+        match self.client.log_in(user.as_deref(), password) {
+            Ok(true) => {
+                self.outbox.send_sasl(&SaslOutcome { code: SASL_OK });
+                (self.user, self.stage) = (user, Stage::Header { has_logged_in: true });
+                Ok(())
+            }
+            Ok(false) => Ok(()),
+            Err(cause @ BrokerError::LoginsBusy) => self.refuse_login(SASL_TRY_LATER, cause),
+            Err(cause) => self.refuse_login(SASL_REFUSED, cause),
+        }
+    }
+
+    fn refuse_login(&mut self, code: u8, cause: impl std::fmt::Display) -> Result<(), Problem> {
+        self.outbox.send_sasl(&SaslOutcome { code });
+        Err(Problem::new(UNAUTHORIZED, cause))
     }
 
     fn take_open(&mut self, open: Open<'_>) -> Result<(), Problem> {
+        if self.lacks_login && !self.client.log_in(None, None)? {
+            return Ok(());
+        }
         let max_frame_bytes = open.max_frame_size.unwrap_or(u32::MAX);
         if max_frame_bytes < MIN_MAX_FRAME_BYTES {
             return Err(Problem::new(INVALID_FIELD, "max-frame-size is below 512; raise it"));

@@ -129,6 +129,7 @@ impl From<BrokerError> for Problem {
             NoSuchTemporary(_) | UnknownSubscription(_) | UnknownSharedSubscription(_) => NOT_FOUND,
             NoSuchAddress(_) | NoSuchQueue(_) | WrongRoutingType(_) => NOT_FOUND,
             ForeignTemporary(_) => UNAUTHORIZED,
+            _ if cause.is_of_security() => UNAUTHORIZED,
             SubscriptionInUse(_) | SharedSubscriptionDiffers(_) | HasConsumers(_) => {
                 RESOURCE_LOCKED
             }
@@ -138,6 +139,7 @@ impl From<BrokerError> for Problem {
             BodyIncomplete { .. } => INTERNAL_ERROR,
             TooManyAddresses { .. }
             | TooMany { .. }
+            | LoginsBusy
             | TransactionTooLarge { .. }
             | TransactionFillsStore { .. }
             | NoRoom { .. }

@@ -211,6 +211,7 @@ impl Conversation {
             Way::Subscription(name) => self.client.shared_route(&name),
         };
         let mut routes = ways.into_iter().map(route).collect::<Result<Vec<Route>, _>>()?;
+        self.client.check_sends(&routes)?;
         Ok((routes.remove(0), routes, may_wait))
     }
 

@@ -3,6 +3,7 @@
 
 use ferrymq_broker::Xid;
 use ferrymq_message::RoutingType;
+use ferrymq_uri::Secret;
 
 use super::{Malformed, QueueRequest, Reader, Wide, WireHeader, WireMessage};
 use super::{kind, routing_type, version};
@@ -16,6 +17,7 @@ pub struct SessionRequest {
     pub channel: i64,
     pub version: i32,
     pub user: Option<String>,
+    pub password: Option<Secret>,
     pub chunk_bytes: i32,
     pub is_xa: bool,
     pub commits_sends: bool,
@@ -125,13 +127,13 @@ pub enum Request<'a> {
 impl SessionRequest {
     pub fn read(reader: &mut Reader<'_>) -> Result<Self, Malformed> {
         let (name, channel, version) = (reader.string()?, reader.i64()?, reader.i32()?);
-        let (user, _password) =
-            (reader.nullable(Reader::string)?, reader.nullable(Reader::string)?);
+        let (user, password) = (reader.nullable(Reader::string)?, reader.nullable(Reader::string)?);
         Ok(Self {
             name,
             channel,
             version,
             user,
+            password: password.map(Secret::new),
             chunk_bytes: reader.i32()?,
             is_xa: reader.bool()?,
             commits_sends: reader.bool()?,

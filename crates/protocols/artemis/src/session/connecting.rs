@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use ferrymq_protocol::LoginDeadline;
+
 use super::channel::Channel;
 use super::conversation::Conversation;
 use super::fault::Fault;
@@ -46,6 +48,9 @@ impl Conversation {
                         Some(NO_CORRELATION),
                         turn,
                     );
+                }
+                if self.link.client.is_logging_in() {
+                    return Ok(());
                 }
                 packet(kind::SESSION_CREATED, SESSIONS_CHANNEL, |it| it.i32(self.link.version()))
             }
@@ -102,7 +107,8 @@ impl Conversation {
         }))
     }
 
-    fn create_session(&mut self, request: SessionRequest) -> Result<(), Refusal> {
+    /// While the client is logging in, the packet stays in the input.
+    fn create_session(&mut self, mut request: SessionRequest) -> Result<(), Refusal> {
         let link = &mut self.link;
         link.note_version(request.version);
         if link.version() < version::OLDEST {
@@ -113,6 +119,12 @@ impl Conversation {
             return Err(Refusal::OutOfOrder("the session's channel is in use"));
         }
         check_count(self.channels.len(), "sessions")?;
+        let password = request.password.take();
+        let password = password.as_ref().map(|it| it.expose().as_bytes());
+        if !link.client.log_in(request.user.as_deref(), password)? {
+            return Ok(());
+        }
+        self.login_deadline = LoginDeadline::default();
         if link.client.client_id().is_none() {
             link.user.clone_from(&request.user);
             link.identify(None)?;

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use bytes::{Buf, BytesMut};
 use ferrymq_broker::{Charge, Notice};
-use ferrymq_protocol::{LARGE_BODY_BYTES, Liveness, Progress};
+use ferrymq_protocol::{LARGE_BODY_BYTES, Liveness, LoginDeadline, Progress};
 use ferrymq_transport::{Now, Output, Received, Session, Status, Visitor};
 use foldhash::{HashMap, HashSet};
 
@@ -44,6 +44,7 @@ pub(super) struct Conversation {
     /// From the first turn on.
     pub liveness: Option<Liveness>,
     pub has_reconnected: bool,
+    pub login_deadline: LoginDeadline,
     stage: Stage,
     bulk: Bulk,
     /// The channels that room, or the passing of time, may change something for.
@@ -60,6 +61,7 @@ impl Conversation {
             channels: HashMap::default(),
             liveness: None,
             has_reconnected: false,
+            login_deadline: LoginDeadline::default(),
             stage: Stage::BeforeGreeting,
             bulk: Bulk::None,
             waiting: HashSet::default(),
@@ -94,6 +96,7 @@ impl Conversation {
                 Some(true) => input.advance(GREETING.len()),
             }
             self.stage = Stage::Open;
+            self.login_deadline = LoginDeadline::start(self.link.client.broker(), turn.now.instant);
         }
         self.link.take_resolutions();
         while self.status() == Status::Reading
@@ -108,6 +111,9 @@ impl Conversation {
                     link.take_packet(it, head.kind, body, turn)
                 })?
             };
+            if self.link.client.is_logging_in() {
+                break;
+            }
             received.frames += 1;
             input.advance(head.size_bytes);
             self.bulk = Bulk::None;
@@ -192,6 +198,11 @@ impl Conversation {
                 | Notice::Dismissed { consumer: Some(consumer) } => {
                     self.link.dismiss(consumer, turn.output)
                 }
+                Notice::Revoked { consumer: None, cause } => return Err(Fault::Revoked(*cause)),
+                Notice::Revoked { consumer: Some(consumer), cause } => {
+                    self.link.refusals.note(self.link.peer, &cause, turn.now.instant);
+                    self.link.dismiss(consumer, turn.output)
+                }
                 Notice::Replaced | Notice::Temporary(..) => {}
             }
         }
@@ -207,6 +218,7 @@ impl Conversation {
 
     fn keep_time(&mut self, was_paused: bool, turn: &mut Turn<'_>) -> Result<(), Fault> {
         let (now, ttl) = (turn.now.instant, self.link.endpoint.settings.ttl_override);
+        self.login_deadline.check(now)?;
         if let Bulk::Arriving { progress, .. } = &self.bulk {
             progress.check(now)?;
         }
@@ -267,6 +279,7 @@ impl Session for Conversation {
             Status::Finished
         } else if self.link.parked_bytes > MAX_PARKED_BYTES
             || self.link.answers.is_overfull()
+            || self.link.client.is_logging_in()
             || self.link.requests.len() >= MAX_REQUESTS
             || matches!(self.bulk, Bulk::AwaitsRoom)
         {
@@ -283,10 +296,16 @@ impl Session for Conversation {
         } else {
             None
         };
-        [liveness, bulk, self.waiting_deadline(), self.link.branches.deadline]
-            .into_iter()
-            .flatten()
-            .min()
+        [
+            liveness,
+            bulk,
+            self.login_deadline.0,
+            self.waiting_deadline(),
+            self.link.branches.deadline,
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 
     fn needs_flush(&self) -> bool {

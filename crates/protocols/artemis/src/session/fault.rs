@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use ferrymq_broker::BrokerError;
-use ferrymq_protocol::{Halted, NotReading, Stalled};
+use ferrymq_protocol::{Halted, NoLogin, NotReading, Stalled};
 
 use crate::codec::Malformed;
 
@@ -52,6 +52,12 @@ pub(super) enum Fault {
 
     #[error("an operator has asked for that")]
     Dismissed,
+
+    #[error(transparent)]
+    NoLogin(#[from] NoLogin),
+
+    #[error(transparent)]
+    Revoked(BrokerError),
 
     #[error("a large message could not be read: {0}")]
     Download(BrokerError),

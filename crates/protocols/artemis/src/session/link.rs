@@ -48,6 +48,7 @@ impl Link {
     pub fn new(endpoint: Arc<Endpoint>, visitor: Visitor) -> Self {
         let peer = visitor.peer;
         let mut client = endpoint.broker.connect(peer.to_string());
+        client.set_certificate_subject(visitor.certificate_subject);
         client.speak(FORMAT);
         Self {
             endpoint,

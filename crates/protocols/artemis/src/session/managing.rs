@@ -53,7 +53,10 @@ impl Link {
             name: &operation.or_else(|| text("_AMQ_Attribute")).unwrap_or_default(),
             now_ms: now.unix_ms as i64,
         };
-        let outcome = management::serve(&request, &self.endpoint.broker, &mut self.client);
+        let outcome =
+            self.client.as_manager(&self.endpoint.settings.management_address, |client| {
+                management::serve(&request, &self.endpoint.broker, client)
+            })?;
         let by_id = || header.user_id.map_or(Value::Null, |id| Value::Text(print_uuid(id)));
         let correlation_id = header.correlation_id.map_or_else(by_id, Raw::to_value);
         self.requests

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use bytes::Bytes;
-use ferrymq_broker::{Charge, Label, Outgoing, Schedule};
+use ferrymq_broker::{BrokerError, Charge, Label, Outgoing, Schedule};
 use ferrymq_message::{Destination, Header, Priority, Target, Timestamp};
 use ferrymq_protocol::{Verdict, judge};
 use ferrymq_transport::Now;
@@ -38,7 +38,11 @@ impl Link {
         let target = route.as_ref().map(|it| it.target().clone()).or_else(unused);
         let label = Label { name: format!("{}:{id}", channel.label()), detail: None };
         let added =
-            self.client.add_producer(Vec::from_iter(target), Vec::from_iter(route), label)?;
+            match self.client.add_producer(Vec::from_iter(target), Vec::from_iter(route), label) {
+                // The client expects no answer, and hears of it when it sends.
+                Err(BrokerError::Denied(_)) => return Ok(()),
+                added => added?,
+            };
         channel
             .producers
             .insert(id, added)

@@ -89,6 +89,7 @@ fn code_of(error: &BrokerError) -> i32 {
         BadFilter(_) => 103,
         QueueHasConsumers(_) | HasConsumers(_) | SubscriptionInUse(_) | ForeignTemporary(_)
         | UnknownTransaction | AlreadyPrepared => ILLEGAL_STATE,
+        _ if error.is_of_security() => 105,
         NoSuchAddress(_) => 106,
         RolledBack(_) => 111,
         DuplicateId(_) => 113,

@@ -28,7 +28,16 @@ const OF_CONNECT: &[u8] = &[
 const OF_WILL: &[u8] =
     &[WILL_DELAY, PAYLOAD_FORMAT, MESSAGE_EXPIRY, CONTENT_TYPE, RESPONSE_TOPIC, CORRELATION_DATA];
 
-/// It does not hold the password, so a trace can show all of it.
+/// Its `Debug` hides it, so a trace can show all of a CONNECT.
+#[derive(Clone, Copy)]
+pub(crate) struct Password<'a>(pub &'a [u8]);
+
+impl std::fmt::Debug for Password<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("***")
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Connect<'a> {
     pub version: Version,
@@ -38,6 +47,7 @@ pub(crate) struct Connect<'a> {
     pub client_id: &'a str,
     pub will: Option<Will<'a>>,
     pub user: Option<&'a str>,
+    pub password: Option<Password<'a>>,
 }
 
 #[derive(Debug)]
@@ -84,12 +94,20 @@ impl<'a> Connect<'a> {
         let follows =
             |flag, rest: Reader| has(flag) && !(version == Version::V31 && rest.0.is_empty());
         let user = follows(USER_NAME, reader).then(|| reader.text()).transpose()?;
-        if follows(PASSWORD, reader) {
-            reader.binary()?;
-        }
+        let password =
+            follows(PASSWORD, reader).then(|| reader.binary()).transpose()?.map(Password);
         reader.finish()?;
         let is_clean = has(CLEAN);
-        Ok(Self { version, is_clean, keep_alive_seconds, properties, client_id, will, user })
+        Ok(Self {
+            version,
+            is_clean,
+            keep_alive_seconds,
+            properties,
+            client_id,
+            will,
+            user,
+            password,
+        })
     }
 }
 

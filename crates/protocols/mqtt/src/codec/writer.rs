@@ -62,6 +62,7 @@ pub fn farewell(version: Version, kind: u8, fault: &Fault, max_bytes: usize) -> 
         (_, Reason::UnsupportedVersion) => 1,
         (_, Reason::ClientIdNotValid) => 2,
         (_, Reason::QuotaExceeded | Reason::ImplementationSpecific) => 3,
+        (_, Reason::BadCredentials | Reason::NotAuthorized) => 5,
         _ => return None,
     };
     let fields = &[0, code][usize::from(kind == kind::DISCONNECT)..];

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Buf, BufMut, BytesMut};
-use ferrymq_broker::{Label, SessionTerms};
+use ferrymq_broker::{Client, Label, SessionTerms};
 use ferrymq_protocol::Liveness;
-use ferrymq_transport::{Now, Output, Visitor};
+use ferrymq_transport::{Now, Output, Peer, Visitor};
 
 use super::TRACE;
 use super::aliases::Aliases;
@@ -35,10 +35,11 @@ pub(super) fn expiry_ms(seconds: u32) -> u64 {
     if seconds == u32::MAX { u64::MAX } else { u64::from(seconds) * 1000 }
 }
 
-/// `None` until the first packet is whole.
+/// `None` until the first packet is whole, and while the client that it leaves in `waiting` is
+/// logging in.
 pub(super) fn accept(
     endpoint: &Arc<Endpoint>,
-    visitor: &Visitor,
+    (visitor, waiting): (&Visitor, &mut Option<Box<Client>>),
     now: Now,
     input: &mut BytesMut,
     output: &mut Output,
@@ -74,11 +75,20 @@ pub(super) fn accept(
         let limit = connect.properties.number(MAXIMUM_PACKET_SIZE);
         outbox.max_packet_bytes =
             limit.map_or(MAX_PACKET_BYTES, |it| MAX_PACKET_BYTES.min(it as usize));
-        Conversation::begin(endpoint, visitor, &connect, &outbox, now)
+        check(&connect)?;
+        let mut client = waiting.take().unwrap_or_else(|| {
+            let mut client = endpoint.broker.connect(visitor.peer.to_string());
+            client.set_certificate_subject(visitor.certificate_subject.clone());
+            Box::new(client)
+        });
+        if !client.log_in(connect.user, connect.password.map(|it| it.0))? {
+            *waiting = Some(client);
+            return Ok(None);
+        }
+        Conversation::begin(endpoint, (visitor.peer, *client), &connect, &outbox, now).map(Some)
     });
     let opened = opened.inspect_err(|fault| outbox.say_farewell(kind::CONNACK, fault, output))?;
-    input.advance(head.packet_bytes);
-    Ok(Some(opened))
+    Ok(opened.inspect(|_| input.advance(head.packet_bytes)))
 }
 
 fn check(connect: &Connect<'_>) -> Result<(), Fault> {
@@ -102,12 +112,11 @@ fn check(connect: &Connect<'_>) -> Result<(), Fault> {
 impl Conversation {
     fn begin(
         endpoint: &Arc<Endpoint>,
-        visitor: &Visitor,
+        (peer, mut client): (Peer, Client),
         connect: &Connect<'_>,
         outbox: &Outbox,
         now: Now,
     ) -> Result<Box<Self>, Fault> {
-        check(connect)?;
         let settings = &endpoint.settings;
         let connection = u128::from(now.unix_ms) << 64 | u128::from(fastrand::u64(..));
         let unique_name = format!("mqtt-{connection:x}");
@@ -131,7 +140,6 @@ impl Conversation {
             keep_alive = Some(if connect.version == Version::V5 { announced } else { usual });
         }
 
-        let mut client = endpoint.broker.connect(visitor.peer.to_string());
         client.speak(FORMAT);
         // The broker hands a client id over between connections of one name.
         let name = if settings.allows_takeover {
@@ -153,7 +161,7 @@ impl Conversation {
         let receive_maximum = connect.properties.number(RECEIVE_MAXIMUM).unwrap_or(u32::MAX);
         let mut it = Box::new(Self {
             endpoint: Arc::clone(endpoint),
-            peer: visitor.peer,
+            peer,
             client,
             stage: Stage::Open,
             is_kept: expiry_ms > 0,

@@ -173,6 +173,7 @@ impl Conversation {
                         "an operator has asked for that",
                     ));
                 }
+                Notice::Revoked { cause, .. } => return Err((*cause).into()),
                 Notice::Replaced => {
                     let cause = "another connection has taken its MQTT client id over; if both are \
                                  meant to run, give each its own";

@@ -26,6 +26,7 @@ use std::task::Waker;
 use std::time::Instant;
 
 use bytes::BytesMut;
+use ferrymq_broker::Client;
 use ferrymq_transport::{Now, Output, Received, Session, Status, Visitor};
 
 use crate::Endpoint;
@@ -42,14 +43,18 @@ pub(crate) struct MqttSession {
 
 /// A stranger costs next to nothing until it has sent its CONNECT.
 enum Phase {
-    New { deadline: Option<Instant> },
+    New { deadline: Option<Instant>, logging_in: Option<Box<Client>> },
     Open(Box<Conversation>),
     Gone,
 }
 
 impl MqttSession {
     pub fn new(endpoint: Arc<Endpoint>, visitor: impl Into<Visitor>) -> Self {
-        Self { endpoint, visitor: visitor.into(), phase: Phase::New { deadline: None } }
+        Self {
+            endpoint,
+            visitor: visitor.into(),
+            phase: Phase::New { deadline: None, logging_in: None },
+        }
     }
 }
 
@@ -62,9 +67,9 @@ impl Session for MqttSession {
         input: &mut BytesMut,
         output: &mut Output,
     ) -> Result<Received, Fault> {
-        if let Phase::New { .. } = self.phase
+        if let Phase::New { logging_in, .. } = &mut self.phase
             && let Some(opened) =
-                connecting::accept(&self.endpoint, &self.visitor, now, input, output)?
+                connecting::accept(&self.endpoint, (&self.visitor, logging_in), now, input, output)?
         {
             self.phase = Phase::Open(opened);
         }
@@ -94,7 +99,8 @@ impl Session for MqttSession {
             Phase::Open(conversation) => conversation
                 .advance(now, waker, output)
                 .inspect_err(|it| conversation.fail(it, output)),
-            Phase::New { deadline } => {
+            Phase::New { deadline, logging_in } => {
+                logging_in.iter_mut().for_each(|it| it.take_notices(waker, &mut Vec::new()));
                 if now.instant < *deadline.get_or_insert(now.instant + time_limit) {
                     return Ok(());
                 }
@@ -110,6 +116,7 @@ impl Session for MqttSession {
 
     fn status(&self) -> Status {
         match &self.phase {
+            Phase::New { logging_in: Some(it), .. } if it.is_logging_in() => Status::Paused,
             Phase::New { .. } => Status::Reading,
             Phase::Open(conversation) => conversation.status(),
             Phase::Gone => Status::Finished,
@@ -118,7 +125,7 @@ impl Session for MqttSession {
 
     fn deadline(&self) -> Option<Instant> {
         match &self.phase {
-            Phase::New { deadline } => *deadline,
+            Phase::New { deadline, .. } => *deadline,
             Phase::Open(conversation) => conversation.deadline(),
             Phase::Gone => None,
         }

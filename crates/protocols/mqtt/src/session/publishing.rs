@@ -246,10 +246,12 @@ impl Conversation {
     }
 
     /// Where no acknowledgement can say no, the connection closes. As in Classic, a message for a
-    /// `$` topic is only dropped.
+    /// `$` topic is only dropped, and so is a denied one that asks for no acknowledgement.
     fn refuse(&mut self, fault: Fault, qos: Qos, now: Now) -> Result<Reason, Fault> {
         let can_say_no = self.outbox.version == Version::V5 && qos != Qos::AtMostOnce;
-        if fault.is_outcome_unknown() || !(can_say_no || fault.reason == Reason::NotAuthorized) {
+        let is_dropped =
+            fault.reason == Reason::NotAuthorized && (!fault.is_denial || qos == Qos::AtMostOnce);
+        if fault.is_outcome_unknown() || !(can_say_no || is_dropped) {
             return Err(fault);
         }
         self.log_refusal(&fault, now.instant);

@@ -15,7 +15,7 @@ use super::conversation::{Conversation, Stage};
 use super::delivering::Pending;
 use super::notes::{Delivered, Place};
 use super::subscription::{AHEAD_BYTES, Definition};
-use crate::fault::Fault;
+use crate::fault::{Fault, Reason};
 
 struct Unfinished {
     note: Delivered,
@@ -77,7 +77,13 @@ impl Conversation {
     pub(super) fn restore(&mut self) -> Result<Box<Resumption>, Fault> {
         let definitions = self.client.notes().filter_map(|(key, it)| Definition::decode(key, it));
         for definition in definitions.collect::<Vec<_>>() {
-            self.attach(definition)?;
+            match self.attach(definition) {
+                // It keeps its messages, in case the right comes back.
+                Err(fault) if fault.reason == Reason::NotAuthorized => {
+                    tracing::warn!("a subscription of {} is not resumed: {fault}", self.peer);
+                }
+                attached => _ = attached?,
+            }
         }
         let delivered = self.client.notes().filter_map(|(key, it)| Delivered::decode(key, it));
         let by_filter = &self.subscriptions.by_filter;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use ferrymq_broker::{BrokerError, ConsumerId, ConsumerOptions, Holding, Label, Source};
+use ferrymq_broker::{BrokerError, ConsumerId, ConsumerOptions, Holding, Label, Right, Source};
 use ferrymq_message::Destination;
 use ferrymq_transport::Output;
 
@@ -159,6 +159,12 @@ impl Conversation {
 
     /// The consumer starts without credit. A failure keeps the holding, which may have messages.
     pub(super) fn attach(&mut self, definition: Definition) -> Result<ConsumerId, Fault> {
+        // Letting go of a holding deletes it, so a client must not hold what it may not read.
+        let source = match &definition.holding {
+            Some(Holding::Queue(name)) => Destination::anycast(name),
+            _ => Destination::multicast(&definition.topics()),
+        };
+        self.client.check(Right::Consume, &source.into())?;
         definition.holding.iter().for_each(|holding| self.client.hold(holding.clone()));
         let topics = vec![definition.topics()];
         let source = match definition.holding.clone() {

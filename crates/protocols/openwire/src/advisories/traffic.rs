@@ -45,14 +45,14 @@ impl Advisories {
         let topic = names::about(*kind, &target);
         if *kind == EventKind::NoConsumers {
             wire.destination = Some((&topic).into());
-            return outlet.announce(&topic, None, |_| {
+            return outlet.disclose(&topic, &target, |_| {
                 Some(Message { blob, ..seal(&mut self.sealer, &mut wire)? })
             });
         }
         if !site.policy.reports.with_bodies {
             (wire.content, blob) = (None, None);
         }
-        outlet.announce(&topic, self.only, |id| {
+        outlet.disclose(&topic, &target, |id| {
             let details = details(event, &wire, &target);
             let mut wire = self.origin.advisory(id, &topic, Some(Advice::Message(wire)), details);
             Some(Message { blob, ..seal(&mut self.sealer, &mut wire)? })

@@ -1,8 +1,10 @@
 //! Opening and closing a connection and what belongs to it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use ferrymq_broker::Label;
+use ferrymq_protocol::LoginDeadline;
 use ferrymq_transport::Output;
 
 use super::Fault;
@@ -12,8 +14,13 @@ use crate::codec::{
     CommandHeader, ConnectionControl, ConnectionId, ConnectionInfo, Identifier, RemoveInfo, Text,
 };
 
+/// A `failover:` client that saw the socket close before it had read the refusal would try again.
+const GRACE_AFTER_REFUSAL: Duration = Duration::from_secs(2);
+
 pub(super) enum Stage {
     Anonymous,
+    /// The command is handled again once its credentials have been checked.
+    LoggingIn(Box<ConnectionInfo>),
     /// A `failover:` client may repeat a send whose confirm it missed.
     Connected {
         id: ConnectionId,
@@ -40,6 +47,19 @@ impl Conversation {
         let incarnation = id.value.as_ref().ok_or(Refusal::Missing("connection id"))?;
         let client_id = info.client_id.as_ref().unwrap_or(incarnation).decode().into_owned();
         let user = info.user_name.as_ref().map(|name| name.decode().into_owned());
+        let password = info.password.as_ref().map(Text::decode);
+        match self.client.log_in(user.as_deref(), password.as_deref().map(str::as_bytes)) {
+            Ok(true) => self.login_deadline = LoginDeadline::default(),
+            Ok(false) => {
+                self.stage = Stage::LoggingIn(Box::new(info));
+                return Ok(Answer::Arranged);
+            }
+            Err(cause) => {
+                let soon = turn.now.instant + GRACE_AFTER_REFUSAL;
+                self.login_deadline.0 = Some(self.login_deadline.0.map_or(soon, |it| it.min(soon)));
+                return Err(cause.into());
+            }
+        }
         let (may_repeat, is_manageable) = (info.is_fault_tolerant, info.is_manageable);
         // Advisories carry it to other clients.
         info.password = Some(Text::default());
@@ -51,6 +71,16 @@ impl Conversation {
             self.describe_cluster(turn.output);
         }
         Ok(Answer::Now)
+    }
+
+    pub fn finish_login(&mut self, turn: &mut Turn<'_>) -> Result<(), Fault> {
+        let info = match &self.stage {
+            Stage::LoggingIn(info) if !self.client.is_logging_in() => (**info).clone(),
+            _ => return Ok(()),
+        };
+        self.stage = Stage::Anonymous;
+        let (header, result) = (info.header, self.connect(info, turn));
+        self.conclude(header, result, turn)
     }
 
     pub fn may_repeat(&self) -> bool {

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use bytes::BytesMut;
 use ferrymq_broker::{Client, Notice, Route, Ticket};
-use ferrymq_protocol::Progress;
+use ferrymq_protocol::{LoginDeadline, Progress};
 use ferrymq_transport::{Now, Output, Received, Status, Visitor};
 use foldhash::HashMap;
 
@@ -52,6 +52,7 @@ pub(super) struct Conversation {
     pub client: Client,
     pub version: u8,
     pub stage: Stage,
+    pub login_deadline: LoginDeadline,
     pub outbox: Outbox,
     pub routes: HashMap<WireDestination, Route>,
     pub producers: Producers,
@@ -88,11 +89,13 @@ impl Conversation {
         };
         outbox.send(&info, output);
         let mut client = broker.connect(visitor.peer.to_string());
+        client.set_certificate_subject(visitor.certificate_subject.clone());
         client.speak(crate::envelope::FORMAT);
         Self {
             client,
             version: agreement.format.version,
             stage: Stage::Anonymous,
+            login_deadline: LoginDeadline::start(broker, now.instant),
             outbox,
             routes: HashMap::default(),
             producers: Producers::default(),
@@ -114,6 +117,7 @@ impl Conversation {
     pub fn status(&self) -> Status {
         match self.stage {
             Stage::Ended => Status::Finished,
+            Stage::LoggingIn(_) => Status::Paused,
             _ if self.parking.is_overfull() => Status::Paused,
             _ if self.intake.is_awaited() => Status::Paused,
             _ if self.uploading.as_ref().is_some_and(|it| it.awaits_room()) => Status::Paused,
@@ -125,6 +129,7 @@ impl Conversation {
         let liveness = self.liveness.as_ref().map(Liveness::deadline);
         [
             liveness,
+            self.login_deadline.0,
             self.consumers.pull_deadline(),
             self.intake.deadline(),
             self.upload_progress().map(Progress::deadline),
@@ -187,6 +192,8 @@ impl Conversation {
         self.take_resolutions();
         notices.drain(..).try_for_each(|notice| self.take_notice(notice, turn))?;
         self.notices = notices;
+        self.finish_login(turn)?;
+        self.login_deadline.check(now.instant)?;
         self.outbox
             .line
             .stream(&mut self.client, waker, turn.output)
@@ -312,6 +319,11 @@ impl Conversation {
             Notice::Dismissed { consumer: None } => return Err(Fault::Dismissed),
             Notice::TooSlow { consumer, .. } | Notice::Dismissed { consumer: Some(consumer) } => {
                 self.dismiss(consumer, turn)
+            }
+            Notice::Revoked { consumer, cause } => {
+                let (refusal, now) = (Refusal::Broker((*cause).clone()), turn.now.instant);
+                self.outbox.refuse(CommandHeader::default(), &refusal, now, turn.output);
+                self.dismiss(consumer.ok_or(Fault::Revoked(*cause))?, turn);
             }
             Notice::Replaced => return Err(Fault::Replaced),
         }

@@ -3,7 +3,7 @@
 use std::io;
 
 use ferrymq_broker::BrokerError;
-use ferrymq_protocol::{NotReading, Stalled};
+use ferrymq_protocol::{NoLogin, NotReading, Stalled};
 
 use crate::codec::DecodeError;
 
@@ -59,6 +59,12 @@ pub enum Fault {
 
     #[error("an operator has asked for that")]
     Dismissed,
+
+    #[error(transparent)]
+    NoLogin(#[from] NoLogin),
+
+    #[error(transparent)]
+    Revoked(BrokerError),
 
     #[error("the same client has connected again")]
     Replaced,

@@ -155,6 +155,7 @@ impl Conversation {
             }
             copies.push(Outgoing { sequence, ..Outgoing::new(route, message) });
         }
+        self.client.check_sends(copies.iter().map(|copy| &copy.route))?;
         Ok(copies)
     }
 

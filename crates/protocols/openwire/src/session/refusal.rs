@@ -99,6 +99,7 @@ impl Refusal {
             };
         }
         let class = match self {
+            Self::Broker(cause) if cause.is_of_security() => "java.lang.SecurityException",
             Self::Broker(ClientIdInUse { .. }) => "javax.jms.InvalidClientIDException",
             Self::BadSelector(_) => "javax.jms.InvalidSelectorException",
             Self::Broker(

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrymq_broker::{ConsumerOptions, Label, Policy, Source};
+use ferrymq_broker::{ConsumerOptions, Label, Policy, Right, Source};
 use ferrymq_message::Target;
 use ferrymq_selector::Selector;
 
@@ -36,6 +36,7 @@ impl Conversation {
             selector.filter(|text| !text.trim().is_empty()).map(|text| Selector::parse(&text));
         let selector = selector.transpose().map_err(Refusal::BadSelector)?.map(Arc::new);
         if let Some(watched) = temporaries::watched_by(&id, &parts).filter(|_| selector.is_none()) {
+            parts.iter().try_for_each(|part| self.client.check(Right::Consume, &part.into()))?;
             return self.add_watcher(id, watched, turn);
         } else if info.predicate.is_some() {
             return Err(Refusal::Unsupported("networks of brokers are").into());

@@ -43,6 +43,7 @@ impl Stage {
 }
 
 impl Conversation {
+    /// While the client is logging in, the frame is to stay in the input.
     pub fn connect(&mut self, headers: &Headers<'_>, turn: &mut Turn<'_>) -> Result<(), Fault> {
         let settings = &self.endpoint.settings;
         let accepted = headers.text("accept-version").filter(|it| !it.is_empty());
@@ -60,6 +61,10 @@ impl Conversation {
         let client_id = headers.text("client-id").filter(|it| !it.is_empty());
         let client_id = client_id.map_or_else(|| name.clone(), String::from);
         let user = headers.text("login").map(String::from);
+        let logged_in = self.client.log_in(user.as_deref(), headers.get("passcode").as_deref());
+        if !logged_in.map_err(|cause| Fault::Refused(cause.into()))? {
+            return Ok(());
+        }
         let identified = self.client.identify(&client_id, user, Label { name, detail: None });
         identified.map_err(|cause| Fault::Refused(cause.into()))?;
         // To Classic each connection is a producer that names no destination.

@@ -60,6 +60,7 @@ impl Conversation {
     pub fn new(endpoint: Arc<Endpoint>, visitor: Visitor) -> Self {
         let peer = visitor.peer;
         let mut client = endpoint.broker.connect(peer.to_string());
+        client.set_certificate_subject(visitor.certificate_subject);
         client.speak(FORMAT);
         Self {
             outbox: Outbox::new(endpoint.settings.trace.then_some(peer)),
@@ -114,6 +115,9 @@ impl Conversation {
                         let (bytes, body) = input[..end].split_at(head.body_start);
                         let is_awaited =
                             self.take_frame(&head, bytes, Content::Inline(body), turn)?;
+                        if self.client.is_logging_in() {
+                            break;
+                        }
                         input.advance(end + 1);
                         is_awaited
                     }
@@ -193,6 +197,7 @@ impl Conversation {
             // STOMP cannot tell a client that one subscription has ended.
             Notice::TooSlow { .. } => return Err(Fault::TooSlow),
             Notice::Dismissed { .. } => return Err(Fault::Dismissed),
+            Notice::Revoked { cause, .. } => return Err(Fault::Refused((*cause).into())),
             Notice::Replaced => return Err(Fault::Replaced),
             Notice::Temporary(..) => {}
         }
@@ -275,6 +280,7 @@ impl Session for Conversation {
     fn status(&self) -> Status {
         match self.stage {
             Stage::Ended => Status::Finished,
+            Stage::Anonymous { .. } if self.client.is_logging_in() => Status::Paused,
             Stage::Connected
                 if self.parking.is_overfull()
                     || self.answers.is_overfull()

@@ -139,6 +139,7 @@ impl Conversation {
                 Some(name) => self.client.shared_route(name)?,
             });
         }
+        self.client.check_sends(&routes)?;
         let first = routes.remove(0);
         if routes.is_empty() && may_remember && first.may_be_kept() {
             self.names.remember_route(header, routing, &first);

@@ -1,6 +1,7 @@
 package org.ferrymq.interop.broker;
 
 import java.lang.reflect.Method;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.concurrent.FutureTask;
 
@@ -12,6 +13,14 @@ public final class ArtemisMain {
         Class<?> type = Class.forName("org.apache.activemq.artemis.core.server.embedded.EmbeddedActiveMQ");
         Object broker = type.getConstructor().newInstance();
         type.getMethod("setConfigResourcePath", String.class).invoke(broker, Path.of(arguments[0]).toUri().toString());
+        // This is what the jaas-security of a bootstrap.xml does.
+        if (Files.exists(Path.of(arguments[0]).resolveSibling("login.config"))) {
+            String security = "org.apache.activemq.artemis.spi.core.security.";
+            Object manager = Class.forName(security + "ActiveMQJAASSecurityManager")
+                .getConstructor(String.class).newInstance("activemq");
+            type.getMethod("setSecurityManager", Class.forName(security + "ActiveMQSecurityManager"))
+                .invoke(broker, manager);
+        }
         type.getMethod("start").invoke(broker);
         Method stop = type.getMethod("stop");
         Runtime.getRuntime().addShutdownHook(new Thread(new FutureTask<>(() -> stop.invoke(broker))));

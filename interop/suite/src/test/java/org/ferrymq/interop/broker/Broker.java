@@ -44,6 +44,9 @@ public final class Broker {
     public ChildProcess launch(BrokerConfig launchConfig) throws Exception {
         Path configFile = directory.resolve(launchConfig.fileName());
         Files.writeString(configFile, launchConfig.render(dataDirectory()));
+        for (var neighbour : launchConfig.neighbours().entrySet()) {
+            Files.writeString(directory.resolve(neighbour.getKey()), neighbour.getValue());
+        }
         List<String> command = new ArrayList<>(wrapper);
         command.addAll(Product.underTest().command(configFile, dataDirectory()));
         launches++;

@@ -2,6 +2,7 @@ package org.ferrymq.interop.broker;
 
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Map;
 
 /** A configuration file to start a broker from. */
 public interface BrokerConfig {
@@ -10,6 +11,11 @@ public interface BrokerConfig {
     String render(Path dataDirectory);
 
     List<Connector> connectors();
+
+    /** Further files in its directory, by name. */
+    default Map<String, String> neighbours() {
+        return Map.of();
+    }
 
     /** What Artemis starts from in its place. */
     default BrokerConfig forArtemis() {

@@ -46,6 +46,7 @@ enum Product {
             // Classic's HTTP connector writes exceptions by reflection.
             "--add-opens=java.base/java.lang=ALL-UNNAMED", "--add-opens=java.base/java.util=ALL-UNNAMED",
             "--add-opens=java.transaction.xa/javax.transaction.xa=ALL-UNNAMED",
+            "-Djava.security.auth.login.config=" + configFile.resolveSibling("login.config"),
             "-cp", jars + File.pathSeparator + launcher, main.getName(), configFile.toString());
     }
 }

@@ -18,6 +18,7 @@ public final class XmlConfig implements BrokerConfig {
     private final List<String> policyEntries = new ArrayList<>();
     private final List<String> destinations = new ArrayList<>();
     private final List<String> elements = new ArrayList<>();
+    private final Map<String, String> neighbours = new LinkedHashMap<>();
     private boolean freesDiskQuickly;
 
     public XmlConfig() {
@@ -71,6 +72,16 @@ public final class XmlConfig implements BrokerConfig {
     public XmlConfig element(String xml) {
         elements.add(xml);
         return this;
+    }
+
+    public XmlConfig neighbour(String fileName, String text) {
+        neighbours.put(fileName, text);
+        return this;
+    }
+
+    @Override
+    public Map<String, String> neighbours() {
+        return neighbours;
     }
 
     public XmlConfig connector(String name, String scheme, String... options) {

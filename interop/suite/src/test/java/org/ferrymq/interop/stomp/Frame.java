@@ -5,8 +5,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import java.util.Map;
 
 /** A frame from the broker. Its headers are as on the wire, with their escapes. */
-record Frame(String command, Map<String, String> headers, byte[] body) {
-    String header(String name) {
+public record Frame(String command, Map<String, String> headers, byte[] body) {
+    public String header(String name) {
         return headers.get(name);
     }
 

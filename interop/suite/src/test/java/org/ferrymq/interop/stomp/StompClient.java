@@ -20,14 +20,14 @@ import java.util.stream.Stream;
 import org.ferrymq.interop.support.Await;
 
 /** A plain socket that escapes nothing, so that tests say and see exactly what is on the wire. */
-final class StompClient implements AutoCloseable {
+public final class StompClient implements AutoCloseable {
     private final Socket socket;
     private final InputStream input;
     /** Those that came while it waited for a receipt. */
     private final Deque<Frame> messages = new ArrayDeque<>();
     private int receipts;
 
-    StompClient(int port) throws IOException {
+    public StompClient(int port) throws IOException {
         socket = new Socket(InetAddress.getLoopbackAddress(), port);
         socket.setTcpNoDelay(true);
         socket.setSoTimeout((int) Await.PATIENCE.toMillis());
@@ -38,7 +38,7 @@ final class StompClient implements AutoCloseable {
         socket.getOutputStream().write(text.getBytes(UTF_8));
     }
 
-    void write(String command, byte[] body, String... headers) throws IOException {
+    public void write(String command, byte[] body, String... headers) throws IOException {
         ByteArrayOutputStream frame = new ByteArrayOutputStream();
         frame.writeBytes((command + "\n").getBytes(UTF_8));
         Stream.of(headers).forEach(header -> frame.writeBytes((header + "\n").getBytes(UTF_8)));
@@ -49,7 +49,7 @@ final class StompClient implements AutoCloseable {
     }
 
     /** Writes a frame that asks for a receipt, and returns the answer. */
-    Frame ask(String command, byte[] body, String... headers) throws IOException {
+    public Frame ask(String command, byte[] body, String... headers) throws IOException {
         receipts++;
         write(command, body, with("receipt:" + receipts, headers));
         Frame answer = read();
@@ -110,7 +110,7 @@ final class StompClient implements AutoCloseable {
         return new String(input.readAllBytes(), UTF_8);
     }
 
-    Frame read() throws IOException {
+    public Frame read() throws IOException {
         String command = "";
         while (command.isEmpty()) {
             command = readLine();

@@ -1,0 +1,190 @@
+//! Who may connect, and what they may do. Both can be swapped while connections are open: each
+//! [`Client`](crate::Client) notices a new generation, and then looks at what it holds again.
+//!
+//! Checking a password is the work of an [`Authenticator`], on threads of its own.
+
+mod rulebook;
+mod shape;
+
+use std::any::Any;
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+
+use ferrymq_message::Target;
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use crate::mailbox::Mailbox;
+use crate::queue::{Queue, QueueHandle};
+use crate::{Broker, BrokerError, Notice, Right, Rights};
+pub(crate) use rulebook::Rulebook;
+
+/// What a connection logs in with. It has no `Debug`, which would show the password.
+#[derive(Clone, Default)]
+pub struct Credentials {
+    pub user: Option<String>,
+    pub password: Option<Vec<u8>>,
+    /// Of a client certificate that has been verified.
+    pub certificate_subject: Option<Arc<str>>,
+    /// Where it comes from.
+    pub peer: String,
+}
+
+pub struct Identity {
+    pub user: String,
+    pub roles: Vec<String>,
+    /// What its [`Authenticator`] needs to review it. It is never a password that was sent.
+    pub proof: Box<dyn Any + Send + Sync>,
+}
+
+pub trait Authenticator: Send + Sync {
+    /// It must not block.
+    fn log_in(&self, credentials: Credentials, answer: LoginAnswer);
+
+    /// What an earlier login, perhaps by another authenticator, comes to now. It must be quick.
+    fn review(&self, identity: &Identity) -> Option<Identity>;
+
+    /// It changes whenever reviews may come out differently.
+    fn version(&self) -> u64;
+}
+
+type Verdict = Result<Identity, BrokerError>;
+pub(crate) type VerdictSlot = Arc<Mutex<Option<Verdict>>>;
+
+/// Dropping it says that the login could not be checked now.
+pub struct LoginAnswer(Option<Box<dyn FnOnce(Verdict) + Send>>);
+
+impl LoginAnswer {
+    pub fn new(take: impl FnOnce(Verdict) + Send + 'static) -> Self {
+        Self(Some(Box::new(take)))
+    }
+
+    pub(crate) fn into_slot(slot: &VerdictSlot, mailbox: &Arc<Mailbox>) -> Self {
+        let (slot, mailbox) = (Arc::clone(slot), Arc::clone(mailbox));
+        Self::new(move |verdict| {
+            *slot.lock() = Some(verdict);
+            mailbox.post_and_wake(Notice::Room);
+        })
+    }
+
+    /// A refusal has no cause, so that no protocol can give one away.
+    pub fn give(mut self, identity: Option<Identity>) {
+        if let Some(take) = self.0.take() {
+            take(identity.ok_or(BrokerError::LoginRefused));
+        }
+    }
+}
+
+impl Drop for LoginAnswer {
+    fn drop(&mut self) {
+        if let Some(take) = self.0.take() {
+            take(Err(BrokerError::LoginsBusy));
+        }
+    }
+}
+
+/// What is in force.
+pub(crate) struct Regime {
+    pub authenticator: Arc<dyn Authenticator>,
+    /// Without one, whoever has logged in may do anything.
+    pub rulebook: Option<Rulebook>,
+}
+
+#[derive(Default)]
+pub(crate) struct Security {
+    regime: Mutex<Option<Arc<Regime>>>,
+    generation: AtomicU64,
+    known_version: AtomicU64,
+    /// By connection.
+    pub identities: Mutex<HashMap<u64, Arc<Identity>>>,
+}
+
+impl Security {
+    #[inline]
+    pub fn generation(&self) -> u64 {
+        self.generation.load(Acquire)
+    }
+
+    pub fn regime(&self) -> Option<Arc<Regime>> {
+        self.regime.lock().clone()
+    }
+}
+
+/// What one connection may do.
+#[derive(Clone)]
+pub(crate) struct Clearance {
+    pub regime: Arc<Regime>,
+    /// Until it has one, it may do nothing.
+    pub identity: Option<Arc<Identity>>,
+}
+
+impl Clearance {
+    /// `queue` is one of the target's address.
+    pub fn require(
+        &self,
+        right: Right,
+        target: &Target,
+        queue: Option<&str>,
+    ) -> Result<(), BrokerError> {
+        let identity = self.identity.as_ref().ok_or(BrokerError::LoginRefused)?;
+        let rulebook = self.regime.rulebook.as_ref();
+        if rulebook.is_none_or(|it| it.allows(&identity.roles, right, target, queue)) {
+            return Ok(());
+        }
+        Err(BrokerError::Denied(format!(
+            "the user '{}' is not authorized to {} {target}; grant that to one of its roles",
+            identity.user.escape_debug(),
+            right.verb(),
+        )))
+    }
+
+    pub fn allows(clearance: Option<&Self>, right: Right, target: &Target) -> bool {
+        clearance.is_none_or(|it| it.require(right, target, None).is_ok())
+    }
+}
+
+impl Broker {
+    /// With `None`, anyone may do anything. Without rights, anyone who has logged in may.
+    pub fn set_security(&self, security: Option<(Arc<dyn Authenticator>, Option<&Rights>)>) {
+        let regime = security.map(|(authenticator, rights)| {
+            self.security.known_version.store(authenticator.version(), Relaxed);
+            let rulebook = rights.map(|it| Rulebook::new(it.clone(), self.settings().wildcards));
+            Arc::new(Regime { authenticator, rulebook })
+        });
+        // Its authenticator may take a while to stop.
+        let _replaced = std::mem::replace(&mut *self.security.regime.lock(), regime);
+        self.begin_generation();
+    }
+
+    pub fn requires_login(&self) -> bool {
+        self.security.regime.lock().is_some()
+    }
+
+    pub(crate) fn notice_changed_users(&self) {
+        if let Some(version) = self.security.regime().map(|it| it.authenticator.version())
+            && self.security.known_version.swap(version, Relaxed) != version
+        {
+            self.begin_generation();
+        }
+    }
+
+    fn begin_generation(&self) {
+        self.security.generation.fetch_add(1, Release);
+        let mailboxes = Vec::from_iter(self.roster.mailboxes.lock().values().cloned());
+        for mailbox in mailboxes.iter().filter_map(|it| it.upgrade()) {
+            mailbox.post_and_wake(Notice::Room);
+        }
+    }
+
+    /// Whether each of a queue's consumers may see the messages of `target`.
+    pub(crate) fn may_show(&self, target: &Target, queue: &QueueHandle) -> bool {
+        let Some(regime) = self.security.regime() else { return true };
+        queue.inspect(Queue::consumer_stats).iter().all(|consumer| {
+            let number = consumer.facts.connection.number;
+            let identity = self.security.identities.lock().get(&number).cloned();
+            let clearance = Clearance { regime: Arc::clone(&regime), identity };
+            clearance.require(Right::Browse, target, None).is_ok()
+        })
+    }
+}

@@ -1,0 +1,145 @@
+package org.ferrymq.interop.security;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.junit.jupiter.api.Assertions.assertTrue;
+
+import jakarta.jms.Connection;
+import jakarta.jms.JMSException;
+import jakarta.jms.JMSSecurityException;
+import jakarta.jms.Queue;
+import jakarta.jms.Session;
+import jakarta.jms.Topic;
+import java.util.EnumSet;
+import java.util.Set;
+import java.util.UUID;
+import org.eclipse.paho.client.mqttv3.MqttClient;
+import org.eclipse.paho.client.mqttv3.MqttConnectOptions;
+import org.eclipse.paho.client.mqttv3.MqttException;
+import org.eclipse.paho.client.mqttv3.persist.MemoryPersistence;
+import org.ferrymq.interop.broker.Broker;
+import org.ferrymq.interop.client.Messages;
+import org.ferrymq.interop.client.Provider;
+import org.ferrymq.interop.stomp.Frame;
+import org.ferrymq.interop.stomp.StompClient;
+import org.ferrymq.interop.support.Await;
+
+/** Each tells its own security error from success. Any other failure is thrown. */
+enum Protocol {
+    /** OpenWire, AMQP or Core, by the client under test. */
+    JMS(EnumSet.allOf(Operation.class)) {
+        @Override
+        boolean isAllowed(Broker broker, Visitor visitor, Operation operation, String name) throws Exception {
+            try (Connection connection = connect(broker, visitor)) {
+                connection.setClientID(UUID.randomUUID().toString());
+                connection.start();
+                perform(connection.createSession(false, Session.AUTO_ACKNOWLEDGE), operation, name);
+                return true;
+            } catch (JMSSecurityException refused) {
+                return false;
+            }
+        }
+    },
+    STOMP(EnumSet.range(Operation.CONNECT, Operation.SUBSCRIBE)) {
+        @Override
+        boolean isAllowed(Broker broker, Visitor visitor, Operation operation, String name) throws Exception {
+            try (StompClient client = new StompClient(broker.connector("stomp").port())) {
+                Frame connected = logIn(client, visitor);
+                String queue = "destination:/queue/" + name;
+                String topic = "destination:/topic/" + name;
+                Frame answer = connected.command().equals("ERROR") ? connected : switch (operation) {
+                    case SEND -> client.ask("SEND", new byte[1], queue, "content-length:1");
+                    case PUBLISH -> client.ask("SEND", new byte[1], topic, "content-length:1");
+                    case CONSUME -> client.ask("SUBSCRIBE", new byte[0], queue, "id:s");
+                    case BROWSE -> client.ask("SUBSCRIBE", new byte[0], queue, "id:s", "browser:true");
+                    case SUBSCRIBE -> client.ask("SUBSCRIBE", new byte[0], topic, "id:s");
+                    default -> connected;
+                };
+                boolean isError = answer.command().equals("ERROR");
+                assertTrue(!isError || answer.header("message").matches(REFUSAL), answer::toString);
+                return !isError;
+            }
+        }
+    },
+    MQTT(EnumSet.of(Operation.CONNECT, Operation.PUBLISH, Operation.SUBSCRIBE, Operation.SUBSCRIBE_DURABLY)) {
+        @Override
+        boolean isAllowed(Broker broker, Visitor visitor, Operation operation, String name) throws Exception {
+            MqttConnectOptions options = mqttOptions(visitor);
+            options.setCleanSession(operation != Operation.SUBSCRIBE_DURABLY);
+            String topic = name.replace('.', '/').replace('>', '#');
+            MqttClient client = mqttClient(broker);
+            try {
+                client.connect(options);
+                if (operation == Operation.PUBLISH) {
+                    client.publish(topic, "x".getBytes(UTF_8), 1, false);
+                } else if (operation != Operation.CONNECT) {
+                    return client.subscribeWithResponse(topic, 1).getGrantedQos()[0] == 1;
+                }
+                return true;
+            } catch (MqttException refused) {
+                // MQTT 3.1.1 can say no to a PUBLISH only by closing the connection.
+                int expected = operation == Operation.PUBLISH
+                    ? MqttException.REASON_CODE_CONNECTION_LOST : MqttException.REASON_CODE_NOT_AUTHORIZED;
+                if (refused.getReasonCode() != expected) {
+                    throw refused;
+                }
+                return false;
+            } finally {
+                if (client.isConnected()) {
+                    client.disconnectForcibly(0, 100);
+                }
+            }
+        }
+    };
+
+    private static final String REFUSAL = ".*(is not authorized|password is invalid).*";
+
+    final Set<Operation> operations;
+
+    Protocol(Set<Operation> operations) {
+        this.operations = operations;
+    }
+
+    abstract boolean isAllowed(Broker broker, Visitor visitor, Operation operation, String name) throws Exception;
+
+    static Connection connect(Broker broker, Visitor visitor) throws JMSException {
+        return Provider.underTest().factory(broker.url()).createConnection(visitor.user, visitor.password);
+    }
+
+    static Frame logIn(StompClient client, Visitor visitor) throws Exception {
+        String login = visitor.user == null ? "" : "\nlogin:" + visitor.user + "\npasscode:" + visitor.password;
+        client.write("CONNECT", new byte[0], "accept-version:1.2" + login);
+        return client.read();
+    }
+
+    static MqttClient mqttClient(Broker broker) throws MqttException {
+        String url = "tcp://127.0.0.1:" + broker.connector("mqtt").port();
+        MqttClient client = new MqttClient(url, UUID.randomUUID().toString(), new MemoryPersistence());
+        client.setTimeToWait(Await.PATIENCE.toMillis());
+        return client;
+    }
+
+    static MqttConnectOptions mqttOptions(Visitor visitor) {
+        MqttConnectOptions options = new MqttConnectOptions();
+        options.setMqttVersion(MqttConnectOptions.MQTT_VERSION_3_1_1);
+        if (visitor.user != null) {
+            options.setUserName(visitor.user);
+            options.setPassword(visitor.password.toCharArray());
+        }
+        return options;
+    }
+
+    private static void perform(Session session, Operation operation, String name) throws JMSException {
+        Queue queue = session.createQueue(name);
+        Topic topic = session.createTopic(name);
+        switch (operation) {
+            case SEND -> Messages.send(session, queue, "x");
+            case PUBLISH -> Messages.send(session, topic, "x");
+            case CONSUME -> session.createConsumer(queue);
+            case BROWSE -> Messages.browse(session, queue, null);
+            case SUBSCRIBE -> session.createConsumer(topic);
+            case SUBSCRIBE_DURABLY -> session.createDurableSubscriber(topic, "s");
+            case CREATE_TEMPORARY -> session.createTemporaryQueue();
+            default -> session.close();
+        }
+    }
+}
