@@ -29,6 +29,7 @@ mod listening;
 mod protocols;
 mod registry;
 mod running;
+mod security;
 mod signals;
 mod statistics;
 mod store;

@@ -21,6 +21,7 @@ use crate::destinations_file::DestinationsFile;
 use crate::error::no_threads;
 use crate::listening::Bound;
 use crate::protocols::Protocols;
+use crate::security::{self, Prepared};
 use crate::{Error, ErrorKind};
 
 const FORMATS: &[&dyn Format] = &[
@@ -79,6 +80,10 @@ impl Parts {
     pub fn start(&mut self, config: &Config) -> Result<Running, Error> {
         // The store comes first, so that a second broker hears who has it, not that a port is taken.
         let broker = self.recover(config).map_err(ErrorKind::Store.because())?;
+        config
+            .security
+            .iter()
+            .try_for_each(|it| Prepared::new(it).map(|it| it.enforce(&broker)))?;
         report_backlog(&broker);
         self.destinations_file = open_destinations_file(config, &broker)?;
 
@@ -140,6 +145,7 @@ impl Parts {
         })?;
 
         let connectors: Vec<Connector> = sockets.iter().map(Bound::connector).collect();
+        security::warn_if_open(&broker, &connectors);
         let urls: Vec<String> = connectors.iter().map(|it| it.url.clone()).collect();
         let own_url = vm_url(broker.name());
         start_advisories(&broker, urls.first().unwrap_or(&own_url));

@@ -3,6 +3,7 @@
 use ferrymq_message::{Destination, Target};
 
 use super::defining::OWN_TOPICS;
+use super::virtual_topic::virtual_topics;
 use super::{DurableDefinition, Listed, Table, address_of};
 use crate::{Broker, Lifespan, Right};
 
@@ -61,7 +62,7 @@ impl Listed {
 
 impl Broker {
     /// The virtual topics that would feed a queue of this name.
-    pub(crate) fn topics_feeding<'a>(&'a self, queue: &'a str) -> Vec<String> {
-        self.virtual_topics(queue).map(|(_, topic)| topic.to_owned()).collect()
+    pub(crate) fn topics_feeding(&self, queue: &str) -> Vec<String> {
+        virtual_topics(&self.settings().routing, queue).map(|(_, topic)| topic.to_owned()).collect()
     }
 }

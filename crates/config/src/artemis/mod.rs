@@ -8,22 +8,21 @@ mod journal;
 use std::path::Path;
 
 use acceptors::Acceptors;
-use ferrymq_broker::{
-    Automation, DeadLetterPolicy, DeadLetterTarget, Policy, Unrouted, WildcardSyntax,
-};
+use ferrymq_broker::{Policy, WildcardSyntax};
 use roxmltree::Node;
 
-use crate::Environment;
-use crate::addresses::Model;
+use crate::addresses::{Model, defaults};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::machine::Machine;
 use crate::routing::RuleList;
 use crate::rules::Fate::{Applied, NotYet};
 use crate::rules::Rules;
-use crate::xml::placeholders::{self, Placeholders};
+use crate::xml::launchers;
+use crate::xml::placeholders::Placeholders;
 use crate::xml::reader::Child::Once;
 use crate::xml::reader::{Child, Reader, has_child, start_of};
+use crate::{Environment, Overrides};
 
 /// The draft, and what goes into it once it is complete.
 struct File {
@@ -47,17 +46,19 @@ const CONFIGURATION: &Rules<Child<File>> = &[
 pub(crate) fn read(
     root: Node,
     path: &Path,
+    overrides: &Overrides,
     environment: Environment,
     machine: Machine,
     report: &mut Report,
 ) -> Draft {
-    let instance = placeholders::artemis_instance(path, environment);
-    let mut reader = Reader { placeholders: Placeholders::of_artemis(path, environment), report };
+    let instance = launchers::artemis_instance(path, overrides, environment);
+    let mut reader =
+        Reader { placeholders: Placeholders::of_artemis(path, overrides, environment), report };
     let mut file = File {
         draft: Draft::new(instance.join("data"), machine),
         model: Model::default(),
         diverts: RuleList::default(),
-        defaults: default_policy(),
+        defaults: defaults::of_artemis(),
         acceptors: Acceptors::default(),
         is_secured: true,
     };
@@ -72,29 +73,11 @@ pub(crate) fn read(
     }
 
     let mut draft = file.draft;
-    file.model.finish(Some(file.defaults), &mut draft.broker);
+    file.model.finish(Some(file.defaults), &mut draft);
     draft.broker.routing = file.diverts.rules;
     draft.broker.has_advisories = file.acceptors.has_advisories;
     for named in [&mut draft.location.store, &mut draft.spool.parent].into_iter().flatten() {
         named.value = instance.join(&named.value).components().collect();
     }
     draft
-}
-
-fn default_policy() -> Policy {
-    let discard = DeadLetterTarget::Discard;
-    Policy {
-        is_prioritized: true,
-        max_delivery_attempts: Some(10),
-        dead_letters: DeadLetterPolicy { target: discard.clone(), ..Default::default() },
-        expired_target: Some(discard),
-        automation: Automation {
-            deletes_addresses: true,
-            deletes_queues: true,
-            ..Default::default()
-        },
-        unrouted: Unrouted::Warned,
-        duplicate_id_count: Some(20_000),
-        ..Policy::default()
-    }
 }

@@ -3,21 +3,28 @@
 mod addresses;
 mod artemis;
 mod broker_settings;
+mod catalog;
 mod classic;
+mod classic_surroundings;
 mod destinations;
 mod embedded;
 mod files;
+mod includes;
 mod limits;
 mod machine;
 mod messages;
 mod mutation;
 mod native;
+mod placeholders;
 mod plugins;
 mod policies;
 mod routing;
+mod security;
+mod spring;
 mod store;
 mod strategies;
 mod uri;
+mod variables;
 
 use std::fs;
 use std::path::Path;
@@ -25,8 +32,9 @@ use std::path::Path;
 use ferrymq_broker::BrokerSettings;
 use ferrymq_store::{JournalSettings, SyncPolicy};
 
+use crate::loading::Loader;
 use crate::machine::Machine;
-use crate::{Config, ConfigError, Loaded, Overrides, StoreConfig, load, load_in};
+use crate::{Config, ConfigError, Loaded, Overrides, StoreConfig, load};
 
 const SAMPLE_XML: &str = include_str!("activemq.xml");
 const SAMPLE_ARTEMIS: &str = include_str!("broker.xml");
@@ -40,7 +48,10 @@ struct Case {
     file: &'static str,
     content: Vec<u8>,
     other_files: &'static [&'static str],
+    /// Each with its text.
+    neighbours: &'static [(&'static str, &'static str)],
     environment: &'static [(&'static str, &'static str)],
+    properties: &'static [(&'static str, &'static str)],
     data_flag: Option<&'static str>,
     admin_flag: Option<&'static str>,
     machine: Option<Machine>,
@@ -86,9 +97,24 @@ fn kahadb(attributes: &str) -> Case {
     broker("dataDirectory='${activemq.data}'", &adapter)
 }
 
+/// Whatever any test loads must also convert to a file that gives the same settings.
+fn load_in(
+    environment: crate::Environment,
+    machine: Machine,
+    file: Option<&Path>,
+    overrides: &Overrides,
+) -> Result<Loaded, ConfigError> {
+    let examination = Loader { environment, machine, overrides }.examine(file);
+    if let (Err(cause), []) = (examination.convert(), &examination.problems()[..]) {
+        panic!("{cause}\n{}", examination.show().unwrap());
+    }
+    examination.conclude()
+}
+
 fn load_case(case: &Case, root: &Path) -> Result<Loaded, ConfigError> {
     let others = case.other_files.iter().map(|name| (*name, &[][..]));
-    for (name, content) in others.chain([(case.file, &case.content[..])]) {
+    let neighbours = case.neighbours.iter().map(|(name, text)| (*name, text.as_bytes()));
+    for (name, content) in others.chain(neighbours).chain([(case.file, &case.content[..])]) {
         fs::create_dir_all(root.join(name).parent().unwrap()).unwrap();
         fs::write(root.join(name), content).unwrap();
     }
@@ -97,6 +123,7 @@ fn load_case(case: &Case, root: &Path) -> Result<Loaded, ConfigError> {
     };
     let overrides = Overrides {
         data: case.data_flag.map(|data| root.join(data)),
+        properties: case.properties.iter().map(|&(name, it)| (name.into(), it.into())).collect(),
         admin: case.admin_flag.map(|admin| admin.parse().unwrap()),
         ..Overrides::default()
     };

@@ -233,7 +233,7 @@ fn wrong_plugins_are_refused() {
     for (case, expected) in [
         (plugins("", "<redeliveryPlugin/>"), "set schedulerSupport=\"true\""),
         (toml("scheduler.enabled = false\nplugin.type = 'redelivery'"), "needs the scheduler"),
-        (elements("<simpleAuthenticationPlugin/>"), "only if clients may connect without"),
+        (elements("<ownSecurityPlugin/>"), "only if clients may connect without"),
         (elements("<statisticBrokerPlugin/>"), "did you mean `statisticsBrokerPlugin`?"),
         (elements("<loggingBrokerPlugin/><loggingBrokerPlugin/>"), "is given twice"),
         (elements("<loggingBrokerPlugin logSessionEvents='maybe'/>"), "is not a boolean"),

@@ -1,8 +1,9 @@
 //! Gives each attribute and child of an element the fate that its table lists.
 
-use roxmltree::Node;
+use roxmltree::{Attribute, Node};
 
 use super::placeholders::Placeholders;
+use super::templates;
 use crate::diagnostics::{Report, shorten};
 use crate::draft::Draft;
 use crate::rules::Fate::NotNeeded;
@@ -42,14 +43,11 @@ impl Reader<'_> {
     pub fn attributes<T>(&mut self, element: Node, rules: &Rules<Apply<T>>, target: &mut T) {
         let file = element.document().input_text();
         let mut applied = Vec::new();
-        let mut attributes: Vec<_> = element
-            .attributes()
-            .filter(|a| !matches!(a.namespace(), Some(SCHEMA_INSTANCE | roxmltree::NS_XML_URI)))
-            .collect();
+        let mut attributes: Vec<_> = element.attributes().filter(is_setting).collect();
         attributes.sort_by_cached_key(|attribute| rules::row_of(rules, attribute.name()));
         for attribute in attributes {
             let (name, range) = (attribute.name(), attribute.range());
-            let thing = format!("`{}` on <{}>", shorten(name), element.tag_name().name());
+            let thing = format!("`{}` on {}", shorten(name), describe(element));
             let Some(apply) = rules::decide(rules, name, &thing, range.start, self.report) else {
                 continue;
             };
@@ -60,7 +58,7 @@ impl Reader<'_> {
             applied.push(name);
             let at = range.start + file[range.clone()].find(['"', '\'']).map_or(0, |open| open + 1);
             let spelling = &file[at..range.end];
-            match self.placeholders.expand(attribute.value()) {
+            match self.expand(name, attribute.value()) {
                 Ok(text) => {
                     Setting { name, text: &text, at, spelling }.apply(apply, target, self.report);
                 }
@@ -148,7 +146,11 @@ impl Reader<'_> {
             if !child.is_element() {
                 continue;
             }
-            let thing = format!("<{}> in <{parent_name}>", shorten(name));
+            let thing = format!("{} in {}", describe(child), describe(parent));
+            if rules::row_of(rules, name).is_none() && has_child(child, "bean") {
+                self.report.refuse(at, format!("{thing} cannot be used: {}", rules::JAVA_CODE));
+                continue;
+            }
             match rules::decide(rules, name, &thing, at, self.report) {
                 Some(action) if is_repeated(action) => read(self, child, action),
                 Some(_) if seen.contains(&name) => {
@@ -189,9 +191,17 @@ impl Reader<'_> {
         let first = parts().find(|it| it.text().is_some_and(|text| !text.trim().is_empty()));
         let at = start_of(first.unwrap_or(element));
         let spelling = element.document().input_text().get(at..element.range().end).unwrap_or("");
-        match self.placeholders.expand(&String::from_iter(parts().filter_map(|it| it.text()))) {
+        match self.expand(name, &String::from_iter(parts().filter_map(|it| it.text()))) {
             Ok(text) => take(&Setting { name, text: text.trim(), at, spelling }, self.report),
             Err(cause) => self.report.refuse(at, format!("<{name}> {cause}")),
+        }
+    }
+
+    /// An error continues a sentence that starts with the setting's name.
+    pub fn expand(&self, name: &str, text: &str) -> Result<String, String> {
+        match templates::find_in_value(name, text) {
+            Some(mark) => Err(templates::unfilled(mark)),
+            None => self.placeholders.expand(text),
         }
     }
 
@@ -240,6 +250,20 @@ impl Reader<'_> {
 pub(crate) fn start_of(node: Node) -> usize {
     let file = node.document().input_text();
     file.len() - file[node.range().start..].trim_start().len()
+}
+
+/// A Spring bean goes by its class, which is also the name of its element once it is rewritten.
+fn describe(element: Node) -> String {
+    let name = element.tag_name().name();
+    let class = element.attribute("class").filter(|_| name == "bean");
+    match class.unwrap_or(name).rsplit_once('.') {
+        Some((_, class)) => format!("the bean `{}`", shorten(class.trim())),
+        None => format!("<{}>", shorten(name)),
+    }
+}
+
+pub(crate) fn is_setting(attribute: &Attribute) -> bool {
+    !matches!(attribute.namespace(), Some(SCHEMA_INSTANCE | roxmltree::NS_XML_URI))
 }
 
 pub(crate) fn has_any_attribute(element: Node, names: &[&str]) -> bool {

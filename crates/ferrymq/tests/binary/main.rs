@@ -4,8 +4,10 @@
 
 mod bad_input;
 mod client;
+mod configuring;
 mod data;
 mod messaging;
 mod process;
 mod running;
 mod starting;
+mod users;

@@ -1,5 +1,7 @@
 //! The `ferrymq` command.
 
+mod check;
+mod config;
 mod connecting;
 mod data;
 mod perf;
@@ -7,6 +9,8 @@ mod printer;
 mod receive;
 mod run;
 mod send;
+mod source;
+mod user;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -22,6 +26,11 @@ enum Command {
     /// Runs the broker until SIGTERM or Ctrl-C.
     Run(run::Arguments),
 
+    /// Lists what a configuration sets, and all that would keep the broker from running with it.
+    Check(check::Arguments),
+    /// Shows the settings in force, converts them to TOML, or describes that format.
+    #[command(subcommand)]
+    Config(config::Command),
     /// Sends a message, or each line of the standard input.
     Send(send::Arguments),
 
@@ -36,15 +45,25 @@ enum Command {
 
     /// Checks, lists, copies, compacts or repairs the stored messages.
     Data(data::Arguments),
+
+    /// Adds, removes or lists users, or changes a password.
+    #[command(subcommand)]
+    User(user::Command),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(arguments) => block_on(std::io::stdout, run::run(arguments)),
+        Command::Check(arguments) => match check::run(arguments) {
+            Ok(code) => return code,
+            Err(error) => Err(error),
+        },
+        Command::Config(command) => config::run(command),
         Command::Send(arguments) => block_on(std::io::stderr, send::run(arguments)),
         Command::Receive(arguments) => block_on(std::io::stderr, receive::receive(arguments)),
         Command::Browse(arguments) => block_on(std::io::stderr, receive::browse(arguments)),
         Command::Perf(arguments) => block_on(std::io::stderr, perf::run(arguments)),
+        Command::User(command) => user::run(command),
         Command::Data(arguments) => return data::run(arguments),
     };
     match outcome {
