@@ -70,7 +70,15 @@ impl Judge<'_> {
         self.clearance.require(if is_free { Right::Consume } else { right }, source, queue)
     }
 
+    /// Core reaches one by its bare name, so it could stand in for a destination that is missing.
+    /// A name that no client library would make up therefore takes the right to that too.
     pub fn creating_temporary(&self, destination: &Destination) -> Verdict {
+        let name = &*destination.address;
+        let is_uuid =
+            name.len() == 36 && name.bytes().all(|it| it == b'-' || it.is_ascii_hexdigit());
+        if !is_uuid && !name.starts_with("ID:") {
+            self.clearance.require(Right::CreateAddress, &destination.clone().into(), None)?;
+        }
         let target = Target { destination: destination.clone(), is_temporary: true };
         self.require_all(&[Right::CreateNonDurableQueue, Right::CreateAddress], &target, None)
     }

@@ -133,7 +133,8 @@ fn each_operation_takes_its_own_right() {
     assert_denied(ann.delete_destination(&destination("in")), "delete a durable queue");
     assert_denied(ann.delete_address("seen"), "delete the address");
     assert_denied(ann.named_queue_route("in", "tap"), "create a durable queue");
-    assert_denied(ann.create_temporary(&destination("t")), "temporary queue");
+    assert_denied(ann.create_temporary(&destination("ID:t")), "temporary queue");
+    assert_denied(ann.create_temporary(&destination("t")), "the address of queue 't'");
     assert_denied(ann.as_manager("activemq.management", |_| ()), "manage");
 }
 
