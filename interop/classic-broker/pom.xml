@@ -42,6 +42,11 @@
         </dependency>
         <dependency>
           <groupId>org.apache.activemq</groupId>
+          <artifactId>activemq-jaas</artifactId>
+          <version>${classic.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.activemq</groupId>
           <artifactId>activemq-kahadb-store</artifactId>
           <version>${classic.version}</version>
         </dependency>

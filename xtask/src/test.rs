@@ -34,7 +34,8 @@ const FULL_RUNS: &[(&str, &str, Option<&str>)] = &[
 const CORE_SAMPLE: &str = "**/core/*Test,**/delivery/*Test,**/messages/*Test,**/subscriptions/*Test,\
                            **/destinations/*Test,**/connection/*Test,**/trace/*Test,GrammarTest,\
                            **/security/*Test";
-const CORE_ON_ARTEMIS: &str = "CoreApiTest,CoreManagementTest,StreamingTest,TransactionTest,ArtemisAccessTest";
+const CORE_ON_ARTEMIS: &str =
+    "CoreApiTest,CoreManagementTest,StreamingTest,TransactionTest,ArtemisAccessTest";
 /// Every protocol and the core of JMS, without the tests that mostly wait for brokers to start.
 const SAMPLE: &str = "**/delivery/*Test,**/messages/*Test,**/selectors/*Test,**/subscriptions/*Test,\
                       **/stomp/*Test,PahoTest,TcpTest,HttpTest,WireFormatTest,XaOutcomeTest,\
@@ -67,7 +68,10 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         workspace.cargo().args(arguments).run()
     })?;
     step("Layering", || layering::check(workspace))?;
-    step("Shell scripts", || tools.command("shellcheck").arg(".ci/run").run())?;
+    step("Shell scripts", || {
+        let scripts = [".ci/run", "crates/ferrymq/src/bin/ferrymq/create/templates/launcher.sh"];
+        tools.command("shellcheck").args(scripts).run()
+    })?;
     step("Clients in other languages: build and lint", || {
         scripts::prepare_and_lint(workspace, &tools)
     })?;

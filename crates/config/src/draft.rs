@@ -14,7 +14,9 @@ use crate::export::Asked;
 use crate::limits::when_full::SendFailure;
 use crate::limits::{Fitter, MemoryLimit};
 use crate::listener_uri::{Spelled, Spelling};
+use crate::log::LogSettings;
 use crate::machine::Machine;
+use crate::origins::{Origins, SettingNames};
 use crate::routing::RuleSwitches;
 use crate::security::SecurityDraft;
 use crate::setting::{Outcome, Placed, Setting};
@@ -44,6 +46,10 @@ pub(crate) struct Draft {
     pub admin_at: Place,
     pub io_threads: Option<usize>,
     pub lifecycle: Lifecycle,
+    pub log: LogSettings,
+    pub log_directory: Option<Placed<PathBuf>>,
+    pub setting_names: SettingNames,
+    pub reload_period_ms: Option<u64>,
     pub security: SecurityDraft,
     /// Where a file that needs a listener has none, and what to say then.
     pub lacks_listener: Option<(usize, &'static str)>,
@@ -101,6 +107,10 @@ impl Draft {
             admin_at: None,
             io_threads: None,
             lifecycle: Lifecycle::default(),
+            log: LogSettings::default(),
+            log_directory: None,
+            setting_names: SettingNames::NATIVE,
+            reload_period_ms: None,
             security: SecurityDraft::default(),
             lacks_listener: None,
             listeners: Vec::new(),
@@ -159,6 +169,10 @@ impl Draft {
 
     pub fn set_inactive_check_period(&mut self, period: &Setting, _: &mut Report) -> Outcome {
         period.milliseconds().map(|ms| self.broker.inactive_check_period_ms = ms)
+    }
+
+    pub fn set_reload_period(&mut self, period: &Setting, _: &mut Report) -> Outcome {
+        period.milliseconds().map(|ms| self.reload_period_ms = Some(ms))
     }
 
     pub fn set_offline_timeout(&mut self, timeout: &Setting, _: &mut Report) -> Outcome {
@@ -236,6 +250,8 @@ impl Draft {
                 format!("the admin port {clash}; move one, or set its address to \"off\""),
             );
         }
+        let origins =
+            Origins::of(&self, self.listeners.iter().map(|(_, at)| *at), overrides, report);
         let asked = Asked {
             adjusts_limits: self.fitter.lowers,
             memory: self.memory,
@@ -277,6 +293,9 @@ impl Draft {
             admin,
             io_threads: self.io_threads,
             lifecycle: self.lifecycle,
+            log: LogSettings { directory: self.log_directory.map(|it| it.value), ..self.log },
+            origins,
+            reload_period_ms: self.reload_period_ms,
         };
         (config, asked)
     }

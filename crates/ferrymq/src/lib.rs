@@ -23,11 +23,13 @@
 mod broker;
 mod builder;
 mod destinations_file;
+mod directories;
 mod error;
 mod in_process;
 mod listening;
 mod protocols;
 mod registry;
+mod reload;
 mod running;
 mod security;
 mod signals;
@@ -41,6 +43,7 @@ pub use error::{Error, ErrorKind};
 /// The client, in the version that this broker was built with.
 pub use ferrymq_client as client;
 pub use in_process::connection_factory;
+pub use reload::Reloaded;
 pub use running::Connector;
 pub use statistics::{DestinationKind, DestinationStatistics, Statistics};
 pub use store::{Journal, Store, Syncing};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrymq_broker::{Authenticator, Broker};
+use ferrymq_broker::{Authenticator, Broker, Differences};
 use ferrymq_config::SecuritySettings;
 use ferrymq_login::Logins;
 
@@ -20,6 +20,25 @@ impl<'a> Prepared<'a> {
 
     pub fn enforce(self, broker: &Broker) {
         broker.set_security(Some((self.0, self.1.rights.as_ref())));
+    }
+}
+
+/// The users' files are read again even if the settings are the same. A file that has lost its
+/// logins, perhaps by mistake, opens no running broker.
+pub(crate) fn renew(
+    broker: &Broker,
+    before: Option<&SecuritySettings>,
+    wanted: Option<Prepared<'_>>,
+    differences: &mut Differences,
+) {
+    match wanted {
+        Some(wanted) => {
+            differences
+                .applied
+                .extend((before != Some(wanted.1)).then(|| "users and rights".into()));
+            wanted.enforce(broker);
+        }
+        None => differences.hold_back("letting anyone in", &broker.requires_login(), &false),
     }
 }
 

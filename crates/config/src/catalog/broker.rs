@@ -12,6 +12,7 @@ pub(super) const TABLES: &[Table] = &[
     single("lifecycle", "How an embedded broker bears on its process.", LIFECYCLE),
     single("advisories", "Messages about what happens in the broker.", ADVISORIES),
     single("scheduler", "Messages that are delivered later, or again.", SCHEDULER),
+    single("log", "The log of the `ferrymq` command.", LOG),
     repeated("listener", "An address that clients connect to.", LISTENER),
 ];
 
@@ -26,6 +27,7 @@ const TOP: &[Key] = &[
     ("persistent", Switch, "With false, messages are kept in memory only."),
     ("delete_all_messages_on_start", Switch, "Empties the journal at every start."),
     ("io_threads", Number, "Threads that serve connections."),
+    ("reload_period_ms", Number, "How often to look for a change to the file; 0 is never."),
     ("virtual_topics", Switch, "Whether Consumer.*.VirtualTopic.> queues are fed."),
     ("stamp_user_id", Switch, "Marks each message with its sender's user name."),
     ("inactive_check_period_ms", Number, "How often to look for unused destinations."),
@@ -86,4 +88,12 @@ const SCHEDULER: &[Key] = &[
 const LISTENER: &[Key] = &[
     ("name", Text, "A unique name, for the log."),
     ("uri", Text, "SCHEME://HOST:PORT?OPTION=VALUE"),
+];
+
+const LOG: &[Key] = &[
+    ("format", Choice(&["text", "json"]), "Lines for people, or a JSON object on each line."),
+    ("level", Choice(&["error", "warn", "info", "debug"]), "The least that is worth a line."),
+    ("directory", Path, "Where ferrymq.log goes; by default an instance's log, or else nowhere."),
+    ("file_size", Size, "The size at which a new file is begun."),
+    ("file_count", Number, "How many files are kept, with the one that is being written."),
 ];
