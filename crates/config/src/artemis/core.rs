@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use roxmltree::Node;
 
-use super::{File, INCLUDE, acceptors, addresses, journal};
+use super::{File, INCLUDE, acceptors, addresses, journal, security};
 use crate::addresses::settings::only;
 use crate::diagnostics::Report;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
@@ -21,7 +21,7 @@ const CHILDREN: &Rules<Child<File>> = &[
         Applied(Text(|to, s, r| to.draft.set_reload_period(s, r))),
     ),
     ("security-enabled", Applied(Text(|to, s, _| s.boolean().map(|on| to.is_secured = on)))),
-    ("security-settings", Applied(Once(security_settings))),
+    ("security-settings", Applied(Once(security::read))),
     (
         "populate-validated-user",
         Applied(Text(|to, s, _| s.boolean().map(|on| to.draft.broker.stamps_user_id = on))),
@@ -101,7 +101,7 @@ const CHILDREN: &Rules<Child<File>> = &[
     ("address-settings", Applied(Once(addresses::read_settings))),
     ("diverts", Applied(Once(addresses::read_diverts))),
     (
-        "persist-delivery-count-before-delivery reject-empty-validated-user",
+        "persist-delivery-count-before-delivery reject-empty-validated-user management-message-rbac",
         Applied(Text(|_, s, _| s.require(false, "is not supported yet"))),
     ),
     (
@@ -158,10 +158,14 @@ const CHILDREN: &Rules<Child<File>> = &[
         NotNeeded("it is for the JVM and its management"),
     ),
     (
-        "security-invalidation-interval authentication-cache-size authorization-cache-size
-         password-codec mask-password cluster-user cluster-password management-rbac-prefix
-         management-message-rbac view-permission-method-match-pattern",
-        NotNeeded("nobody logs in"),
+        "security-invalidation-interval authentication-cache-size authorization-cache-size",
+        NotNeeded("a change to users or rights takes effect at once"),
+    ),
+    ("password-codec mask-password", NotNeeded("login.config says how users' passwords are kept")),
+    ("cluster-user cluster-password", NotNeeded("there is no cluster, so that user cannot log in")),
+    (
+        "management-rbac-prefix view-permission-method-match-pattern",
+        NotNeeded("the right `manage` decides who may manage the broker"),
     ),
     (
         "mirror-ack-manager-queue-attempts mirror-ack-manager-page-attempts
@@ -197,18 +201,7 @@ pub(super) fn read(reader: &mut Reader, core: Node, file: &mut File) {
     file.draft.lacks_listener = Some((start_of(core), problem));
     if file.is_secured {
         let switch = core.children().find(|it| it.tag_name().name() == "security-enabled");
-        let problem = "security is on, as it is by default, and logins are not supported yet; set \
-                       <security-enabled>false</security-enabled> only if any client may connect \
-                       and do anything";
-        reader.report.refuse(start_of(switch.unwrap_or(core)), problem);
-    }
-}
-
-fn security_settings(reader: &mut Reader, element: Node, file: &mut File) {
-    if !file.is_secured {
-        reader
-            .report
-            .notice(start_of(element), "<security-settings> is not needed: security is off");
+        security::read_login(reader, start_of(switch.unwrap_or(core)), file);
     }
 }
 

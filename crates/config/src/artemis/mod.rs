@@ -4,6 +4,7 @@ mod acceptors;
 mod addresses;
 mod core;
 mod journal;
+mod security;
 
 use std::path::Path;
 

@@ -248,3 +248,7 @@ fn codec(to: &mut Options, description: &Setting, _: &mut Report) -> Outcome {
     to.cipher = is_two_way.then_some(Cipher::Mask { key });
     Ok(())
 }
+
+pub(crate) fn domain(name: &Setting) -> Result<Placed<String>, String> {
+    Ok(Placed { value: name.line_of_text()?.to_owned(), at: name.at })
+}

@@ -123,3 +123,35 @@ fn a_configurer_decrypts_its_properties() {
     let refusal = outcome(&case(&[("KEY", "wrong")])).unwrap_err();
     assert!(refusal.contains("the property `pw` cannot be decrypted"), "{refusal}");
 }
+
+#[test]
+fn an_artemis_instance_gives_its_login_and_its_most_specific_rule_first() {
+    const LOGIN: &str = "activemq {
+        org.apache.activemq.artemis.spi.core.security.jaas.GuestLoginModule sufficient; };";
+    let instance = |neighbours| Case {
+        neighbours,
+        ..file(
+            "etc/broker.xml",
+            "<configuration><core><security-settings><role-mapping from='x' to='y'/>
+               <security-setting match='#'><permission type='send' roles='x'/></security-setting>
+               <security-setting match='a.#'/><security-setting match='a.b'/>
+               <security-setting match='a.*'/></security-settings>
+             <acceptors><acceptor name='a'>tcp://localhost:1</acceptor></acceptors>
+             </core></configuration>",
+        )
+    };
+    let it = security(instance(&[
+        ("etc/bootstrap.xml", "<broker><jaas-security domain='activemq'/></broker>"),
+        ("etc/login.config", LOGIN),
+    ]));
+    assert_eq!(
+        rules(&it),
+        ["Addresses a.b 0", "Addresses a.* 0", "Addresses a.# 0", "Addresses # 1"]
+    );
+    assert_eq!(it.rights.unwrap().rules[3].grants[&ferrymq_broker::Right::Send], ["x", "y"]);
+    check(instance(&[("etc/login.config", LOGIN)]), &["refused … security is on"]);
+    check(
+        instance(&[("etc/bootstrap.xml", "<broker><security-manager class-name='Own'/></broker>")]),
+        &["refused … <security-manager> is not supported yet"],
+    );
+}

@@ -17,6 +17,7 @@ const MAX_DEPTH: usize = 32;
 /// For one value. Empty properties that each use another twice would never fill the bytes.
 const MAX_LOOK_UPS: usize = 1000;
 
+#[derive(Clone)]
 pub(crate) struct Placeholders<'a> {
     system: SystemProperties,
     environment: Environment<'a>,
@@ -29,6 +30,7 @@ pub(crate) struct Placeholders<'a> {
 }
 
 /// What one of Spring's property configurers has read.
+#[derive(Clone)]
 pub(crate) struct Configurer {
     pub properties: HashMap<String, String>,
     pub system: SystemRank,

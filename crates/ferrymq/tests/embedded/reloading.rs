@@ -131,3 +131,27 @@ async fn a_broker_without_a_file_has_nothing_to_reload() {
     let broker = in_memory("no file").start().await.unwrap();
     assert_eq!(broker.reload().await.unwrap_err().kind(), ErrorKind::Config);
 }
+
+#[tokio::test]
+async fn rights_reload_under_a_connection_in_process_and_logins_are_not_taken_away() {
+    let file = |senders: &str| {
+        format!(
+            "login = [{{ type = 'users', user = [{{ name = 'ann', password = '1', roles = 'r' }}] }}]\n\
+             rights.rule = [{{ address = '>', send = '{senders}', consume = '*', admin = '*' }}]\n"
+        )
+    };
+    let instance = Instance::start("secured.toml", &file("r")).await;
+    let factory = instance.broker.connection_factory();
+    let is_of_security =
+        |it: ferrymq::client::Error| it.kind() == ferrymq::client::ErrorKind::Security;
+    assert!(factory.connect().await.is_err_and(is_of_security));
+    let connection = factory.clone().credentials("ann", "1").connect().await.unwrap();
+    let session = connection.session().await.unwrap();
+    let send = || session.send(Destination::queue("in"), Message::text("a"));
+    send().await.unwrap();
+
+    assert_eq!(instance.reload(&file("others")).await.unwrap().applied, ["users and rights"]);
+    assert!(send().await.is_err_and(is_of_security));
+    assert_eq!(instance.reload("# empty").await.unwrap().needs_restart, ["letting anyone in"]);
+    assert!(factory.connect().await.is_err_and(is_of_security));
+}

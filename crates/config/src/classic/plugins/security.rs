@@ -8,7 +8,7 @@ use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::rules::Fate::{self, Applied, NotNeeded, NotYet};
 use crate::rules::Rules;
-use crate::security::jaas::{self, Domains};
+use crate::security::jaas::{self, Domains, domain};
 use crate::security::{RightsDraft, RuleDraft, blank_user, names};
 use crate::setting::{Apply, Outcome, Placed, Setting};
 use crate::xml::reader::Child::{Once, Repeated};
@@ -153,10 +153,6 @@ pub(super) fn read_jaas(reader: &mut Reader, plugin: Node, draft: &mut Draft) {
                        or use <jaasDualAuthenticationPlugin>";
         reader.report.refuse(start_of(plugin), problem);
     }
-}
-
-fn domain(name: &Setting) -> Result<Placed<String>, String> {
-    Ok(Placed { value: name.line_of_text()?.to_owned(), at: name.at })
 }
 
 pub(super) fn read_authorization(reader: &mut Reader, plugin: Node, draft: &mut Draft) {

@@ -116,6 +116,14 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     ("data repair", &[("After `verify` has found damage", "orders/bin/ferrymq data repair")]),
     ("data compact", &[("Give the disk back", "orders/bin/ferrymq data compact")]),
     ("data backup", &[("While it runs", "orders/bin/ferrymq data backup /backups/monday")]),
+    ("user", &[("Who may log in to an instance", "orders/bin/ferrymq user list")]),
+    (
+        "user add",
+        &[("With two roles", "ferrymq user add till-7 --role shops,tills --config ferrymq.toml")],
+    ),
+    ("user passwd", &[("From a script", "orders/bin/ferrymq user passwd till-7 < password.txt")]),
+    ("user remove", &[("From ActiveMQ's files", "ferrymq user remove till-7 conf/activemq.xml")]),
+    ("user list", &[("Of an Artemis instance", "ferrymq user list etc/broker.xml")]),
     (
         "completions",
         &[
