@@ -43,7 +43,11 @@
         <dependency>
           <groupId>org.apache.activemq</groupId>
           <artifactId>activemq-jaas</artifactId>
-          <version>${classic.version}</version>
+          <!-- Its newest release. -->
+          <version>6.3.1</version>
+          <exclusions>
+            <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
         </dependency>
         <dependency>
           <groupId>org.apache.activemq</groupId>
