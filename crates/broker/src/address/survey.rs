@@ -2,7 +2,7 @@
 
 use ferrymq_message::{Destination, Target};
 
-use super::defining::OWN_TOPICS;
+use super::defining::ADVISORY_PREFIX;
 use super::virtual_topic::virtual_topics;
 use super::{DurableDefinition, Listed, Table, address_of};
 use crate::{Broker, Lifespan, Right};
@@ -11,7 +11,7 @@ impl Table {
     /// The rights that it takes to bring a destination into being by naming it.
     pub fn rights_to_create(&self, destination: &Destination) -> Vec<Right> {
         let Destination { address: name, routing } = destination;
-        let is_own = destination.is_topic() && OWN_TOPICS.iter().any(|it| name.starts_with(it));
+        let is_own = destination.is_topic() && name.starts_with(ADVISORY_PREFIX);
         if is_own || self.lasting.contains_key(destination) {
             return Vec::new();
         }

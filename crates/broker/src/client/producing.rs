@@ -57,6 +57,7 @@ pub(super) enum Admitted {
     Job(Box<NewJob>),
     /// The broker has taken it, and will hand its ticket back.
     Request,
+    Dropped,
 }
 
 impl Client {
@@ -176,6 +177,7 @@ impl Client {
             }
             Admitted::Job(job) => broker.schedule(*job, sequence.as_ref(), confirm(), effects),
             Admitted::Request => Ok(Published::Stored),
+            Admitted::Dropped => Ok(Published::InMemory),
         };
         if ticket.is_some() && published == Ok(Published::Stored) {
             self.woken_by_flush.append(&mut self.effects.wakers);
@@ -190,8 +192,11 @@ impl Client {
         outgoing: Outgoing,
         ticket: Option<Ticket>,
     ) -> Result<Admitted, BrokerError> {
+        self.check_send(&outgoing.route)?;
+        if self.drops(&outgoing) {
+            return Ok(Admitted::Dropped);
+        }
         let Outgoing { mut route, mut message, schedule, is_retained, .. } = outgoing;
-        self.check_send(&route)?;
         self.vouch_for(&mut message);
         self.broker.apply_plugins(&self.facts, &route, &mut message);
         if let Some(service) = self.broker.service_for(&route, &message) {

@@ -212,6 +212,8 @@ fn new_queues_are_created_changed_ones_keep_their_messages_and_removed_ones_stay
             ("reload 1", "warning:moved"),
             ("exists plain", "true"),
             ("send #a 4..7", ""),
+            // It would stop the next start.
+            ("undefine moved", ""),
             SYNC[0],
             SYNC[1],
             ("crash", ""),
@@ -283,7 +285,8 @@ fn a_transaction_goes_by_the_rules_of_its_commit_unless_it_was_prepared() {
     let routing = DivertRouting::Only(RoutingType::Anycast);
     let divert = Divert {
         address: "in".into(),
-        to: "out".into(),
+        to: vec!["out".into()],
+        routing_name: None,
         filter: None,
         is_exclusive: true,
         routing,

@@ -6,7 +6,7 @@ mod login_config;
 use ferrymq_broker::{Right, Rights, RightsRule, RuleKind, WildcardSyntax};
 use ferrymq_login::{LoginModule, LoginSettings, User};
 
-use crate::addresses::generality;
+use crate::addresses::{detach_last_wildcard, generality};
 use crate::diagnostics::{Report, quote};
 use crate::setting::{Outcome, Placed, Setting};
 
@@ -102,6 +102,10 @@ impl RightsDraft {
             // Of two with one pattern, the later counts.
             rights.rules.reverse();
             rights.rules.sort_by_cached_key(|rule| generality(&rule.pattern, syntax));
+            rights
+                .rules
+                .iter_mut()
+                .for_each(|rule| detach_last_wildcard(&mut rule.pattern, syntax));
         } else if rights.is_first_rule_final {
             // Taken for a plain name, it would deny nothing.
             let own = rights.wildcards.map_or('>', |it| it.any_words);

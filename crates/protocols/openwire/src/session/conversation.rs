@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use bytes::BytesMut;
 use ferrymq_broker::{Client, Notice, Route, Ticket};
-use ferrymq_protocol::{LoginDeadline, Progress};
+use ferrymq_protocol::{LoginDeadline, Prefixes, Progress};
 use ferrymq_transport::{Now, Output, Received, Status, Visitor};
 use foldhash::HashMap;
 
@@ -54,6 +54,7 @@ pub(super) struct Conversation {
     pub stage: Stage,
     pub login_deadline: LoginDeadline,
     pub outbox: Outbox,
+    pub prefixes: Prefixes,
     pub routes: HashMap<WireDestination, Route>,
     pub producers: Producers,
     pub parking: Parking,
@@ -97,6 +98,7 @@ impl Conversation {
             stage: Stage::Anonymous,
             login_deadline: LoginDeadline::start(broker, now.instant),
             outbox,
+            prefixes: endpoint.prefixes.clone(),
             routes: HashMap::default(),
             producers: Producers::default(),
             parking: Parking::default(),
