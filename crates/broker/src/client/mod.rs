@@ -6,7 +6,9 @@ mod consuming;
 mod converting;
 mod destinations;
 mod judging;
+mod listed_sessions;
 mod login;
+mod managing;
 mod naming;
 mod permits;
 mod producing;
@@ -38,6 +40,8 @@ use converting::Converter;
 pub use converting::Foreign;
 use login::Guard;
 pub(crate) use login::OWNER_NOTE;
+use managing::Cases;
+pub use managing::{Case, Desk};
 pub use producing::Outgoing;
 use producing::Producer;
 pub use subscribing::{ConsumerOptions, Source, SubscriptionTerms};
@@ -65,6 +69,7 @@ pub struct Client {
     /// A congested store is going to announce room.
     awaits_store: bool,
     converter: Converter,
+    cases: Cases,
     session: Option<Box<KeptSession>>,
     effects: Effects,
     /// Consumers of sends whose producer waits for the sync. Writing to their sockets first would
@@ -91,6 +96,7 @@ impl Broker {
             open_tickets: 0,
             awaits_store: false,
             converter: Converter::default(),
+            cases: Cases::default(),
             session: None,
             effects: Effects::default(),
             woken_by_flush: Vec::new(),
@@ -101,6 +107,10 @@ impl Broker {
 impl Client {
     pub fn broker(&self) -> &Broker {
         &self.broker
+    }
+
+    pub(crate) fn mailbox(&self) -> &Arc<Mailbox> {
+        &self.mailbox
     }
 
     /// No other connection has it, before or after a restart. It is for making ids from.
@@ -160,6 +170,7 @@ impl Client {
 
     /// Moves the notices into `empty`. `waker` is woken by the next one.
     pub fn take_notices(&mut self, waker: &Waker, empty: &mut Vec<Notice>) {
+        self.pursue_cases(waker);
         for consumer in self.mailbox.take(waker, empty) {
             self.resume(consumer);
         }
@@ -204,6 +215,7 @@ impl Client {
     /// Rolls back, unsubscribes, and gives up temporary destinations and the client id.
     /// `seen_until` says of each consumer which deliveries may have reached the application.
     pub fn leave(&mut self, seen_until: impl Fn(ConsumerId) -> DeliveryTag) {
+        self.abandon_cases();
         let consumers: Vec<ConsumerId> = self.consumers.keys().copied().collect();
         // What one of them returns must not go to the next.
         consumers.iter().for_each(|consumer| self.grant(*consumer, Credit::default()));
@@ -218,6 +230,7 @@ impl Client {
         self.abandon_queues();
         self.abandon_temporaries();
         self.close_session();
+        self.unlist_sessions();
         self.release_client_id();
     }
 

@@ -21,7 +21,7 @@ impl Client {
     }
 
     /// Runs `work` with every right, if the user may manage the broker through `address`.
-    pub fn as_manager<T>(
+    pub(crate) fn as_manager<T>(
         &mut self,
         address: &str,
         work: impl FnOnce(&mut Self) -> T,

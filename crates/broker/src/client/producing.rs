@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use bytes::Bytes;
-use ferrymq_message::{Message, Revision, Target};
+use ferrymq_message::{Format, Message, Revision, Target};
 
 use super::Client;
 use crate::broker::now;
 use crate::publish::{Along, Published};
 use crate::queue::later_by;
+use crate::requests::Service;
 use crate::routing::{Post, Recipient};
 use crate::schedule::{NewJob, Return};
 use crate::transaction::Transaction;
@@ -200,10 +201,7 @@ impl Client {
         self.vouch_for(&mut message);
         self.broker.apply_plugins(&self.facts, &route, &mut message);
         if let Some(service) = self.broker.service_for(&route, &message) {
-            self.check_reply_to(service.1.reply_to(&message))?;
-            let asker = (self.clearance().cloned(), self.promise(ticket));
-            self.broker.serve(service, &route, message, asker, &mut self.effects)?;
-            return Ok(Admitted::Request);
+            return self.serve(service, &route, message, ticket).map(|()| Admitted::Request);
         } else if route.is_stale() {
             self.check_naming(route.target())?;
         }
@@ -250,6 +248,31 @@ impl Client {
             job = job.returning(Return { queue: queue.id(), delivery_count: 0 });
         }
         Ok(Admitted::Job(Box::new(job.retained(is_retained))))
+    }
+
+    /// Unless it fails, the ticket comes back once the replies have been queued.
+    fn serve(
+        &mut self,
+        (service, format): (Service, &'static dyn Format),
+        route: &Route,
+        request: Message,
+        ticket: Option<Ticket>,
+    ) -> Result<(), BrokerError> {
+        // The reply to a management request is an ordinary send.
+        self.check_reply_to(format.reply_to(&request).filter(|_| service != Service::Management))?;
+        let clearance = self.clearance().cloned();
+        let (afterwards, broker, effects) = (self.promise(ticket), &self.broker, &mut self.effects);
+        match service {
+            Service::Scheduler => {
+                broker.manage_jobs(format, &request, clearance, afterwards, effects)
+            }
+            Service::Statistics => {
+                broker.give_statistics(format, route.target(), request, afterwards, effects)
+            }
+            Service::Management => self.as_manager(&route.destination().address, |it| {
+                it.open_case(&request, ticket.map(|_| afterwards))
+            })?,
+        }
     }
 
     /// The producer has closed, and will repeat nothing.

@@ -7,7 +7,7 @@ use ferrymq_protocol::LoginDeadline;
 use super::channel::Channel;
 use super::conversation::Conversation;
 use super::fault::Fault;
-use super::link::{Turn, check_count};
+use super::link::Turn;
 use super::refusal::Refusal;
 use crate::codec::{Malformed, NO_CORRELATION, Reader, SessionRequest, kind, packet, version};
 use crate::envelope::print_node;
@@ -118,7 +118,6 @@ impl Conversation {
         {
             return Err(Refusal::OutOfOrder("the session's channel is in use"));
         }
-        check_count(self.channels.len(), "sessions")?;
         let password = request.password.take();
         let password = password.as_ref().map(|it| it.expose().as_bytes());
         if !link.client.log_in(request.user.as_deref(), password)? {
@@ -129,6 +128,7 @@ impl Conversation {
             link.user.clone_from(&request.user);
             link.identify(None)?;
         }
+        link.client.list_session(request.channel)?;
         let timeout = link.endpoint.settings.transaction_timeout;
         let channel = Box::new(Channel::new(request, timeout, self.has_reconnected));
         self.channels.insert(channel.id, channel);

@@ -66,6 +66,7 @@ impl Conversation {
             return Ok(());
         }
         let identified = self.client.identify(&client_id, user, Label { name, detail: None });
+        let identified = identified.and_then(|()| self.client.list_session(0));
         identified.map_err(|cause| Fault::Refused(cause.into()))?;
         // To Classic each connection is a producer that names no destination.
         if self.client.broker().settings().advises_anonymous_producers {

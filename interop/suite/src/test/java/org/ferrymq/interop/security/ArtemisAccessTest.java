@@ -1,5 +1,7 @@
 package org.ferrymq.interop.security;
 
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
@@ -8,7 +10,11 @@ import java.util.stream.Stream;
 import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.broker.BrokerConfig;
 import org.ferrymq.interop.broker.Connector;
+import org.ferrymq.interop.stomp.Frame;
+import org.ferrymq.interop.stomp.StompClient;
+import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.NotOnClassic;
+import org.junit.jupiter.api.Test;
 
 /** The table, with the files of an Artemis instance. */
 @NotOnClassic
@@ -65,7 +71,9 @@ class ArtemisAccessTest extends AccessTable {
                 </core></configuration>""".formatted(connectors.get(0).port(),
                     setting(">", "members", "members") + setting("members.>", "members", EVERYONE)
                         + setting("lobby.>", "members,guests", EVERYONE) + setting("fixed.>", EVERYONE, "members")
-                        + setting("ActiveMQ.Advisory.>", EVERYONE, EVERYONE));
+                        + setting("ActiveMQ.Advisory.>", EVERYONE, EVERYONE)
+                        + "<security-setting match='activemq.management'>" + permissions(EVERYONE, "send")
+                        + permissions("members", "manage") + "</security-setting>");
         }
     }
 
@@ -79,6 +87,19 @@ class ArtemisAccessTest extends AccessTable {
     private static String permissions(String roles, String... types) {
         return Stream.of(types).map(type -> "<permission type='" + type + "' roles='" + roles + "'/>\n")
             .collect(Collectors.joining());
+    }
+
+    @Test
+    @FerryMqOnly
+    void aManagementRequestTakesItsOwnRight() throws Exception {
+        for (Visitor visitor : List.of(Visitor.MEMBER, Visitor.OUTSIDER)) {
+            try (StompClient client = new StompClient(securedBroker().connector("stomp").port())) {
+                Protocol.logIn(client, visitor);
+                Frame answer = client.ask("SEND", new byte[0], "destination:activemq.management",
+                    "_AMQ_ResourceName:broker", "_AMQ_Attribute:version");
+                assertEquals(visitor == Visitor.MEMBER ? "RECEIPT" : "ERROR", answer.command(), answer::toString);
+            }
+        }
     }
 
     @Override

@@ -10,7 +10,7 @@ public record Frame(String command, Map<String, String> headers, byte[] body) {
         return headers.get(name);
     }
 
-    String text() {
+    public String text() {
         return new String(body, UTF_8);
     }
 

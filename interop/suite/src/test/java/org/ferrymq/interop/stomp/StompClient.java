@@ -69,7 +69,7 @@ public final class StompClient implements AutoCloseable {
         return expect("ERROR", ask(command, new byte[0], headers)).header("message");
     }
 
-    void send(String destination, String text, String... headers) throws IOException {
+    public void send(String destination, String text, String... headers) throws IOException {
         send(destination, text.getBytes(UTF_8), headers);
     }
 
@@ -84,11 +84,11 @@ public final class StompClient implements AutoCloseable {
     }
 
     /** The subscription's id is "s". */
-    void subscribe(String destination, String... headers) throws IOException {
+    public void subscribe(String destination, String... headers) throws IOException {
         request("SUBSCRIBE", with("id:s", with("destination:" + destination, headers)));
     }
 
-    Frame receive() throws IOException {
+    public Frame receive() throws IOException {
         return messages.isEmpty() ? expect("MESSAGE", read()) : messages.remove();
     }
 
@@ -106,7 +106,7 @@ public final class StompClient implements AutoCloseable {
     }
 
     /** Reads on until the broker closes the connection. */
-    String readToEnd() throws IOException {
+    public String readToEnd() throws IOException {
         return new String(input.readAllBytes(), UTF_8);
     }
 
@@ -133,7 +133,7 @@ public final class StompClient implements AutoCloseable {
         socket.close();
     }
 
-    static Frame expect(String command, Frame frame) {
+    public static Frame expect(String command, Frame frame) {
         assertEquals(command, frame.command(), frame::toString);
         return frame;
     }
