@@ -36,6 +36,7 @@ mod signals;
 mod statistics;
 mod store;
 mod supervisor;
+mod watchdog;
 
 pub use broker::Broker;
 pub use builder::{Builder, WhenFull};
