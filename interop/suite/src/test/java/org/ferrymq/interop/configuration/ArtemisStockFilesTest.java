@@ -6,6 +6,8 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertNotEquals;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import jakarta.jms.Connection;
+import jakarta.jms.Session;
 import java.io.InputStream;
 import java.net.URI;
 import java.nio.charset.StandardCharsets;
@@ -16,7 +18,6 @@ import java.util.function.UnaryOperator;
 import java.util.regex.Pattern;
 import org.ferrymq.interop.broker.ChildProcess;
 import org.ferrymq.interop.broker.Connector;
-import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.JmsTest;
@@ -27,20 +28,14 @@ import org.junit.jupiter.api.io.TempDir;
 /** The instance that Artemis's own `create` lays out. */
 @FerryMqOnly
 class ArtemisStockFilesTest extends JmsTest {
-    private static final String SECURITY_OFF = "<security-enabled>false</security-enabled>";
-
     @TempDir
     private Path home;
 
     @Test
-    void itRunsOnceSecurityIsOff() throws Exception {
+    void itRunsUnchanged() throws Exception {
         Path etc = create().resolve("etc");
         Path brokerXml = etc.resolve("broker.xml");
         Path bootstrapXml = etc.resolve("bootstrap.xml");
-        String refusal = check(brokerXml, 1);
-        assertTrue(refusal.contains(SECURITY_OFF), refusal);
-
-        edit(brokerXml, text -> text.replace("<name>", SECURITY_OFF + "<name>"));
         check(brokerXml, 0);
         assertTrue(check(bootstrapXml, 0).contains("HORNETQ"));
 
@@ -56,9 +51,11 @@ class ArtemisStockFilesTest extends JmsTest {
             Await.until("the broker is ready", () -> !broker.isAlive() || broker.output().contains("is ready"));
             assertEquals(5, broker.output().lines().filter(line -> line.contains("listening on")).count(),
                 broker::output);
-            try (Client client = Client.open(main.url())) {
-                send(client.session(), queueNamed("DLQ"), "stock");
-                assertEquals("stock", receiveText(client.consumer(queueNamed("DLQ"))));
+            try (Connection connection = PROVIDER.factory(main.url()).createConnection("admin", "admin")) {
+                connection.start();
+                Session session = connection.createSession(false, Session.AUTO_ACKNOWLEDGE);
+                send(session, queueNamed("DLQ"), "stock");
+                assertEquals("stock", receiveText(session.createConsumer(queueNamed("DLQ"))));
             }
             try (InputStream health = URI.create("http://127.0.0.1:" + adminPort + "/healthz").toURL().openStream()) {
                 assertEquals("ok", new String(health.readAllBytes(), StandardCharsets.UTF_8));
