@@ -42,6 +42,15 @@
         </dependency>
         <dependency>
           <groupId>org.apache.activemq</groupId>
+          <artifactId>activemq-jaas</artifactId>
+          <!-- Its newest release. -->
+          <version>6.3.1</version>
+          <exclusions>
+            <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.activemq</groupId>
           <artifactId>activemq-kahadb-store</artifactId>
           <version>${classic.version}</version>
         </dependency>

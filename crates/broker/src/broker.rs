@@ -29,6 +29,7 @@ use crate::reload::{Basics, Live, Reloads, Rules};
 use crate::room::DiskWaiters;
 use crate::roster::Roster;
 use crate::schedule::Scheduler;
+use crate::security::Security;
 use crate::sequences::{self, Sequences};
 use crate::sessions::{SESSIONS_TABLE, Sessions};
 use crate::spool::Spool;
@@ -73,6 +74,7 @@ pub struct Broker {
     pub(crate) events: Arc<EventStream>,
     pub(crate) roster: Roster,
     pub(crate) desk: OnceLock<&'static dyn Desk>,
+    pub(crate) security: Security,
     pub(crate) client_ids: ClientIds,
     pub(crate) sessions: Mutex<Sessions>,
     pub(crate) memory: Arc<Budget>,
@@ -153,6 +155,7 @@ impl Broker {
             events: Arc::default(),
             roster: Roster::default(),
             desk: OnceLock::new(),
+            security: Security::default(),
             client_ids: ClientIds::default(),
             sessions: Mutex::default(),
             memory: Budget::new(limit_bytes),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrymq_message::{Destination, Format, Message, MessageId, MintedId};
+use ferrymq_message::{Destination, Format, Message, MessageId, MintedId, Target};
 
 use crate::address::Bound;
 use crate::effects::Effects;
@@ -63,7 +63,7 @@ impl Broker {
     pub(crate) fn announce(
         &self,
         topic: &Destination,
-        only: Option<ConsumerId>,
+        (only, shown): (Option<ConsumerId>, Option<&Target>),
         compose: impl FnOnce(MintedId<'_>) -> Option<Message>,
         effects: &mut Effects,
     ) {
@@ -83,6 +83,7 @@ impl Broker {
                 && bound.queue.has_room(None)
                 && bound.queue.pressure() != Pressure::Spooling
                 && only.is_none_or(|id| bound.queue.inspect(|queue| queue.has_consumer(id)))
+                && shown.is_none_or(|target| self.may_show(target, &bound.queue))
         };
         let mut listeners = self.table.read().bindings_of(topic);
         listeners.retain(listens);

@@ -16,7 +16,7 @@ use ferrymq_transport::ListenerSettings;
 use ferrymq_udp::UdpSettings;
 use ferrymq_websocket::WebSocketSettings;
 
-use crate::{LogSettings, Origins};
+use crate::{LogSettings, Origins, SecuritySettings};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Config {
@@ -39,6 +39,8 @@ pub struct Config {
     pub origins: Origins,
     /// How often to look for a change to the files; 0 is never. `None` leaves it to the program.
     pub reload_period_ms: Option<u64>,
+    /// Without it, any client may do anything.
+    pub security: Option<SecuritySettings>,
 }
 
 /// How the broker's start and stop bear on the process that it runs in.

@@ -18,6 +18,7 @@ use crate::log::LogSettings;
 use crate::machine::Machine;
 use crate::origins::{Origins, SettingNames};
 use crate::routing::RuleSwitches;
+use crate::security::SecurityDraft;
 use crate::setting::{Outcome, Placed, Setting};
 use crate::store_directory::StoreLocation;
 use crate::stores::{JournalDraft, SpoolDraft};
@@ -50,6 +51,7 @@ pub(crate) struct Draft {
     pub log_directory: Option<Placed<PathBuf>>,
     pub setting_names: SettingNames,
     pub reload_period_ms: Option<u64>,
+    pub security: SecurityDraft,
     /// What to say, and where, if the file turns out to have no listener.
     pub lacks_listener: Option<(Verdict, usize, &'static str)>,
     listeners: Vec<(Listener, Place)>,
@@ -111,6 +113,7 @@ impl Draft {
             log_directory: None,
             setting_names: SettingNames::NATIVE,
             reload_period_ms: None,
+            security: SecurityDraft::default(),
             lacks_listener: None,
             listeners: Vec::new(),
             spellings: Vec::new(),
@@ -294,6 +297,7 @@ impl Draft {
             ..self.broker
         };
         let config = Config {
+            security: self.security.finish(broker.wildcards, report),
             broker,
             data_directory,
             store,

@@ -50,6 +50,11 @@ impl Examination {
         export::proof::check(&text, config, self.machine).map(|()| text)
     }
 
+    /// Even if its files are missing.
+    pub fn login(&self) -> Option<&ferrymq_login::LoginSettings> {
+        Some(&self.finished.as_ref()?.0.security.as_ref()?.login)
+    }
+
     /// Adds what a start would find wrong with its directories, as far as looking can tell.
     pub fn check_directories(&mut self) {
         let Some((config, _)) = &self.finished else { return };

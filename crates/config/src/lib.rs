@@ -40,6 +40,7 @@ mod properties;
 mod quantities;
 mod routing;
 mod rules;
+mod security;
 mod setting;
 mod store_directory;
 mod stores;
@@ -66,6 +67,7 @@ pub use log::{LogFormat, LogLevel, LogSettings};
 use machine::Machine;
 pub use origins::{Origin, Origins};
 pub use overrides::{AdminFlag, Overrides};
+pub use security::SecuritySettings;
 pub use variables::setting_variables;
 
 /// Looks up an environment variable. It is passed in so that tests need not change their process.

@@ -31,6 +31,7 @@ mod protocols;
 mod registry;
 mod reload;
 mod running;
+mod security;
 mod signals;
 mod statistics;
 mod store;

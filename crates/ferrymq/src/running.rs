@@ -23,6 +23,7 @@ use crate::destinations_file::DestinationsFile;
 use crate::error::no_threads;
 use crate::listening::{Bound, Ports};
 use crate::protocols::Protocols;
+use crate::security::{self, Prepared};
 use crate::{Error, ErrorKind, directories};
 
 const FORMATS: &[&dyn Format] = &[
@@ -88,6 +89,9 @@ impl Parts {
             StartError::Store(cause) => Error::new(ErrorKind::Store, cause),
             StartError::Definitions(cause) => Error::new(ErrorKind::Config, cause),
         })?;
+        if let Some(settings) = &config.security {
+            Prepared::new(settings)?.enforce(&broker);
+        }
         report_backlog(&broker);
         self.destinations_file = open_destinations_file(config, &broker)?;
 
@@ -154,6 +158,7 @@ impl Parts {
         workers: Arc<Workers>,
     ) -> Running {
         let connectors: Vec<Connector> = sockets.iter().map(Bound::connector).collect();
+        security::warn_if_open(&broker, &connectors);
         let urls: Vec<String> = connectors.iter().map(|it| it.url.clone()).collect();
         let own_url = vm_url(broker.name());
         start_advisories(&broker, urls.first().unwrap_or(&own_url));

@@ -13,7 +13,7 @@ use crate::filter::{Filter, parse_filter};
 use crate::queue::{Lifetime, Queue, QueueHandle, QueueSpec};
 use crate::{AddressDefinition, Broker, BrokerError, Lifespan, Policy, QueueDefinition};
 
-const ADVISORY_PREFIX: &str = "ActiveMQ.Advisory.";
+pub(super) const ADVISORY_PREFIX: &str = "ActiveMQ.Advisory.";
 
 impl QueueDefinition {
     /// The table's name for an anycast one.

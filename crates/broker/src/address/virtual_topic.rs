@@ -31,7 +31,7 @@ impl VirtualTopic {
     }
 }
 
-fn virtual_topics<'a>(
+pub(super) fn virtual_topics<'a>(
     routing: &'a [RoutingRule],
     queue: &'a str,
 ) -> impl Iterator<Item = (&'a VirtualTopic, &'a str)> {
@@ -56,7 +56,7 @@ impl Table {
 impl Broker {
     /// A consumer of such a wildcard gets a queue of that very name, fed by every virtual topic
     /// that it matches.
-    pub(super) fn is_virtual_consumer(&self, queue: &str) -> bool {
+    pub(crate) fn is_virtual_consumer(&self, queue: &str) -> bool {
         virtual_topics(&self.settings().routing, queue).any(|(_, topic)| pattern::is_pattern(topic))
     }
 

@@ -15,8 +15,8 @@ use crate::routing::{Post, Recipient};
 use crate::schedule::{NewJob, Return};
 use crate::transaction::Transaction;
 use crate::{
-    BrokerError, Charge, Label, Notice, ProducerFacts, ProducerId, Route, Schedule, Sequence,
-    Ticket,
+    BrokerError, Charge, Label, Notice, ProducerFacts, ProducerId, Right, Route, Schedule,
+    Sequence, Ticket,
 };
 
 const MAX_PRODUCERS: usize = 100_000;
@@ -73,6 +73,7 @@ impl Client {
         if self.producers.len() >= MAX_PRODUCERS {
             return Err(BrokerError::TooMany { things: "producers", limit: MAX_PRODUCERS });
         }
+        targets.iter().try_for_each(|target| self.check(Right::Send, target))?;
         let (broker, connection) = (&self.broker, Arc::clone(&self.facts));
         let id = ProducerId(broker.next_id());
         let facts = Arc::new(ProducerFacts { id, connection, targets, label });
@@ -192,16 +193,19 @@ impl Client {
         outgoing: Outgoing,
         ticket: Option<Ticket>,
     ) -> Result<Admitted, BrokerError> {
+        self.check_send(&outgoing.route)?;
         if self.drops(&outgoing) {
             return Ok(Admitted::Dropped);
         }
-        let (Outgoing { mut route, mut message, schedule, is_retained, .. }, broker) =
-            (outgoing, &self.broker);
-        broker.apply_plugins(&self.facts, &route, &mut message);
-        if let Some(service) = broker.service_for(&route, &message) {
+        let Outgoing { mut route, mut message, schedule, is_retained, .. } = outgoing;
+        self.vouch_for(&mut message);
+        self.broker.apply_plugins(&self.facts, &route, &mut message);
+        if let Some(service) = self.broker.service_for(&route, &message) {
             return self.serve(service, &route, message, ticket).map(|()| Admitted::Request);
+        } else if route.is_stale() {
+            self.check_naming(route.target())?;
         }
-        let mut only_queue = None;
+        let (broker, mut only_queue) = (&self.broker, None);
         if route.is_stale() {
             let skips_rotation = route.0.skips_rotation;
             route = broker.route_to(route.target())?;
@@ -254,13 +258,20 @@ impl Client {
         request: Message,
         ticket: Option<Ticket>,
     ) -> Result<(), BrokerError> {
+        // The reply to a management request is an ordinary send.
+        self.check_reply_to(format.reply_to(&request).filter(|_| service != Service::Management))?;
+        let clearance = self.clearance().cloned();
         let (afterwards, broker, effects) = (self.promise(ticket), &self.broker, &mut self.effects);
         match service {
-            Service::Scheduler => broker.manage_jobs(format, &request, afterwards, effects),
+            Service::Scheduler => {
+                broker.manage_jobs(format, &request, clearance, afterwards, effects)
+            }
             Service::Statistics => {
                 broker.give_statistics(format, route.target(), request, afterwards, effects)
             }
-            Service::Management => self.open_case(&request, ticket.map(|_| afterwards)),
+            Service::Management => self.as_manager(&route.destination().address, |it| {
+                it.open_case(&request, ticket.map(|_| afterwards))
+            })?,
         }
     }
 

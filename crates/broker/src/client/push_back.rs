@@ -25,7 +25,10 @@ impl Client {
         if let Some(has_room) = self.has_room_for_request(outgoing) {
             return Ok(has_room);
         } else if let Some((route, _, shortage)) = self.shortage(outgoing, Some(&self.mailbox)) {
-            if when_disk_full(outgoing, shortage) == Some(WhenDiskFull::Drop) {
+            // One that is going to be denied has nothing to wait for.
+            if self.check_send(&outgoing.route).is_err()
+                || when_disk_full(outgoing, shortage) == Some(WhenDiskFull::Drop)
+            {
                 return Ok(true);
             } else if !shortage.passes_by_itself() && route.0.warned_at.take_turn() {
                 let (peer, destination) = (&self.facts.peer, route.destination());

@@ -63,13 +63,14 @@ impl Errand {
 
     /// It ends once all that any connection has done is durable.
     pub fn sync(broker: &Arc<Broker>) -> Result<Self, BrokerError> {
-        let mut client = broker.connect("management".to_owned());
+        let mut client = broker.connect_trusted("management".to_owned());
         client.sync(Ticket(0))?;
         Ok(Self { client, work: Work::Syncing, report: Report::Done })
     }
 
     pub fn start(broker: &Arc<Broker>, name: &str, task: Task) -> Result<Self, BrokerError> {
-        let (mut client, listed) = (broker.connect("management".to_owned()), broker.listed(name)?);
+        let (mut client, listed) =
+            (broker.connect_trusted("management".to_owned()), broker.listed(name)?);
         let mut browse = |selector, skip, count: usize| {
             let options = ConsumerOptions { selector, is_browser: true, ..Default::default() };
             let consumer = client.subscribe(Source::Queue(name.to_owned()), options)?;

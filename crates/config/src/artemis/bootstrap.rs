@@ -28,7 +28,8 @@ pub(super) struct Bootstrap {
 const BROKER: &Rules<Child<Bootstrap>> = &[
     ("server", Applied(Once(read_server))),
     ("web", Applied(Once(read_web))),
-    ("jaas-security security-manager basic-security", NotNeeded("nobody logs in")),
+    // `security` reads them, if the broker.xml has security on.
+    ("jaas-security security-manager basic-security", Applied(Once(|_, _, _| {}))),
     ("component", Refused(JAVA_CODE)),
 ];
 

@@ -9,6 +9,7 @@ mod jms;
 mod journal;
 mod plugins;
 mod properties;
+mod security;
 
 use std::path::Path;
 

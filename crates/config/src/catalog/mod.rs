@@ -4,6 +4,7 @@
 mod addresses;
 mod broker;
 mod destinations;
+mod security;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -43,7 +44,9 @@ const fn repeated(path: &'static str, about: &'static str, keys: &'static [Key])
 
 /// The top of the file comes first.
 pub fn tables() -> impl Iterator<Item = &'static Table> {
-    [broker::TABLES, destinations::TABLES, addresses::TABLES].into_iter().flatten()
+    [broker::TABLES, destinations::TABLES, addresses::TABLES, security::TABLES]
+        .into_iter()
+        .flatten()
 }
 
 pub fn top() -> &'static Table {

@@ -19,7 +19,10 @@ const CHILDREN: &Rules<Child> = &[
     (
         "property-placeholder
          org.springframework.beans.factory.config.PropertyPlaceholderConfigurer
-         org.springframework.context.support.PropertySourcesPlaceholderConfigurer",
+         org.springframework.context.support.PropertySourcesPlaceholderConfigurer
+         org.jasypt.spring.properties.EncryptablePropertyPlaceholderConfigurer
+         org.jasypt.spring31.properties.EncryptablePropertyPlaceholderConfigurer
+         org.jasypt.spring4.properties.EncryptablePropertyPlaceholderConfigurer",
         Applied(Repeated(configurers::read)),
     ),
     ("broker", Applied(Once(broker::read))),
@@ -53,11 +56,8 @@ const CHILDREN: &Rules<Child> = &[
     ("annotation-config", NotNeeded("it tunes how Spring makes its objects")),
     (
         "org.jasypt.encryption.pbe.StandardPBEStringEncryptor
-         org.jasypt.encryption.pbe.config.EnvironmentStringPBEConfig
-         org.jasypt.spring.properties.EncryptablePropertyPlaceholderConfigurer
-         org.jasypt.spring31.properties.EncryptablePropertyPlaceholderConfigurer
-         org.jasypt.spring4.properties.EncryptablePropertyPlaceholderConfigurer",
-        NotYet("encrypted properties are still to be built; give them in environment variables"),
+         org.jasypt.encryption.pbe.config.EnvironmentStringPBEConfig",
+        NotNeeded("it is read where a configurer refers to it"),
     ),
     (
         "org.apache.commons.dbcp.BasicDataSource org.apache.commons.dbcp2.BasicDataSource

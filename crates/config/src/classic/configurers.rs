@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use ferrymq_login::Cipher;
 use roxmltree::Node;
 
-use super::rows;
+use super::{encryptors, rows};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::properties::{self, Property};
@@ -25,6 +26,7 @@ struct Sources {
     skips_absent: bool,
     system: Option<SystemRank>,
     order: Option<i32>,
+    cipher: Option<Placed<Cipher>>,
 }
 
 const ATTRIBUTES: &Rules<Apply<Sources>> = &[
@@ -54,6 +56,7 @@ const CHILDREN: &Rules<Child<Sources>> = &[
     ("location locations", Applied(Once(|r, node, to| r.wrapper(node, LOCATIONS, to)))),
     ("properties", Applied(Once(|r, node, to| r.wrapper(node, INLINE, to)))),
     ("prop", Applied(Repeated(read_prop))),
+    ("encryptor", Applied(Once(|reader, it, to| to.cipher = encryptors::read(reader, it)))),
 ];
 
 const LOCATIONS: &Rules<Child<Sources>> = &[
@@ -82,7 +85,7 @@ pub(super) fn read(reader: &mut Reader, element: Node, _: &mut Draft) {
     // A configurer's own settings see only system properties and variables.
     let mut configurers = std::mem::take(&mut reader.placeholders.configurers);
     let sources = read_sources(reader, element);
-    let is_older = element.tag_name().name().ends_with(".PropertyPlaceholderConfigurer");
+    let is_older = element.tag_name().name().ends_with("PropertyPlaceholderConfigurer");
     let usual = if is_older || sources.inline_wins { SystemRank::Last } else { SystemRank::First };
     configurers.push(Configurer {
         system: sources.system.unwrap_or(usual),
@@ -130,6 +133,7 @@ impl Sources {
         let (mut weaker, stronger) =
             if self.inline_wins { (all, self.inline) } else { (self.inline, all) };
         weaker.extend(stronger);
+        self.cipher.iter().for_each(|it| encryptors::decrypt(it, &mut weaker, reader.report));
         weaker
     }
 }

@@ -9,6 +9,7 @@ mod broker_uri;
 mod configurers;
 mod connectors;
 mod destinations;
+mod encryptors;
 mod interceptors;
 mod jetty;
 mod kahadb;

@@ -9,6 +9,7 @@ mod plugins;
 mod policies;
 pub(crate) mod proof;
 mod routing;
+mod security;
 mod storage;
 
 use std::sync::Arc;
@@ -50,6 +51,7 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
         log,
         origins: _,
         reload_period_ms,
+        security,
     } = config;
     let BrokerSettings {
         name,
@@ -145,6 +147,7 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
     addresses::write(out, *wildcards, addresses, queues);
     asked.address_settings.iter().for_each(|settings| settings.export(out));
     plugins.iter().for_each(|plugin| plugins::write(out, plugin));
+    security.iter().for_each(|it| security::write(out, it));
     document.finish()
 }
 

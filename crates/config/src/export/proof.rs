@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use ferrymq_broker::PluginSettings;
+use ferrymq_login::UserSource;
 
 use crate::diagnostics::{Report, Verdict};
 use crate::machine::Machine;
@@ -44,6 +45,15 @@ pub(crate) fn comparable(mut config: Config) -> Config {
     for plugin in &mut config.broker.plugins {
         if let PluginSettings::Destinations { file } = plugin {
             file.iter_mut().for_each(in_full);
+        }
+    }
+    for login in config.security.iter_mut().map(|it| &mut it.login) {
+        for module in login.modules.iter_mut().chain(&mut login.certificate_modules) {
+            if let UserSource::Passwords { files, .. } | UserSource::Certificates(files) =
+                &mut module.source
+            {
+                files.roles.iter_mut().chain([&mut files.users]).for_each(in_full);
+            }
         }
     }
     config

@@ -7,15 +7,17 @@ mod policies;
 mod reader;
 mod routing;
 mod scope_list;
+mod security;
 mod storage;
 mod syntax;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ferrymq_broker::{PluginSettings, Policy};
 use reader::Entry::{Key, List, Table, Tables};
 use reader::{Keys, Reader, Value};
 use scope_list::ScopeList;
+pub(crate) use security::GUESTS;
 use toml::Spanned;
 use toml::de::DeValue;
 
@@ -31,6 +33,8 @@ use crate::{Lifecycle, Watchdog, catalog, rules};
 
 /// The draft, and the lists that go into it once they are complete.
 struct File {
+    /// Where relative paths start.
+    directory: PathBuf,
     draft: Draft,
     policies: ScopeList<Policy>,
     routing: RuleList,
@@ -107,6 +111,8 @@ const TOP_LEVEL: &Keys<File> = &[
     ),
     ("notification_address", Applied(Key(|to, s, r| to.draft.set_notification_address(s, r)))),
     ("plugin", Applied(Tables(plugins::read))),
+    ("login", Applied(Tables(security::read_login))),
+    ("rights", Applied(Table(security::read_rights))),
 ];
 
 const ADMIN: &Keys<Draft> = &[
@@ -174,6 +180,7 @@ pub(crate) fn read(
     let listeners = document.get_ref().get("listener");
     let draft = Draft::new(directory.join("data"), machine);
     let mut file = File {
+        directory: directory.to_owned(),
         draft,
         policies: ScopeList::default(),
         routing: RuleList::default(),

@@ -20,6 +20,7 @@ use tracing::{Span, error, info, warn};
 use watch::Watch;
 
 use crate::error::no_threads;
+use crate::security::{self, Prepared};
 use crate::supervisor::Plan;
 use crate::{Error, ErrorKind};
 
@@ -176,6 +177,7 @@ impl Worker {
         if wanted.asked.memory == started.asked.memory {
             settings.memory_limit_bytes = started.config.broker.memory_limit_bytes;
         }
+        let security = wanted.config.security.as_ref().map(Prepared::new).transpose()?;
         let mut differences = self.broker.reload(&settings).map_err(|cause| match cause {
             ferrymq_broker::BrokerError::Halted => Error::new(ErrorKind::Halted, cause),
             cause => Error::new(ErrorKind::Config, cause),
@@ -183,6 +185,7 @@ impl Worker {
         let [mut period, new_period] =
             [before, wanted].map(|it| self.plan.builder.watch_period(&it.config));
         differences.apply("how often the files are looked at", &mut period, &new_period);
+        security::renew(&self.broker, before.config.security.as_ref(), security, &mut differences);
         restart::hold_back(started, wanted, &mut differences);
         let Differences { applied, need_restart, mut warnings } = differences;
         warnings.extend(wanted.warnings.iter().filter(|it| !before.warnings.contains(it)).cloned());

@@ -18,3 +18,4 @@ mod reloading;
 mod running;
 mod services;
 mod starting;
+mod users;

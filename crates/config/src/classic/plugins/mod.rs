@@ -1,6 +1,7 @@
 //! `<plugins>`.
 
 mod redelivery;
+mod security;
 
 use std::path::PathBuf;
 
@@ -27,11 +28,12 @@ const PLUGINS: &Rules<Child> = &[
     ("traceBrokerPathPlugin", Applied(Once(read_trace_path))),
     ("destinationsPlugin", Applied(Once(read_destinations))),
     ("runtimeConfigurationPlugin", Applied(Once(|r, it, to| r.leaf(it, RELOADING, to)))),
+    ("simpleAuthenticationPlugin", Applied(Once(security::read_simple))),
     (
-        "simpleAuthenticationPlugin authorizationPlugin jaasAuthenticationPlugin
-         jaasDualAuthenticationPlugin jaasCertificateAuthenticationPlugin",
-        NotYet(REMOVE_IT_IF_UNCHECKED),
+        "jaasAuthenticationPlugin jaasDualAuthenticationPlugin jaasCertificateAuthenticationPlugin",
+        Applied(Once(security::read_jaas)),
     ),
+    ("authorizationPlugin", Applied(Once(security::read_authorization))),
     ("partitionBrokerPlugin", NotYet(rows::NETWORKS)),
     (
         "virtualSelectorCacheBrokerPlugin destinationPathSeparatorPlugin udpTraceBrokerPlugin

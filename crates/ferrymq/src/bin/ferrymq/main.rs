@@ -16,6 +16,7 @@ mod run;
 mod send;
 mod source;
 mod systemd;
+mod user;
 
 use std::fmt::Display;
 use std::io::Write;
@@ -86,6 +87,10 @@ enum Command {
     /// Checks, lists, copies, compacts or repairs the stored messages.
     Data(data::Arguments),
 
+    /// Adds, removes or lists users, or changes a password.
+    #[command(subcommand)]
+    User(user::Command),
+
     /// Prints a script with which a shell completes these commands.
     Completions {
         /// The shell that will read it.
@@ -127,6 +132,7 @@ fn main() -> ExitCode {
         Command::Receive(arguments) => as_client(receive::receive(arguments)),
         Command::Browse(arguments) => as_client(receive::browse(arguments)),
         Command::Perf(arguments) => as_client(perf::run(arguments)),
+        Command::User(command) => user::run(command),
         Command::Data(arguments) => return data::run(arguments),
         Command::Completions { shell } => help::print_completions(shell),
     };

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::{Buf, BufMut, BytesMut};
-use ferrymq_broker::{Label, SessionTerms};
+use ferrymq_broker::{Client, Label, SessionTerms};
 use ferrymq_protocol::Liveness;
-use ferrymq_transport::{Now, Output, Peer};
+use ferrymq_transport::{Now, Output, Peer, Visitor};
 
 use super::TRACE;
 use super::aliases::Aliases;
@@ -35,10 +35,11 @@ pub(super) fn expiry_ms(seconds: u32) -> u64 {
     if seconds == u32::MAX { u64::MAX } else { u64::from(seconds) * 1000 }
 }
 
-/// `None` until the first packet is whole.
+/// `None` until the first packet is whole, and while the client that it leaves in `waiting` is
+/// logging in.
 pub(super) fn accept(
     endpoint: &Arc<Endpoint>,
-    peer: Peer,
+    (visitor, waiting): (&Visitor, &mut Option<Box<Client>>),
     now: Now,
     input: &mut BytesMut,
     output: &mut Output,
@@ -57,7 +58,7 @@ pub(super) fn accept(
     let start = input.get(head.head_bytes..head.head_bytes + 9).filter(|_| is_too_large);
     let Some(body) = start.or(head.body(input)) else { return Ok(None) };
 
-    let mut outbox = Outbox::new(endpoint.settings.trace.then_some(peer));
+    let mut outbox = Outbox::new(endpoint.settings.trace.then_some(visitor.peer));
     let opened = read_version(body).and_then(|(version, rest)| {
         outbox.version = version;
         if is_too_large {
@@ -69,16 +70,25 @@ pub(super) fn accept(
         }
         let connect = Connect::read(version, rest)?;
         if endpoint.settings.trace {
-            tracing::info!(target: TRACE, "{peer} > {connect:?}");
+            tracing::info!(target: TRACE, "{} > {connect:?}", visitor.peer);
         }
         let limit = connect.properties.number(MAXIMUM_PACKET_SIZE);
         outbox.max_packet_bytes =
             limit.map_or(MAX_PACKET_BYTES, |it| MAX_PACKET_BYTES.min(it as usize));
-        Conversation::begin(endpoint, peer, &connect, &outbox, now)
+        check(&connect)?;
+        let mut client = waiting.take().unwrap_or_else(|| {
+            let mut client = endpoint.broker.connect(visitor.peer.to_string());
+            client.set_certificate_subject(visitor.certificate_subject.clone());
+            Box::new(client)
+        });
+        if !client.log_in(connect.user, connect.password.map(|it| it.0))? {
+            *waiting = Some(client);
+            return Ok(None);
+        }
+        Conversation::begin(endpoint, (visitor.peer, *client), &connect, &outbox, now).map(Some)
     });
     let opened = opened.inspect_err(|fault| outbox.say_farewell(kind::CONNACK, fault, output))?;
-    input.advance(head.packet_bytes);
-    Ok(Some(opened))
+    Ok(opened.inspect(|_| input.advance(head.packet_bytes)))
 }
 
 fn check(connect: &Connect<'_>) -> Result<(), Fault> {
@@ -102,12 +112,11 @@ fn check(connect: &Connect<'_>) -> Result<(), Fault> {
 impl Conversation {
     fn begin(
         endpoint: &Arc<Endpoint>,
-        peer: Peer,
+        (peer, mut client): (Peer, Client),
         connect: &Connect<'_>,
         outbox: &Outbox,
         now: Now,
     ) -> Result<Box<Self>, Fault> {
-        check(connect)?;
         let settings = &endpoint.settings;
         let connection = u128::from(now.unix_ms) << 64 | u128::from(fastrand::u64(..));
         let unique_name = format!("mqtt-{connection:x}");
@@ -131,7 +140,6 @@ impl Conversation {
             keep_alive = Some(if connect.version == Version::V5 { announced } else { usual });
         }
 
-        let mut client = endpoint.broker.connect(peer.to_string());
         client.speak(FORMAT);
         // The broker hands a client id over between connections of one name.
         let name = if settings.allows_takeover {

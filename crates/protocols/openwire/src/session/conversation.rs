@@ -5,9 +5,8 @@ use std::time::Instant;
 
 use bytes::BytesMut;
 use ferrymq_broker::{Client, Notice, Route, Ticket};
-use ferrymq_protocol::Prefixes;
-use ferrymq_protocol::Progress;
-use ferrymq_transport::{Now, Output, Peer, Received, Status};
+use ferrymq_protocol::{LoginDeadline, Prefixes, Progress};
+use ferrymq_transport::{Now, Output, Received, Status, Visitor};
 use foldhash::HashMap;
 
 use super::connecting::Stage;
@@ -53,6 +52,7 @@ pub(super) struct Conversation {
     pub client: Client,
     pub version: u8,
     pub stage: Stage,
+    pub login_deadline: LoginDeadline,
     pub outbox: Outbox,
     pub prefixes: Prefixes,
     pub routes: HashMap<WireDestination, Route>,
@@ -74,13 +74,13 @@ pub(super) struct Conversation {
 impl Conversation {
     pub fn open(
         endpoint: &Endpoint,
-        peer: Peer,
+        visitor: &Visitor,
         agreement: &Agreement,
         now: Now,
         output: &mut Output,
     ) -> Self {
         let broker = &endpoint.broker;
-        let mut outbox = Outbox::new(agreement.format, peer);
+        let mut outbox = Outbox::new(agreement.format, visitor.peer);
         let info = BrokerInfo {
             id: Some(BrokerId { value: Some(format!("ID:{}", broker.node_id()).as_str().into()) }),
             url: Some(endpoint.url.as_str().into()),
@@ -89,12 +89,14 @@ impl Conversation {
             ..BrokerInfo::default()
         };
         outbox.send(&info, output);
-        let mut client = broker.connect(peer.to_string());
+        let mut client = broker.connect(visitor.peer.to_string());
+        client.set_certificate_subject(visitor.certificate_subject.clone());
         client.speak(crate::envelope::FORMAT);
         Self {
             client,
             version: agreement.format.version,
             stage: Stage::Anonymous,
+            login_deadline: LoginDeadline::start(broker, now.instant),
             outbox,
             prefixes: endpoint.prefixes.clone(),
             routes: HashMap::default(),
@@ -117,6 +119,7 @@ impl Conversation {
     pub fn status(&self) -> Status {
         match self.stage {
             Stage::Ended => Status::Finished,
+            Stage::LoggingIn(_) => Status::Paused,
             _ if self.parking.is_overfull() => Status::Paused,
             _ if self.intake.is_awaited() => Status::Paused,
             _ if self.uploading.as_ref().is_some_and(|it| it.awaits_room()) => Status::Paused,
@@ -128,6 +131,7 @@ impl Conversation {
         let liveness = self.liveness.as_ref().map(Liveness::deadline);
         [
             liveness,
+            self.login_deadline.0,
             self.consumers.pull_deadline(),
             self.intake.deadline(),
             self.upload_progress().map(Progress::deadline),
@@ -190,6 +194,8 @@ impl Conversation {
         self.take_resolutions();
         notices.drain(..).try_for_each(|notice| self.take_notice(notice, turn))?;
         self.notices = notices;
+        self.finish_login(turn)?;
+        self.login_deadline.check(now.instant)?;
         self.outbox
             .line
             .stream(&mut self.client, waker, turn.output)
@@ -315,6 +321,11 @@ impl Conversation {
             Notice::Dismissed { consumer: None } => return Err(Fault::Dismissed),
             Notice::TooSlow { consumer, .. } | Notice::Dismissed { consumer: Some(consumer) } => {
                 self.dismiss(consumer, turn)
+            }
+            Notice::Revoked { consumer, cause } => {
+                let (refusal, now) = (Refusal::Broker((*cause).clone()), turn.now.instant);
+                self.outbox.refuse(CommandHeader::default(), &refusal, now, turn.output);
+                self.dismiss(consumer.ok_or(Fault::Revoked(*cause))?, turn);
             }
             Notice::Replaced => return Err(Fault::Replaced),
         }

@@ -49,7 +49,7 @@ public final class StompClient implements AutoCloseable {
     }
 
     /** Writes a frame that asks for a receipt, and returns the answer. */
-    Frame ask(String command, byte[] body, String... headers) throws IOException {
+    public Frame ask(String command, byte[] body, String... headers) throws IOException {
         receipts++;
         write(command, body, with("receipt:" + receipts, headers));
         Frame answer = read();

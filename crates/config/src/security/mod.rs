@@ -1,0 +1,155 @@
+//! What the dialects share about logins and rights.
+
+pub(crate) mod jaas;
+mod login_config;
+
+use ferrymq_broker::{Right, Rights, RightsRule, RuleKind, WildcardSyntax};
+use ferrymq_login::{LoginModule, LoginSettings, User};
+
+use crate::addresses::{detach_last_wildcard, generality};
+use crate::diagnostics::{Report, quote};
+use crate::setting::{Outcome, Placed, Setting};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct SecuritySettings {
+    pub login: LoginSettings,
+    /// Without them, whoever has logged in may do anything.
+    pub rights: Option<Rights>,
+}
+
+/// Each with its name in `ferrymq.toml`.
+pub(crate) const RIGHTS: [(&str, Right); 10] = [
+    ("send", Right::Send),
+    ("consume", Right::Consume),
+    ("browse", Right::Browse),
+    ("manage", Right::Manage),
+    ("create_address", Right::CreateAddress),
+    ("delete_address", Right::DeleteAddress),
+    ("create_durable_queue", Right::CreateDurableQueue),
+    ("delete_durable_queue", Right::DeleteDurableQueue),
+    ("create_non_durable_queue", Right::CreateNonDurableQueue),
+    ("delete_non_durable_queue", Right::DeleteNonDurableQueue),
+];
+
+#[derive(Default)]
+pub(crate) struct SecurityDraft {
+    pub login: LoginSettings,
+    /// Whether the file asks for logins, even if what it says of them has been refused.
+    pub asks_for_login: bool,
+    pub rights: Option<Placed<RightsDraft>>,
+}
+
+#[derive(Default)]
+pub(crate) struct RightsDraft {
+    pub rights: Rights,
+    pub uses_address_wildcards: bool,
+    /// The most specific rule is to come first.
+    pub is_unsorted: bool,
+}
+
+/// A rule while it is being read, which may have several patterns.
+#[derive(Default)]
+pub(crate) struct RuleDraft {
+    pub rule: RightsRule,
+    pub patterns: Vec<String>,
+}
+
+impl SecurityDraft {
+    /// A module's files are read now, so that what is wrong with them has a place.
+    pub fn add_module(
+        &mut self,
+        module: LoginModule,
+        is_for_certificates: bool,
+        at: usize,
+        report: &mut Report,
+    ) {
+        if let Err(problem) = module.source.check() {
+            report.obstruct(at, problem.to_string());
+        }
+        match is_for_certificates {
+            true => self.login.certificate_modules.push(module),
+            false => self.login.modules.push(module),
+        }
+    }
+
+    pub fn finish(
+        self,
+        wildcards: Option<WildcardSyntax>,
+        report: &mut Report,
+    ) -> Option<SecuritySettings> {
+        if let Some(rights) = self.rights.as_ref().filter(|_| !self.asks_for_login) {
+            let problem = "there are rights, and nobody logs in; add a login, or remove the rights";
+            report.refuse(rights.at, problem);
+        }
+        let rights = self.rights.map(|it| it.value.finish(wildcards, it.at, report));
+        self.asks_for_login.then_some(SecuritySettings { login: self.login, rights })
+    }
+}
+
+impl RightsDraft {
+    pub fn add(&mut self, RuleDraft { rule, mut patterns }: RuleDraft) {
+        if rule.kind == RuleKind::Temporary {
+            patterns = vec![String::new()];
+        }
+        let rules = patterns.into_iter().map(|pattern| RightsRule { pattern, ..rule.clone() });
+        self.rights.rules.extend(rules);
+    }
+
+    fn finish(self, wildcards: Option<WildcardSyntax>, at: usize, report: &mut Report) -> Rights {
+        let (mut rights, syntax) = (self.rights, wildcards.unwrap_or_default());
+        rights.wildcards = self.uses_address_wildcards.then_some(syntax);
+        if self.is_unsorted {
+            // Of two with one pattern, the later counts.
+            rights.rules.reverse();
+            rights.rules.sort_by_cached_key(|rule| generality(&rule.pattern, syntax));
+            rights
+                .rules
+                .iter_mut()
+                .for_each(|rule| detach_last_wildcard(&mut rule.pattern, syntax));
+        } else if rights.is_first_rule_final {
+            // Taken for a plain name, it would deny nothing.
+            let own = rights.wildcards.map_or('>', |it| it.any_words);
+            let is_foreign = |word: &str| ["#", ">"].contains(&word) && word.parse() != Ok(own);
+            for rule in rights.rules.iter().filter(|it| it.pattern.split('.').any(is_foreign)) {
+                let pattern = quote(&rule.pattern);
+                report
+                    .refuse(at, format!("{pattern} has the other kind of wildcard; write `{own}`"));
+            }
+        }
+        rights
+    }
+}
+
+impl RuleDraft {
+    pub fn cover(&mut self, kind: RuleKind, patterns: impl IntoIterator<Item = String>) -> Outcome {
+        if !self.patterns.is_empty() && self.rule.kind != kind {
+            return Err("this rule names destinations of two kinds; write one for each".to_owned());
+        }
+        self.rule.kind = kind;
+        self.patterns.extend(patterns);
+        Ok(())
+    }
+
+    pub fn grant(&mut self, right: Right, roles: &[String]) {
+        for role in roles {
+            let granted = self.rule.grants.entry(right).or_default();
+            granted.extend((!granted.contains(role)).then(|| role.clone()));
+        }
+    }
+
+    /// Every right to create and to delete.
+    pub fn grant_admin(&mut self, roles: &[String]) {
+        let is_admin = |name: &str| name.starts_with("create") || name.starts_with("delete");
+        RIGHTS.iter().filter(|(name, _)| is_admin(name)).for_each(|(_, it)| self.grant(*it, roles));
+    }
+}
+
+/// The names between its commas.
+pub(crate) fn names(list: &Setting) -> Result<Vec<String>, String> {
+    let names = list.text.split(',').map(str::trim).filter(|it| !it.is_empty());
+    names.map(|text| Setting { text, ..*list }.line_of_text().map(str::to_owned)).collect()
+}
+
+pub(crate) fn blank_user() -> User {
+    User { name: String::new(), password: Default::default(), roles: Vec::new() }
+}
