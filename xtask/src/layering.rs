@@ -16,6 +16,7 @@ const LAYERS: &[&str] = &[
     "ferrymq-cron",
     "ferrymq-broker",
     "ferrymq-uri",
+    "ferrymq-tls",
     "ferrymq-transport",
     "ferrymq-protocol",
     "ferrymq-openwire",

@@ -32,11 +32,13 @@ const FULL_RUNS: &[(&str, &str, Option<&str>)] = &[
 ];
 /// All but the tests with deep backlogs, and the ledger.
 const CORE_SAMPLE: &str = "**/core/*Test,**/delivery/*Test,**/messages/*Test,**/subscriptions/*Test,\
-                           **/destinations/*Test,**/connection/*Test,**/trace/*Test,GrammarTest";
-const CORE_ON_ARTEMIS: &str = "CoreApiTest,CoreManagementTest,StreamingTest,TransactionTest";
+                           **/destinations/*Test,**/connection/*Test,**/trace/*Test,GrammarTest,\
+                           TlsTest";
+const CORE_ON_ARTEMIS: &str =
+    "CoreApiTest,CoreManagementTest,StreamingTest,TransactionTest,TlsTest";
 /// Every protocol and the core of JMS, without the tests that mostly wait for brokers to start.
 const SAMPLE: &str = "**/delivery/*Test,**/messages/*Test,**/selectors/*Test,**/subscriptions/*Test,\
-                      **/stomp/*Test,PahoTest,TcpTest,HttpTest,WireFormatTest,XaOutcomeTest";
+                      **/stomp/*Test,PahoTest,TcpTest,HttpTest,WireFormatTest,XaOutcomeTest,TlsTest";
 const AMQP_SAMPLE: &str = "**/amqp/**/*Test,BodyTest,HeaderTest,TransactionTest";
 
 #[derive(clap::Args)]

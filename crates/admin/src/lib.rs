@@ -12,6 +12,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ferrymq_tls::Acceptor;
 use tokio::net::TcpListener;
 
 /// Checks the broker, and gives the reason if it is not well.
@@ -25,6 +26,7 @@ const HEALTH_PATIENCE: Duration = Duration::from_secs(4);
 ///
 /// At most 64 connections are served at once, and the rest wait in the listen queue. Each has 5 s
 /// to send at most 16 KiB of headers, gets one answer, and lasts at most 10 s.
-pub async fn serve(listener: TcpListener, health: Health) {
-    server::run(listener, routes::router(health, HEALTH_PATIENCE), server::Limits::default()).await;
+pub async fn serve(listener: TcpListener, tls: Option<Acceptor>, health: Health) {
+    server::run(listener, tls, routes::router(health, HEALTH_PATIENCE), server::Limits::default())
+        .await;
 }

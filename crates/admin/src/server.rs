@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use axum::Router;
+use ferrymq_tls::{Acceptor, Socket};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tracing::{debug, warn};
@@ -34,7 +35,12 @@ impl Default for Limits {
     }
 }
 
-pub(crate) async fn run(listener: TcpListener, router: Router, limits: Limits) {
+pub(crate) async fn run(
+    listener: TcpListener,
+    tls: Option<Acceptor>,
+    router: Router,
+    limits: Limits,
+) {
     // Dropping the set aborts its tasks, so no connection outlives this future.
     let mut connections = JoinSet::new();
     let mut failing = false;
@@ -45,9 +51,17 @@ pub(crate) async fn run(listener: TcpListener, router: Router, limits: Limits) {
             connections.join_next().await;
         }
         match listener.accept().await {
-            Ok((socket, _)) => {
+            Ok((socket, peer)) => {
                 failing = false;
-                connections.spawn(answer(socket, router.clone(), limits));
+                let (tls, router) = (tls.clone(), router.clone());
+                connections.spawn(async move {
+                    let Some(tls) = tls else { return answer(socket, router, limits).await };
+                    match tls.accept(socket).await {
+                        Ok(Some(accepted)) => answer(accepted.stream, router, limits).await,
+                        Ok(None) => {}
+                        Err(cause) => warn!("closed the admin connection from {peer}: {cause}"),
+                    }
+                });
             }
             Err(error) => {
                 if !failing {
@@ -60,7 +74,7 @@ pub(crate) async fn run(listener: TcpListener, router: Router, limits: Limits) {
     }
 }
 
-async fn answer(socket: TcpStream, router: Router, limits: Limits) {
+async fn answer(socket: impl Socket, router: Router, limits: Limits) {
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(limits.header_time)

@@ -21,7 +21,7 @@ async fn start(health: Result<(), &'static str>, limits: Limits) -> (SocketAddr,
         if health == HANGS { std::future::pending().await } else { health.map_err(str::to_owned) }
     };
     let router = router(Arc::new(move || Box::pin(check())), SHORT);
-    (address, tokio::spawn(run(listener, router, limits)))
+    (address, tokio::spawn(run(listener, None, router, limits)))
 }
 
 async fn send(address: SocketAddr, request: &str) -> TcpStream {

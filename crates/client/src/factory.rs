@@ -27,8 +27,12 @@ pub struct ConnectionFactory {
 }
 
 impl ConnectionFactory {
-    /// Reads a URI as ActiveMQ's Java client does: `tcp://`, `nio://`, `auto://`, `udp://`,
-    /// `http://`, or `failover:(…)` around them, each with its options.
+    /// Reads a URI as ActiveMQ's Java client does: `tcp://`, `nio://`, `auto://`, `ssl://`,
+    /// `udp://`, `http://`, `https://`, or `failover:(…)` around them, each with its options.
+    ///
+    /// With TLS, the broker's certificate must be for the URI's host, and come from an authority
+    /// in `trustStorePath`, or else from one of the system's. `keyStorePath` gives the client a
+    /// certificate. Those files are read here, and again at a connect if they have changed.
     ///
     /// ```
     /// let error = ferrymq_client::ConnectionFactory::new("tcp://localhost:61616?jms.clientId=a");

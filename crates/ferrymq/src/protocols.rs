@@ -139,14 +139,13 @@ impl Protocols {
         let openwire =
             OpenWireSession::recognizes(first).map_or(Some(false), |it| it.then_some(true));
         let starts = |known: &[&[u8; 4]]| first.first_chunk().map(|start| known.contains(&start));
-        let candidates: [(&str, Option<bool>, Open); 7] = [
+        let candidates: [(&str, Option<bool>, Open); 6] = [
             ("OpenWire", openwire, Self::openwire),
             ("STOMP", ferrymq_stomp::Endpoint::recognizes(first), Self::stomp),
             ("MQTT", ferrymq_mqtt::Endpoint::recognizes(first), Self::mqtt),
             ("HTTP", starts(&HTTP_STARTS), Self::websocket),
             ("AMQP", ferrymq_amqp::Endpoint::recognizes(first), Self::amqp),
             ("Artemis Core", ferrymq_artemis::Endpoint::recognizes(first), Self::core),
-            ("TLS", first.first_chunk().map(|start| start == b"\x16\x03"), |_, _| None),
         ];
         let spoken = match candidates.iter().find(|(_, is_it, _)| *is_it == Some(true)) {
             Some((name, _, open)) => match open(self, visitor) {

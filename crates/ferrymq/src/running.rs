@@ -157,11 +157,13 @@ impl Parts {
 
         let admin_address = admin.as_ref().map(Listener::address);
         if let Some(admin) = admin {
-            info!("health check at http://{}/healthz", admin.address());
+            let (address, (socket, tls)) = (admin.address(), admin.into_parts());
+            let scheme = if tls.is_some() { "https" } else { "http" };
+            info!("health check at {scheme}://{address}/healthz");
             let (broker, workers) = (Arc::clone(&broker), Arc::clone(&workers));
             let health: Health =
                 Arc::new(move || Box::pin(check_health(Arc::clone(&broker), Arc::clone(&workers))));
-            self.listeners.spawn(ferrymq_admin::serve(admin.into_socket(), health));
+            self.listeners.spawn(ferrymq_admin::serve(socket, tls, health));
         }
         Ok(Running { broker, workers, connectors, admin_address, entrances })
     }

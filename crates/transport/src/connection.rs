@@ -29,6 +29,8 @@ struct Connection<T> {
     was_paused: bool,
     /// Reading goes on after a write has failed: what the peer had sent may still be there.
     is_write_broken: bool,
+    /// TLS may hold back bytes that it has taken.
+    may_hold_output: bool,
     is_flush_due: bool,
     timer: Pin<Box<Sleep>>,
 }
@@ -46,6 +48,7 @@ where
         has_input_ended: false,
         was_paused: false,
         is_write_broken: false,
+        may_hold_output: false,
         is_flush_due: false,
         timer: Box::pin(tokio::time::sleep(Duration::MAX)),
     };
@@ -149,10 +152,15 @@ impl<T: AsyncRead + AsyncWrite + Unpin> Connection<T> {
 
     fn write(&mut self, context: &mut Context<'_>) -> Poll<()> {
         while !self.output.is_empty() && !self.is_write_broken {
+            self.may_hold_output = true;
             match ready!(self.write_once(context)) {
                 Ok(0) | Err(_) => self.is_write_broken = true,
                 Ok(count) => self.output.advance(count),
             }
+        }
+        if self.may_hold_output && !self.is_write_broken {
+            self.is_write_broken = ready!(Pin::new(&mut self.stream).poll_flush(context)).is_err();
+            self.may_hold_output = false;
         }
         if self.is_write_broken {
             self.output = Output::default();

@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use ferrymq_tls::{Accepted, Acceptor};
 use parking_lot::Mutex;
 use tokio::net::TcpStream;
 
@@ -46,11 +47,11 @@ pub trait Service: Send + Sync + 'static {
 
 pub(crate) enum Arrival {
     /// With its time limit for writes. The I/O thread registers the socket with its own loop.
-    Tcp(std::net::TcpStream, Option<Duration>, Seat),
+    Tcp(std::net::TcpStream, Option<Duration>, Option<Acceptor>, Seat),
     Other(BoxStream),
 }
 
-type Serve = dyn Fn(&Workers, Arrival, Peer, Seat) + Send + Sync;
+type Serve = dyn Fn(&Workers, Arrival, Visitor, Seat) + Send + Sync;
 
 #[derive(Clone)]
 pub struct Entrance(Arc<Shared>);
@@ -70,20 +71,21 @@ impl Entrance {
         max_connections: usize,
         service: impl Service,
     ) -> Self {
-        let serve: Box<Serve> = Box::new(move |workers, arrival, peer, seat| {
-            let (session, tap) = (service.new_session(peer.into()), service.new_tap(peer));
-            workers.spawn(serve(arrival, peer, session, tap, seat));
+        let service = Arc::new(service);
+        let serve: Box<Serve> = Box::new(move |workers, arrival, visitor, seat| {
+            workers.spawn(serve(arrival, visitor, Arc::clone(&service), seat));
         });
         let seats = Seats::new(max_connections);
         Self(Arc::new(Shared { url, workers, seats, serve, warned_at: Mutex::default() }))
     }
 
     /// Returns false, and logs why, if there is no room for another connection.
-    pub fn admit(&self, stream: BoxStream, peer: Peer) -> bool {
-        self.let_in(Arrival::Other(stream), peer)
+    pub fn admit(&self, stream: BoxStream, visitor: impl Into<Visitor>) -> bool {
+        self.let_in(Arrival::Other(stream), visitor.into())
     }
 
-    pub(crate) fn let_in(&self, arrival: Arrival, peer: Peer) -> bool {
+    pub(crate) fn let_in(&self, arrival: Arrival, visitor: Visitor) -> bool {
+        let peer = visitor.peer;
         let Shared { workers, seats, serve, .. } = &*self.0;
         let Some(seat) = seats.take() else {
             self.warn(format_args!(
@@ -93,7 +95,7 @@ impl Entrance {
             ));
             return false;
         };
-        serve(workers, arrival, peer, seat);
+        serve(workers, arrival, visitor, seat);
         true
     }
 
@@ -122,25 +124,38 @@ impl Entrance {
     }
 }
 
-async fn serve(
-    arrival: Arrival,
-    peer: Peer,
-    session: impl Session,
-    tap: Option<Box<dyn Tap>>,
-    _seat: Seat,
-) {
-    let (stream, _file) = match arrival {
-        Arrival::Other(stream) => (stream, None),
-        Arrival::Tcp(stream, write_limit, file) => match TcpStream::from_std(stream) {
-            Ok(stream) => (stream::limit_writes(stream, write_limit), Some(file)),
-            Err(cause) => {
-                return tracing::warn!("cannot serve the connection from {peer}: {cause}");
-            }
-        },
+async fn serve(arrival: Arrival, visitor: Visitor, service: Arc<impl Service>, _seat: Seat) {
+    let peer = visitor.peer;
+    let (stream, visitor, _file) = match arrival {
+        Arrival::Other(stream) => (stream, visitor, None),
+        Arrival::Tcp(stream, write_limit, tls, file) => {
+            let stream = match TcpStream::from_std(stream) {
+                Ok(stream) => stream::limit_writes(stream, write_limit),
+                Err(cause) => {
+                    return tracing::warn!("cannot serve the connection from {peer}: {cause}");
+                }
+            };
+            let Some((stream, visitor)) = secure(stream, peer, tls.as_ref()).await else { return };
+            (stream, visitor, Some(file))
+        }
     };
-    let stream = match tap {
+    let stream = match service.new_tap(peer) {
         Some(tap) => stream::tap(stream, tap),
         None => stream,
     };
-    connection::serve(stream, peer, session).await;
+    connection::serve(stream, peer, service.new_session(visitor)).await;
+}
+
+/// Puts an accepted socket under TLS, if the listener has it. Logs why if that fails.
+pub async fn secure(
+    stream: BoxStream,
+    peer: Peer,
+    tls: Option<&Acceptor>,
+) -> Option<(BoxStream, Visitor)> {
+    let Some(tls) = tls else { return Some((stream, peer.into())) };
+    // Boxed, so that no connection's task is larger for it.
+    let accepted = Box::pin(tls.accept(stream)).await;
+    let report = |cause| tracing::warn!("closed the connection from {peer}: {cause}");
+    let Accepted { stream, certificate_subject } = accepted.map_err(report).ok()??;
+    Some((Box::new(stream), Visitor { peer, certificate_subject }))
 }

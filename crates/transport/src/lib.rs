@@ -21,12 +21,12 @@ mod workers;
 
 pub use boxed::AnySession;
 pub use detecting::Detecting;
-pub use entrance::{Entrance, Seat, Service};
+pub use entrance::{Entrance, Seat, Service, secure};
 pub use listener::{ListenError, Listener, local_address};
 pub use output::Output;
 pub use peer::{Peer, Visitor};
 pub use session::{Now, Received, Session, Status};
 pub use settings::{ListenerSettings, SocketSettings};
 pub use stream::{BoxStream, Stream, Tap, limit_writes, pipe, tap};
-pub use tcp::{dial, resolve};
+pub use tcp::{dial, resolve, secure_dialled};
 pub use workers::Workers;

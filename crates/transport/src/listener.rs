@@ -4,6 +4,7 @@ use std::io;
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::time::Duration;
 
+use ferrymq_tls::Acceptor;
 use ferrymq_uri::Address;
 use tokio::net::TcpListener;
 
@@ -14,15 +15,15 @@ use crate::{Entrance, ListenerSettings, Peer, tcp};
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
 #[derive(Debug, thiserror::Error)]
-#[error("cannot listen on {address}: {cause}; {}", advice(cause))]
+#[error("cannot listen on {address}: {problem}")]
 pub struct ListenError {
     address: Address,
-    cause: io::Error,
+    problem: String,
 }
 
 impl ListenError {
     pub fn new(settings: &ListenerSettings, cause: io::Error) -> Self {
-        Self { address: settings.address.clone(), cause }
+        Self { address: settings.address.clone(), problem: format!("{cause}; {}", advice(&cause)) }
     }
 }
 
@@ -38,14 +39,21 @@ pub struct Listener {
     socket: TcpListener,
     address: SocketAddr,
     write_time_limit: Option<Duration>,
+    tls: Option<Acceptor>,
 }
 
 impl Listener {
-    /// Must be called inside a tokio runtime. It blocks while it resolves a host name.
+    /// Must be called inside a tokio runtime. It blocks while it resolves a host name, and
+    /// reads the files for TLS.
     pub fn bind(settings: &ListenerSettings) -> Result<Self, ListenError> {
         let bound = bind(settings).and_then(|socket| Ok((socket.local_addr()?, socket)));
         let (address, socket) = bound.map_err(|cause| ListenError::new(settings, cause))?;
-        Ok(Self { socket, address, write_time_limit: settings.socket.write_time_limit })
+        let start = |tls| Acceptor::start(tls, format!("the listener on {address}"));
+        let tls = settings.tls.as_deref().map(start).transpose().map_err(|cause| ListenError {
+            address: settings.address.clone(),
+            problem: cause.to_string(),
+        })?;
+        Ok(Self { socket, address, write_time_limit: settings.socket.write_time_limit, tls })
     }
 
     pub fn address(&self) -> SocketAddr {
@@ -53,8 +61,8 @@ impl Listener {
     }
 
     /// For a server that brings its own connection loop.
-    pub fn into_socket(self) -> TcpListener {
-        self.socket
+    pub fn into_parts(self) -> (TcpListener, Option<Acceptor>) {
+        (self.socket, self.tls)
     }
 
     /// Accepts until the future is dropped.
@@ -63,8 +71,9 @@ impl Listener {
             match self.socket.accept().await.and_then(|(it, peer)| Ok((it.into_std()?, peer))) {
                 Ok((stream, peer)) => {
                     let Some(file) = entrance.seat_for_socket(peer) else { continue };
-                    let arrival = Arrival::Tcp(stream, self.write_time_limit, file);
-                    entrance.let_in(arrival, Peer::Socket(peer));
+                    let arrival =
+                        Arrival::Tcp(stream, self.write_time_limit, self.tls.clone(), file);
+                    entrance.let_in(arrival, Peer::Socket(peer).into());
                 }
                 Err(cause) if cause.kind() == io::ErrorKind::ConnectionAborted => {}
                 Err(cause) => {

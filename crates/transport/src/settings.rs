@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use ferrymq_tls::TlsSettings;
 use ferrymq_uri::{Address, Options, Side, Value};
 
 const MAX_BUFFER_BYTES: u64 = i32::MAX as u64;
@@ -15,6 +16,7 @@ pub struct ListenerSettings {
     /// How many connections the system holds until they are accepted.
     pub backlog: u32,
     pub socket: SocketSettings,
+    pub tls: Option<Box<TlsSettings>>,
 }
 
 impl ListenerSettings {
@@ -26,7 +28,13 @@ impl ListenerSettings {
 
     pub fn on(address: Address) -> Self {
         let max_connections = Self::DEFAULT_MAX_CONNECTIONS;
-        Self { address, max_connections, backlog: 4096, socket: SocketSettings::default() }
+        Self {
+            address,
+            max_connections,
+            backlog: 4096,
+            socket: SocketSettings::default(),
+            tls: None,
+        }
     }
 
     pub fn read_tcp(&mut self, options: &mut Options) {

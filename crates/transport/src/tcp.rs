@@ -4,6 +4,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
 
+use ferrymq_tls::Connector;
 use ferrymq_uri::{Address, Target};
 use socket2::{SockRef, TcpKeepalive};
 use tokio::net::{TcpSocket, TcpStream, lookup_host};
@@ -24,6 +25,12 @@ pub async fn dial(target: &Target, settings: &SocketSettings) -> io::Result<BoxS
         return Err(io::Error::new(io::ErrorKind::TimedOut, problem));
     };
     Ok(stream::limit_writes(connected?, settings.write_time_limit))
+}
+
+/// Puts a dialled socket under TLS, if the URI asks for it.
+pub async fn secure_dialled(stream: BoxStream, tls: Option<&Connector>) -> io::Result<BoxStream> {
+    let Some(tls) = tls else { return Ok(stream) };
+    Ok(Box::new(tls.connect(stream).await?))
 }
 
 async fn connect(target: &Target, settings: &SocketSettings) -> io::Result<TcpStream> {
@@ -115,7 +122,7 @@ mod tests {
 
         let settings = SocketSettings::read(&mut Options::parse(OPTIONS), Side::Dialling);
         let dialled = connect(&target, &settings).await.unwrap();
-        let (accepted, peer) = listener.into_socket().accept().await.unwrap();
+        let (accepted, peer) = listener.into_parts().0.accept().await.unwrap();
 
         assert_has_the_options(&dialled);
         assert_has_the_options(&accepted);

@@ -6,11 +6,26 @@ use std::{fmt, io};
 
 use ferrymq_http::HttpSettings;
 use ferrymq_openwire::WireSettings;
-use ferrymq_transport::{BoxStream, SocketSettings};
+use ferrymq_tls::{Connector, TlsSettings};
+use ferrymq_transport::{BoxStream, SocketSettings, secure_dialled};
 use ferrymq_udp::UdpSettings;
 use ferrymq_uri::{Options, Side, Target, Uri, UriError, scheme_of};
 
-const SCHEMES: [&str; 8] = ["tcp", "nio", "auto", "auto+nio", "udp", "http", "vm", "failover"];
+const SCHEMES: [&str; 13] = [
+    "tcp",
+    "nio",
+    "auto",
+    "auto+nio",
+    "ssl",
+    "nio+ssl",
+    "auto+ssl",
+    "auto+nio+ssl",
+    "udp",
+    "http",
+    "https",
+    "vm",
+    "failover",
+];
 
 /// How `ferrymq` plugs `vm://` in. It is no part of the stable API.
 #[doc(hidden)]
@@ -27,9 +42,9 @@ pub trait Dial: Send + Sync + 'static {
 }
 
 enum Transport {
-    Tcp(Target, SocketSettings),
+    Tcp(Target, SocketSettings, Option<Connector>),
     Udp(Target, UdpSettings),
-    Http(Target, HttpSettings),
+    Http(Target, HttpSettings, Option<Connector>),
     InProcess(Arc<dyn Dial>),
 }
 
@@ -58,11 +73,6 @@ impl Endpoint {
             }
             "failover" => return Err(UriError::new("failover: is nested; list its brokers once")),
             scheme if SCHEMES.contains(&scheme) => read_remote(Uri::parse(uri)?, defaults)?,
-            scheme if scheme.ends_with("ssl") || scheme == "https" => {
-                return Err(UriError::new(format!(
-                    "the scheme `{scheme}` needs TLS, which is not supported yet; use tcp://"
-                )));
-            }
             scheme => return Err(UriError::unknown_scheme(scheme, &SCHEMES)),
         };
         Ok(Self { name: name_of(uri), wire, is_preferred: false, transport })
@@ -74,9 +84,13 @@ impl Endpoint {
 
     pub async fn dial(&self) -> io::Result<BoxStream> {
         match &self.transport {
-            Transport::Tcp(target, socket) => ferrymq_transport::dial(target, socket).await,
+            Transport::Tcp(target, socket, tls) => {
+                secure_dialled(ferrymq_transport::dial(target, socket).await?, tls.as_ref()).await
+            }
             Transport::Udp(target, udp) => ferrymq_udp::dial(target, udp, &self.wire).await,
-            Transport::Http(target, http) => ferrymq_http::dial(target, http, &self.wire).await,
+            Transport::Http(target, http, tls) => {
+                ferrymq_http::dial(target, http, tls.as_ref(), &self.wire).await
+            }
             Transport::InProcess(dial) => dial.dial().await,
         }
     }
@@ -100,24 +114,32 @@ pub(super) fn name_of(uri: &str) -> String {
 fn read_remote(uri: Uri, defaults: &Options) -> Result<(Transport, WireSettings), UriError> {
     let Uri { scheme, location, mut options } = uri;
     let target = location.parse::<Target>().map_err(|cause| UriError::new(cause.to_string()))?;
-    if scheme != "http" && !target.path.is_empty() {
+    if !scheme.starts_with("http") && !target.path.is_empty() {
         return Err(UriError::new("it has a path; write HOST:PORT, or HOST:PORT/LOCAL_HOST:PORT"));
     }
     options.add_defaults(defaults);
     super::refuse_jms_options(&mut options)?;
-    let read = match scheme.as_str() {
+    let has_tls = scheme.ends_with("ssl") || scheme == "https";
+    let tls = has_tls.then(|| TlsSettings::read(&mut options, Side::Dialling));
+    let host = target.address.host.clone();
+    let (mut transport, wire) = match scheme.as_str() {
         "udp" => {
             let (udp, wire) = UdpSettings::read(&mut options, Side::Dialling);
             (Transport::Udp(target, udp), wire)
         }
-        "http" => {
+        "http" | "https" => {
             let (http, wire) = HttpSettings::read(&mut options, Side::Dialling);
-            (Transport::Http(target, http), wire)
+            (Transport::Http(target, http, None), wire)
         }
         _ => {
             let socket = SocketSettings::read(&mut options, Side::Dialling);
-            (Transport::Tcp(target, socket), WireSettings::read(&mut options))
+            (Transport::Tcp(target, socket, None), WireSettings::read(&mut options))
         }
     };
-    super::check(options).map(|()| read)
+    // First, since a misspelt option may be why a store does not open.
+    super::check(options)?;
+    if let (Some(tls), Transport::Tcp(.., to) | Transport::Http(.., to)) = (tls, &mut transport) {
+        *to = Some(Connector::new(&tls, &host).map_err(|cause| UriError::new(cause.to_string()))?);
+    }
+    Ok((transport, wire))
 }

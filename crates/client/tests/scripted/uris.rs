@@ -8,7 +8,7 @@ fn a_bad_uri_is_refused_with_its_cause_and_the_fix() {
         ("localhost:61616", "it has no scheme"),
         ("tpc://host:1", "the scheme `tpc` is not known; did you mean `tcp`?"),
         ("failovr:(tcp://host:1)", "did you mean `failover`?"),
-        ("ssl://host:1", "needs TLS"),
+        ("ssl://host:1?trustStorePath=/gone", "the trust store /gone cannot be read"),
         ("vm://localhost", "`ferrymq::connection_factory`"),
         ("tcp://host", "it has no port"),
         ("tcp://host:1/path", "it has a path"),

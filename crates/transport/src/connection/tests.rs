@@ -91,3 +91,15 @@ async fn a_slow_reader_gets_the_last_bytes_of_a_session_that_ended_well() {
     tokio::time::sleep(Duration::from_secs(10)).await;
     assert_eq!(far.read_to_end(&mut Vec::new()).await.unwrap(), 1000);
 }
+
+#[tokio::test(start_paused = true)]
+async fn what_a_stream_holds_back_is_flushed() {
+    let (near, mut far) = tokio::io::duplex(100);
+    let session = Hesitant { status: Status::Reading, has_paused: true };
+    tokio::spawn(serve(tokio::io::BufWriter::new(near), Peer::InProcess(1), session));
+    far.write_all(&[0; 1000]).await.unwrap();
+
+    let mut echo = [1; 1000];
+    tokio::time::timeout(LINGER, far.read_exact(&mut echo)).await.unwrap().unwrap();
+    assert_eq!(echo, [0; 1000]);
+}

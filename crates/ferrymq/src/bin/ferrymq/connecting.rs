@@ -10,7 +10,7 @@ const PASSWORD_VARIABLE: &str = "FERRYMQ_PASSWORD";
 
 #[derive(clap::Args)]
 pub struct Broker {
-    /// Any OpenWire broker: tcp://, udp://, http:// or failover:(…), with ActiveMQ's options.
+    /// Any OpenWire broker: tcp://, ssl://, udp://, http://, https:// or failover:(…), with options.
     #[arg(
         long,
         env = "FERRYMQ_URL",

@@ -3,7 +3,8 @@
 use std::io;
 use std::time::Duration;
 
-use ferrymq_transport::SocketSettings;
+use ferrymq_tls::Connector;
+use ferrymq_transport::{BoxStream, SocketSettings};
 use ferrymq_uri::Target;
 use ferrymq_uri::safe_text::shorten;
 use hyper::body::Incoming;
@@ -13,6 +14,7 @@ use hyper::{Method, Request, Response, Uri};
 use hyper_util::rt::TokioIo;
 use tokio::task::JoinSet;
 
+use super::proxy::Passage;
 use crate::body::Outgoing;
 use crate::{CHANNEL_HEADER, HttpSettings, PROBLEM_HEADER, PRODUCT};
 
@@ -23,6 +25,8 @@ const MAX_PROBLEM_BYTES: usize = 400;
 pub struct Line {
     next_hop: Target,
     socket: SocketSettings,
+    tls: Option<Connector>,
+    passage: Option<Passage>,
     uri: Uri,
     headers: HeaderMap,
     /// With the task that moves the socket's bytes.
@@ -31,7 +35,11 @@ pub struct Line {
 
 impl Line {
     /// Two lines of a new channel. Neither has its socket yet.
-    pub fn pair(target: &Target, settings: &HttpSettings) -> io::Result<(Self, Self)> {
+    pub fn pair(
+        target: &Target,
+        settings: &HttpSettings,
+        tls: Option<&Connector>,
+    ) -> io::Result<(Self, Self)> {
         let Target { address, path, .. } = target;
         // Whoever knows the name can use the channel.
         let name = format!("ID:ferrymq-{:032x}", random_number());
@@ -44,10 +52,16 @@ impl Line {
             headers.push((header::ACCEPT_ENCODING, "gzip".to_owned()));
         }
         let (mut next_hop, mut uri) = (target.clone(), format!("/{path}"));
-        let proxy = settings.dialling.proxy.as_ref();
+        let (proxy, mut passage) = (settings.dialling.proxy.as_ref(), None);
         if let Some(proxy) = proxy.filter(|it| !it.direct_hosts.contains(&address.host)) {
-            (next_hop.address, uri) = (proxy.address.clone(), format!("http://{address}/{path}"));
-            headers.extend(proxy.credentials.clone().map(|it| (header::PROXY_AUTHORIZATION, it)));
+            next_hop.address = proxy.address.clone();
+            if tls.is_some() {
+                passage = Some(Passage::new(address, proxy, settings.opening_limit));
+            } else {
+                uri = format!("http://{address}/{path}");
+                headers
+                    .extend(proxy.credentials.clone().map(|it| (header::PROXY_AUTHORIZATION, it)));
+            }
         }
         let invalid = || {
             let problem = "the host or the path cannot stand in an HTTP request; correct the URI";
@@ -58,7 +72,8 @@ impl Line {
         let headers: HeaderMap = headers.collect::<Option<_>>().ok_or_else(invalid)?;
         let line = |next_hop| {
             let (socket, uri, headers) = (settings.socket.clone(), uri.clone(), headers.clone());
-            Self { next_hop, socket, uri, headers, open: None }
+            let (tls, passage) = (tls.cloned(), passage.clone());
+            Self { next_hop, socket, tls, passage, uri, headers, open: None }
         };
         let first = line(next_hop.clone());
         // Two sockets to one peer cannot have the same local port.
@@ -77,7 +92,7 @@ impl Line {
         let open = match open {
             Some(open) => open,
             None => {
-                let socket = ferrymq_transport::dial(&self.next_hop, &self.socket).await?;
+                let socket = self.dial().await?;
                 let mut builder = http1::Builder::new();
                 let handshake = builder.max_buf_size(BUFFER_BYTES).handshake(TokioIo::new(socket));
                 let (sender, connection) = handshake.await.map_err(broken)?;
@@ -87,6 +102,14 @@ impl Line {
             }
         };
         Ok(&mut self.open.insert(open).0)
+    }
+
+    async fn dial(&self) -> io::Result<BoxStream> {
+        let mut socket = ferrymq_transport::dial(&self.next_hop, &self.socket).await?;
+        if let Some(passage) = &self.passage {
+            passage.open(&mut socket).await?;
+        }
+        ferrymq_transport::secure_dialled(socket, self.tls.as_ref()).await
     }
 
     /// A request is never repeated, since it may have been served.

@@ -1,6 +1,7 @@
 //! The client's side: one line posts its commands, and another polls for the broker's.
 
 mod line;
+mod proxy;
 mod stream;
 
 use std::convert::Infallible;
@@ -9,6 +10,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use ferrymq_openwire::WireSettings;
+use ferrymq_tls::Connector;
 use ferrymq_transport::BoxStream;
 use ferrymq_uri::Target;
 use hyper::header::{CONTENT_ENCODING, SERVER};
@@ -34,9 +36,10 @@ const EMPTY_POLL_PAUSE: Duration = Duration::from_millis(10);
 pub async fn dial(
     target: &Target,
     settings: &HttpSettings,
+    tls: Option<&Connector>,
     wire: &WireSettings,
 ) -> io::Result<BoxStream> {
-    let (mut polling, posting) = Line::pair(target, settings)?;
+    let (mut polling, posting) = Line::pair(target, settings, tls)?;
     polling.connect().await?;
     let limit = Some((settings.opening_limit, "connectAttemptTimeout"));
     let tunnel = within(limit, Tunnel::open(&mut polling, settings, wire)).await?;

@@ -3,12 +3,11 @@
 
 use std::collections::HashMap;
 use std::fmt::Display;
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use ferrymq_openwire::WireSettings;
-use ferrymq_transport::{Entrance, Peer};
+use ferrymq_transport::{Entrance, Visitor};
 use hyper::header::HeaderValue;
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -20,7 +19,7 @@ use crate::frames::{self, FrameReader, FrameWriter};
 
 pub struct Channel {
     name: Vec<u8>,
-    pub peer: SocketAddr,
+    pub visitor: Visitor,
     /// A POST holds it from its first byte on, which keeps commands in order and one in memory.
     pub to_broker: tokio::sync::Mutex<FrameWriter>,
     pub from_broker: tokio::sync::Mutex<FrameReader>,
@@ -78,7 +77,7 @@ impl Channel {
 pub struct Channels {
     by_name: Mutex<HashMap<Vec<u8>, Arc<Channel>>>,
     max_count: usize,
-    entrance: Entrance,
+    pub entrance: Entrance,
 }
 
 impl Channels {
@@ -89,7 +88,7 @@ impl Channels {
     pub async fn open(
         &self,
         name: &HeaderValue,
-        peer: SocketAddr,
+        visitor: &Visitor,
         wire: &WireSettings,
     ) -> Result<(), Refusal> {
         let (stream, reader, writer) = frames::open(wire).await?;
@@ -100,18 +99,18 @@ impl Channels {
         // A channel can outlast its session, so the entrance's own count is not enough.
         if by_name.len() >= self.max_count {
             self.entrance.warn(format_args!(
-                "refused a connection from {peer}: it already has {}, which is its maximum; \
+                "refused a connection from {}: it already has {}, which is its maximum; \
                  close connections, or raise maximumConnections",
-                self.max_count
+                visitor.peer, self.max_count
             ));
             return Err(Refusal::Full);
         }
-        if !self.entrance.admit(stream, Peer::Socket(peer)) {
+        if !self.entrance.admit(stream, visitor.clone()) {
             return Err(Refusal::Full);
         }
         let channel = Channel {
             name: name.clone(),
-            peer,
+            visitor: visitor.clone(),
             to_broker: writer.into(),
             from_broker: reader.into(),
             has_connected: Flag::default(),
@@ -127,8 +126,11 @@ impl Channels {
         Ok(())
     }
 
-    pub fn find(&self, name: &HeaderValue) -> Result<Arc<Channel>, Refusal> {
-        self.by_name.lock().get(name.as_bytes()).cloned().ok_or(Refusal::Closed)
+    /// A channel has the rights of the certificate that opened it, so no other may use it.
+    pub fn find(&self, name: &HeaderValue, asker: &Visitor) -> Result<Arc<Channel>, Refusal> {
+        let is_own =
+            |it: &Arc<Channel>| it.visitor.certificate_subject == asker.certificate_subject;
+        self.by_name.lock().get(name.as_bytes()).cloned().filter(is_own).ok_or(Refusal::Closed)
     }
 
     /// Returns false if it was closed already.
@@ -142,7 +144,8 @@ impl Channels {
 
     pub fn close_because(&self, channel: &Channel, cause: impl Display) {
         if self.close(channel) && !channel.has_said_goodbye.get() {
-            self.entrance.warn(format_args!("closed the channel of {}: {cause}", channel.peer));
+            self.entrance
+                .warn(format_args!("closed the channel of {}: {cause}", channel.visitor.peer));
         }
     }
 

@@ -3,12 +3,12 @@
 //! The tunnel numbers nothing and repeats nothing. So whenever a command may have been lost, in
 //! either direction, the channel is closed, and the broker redelivers what its client held.
 
-use std::net::SocketAddr;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use ferrymq_openwire::WireSettings;
+use ferrymq_transport::Visitor;
 use hyper::body::{Body, Incoming};
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use hyper::{Method, Request, Response, Version};
@@ -62,7 +62,7 @@ impl Shared {
 /// The other end of one socket.
 pub struct Caller<'a> {
     shared: &'a Shared,
-    peer: SocketAddr,
+    visitor: Visitor,
     has_asked: Flag,
     /// The channel that loses something if the socket ends now.
     stake: Mutex<Option<(Weak<Channel>, Stake)>>,
@@ -80,8 +80,8 @@ enum Stake {
 }
 
 impl<'a> Caller<'a> {
-    pub fn new(shared: &'a Shared, peer: SocketAddr) -> Self {
-        Self { shared, peer, has_asked: Flag::default(), stake: Mutex::default() }
+    pub fn new(shared: &'a Shared, visitor: Visitor) -> Self {
+        Self { shared, visitor, has_asked: Flag::default(), stake: Mutex::default() }
     }
 
     pub fn has_asked(&self) -> bool {
@@ -130,9 +130,9 @@ impl<'a> Caller<'a> {
         let mut answer = Answer::default();
         match *request.method() {
             Method::OPTIONS => add_header(&mut answer, ACCEPTS_HEADER, "gzip"),
-            Method::HEAD => channels.open(name?, self.peer, wire).await?,
+            Method::HEAD => channels.open(name?, &self.visitor, wire).await?,
             Method::GET | Method::POST => {
-                let channel = channels.find(name?)?;
+                let channel = channels.find(name?, &self.visitor)?;
                 return self.use_channel(&channel, request).await;
             }
             _ => return Err(Refusal::Method),
@@ -268,7 +268,7 @@ fn log_exception(channel: &Channel, command: &Command) {
         tracing::info!(
             "the HTTP client {} is sent a bare Throwable for \"{}\"; wireFormat.exceptions can \
              tell it more",
-            channel.peer,
+            channel.visitor.peer,
             exception.to_string().escape_debug()
         );
     }

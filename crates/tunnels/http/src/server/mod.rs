@@ -13,7 +13,10 @@ use std::time::Duration;
 use channel::Channels;
 use exchange::{Caller, Shared};
 use ferrymq_openwire::WireSettings;
-use ferrymq_transport::{Entrance, ListenError, Listener, ListenerSettings, Seat, limit_writes};
+use ferrymq_tls::Acceptor;
+use ferrymq_transport::{
+    Entrance, ListenError, Listener, ListenerSettings, Peer, Seat, limit_writes, secure,
+};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -66,7 +69,7 @@ impl HttpListener {
         sweeps.set_missed_tick_behavior(MissedTickBehavior::Delay);
         let channels = Channels::new(max_channels, entrance.clone());
         let shared = Arc::new(Shared::new(settings, wire, channels));
-        let (listener, mut sockets) = (listener.into_socket(), JoinSet::new());
+        let ((listener, tls), mut sockets) = (listener.into_parts(), JoinSet::new());
         loop {
             tokio::select! {
                 Some(_) = sockets.join_next() => {}
@@ -78,7 +81,8 @@ impl HttpListener {
                     )),
                     Ok((socket, peer)) => {
                         let Some(file) = entrance.seat_for_socket(peer) else { continue };
-                        sockets.spawn(serve_socket(socket, peer, Arc::clone(&shared), file));
+                        let shared = Arc::clone(&shared);
+                        sockets.spawn(serve_socket(socket, peer, tls.clone(), shared, file));
                     }
                     Err(cause) if cause.kind() == io::ErrorKind::ConnectionAborted => {}
                     Err(cause) => {
@@ -93,11 +97,20 @@ impl HttpListener {
     }
 }
 
-async fn serve_socket(socket: TcpStream, peer: SocketAddr, shared: Arc<Shared>, _file: Seat) {
+async fn serve_socket(
+    socket: TcpStream,
+    peer: SocketAddr,
+    tls: Option<Acceptor>,
+    shared: Arc<Shared>,
+    _file: Seat,
+) {
     let settings = &shared.settings;
     let idle_limit = settings.listening.idle_limit;
     let socket = limit_writes(socket, settings.socket.write_time_limit.or(Some(idle_limit)));
-    let caller = &Caller::new(&shared, peer);
+    let Some((socket, visitor)) = secure(socket, Peer::Socket(peer), tls.as_ref()).await else {
+        return;
+    };
+    let caller = &Caller::new(&shared, visitor);
     let answer = service_fn(|request| async { Ok::<_, Infallible>(caller.answer(request).await) });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
@@ -114,8 +127,15 @@ async fn serve_socket(socket: TcpStream, peer: SocketAddr, shared: Arc<Shared>, 
         result = connection => result,
         () = never_asks => Ok(()),
     };
-    if let Err(cause) = &result {
-        tracing::debug!("closed the HTTP socket from {peer}: {cause}");
+    match &result {
+        Err(cause) if cause.is_parse() && !caller.has_asked() => {
+            shared.channels.entrance.warn(format_args!(
+                "closed a socket from {peer}: it sent no valid HTTP ({cause}); check the client's \
+             scheme, and whether it expects TLS"
+            ))
+        }
+        Err(cause) => tracing::debug!("closed the HTTP socket from {peer}: {cause}"),
+        Ok(()) => {}
     }
     // Running into the idle limit says nothing about the answers before.
     caller.hang_up(result.is_err_and(|cause| !cause.is_timeout()));

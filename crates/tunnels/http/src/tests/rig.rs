@@ -179,7 +179,7 @@ impl Client {
     pub async fn dial(location: impl ToString, query: &str) -> io::Result<Self> {
         let (settings, wire) = settings(query, Side::Dialling);
         let target = location.to_string().parse().unwrap();
-        let stream = soon(crate::dial(&target, &settings, &wire)).await?;
+        let stream = soon(crate::dial(&target, &settings, None, &wire)).await?;
         let mut client = Self { stream, input: BytesMut::new() };
         client.send(&WireFormatInfo::offering(&wire)).await?;
         let agreement = client.next::<WireFormatInfo>().await?.agree(&wire).unwrap();

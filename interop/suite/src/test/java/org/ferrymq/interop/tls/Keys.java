@@ -1,0 +1,127 @@
+package org.ferrymq.interop.tls;
+
+import static org.junit.jupiter.api.Assertions.assertEquals;
+
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.security.KeyStore;
+import java.security.cert.X509Certificate;
+import java.util.ArrayList;
+import java.util.List;
+import javax.net.ssl.KeyManagerFactory;
+import javax.net.ssl.SSLContext;
+import javax.net.ssl.SSLSocket;
+import javax.net.ssl.TrustManagerFactory;
+import org.ferrymq.interop.broker.ChildProcess;
+import org.ferrymq.interop.support.Await;
+
+/** An authority and what it has issued, which keytool makes once for a run. */
+final class Keys {
+    static final String PASSWORD = "store-secret";
+    /** It has every key, each under the name of its holder. */
+    static final String ALL = "all.p12";
+    static final String TRUST = "trust.p12";
+    static final String REVOKED = "revoked.crl";
+
+    private static final Path DIRECTORY = Path.of(System.getProperty("brokers.directory"), "keys");
+    private static KeyStore all;
+
+    private Keys() {}
+
+    /** Also writes HOLDER.p12 for the broker, the app and the thief, whose certificate is revoked. */
+    static synchronized void make() throws Exception {
+        if (all != null) {
+            return;
+        }
+        Files.createDirectories(DIRECTORY);
+        String hosts = " -ext san=ip:127.0.0.1,dns:localhost";
+        generate("ca -keyalg RSA -ext bc:c", "CN=Test CA");
+        generate("broker -keyalg RSA -signer ca" + hosts, "CN=broker");
+        generate("app -keyalg EC -signer ca" + hosts, "CN=app");
+        generate("thief -keyalg EC -signer ca",
+            "CN=thief + UID=7, O=\"A, \\\"B\\\"\", EMAIL=t@a.example, T=x, 2.5.4.17=1");
+        all = load(ALL);
+        keytool("-gencrl -alias ca -keystore " + ALL + " -file " + REVOKED
+            + " -id " + certificate("thief").getSerialNumber());
+        for (String holder : List.of("broker", "app", "thief")) {
+            export(holder, holder + ".p12", "PKCS12", PASSWORD);
+        }
+        KeyStore trust = empty("PKCS12");
+        trust.setCertificateEntry("ca", certificate("ca"));
+        save(trust, TRUST);
+    }
+
+    static String path(String file) {
+        return DIRECTORY.resolve(file).toString();
+    }
+
+    static X509Certificate certificate(String holder) throws Exception {
+        return (X509Certificate) all.getCertificate(holder);
+    }
+
+    /** Writes a store with one holder's key. */
+    static void export(String holder, String file, String type, String keyPassword) throws Exception {
+        KeyStore store = empty(type);
+        store.setKeyEntry(holder, all.getKey(holder, PASSWORD.toCharArray()), keyPassword.toCharArray(),
+            all.getCertificateChain(holder));
+        save(store, file);
+    }
+
+    /** It trusts the authority, and shows the holder's certificate, or none for "nobody". */
+    static SSLContext context(String holder) throws Exception {
+        KeyManagerFactory keys = KeyManagerFactory.getInstance("SunX509");
+        keys.init(holder.equals("nobody") ? empty("PKCS12") : load(holder + ".p12"), PASSWORD.toCharArray());
+        TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");
+        trust.init(load(TRUST));
+        SSLContext context = SSLContext.getInstance("TLS");
+        context.init(keys.getKeyManagers(), trust.getTrustManagers(), null);
+        return context;
+    }
+
+    /** It has not begun its handshake. */
+    static SSLSocket open(String holder, int port) throws Exception {
+        SSLSocket socket = (SSLSocket) context(holder).getSocketFactory().createSocket("127.0.0.1", port);
+        socket.setSoTimeout((int) Await.PATIENCE.toMillis());
+        return socket;
+    }
+
+    /** Classic's element, with the broker's key, the authority and its revocation list. */
+    static String sslContext() {
+        return ("<sslContext><sslContext keyStore='file:%s' keyStorePassword='%s' trustStore='%s' "
+            + "trustStorePassword='%2$s' crlPath='%s'/></sslContext>")
+            .formatted(path("broker.p12"), PASSWORD, path(TRUST), path(REVOKED));
+    }
+
+    /** The words are separated by spaces. */
+    static void keytool(String words, String... more) throws Exception {
+        List<String> command = new ArrayList<>();
+        command.add(Path.of(System.getProperty("java.home"), "bin", "keytool").toString());
+        command.addAll(List.of((words + " -J-XX:TieredStopAtLevel=1 -storepass " + PASSWORD).split(" ")));
+        command.addAll(List.of(more));
+        ChildProcess keytool = new ChildProcess(command, DIRECTORY.resolve("keytool.log"));
+        // Finding the primes of a key can take long.
+        Await.until("keytool ends", Await.PATIENCE.multipliedBy(5), () -> !keytool.isAlive());
+        assertEquals(0, keytool.awaitExit(), keytool::output);
+    }
+
+    private static void generate(String aliasAndOptions, String name) throws Exception {
+        keytool("-genkeypair -keystore " + ALL + " -alias " + aliasAndOptions, "-dname", name);
+    }
+
+    private static KeyStore empty(String type) throws Exception {
+        KeyStore store = KeyStore.getInstance(type);
+        store.load(null, null);
+        return store;
+    }
+
+    private static KeyStore load(String file) throws Exception {
+        return KeyStore.getInstance(DIRECTORY.resolve(file).toFile(), PASSWORD.toCharArray());
+    }
+
+    private static void save(KeyStore store, String file) throws Exception {
+        try (OutputStream output = Files.newOutputStream(DIRECTORY.resolve(file))) {
+            store.store(output, PASSWORD.toCharArray());
+        }
+    }
+}
