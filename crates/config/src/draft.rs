@@ -1,25 +1,31 @@
 //! What a dialect has read, before the flags and the checks that all dialects share.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use ferrymq_amqp::Undeliverable;
 use ferrymq_broker::{BrokerSettings, WhenFull};
 use ferrymq_transport::ListenerSettings;
 
+use crate::addresses::Merger;
 use crate::destinations::Declared;
 use crate::diagnostics::{Place, Report, quote};
+use crate::export::Asked;
 use crate::limits::when_full::SendFailure;
 use crate::limits::{Fitter, MemoryLimit};
+use crate::listener_uri::{Spelled, Spelling};
 use crate::machine::Machine;
 use crate::routing::RuleSwitches;
 use crate::setting::{Outcome, Placed, Setting};
 use crate::store_directory::StoreLocation;
 use crate::stores::{JournalDraft, SpoolDraft};
 use crate::{
-    AdminFlag, Carrier, Config, Lifecycle, Listener, Overrides, StoreConfig, address, listener_uri,
+    AdminFlag, Carrier, Config, Lifecycle, Listener, Overrides, StoreConfig, address, canonical,
+    listener_uri,
 };
 
 const MAX_LISTENERS: usize = 256;
+pub(crate) const DEFAULT_ADMIN_ADDRESS: &str = "127.0.0.1:8161";
 
 pub(crate) struct Draft {
     pub broker: BrokerSettings,
@@ -40,6 +46,9 @@ pub(crate) struct Draft {
     /// Where a file that needs a listener has none, and what to say then.
     pub lacks_listener: Option<(usize, &'static str)>,
     listeners: Vec<(Listener, Place)>,
+    /// One for each listener.
+    spellings: Vec<Spelling>,
+    pub address_settings: Option<Arc<Merger>>,
     /// For the listeners that do not say.
     pub undeliverable: Option<Undeliverable>,
     listener_names: Vec<String>,
@@ -49,7 +58,7 @@ pub(crate) struct Draft {
 #[derive(Default)]
 pub(crate) struct ListenerDraft {
     name: Option<Placed<String>>,
-    pub listener: Option<Placed<Listener>>,
+    pub listener: Option<Placed<Spelled>>,
     link_stealing: Option<Placed<bool>>,
 }
 
@@ -92,6 +101,8 @@ impl Draft {
             lifecycle: Lifecycle::default(),
             lacks_listener: None,
             listeners: Vec::new(),
+            spellings: Vec::new(),
+            address_settings: None,
             undeliverable: None,
             listener_names: Vec::new(),
         }
@@ -173,7 +184,7 @@ impl Draft {
     }
 
     pub fn add_listener(&mut self, draft: ListenerDraft, report: &mut Report) {
-        let Some(Placed { value: mut listener, at }) = draft.listener else { return };
+        let Some(Placed { value: (mut listener, spelling), at }) = draft.listener else { return };
         if self.listeners.len() == MAX_LISTENERS {
             report
                 .refuse(at, format!("there are more than {MAX_LISTENERS} listeners; remove some"));
@@ -199,10 +210,12 @@ impl Draft {
             report.refuse(at, format!("this listener {clash}; give one of them another port"));
         }
         self.listeners.push((listener, Some(at)));
+        self.spellings.push(spelling);
     }
 
-    pub fn finish(mut self, overrides: &Overrides, report: &mut Report) -> Config {
+    pub fn finish(mut self, overrides: &Overrides, report: &mut Report) -> (Config, Asked) {
         overrides.apply(&mut self, report);
+        canonical::arrange(&mut self.broker);
         if overrides.is_embedded && self.admin_at.is_none() {
             self.admin = AdminFlag::Off;
         }
@@ -220,6 +233,15 @@ impl Draft {
                 format!("the admin port {clash}; move one, or set its address to \"off\""),
             );
         }
+        let asked = Asked {
+            adjusts_limits: self.fitter.lowers,
+            memory: self.memory,
+            journal_limit: self.journal.limit.clone(),
+            spool_limit: self.spool.limit.clone(),
+            segment_bytes: self.journal.segment_bytes,
+            spellings: self.spellings,
+            address_settings: self.address_settings,
+        };
         let data_flag = overrides.data.as_deref();
         let data_directory = self.location.data_directory(data_flag);
         let (store, spool) = if self.persistent {
@@ -242,7 +264,7 @@ impl Draft {
             when_full: self.when_full.unwrap_or(self.broker.when_full),
             ..self.broker
         };
-        Config {
+        let config = Config {
             broker,
             data_directory,
             store,
@@ -251,7 +273,8 @@ impl Draft {
             admin,
             io_threads: self.io_threads,
             lifecycle: self.lifecycle,
-        }
+        };
+        (config, asked)
     }
 
     fn add_default_listener(&mut self, report: &mut Report) {
@@ -262,6 +285,7 @@ impl Draft {
         let listener =
             Listener { name: "openwire".to_owned(), ..listener_uri::plain("tcp", socket) };
         self.listeners.push((listener, None));
+        self.spellings.push(Spelling::default());
     }
 
     fn clash_with(&self, socket: &ListenerSettings, is_udp: bool) -> Option<(String, Place)> {

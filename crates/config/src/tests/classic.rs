@@ -13,7 +13,7 @@ fn spring_file_is_applied() {
         "max_connections 500.",
         "max_frame_bytes: 1048576,",
         "listener nio://[::1]:61617 named local",
-        "notice ROOT/conf/activemq.xml:5: the property placeholder <bean> is not needed",
+        "notice ROOT/conf/activemq.xml:7: ROOT/conf/credentials.properties is absent",
     ];
     check(xml(SAMPLE_XML), &expected);
 }
@@ -88,17 +88,14 @@ fn wrong_structure_is_refused() {
         ("<broker>\n<a></broker>", ":2:4: … <a> is still open"),
         ("<broker>\n<a>\n", ":2:4: … ends too soon"),
         ("<broker a='1&b=2'/>", "write it as `&amp;`"),
-        ("<broker a='{{ get 'b' }}'/>", "quotes close too early"),
+        ("<broker a='get 'b''/>", "quotes close too early"),
+        ("<broker a='{{ get 'b' }}'/>", "holds `{{ get 'b' }}` … an unfilled template"),
         ("<q:broker/>", "the prefix `q` is not declared"),
         ("<!-- nothing -->", "it has no element"),
         ("\n<!DOCTYPE b [<!ENTITY e SYSTEM 'other.txt'>]><b>&e;</b>", ":2:1: the file has a DTD"),
     ] {
         check(xml(text), &[&format!("refused … {expected}")]);
     }
-    let own_properties = SAMPLE_XML.replace("credentials.properties", "ports.properties");
-    check(xml(&own_properties), &["refused … :5:3: … with its own files"]);
-    let own_class = SAMPLE_XML.replace("PropertyPlaceholderConfigurer", "Audit");
-    check(xml(&own_class), &["refused … Java class `Audit` is not supported yet"]);
 }
 
 #[test]
@@ -112,7 +109,7 @@ fn placeholders_are_resolved_or_refused() {
 
     let environment = &[("ACTIVEMQ_BASE", "base"), ("DISK", "d"), ("N", "${DISK}")];
     check(Case { environment, ..directory("${activemq.data}") }, &["journal base/data/"]);
-    check(Case { environment, ..directory("${DISK}/${N}") }, &["journal d/${DISK}/"]);
+    check(Case { environment, ..directory("${DISK}/${N}") }, &["journal d/d/"]);
     let environment = &[("ACTIVEMQ_DATA", "elsewhere")];
     check(Case { environment, ..directory("${activemq.data}") }, &["journal elsewhere/"]);
 
@@ -120,8 +117,6 @@ fn placeholders_are_resolved_or_refused() {
         ("${DISK}", "uses ${DISK}, which is not defined; set that environment variable"),
         ("${activemq.dat}", "did you mean ${activemq.data}?"),
         ("${DISK", "add the `}`"),
-        ("${DISK:d}", "not supported yet"),
-        ("#{env.disk}", "not supported yet"),
     ] {
         check(directory(value), &[&format!("refused … :2:40: … {expected}")]);
     }

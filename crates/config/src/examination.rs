@@ -1,0 +1,72 @@
+//! The outcome of reading a configuration.
+
+use std::path::PathBuf;
+
+use crate::Config;
+use crate::diagnostics::{ConfigError, Finding, Report, Verdict};
+use crate::export::{self, Asked, Purpose};
+use crate::machine::Machine;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Loaded {
+    pub config: Config,
+    /// One line for each setting that is not needed, or that was adjusted.
+    pub notices: Vec<String>,
+    /// One line for each limit that the machine cannot meet, and each setting that risks messages.
+    pub warnings: Vec<String>,
+    /// Those that were read, and those that would have been if they were there.
+    pub files: Vec<PathBuf>,
+}
+
+pub struct Examination {
+    /// In the order of the files.
+    pub findings: Vec<Finding>,
+    /// As in [`Loaded`].
+    pub files: Vec<PathBuf>,
+    /// `None` if a setting was refused.
+    finished: Option<(Config, Asked)>,
+    machine: Machine,
+}
+
+impl Examination {
+    /// `finished` may be missing only when something was refused.
+    pub(crate) fn new(finished: Option<(Config, Asked)>, machine: Machine, report: Report) -> Self {
+        let finished = finished.filter(|_| !report.has_refused());
+        let (findings, files) = report.conclude();
+        Self { findings, files, finished, machine }
+    }
+
+    /// The settings in force as TOML, with the defaults and without secrets.
+    pub fn show(&self) -> Result<String, String> {
+        let (config, asked) = self.valid()?;
+        Ok(export::write(config, asked, Purpose::Show))
+    }
+
+    /// A `ferrymq.toml` that has been read back and found to give the same settings.
+    pub fn convert(&self) -> Result<String, String> {
+        let (config, asked) = self.valid()?;
+        let text = export::write(config, asked, Purpose::Convert);
+        export::proof::check(&text, config, self.machine).map(|()| text)
+    }
+
+    fn valid(&self) -> Result<&(Config, Asked), String> {
+        self.finished.as_ref().ok_or_else(|| ConfigError::new(&self.problems(), &[]).to_string())
+    }
+
+    pub fn problems(&self) -> Vec<&Finding> {
+        self.findings.iter().filter(|it| it.verdict.stops_the_start()).collect()
+    }
+
+    /// What the broker starts with.
+    pub fn conclude(self) -> Result<Loaded, ConfigError> {
+        let error = ConfigError::new(&self.problems(), &self.files);
+        let is_accepted = self.problems().is_empty();
+        let (config, _) = self.finished.filter(|_| is_accepted).ok_or(error)?;
+        let lines = |verdicts: &[Verdict]| {
+            let chosen = self.findings.iter().filter(|it| verdicts.contains(&it.verdict));
+            chosen.map(Finding::to_string).collect()
+        };
+        let notices = lines(&[Verdict::Notice, Verdict::NotNeeded]);
+        Ok(Loaded { config, notices, warnings: lines(&[Verdict::Warning]), files: self.files })
+    }
+}
