@@ -19,6 +19,7 @@ use crate::routing::RuleSwitches;
 use crate::setting::{Outcome, Placed, Setting};
 use crate::store_directory::StoreLocation;
 use crate::stores::{JournalDraft, SpoolDraft};
+use crate::tls::TlsDraft;
 use crate::{
     AdminFlag, Carrier, Config, Lifecycle, Listener, Overrides, StoreConfig, address, canonical,
     listener_uri,
@@ -41,6 +42,7 @@ pub(crate) struct Draft {
     pub location: StoreLocation,
     pub admin: AdminFlag,
     pub admin_at: Place,
+    pub tls: TlsDraft,
     pub io_threads: Option<usize>,
     pub lifecycle: Lifecycle,
     /// Where a file that needs a listener has none, and what to say then.
@@ -97,6 +99,7 @@ impl Draft {
             location: StoreLocation::new(default_data_directory),
             admin: AdminFlag::Address(ListenerSettings::new("127.0.0.1", 8161)),
             admin_at: None,
+            tls: TlsDraft::default(),
             io_threads: None,
             lifecycle: Lifecycle::default(),
             lacks_listener: None,
@@ -222,7 +225,7 @@ impl Draft {
         if !overrides.is_embedded && self.listeners.is_empty() {
             self.add_default_listener(report);
         }
-        let admin = match overrides.admin.as_ref().unwrap_or(&self.admin) {
+        let mut admin = match overrides.admin.as_ref().unwrap_or(&self.admin) {
             AdminFlag::Off => None,
             AdminFlag::Address(socket) => Some(socket.clone()),
         };
@@ -233,7 +236,11 @@ impl Draft {
                 format!("the admin port {clash}; move one, or set its address to \"off\""),
             );
         }
+        let ports = self.listeners.iter_mut().map(|(it, at)| (&mut it.socket, *at));
+        let ports = ports.chain(admin.iter_mut().map(|it| (it, self.admin_at)));
+        let secured = ports.filter_map(|(port, at)| Some((port.tls.as_deref_mut()?, at)));
         let asked = Asked {
+            stores: self.tls.finish(secured, report),
             adjusts_limits: self.fitter.lowers,
             memory: self.memory,
             journal_limit: self.journal.limit.clone(),

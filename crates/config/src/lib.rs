@@ -43,6 +43,7 @@ mod survey;
 #[cfg(test)]
 mod tests;
 mod text;
+mod tls;
 mod variables;
 mod xml;
 

@@ -6,6 +6,7 @@ use crate::diagnostics::{Report, Source};
 use crate::draft::Draft;
 use crate::export::{self, Asked, Purpose};
 use crate::machine::Machine;
+use crate::tls::{Checking, Lookup, directory_of};
 use crate::variables::{self, Variable};
 use crate::{Config, Environment, Examination, Overrides, locate, native, xml};
 
@@ -58,14 +59,19 @@ impl Loader<'_> {
         };
         let mut draft =
             xml::read(file, source, &overrides, self.environment, self.machine, report)?;
+        draft.tls.lookup = Lookup::ClassPath(directory_of(file));
         if variables.is_empty() {
             return Some(draft);
         }
         if variables.iter().any(|it| it.path() == "listener.uri") {
             draft.lacks_listener = None;
         }
+        draft.tls.checking = Checking::Later;
         let finished = draft.finish(&overrides, report);
-        (!report.has_refused()).then(|| self.overlay(file, finished, &variables, report))?
+        let mut draft =
+            (!report.has_refused()).then(|| self.overlay(file, finished, &variables, report))??;
+        draft.tls.checking = Checking::At(source.start);
+        Some(draft)
     }
 
     fn overlay(

@@ -6,8 +6,9 @@ use std::str::FromStr;
 
 use ferrymq_broker::WhenFull;
 use ferrymq_store::SyncPolicy;
+use ferrymq_tls::TlsSettings;
 use ferrymq_transport::ListenerSettings;
-use ferrymq_uri::AddressError;
+use ferrymq_uri::{AddressError, Side, Uri, UriError};
 
 use crate::diagnostics::{NOWHERE, Report};
 use crate::draft::Draft;
@@ -95,7 +96,7 @@ impl Overrides {
     }
 }
 
-/// `HOST:PORT` or `off`.
+/// `HOST:PORT`, `https://HOST:PORT?OPTIONS` or `off`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum AdminFlag {
     Off,
@@ -103,12 +104,28 @@ pub enum AdminFlag {
 }
 
 impl FromStr for AdminFlag {
-    type Err = AddressError;
+    type Err = UriError;
 
-    fn from_str(text: &str) -> Result<Self, AddressError> {
-        match text.trim() {
-            off if off.eq_ignore_ascii_case("off") => Ok(Self::Off),
-            address => Ok(Self::Address(ListenerSettings::on(address.parse()?))),
+    fn from_str(text: &str) -> Result<Self, UriError> {
+        let on = |address: &str| {
+            let address = address.parse().map_err(|it: AddressError| UriError::new(it.to_string()));
+            address.map(ListenerSettings::on)
+        };
+        let Uri { scheme, location, mut options } = match text.trim() {
+            off if off.eq_ignore_ascii_case("off") => return Ok(Self::Off),
+            uri if uri.contains("://") => Uri::parse(uri)?,
+            address => return on(address).map(Self::Address),
+        };
+        let socket = on(location.trim_end_matches('/'))?;
+        let tls = match scheme.as_str() {
+            "http" => None,
+            "https" => Some(Box::new(TlsSettings::read(&mut options, Side::Listening))),
+            other => return Err(UriError::unknown_scheme(other, &["http", "https"])),
+        };
+        // There is nowhere to put a notice, so an option that would get one is refused.
+        match options.check()?.first() {
+            Some(notice) => Err(UriError::new(format!("{notice}; remove that"))),
+            None => Ok(Self::Address(ListenerSettings { tls, ..socket })),
         }
     }
 }

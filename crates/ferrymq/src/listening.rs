@@ -53,8 +53,12 @@ impl<'a> Bound<'a> {
     }
 
     pub fn url(&self) -> String {
+        let Listener { scheme, socket, .. } = self.listener;
         match self.address() {
-            Some(address) => format!("{}://{address}", self.listener.scheme),
+            Some(address) if socket.tls.is_some() && ["tcp", "nio"].contains(&scheme.as_str()) => {
+                format!("ssl://{address}")
+            }
+            Some(address) => format!("{scheme}://{address}"),
             None => vm_url(&self.listener.socket.address.host),
         }
     }

@@ -59,6 +59,7 @@ impl TlsSettings {
         });
         options.take("trustAll", |it| it.require(false, "would let a client claim any name"));
         options.take("sniRequired sniHostCheck", |it| it.require(false, "is not supported yet"));
+        options.not_yet("ocspResponderURL crcOptions", "remove it, and name a list in crlPath");
         options.not_yet("sniHost", "remove it, if a client may ask for any name");
         if options.take("sslAutoReload", |it| it.boolean()) == Some(false) {
             options.notice("sslAutoReload", "is not needed: a changed store is always read again");

@@ -8,7 +8,8 @@ pub(super) const TABLES: &[Table] = &[
     single("memory", "The one budget for messages in memory.", MEMORY),
     single("journal", "The store of persistent messages.", JOURNAL),
     single("temporary_store", "Backlogs that a restart drops.", TEMPORARY_STORE),
-    single("admin", "The admin port.", &[("address", Text, "HOST:PORT, or off.")]),
+    single("admin", "The admin port.", &[("address", Text, "HOST:PORT, an https:// URI, or off.")]),
+    single("tls", "The stores of each port with TLS that names none of its own.", TLS),
     single("lifecycle", "How an embedded broker bears on its process.", LIFECYCLE),
     single("advisories", "Messages about what happens in the broker.", ADVISORIES),
     single("scheduler", "Messages that are delivered later, or again.", SCHEDULER),
@@ -81,6 +82,17 @@ const ADVISORIES: &[Key] = &[
 const SCHEDULER: &[Key] = &[
     ("enabled", Switch, "With false, the AMQ_SCHEDULED_ properties are ignored."),
     ("max_repeats", Number, "The most repeats that a message may ask for."),
+];
+
+const TLS: &[Key] = &[
+    ("key_store", Path, "The broker's key and certificates, as JKS, PKCS#12 or PEM."),
+    ("key_store_password", Text, "The key store's password."),
+    ("private_key", Path, "A PEM file with the key, if the key store has only certificates."),
+    ("key_password", Text, "The key's password, if it is not the store's."),
+    ("key_alias", Text, "Which key to use, if the store has several."),
+    ("trust_store", Path, "The certificates of clients, or of their authorities."),
+    ("trust_store_password", Text, "The trust store's password."),
+    ("revocation_list", Path, "The lists of revoked certificates, as PEM or DER."),
 ];
 
 const LISTENER: &[Key] = &[

@@ -4,12 +4,12 @@ use roxmltree::Node;
 
 use super::rows::{self, JDBC, NETWORKS, NO_JMX, REPLICATION, THREADS};
 use super::{
-    connectors, destinations, interceptors, kahadb, plugins, policy, services, system_usage,
+    connectors, destinations, interceptors, kahadb, plugins, policy, services, ssl, system_usage,
 };
 use crate::diagnostics::{Report, quote};
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
-use crate::rules::{NO_NETWORKS, REMOVE_IT, REMOVE_IT_IF_UNCHECKED, Rules};
+use crate::rules::{NO_NETWORKS, REMOVE_IT, Rules};
 use crate::setting::{Apply, Outcome, Setting};
 use crate::xml::reader::Child::{Once, Repeated};
 use crate::xml::reader::{Child, Reader, has_child, spring_id, start_of};
@@ -131,7 +131,7 @@ const CHILDREN: &Rules<Child> = &[
     ("destinations", Applied(Repeated(destinations::read_list))),
     ("destinationInterceptors", Applied(Once(interceptors::read))),
     ("plugins", Applied(Once(plugins::read))),
-    ("sslContext", NotYet(REMOVE_IT_IF_UNCHECKED)),
+    ("sslContext", Applied(Once(ssl::read))),
     ("transportConnectorURIs", Applied(Once(connectors::read_uris))),
     ("shutdownHooks", Applied(Once(|r, it, to| r.wrapper(it, services::SHUTDOWN_HOOKS, to)))),
     (
@@ -159,6 +159,7 @@ pub(super) fn read(reader: &mut Reader, broker: Node, draft: &mut Draft) {
     reader.attributes(broker, ATTRIBUTES, draft);
     draft.broker.routing = interceptors::defaults(&draft.switches);
     reader.children_by_row(broker, CHILDREN, draft);
+    draft.tls.shared.fall_back_on(&ssl::of_system(&reader.placeholders));
     interceptors::check_switches(broker, draft, reader.report);
     let mut lists = broker.children().filter(|n| n.tag_name().name() == "transportConnectors");
     let has_uris = broker.has_attribute(URIS) || has_child(broker, URIS);

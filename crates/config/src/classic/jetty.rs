@@ -1,12 +1,13 @@
 //! The web console's server, in `jetty.xml` or `jetty-spring.xml`. Its address is the admin port's.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use ferrymq_tls::TlsSettings;
 use ferrymq_transport::ListenerSettings;
 use ferrymq_uri::Address;
 use roxmltree::Node;
 
-use super::configurers;
+use super::{configurers, jetty_https};
 use crate::AdminFlag;
 use crate::diagnostics::Report;
 use crate::draft::Draft;
@@ -16,7 +17,7 @@ use crate::setting::{Apply, Outcome, Placed, Setting};
 use crate::xml::reader::{Reader, start_of};
 
 pub(super) const NO_HTTPS: &str =
-    "HTTPS on the admin port is still to be built; remove it, or put a proxy before the port";
+    "HTTPS is not read from Jetty's beans; remove them, and give --admin an https:// URI";
 
 /// The stock files set all this up, so it cannot stop the start, and nothing is left unguarded.
 const NO_CONSOLE: &str = "the web console, REST and Jolokia are still to be built: of Jetty's \
@@ -31,6 +32,7 @@ struct Port {
     at: usize,
     conf: Option<Placed<PathBuf>>,
     https: Option<Placed<bool>>,
+    tls: Option<Box<TlsSettings>>,
 }
 
 const ADDRESS: &Rules<Apply<Port>> = &[("host", Applied(host)), ("port", Applied(number))];
@@ -45,7 +47,7 @@ const SERVER_BEAN: &Rules<Apply<Port>> = &[
 impl Port {
     fn new(host: &str, number: u16, element: Node) -> Self {
         let (host, at) = (host.to_owned(), start_of(element));
-        Self { host, number, is_on: true, at, conf: None, https: None }
+        Self { host, number, is_on: true, at, conf: None, https: None, tls: None }
     }
 
     fn apply(self, draft: &mut Draft, report: &mut Report) {
@@ -55,7 +57,10 @@ impl Port {
         }
         draft.admin_at = Some(self.at);
         draft.admin = match self.is_on {
-            true => AdminFlag::Address(ListenerSettings::new(&self.host, self.number)),
+            true => AdminFlag::Address(ListenerSettings {
+                tls: self.tls,
+                ..ListenerSettings::new(&self.host, self.number)
+            }),
             false => AdminFlag::Off,
         };
     }
@@ -85,7 +90,8 @@ pub(super) fn read_server_bean(reader: &mut Reader, bean: Node, draft: &mut Draf
     reader.leaf(bean, SERVER_BEAN, &mut port);
     let conf = port.conf.take().unwrap_or(Placed { value: "conf".into(), at: port.at });
     let file = conf.value.join("jetty-spring.properties");
-    for property in configurers::read_file(&file, conf.at, reader.report) {
+    let properties = configurers::read_file(&file, conf.at, reader.report);
+    for property in &properties {
         let apply: Apply<Port> = match &*property.name {
             "jetty.http.host" => host,
             "jetty.http.port" => number,
@@ -101,7 +107,14 @@ pub(super) fn read_server_bean(reader: &mut Reader, bean: Node, draft: &mut Draf
         property.setting().apply(apply, &mut port, reader.report);
     }
     if let Some(Placed { value: true, at }) = port.https {
-        reader.report.refuse(at, format!("`httpsEnabled` is not supported yet; {NO_HTTPS}"));
+        // Jetty's plain port then only redirects to this one.
+        let base = conf.value.parent().unwrap_or(Path::new(""));
+        let tls = Some(Box::new(jetty_https::read(&properties, base, reader.report)));
+        port = Port { at, tls, ..Port::new("127.0.0.1", 8443, bean) };
+        for (name, apply) in [("jetty.ssl.host", host as Apply<Port>), ("jetty.ssl.port", number)] {
+            let last = properties.iter().rfind(|it| it.name == name);
+            last.iter().for_each(|it| it.setting().apply(apply, &mut port, reader.report));
+        }
     }
     if port.is_on {
         read_server(reader, bean, draft);

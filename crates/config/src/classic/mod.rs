@@ -11,6 +11,7 @@ mod connectors;
 mod destinations;
 mod interceptors;
 mod jetty;
+pub(crate) mod jetty_https;
 mod kahadb;
 mod older_stores;
 mod plugins;
@@ -20,6 +21,7 @@ mod rows;
 mod scope_map;
 mod services;
 mod spring;
+mod ssl;
 mod system_usage;
 
 use std::path::Path;

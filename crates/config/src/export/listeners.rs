@@ -3,12 +3,13 @@
 use ferrymq_amqp::Undeliverable;
 use ferrymq_artemis::CoreSettings;
 use ferrymq_mqtt::MqttSettings;
+use ferrymq_tls::Stores;
 
 use super::{Document, Purpose};
 use crate::listener_uri::{Spelling, plain_uri};
 use crate::{Listener, Protocols};
 
-pub(super) fn write(out: &mut Document, listener: &Listener, spelling: &Spelling) {
+pub(super) fn write(out: &mut Document, listener: &Listener, spelling: &Spelling, shared: &Stores) {
     let mut options = spelling.clone();
     let Protocols { core, mqtt, amqp, .. } = &listener.protocols;
     if let Some(core) = core {
@@ -31,6 +32,9 @@ pub(super) fn write(out: &mut Document, listener: &Listener, spelling: &Spelling
     }
     if amqp.as_ref().is_some_and(|it| it.undeliverable == Some(Undeliverable::DeadLetter)) {
         options.set("amqpUndeliverableHere", "deadLetter");
+    }
+    if let Some(tls) = &listener.socket.tls {
+        super::tls::spell_stores(&mut options, &tls.stores, shared);
     }
     out.list_item("listener");
     out.changed("name", &listener.name, &plain_uri(listener));

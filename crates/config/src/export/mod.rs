@@ -10,6 +10,7 @@ mod policies;
 pub(crate) mod proof;
 mod routing;
 mod storage;
+mod tls;
 
 use std::sync::Arc;
 
@@ -24,6 +25,8 @@ use crate::{Config, Lifecycle, StoreConfig};
 
 /// What a file asked for, where a [`Config`] has only what became of it.
 pub(crate) struct Asked {
+    /// Those that the ports with TLS share.
+    pub stores: ferrymq_tls::Stores,
     pub adjusts_limits: bool,
     pub memory: MemoryLimit,
     pub journal_limit: DiskLimit,
@@ -92,8 +95,11 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
     }
 
     out.table("admin");
-    let address = admin.as_ref().map_or("off".to_owned(), |it| it.address.to_string());
+    let address = admin
+        .as_ref()
+        .map_or("off".to_owned(), |it| tls::admin_address(it, &asked.stores, purpose));
     out.setting("address", address.as_str(), crate::draft::DEFAULT_ADMIN_ADDRESS);
+    tls::write(out, &asked.stores);
     write_lifecycle(out, lifecycle);
     storage::memory(out, asked, *memory_limit_bytes, *queue_memory_limit_bytes);
     if let StoreConfig::Journal(journal) = store {
@@ -114,7 +120,7 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
     listeners
         .iter()
         .zip(&asked.spellings)
-        .for_each(|(it, spelling)| listeners::write(out, it, spelling));
+        .for_each(|(it, spelling)| listeners::write(out, it, spelling, &asked.stores));
     policies.iter().for_each(|rule| policies::write(out, rule));
     routing::write(out, routing);
     addresses::write(out, *wildcards, addresses, queues);

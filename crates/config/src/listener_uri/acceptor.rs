@@ -31,7 +31,6 @@ pub(super) fn read(options: &mut Options, listener: &mut Listener) {
     if let Some(count @ 1..) = allowed {
         listener.socket.max_connections = count as usize;
     }
-    options.take("sslEnabled", |it| it.require(false, "is not supported yet"));
     options.take("amqpDuplicateDetection", |it| it.require(true, "is not supported yet"));
     options.take("autoStart", |it| it.require(true, "is not supported yet"));
     options.not_needed(

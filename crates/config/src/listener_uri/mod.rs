@@ -2,6 +2,7 @@
 
 mod acceptor;
 mod spelling;
+mod tls;
 
 use std::time::Duration;
 
@@ -31,12 +32,15 @@ pub(crate) type Spelled = (Listener, Spelling);
 type ReadOptions = fn(&mut Options, &mut Listener);
 
 const SCHEMES: &Rules<ReadOptions> = &[
-    ("tcp nio", Applied(read_acceptor)),
-    ("stomp stomp+nio", Applied(|options, to| read_tcp(options, to, &[STOMP]))),
-    ("mqtt mqtt+nio", Applied(|options, to| read_tcp(options, to, &[MQTT]))),
-    ("amqp amqp+nio", Applied(|options, to| read_tcp(options, to, &[AMQP]))),
-    ("ws", Applied(|options, to| read_tcp(options, to, &[STOMP, MQTT, AMQP, WEBSOCKET]))),
-    ("auto auto+nio", Applied(read_auto)),
+    ("tcp nio ssl nio+ssl", Applied(read_acceptor)),
+    (
+        "stomp stomp+nio stomp+ssl stomp+nio+ssl",
+        Applied(|options, to| read_tcp(options, to, &[STOMP])),
+    ),
+    ("mqtt mqtt+nio mqtt+ssl mqtt+nio+ssl", Applied(|options, to| read_tcp(options, to, &[MQTT]))),
+    ("amqp amqp+nio amqp+ssl amqp+nio+ssl", Applied(|options, to| read_tcp(options, to, &[AMQP]))),
+    ("ws wss", Applied(|options, to| read_tcp(options, to, &[STOMP, MQTT, AMQP, WEBSOCKET]))),
+    ("auto auto+nio auto+ssl auto+nio+ssl", Applied(read_auto)),
     (
         "udp",
         Applied(|options, to| {
@@ -45,7 +49,7 @@ const SCHEMES: &Rules<ReadOptions> = &[
         }),
     ),
     (
-        "http",
+        "http https",
         Applied(|options, to| {
             let (settings, wire) = HttpSettings::read(options, Side::Listening);
             (to.carrier, to.wire) = (Carrier::Http(settings), wire);
@@ -58,8 +62,7 @@ const SCHEMES: &Rules<ReadOptions> = &[
         }),
     ),
     (
-        "ssl nio+ssl auto+ssl auto+nio+ssl amqp+ssl amqp+nio+ssl
-         stomp+ssl stomp+nio+ssl mqtt+ssl mqtt+nio+ssl wss https multicast",
+        "multicast",
         NotYet("remove this listener, or use tcp://, amqp://, stomp://, mqtt:// or ws://"),
     ),
 ];
@@ -150,6 +153,7 @@ pub(crate) fn parse_in(
         it.integer(1..=i32::MAX as usize)
     });
     listener.protocols.core = None;
+    listener.socket.tls = tls::read(&scheme, &mut options);
     read_options(&mut options, &mut listener);
     dialect.complete(&mut options, &mut listener);
     options.take("allowLinkStealing", |it| it.require(false, "is not supported yet"));

@@ -27,7 +27,10 @@ impl Spelling {
     }
 
     pub fn uri(&self, listener: &Listener, hides_secrets: bool) -> String {
-        let mut uri = super::plain_uri(listener);
+        self.after(super::plain_uri(listener), hides_secrets)
+    }
+
+    pub fn after(&self, mut uri: String, hides_secrets: bool) -> String {
         for (index, (name, value)) in self.0.iter().enumerate() {
             let _ = write!(uri, "{}{name}=", if index == 0 { '?' } else { '&' });
             let is_hidden = hides_secrets && (may_hold_secret(name) || may_hold_secret(value));

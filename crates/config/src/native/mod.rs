@@ -8,6 +8,7 @@ mod routing;
 mod scope_list;
 mod storage;
 mod syntax;
+mod tls;
 
 use std::path::Path;
 
@@ -25,6 +26,7 @@ use crate::limits::when_full;
 use crate::machine::Machine;
 use crate::routing::RuleList;
 use crate::rules::Fate::Applied;
+use crate::tls::Lookup;
 use crate::variables::Variable;
 use crate::{Lifecycle, catalog, rules};
 
@@ -81,6 +83,7 @@ const TOP_LEVEL: &Keys<File> = &[
         "lifecycle",
         Applied(Table(|r, name, it, to| _ = r.table(name, it, LIFECYCLE, &mut to.draft.lifecycle))),
     ),
+    ("tls", Applied(Table(tls::read))),
     ("listener", Applied(Tables(read_listener))),
     ("policy", Applied(Tables(policies::read))),
     ("virtual_topic", Applied(Tables(routing::read_virtual_topic))),
@@ -170,6 +173,7 @@ pub(crate) fn read(
     let mut draft = file.draft;
     draft.broker.policies = crate::policy::rules(file.policies.rules);
     file.model.finish(file.address_defaults, &mut draft);
+    draft.tls.lookup = Lookup::From(directory.to_owned());
     draft.broker.routing = file.routing.rules;
     for plugin in &mut draft.broker.plugins {
         if let PluginSettings::Destinations { file: Some(file) } = plugin {

@@ -47,10 +47,7 @@ fn what_bears_on_security_durability_or_routing_and_is_not_built_stops_the_start
     ] {
         check(core(children), &[&format!("refused … :2: … {expected}")]);
     }
-    check(
-        acceptor("tcp://localhost:1?sslEnabled=true"),
-        &["refused … `sslEnabled` … not supported"],
-    );
+    check(acceptor("tcp://localhost:1?sslEnabled=true"), &["refused … there is no key store"]);
     let slashes = "<wildcard-addresses><delimiter>/</delimiter></wildcard-addresses>";
     let mqtt = "<acceptors><acceptor>tcp://localhost:1?protocols=MQTT</acceptor></acceptors>";
     check(core(&[mqtt, slashes].concat()), &["refused … MQTT with a wildcard delimiter"]);

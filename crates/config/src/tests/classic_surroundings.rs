@@ -48,7 +48,7 @@ fn jetty_xml_gives_the_admin_address() {
     let secure = "<constructor-arg><bean class='org.eclipse.jetty.util.ssl.SslContextFactory$Server'/>\
                   </constructor-arg>";
     let secure = JETTY.replace("<constructor-arg ref='web'/>", secure);
-    check(beside_broker(&secure), &["refused … HTTPS on the admin port is still to be built"]);
+    check(beside_broker(&secure), &["refused … HTTPS is not read from Jetty's beans"]);
     let clashing = JETTY.replace("::1", "0.0.0.0").replace("8200", "61616");
     check(beside_broker(&clashing), &["refused … the admin port … same address"]);
 }
@@ -59,7 +59,7 @@ fn jetty_spring_properties_give_the_admin_address() {
         (&[(PROPERTIES, "jetty.http.port=8200")][..], &["admin 127.0.0.1:8200", NO_CONSOLE][..]),
         (&[(PROPERTIES, "jetty.http.host=0.0.0.0")], &["admin 0.0.0.0:8080", NO_CONSOLE]),
         (&[(PROPERTIES, "httpEnabled=false")], &["admin off"]),
-        (&[(PROPERTIES, "\nhttpsEnabled=true")], &["refused … .properties:2:14: … HTTPS"]),
+        (&[(PROPERTIES, "\nhttpsEnabled=true")], &["refused … .properties:2:14: … no key store"]),
         (&[(PROPERTIES, "jetty.http.port=x")], &["refused … .properties:1:17: … whole number"]),
         (&[], &["refused … jetty-spring.properties … does not exist"]),
     ] {

@@ -22,6 +22,7 @@ mod routing;
 mod spring;
 mod store;
 mod strategies;
+mod tls;
 mod uri;
 mod variables;
 

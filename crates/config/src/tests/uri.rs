@@ -90,7 +90,7 @@ fn addresses_are_checked() {
     check(listener("nio://[fe80::1%eth0]:0"), &["listener nio://[fe80::1%eth0]:0"]);
     for (uri, expected) in [
         ("localhost:61616", "has no scheme"),
-        ("ssl://a:1", "`ssl` is not supported yet"),
+        ("multicast://a:1", "`multicast` is not supported yet"),
         ("tpc://a:1", "did you mean `tcp`?"),
         ("tcp://a", "has no port"),
         ("tcp://[::1]", "has no port"),

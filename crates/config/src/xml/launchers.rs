@@ -29,7 +29,8 @@ pub(super) fn of_classic(
         ("activemq.home", home),
         ("activemq.conf", conf),
     ];
-    let mut properties = collect(&["ACTIVEMQ_OPTS"], &directories, overrides, environment);
+    let mut properties =
+        collect(&["ACTIVEMQ_OPTS", "ACTIVEMQ_SSL_OPTS"], &directories, overrides, environment);
     properties.extend(overrides.data.iter().map(|data| ("activemq.data".into(), data.into())));
     properties
 }

@@ -10,3 +10,4 @@ mod messaging;
 mod process;
 mod running;
 mod starting;
+mod tls;

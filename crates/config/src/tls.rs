@@ -1,0 +1,110 @@
+//! The stores that a broker's listeners share, and the check that each listener can open its own.
+
+use std::path::{Path, PathBuf};
+
+use ferrymq_tls::{Acceptor, Stores, TlsSettings, locate};
+use ferrymq_uri::Secret;
+
+use crate::diagnostics::{Place, Report};
+use crate::setting::{Outcome, Setting};
+use crate::store_directory::normalize;
+
+#[derive(Default)]
+pub(crate) struct TlsDraft {
+    pub shared: Stores,
+    /// Where a file sets the shared ones.
+    pub at: Place,
+    pub lookup: Lookup,
+    pub checking: Checking,
+}
+
+/// Where a relative path starts.
+pub(crate) enum Lookup {
+    From(PathBuf),
+    /// In the working directory, or else in this one, which ActiveMQ has on its class path.
+    ClassPath(PathBuf),
+}
+
+impl Default for Lookup {
+    fn default() -> Self {
+        Self::ClassPath(PathBuf::new())
+    }
+}
+
+/// Where a store that does not open is reported.
+#[derive(Default, Clone, Copy)]
+pub(crate) enum Checking {
+    #[default]
+    AtEachPort,
+    /// Variables may yet name other stores.
+    Later,
+    At(usize),
+}
+
+impl TlsDraft {
+    /// Gives each port its stores, and opens them as a start would. Returns the shared ones.
+    pub fn finish<'a>(
+        mut self,
+        ports: impl Iterator<Item = (&'a mut TlsSettings, Place)>,
+        report: &mut Report,
+    ) -> Stores {
+        self.lookup.resolve(&mut self.shared);
+        let (mut said, mut is_used) = (Vec::new(), false);
+        for (port, at) in ports {
+            is_used = true;
+            self.lookup.resolve(&mut port.stores);
+            port.stores.fall_back_on(&self.shared);
+            let at = match self.checking {
+                Checking::AtEachPort => at,
+                Checking::Later => continue,
+                Checking::At(place) => Some(place),
+            };
+            // Ports mostly share their stores, and so their faults.
+            let verdict = Acceptor::check(port);
+            if said.contains(&verdict) {
+                continue;
+            }
+            match &verdict {
+                Ok(warnings) => warnings.iter().for_each(|warning| report.warn(at, warning)),
+                Err(problem) => report.obstruct(at, problem.to_string()),
+            }
+            said.push(verdict);
+        }
+        if !is_used && self.at.is_some() {
+            report.notice(self.at, "the setting of stores is not needed: no port uses TLS");
+        }
+        self.shared
+    }
+}
+
+impl Lookup {
+    fn resolve(&self, stores: &mut Stores) {
+        for path in stores.paths_mut() {
+            *path = normalize(&match self {
+                Self::From(directory) => directory.join(&path),
+                Self::ClassPath(directory) => locate(&path.to_string_lossy(), directory),
+            });
+        }
+    }
+}
+
+pub(crate) fn directory_of(file: &Path) -> PathBuf {
+    file.parent().unwrap_or(Path::new("")).to_owned()
+}
+
+pub(crate) fn set_path(target: &mut Option<PathBuf>, path: &Setting) -> Outcome {
+    path.path().map(|path| *target = Some(path))
+}
+
+pub(crate) fn set_secret(target: &mut Option<Secret>, password: &Setting) -> Outcome {
+    *target = Some(Secret::new(password.text));
+    Ok(())
+}
+
+pub(crate) fn set_alias(stores: &mut Stores, alias: &Setting, _: &mut Report) -> Outcome {
+    alias.line_of_text().map(|alias| stores.key_alias = Some(alias.to_owned()))
+}
+
+pub(crate) fn check_type<T>(_: &mut T, kind: &Setting, _: &mut Report) -> Outcome {
+    Stores::check_type(&ferrymq_uri::Value { name: kind.name, text: kind.text })
+}
