@@ -1,6 +1,7 @@
 //! FerryMQ's own dialect, `ferrymq.toml`.
 
 mod addresses;
+mod log;
 mod plugins;
 mod policies;
 mod reader;
@@ -60,6 +61,7 @@ const TOP_LEVEL: &Keys<File> = &[
         Applied(Key(|to, s, _| s.boolean().map(|on| to.draft.broker.stamps_user_id = on))),
     ),
     ("inactive_check_period_ms", Applied(Key(|to, s, r| to.draft.set_inactive_check_period(s, r)))),
+    ("reload_period_ms", Applied(Key(|to, s, r| to.draft.set_reload_period(s, r)))),
     ("offline_subscriber_timeout_ms", Applied(Key(|to, s, r| to.draft.set_offline_timeout(s, r)))),
     ("offline_check_period_ms", Applied(Key(|to, s, r| to.draft.set_offline_check_period(s, r)))),
     ("adjust_limits", Applied(Key(|to, s, _| s.boolean().map(|on| to.draft.fitter.lowers = on)))),
@@ -84,6 +86,7 @@ const TOP_LEVEL: &Keys<File> = &[
         Applied(Table(|r, name, it, to| _ = r.table(name, it, LIFECYCLE, &mut to.draft.lifecycle))),
     ),
     ("tls", Applied(Table(tls::read))),
+    ("log", Applied(Table(|r, name, it, to| _ = r.table(name, it, log::LOG, &mut to.draft)))),
     ("listener", Applied(Tables(read_listener))),
     ("policy", Applied(Tables(policies::read))),
     ("virtual_topic", Applied(Tables(routing::read_virtual_topic))),
@@ -185,6 +188,7 @@ pub(crate) fn read(
         &mut draft.location.store,
         &mut draft.journal.archive_directory,
         &mut draft.spool.parent,
+        &mut draft.log_directory,
     ];
     for path in paths.into_iter().flatten() {
         path.value = directory.join(&path.value);

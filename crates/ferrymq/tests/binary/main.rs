@@ -5,9 +5,16 @@
 mod bad_input;
 mod client;
 mod configuring;
+mod creating;
 mod data;
+#[path = "../embedded/dialects.rs"]
+mod dialects;
+mod instance;
+mod logging;
 mod messaging;
 mod process;
+mod reloading;
 mod running;
+mod services;
 mod starting;
 mod tls;
