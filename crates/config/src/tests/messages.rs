@@ -24,7 +24,7 @@ fn passwords_are_never_repeated() {
         toml("listener.uri = 'tcp://me:a?hunter2=@a:1'"),
         toml("listener.uri = 'tcp://a:1?keyStorePassword=hunter2&bad=1'"),
         toml("listener.uri = 'tcp://a:1?maximumConnections=1?password=hunter2'"),
-        broker("", "<sslContext><sslContext keyStorePasword='hunter2'/></sslContext>"),
+        broker("", "<sslContext><sslContext keyStorePassword='hunter2' bad=''/></sslContext>"),
         broker("", "<property value='hunter2' name='password'/>"),
         broker("", "<user password='a&hunter2;'/>"),
         broker("", "<user password='a'hunter2'/>"),
