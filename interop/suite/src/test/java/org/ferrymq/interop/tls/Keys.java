@@ -34,16 +34,10 @@ final class Keys {
         if (all != null) {
             return;
         }
-        Files.createDirectories(DIRECTORY);
-        String hosts = " -ext san=ip:127.0.0.1,dns:localhost";
-        generate("ca -keyalg RSA -ext bc:c", "CN=Test CA");
-        generate("broker -keyalg RSA -signer ca" + hosts, "CN=broker");
-        generate("app -keyalg EC -signer ca" + hosts, "CN=app");
-        generate("thief -keyalg EC -signer ca",
-            "CN=thief + UID=7, O=\"A, \\\"B\\\"\", EMAIL=t@a.example, T=x, 2.5.4.17=1");
+        if (!Files.exists(DIRECTORY.resolve(REVOKED))) {
+            issue();
+        }
         all = load(ALL);
-        keytool("-gencrl -alias ca -keystore " + ALL + " -file " + REVOKED
-            + " -id " + certificate("thief").getSerialNumber());
         for (String holder : List.of("broker", "app", "thief")) {
             export(holder, holder + ".p12", "PKCS12", PASSWORD);
         }
@@ -103,6 +97,18 @@ final class Keys {
         // Finding the primes of a key can take long.
         Await.until("keytool ends", Await.PATIENCE.multipliedBy(5), () -> !keytool.isAlive());
         assertEquals(0, keytool.awaitExit(), keytool::output);
+    }
+
+    private static void issue() throws Exception {
+        Files.deleteIfExists(Files.createDirectories(DIRECTORY).resolve(ALL));
+        String hosts = " -ext san=ip:127.0.0.1,dns:localhost";
+        generate("ca -keyalg EC -ext bc:c", "CN=Test CA");
+        generate("broker -keyalg RSA -signer ca" + hosts, "CN=broker");
+        generate("app -keyalg EC -signer ca" + hosts, "CN=app");
+        generate("thief -keyalg EC -signer ca",
+            "CN=thief + UID=7, O=\"A, \\\"B\\\"\", EMAIL=t@a.example, T=x, 2.5.4.17=1");
+        X509Certificate thief = (X509Certificate) load(ALL).getCertificate("thief");
+        keytool("-gencrl -alias ca -keystore " + ALL + " -file " + REVOKED + " -id " + thief.getSerialNumber());
     }
 
     private static void generate(String aliasAndOptions, String name) throws Exception {
