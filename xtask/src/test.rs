@@ -35,7 +35,7 @@ const CORE_SAMPLE: &str = "**/core/*Test,**/delivery/*Test,**/messages/*Test,**/
                            **/destinations/*Test,**/connection/*Test,**/trace/*Test,GrammarTest,\
                            TlsTest";
 const CORE_ON_ARTEMIS: &str =
-    "CoreApiTest,CoreManagementTest,StreamingTest,TransactionTest,TlsTest";
+    "CoreApiTest,CoreManagementTest,StreamingTest,TransactionTest,BrokerXmlTest,TlsTest";
 /// Every protocol and the core of JMS, without the tests that mostly wait for brokers to start.
 const SAMPLE: &str = "**/delivery/*Test,**/messages/*Test,**/selectors/*Test,**/subscriptions/*Test,\
                       **/stomp/*Test,PahoTest,TcpTest,HttpTest,WireFormatTest,XaOutcomeTest,TlsTest";

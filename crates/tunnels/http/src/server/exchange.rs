@@ -228,8 +228,11 @@ impl<'a> Caller<'a> {
             Err(_) | Ok(Ok(Some(Command::KeepAliveInfo(_)))) => settings.keep_alive(),
             Ok(command) => {
                 let command = command?.ok_or(Refusal::Closed)?;
-                let stake =
-                    if keeps_its_socket(&request) { Stake::Receipt } else { Stake::CleanEnd };
+                // Once it has shown a certificate, the Java client opens a socket for each request.
+                let is_ours = headers.get(header::USER_AGENT).is_some_and(|it| it == PRODUCT);
+                let may_stay = is_ours || self.visitor.certificate_subject.is_none();
+                let stays = may_stay && keeps_its_socket(&request);
+                let stake = if stays { Stake::Receipt } else { Stake::CleanEnd };
                 channel.awaits_receipt.set(stake == Stake::Receipt);
                 *self.stake.lock() = Some((Arc::downgrade(channel), stake));
                 Some(command)

@@ -137,6 +137,6 @@ async fn serve_socket(
         Err(cause) => tracing::debug!("closed the HTTP socket from {peer}: {cause}"),
         Ok(()) => {}
     }
-    // Running into the idle limit says nothing about the answers before.
-    caller.hang_up(result.is_err_and(|cause| !cause.is_timeout()));
+    // Neither the idle limit nor a goodbye of TLS that came too late says anything about the answers.
+    caller.hang_up(result.is_err_and(|cause| !cause.is_timeout() && !cause.is_shutdown()));
 }

@@ -75,13 +75,12 @@ class KeyStoreTest extends InteropTest {
 
     @Test
     void aKeysOwnCertificateIsTrustedButNotItsIssuer() throws Exception {
-        for (String trusted : List.of("broker.jks", "broker.p12")) {
+        Keys.export("ca", "ca.jks", "JKS", Keys.PASSWORD);
+        SSLContext.setDefault(Keys.context("app"));
+        for (String trusted : List.of("ca.jks", "all.p12", "broker.jks", "broker.p12")) {
             start("broker.p12", RIGHT, "needClientAuth=true", "trustStorePath=" + Keys.path(trusted),
                 "trustStorePassword=" + Keys.PASSWORD);
-            SSLContext.setDefault(Keys.context("broker"));
-            assertTrue(canConnectTo(broker().connector("tls").url()));
-            SSLContext.setDefault(Keys.context("app"));
-            assertFalse(canConnectTo(broker().connector("tls").url()));
+            assertEquals(!trusted.startsWith("broker"), canConnectTo(broker().connector("tls").url()), trusted);
         }
     }
 
