@@ -38,7 +38,7 @@ class SchemesTest extends InteropTest {
         XmlConfig config = new XmlConfig().element(Keys.sslContext())
             .connector("wanting", "ssl", "wantClientAuth=true")
             .connector("narrow", "ssl", "transport.enabledProtocols=TLSv1.1,TLSv1.2",
-                "transport.enabledCipherSuites=TLS_RSA_WITH_AES_128_CBC_SHA," + SUITE);
+                "transport.enabledCipherSuites=" + SUITE + ",TLS_RSA_WITH_AES_128_CBC_SHA");
         for (String scheme : List.of("ssl", "nio+ssl", "auto+ssl", "auto+nio+ssl", "https", "wss",
                 "stomp+ssl", "stomp+nio+ssl", "mqtt+ssl", "mqtt+nio+ssl")) {
             config.connector(scheme, scheme, "transport.needClientAuth=true");
