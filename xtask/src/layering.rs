@@ -17,6 +17,7 @@ const LAYERS: &[&str] = &[
     "ferrymq-broker",
     "ferrymq-uri",
     "ferrymq-login",
+    "ferrymq-tls",
     "ferrymq-transport",
     "ferrymq-protocol",
     "ferrymq-openwire",

@@ -22,6 +22,7 @@ use crate::security::SecurityDraft;
 use crate::setting::{Outcome, Placed, Setting};
 use crate::store_directory::StoreLocation;
 use crate::stores::{JournalDraft, SpoolDraft};
+use crate::tls::TlsDraft;
 use crate::{
     AdminFlag, Carrier, Config, Lifecycle, Listener, Overrides, StoreConfig, address, addresses,
     canonical, listener_uri,
@@ -45,6 +46,7 @@ pub(crate) struct Draft {
     pub admin: AdminFlag,
     pub admin_at: Place,
     pub serves_metrics: bool,
+    pub tls: TlsDraft,
     pub io_threads: Option<usize>,
     pub lifecycle: Lifecycle,
     pub log: LogSettings,
@@ -107,6 +109,7 @@ impl Draft {
             admin: AdminFlag::Address(ListenerSettings::new("127.0.0.1", 8161)),
             admin_at: None,
             serves_metrics: false,
+            tls: TlsDraft::default(),
             io_threads: None,
             lifecycle: Lifecycle::default(),
             log: LogSettings::default(),
@@ -250,7 +253,7 @@ impl Draft {
         if !overrides.is_embedded && self.listeners.is_empty() {
             self.add_default_listener(report);
         }
-        let admin = match overrides.admin.as_ref().unwrap_or(&self.admin) {
+        let mut admin = match overrides.admin.as_ref().unwrap_or(&self.admin) {
             AdminFlag::Off => None,
             AdminFlag::Address(socket) => Some(socket.clone()),
         };
@@ -263,7 +266,11 @@ impl Draft {
         }
         let origins =
             Origins::of(&self, self.listeners.iter().map(|(_, at)| *at), overrides, report);
+        let ports = self.listeners.iter_mut().map(|(it, at)| (&mut it.socket, *at));
+        let ports = ports.chain(admin.iter_mut().map(|it| (it, self.admin_at)));
+        let secured = ports.filter_map(|(port, at)| Some((port.tls.as_deref_mut()?, at)));
         let asked = Asked {
+            stores: self.tls.finish(secured, report),
             adjusts_limits: self.fitter.lowers,
             memory: self.memory,
             journal_limit: self.journal.limit.clone(),

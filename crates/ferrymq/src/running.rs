@@ -180,14 +180,16 @@ impl Parts {
 
         let admin_address = admin.as_ref().map(Listener::address);
         if let Some(admin) = admin {
-            info!("health check at http://{}/healthz", admin.address());
+            let (address, (socket, tls)) = (admin.address(), admin.into_parts());
+            let scheme = if tls.is_some() { "https" } else { "http" };
+            info!("health check at {scheme}://{address}/healthz");
             let measured = Arc::clone(&broker);
             let metrics: Metrics = Arc::new(move || ferrymq_artemis::prometheus_metrics(&measured));
             let metrics = config.serves_metrics.then_some(metrics);
             let (broker, workers) = (Arc::clone(&broker), Arc::clone(&workers));
             let health: Health =
                 Arc::new(move || Box::pin(check_health(Arc::clone(&broker), Arc::clone(&workers))));
-            self.listeners.spawn(ferrymq_admin::serve(admin.into_socket(), health, metrics));
+            self.listeners.spawn(ferrymq_admin::serve(socket, tls, health, metrics));
         }
         Running { broker, workers, connectors, admin_address, entrances }
     }

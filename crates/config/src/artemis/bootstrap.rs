@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use ferrymq_tls::{ClientAuth, TlsSettings};
 use ferrymq_transport::ListenerSettings;
 use ferrymq_uri::Uri;
 use percent_encoding::percent_decode_str;
@@ -13,6 +14,7 @@ use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet, Refused};
 use crate::rules::{JAVA_CODE, Rules};
 use crate::setting::{Apply, Outcome, Placed, Setting};
+use crate::tls::{check_type, set_path, set_secret};
 use crate::xml::includes::local_path;
 use crate::xml::placeholders::Placeholders;
 use crate::xml::reader::Child::{Once, Repeated};
@@ -35,12 +37,28 @@ const BROKER: &Rules<Child<Bootstrap>> = &[
 
 const SERVER: &Rules<Apply<Bootstrap>> = &[("configuration", Applied(configuration))];
 
-const FOR_TLS: &str = "clientAuth passwordCodec keyStorePath keyStorePassword keyStoreType
-    keyStoreProvider trustStorePath trustStorePassword trustStoreType includedTLSProtocols
-    excludedTLSProtocols includedCipherSuites excludedCipherSuites sniHostCheck sniRequired
-    sslAutoReload";
+const LISTS: &str = "includedTLSProtocols excludedTLSProtocols includedCipherSuites excludedCipherSuites passwordCodec";
 
-const WEB: &Rules<Apply<Bootstrap>> = &[
+/// `<web>` and `<binding>` share the rows for TLS, which follow the address.
+macro_rules! with_tls {
+    ($($row:expr),* $(,)?) => {
+        &[
+            $($row,)*
+            (
+                "keyStorePath keyStorePassword trustStorePath trustStorePassword keyStoreType
+                 trustStoreType clientAuth sniHostCheck sniRequired",
+                Applied(secure),
+            ),
+            ("keyStoreProvider sslAutoReload", NotNeeded("stores are read as they are, and again when they change")),
+            (LISTS, Applied(|to, s, report| match tls_of(to, s, report) {
+                Some(_) => Err(format!("`{}` is not supported yet; remove it", s.name)),
+                None => Ok(()),
+            })),
+        ]
+    };
+}
+
+const WEB: &Rules<Apply<Bootstrap>> = with_tls![
     ("bind", Applied(bind)),
     ("path rootRedirectLocation webContentEnabled", NotNeeded("no web pages are served")),
     (
@@ -48,7 +66,6 @@ const WEB: &Rules<Apply<Bootstrap>> = &[
          maxResponseHeaderSize compressionEnabled compressionLevel",
         NotNeeded("it tunes Jetty"),
     ),
-    (FOR_TLS, NotNeeded("it is only for TLS")),
 ];
 const WEB_CHILDREN: &Rules<Child<Bootstrap>> = &[
     ("binding", Applied(Repeated(read_binding))),
@@ -56,11 +73,8 @@ const WEB_CHILDREN: &Rules<Child<Bootstrap>> = &[
     ("request-log", NotYet("remove it if requests to the admin port may go unlogged")),
 ];
 
-const BINDING: &Rules<Apply<Bootstrap>> = &[
-    ("uri", Applied(bind)),
-    ("name http2", NotNeeded("it tunes Jetty")),
-    (FOR_TLS, NotNeeded("it is only for TLS")),
-];
+const BINDING: &Rules<Apply<Bootstrap>> =
+    with_tls![("uri", Applied(bind)), ("name http2", NotNeeded("it tunes Jetty")),];
 const APPS: &Rules<Child<Bootstrap>> = &[("app", Applied(Repeated(read_app)))];
 const APP: &Rules<Apply<Bootstrap>> =
     &[("war", Applied(war)), ("name url", NotNeeded("no web pages are served"))];
@@ -134,16 +148,43 @@ fn bind(bootstrap: &mut Bootstrap, uri: &Setting, _: &mut Report) -> Outcome {
         |cause: &dyn ToString| format!("`{}` is not valid: {}", uri.name, cause.to_string());
     let Uri { scheme, location, .. } = Uri::parse(uri.text).map_err(|it| invalid(&it))?;
     match scheme.as_str() {
-        "http" if bootstrap.web.is_none() => {}
-        "http" => {
+        "http" | "https" if bootstrap.web.is_none() => {}
+        "http" | "https" => {
             return Err("a second address for the admin port is not supported yet; keep one".into());
         }
-        "https" => return Err(uri.invalid("needs TLS, which is not supported yet; write http://")),
         _ => return Err(invalid(&"its scheme is not http; write http://HOST:PORT")),
     }
     let address = location.trim_end_matches('/').parse().map_err(|it| invalid(&it))?;
-    bootstrap.web = uri.placed(ListenerSettings::on(address));
+    let tls = (scheme == "https").then(Box::default);
+    bootstrap.web = uri.placed(ListenerSettings { tls, ..ListenerSettings::on(address) });
     Ok(())
+}
+
+fn tls_of<'a>(
+    bootstrap: &'a mut Bootstrap,
+    setting: &Setting,
+    report: &mut Report,
+) -> Option<&'a mut TlsSettings> {
+    let tls = bootstrap.web.as_mut().and_then(|web| web.value.tls.as_deref_mut());
+    if tls.is_none() {
+        setting.not_needed("it is only for TLS", report);
+    }
+    tls
+}
+
+fn secure(bootstrap: &mut Bootstrap, setting: &Setting, report: &mut Report) -> Outcome {
+    let Some(tls) = tls_of(bootstrap, setting, report) else { return Ok(()) };
+    match setting.name {
+        "keyStorePath" => set_path(&mut tls.stores.key_store, setting),
+        "keyStorePassword" => set_secret(&mut tls.stores.key_store_password, setting),
+        "trustStorePath" => set_path(&mut tls.stores.trust_store, setting),
+        "trustStorePassword" => set_secret(&mut tls.stores.trust_store_password, setting),
+        "keyStoreType" | "trustStoreType" => check_type(tls, setting, report),
+        "clientAuth" => setting.boolean().map(|on| {
+            tls.client_auth = if on { ClientAuth::Needed } else { ClientAuth::Off };
+        }),
+        _ => setting.require(false, "is not supported yet"),
+    }
 }
 
 fn war(_: &mut Bootstrap, file: &Setting, report: &mut Report) -> Outcome {

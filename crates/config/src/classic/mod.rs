@@ -12,6 +12,7 @@ mod destinations;
 mod encryptors;
 mod interceptors;
 mod jetty;
+pub(crate) mod jetty_https;
 mod kahadb;
 mod older_stores;
 mod plugins;
@@ -21,6 +22,7 @@ mod rows;
 mod scope_map;
 mod services;
 mod spring;
+mod ssl;
 mod system_usage;
 
 use std::path::Path;

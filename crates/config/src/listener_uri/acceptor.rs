@@ -29,7 +29,6 @@ pub(super) fn read(options: &mut Options, listener: &mut Listener) {
     if let Some(count @ 1..) = allowed {
         listener.socket.max_connections = count as usize;
     }
-    options.take("sslEnabled", |it| it.require(false, "is not supported yet"));
     options.not_needed(
         "keyStorePath keyStorePassword keyStoreType keyStoreProvider keyStoreAlias
              trustStorePath trustStorePassword trustStoreType trustStoreProvider needClientAuth

@@ -10,6 +10,7 @@ mod scope_list;
 mod security;
 mod storage;
 mod syntax;
+mod tls;
 
 use std::path::{Path, PathBuf};
 
@@ -28,6 +29,7 @@ use crate::limits::when_full;
 use crate::machine::Machine;
 use crate::routing::RuleList;
 use crate::rules::Fate::Applied;
+use crate::tls::Lookup;
 use crate::variables::Variable;
 use crate::{Lifecycle, Watchdog, catalog, rules};
 
@@ -93,6 +95,7 @@ const TOP_LEVEL: &Keys<File> = &[
         "lifecycle",
         Applied(Table(|r, name, it, to| _ = r.table(name, it, LIFECYCLE, &mut to.draft.lifecycle))),
     ),
+    ("tls", Applied(Table(tls::read))),
     ("log", Applied(Table(|r, name, it, to| _ = r.table(name, it, log::LOG, &mut to.draft)))),
     ("watchdog", Applied(Table(read_watchdog))),
     ("listener", Applied(Tables(read_listener))),
@@ -198,6 +201,7 @@ pub(crate) fn read(
     let mut draft = file.draft;
     draft.broker.policies = crate::policy::rules(file.policies.rules);
     file.model.finish(file.address_defaults, &mut draft);
+    draft.tls.lookup = Lookup::From(directory.to_owned());
     draft.broker.routing = file.routing.rules;
     for plugin in &mut draft.broker.plugins {
         if let PluginSettings::Destinations { file: Some(file) } = plugin {

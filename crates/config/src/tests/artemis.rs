@@ -55,10 +55,7 @@ fn what_bears_on_security_durability_or_routing_and_is_not_built_stops_the_start
     ] {
         check(core(children), &[&format!("refused … :2: … {expected}")]);
     }
-    check(
-        acceptor("tcp://localhost:1?sslEnabled=true"),
-        &["refused … `sslEnabled` … not supported"],
-    );
+    check(acceptor("tcp://localhost:1?sslEnabled=true"), &["refused … there is no key store"]);
     let group =
         "<discovery-groups><discovery-group><jgroups-file/></discovery-group></discovery-groups>";
     check(core(group), &["refused … clusters are still to be built", "refused … needs JGroups"]);

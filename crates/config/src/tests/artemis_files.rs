@@ -151,7 +151,7 @@ fn bootstrap_xml_names_the_broker_xml_and_the_admin_port() {
         ("other.xml", "", "needs ROOT/other.xml: the file does not exist"),
         ("etc/bootstrap.xml", "", "is not a broker.xml"),
         ("http://localhost/broker.xml", "", "is not a local file"),
-        (server, "<web bind='https://h:8'/>", "needs TLS"),
+        (server, "<web bind='https://h:8' keyStorePath='w.ks'/>", "w.ks cannot be read"),
         (server, "<web bind='http://localhost:2'/>", "the admin port on localhost:2 needs"),
         (server, "<web><app war='shop.war'/></web>", "Java code of your own"),
     ] {

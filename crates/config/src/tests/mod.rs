@@ -26,6 +26,7 @@ mod security;
 mod spring;
 mod store;
 mod strategies;
+mod tls;
 mod uri;
 mod variables;
 

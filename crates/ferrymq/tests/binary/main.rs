@@ -18,4 +18,5 @@ mod reloading;
 mod running;
 mod services;
 mod starting;
+mod tls;
 mod users;

@@ -13,7 +13,7 @@ const PASSWORD_VARIABLE: &str = "FERRYMQ_PASSWORD";
 
 #[derive(clap::Args)]
 pub struct Broker {
-    /// Any OpenWire broker: tcp://, udp://, http:// or failover:(…), with ActiveMQ's options.
+    /// Any OpenWire broker: tcp://, ssl://, udp://, http://, https:// or failover:(…), with options.
     /// [default: the instance's, or else tcp://localhost:61616]
     #[arg(long, env = "FERRYMQ_URL", hide_env_values = true)]
     url: Option<String>,

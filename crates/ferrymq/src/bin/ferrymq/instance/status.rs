@@ -41,11 +41,19 @@ impl Status {
     pub fn of_running(broker: &Broker) -> Self {
         let connectors = broker.connectors();
         let listeners = connectors.iter().map(|it| format!("{} ({})", it.url, escape(&it.name)));
-        let admin = broker.admin_address().map(|it| format!("http://{it} (the admin port)"));
-        let url = broker.config().listeners.iter().zip(&connectors).find_map(|(listener, it)| {
+        let config = broker.config();
+        let is_secure = config.admin.as_ref().is_some_and(|it| it.tls.is_some());
+        let web = if is_secure { "https" } else { "http" };
+        let admin = broker.admin_address().map(|it| format!("{web}://{it} (the admin port)"));
+        let mut ports = Vec::from_iter(config.listeners.iter().zip(&connectors));
+        // A plain port needs no trust store.
+        ports.sort_by_key(|(listener, _)| listener.socket.tls.is_some());
+        let url = ports.into_iter().find_map(|(listener, it)| {
             let scheme = match listener.carrier {
                 Carrier::Udp(_) => "udp",
+                Carrier::Http(_) if listener.socket.tls.is_some() => "https",
                 Carrier::Http(_) => "http",
+                _ if listener.socket.tls.is_some() => "ssl",
                 _ => "tcp",
             };
             let address = it.address.filter(|_| listener.protocols.has_openwire)?;
