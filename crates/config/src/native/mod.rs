@@ -119,7 +119,6 @@ const TOP_LEVEL: &Keys<File> = &[
 ];
 
 const ADMIN: &Keys<Draft> = &[
-    ("metrics", Applied(Key(|to, s, _| s.boolean().map(|on| to.serves_metrics = on)))),
     (
         "address",
         Applied(Key(|to, s, _| {
@@ -130,6 +129,7 @@ const ADMIN: &Keys<Draft> = &[
             Ok(())
         })),
     ),
+    ("metrics", Applied(Key(|to, s, _| s.boolean().map(|on| to.serves_metrics = on)))),
 ];
 
 const ADVISORIES: &Keys<Draft> = &[
