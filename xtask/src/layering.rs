@@ -14,6 +14,7 @@ const LAYERS: &[&str] = &[
     "ferrymq-selector",
     "ferrymq-store",
     "ferrymq-cron",
+    "ferrymq-plugin",
     "ferrymq-broker",
     "ferrymq-uri",
     "ferrymq-login",

@@ -2,11 +2,14 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
+use ferrymq_broker::{CustomPlugin, PluginSettings};
 use ferrymq_config::{Config, ConfigError, Loaded, Overrides};
 use tracing::{info, warn};
 
+use crate::plugin::Plugin;
 use crate::reload::{Look, Reading};
 use crate::{Broker, Error, ErrorKind, Store};
 
@@ -32,6 +35,7 @@ pub struct Builder {
     stops_on_signal: Option<bool>,
     exit_code: Option<Option<u8>>,
     watches_files: bool,
+    plugins: Vec<CustomPlugin>,
 }
 
 #[derive(Clone)]
@@ -85,6 +89,7 @@ impl Builder {
             stops_on_signal: None,
             exit_code: None,
             watches_files: false,
+            plugins: Vec::new(),
         }
     }
 
@@ -221,6 +226,13 @@ impl Builder {
         self
     }
 
+    /// Adds a plugin to the end of the chain: after those of the configuration, and after those
+    /// that were added before. It stays through a reload and a restart.
+    pub fn plugin(mut self, plugin: impl Plugin) -> Self {
+        self.plugins.push(CustomPlugin::new(Arc::new(plugin)));
+        self
+    }
+
     /// Reads and checks the settings, and gives a broker that has not started. The error lists
     /// every problem.
     pub fn build(self) -> Result<Broker, Error> {
@@ -265,6 +277,8 @@ impl Builder {
             let lifecycle = &mut loaded.config.lifecycle;
             lifecycle.stops_on_signal = self.stops_on_signal.unwrap_or(lifecycle.stops_on_signal);
             lifecycle.exit_code = self.exit_code.unwrap_or(lifecycle.exit_code);
+            let own = self.plugins.iter().cloned().map(PluginSettings::Custom);
+            loaded.config.broker.plugins.extend(own);
             loaded
         }))
     }

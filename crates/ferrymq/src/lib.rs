@@ -27,6 +27,7 @@ mod directories;
 mod error;
 mod in_process;
 mod listening;
+pub mod plugin;
 mod protocols;
 mod registry;
 mod reload;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{FormatTag, Message, Neutral, Reply, Revision, Target, Unconvertible};
+use crate::{Edit, FormatTag, Message, Neutral, Reply, Revision, Target, Unconvertible};
 
 /// A header that a selector can name, and that only the message's protocol can read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -73,6 +73,11 @@ impl Operand<'_> {
 pub trait Format: Send + Sync {
     fn tag(&self) -> FormatTag;
 
+    /// Its protocol's, in lower case.
+    fn name(&self) -> &'static str {
+        ""
+    }
+
     fn field<'a>(&self, message: &'a Message, field: Field) -> Operand<'a>;
 
     fn property<'a>(&self, message: &'a Message, name: &str) -> Operand<'a>;
@@ -88,6 +93,12 @@ pub trait Format: Send + Sync {
     /// A copy with the changes, whose envelope also agrees with the header's durability and
     /// expiry. It shares the body.
     fn revise(&self, message: &Message, revision: &Revision<'_>) -> Option<Message>;
+
+    /// A copy with the changes, which also agrees with the whole header. An error completes "its
+    /// change is refused, because ".
+    fn edit(&self, _: &Message, _: &Edit<'_>) -> Result<Message, &'static str> {
+        Err("messages of its protocol cannot be changed")
+    }
 
     /// For a consumer of another protocol.
     fn neutral(&self, message: &Message) -> Result<Neutral, Unconvertible>;

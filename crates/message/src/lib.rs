@@ -20,5 +20,5 @@ pub use message::{
 };
 pub use neutral::{Body, Item, Neutral, Unconvertible};
 pub use overlay::{Original, Overlay};
-pub use revision::{MintedId, Reply, Revision};
+pub use revision::{Edit, MintedId, NewBody, Reply, Revision};
 pub use value::Value;

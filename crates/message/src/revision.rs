@@ -31,6 +31,44 @@ pub struct Revision<'a> {
     pub removed_properties: &'a [&'a str],
 }
 
+/// A plugin's changes. Unlike a [`Revision`], they are written into the sender's own parts, so
+/// that every consumer sees them as the sender's, and what is removed is gone.
+#[derive(Debug, Clone, Default)]
+pub struct Edit<'a> {
+    pub correlation_id: Option<&'a str>,
+    pub type_name: Option<&'a str>,
+    pub set_properties: Vec<(String, Value)>,
+    pub removed_properties: Vec<&'a str>,
+    pub body: Option<NewBody<'a>>,
+}
+
+impl Edit<'_> {
+    /// Whether the property is set or removed.
+    pub fn replaces(&self, name: &str) -> bool {
+        self.removed_properties.contains(&name)
+            || self.set_properties.iter().any(|(it, _)| it == name)
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum NewBody<'a> {
+    Text(&'a str),
+    Bytes(&'a [u8]),
+}
+
+impl<'a> NewBody<'a> {
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Text(_))
+    }
+
+    pub fn content(self) -> &'a [u8] {
+        match self {
+            Self::Text(text) => text.as_bytes(),
+            Self::Bytes(bytes) => bytes,
+        }
+    }
+}
+
 /// A non-durable answer whose body is a map.
 #[derive(Debug, Clone)]
 pub struct Reply<'a> {

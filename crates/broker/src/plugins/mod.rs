@@ -69,6 +69,7 @@ impl Plugins {
             PluginSettings::TracePath { property } => Some(Link::StampPath { property }),
             // One answers requests, and the other is the work of the broker's owner.
             PluginSettings::Statistics | PluginSettings::Destinations { .. } => None,
+            PluginSettings::Custom(_) => None,
         });
         settings.stamps_user_id.then_some(Link::StampUser).into_iter().chain(links).collect()
     }

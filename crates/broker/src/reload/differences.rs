@@ -133,7 +133,8 @@ impl PluginSettings {
             | Self::TimeStamping(_)
             | Self::DiscardDeadLetters(_)
             | Self::ForcePersistence { .. }
-            | Self::TracePath { .. } => None,
+            | Self::TracePath { .. }
+            | Self::Custom(_) => None,
         }
     }
 }

@@ -1,6 +1,10 @@
 //! The settings of the built-in plugins.
 
+use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
+
+use ferrymq_plugin::Plugin;
 
 use crate::Scope;
 
@@ -25,6 +29,42 @@ pub enum PluginSettings {
     Destinations {
         file: Option<PathBuf>,
     },
+    /// One that is not built in. A reload may move it in the chain, and cannot add or remove it.
+    Custom(CustomPlugin),
+}
+
+/// It equals its clones, and others of the same [`CustomPlugin::made_from`].
+#[derive(Clone)]
+pub struct CustomPlugin {
+    pub(crate) plugin: Arc<dyn Plugin>,
+    origin: Option<Arc<str>>,
+}
+
+impl CustomPlugin {
+    pub fn new(plugin: Arc<dyn Plugin>) -> Self {
+        Self { plugin, origin: None }
+    }
+
+    /// For one that is made anew each time that the configuration is read. While `origin` stays
+    /// the same, a reload sees no difference. It is never shown.
+    pub fn made_from(self, origin: &str) -> Self {
+        Self { origin: Some(origin.into()), ..self }
+    }
+}
+
+impl PartialEq for CustomPlugin {
+    fn eq(&self, other: &Self) -> bool {
+        self.origin == other.origin
+            && (self.origin.is_some() || Arc::ptr_eq(&self.plugin, &other.plugin))
+    }
+}
+
+impl Eq for CustomPlugin {}
+
+impl fmt::Debug for CustomPlugin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CustomPlugin").finish_non_exhaustive()
+    }
 }
 
 /// A rejected message goes back to its queue later, in place of becoming a dead letter.

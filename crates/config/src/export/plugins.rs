@@ -43,6 +43,7 @@ pub(super) fn write(out: &mut Document, plugin: &PluginSettings) {
             out.key("type", "destinations");
             out.optional("file", file.as_deref());
         }
+        PluginSettings::Custom(_) => unreachable!("it is added after the configuration is read"),
     }
 }
 
