@@ -249,7 +249,9 @@ pub enum BrokerError {
     #[error("the login cannot be checked now, after too many others; try again later")]
     LoginsBusy,
 
-    #[error("the login is no longer valid, because the broker's users have changed; log in again")]
+    #[error(
+        "the login is no longer valid, because it has expired or the broker's users have changed; log in again"
+    )]
     LoginRevoked,
 
     #[error("the connection has logged in as another user; use one connection for each user")]

@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 
 use crate::directory::{Directory, Stamp};
 use crate::password::{Fingerprint, Password};
+use crate::tokens::{OTHER_ISSUER, TokenProof, Verifier};
 use crate::{Control, Guests, LoadError, LoginModule, UserSource};
 
 #[derive(Clone)]
@@ -18,6 +19,7 @@ pub(crate) struct Proof {
     has_password: bool,
     pub certificate_subject: Option<Arc<str>>,
     matched: Vec<Fingerprint>,
+    token: TokenProof,
 }
 
 impl Proof {
@@ -28,6 +30,7 @@ impl Proof {
             has_password: credentials.password.as_ref().is_some_and(|it| !it.is_empty()),
             certificate_subject: credentials.certificate_subject.clone(),
             matched: Vec::new(),
+            token: TokenProof::default(),
         }
     }
 
@@ -44,6 +47,7 @@ pub(crate) struct Module {
     directory: Mutex<Arc<Directory>>,
     /// Of the files when they were last tried. It is held while they are read.
     stamp: Mutex<Stamp>,
+    verifier: Verifier,
 }
 
 /// The user and the roles, `None` for neither yes nor no, or the cause for the log.
@@ -53,7 +57,8 @@ impl Module {
     pub fn load(settings: &LoginModule) -> Result<Self, LoadError> {
         let stamp = Mutex::new(settings.source.stamp());
         let directory = Mutex::new(Arc::new(Directory::load(&settings.source)?));
-        Ok(Self { settings: settings.clone(), directory, stamp })
+        let verifier = Verifier::start(&settings.source)?;
+        Ok(Self { settings: settings.clone(), directory, stamp, verifier })
     }
 
     /// Reads its files again if they have changed. Returns what they are like now.
@@ -66,7 +71,11 @@ impl Module {
                 Err(cause) => tracing::warn!("the users stay as they were, because {cause}"),
             }
         }
-        stamp
+        [stamp, self.verifier.stamp()].concat()
+    }
+
+    pub fn takes_tokens(&self) -> bool {
+        matches!(self.settings.source, UserSource::Tokens(_))
     }
 
     fn ask(&self, directory: &Directory, proof: &mut Proof, password: Option<&[u8]>) -> Opinion {
@@ -86,6 +95,19 @@ impl Module {
                 directory.user_of(&subject?).ok_or("no user has its certificate's subject")?.clone()
             }
             UserSource::Subjects => subject?.to_string(),
+            UserSource::Tokens(settings) => {
+                let is_needed =
+                    [Control::Required, Control::Requisite].contains(&self.settings.control);
+                return match self.verifier.ask(
+                    settings,
+                    &directory.keys,
+                    &mut proof.token,
+                    password,
+                ) {
+                    Ok(None) if is_needed => Err("it has no token"),
+                    opinion => opinion,
+                };
+            }
             UserSource::Guest { user, roles, admits } => {
                 let is_guest = match admits {
                     Guests::Anyone => true,
@@ -124,6 +146,10 @@ pub(crate) fn run(
             }
             Err(cause) if control == Control::Requisite => return Err(veto.unwrap_or(cause)),
             Err(cause) if control == Control::Required => veto = veto.or(Some(cause)),
+            // That a token is nobody's password says nothing.
+            Err(cause) if module.takes_tokens() && cause != OTHER_ISSUER => {
+                first_refusal = Some(cause)
+            }
             Err(cause) => first_refusal = first_refusal.or(Some(cause)),
         }
     }
@@ -131,5 +157,5 @@ pub(crate) fn run(
     let user = users.into_iter().next().ok_or(first_refusal.unwrap_or("no module accepts it"))?;
     roles.sort();
     roles.dedup();
-    Ok(Identity { user, roles, proof: Box::new(proof) })
+    Ok(Identity { user, roles, expires_at: proof.token.expires_at.take(), proof: Box::new(proof) })
 }

@@ -19,6 +19,7 @@ pub(crate) struct Directory {
     pub passwords: HashMap<String, Password>,
     /// It is checked for a user who does not exist, so that the refusal takes as long.
     pub decoy: Option<Password>,
+    pub keys: crate::tokens::KeySet,
     users_by_subject: HashMap<String, String>,
     subject_patterns: Vec<(NamePattern, String)>,
     roles_by_user: HashMap<String, Vec<String>>,
@@ -39,7 +40,9 @@ impl UserSource {
     pub(crate) fn stamp(&self) -> Stamp {
         let files = self.files().filter(|it| it.reloads).into_iter();
         let paths = files.flat_map(|it| [&it.users].into_iter().chain(&it.roles));
+        let keys = if let Self::Tokens(it) = self { it.keys_file() } else { None };
         paths
+            .chain(keys)
             .map(|path| path.metadata().and_then(|it| Ok((it.modified()?, it.len()))).ok())
             .collect()
     }
@@ -58,6 +61,9 @@ impl Directory {
                 it.add_password(&user.name, user.password.expose(), None).map_err(LoadError)?;
                 it.roles_by_user.insert(user.name.clone(), user.roles.clone());
             }
+        }
+        if let UserSource::Tokens(settings) = source {
+            it.keys = settings.own_keys()?;
         }
         let Some(files) = source.files() else { return Ok(it) };
         for (user, value) in read_properties(&files.users)? {

@@ -14,12 +14,14 @@ mod password;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod tokens;
 
 pub use ciphers::Cipher;
 pub use editing::Roll;
 pub use logins::Logins;
 pub use password::hash_password;
 pub use settings::*;
+pub use tokens::{ANY_AUDIENCE, KeySource, ProviderSettings, TokenSettings, read_as_token_or_keys};
 
 /// Why the users cannot be loaded, and the fix. It never holds a password.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -91,7 +91,10 @@ impl Authenticator for Logins {
     fn log_in(&self, credentials: Credentials, answer: LoginAnswer) {
         let Credentials { user, password, .. } = &credentials;
         let longest = user.as_ref().map(String::len).max(password.as_ref().map(Vec::len));
-        if longest > Some(MAX_CREDENTIAL_BYTES) {
+        if longest > Some(MAX_CREDENTIAL_BYTES) && !self.0.may_be_long(&credentials) {
+            let peer = &credentials.peer;
+            let cause = "its name or password has over 4 KiB, or its token over 12 KiB";
+            tracing::info!(target: AUDIT, "refused the login of a client from {peer}: {cause}");
             return answer.give(None);
         }
         let (mut state, now) = (self.0.state.lock(), Instant::now());
@@ -119,6 +122,12 @@ impl Shared {
             true => &self.certificate_modules,
             false => &self.modules,
         }
+    }
+
+    fn may_be_long(&self, Credentials { user, password, .. }: &Credentials) -> bool {
+        self.modules.iter().chain(&self.certificate_modules).any(Module::takes_tokens)
+            && user.as_ref().is_none_or(|it| it.len() <= MAX_CREDENTIAL_BYTES)
+            && password.as_deref().is_some_and(crate::tokens::is_token_within_limit)
     }
 
     fn work(&self) {

@@ -47,6 +47,8 @@ pub enum UserSource {
     Certificates(UserFiles),
     /// Accepts any verified certificate, whose subject is then the user's name.
     Subjects,
+    /// The password is a JWT, which names the user.
+    Tokens(Box<crate::TokenSettings>),
     Guest {
         user: String,
         roles: Vec<String>,

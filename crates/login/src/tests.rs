@@ -14,13 +14,13 @@ const HASHED_SECRET: &str = "ENC(1024:96127BFA84EF846935D68396FFD3E9F4765D690BCE
     13B228E0673CB469800DE8CD3EE7B48346E34870BC54DA2811A5B666155BE78B39D6266DE606F5EC32176EE41B618BD\
     5AE59A6E3F9E0D855CDE82D326E1AFC45)";
 
-fn start(modules: impl IntoIterator<Item = (Control, UserSource)>) -> Logins {
+pub fn start(modules: impl IntoIterator<Item = (Control, UserSource)>) -> Logins {
     let modules = modules.into_iter().map(|(control, source)| LoginModule { control, source });
     Logins::start(&LoginSettings { modules: modules.collect(), ..Default::default() }).unwrap()
 }
 
 /// `user:password`, `/subject`, or nothing.
-fn log_in(logins: &Logins, given: &str) -> Result<Identity, BrokerError> {
+pub fn log_in(logins: &Logins, given: &str) -> Result<Identity, BrokerError> {
     let (login, subject) = given.split_once('/').map_or((given, None), |(a, b)| (a, Some(b)));
     let (user, password) = login.split_once(':').unzip();
     let credentials = Credentials {
@@ -34,7 +34,7 @@ fn log_in(logins: &Logins, given: &str) -> Result<Identity, BrokerError> {
     receiver.recv().unwrap()
 }
 
-fn shown(identity: Option<Identity>) -> String {
+pub fn shown(identity: Option<Identity>) -> String {
     identity.map_or("no".to_owned(), |it| format!("{} {}", it.user, it.roles.join(",")))
 }
 

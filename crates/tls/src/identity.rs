@@ -13,7 +13,7 @@ use crate::der::{self, BITS, INTEGER, OCTETS, Reader, SEQUENCE};
 use crate::error::{Flaw, Parsed};
 use crate::renewing::Notes;
 use crate::stores::{self, KeyEntry};
-use crate::{Stores, TlsError};
+use crate::{Stores, TlsError, VerifyingKey};
 
 const ELLIPTIC_CURVE: &str = "1.2.840.10045.2.1";
 /// Of a public key on P-256 and on P-384.
@@ -95,6 +95,17 @@ pub fn open(entry: &KeyEntry, password: Option<&str>) -> Parsed<Opened> {
         return Err(Flaw::Other(format!(
             "has a key that does not match the certificate `{}`; put the pair that belongs together",
             own.subject.text
+        )));
+    }
+    if let Ok(VerifyingKey::Rsa { modulus, .. }) = VerifyingKey::of(own.key.clone())
+        && let bits @ ..2048 = modulus.len() * 8
+    {
+        return Err(Flaw::Other(format!(
+            "has an RSA key of {bits} bits, which is too weak (the broker.ks that comes with ActiveMQ \
+             has one, and everybody has a copy); make a store with `keytool -genkeypair -keyalg RSA \
+             -keysize 3072 -validity 365 -alias broker -dname CN=HOST -ext san=dns:HOST -keystore \
+             broker.p12`, name it here, and give clients the certificate from `keytool -exportcert \
+             -rfc -alias broker -keystore broker.p12`"
         )));
     }
     Err(Flaw::other(

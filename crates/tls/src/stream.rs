@@ -2,6 +2,7 @@
 
 use std::io::{self, Cursor, IoSlice};
 use std::pin::{Pin, pin};
+use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 use tokio_rustls::TlsStream;
 
 use crate::explain::explain;
+use crate::guests::Guest;
 
 const GULP_BYTES: usize = 64 << 10;
 /// Those that a record starts with: a handshake and an alert.
@@ -28,6 +30,10 @@ pub struct Secured<T: Socket> {
 impl<T: Socket> Secured<T> {
     pub(crate) fn new(stream: impl Into<TlsStream<Gulping<T>>>) -> Self {
         Self { stream: Box::new(stream.into()), failure: None }
+    }
+
+    fn check(&self) -> io::Result<()> {
+        self.stream.get_ref().0.check()
     }
 }
 
@@ -68,11 +74,17 @@ pub(crate) struct Gulping<T> {
     stream: T,
     unread: Cursor<Vec<u8>>,
     pub has_heard: bool,
+    /// Once its certificate is revoked, reads and writes fail.
+    pub guest: Option<Arc<Guest>>,
 }
 
 impl<T> Gulping<T> {
     pub fn new(stream: T) -> Self {
-        Self { stream, unread: Cursor::default(), has_heard: false }
+        Self { stream, unread: Cursor::default(), has_heard: false, guest: None }
+    }
+
+    fn check(&self) -> io::Result<()> {
+        self.guest.as_ref().map_or(Ok(()), |it| it.check())
     }
 }
 
@@ -82,6 +94,8 @@ impl<T: Socket> AsyncRead for Gulping<T> {
         context: &mut Context<'_>,
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
+        self.guest.iter().for_each(|it| it.wake_at_dismissal(context.waker()));
+        self.check()?;
         if self.unread.get_ref().is_empty() {
             let mut gulp = Vec::with_capacity(GULP_BYTES);
             ready!(pin!(self.stream.read_buf(&mut gulp)).poll(context))?;
@@ -122,6 +136,7 @@ macro_rules! write_through {
             context: &mut Context<'_>,
             $($argument: $kind)?
         ) -> Poll<io::Result<$output>> {
+            self.check()?;
             Pin::new(&mut self.stream).$method(context, $($argument)?)
         }
     };

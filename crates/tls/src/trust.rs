@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ferrymq_uri::safe_text::{escape, shorten};
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{self, CryptoProvider, WebPkiSupportedAlgorithms};
@@ -137,6 +138,25 @@ impl ClientJudge {
             hints.clear();
         }
         Ok(Self { trust, chains, hints, is_mandatory: settings.client_auth == ClientAuth::Needed })
+    }
+
+    pub fn has_revocation_lists(&self) -> bool {
+        self.trust.revocations.is_some()
+    }
+
+    /// Why a chain that has been accepted is revoked now, if it is.
+    pub fn revocation_of(&self, chain: &[CertificateDer<'_>]) -> Option<String> {
+        let lists = self.trust.revocations.as_ref()?;
+        let chain = Vec::from_iter(chain.iter().filter_map(|it| Certificate::parse(it).ok()));
+        let has_issued = |it: &&Certificate| chain.iter().any(|own| own.issuer.is(&it.subject));
+        // An authority may be in the store twice, with its revoked certificate and a new one.
+        let is_replaced = |it: &Certificate| {
+            self.trust.listed.iter().any(|new| new.subject.is(&it.subject) && !lists.has(new))
+        };
+        let authorities = self.trust.listed.iter().filter(has_issued).filter(|it| !is_replaced(it));
+        chain.iter().chain(authorities).find(|it| lists.has(it))?;
+        let subject = escape(&shorten(&chain.first()?.subject.text));
+        Some(format!("its certificate `{subject}` has been revoked; issue a new one"))
     }
 }
 

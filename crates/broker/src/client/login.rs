@@ -162,6 +162,10 @@ impl Client {
     #[inline]
     pub(super) fn guard_notices(&mut self, notices: &mut Vec<Notice>) {
         self.refresh_guard();
+        let identity = self.guard.standing.as_ref().and_then(|it| it.clearance.identity.as_ref());
+        if identity.is_some_and(|it| it.has_expired()) {
+            self.reconsider();
+        }
         let Some(standing) = &mut self.guard.standing else { return };
         if let Login::Asked(slot) = &standing.login
             && let Some(verdict) = { slot.lock().take() }
@@ -187,10 +191,12 @@ impl Client {
         standing.sends.clear();
         standing.clearance.identity = identity.map(Arc::new);
         let mut identities = self.broker.security.identities.lock();
-        match standing.clearance.identity.clone() {
+        let before = match standing.clearance.identity.clone() {
             Some(identity) => identities.insert(self.facts.number, identity),
             None => identities.remove(&self.facts.number),
         };
+        let now = standing.clearance.identity.as_deref();
+        self.broker.security.expiries.replace(self.facts.number, before.as_deref(), now);
     }
 
     #[cold]

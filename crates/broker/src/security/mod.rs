@@ -3,6 +3,7 @@
 //!
 //! Checking a password is the work of an [`Authenticator`], on threads of its own.
 
+mod expiry;
 mod rulebook;
 mod shape;
 
@@ -36,6 +37,8 @@ pub struct Identity {
     pub roles: Vec<String>,
     /// What its [`Authenticator`] needs to review it. It is never a password that was sent.
     pub proof: Box<dyn Any + Send + Sync>,
+    /// When it is to be reviewed, though nothing has changed.
+    pub expires_at: Option<std::time::SystemTime>,
 }
 
 pub trait Authenticator: Send + Sync {
@@ -98,6 +101,7 @@ pub(crate) struct Security {
     known_version: AtomicU64,
     /// By connection.
     pub identities: Mutex<HashMap<u64, Arc<Identity>>>,
+    pub expiries: expiry::Expiries,
 }
 
 impl Security {
@@ -162,6 +166,7 @@ impl Broker {
     }
 
     pub(crate) fn notice_changed_users(&self) {
+        self.wake_expired_logins();
         if let Some(version) = self.security.regime().map(|it| it.authenticator.version())
             && self.security.known_version.swap(version, Relaxed) != version
         {

@@ -17,8 +17,12 @@ struct Users(&'static [&'static str]);
 
 impl Users {
     fn find(&self, user: &str) -> Option<Identity> {
-        let identity =
-            Identity { user: user.into(), roles: vec![user.into()], proof: Box::new(()) };
+        let identity = Identity {
+            user: user.into(),
+            roles: vec![user.into()],
+            proof: Box::new(()),
+            expires_at: None,
+        };
         self.0.contains(&user).then_some(identity)
     }
 }

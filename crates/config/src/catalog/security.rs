@@ -1,11 +1,12 @@
 //! The keys of logins and rights.
 
-use super::Kind::{Choice, Path, Switch, Text, Texts};
+use super::Kind::{Choice, Number, Path, Switch, Text, Texts};
 use super::{Key, Table, repeated, single};
 
 pub(super) const TABLES: &[Table] = &[
     repeated("login", "A login module. With any, each client must log in.", LOGIN),
     repeated("login.user", "One user of a module of the type users.", USER),
+    single("login.jwt", "The bearer tokens that a module of the type jwt accepts.", JWT),
     single("rights", "With this table, what no rule grants is denied.", RIGHTS),
     repeated("rights.rule", "The roles that have each right. * is every user.", RULE),
 ];
@@ -13,7 +14,7 @@ pub(super) const TABLES: &[Table] = &[
 const LOGIN: &[Key] = &[
     (
         "type",
-        Choice(&["users", "passwords", "certificates", "subjects", "guest"]),
+        Choice(&["users", "passwords", "certificates", "subjects", "jwt", "guest"]),
         "Where its users come from.",
     ),
     (
@@ -41,6 +42,27 @@ const USER: &[Key] = &[
     ("name", Text, "The name to log in with."),
     ("password", Text, "Plain, or an Argon2 hash."),
     ("roles", Texts, "The user's roles."),
+];
+
+const JWT: &[Key] = &[
+    (
+        "issuer",
+        Text,
+        "The iss of a token. Without other keys, it is asked for them by OpenID Connect.",
+    ),
+    ("audience", Texts, "A token's aud must have one of these. * is any."),
+    ("user_claim", Texts, "The first of these that a token has names the user. By default, sub."),
+    ("roles_claim", Texts, "The claims with roles. A dot leads into an object."),
+    ("role_mapping", Texts, "Each is ROLE IN TOKEN=ROLE. Other roles keep their names."),
+    ("required_claims", Texts, "Those that a token must have, besides iss and exp."),
+    ("clock_skew_ms", Number, "How far the issuer's clock may be off."),
+    ("keys_file", Path, "A JWK set, or public keys or certificates in PEM."),
+    ("secret", Text, "For HS256 and its relatives, of at least 32 bytes."),
+    ("keys_url", Text, "Where a JWK set is fetched from."),
+    ("trust_store", Path, "Whom to trust for a fetch, in place of the system's authorities."),
+    ("refresh_period_ms", Number, "How often keys are fetched."),
+    ("retry_pause_ms", Number, "The least time before a fetch after a failure, or for a new key."),
+    ("timeout_ms", Number, "How long one request for keys may take."),
 ];
 
 const RIGHTS: &[Key] = &[

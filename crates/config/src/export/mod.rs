@@ -12,6 +12,7 @@ mod routing;
 mod security;
 mod storage;
 mod tls;
+mod tokens;
 
 use std::sync::Arc;
 

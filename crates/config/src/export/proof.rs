@@ -54,6 +54,9 @@ pub(crate) fn comparable(mut config: Config) -> Config {
             {
                 files.roles.iter_mut().chain([&mut files.users]).for_each(in_full);
             }
+            if let UserSource::Tokens(tokens) = &mut module.source {
+                tokens.path_mut().into_iter().for_each(in_full);
+            }
         }
     }
     config

@@ -40,7 +40,7 @@ fn word_for<T: PartialEq>(words: &[(&'static str, T)], meaning: &T) -> Option<&'
     words.iter().find(|(_, it)| it == meaning).map(|(word, _)| *word)
 }
 
-fn secret(out: &mut Document, key: &str, secret: &Secret) {
+pub(super) fn secret(out: &mut Document, key: &str, secret: &Secret) {
     out.key(key, if out.purpose == Purpose::Show { "***" } else { secret.expose() });
 }
 
@@ -76,6 +76,10 @@ fn module(
             files(out, its_files);
         }
         UserSource::Subjects => begin("subjects"),
+        UserSource::Tokens(settings) => {
+            begin("jwt");
+            super::tokens::write(out, settings);
+        }
         UserSource::Guest { user, roles, admits } => {
             begin("guest");
             out.key("name", user);

@@ -11,6 +11,7 @@ mod security;
 mod storage;
 mod syntax;
 mod tls;
+mod tokens;
 
 use std::path::{Path, PathBuf};
 

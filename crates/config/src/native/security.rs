@@ -6,7 +6,7 @@ use ferrymq_broker::RuleKind;
 use ferrymq_login::{Cipher, Control, Guests, LoginModule, User, UserFiles, UserSource};
 
 use super::File;
-use super::reader::Entry::{Key, List, Tables};
+use super::reader::Entry::{Key, List, Table, Tables};
 use super::reader::{Keys, Reader, Value, has_any};
 use crate::diagnostics::Report;
 use crate::rules::Fate::Applied;
@@ -27,11 +27,12 @@ enum Kind {
     Passwords,
     Certificates,
     Subjects,
+    Tokens,
     Guest,
 }
 
 /// Each with the keys that only some kinds have.
-const KINDS: [(&str, (Kind, &str)); 5] = [
+const KINDS: [(&str, (Kind, &str)); 6] = [
     ("users", (Kind::Users, "user")),
     (
         "passwords",
@@ -39,6 +40,7 @@ const KINDS: [(&str, (Kind, &str)); 5] = [
     ),
     ("certificates", (Kind::Certificates, "users_file roles_file reload")),
     ("subjects", (Kind::Subjects, "")),
+    ("jwt", (Kind::Tokens, "jwt")),
     ("guest", (Kind::Guest, "name roles admits")),
 ];
 
@@ -56,6 +58,7 @@ struct Login {
     name: Option<String>,
     roles: Vec<String>,
     admits: Option<Guests>,
+    tokens: crate::security::tokens::TokenDraft,
 }
 
 const LOGIN: &Keys<Login> = &[
@@ -66,6 +69,7 @@ const LOGIN: &Keys<Login> = &[
         Applied(Key(|to, s, _| s.boolean().map(|on| to.is_for_certificates = on))),
     ),
     ("user", Applied(Tables(read_user))),
+    ("jwt", Applied(Table(|r, name, it, to| super::tokens::read(r, name, it, &mut to.tokens)))),
     ("users_file", Applied(Key(|to, s, _| s.path().map(|it| to.users_file = Some(it))))),
     ("roles_file", Applied(Key(|to, s, _| s.path().map(|it| to.roles_file = Some(it))))),
     ("reload", Applied(Key(|to, s, _| s.boolean().map(|on| to.is_read_once = !on)))),
@@ -137,6 +141,11 @@ pub(super) fn read_login(reader: &mut Reader, name: &str, table: &Value, file: &
     if matches!(kind, Kind::Passwords | Kind::Certificates) {
         reader.require(name, table, &["users_file"], "\"users.properties\"");
     }
+    if matches!(kind, Kind::Tokens) && !has_any(table, &["jwt"]) {
+        return reader
+            .report
+            .refuse(at, "this [[login]] has no [login.jwt]; add it, with `issuer`");
+    }
     let (control, is_for_certificates) =
         (login.control.unwrap_or(Control::Sufficient), login.is_for_certificates);
     if let Some(source) = login.source(kind, &file.directory) {
@@ -157,6 +166,7 @@ impl Login {
             }
             Kind::Certificates => UserSource::Certificates(files?),
             Kind::Subjects => UserSource::Subjects,
+            Kind::Tokens => self.tokens.finish(directory),
             Kind::Guest => UserSource::Guest {
                 user: self.name.unwrap_or_else(|| "guest".to_owned()),
                 roles: self.roles,

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use ferrymq_login::{Cipher, Control, Guests, LoginModule, UserFiles, UserSource};
 
-use super::SecurityDraft;
 use super::login_config::{self, Module};
+use super::{SecurityDraft, tokens};
 use crate::diagnostics::{Report, quote, shorten};
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{self, REMOVE_IT_IF_UNCHECKED, Rules};
@@ -18,7 +18,7 @@ const ARTEMIS: &str = "org.apache.activemq.artemis.spi.core.security.jaas.";
 const CODEC: &str = "org.apache.activemq.artemis.utils.DefaultSensitiveStringCodec";
 
 #[derive(Default)]
-struct Options {
+pub(super) struct Options {
     directory: PathBuf,
     is_of_artemis: bool,
     users: Option<PathBuf>,
@@ -28,14 +28,16 @@ struct Options {
     guest: Option<String>,
     guest_role: Option<String>,
     turns_passwords_away: bool,
+    pub tokens: tokens::TokenDraft,
 }
 
-type Table = &'static Rules<Apply<Options>>;
+pub(super) type Table = &'static Rules<Apply<Options>>;
 type Finish = fn(Options) -> Result<UserSource, &'static str>;
 
 /// By the class's name within either broker's package.
 const MODULES: &Rules<(Table, Finish)> = &[
     ("PropertiesLoginModule", Applied((PROPERTIES, passwords))),
+    ("OIDCLoginModule", Applied((tokens::OIDC, tokens::finish_oidc))),
     ("GuestLoginModule", Applied((GUEST, guest))),
     (
         "TextFileCertificateLoginModule",
@@ -44,14 +46,14 @@ const MODULES: &Rules<(Table, Finish)> = &[
     ("ExternalCertificateLoginModule", Applied((&[DEBUG], |_| Ok(UserSource::Subjects)))),
     (
         "LDAPLoginModule Krb5LoginModule SCRAMPropertiesLoginModule SCRAMLoginModule
-         PrincipalConversionLoginModule KubernetesLoginModule OIDCLoginModule",
+         PrincipalConversionLoginModule KubernetesLoginModule",
         NotYet("use the properties, guest or certificate module"),
     ),
 ];
 
 type Row = (&'static str, rules::Fate<Apply<Options>>);
 
-const DEBUG: Row = ("debug", NotNeeded("the cause of each refused login is logged"));
+pub(super) const DEBUG: Row = ("debug", NotNeeded("the cause of each refused login is logged"));
 const RELOAD: Row = ("reload", Applied(|to, s, _| s.boolean().map(|on| to.reloads = on)));
 const BASE: Row = ("baseDir", Applied(|to, s, _| s.path().map(|it| to.directory = it)));
 const USERS: Apply<Options> = |to, s, _| s.path().map(|it| to.users = Some(it));

@@ -2,6 +2,7 @@
 
 pub(crate) mod jaas;
 mod login_config;
+pub(crate) mod tokens;
 
 use ferrymq_broker::{Right, Rights, RightsRule, RuleKind, WildcardSyntax};
 use ferrymq_login::{LoginModule, LoginSettings, User};
@@ -65,6 +66,9 @@ impl SecurityDraft {
     ) {
         if let Err(problem) = module.source.check() {
             report.obstruct(at, problem.to_string());
+        }
+        if let ferrymq_login::UserSource::Tokens(tokens) = &module.source {
+            tokens.warning().into_iter().for_each(|warning| report.warn(at, warning));
         }
         match is_for_certificates {
             true => self.login.certificate_modules.push(module),

@@ -27,6 +27,7 @@ mod spring;
 mod store;
 mod strategies;
 mod tls;
+mod tokens;
 mod uri;
 mod variables;
 

@@ -19,6 +19,9 @@ pub enum Mechanism {
     Anonymous,
     /// It is offered only to a client whose certificate has been verified.
     External,
+    /// Each carries a bearer token, which is then the password.
+    XOauth2,
+    OauthBearer,
 }
 
 impl Mechanism {
@@ -27,6 +30,8 @@ impl Mechanism {
             Self::Plain => "PLAIN",
             Self::Anonymous => "ANONYMOUS",
             Self::External => "EXTERNAL",
+            Self::XOauth2 => "XOAUTH2",
+            Self::OauthBearer => "OAUTHBEARER",
         }
     }
 }
@@ -131,11 +136,12 @@ impl AmqpSettings {
         }
         options.set_switch("wireFormat.allowNonSaslConnections", &mut self.allows_no_sasl);
         options.set("saslMechanisms", &mut self.mechanisms, |it| {
-            let known = [Mechanism::Plain, Mechanism::Anonymous, Mechanism::External];
+            use Mechanism::*;
+ let known = [Plain, Anonymous, External, XOauth2, OauthBearer];
             let find = |name: &str| known.into_iter().find(|it| it.name() == name.trim());
             let listed: Option<Vec<Mechanism>> = it.text.split(',').map(find).collect();
             listed.ok_or_else(|| {
-                it.invalid("names another mechanism; list PLAIN, ANONYMOUS or EXTERNAL")
+                it.invalid("names another mechanism; list PLAIN, ANONYMOUS, EXTERNAL, XOAUTH2 or OAUTHBEARER")
             })
         });
     }
@@ -198,7 +204,7 @@ mod tests {
     #[test]
     fn what_cannot_be_applied_is_refused_or_noted() {
         for (query, cause) in [
-            ("saslMechanisms=PLAIN,GSSAPI", "list PLAIN, ANONYMOUS or EXTERNAL"),
+            ("saslMechanisms=PLAIN,GSSAPI", "list PLAIN, ANONYMOUS, EXTERNAL"),
             ("maxFrameSize=511", "512"),
             ("amqpCredits=0", "amqpCredits"),
             ("amqpUndeliverableHere=drop", "deadLetter"),

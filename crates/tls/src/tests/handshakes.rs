@@ -161,6 +161,32 @@ async fn replaced_files_are_picked_up_and_bad_ones_keep_the_old() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_revocation_ends_the_open_connections_of_that_certificate_alone() {
+    let authority = Authority::new("ca");
+    authority.revoke(&[], 2999);
+    let acceptor = listen(&authority, &format!("{NEEDING}&crlPath=@crl.pem"));
+    let open = async |name: &str| {
+        authority.issue(name, request(name, &[]));
+        let connector = client(&authority, &format!("{TRUSTING}&keyStore=@{name}"), "localhost");
+        let (near, far) = duplex(64 << 10);
+        let (accepted, connected) = tokio::join!(acceptor.accept(far), connector.connect(near));
+        (accepted.unwrap().unwrap().stream, connected.unwrap())
+    };
+    let ((mut thief, _its_client), (mut app, mut client)) =
+        (open("thief").await, open("app").await);
+
+    authority.revoke(&["thief"], 2999);
+    // In a task of its own, which only the revocation can wake.
+    let reading = tokio::spawn(async move { (thief.read_u8().await, thief.write_u8(1).await) });
+    let (read, written) =
+        tokio::time::timeout(Duration::from_secs(60), reading).await.unwrap().unwrap();
+    assert_has(read.unwrap_err().to_string(), "its certificate `CN=thief` has been revoked");
+    assert!(written.is_err());
+    client.write_u8(7).await.unwrap();
+    assert_eq!(app.read_u8().await.unwrap(), 7);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_client_without_tls_is_told_from_a_slow_one_and_from_a_probe() {
     let authority = Authority::new("ca");
     let acceptor = listen(&authority, "");

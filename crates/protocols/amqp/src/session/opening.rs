@@ -18,6 +18,7 @@ use crate::settings::MAX_FRAME_BYTES;
 const SOLE_CONNECTION: &str = "sole-connection-for-container";
 const CAPABILITIES: &[&str] =
     &[SOLE_CONNECTION, "ANONYMOUS-RELAY", "DELAYED_DELIVERY", "SHARED-SUBS"];
+const BEARER: &[u8] = b"Bearer ";
 const MIN_BEAT_PERIOD: Duration = Duration::from_millis(25);
 const MAX_CONTAINER_ID_BYTES: usize = 1024;
 
@@ -27,7 +28,9 @@ pub(super) enum Stage {
     },
     /// The exchange is about to start.
     Sasl,
-    /// This end has sent its challenge, or if it has dialled, its credentials.
+    /// This end has sent its challenge.
+    Challenged(Mechanism),
+    /// This end has dialled, and sent its credentials.
     SaslAnswer,
     Opening,
     Open,
@@ -75,8 +78,8 @@ impl Conversation {
     pub fn take_opening(&mut self, performative: Performative<'_>) -> Result<(), Problem> {
         match (&self.stage, performative, self.dialling.is_some()) {
             (Stage::Sasl, Performative::SaslInit(init), false) => self.start_login(init),
-            (Stage::SaslAnswer, Performative::SaslResponse(it), false) => {
-                self.log_in(it.response.0)
+            (Stage::Challenged(mechanism), Performative::SaslResponse(it), false) => {
+                self.log_in(*mechanism, it.response.0)
             }
             (Stage::Sasl, Performative::SaslMechanisms(it), true) => {
                 self.offer_login(it.mechanisms)
@@ -99,10 +102,10 @@ impl Conversation {
         let chosen = self.offered_mechanisms().find(|it| it.name() == init.mechanism.0);
         match (chosen, init.initial_response) {
             (Some(Mechanism::Anonymous | Mechanism::External), _) => self.log_in_as(None, None),
-            (Some(Mechanism::Plain), Some(response)) => self.log_in(response.0),
-            (Some(Mechanism::Plain), None) => {
+            (Some(mechanism), Some(response)) => self.log_in(mechanism, response.0),
+            (Some(mechanism), None) => {
                 self.outbox.send_sasl(&SaslChallenge::default());
-                self.stage = Stage::SaslAnswer;
+                self.stage = Stage::Challenged(mechanism);
                 Ok(())
             }
             (None, _) => self.refuse_login(
@@ -115,8 +118,27 @@ impl Conversation {
         }
     }
 
+    fn log_in(&mut self, mechanism: Mechanism, response: &[u8]) -> Result<(), Problem> {
+        match mechanism {
+            Mechanism::Plain => self.log_in_plainly(response),
+            _ => self.log_in_by_token(response),
+        }
+    }
+
+    /// XOAUTH2 and RFC 7628 both have `auth=Bearer TOKEN` among fields that end in the byte 1. The
+    /// token alone says who the user is.
+    fn log_in_by_token(&mut self, response: &[u8]) -> Result<(), Problem> {
+        let value = response.split(|byte| *byte == 1).find_map(|it| it.strip_prefix(b"auth="));
+        match value.and_then(|it| it.split_at_checked(BEARER.len())) {
+            Some((scheme, token)) if scheme.eq_ignore_ascii_case(BEARER) => {
+                self.log_in_as(None, Some(token.trim_ascii()))
+            }
+            _ => self.refuse_login(SASL_REFUSED, "its SASL response has no `auth=Bearer TOKEN`"),
+        }
+    }
+
     /// RFC 4616.
-    fn log_in(&mut self, response: &[u8]) -> Result<(), Problem> {
+    fn log_in_plainly(&mut self, response: &[u8]) -> Result<(), Problem> {
         let parts: Vec<&[u8]> = response.splitn(4, |byte| *byte == 0).collect();
         let [_, user, password] = parts[..] else {
             let cause = "its PLAIN response is not three parts with NUL bytes between them";

@@ -18,8 +18,8 @@ use super::fault::Fault;
 use super::link::{Link, Turn};
 use crate::codec::{GREETING, HEAD_BYTES, Head, kind, packet};
 
-/// The limit for a packet outside any session.
-const MAX_CONTROL_BYTES: usize = 16 << 10;
+/// The limit for a packet outside any session. A token takes two bytes for each character.
+const MAX_CONTROL_BYTES: usize = 32 << 10;
 /// Beyond this, the input waits for room.
 const MAX_PARKED_BYTES: u64 = 1 << 20;
 

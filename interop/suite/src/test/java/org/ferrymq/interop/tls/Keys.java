@@ -17,7 +17,7 @@ import org.ferrymq.interop.broker.ChildProcess;
 import org.ferrymq.interop.support.Await;
 
 /** An authority and what it has issued, which keytool makes once for a run. */
-final class Keys {
+public final class Keys {
     static final String PASSWORD = "store-secret";
     /** It has every key, each under the name of its holder. */
     static final String ALL = "all.p12";
@@ -30,7 +30,7 @@ final class Keys {
     private Keys() {}
 
     /** Also writes HOLDER.p12 for the broker, the app and the thief, whose certificate is revoked. */
-    static synchronized void make() throws Exception {
+    public static synchronized void make() throws Exception {
         if (all != null) {
             return;
         }
@@ -50,7 +50,7 @@ final class Keys {
         return DIRECTORY.resolve(file).toString();
     }
 
-    static X509Certificate certificate(String holder) throws Exception {
+    public static X509Certificate certificate(String holder) throws Exception {
         return (X509Certificate) all.getCertificate(holder);
     }
 
@@ -63,7 +63,7 @@ final class Keys {
     }
 
     /** It trusts the authority, and shows the holder's certificate, or none for "nobody". */
-    static SSLContext context(String holder) throws Exception {
+    public static SSLContext context(String holder) throws Exception {
         KeyManagerFactory keys = KeyManagerFactory.getInstance("SunX509");
         keys.init(holder.equals("nobody") ? empty("PKCS12") : load(holder + ".p12"), PASSWORD.toCharArray());
         TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");
