@@ -68,6 +68,8 @@ pub(crate) struct Plan {
     pub visits: Vec<Visit>,
     /// The addresses that the message is being forwarded through.
     path: Vec<Arc<Address>>,
+    /// For each of them, one in how many turns of its diverts goes each way.
+    strides: Vec<usize>,
     passed: Vec<Arc<Address>>,
     /// The addresses with members that it has reached, each with its own queue.
     rotating: Vec<(Arc<Address>, Bound)>,
@@ -131,6 +133,7 @@ impl Broker {
         plan.visits.clear();
         plan.passed.clear();
         plan.path.clear();
+        plan.strides.clear();
         plan.rotating.clear();
         match &post.to {
             Recipient::Route(route) => self.follow(route, None, post, plan)?,
@@ -191,7 +194,9 @@ impl Broker {
             if is_among(&plan.passed) {
                 return Ok(());
             }
-            let (onward, is_kept) = address.forwarding.of(self, &post.body);
+            let mut stride = plan.strides.last().copied().unwrap_or(1);
+            let (onward, is_kept) = address.forwarding.of(self, &post.body, &mut stride);
+            plan.strides.push(stride);
             plan.passed.push(Arc::clone(address));
             plan.path.push(Arc::clone(address));
             for onward in onward {
@@ -200,6 +205,7 @@ impl Broker {
                 self.follow(&next, own.or_else(|| overlay.clone()), post, plan)?;
             }
             plan.path.pop();
+            plan.strides.pop();
             if !is_kept {
                 address.note_activity();
                 return Ok(());

@@ -162,12 +162,20 @@ impl Address {
         let is_tracked = policy.reports.arrived
             || policy.reports.no_consumers
             || policy.unrouted == Unrouted::DeadLettered
-            || is_topic && policy.history != HistoryLimit::None
+            || self.keeps_history()
             || is_topic && (policy.inactive_timeout_ms.is_some() || broker.plugins.has_statistics);
         let is_choosy = self.own_queue().is_some_and(|queue| queue.is_choosy());
         if is_tracked || is_choosy || !self.forwarding.is_empty() {
             self.end_plainness();
         }
+    }
+
+    /// Of anycast addresses only a retroactive one does, and `address::queue` is no address.
+    fn keeps_history(&self) -> bool {
+        let (policy, name) = (self.policy(), &self.target().destination.address);
+        policy.history != HistoryLimit::None
+            && !self.skips_rotation
+            && (self.is_topic() || policy.has_lasting_history && !name.contains("::"))
     }
 
     pub(super) fn removed(self) -> Self {
@@ -303,15 +311,15 @@ impl Broker {
         if !visit.has_consumers && !body.message.header.durable {
             address.reporter.message(EventKind::NoConsumers, body, overlay);
         }
-        if !address.is_topic() {
-            return;
-        }
-        address.count_arrival(&body.message);
         let kept = || Kept { body: Arc::clone(body), overlay: overlay.clone(), arrived_at: now };
-        if post.is_retained {
-            self.retain(address, kept(), is_lasting.then_some(&mut *records));
+        if address.is_topic() {
+            address.count_arrival(&body.message);
+            if post.is_retained {
+                self.retain(address, kept(), is_lasting.then_some(&mut *records));
+            }
         }
-        if address.policy().history != HistoryLimit::None && !address.skips_rotation {
+        // An entrance to both types passes the message on to the addresses themselves.
+        if address.keeps_history() && !address.is_of_both_types {
             self.add_to_history(address, kept(), records);
         }
     }

@@ -57,10 +57,14 @@ impl Diverts {
     }
 
     /// Adds to the empty `onward`. Returns whether an exclusive divert has taken the message.
+    ///
+    /// A message has one turn for its whole way. Only one in `stride` turns comes here, so it is
+    /// divided by that, and `stride` grows by the choices made here.
     pub fn lead_on<'a>(
         &'a self,
         broker: &Broker,
         body: &HeldMessage,
+        stride: &mut usize,
         onward: &mut Vec<&'a Arc<Overlay>>,
     ) -> bool {
         let takes = |it: &&Diversion| {
@@ -70,10 +74,13 @@ impl Diverts {
         if !onward.is_empty() {
             return true;
         }
+        let arriving = *stride;
         for Group { diversions, turns, .. } in &self.inclusive {
             let mut taking = diversions.iter().filter(takes);
             let count = if diversions.len() > 1 { taking.clone().count() } else { 1 };
-            let turn = if count > 1 { body.turn_from(turns) as usize % count } else { 0 };
+            let turn =
+                if count > 1 { body.turn_from(turns) as usize / arriving % count } else { 0 };
+            *stride = stride.saturating_mul(count.max(1));
             taking.nth(turn).into_iter().for_each(|it| it.lead_on(broker, false, onward));
         }
         false

@@ -57,11 +57,16 @@ impl Forwarding {
     }
 
     /// Where a message goes on to, and whether it also stays here.
-    pub fn of(&self, broker: &Broker, body: &HeldMessage) -> (Vec<&Arc<Overlay>>, bool) {
+    pub fn of(
+        &self,
+        broker: &Broker,
+        body: &HeldMessage,
+        stride: &mut usize,
+    ) -> (Vec<&Arc<Overlay>>, bool) {
         let message = &body.message;
         let (formats, mut onward, mut is_kept) =
             (broker.formats, Vec::new(), self.composites.is_empty());
-        if self.diverts.lead_on(broker, body, &mut onward) {
+        if self.diverts.lead_on(broker, body, stride, &mut onward) {
             return (onward, false);
         }
         for rule in &self.composites {

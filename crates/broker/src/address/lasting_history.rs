@@ -1,4 +1,4 @@
-//! The stored part of a topic's history: the durable messages of a retroactive address.
+//! The stored part of a history: the durable messages of a retroactive address.
 
 use bytes::{BufMut, Bytes};
 use ferrymq_message::Destination;
@@ -10,12 +10,14 @@ use crate::broker::now;
 use crate::message_row::{put_message, take_message};
 use crate::{Broker, HistoryLimit};
 
-/// A big-endian `u64` that rises within a topic, and the topic's name → a message.
+/// A big-endian `u64` that rises within an address, and the address's name → a message.
 pub(crate) const TABLE: TableId = TableId(23);
+/// Set in that number for an anycast address.
+const ANYCAST: u64 = 1 << 63;
 
 fn row_key(topic: &Address, number: u64) -> Bytes {
     let mut key = Vec::new();
-    key.put_u64(number);
+    key.put_u64(if topic.is_topic() { number } else { number | ANYCAST });
     key.put_slice(topic.target().destination.address.as_bytes());
     key.into()
 }
@@ -69,10 +71,14 @@ impl Broker {
     pub(crate) fn recover_histories(&self, rows: Vec<Row>) {
         for (key, row) in rows {
             let Some((number, name)) = key.split_first_chunk() else { continue };
-            let topic = Destination::multicast(&String::from_utf8_lossy(name));
+            let (number, name) = (u64::from_be_bytes(*number), String::from_utf8_lossy(name));
+            let topic = match number & ANYCAST {
+                0 => Destination::multicast(&name),
+                _ => Destination::anycast(&name),
+            };
             if let (Some(message), Ok(route)) = (take_message(&row), self.route_unchecked(&topic)) {
                 let kept = Kept { body: self.hold(message), overlay: None, arrived_at: now() };
-                route.0.history.lock().add(kept, Some(u64::from_be_bytes(*number)));
+                route.0.history.lock().add(kept, Some(number & !ANYCAST));
                 self.trim_history(&route.0, now());
             }
         }

@@ -176,6 +176,13 @@ impl Broker {
         // A queue that has had all of the address's messages so far keeps a share.
         let is_first = !table.memberships.by_address.contains_key(&destination);
         let own = table.own_queue_of(&destination).filter(|_| is_first);
+        if let Some(source) = table.lasting.get(&destination)
+            && source.policy().has_lasting_history
+            && !table.memberships.by_queue.contains_key(&queue.id())
+        {
+            // Before it has a turn, so that no message comes twice.
+            self.give_history(source, &Bound::to(queue), &self.sequencer.lock(), effects);
+        }
         self.enrol(table, &destination, own.into_iter().chain([Arc::clone(queue)]), effects)
     }
 

@@ -181,7 +181,7 @@ impl Broker {
         }
     }
 
-    fn give_history(
+    pub(super) fn give_history(
         &self,
         topic: &Address,
         bound: &Bound,

@@ -63,3 +63,16 @@ fn diverts_of_one_routing_name_take_turns_and_a_branch_takes_only_one() {
         ],
     );
 }
+
+#[test]
+fn diverts_that_take_turns_behind_others_each_get_a_share() {
+    let sharing = |from: &str, address| Divert {
+        address: from.to_owned(),
+        routing_name: Some("r".into()),
+        ..to(address)
+    };
+    check(
+        [sharing("in", "a"), sharing("in", "b"), sharing("a", "x"), sharing("a", "y")],
+        &[("send in 0..4", ""), ("consume c1 x", "c1:0(a,a)"), ("consume c2 y", "c2:2(a,a)")],
+    );
+}

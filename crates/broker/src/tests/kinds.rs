@@ -240,6 +240,30 @@ fn a_retroactive_address_gives_each_new_queue_its_last_messages_even_after_a_cra
 }
 
 #[test]
+fn a_retroactive_anycast_address_gives_a_further_queue_what_the_first_has_had() {
+    let history = HistoryLimit::Messages(3);
+    check_under(
+        Policy { history, has_lasting_history: true, ..Default::default() },
+        &[
+            ("define first a", ""),
+            ("send a 0..4", ""),
+            ("send @a::first 9", ""),
+            ("send #a 7", ""),
+            SYNC[0],
+            SYNC[1],
+            ("crash", ""),
+            ("define later a where=n<>2", ""),
+            ("consume c1 later named", "c1:1 c1:3"),
+            ("consume c2 first named", "c2:0..4 c2:9"),
+            ("disconnect", ""),
+            ("undefine first", ""),
+            ("undefine later", ""),
+            ("undeclare a", ""),
+        ],
+    );
+}
+
+#[test]
 fn a_redelivery_delay_does_not_let_an_old_value_replace_a_newer_one() {
     let redelivery = Some(RedeliveryPolicy { delay_ms: 50, ..Default::default() });
     check_under(

@@ -35,7 +35,7 @@
         <send-to-dla-on-no-route>true</send-to-dla-on-no-route>
         <dead-letter-address>unheard.dead</dead-letter-address>
       </address-setting>
-      <address-setting match="retro">
+      <address-setting match="retro.#">
         <retroactive-message-count>2</retroactive-message-count>
       </address-setting>
       <address-setting match="retry.#">

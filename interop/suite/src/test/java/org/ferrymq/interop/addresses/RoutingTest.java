@@ -145,4 +145,10 @@ class RoutingTest extends AddressTest {
         broker().start();
         assertEquals(numbered(3, 5), receiveTexts(connect().consumer(topicNamed("retro")), 2));
     }
+
+    @Test
+    void aFurtherQueueOfARetroactiveAnycastAddressGetsItsLastMessages() throws Exception {
+        sendAll(connect().session(), queueNamed("retro.work"), numbered(5));
+        assertEquals(numbered(3, 5), receiveTexts(connect().consumer(queueNamed("retro.work::later")), 2));
+    }
 }
