@@ -55,6 +55,7 @@ pub fn check(workspace: &Workspace, tools: &Tools, binary: &Path) -> Result<()> 
     for (arguments, expected) in [
         (&["--bin", "hello_world", "--", &url][..], "Hello, world"),
         (&["--features", "ferrymq", "--bin", "request_reply"], "AHOY"),
+        (&["--features", "ferrymq", "--bin", "plugin"], "1 done, 1 refused"),
         (
             &["--features", "ferrymq", "--bin", "embedded"],
             "orders has 1 stored message(s)\nreceived two anchors",
@@ -94,7 +95,7 @@ fn create(workspace: &Workspace, project: &Path, url: &str) -> Result<()> {
     fs::copy(workspace.root.join("Cargo.lock"), project.join("Cargo.lock"))?;
     fs::create_dir_all(project.join("src/bin"))?;
     let examples = workspace.root.join("examples");
-    for name in ["hello_world.rs", "request_reply.rs", "embedded.rs"] {
+    for name in ["hello_world.rs", "request_reply.rs", "embedded.rs", "plugin.rs"] {
         fs::copy(examples.join(name), project.join("src/bin").join(name))?;
     }
     fs::create_dir(project.join("tests"))?;

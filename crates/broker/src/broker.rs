@@ -188,7 +188,7 @@ impl Broker {
         broker.branches.lock().recover(&broker, recovered.prepared, prepared_jobs, commits);
         broker.recover_prepared_ids(read_table(&*broker.store, PREPARED_IDS_TABLE)?);
         broker.recover_delays(read_table(&*broker.store, DELAYS_TABLE)?);
-        broker.start_logging();
+        broker.start_observing_plugins();
         let mut effects = Effects::default();
         let warnings = broker.start_with_definitions(&broker.settings(), &mut effects);
         warnings.map_err(StartError::Definitions)?.iter().for_each(|it| tracing::warn!("{it}"));

@@ -260,6 +260,12 @@ pub enum BrokerError {
     #[error("{0}")]
     Denied(String),
 
+    #[error("{0}")]
+    RefusedByPlugin(String),
+
+    #[error("{0}")]
+    PluginFailed(String),
+
     #[error("a durable subscription needs a client id; set one on the connection")]
     NoClientId,
 
@@ -299,5 +305,6 @@ impl BrokerError {
     /// Whether a protocol is to give its own security error.
     pub fn is_of_security(&self) -> bool {
         matches!(self, Self::LoginRefused | Self::LoginRevoked | Self::OtherUser | Self::Denied(_))
+            || matches!(self, Self::RefusedByPlugin(_))
     }
 }

@@ -62,7 +62,7 @@ pub use filter::parse_filter;
 pub use mailbox::{Delivery, Notice, Ticket};
 pub use management::*;
 pub use pattern::{is_pattern, overlap};
-pub use plugins::Premises;
+pub use plugins::{PluginCounts, Premises};
 pub use queue::{ConsumerId, Credit, DeliveryTag, Outcome, QueueStats, Volume, Waits};
 pub use reload::{Differences, ReloadCounts};
 pub use room::Shortage;

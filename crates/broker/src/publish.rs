@@ -111,6 +111,7 @@ impl Broker {
             let is_stored =
                 is_stored || records.len() > before || (is_lasting && !records.is_empty());
             let confirm = is_stored.then(confirm).flatten();
+            self.report_route(post, targets.iter().map(|bound| &bound.queue));
             self.push(&sequenced, targets, &post.body, records, confirm, effects)?;
             Ok(if is_stored { Published::Stored } else { Published::InMemory })
         };

@@ -35,6 +35,8 @@ pub struct ConnectionFacts {
     pub user: Option<String>,
     /// Says where the connection comes from, in errors and logs.
     pub peer: String,
+    /// The name of the format that it [speaks](crate::Client::speak), if any.
+    pub protocol: &'static str,
 }
 
 impl ConnectionFacts {

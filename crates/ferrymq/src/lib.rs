@@ -47,5 +47,5 @@ pub use ferrymq_client as client;
 pub use in_process::connection_factory;
 pub use reload::Reloaded;
 pub use running::Connector;
-pub use statistics::{DestinationKind, DestinationStatistics, Statistics};
+pub use statistics::{DestinationKind, DestinationStatistics, PluginStatistics, Statistics};
 pub use store::{Journal, Store, Syncing};

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrymq_broker::DestinationStats;
+use ferrymq_broker::{DestinationStats, PluginCounts};
 use ferrymq_store::QueueSize;
 use tokio::sync::oneshot;
 
@@ -23,6 +23,20 @@ pub struct Statistics {
     pub failed_reloads: u64,
     /// Every queue, and each topic that is in use.
     pub destinations: Vec<DestinationStatistics>,
+    /// The [plugins](crate::plugin) that are not built in, in the order of the chain.
+    pub plugins: Vec<PluginStatistics>,
+}
+
+/// The counts of one plugin, from the broker's start.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PluginStatistics {
+    /// What it calls itself.
+    pub name: String,
+    /// The operations that it has said no to.
+    pub refusals: u64,
+    /// Its hooks that have failed or panicked. They are not among the refusals.
+    pub failures: u64,
 }
 
 /// The counts of one queue or topic. Those of events run from the broker's start.
@@ -78,6 +92,11 @@ impl Statistics {
         self.find(DestinationKind::Topic, name)
     }
 
+    /// The counts of the first plugin of this name.
+    pub fn plugin(&self, name: &str) -> Option<&PluginStatistics> {
+        self.plugins.iter().find(|it| it.name == name)
+    }
+
     fn find(&self, kind: DestinationKind, name: &str) -> Option<&DestinationStatistics> {
         self.destinations.iter().find(|it| it.kind == kind && it.name == name)
     }
@@ -94,6 +113,7 @@ pub(crate) fn gather(
         let (memory_bytes, scheduled_messages) =
             (broker.memory_used_bytes(), broker.job_count() as u64);
         let reloads = broker.reload_counts();
+        let plugins = broker.plugin_counts().into_iter().map(describe_plugin).collect();
         broker.stored_stats(Box::new(move |destinations| {
             let statistics = destinations.map(|destinations| Statistics {
                 memory_bytes,
@@ -101,11 +121,16 @@ pub(crate) fn gather(
                 reloads: reloads.succeeded,
                 failed_reloads: reloads.failed,
                 destinations: destinations.into_iter().map(describe).collect(),
+                plugins,
             });
             drop(reply.send(statistics.map_err(ErrorKind::Store.because())));
         }));
     });
     async { answer.await.ok() }
+}
+
+fn describe_plugin(PluginCounts { name, refusals, failures }: PluginCounts) -> PluginStatistics {
+    PluginStatistics { name, refusals, failures }
 }
 
 fn describe((counted, stored): (DestinationStats, QueueSize)) -> DestinationStatistics {

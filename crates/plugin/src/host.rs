@@ -139,6 +139,8 @@ fn check_name(name: &str) -> Result<(), String> {
     check_size("a property's name", name.len(), MAX_NAME_BYTES)?;
     if name.is_empty() {
         Err("a property's name is empty".to_owned())
+    } else if name.chars().any(|it| it.is_control() || it.len_utf16() > 1) {
+        Err("a property's name has a control character, or one above U+FFFF".to_owned())
     } else if RESERVED_PREFIXES.iter().any(|prefix| name.starts_with(prefix)) {
         Err(format!("the property '{name}' is the broker's; choose another name"))
     } else {

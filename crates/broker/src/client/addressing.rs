@@ -12,6 +12,7 @@ impl Client {
     /// One that exists gets the routing types that it lacks.
     pub fn create_address(&mut self, definition: &AddressDefinition) -> Result<(), BrokerError> {
         self.permit(|it| it.creating_address(definition))?;
+        self.ask_to_create_address(definition)?;
         self.change_table(|broker, table, effects| {
             broker.define_address(table, definition, effects)
         })
@@ -39,6 +40,7 @@ impl Client {
                 return Ok(());
             }
         }
+        self.ask_to_create_queue(&definition)?;
         let queue = self.change_table(|broker, table, effects| {
             broker.check_definition(table, &definition)?;
             broker.check_address_for(table, &definition)?;

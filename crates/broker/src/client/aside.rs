@@ -60,7 +60,7 @@ impl Client {
         let is_whole = item.is_stored() || item.body.is_some();
         let tag = is_whole.then(|| target.update(now, effects, |it, _| it.adopt(aside, item)));
         drop(sequenced);
-        source.update(now, effects, |queue, effects| queue.consume(&lent, effects));
+        source.update(now, effects, |queue, effects| queue.consume(from, &lent, effects));
         self.run_effects();
         tag.flatten()
     }

@@ -64,6 +64,7 @@ impl Client {
         }
         broker.roster.consumers.remove(id.0, &broker.events);
         self.run_effects();
+        self.tell_consumer_closed(id);
     }
 
     pub fn grant(&mut self, id: ConsumerId, credit: Credit) {

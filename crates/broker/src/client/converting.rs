@@ -5,6 +5,7 @@
 //! are made only as fast as they leave, and the large ones of all connections share a budget.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::task::{Poll, Waker};
 
 use ferrymq_message::{FormatTag, Message, Neutral, Overlay, Unconvertible};
@@ -95,6 +96,8 @@ impl Client {
     /// that [`Client::pace_conversions`] sets.
     pub fn speak(&mut self, format: FormatTag) {
         self.converter.format = Some(format);
+        let known = self.broker.formats.0.iter().find(|it| it.tag() == format);
+        Arc::make_mut(&mut self.facts).protocol = known.map_or("", |it| it.name());
     }
 
     /// Call it at the end of each turn. `is_backed_up` says that a delivery would have to wait in

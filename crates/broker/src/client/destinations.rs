@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrymq_message::Destination;
+use ferrymq_message::{Destination, RoutingType, Target};
 
 use super::Client;
 use crate::address::Table;
@@ -29,7 +29,7 @@ impl Client {
     }
 
     fn create(&mut self, destination: &Destination) -> Result<Route, BrokerError> {
-        self.permit(|it| it.naming(destination))?;
+        self.check_naming(&destination.clone().into())?;
         self.change_table(|broker, table, _| broker.create(table, destination))
     }
 
@@ -84,6 +84,7 @@ impl Client {
     /// with the others. It is created if it is new; [`Client::barrier`] tells when that is durable.
     pub fn named_queue_route(&mut self, address: &str, queue: &str) -> Result<Route, BrokerError> {
         self.permit(|it| it.joining(address, queue))?;
+        self.ask_to_create_queue(&QueueDefinition::new(address, queue, RoutingType::Anycast))?;
         self.change_table(|broker, table, effects| {
             broker.open_named_queue(table, address, queue, effects)
         })
@@ -109,6 +110,7 @@ impl Client {
         destination: &Destination,
         definition: Option<&Arc<QueueDefinition>>,
     ) -> Result<(), BrokerError> {
+        self.ask_to_create(&Target { destination: destination.clone(), is_temporary: true })?;
         self.broker.create_temporary(destination, definition, &self.facts, &mut self.effects)?;
         self.temporaries.insert(destination.clone());
         self.run_effects();

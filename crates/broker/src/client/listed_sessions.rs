@@ -10,6 +10,11 @@ const MAX_SESSIONS: usize = 100_000;
 impl Client {
     /// `number` is the one in [`ConsumerOptions::session`](super::ConsumerOptions::session).
     pub fn list_session(&mut self, number: i64) -> Result<(), BrokerError> {
+        self.ask_for_session(number)?;
+        self.enter_session(number).inspect_err(|_| self.tell_session_closed(number))
+    }
+
+    fn enter_session(&mut self, number: i64) -> Result<(), BrokerError> {
         let roster = &self.broker.roster;
         let mut all = roster.sessions.lock();
         let own = all.entry(self.facts.number).or_default();
@@ -24,6 +29,7 @@ impl Client {
         if let Some(own) = self.broker.roster.sessions.lock().get_mut(&self.facts.number) {
             own.remove(&number);
         }
+        self.tell_session_closed(number);
     }
 
     pub(super) fn unlist_sessions(&mut self) {

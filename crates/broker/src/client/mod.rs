@@ -5,6 +5,7 @@ mod aside;
 mod consuming;
 mod converting;
 mod destinations;
+mod hooks;
 mod judging;
 mod listed_sessions;
 mod login;
@@ -38,6 +39,7 @@ pub(crate) use aside::TOPIC as ASIDE_TOPIC;
 use consuming::Attachment;
 use converting::Converter;
 pub use converting::Foreign;
+use hooks::Agreed;
 use login::Guard;
 pub(crate) use login::OWNER_NOTE;
 use managing::Cases;
@@ -52,6 +54,7 @@ pub struct Client {
     facts: Arc<ConnectionFacts>,
     mailbox: Arc<Mailbox>,
     guard: Guard,
+    agreed: Option<Box<Agreed>>,
     consumers: HashMap<ConsumerId, Attachment>,
     producers: HashMap<ProducerId, Producer>,
     temporaries: HashSet<Destination>,
@@ -89,6 +92,7 @@ impl Broker {
             shares_client_id: false,
             mailbox: Arc::default(),
             guard: Guard::default(),
+            agreed: None,
             consumers: HashMap::default(),
             producers: HashMap::default(),
             transactions: HashMap::default(),
@@ -131,8 +135,10 @@ impl Client {
         label: Label,
     ) -> Result<(), BrokerError> {
         let (user, incarnation) = (self.known_user(user)?, self.incarnation(&label.name));
-        self.release_client_id();
-        self.broker.client_ids.claim(client_id, &incarnation, &self.facts.peer, &self.mailbox)?;
+        self.open_with_plugins((client_id, &user), |it| {
+            it.release_client_id();
+            it.broker.client_ids.claim(client_id, &incarnation, &it.facts.peer, &it.mailbox)
+        })?;
         self.join_roster(client_id, user, label);
         Ok(())
     }
@@ -145,21 +151,25 @@ impl Client {
         label: Label,
     ) -> Result<(), BrokerError> {
         let user = self.known_user(user)?;
-        self.release_client_id();
-        self.broker.client_ids.share(client_id, &self.facts.peer)?;
+        self.open_with_plugins((client_id, &user), |it| {
+            it.release_client_id();
+            it.broker.client_ids.share(client_id, &it.facts.peer)
+        })?;
         self.shares_client_id = true;
         self.join_roster(client_id, user, label);
         Ok(())
     }
 
     fn join_roster(&mut self, client_id: &str, user: Option<String>, label: Label) {
-        let (broker, ConnectionFacts { number, peer, .. }) = (&self.broker, (*self.facts).clone());
+        let (broker, ConnectionFacts { number, peer, protocol, .. }) =
+            (&self.broker, (*self.facts).clone());
         self.facts = Arc::new(ConnectionFacts {
             number,
             label,
             client_id: Some(client_id.into()),
             user,
             peer,
+            protocol,
         });
         let is_new = !std::mem::replace(&mut self.is_counted, true);
         broker.roster.total_connections.fetch_add(is_new.into(), Relaxed);
@@ -232,6 +242,7 @@ impl Client {
         self.close_session();
         self.unlist_sessions();
         self.release_client_id();
+        self.tell_connection_closed();
     }
 
     /// Hands a ticket back as soon as the earlier ones have been.
@@ -285,7 +296,8 @@ impl Client {
             }
             broker.roster.mailboxes.lock().remove(&number);
             broker.roster.connections.remove(number, &broker.events);
-            self.facts = Arc::new(ConnectionFacts { number, peer, ..Default::default() });
+            let protocol = self.facts.protocol;
+            self.facts = Arc::new(ConnectionFacts { number, peer, protocol, ..Default::default() });
             self.run_effects();
         }
     }

@@ -83,7 +83,11 @@ impl Client {
     }
 
     pub(super) fn check_naming(&mut self, target: &Target) -> Verdict {
-        if target.is_temporary { Ok(()) } else { self.permit(|it| it.naming(&target.destination)) }
+        if target.is_temporary {
+            return Ok(());
+        }
+        self.permit(|it| it.naming(&target.destination))?;
+        self.ask_to_create(target)
     }
 
     pub(super) fn check_will(&mut self, topic: &Destination) -> Verdict {

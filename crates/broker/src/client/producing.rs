@@ -199,7 +199,7 @@ impl Client {
         }
         let Outgoing { mut route, mut message, schedule, is_retained, .. } = outgoing;
         self.vouch_for(&mut message);
-        self.broker.apply_plugins(&self.facts, &route, &mut message);
+        self.broker.apply_plugins(&self.facts, &route, &mut message)?;
         if let Some(service) = self.broker.service_for(&route, &message) {
             return self.serve(service, &route, message, ticket).map(|()| Admitted::Request);
         } else if route.is_stale() {

@@ -27,7 +27,7 @@ impl Client {
             self.check_will(&will.topic)?;
             let route = self.route(&will.topic)?;
             self.vouch_for(&mut will.message);
-            self.broker.apply_plugins(&self.facts, &route, &mut will.message);
+            self.pass_will(&route, &mut will.message)?;
         }
         let (user, is_kept) = (self.logged_in_user().map(str::to_owned), terms.expiry_ms > 0);
         let asker = (&client_id, user.as_deref());
@@ -35,6 +35,7 @@ impl Client {
         self.run_effects();
         Ok(opened?.map(|(session, is_resumed)| {
             self.session = Some(session);
+            self.forget_passed_will();
             if is_kept {
                 self.note_session_owner();
             }

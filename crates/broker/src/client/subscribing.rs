@@ -88,14 +88,27 @@ impl Client {
         if let Some(name) = self.queue_behind(&source, &mut options)? {
             source = Source::Queue(name);
         }
-        let mut sources = source.targets();
+        let sources = source.targets();
         if self.consumers.len() >= MAX_CONSUMERS {
             return Err(BrokerError::TooMany { things: "consumers", limit: MAX_CONSUMERS });
         } else if sources.len() > MAX_SOURCES {
             return Err(BrokerError::TooManySources { count: sources.len(), limit: MAX_SOURCES });
         }
-        let (broker, connection) = (Arc::clone(&self.broker), Arc::clone(&self.facts));
         self.refresh_guard();
+        let id = ConsumerId(self.broker.next_id());
+        self.ask_for_consumer(id, &source, &options)?;
+        self.add_consumer(id, source, sources, options)
+            .inspect_err(|_| self.tell_consumer_closed(id))
+    }
+
+    fn add_consumer(
+        &mut self,
+        id: ConsumerId,
+        mut source: Source,
+        mut sources: Vec<Target>,
+        options: ConsumerOptions,
+    ) -> Result<ConsumerId, BrokerError> {
+        let (broker, connection) = (Arc::clone(&self.broker), Arc::clone(&self.facts));
         // Held until the consumer is on its queues, which cannot be deleted from then on.
         let mut table = broker.lock_table_for(&connection);
         let needs = self.permit_consumer(&table, &source, &options)?;
@@ -116,7 +129,6 @@ impl Client {
             let mut named = topics.filter(|it| !broker.is_wildcard(&it.address));
             named.try_for_each(|topic| broker.check_auto_creation(&table, topic))?;
         }
-        let id = ConsumerId(broker.next_id());
         let facts = Arc::new(ConsumerFacts { id, connection, sources, options });
         let attached = self.attach(&mut table, source, &facts);
         drop(table);

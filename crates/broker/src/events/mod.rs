@@ -24,6 +24,7 @@ pub enum EventKind {
     Forwarding,
     Transaction,
     Arrived,
+    Routed,
     /// A message arrived while nobody was there to take it.
     NoConsumers,
     Dispatched,
@@ -140,6 +141,13 @@ pub enum Event {
     Forwarding(Change, Destination),
     Transaction(TransactionStep, TransactionId),
     Message(MessageEvent),
+    Routed {
+        /// Where it was sent.
+        target: Target,
+        message: Arc<HeldMessage>,
+        /// Each with its name, and where it is bound.
+        queues: Vec<(Arc<str>, Target)>,
+    },
     SlowConsumer(Site, Arc<ConsumerFacts>),
     FastProducer(Site, Arc<ProducerFacts>),
     Full {
@@ -154,7 +162,7 @@ pub struct MessageEvent {
     pub site: Site,
     pub message: Arc<HeldMessage>,
     pub overlay: Option<Arc<Overlay>>,
-    /// Who it was dispatched to, or evicted from.
+    /// Who it was dispatched to, consumed by or evicted from.
     pub consumer: Option<Arc<ConsumerFacts>>,
     /// For an eviction: how many that consumer has lost.
     pub evicted_count: u64,
@@ -171,6 +179,7 @@ impl Event {
             Self::Forwarding(..) => EventKind::Forwarding,
             Self::Transaction(..) => EventKind::Transaction,
             Self::Message(event) => event.kind,
+            Self::Routed { .. } => EventKind::Routed,
             Self::SlowConsumer(..) => EventKind::SlowConsumer,
             Self::FastProducer(..) => EventKind::FastProducer,
             Self::Full { .. } => EventKind::Full,

@@ -8,13 +8,14 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 
-use ferrymq_message::{Destination, Message, MintedId, Overlay};
+use ferrymq_message::{Destination, Message, MintedId, Overlay, Target};
 use ferrymq_store::TransactionId;
 use parking_lot::Mutex;
 
 use super::{Change, Event, EventKind, EventKinds, MessageEvent, Site, TransactionStep};
 use crate::effects::Effects;
 use crate::queue::QueueHandle;
+use crate::routing::{Post, Recipient};
 use crate::{Broker, ConsumerId, HeldMessage};
 
 pub trait Observer: Send {
@@ -79,6 +80,29 @@ impl Broker {
         });
     }
 
+    #[inline]
+    pub(crate) fn report_route<'a>(
+        &self,
+        post: &Post,
+        queues: impl IntoIterator<Item = &'a Arc<QueueHandle>>,
+    ) {
+        let place = |queue: &QueueHandle| Target {
+            destination: queue.binding.destination.clone(),
+            is_temporary: queue.is_temporary,
+        };
+        self.events.emit(EventKind::Routed, || Event::Routed {
+            target: match &post.to {
+                Recipient::Route(route) => route.target().clone(),
+                Recipient::Queue { queue, .. } => place(queue),
+            },
+            message: Arc::clone(&post.body),
+            queues: queues
+                .into_iter()
+                .map(|it| (Arc::clone(&it.binding.name), place(it)))
+                .collect(),
+        });
+    }
+
     pub(crate) fn report_transaction(&self, step: TransactionStep, id: TransactionId) {
         self.events.emit(EventKind::Transaction, || Event::Transaction(step, id));
     }
@@ -123,7 +147,7 @@ impl<'a> Outlet<'a> {
     pub fn disclose(
         &mut self,
         topic: &Destination,
-        shown: &ferrymq_message::Target,
+        shown: &Target,
         compose: impl FnOnce(MintedId<'_>) -> Option<Message>,
     ) {
         self.broker.announce(topic, (None, Some(shown)), compose, self.effects);

@@ -14,7 +14,7 @@ use crate::effects::Effects;
 use crate::mailbox::Mailbox;
 use crate::publish::{Placement, record_arrival};
 use crate::queue::{Home, Item, Queue};
-use crate::{Broker, BrokerError, HeldMessage};
+use crate::{Broker, BrokerError, ConsumerId, HeldMessage};
 
 const ORIGINAL_QUEUE: &str = "_AMQ_ORIG_QUEUE";
 
@@ -55,7 +55,7 @@ impl Relocation {
             let report = self.dispose_of(&item, &mut effects);
             if self.takes() {
                 self.source.queue.update(now(), &mut effects, |queue, effects| match report {
-                    Ok(Report::Found(true)) => queue.consume(&item, effects),
+                    Ok(Report::Found(true)) => queue.consume(ConsumerId::NOBODY, &item, effects),
                     _ => queue.put_back(item),
                 });
             }

@@ -5,11 +5,11 @@ use tracing::info;
 
 use crate::filter::Formats;
 use crate::{
-    Broker, Change, ConnectionFacts, Event, EventKind, EventKinds, MessageEvent, Observer, Outlet,
+    Change, ConnectionFacts, Event, EventKind, EventKinds, MessageEvent, Observer, Outlet,
     PluginSettings, Route, TransactionStep,
 };
 
-struct Logger(EventKinds);
+pub(super) struct Logger(pub EventKinds);
 
 pub(super) fn kinds(plugins: &[PluginSettings]) -> EventKinds {
     use EventKind::*;
@@ -25,14 +25,6 @@ pub(super) fn kinds(plugins: &[PluginSettings]) -> EventKinds {
         _ => None,
     });
     of_each.flatten().filter(|(is_on, _)| *is_on).flat_map(|(_, kinds)| kinds).copied().collect()
-}
-
-impl Broker {
-    pub(crate) fn start_logging(&self) {
-        if self.plugins.observed_everywhere != EventKinds::default() {
-            self.add_observer(Box::new(Logger(self.plugins.observed_everywhere)));
-        }
-    }
 }
 
 pub(super) fn send(formats: Formats, sender: &ConnectionFacts, route: &Route, message: &Message) {
@@ -76,7 +68,7 @@ impl Observer for Logger {
                 )
             }
             Event::Destination { change, target, .. } => format!("{} {target}", verb(*change)),
-            Event::Subscription { .. } | Event::Forwarding(..) => return,
+            Event::Subscription { .. } | Event::Forwarding(..) | Event::Routed { .. } => return,
             Event::Transaction(step, id) => {
                 let step = match step {
                     TransactionStep::Begun => "began",

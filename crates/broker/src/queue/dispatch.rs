@@ -234,7 +234,7 @@ impl Queue {
         let is_body_needed = self.lifetime == Lifetime::Lasting
             && (!(item.is_on_disk() && self.is_cache_full())
                 || self.reporter.wants(EventKind::Consumed));
-        let is_body_needed = is_body_needed || self.takes_back;
+        let is_body_needed = is_body_needed | self.takes_back | self.shows_acknowledgements;
         let body = if is_body_needed { item.body.clone() } else { self.usage.take_body(&mut item) };
         let message = body.expect("only items with a body are found");
 

@@ -32,6 +32,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 
 use ferrymq_message::{Message, Priority, Target, Timestamp};
+use ferrymq_plugin::Hooks;
 use ferrymq_store::{Binding, Position};
 
 use crate::broker::now;
@@ -83,6 +84,8 @@ pub(crate) struct Queue {
     is_shared_subscription: bool,
     /// For one that does not last: its consumer may release what it has in flight.
     takes_back: bool,
+    /// For a subscription that does not last: it keeps what is in flight, to show it to plugins.
+    shows_acknowledgements: bool,
     policy: Arc<Policy>,
     reporter: Reporter,
     formats: Formats,
@@ -149,6 +152,8 @@ impl Queue {
             lifetime: spec.lifetime,
             is_shared_subscription: spec.is_shared_subscription,
             takes_back: false,
+            shows_acknowledgements: spec.lifetime == Lifetime::Subscription
+                && broker.plugins.customs.want(Hooks::ACKNOWLEDGE),
             policy: Arc::clone(&spec.policy),
             reporter: Reporter::new(broker, Site { target, policy: Arc::clone(&spec.policy) }),
             formats: broker.formats,

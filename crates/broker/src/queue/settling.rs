@@ -27,17 +27,17 @@ impl Queue {
                     self.offer_again(id, &item);
                     self.usage.remove(&item);
                 }
-                _ if self.is_non_destructive => self.count_consumed(&item),
+                _ if self.is_non_destructive => self.count_consumed(id, &item),
                 Outcome::Accepted => {
-                    self.count_consumed(&item);
+                    self.count_consumed(id, &item);
                     self.remove_from_disk(&item, effects);
                 }
                 Outcome::Released { counted } => self.requeue(item, *counted, effects),
                 Outcome::Refused { counted } => self.keep_from(id, item, *counted, effects),
                 Outcome::Dead { cause } => {
-                    self.discard(item, Cause::Rejected(Arc::clone(cause)), effects);
+                    self.discard_delivery(item, Cause::Rejected(Arc::clone(cause)), effects);
                 }
-                Outcome::Expired => self.discard(item, Cause::Expired, effects),
+                Outcome::Expired => self.discard_delivery(item, Cause::Expired, effects),
             }
         }
     }
@@ -51,9 +51,9 @@ impl Queue {
     }
 
     /// The commit has already removed it from the store, but not from the spool.
-    pub fn consume(&mut self, item: &Item, effects: &mut Effects) {
+    pub fn consume(&mut self, by: ConsumerId, item: &Item, effects: &mut Effects) {
         self.end_item_loan(item);
-        self.count_consumed(item);
+        self.count_consumed(by, item);
         if item.home == Home::Spool {
             self.remove_from_disk(item, effects);
         }
@@ -96,10 +96,22 @@ impl Queue {
         self.paging.lent.remove(&key);
     }
 
-    fn count_consumed(&mut self, item: &Item) {
+    fn count_consumed(&mut self, by: ConsumerId, item: &Item) {
         self.totals.acknowledged += 1;
         self.usage.remove(item);
-        self.report(EventKind::Consumed, item);
+        if let Some(body) = &item.body {
+            self.reporter.message_with(EventKind::Consumed, body, &item.entry.overlay, |event| {
+                event.consumer = self.index_of(by).map(|at| Arc::clone(&self.consumers[at].facts));
+            });
+        }
+    }
+
+    /// A body that was kept only for the plugins must not make a dead letter of its delivery.
+    fn discard_delivery(&mut self, mut item: Item, cause: Cause, effects: &mut Effects) {
+        if self.shows_acknowledgements && !self.takes_back {
+            self.usage.take_body(&mut item);
+        }
+        self.discard(item, cause, effects);
     }
 
     pub fn report(&self, kind: EventKind, item: &Item) {
@@ -147,7 +159,7 @@ impl Queue {
             consumer.refused.insert(item.position());
             return self.requeue(item, counted, effects);
         };
-        self.discard(item, Cause::Rejected(cause.into()), effects);
+        self.discard_delivery(item, Cause::Rejected(cause.into()), effects);
     }
 
     /// Nothing before it can be delivered again.

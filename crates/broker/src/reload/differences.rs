@@ -107,8 +107,17 @@ impl Differences {
         for name in running.iter().chain(wanted).filter_map(PluginSettings::fixed_name) {
             self.hold_back(name, &of_kind(running, Some(name)), &of_kind(wanted, Some(name)));
         }
-        let chain = of_kind(wanted, None);
-        if of_kind(running, None) != chain {
+        let (before, mut chain) = (of_kind(running, None), of_kind(wanted, None));
+        let [customs, wanted_customs] = [&before, &chain]
+            .map(|it| Vec::from_iter(it.iter().filter_map(PluginSettings::as_custom).cloned()));
+        if customs != wanted_customs {
+            self.hold_back("the plugins that are not built in", &customs, &wanted_customs);
+            chain.retain(|it| it.as_custom().is_none());
+            for (place, it) in before.iter().enumerate().filter(|it| it.1.as_custom().is_some()) {
+                chain.insert(place.min(chain.len()), it.clone());
+            }
+        }
+        if before != chain {
             running.retain(|it| it.fixed_name().is_some());
             running.extend(chain);
             add(&mut self.applied, "plugins");

@@ -1,4 +1,4 @@
-//! The settings of the built-in plugins.
+//! The settings of the plugins.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -29,8 +29,14 @@ pub enum PluginSettings {
     Destinations {
         file: Option<PathBuf>,
     },
-    /// One that is not built in. A reload may move it in the chain, and cannot add or remove it.
+    /// One that is not built in. Only a restart adds, removes or reorders these.
     Custom(CustomPlugin),
+}
+
+impl PluginSettings {
+    pub(crate) fn as_custom(&self) -> Option<&CustomPlugin> {
+        if let Self::Custom(custom) = self { Some(custom) } else { None }
+    }
 }
 
 /// It equals its clones, and others of the same [`CustomPlugin::made_from`].

@@ -21,6 +21,7 @@ mod kinds;
 mod limits;
 mod named_queues;
 mod paging;
+mod plugins;
 mod pools;
 mod pruning_model;
 mod reloading;

@@ -14,7 +14,7 @@ use crate::publish::{Placement, Sequenced, record_arrival};
 use crate::queue::{Home, Item};
 use crate::reload::Generation;
 use crate::routing::{Plan, Recipient, Visit};
-use crate::{Broker, BrokerError, Rollback};
+use crate::{Broker, BrokerError, EventKind, Rollback};
 
 /// An item that is new on disk: the indexes of its post and its placement, and its position.
 type Arrival = (usize, usize, Position);
@@ -56,6 +56,9 @@ impl Transaction {
         for (index, visit) in &routed.visits {
             broker.note_arrival(visit, &self.posts[*index].1, false, &mut self.records);
         }
+        if broker.events.wants(EventKind::Routed) {
+            self.report_routes(broker, &routed);
+        }
         let (staged, mut records) =
             (std::mem::take(&mut self.staged), std::mem::take(&mut self.records));
         for (id, is_durable) in &self.duplicate_ids {
@@ -79,10 +82,18 @@ impl Transaction {
 
         for Enlisted { queue, deliveries } in self.enlisted.values() {
             queue.update(now, effects, |queue, effects| {
-                deliveries.iter().for_each(|(_, (_, item))| queue.consume(item, effects));
+                deliveries.iter().for_each(|(by, (_, item))| queue.consume(*by, item, effects));
             });
         }
         Ok(is_stored)
+    }
+
+    fn report_routes(&self, broker: &Broker, routed: &Routed) {
+        let mut queues = vec![Vec::new(); self.posts.len()];
+        for (index, bound) in routed.by_queue.values().flatten() {
+            queues[*index].push(&bound.queue);
+        }
+        self.posts.iter().zip(queues).for_each(|((_, post), it)| broker.report_route(post, it));
     }
 
     /// Routing comes before the lock, because bindings are locked before the sequencer.

@@ -128,6 +128,7 @@ impl Transaction {
         self.send_count += 1;
         self.bookings.book_for(broker, &post);
         self.add_staged(&queue, item);
+        broker.report_route(&post, [&queue]);
         Ok(())
     }
 

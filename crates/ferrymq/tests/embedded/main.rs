@@ -6,6 +6,7 @@
 mod dialects;
 mod in_process;
 mod lifecycle;
+mod plugins;
 mod process;
 mod reloading;
 mod settings;

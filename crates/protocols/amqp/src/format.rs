@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use ferrymq_message::{
-    Body, CorrelationHash, Field, Format, FormatTag, Header, Item, Message, Neutral, Operand,
+    Body, CorrelationHash, Edit, Field, Format, FormatTag, Header, Item, Message, Neutral, Operand,
     Reply, Revision, Target, Unconvertible,
 };
 
@@ -21,6 +21,10 @@ pub struct AmqpFormat;
 impl Format for AmqpFormat {
     fn tag(&self) -> FormatTag {
         FORMAT
+    }
+
+    fn name(&self) -> &'static str {
+        "amqp"
     }
 
     fn field<'a>(&self, message: &'a Message, field: Field) -> Operand<'a> {
@@ -93,6 +97,10 @@ impl Format for AmqpFormat {
             blob,
             ..envelope.seal(message.header, &[&head], &[], &mut Vec::new())
         })
+    }
+
+    fn edit(&self, message: &Message, edit: &Edit<'_>) -> Result<Message, &'static str> {
+        conversion::edit(message, edit)
     }
 
     fn neutral(&self, message: &Message) -> Result<Neutral, Unconvertible> {

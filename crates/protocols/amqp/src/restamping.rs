@@ -71,7 +71,7 @@ pub(crate) fn for_delivery(
     Ok(out)
 }
 
-fn put_annotations(
+pub(crate) fn put_annotations(
     out: &mut Vec<u8>,
     senders: Encoded<'_>,
     removed: &[&str],

@@ -13,7 +13,7 @@ use crate::keys;
 pub const PLAIN: i8 = 0;
 const OBJECT: i8 = 2;
 pub const TEXT: i8 = 3;
-const BYTES: i8 = 4;
+pub const BYTES: i8 = 4;
 const MAP: i8 = 5;
 const STREAM: i8 = 6;
 

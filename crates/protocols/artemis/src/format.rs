@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use ferrymq_message::{
-    Body, CorrelationHash, Field, Format, FormatTag, Header, Item, Message, Neutral, Operand,
+    Body, CorrelationHash, Edit, Field, Format, FormatTag, Header, Item, Message, Neutral, Operand,
     Reply, Revision, Target, Unconvertible, Value,
 };
 
@@ -18,6 +18,10 @@ pub struct CoreFormat;
 impl Format for CoreFormat {
     fn tag(&self) -> FormatTag {
         FORMAT
+    }
+
+    fn name(&self) -> &'static str {
+        "core"
     }
 
     fn field<'a>(&self, message: &'a Message, field: Field) -> Operand<'a> {
@@ -90,6 +94,10 @@ impl Format for CoreFormat {
         let properties =
             conversion::amend(&message.properties, &set, &revision.set_properties, &removed);
         Some(envelope.reseal(message, &properties))
+    }
+
+    fn edit(&self, message: &Message, edit: &Edit<'_>) -> Result<Message, &'static str> {
+        crate::editing::edit(message, edit)
     }
 
     fn neutral(&self, message: &Message) -> Result<Neutral, Unconvertible> {

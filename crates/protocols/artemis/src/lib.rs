@@ -6,6 +6,7 @@
 mod bodies;
 mod codec;
 mod conversion;
+mod editing;
 mod envelope;
 mod format;
 mod keys;

@@ -19,9 +19,9 @@ use crate::envelope::{Amendment, Envelope};
 use crate::topics::Spelling;
 
 /// The first two are Classic's.
-const QOS_PROPERTY: &str = "ActiveMQ.MQTT.QoS";
-const RETAIN_PROPERTY: &str = "ActiveMQ.Retain";
-const CONTENT_TYPE_PROPERTY: &str = "content-type";
+pub(crate) const QOS_PROPERTY: &str = "ActiveMQ.MQTT.QoS";
+pub(crate) const RETAIN_PROPERTY: &str = "ActiveMQ.Retain";
+pub(crate) const CONTENT_TYPE_PROPERTY: &str = "content-type";
 
 impl Envelope<'_> {
     pub fn id(&self) -> String {
@@ -193,7 +193,7 @@ fn encode_properties(neutral: &Neutral, spelling: Spelling) -> Vec<u8> {
     out
 }
 
-fn spell(value: &Value) -> Cow<'_, str> {
+pub(crate) fn spell(value: &Value) -> Cow<'_, str> {
     value.spell(|bytes| bytes.iter().map(|it| format!("{it:02x}")).collect())
 }
 

@@ -35,13 +35,15 @@ pub(crate) struct Fault {
     pub reason: Reason,
     /// The broker has said no, as against the listener.
     pub is_denial: bool,
+    /// Its reason code alone would not tell the client why.
+    pub is_of_plugin: bool,
     cause: Box<str>,
 }
 
 impl Fault {
     #[cold]
     pub fn new(reason: Reason, cause: impl fmt::Display) -> Self {
-        Self { reason, is_denial: false, cause: cause.to_string().into() }
+        Self { reason, is_denial: false, is_of_plugin: false, cause: cause.to_string().into() }
     }
 
     pub fn malformed(what: impl fmt::Display) -> Self {
@@ -81,7 +83,8 @@ impl From<BrokerError> for Fault {
             | TooMuchSessionState { .. } => Reason::QuotaExceeded,
             _ => Reason::ImplementationSpecific,
         };
-        Self { is_denial: cause.is_of_security(), ..Self::new(reason, cause) }
+        let is_of_plugin = matches!(cause, RefusedByPlugin(_) | PluginFailed(_));
+        Self { is_denial: cause.is_of_security(), is_of_plugin, ..Self::new(reason, cause) }
     }
 }
 

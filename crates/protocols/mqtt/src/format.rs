@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use ferrymq_message::{
-    Body, Field, Format, FormatTag, Item, Message, Neutral, Operand, Reply, Revision, Target,
+    Body, Edit, Field, Format, FormatTag, Item, Message, Neutral, Operand, Reply, Revision, Target,
     Unconvertible, Value,
 };
 
@@ -18,6 +18,10 @@ pub struct MqttFormat;
 impl Format for MqttFormat {
     fn tag(&self) -> FormatTag {
         FORMAT
+    }
+
+    fn name(&self) -> &'static str {
+        "mqtt"
     }
 
     fn field<'a>(&self, message: &'a Message, field: Field) -> Operand<'a> {
@@ -104,6 +108,10 @@ impl Format for MqttFormat {
         let mut revised = Vec::new();
         Envelope { amendments: &amendments, ..envelope }.write(&mut revised);
         Some(Message { envelope: revised.into(), ..message.clone() })
+    }
+
+    fn edit(&self, message: &Message, edit: &Edit<'_>) -> Result<Message, &'static str> {
+        crate::editing::edit(message, edit)
     }
 
     fn neutral(&self, message: &Message) -> Result<Neutral, Unconvertible> {

@@ -5,6 +5,7 @@
 
 mod codec;
 mod conversion;
+mod editing;
 mod envelope;
 mod fault;
 mod format;

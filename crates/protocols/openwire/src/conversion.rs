@@ -84,10 +84,7 @@ pub fn from_neutral(neutral: &Neutral) -> Box<WireMessage> {
     let (kind, content) = match &neutral.body {
         Body::Empty => (MessageKind::Plain, None),
         Body::NoText => (MessageKind::Text, None),
-        Body::Text(text) => {
-            let text = mutf8::encode(text);
-            (MessageKind::Text, Some([&(text.len() as u32).to_be_bytes(), &*text].concat().into()))
-        }
+        Body::Text(text) => (MessageKind::Text, Some(text_content(text))),
         Body::Bytes(bytes) => (MessageKind::Bytes, Some(bytes.clone())),
         Body::Large(_) => (MessageKind::Bytes, Some(Bytes::new())),
         Body::Map(entries) => (MessageKind::Map, Some(items::encode_map(entries))),
@@ -116,6 +113,11 @@ pub fn from_neutral(neutral: &Neutral) -> Box<WireMessage> {
         properties: (!properties.is_empty()).then(|| primitive_map::encode(properties)),
         ..WireMessage::default()
     })
+}
+
+pub(crate) fn text_content(text: &str) -> Bytes {
+    let text = mutf8::encode(text);
+    [&(text.len() as u32).to_be_bytes(), &*text].concat().into()
 }
 
 /// A failover client rejects a message whose producer and sequence it has seen.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::io::Read;
 
 use ferrymq_message::{
-    Field, Format, FormatTag, Message, Neutral, Operand, Priority, Reply, Revision, Target,
+    Edit, Field, Format, FormatTag, Message, Neutral, Operand, Priority, Reply, Revision, Target,
     Unconvertible,
 };
 use flate2::bufread::ZlibDecoder;
@@ -21,6 +21,10 @@ pub struct OpenWireFormat;
 impl Format for OpenWireFormat {
     fn tag(&self) -> FormatTag {
         envelope::FORMAT
+    }
+
+    fn name(&self) -> &'static str {
+        "openwire"
     }
 
     fn field<'a>(&self, message: &'a Message, field: Field) -> Operand<'a> {
@@ -79,6 +83,10 @@ impl Format for OpenWireFormat {
 
     fn revise(&self, message: &Message, revision: &Revision<'_>) -> Option<Message> {
         envelope::revise(message, revision).ok()
+    }
+
+    fn edit(&self, message: &Message, edit: &Edit<'_>) -> Result<Message, &'static str> {
+        crate::editing::edit(message, edit)
     }
 
     fn neutral(&self, message: &Message) -> Result<Neutral, Unconvertible> {

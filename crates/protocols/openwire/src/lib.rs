@@ -9,6 +9,7 @@ mod advice;
 mod advisories;
 pub mod codec;
 pub mod conversion;
+mod editing;
 pub mod envelope;
 mod format;
 mod liveness;

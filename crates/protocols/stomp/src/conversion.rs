@@ -14,7 +14,7 @@ use crate::maps::{self, Notation, TRANSFORMATION, TRANSFORMATION_ERROR};
 pub(crate) const CORRELATION_ID: &str = "correlation-id";
 pub(crate) const JMS_CORRELATION_ID: &str = "JMSCorrelationID";
 pub(crate) const TYPE: &str = "type";
-const JMS_TYPE: &str = "JMSType";
+pub(crate) const JMS_TYPE: &str = "JMSType";
 pub(crate) const GROUP: &str = "JMSXGroupID";
 const GROUP_SEQUENCE: &str = "JMSXGroupSeq";
 pub(crate) const REPLY_TO: &str = "reply-to";

@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 
 use ferrymq_message::{
-    CorrelationHash, Field, Format, FormatTag, Header, Item, Message, Neutral, Operand, Reply,
-    Revision, Target, Unconvertible, Value,
+    CorrelationHash, Edit, Field, Format, FormatTag, Header, Item, Message, Neutral, Operand,
+    Reply, Revision, Target, Unconvertible, Value,
 };
 
 use crate::codec::{Headers, Lines};
@@ -18,6 +18,10 @@ pub struct StompFormat;
 impl Format for StompFormat {
     fn tag(&self) -> FormatTag {
         FORMAT
+    }
+
+    fn name(&self) -> &'static str {
+        "stomp"
     }
 
     fn field<'a>(&self, message: &'a Message, field: Field) -> Operand<'a> {
@@ -78,6 +82,10 @@ impl Format for StompFormat {
         let mut lines = amend(&message.properties, &set, revision.removed_properties);
         let (body, blob) = (message.body.clone(), message.blob.clone());
         Some(Message { body, blob, ..envelope.seal(message.header, &mut lines, &[]) })
+    }
+
+    fn edit(&self, message: &Message, edit: &Edit<'_>) -> Result<Message, &'static str> {
+        crate::editing::edit(message, edit)
     }
 
     fn neutral(&self, message: &Message) -> Result<Neutral, Unconvertible> {

@@ -10,7 +10,7 @@ use crate::codec::{Encoded, Properties};
 use crate::sections::{Content, Head};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Charset {
+pub(super) enum Charset {
     Utf8,
     Latin1,
     Utf16 { is_little_endian: bool },
@@ -18,11 +18,13 @@ enum Charset {
 
 /// What binary content is meant as.
 #[derive(Clone, Copy, PartialEq)]
-enum Meaning {
+pub(super) enum Meaning {
     Bytes,
     Object,
     Text(Charset),
 }
+
+pub(super) const UTF_8: Meaning = Meaning::Text(Charset::Utf8);
 
 /// With the footer, which is null if there is none.
 pub(super) fn read<'a>(
@@ -118,7 +120,7 @@ fn utf16(bytes: &[u8], is_little_endian: bool) -> Option<String> {
     char::decode_utf16(pairs.iter().copied().map(unit)).collect::<Result<_, _>>().ok()
 }
 
-fn meaning(kind: Option<i64>, content_type: &str) -> Meaning {
+pub(super) fn meaning(kind: Option<i64>, content_type: &str) -> Meaning {
     let content_type = content_type.to_ascii_lowercase();
     let mut parts = content_type.split(';').map(str::trim);
     let media_type = parts.next().unwrap_or_default();

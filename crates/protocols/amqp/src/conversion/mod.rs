@@ -2,6 +2,7 @@
 //! for becomes the `JMS_AMQP_…` properties that both ActiveMQs use.
 
 mod bodies;
+mod editing;
 pub(crate) mod ids;
 mod inward;
 mod outward;
@@ -9,6 +10,7 @@ mod outward;
 mod tests;
 pub(crate) mod values;
 
+pub(crate) use editing::edit;
 pub(crate) use inward::{group_sequence, to_neutral, user, vendor_property};
 pub(crate) use outward::from_neutral;
 

@@ -1,7 +1,8 @@
 use bytes::Bytes;
 use ferrymq_message::{
-    BlobId, BlobRef, Body, Destination, Field as Named, Format, Header, Item, Message, Neutral,
-    Operand, Overlay, Priority, Revision, Target, Timestamp, Unconvertible, Value,
+    BlobId, BlobRef, Body, Destination, Edit, Field as Named, Format, Header, Item, Message,
+    Neutral, NewBody, Operand, Overlay, Priority, Revision, Target, Timestamp, Unconvertible,
+    Value,
 };
 
 use super::*;
@@ -219,4 +220,47 @@ fn what_the_broker_sets_leaves_the_bare_message_alone() {
 
     // Otherwise a JMS client would drop an expired dead letter.
     assert_eq!(stored(&deliver(None)).header.expires_at, None);
+}
+
+#[test]
+fn an_edit_is_written_into_the_senders_own_sections() {
+    let text = |name: &str| (name.to_owned(), Value::Text("old".into()));
+    let sent = Neutral {
+        properties: vec![text("card"), text("kept"), text("path")],
+        body: Body::Map(vec![("a".into(), Item::Value(Value::Null))]),
+        ..Neutral::default()
+    };
+    let (head, rest) = from_neutral(&sent, 0, 9);
+    let stamp = Revision { set_properties: vec![text("path")], ..Revision::default() };
+    let mut message = AmqpFormat.revise(&stored(&[&head[..], &rest].concat()), &stamp).unwrap();
+    message.header.priority = Priority::HIGHEST;
+    let edit = Edit {
+        correlation_id: Some("c"),
+        type_name: Some("t"),
+        set_properties: vec![("path".into(), Value::Int(1))],
+        removed_properties: vec!["card"],
+        body: None,
+    };
+    for (body, expected) in [
+        (None, sent.body),
+        (Some(NewBody::Text("new")), Body::Text("new".into())),
+        (Some(NewBody::Bytes(b"new")), Body::Bytes("new".into())),
+    ] {
+        let edited = AmqpFormat.edit(&message, &Edit { body, ..edit.clone() }).unwrap();
+        let as_a_consumer_gets_it = stored(&[&edited.properties[..], &edited.body].concat());
+        for got in [edited, as_a_consumer_gets_it].map(|it| to_neutral(&it).unwrap()) {
+            assert_eq!(got.properties, [text("kept"), ("path".into(), Value::Int(1))]);
+            assert_eq!((got.correlation_id, got.type_name), (Some("c".into()), Some("t".into())));
+            assert_eq!((got.header.priority, &got.body), (Priority::HIGHEST, &expected));
+        }
+    }
+}
+
+#[test]
+fn edited_text_stays_in_a_data_section_if_it_came_in_one() {
+    let edit = Edit { body: Some(NewBody::Text("[]")), ..Edit::default() };
+    let sent = stored(&with_type("application/json", b"\0\x53\x75\xa0\x02{}"));
+    let edited = AmqpFormat.edit(&sent, &edit).unwrap();
+    assert!(edited.properties.ends_with(b"application/json\0\x53\x75\xa0\x02"));
+    assert_eq!(to_neutral(&edited).unwrap().body, Body::Text("[]".into()));
 }

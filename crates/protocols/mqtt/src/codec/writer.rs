@@ -66,12 +66,23 @@ pub fn farewell(version: Version, kind: u8, fault: &Fault, max_bytes: usize) -> 
         _ => return None,
     };
     let fields = &[0, code][usize::from(kind == kind::DISCONNECT)..];
+    explained(version, kind, (fields, &[]), fault, max_bytes)
+}
+
+/// A [`packet`] with the fault as its reason string, or without that if only then it fits.
+pub fn explained(
+    version: Version,
+    kind: u8,
+    (before, after): (&[u8], &[u8]),
+    fault: &Fault,
+    max_bytes: usize,
+) -> Option<Vec<u8>> {
     let (cause, mut properties) = (fault.to_string(), Vec::new());
     if is_string(&cause) {
         properties.push(REASON_STRING);
         put_binary(&mut properties, cause);
     }
-    let forms = [&properties[..], &[]].map(|it| packet(version, kind, fields, it, &[]));
+    let forms = [&properties[..], &[]].map(|it| packet(version, kind, before, it, after));
     forms.into_iter().find(|it| it.len() <= max_bytes)
 }
 

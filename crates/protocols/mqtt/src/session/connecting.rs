@@ -73,6 +73,8 @@ pub(super) fn accept(
             tracing::info!(target: TRACE, "{} > {connect:?}", visitor.peer);
         }
         let limit = connect.properties.number(MAXIMUM_PACKET_SIZE);
+        outbox.takes_reasons = connect.version == Version::V5
+            && connect.properties.number(REQUEST_PROBLEM_INFORMATION) != Some(0);
         outbox.max_packet_bytes =
             limit.map_or(MAX_PACKET_BYTES, |it| MAX_PACKET_BYTES.min(it as usize));
         check(&connect)?;

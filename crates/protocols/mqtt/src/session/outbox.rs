@@ -44,6 +44,8 @@ pub(super) struct Outbox {
     pub version: Version,
     /// The client's limit.
     pub max_packet_bytes: usize,
+    /// Whether the client allows a reason string in an acknowledgement.
+    pub takes_reasons: bool,
     pub has_written: bool,
     traced: Option<Peer>,
     /// The payload that is going out, and how much of it is left.
@@ -60,6 +62,7 @@ impl Outbox {
         Self {
             version: Version::V311,
             max_packet_bytes: MAX_PACKET_BYTES,
+            takes_reasons: false,
             has_written: false,
             traced,
             streaming: None,
@@ -76,6 +79,7 @@ impl Outbox {
         Self {
             version: self.version,
             max_packet_bytes: self.max_packet_bytes,
+            takes_reasons: self.takes_reasons,
             ..Self::new(self.traced)
         }
     }
@@ -192,6 +196,13 @@ impl Outbox {
             true => self.answer(&[kind, 2, high, low], output),
             false => self.answer(&[kind, 3, high, low, reason as u8], output),
         }
+    }
+
+    /// An acknowledgement with a plugin's words between its two parts, if the client allows that.
+    pub fn explain(&self, kind: u8, parts: (&[u8], &[u8]), fault: &Fault) -> Option<Vec<u8>> {
+        let explained =
+            || writer::explained(self.version, kind, parts, fault, self.max_packet_bytes);
+        (self.takes_reasons && fault.is_of_plugin).then(explained).flatten()
     }
 
     /// It passes the gates, since what waits behind them is never sent.

@@ -235,7 +235,18 @@ impl Conversation {
                 Reason::Success
             }
             Ok(false) => Reason::Success,
-            Err(fault) => self.refuse(fault, qos, now)?,
+            Err(fault) => {
+                let [high, low] = id.to_be_bytes();
+                let kind = if qos == Qos::ExactlyOnce { kind::PUBREC } else { kind::PUBACK };
+                let parts = (&[high, low, fault.reason as u8][..], &[][..]);
+                let explained = self.outbox.explain(kind, parts, &fault);
+                let reason = self.refuse(fault, qos, now)?;
+                if let Some(packet) = explained.filter(|_| qos != Qos::AtMostOnce) {
+                    self.outbox.answer(&packet, output);
+                    return Ok(());
+                }
+                reason
+            }
         };
         match qos {
             Qos::AtMostOnce => {}

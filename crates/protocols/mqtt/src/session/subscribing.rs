@@ -31,6 +31,7 @@ impl Conversation {
         output: &mut Output,
     ) -> Result<(), Fault> {
         let (version, mut codes) = (self.outbox.version, Vec::new());
+        let mut by_plugin = None;
         for (text, options) in filters {
             let granted = match Filter::parse(text) {
                 Some(filter) if filter.group.is_some() && options.no_local() => {
@@ -44,6 +45,7 @@ impl Conversation {
                 Ok(qos) => qos as u8,
                 Err(fault) => {
                     self.log_refusal(&fault, now);
+                    by_plugin = by_plugin.or_else(|| fault.is_of_plugin.then(|| fault.clone()));
                     match fault.reason {
                         _ if version != Version::V5 => Reason::Unspecified as u8,
                         Reason::TopicInvalid => Reason::FilterInvalid as u8,
@@ -53,7 +55,10 @@ impl Conversation {
             });
         }
         self.await_sync()?;
-        let suback = writer::packet(version, kind::SUBACK, &packet_id.to_be_bytes(), &[], &codes);
+        let packet_id = packet_id.to_be_bytes();
+        let suback = by_plugin
+            .and_then(|fault| self.outbox.explain(kind::SUBACK, (&packet_id, &codes), &fault))
+            .unwrap_or_else(|| writer::packet(version, kind::SUBACK, &packet_id, &[], &codes));
         self.outbox.answer(&suback, output);
         Ok(())
     }

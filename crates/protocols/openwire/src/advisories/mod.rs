@@ -89,6 +89,7 @@ impl Observer for Advisories {
             Event::FastProducer(site, it) => self.tell_of_fast_producer(site, it, outlet),
             Event::Full { site, used_bytes } => self.tell_of_full(site, *used_bytes, outlet),
             Event::Transaction(..) | Event::Subscription { .. } | Event::Forwarding(..) => {}
+            Event::Routed { .. } => {}
         }
     }
 }
