@@ -1,6 +1,6 @@
 //! Writes a plugin's changes into an AMQP message. Sections that they do not touch keep their bytes.
 
-use ferrymq_message::{Edit, Format, Message, NewBody, Priority, Revision};
+use ferrymq_message::{Edit, Format, Message, NewBody, Priority, Revision, Value};
 
 use super::bodies::{Meaning, UTF_8, meaning};
 use super::values::put_value;
@@ -75,8 +75,9 @@ fn describe_body(
         (fields.content_type, fields.content_encoding) = Default::default();
     }
     let kind = if body.is_text() { body_kind::TEXT } else { body_kind::BYTES };
-    let own = [(BODY_KIND.to_owned(), (kind as i8).to_vec())];
-    put_annotations(out, head.annotations.value, &[], &own);
+    let mut encoded = Vec::new();
+    put_value(&mut encoded, &Value::Byte(kind as i8));
+    put_annotations(out, head.annotations.value, &[], &[(BODY_KIND.to_owned(), encoded)]);
 
     let mut lead = Vec::new();
     let (descriptor, narrow) =
