@@ -27,14 +27,20 @@ pub struct Examination {
     /// `None` if a setting was refused.
     finished: Option<(Config, Asked)>,
     machine: Machine,
+    unveiled: Vec<crate::secrets::Unveiled>,
 }
 
 impl Examination {
     /// `finished` may be missing only when something was refused.
-    pub(crate) fn new(finished: Option<(Config, Asked)>, machine: Machine, report: Report) -> Self {
+    pub(crate) fn new(
+        finished: Option<(Config, Asked)>,
+        machine: Machine,
+        mut report: Report,
+    ) -> Self {
         let finished = finished.filter(|_| !report.has_refused());
+        let unveiled = std::mem::take(&mut report.secrets.unveiled);
         let (findings, files) = report.conclude();
-        Self { findings, files, finished, machine }
+        Self { findings, files, finished, machine, unveiled }
     }
 
     /// The settings in force as TOML, with the defaults and without secrets.
@@ -47,7 +53,8 @@ impl Examination {
     pub fn convert(&self) -> Result<String, String> {
         let (config, asked) = self.valid()?;
         let text = export::write(config, asked, Purpose::Convert);
-        export::proof::check(&text, config, self.machine).map(|()| text)
+        export::proof::check(&text, config, self.machine)?;
+        export::write_veiled(config, asked, &self.unveiled)
     }
 
     /// Even if its files are missing.

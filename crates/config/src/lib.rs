@@ -40,6 +40,7 @@ mod properties;
 mod quantities;
 mod routing;
 mod rules;
+mod secrets;
 mod security;
 mod setting;
 mod store_directory;

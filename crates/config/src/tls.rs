@@ -6,6 +6,7 @@ use ferrymq_tls::{Acceptor, Stores, TlsSettings, locate};
 use ferrymq_uri::Secret;
 
 use crate::diagnostics::{Place, Report};
+use crate::secrets::{Secrets, unveil_stores};
 use crate::setting::{Outcome, Setting};
 use crate::store_directory::normalize;
 
@@ -53,6 +54,7 @@ impl TlsDraft {
         for (port, at) in ports {
             is_used = true;
             self.lookup.resolve(&mut port.stores);
+            unveil_stores(&mut port.stores, at, report, Secrets::unveil_declared);
             port.stores.fall_back_on(&self.shared);
             let at = match self.checking {
                 Checking::AtEachPort => at,

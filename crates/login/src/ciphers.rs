@@ -24,6 +24,13 @@ pub enum Cipher {
 impl Cipher {
     pub const USUAL_JASYPT_ALGORITHM: &str = "PBEWithMD5AndDES";
 
+    pub fn key_variable(&self) -> &'static str {
+        match self {
+            Self::Mask { .. } => MASK_KEY_VARIABLE,
+            Self::Jasypt { .. } => JASYPT_KEY_VARIABLE,
+        }
+    }
+
     /// What stands within `ENC(…)`.
     pub fn wrapped(text: &str) -> Option<&str> {
         text.trim_end().strip_prefix("ENC(")?.strip_suffix(')')

@@ -93,7 +93,7 @@ impl Authenticator for Logins {
         let longest = user.as_ref().map(String::len).max(password.as_ref().map(Vec::len));
         if longest > Some(MAX_CREDENTIAL_BYTES) && !self.0.may_be_long(&credentials) {
             let peer = &credentials.peer;
-            let cause = "its name or password has over 4 KiB, or its token over 12 KiB";
+            let cause = "its name or password has over 4 KiB, or its token over 10,000 bytes";
             tracing::info!(target: AUDIT, "refused the login of a client from {peer}: {cause}");
             return answer.give(None);
         }

@@ -11,10 +11,14 @@ use crate::draft::ListenerDraft;
 use crate::listener_uri::{self, Dialect, Spelled};
 use crate::rules::Fate::{Applied, NotYet};
 use crate::rules::Rules;
+use crate::secrets::Masking;
 use crate::setting::{Apply, Setting};
 use crate::xml::reader::Child::Repeated;
 use crate::xml::reader::Reader;
 use crate::{Carrier, Listener};
+
+const MASK_SWITCH: &str = "activemq.usemaskedpassword";
+const CODEC: &str = "activemq.passwordcodec";
 
 const ATTRIBUTES: &Rules<Apply<ListenerDraft>> =
     &[("name", Applied(ListenerDraft::set_name)), ("lock-coordinator", NotYet(NO_HA))];
@@ -25,6 +29,18 @@ pub(super) struct Acceptors {
     pub core: CoreSettings,
     /// Whether any of them speaks OpenWire and supports them.
     pub has_advisories: bool,
+    masking: Masking,
+    /// That of the acceptor which is being read.
+    own_masking: Masking,
+}
+
+pub(super) fn read_mask_switch(reader: &mut Reader, element: Node, file: &mut File) {
+    let apply: Apply<Masking> = |to, s, _| s.boolean().map(|on| to.is_on = Some(on));
+    reader.text(element, |it, report| it.apply(apply, &mut file.acceptors.masking, report));
+}
+
+pub(super) fn read_codec(reader: &mut Reader, element: Node, file: &mut File) {
+    reader.text(element, |it, _| file.acceptors.masking.codec = Some(it.text.into()));
 }
 
 pub(super) fn read(reader: &mut Reader, list: Node, file: &mut File) {
@@ -44,7 +60,10 @@ fn read_acceptor(reader: &mut Reader, acceptor: Node, file: &mut File) {
 
 fn parse(uri: &Setting, acceptors: &mut Acceptors, report: &mut Report) -> Option<Spelled> {
     let (mut listener, mut spelling) = listener_uri::parse_in(acceptors, uri, report)?;
-    spelling.remove("supportAdvisory");
+    ["supportAdvisory", MASK_SWITCH, CODEC].iter().for_each(|name| spelling.remove(name));
+    if let Some(tls) = &mut listener.socket.tls {
+        acceptors.own_masking.unveil_stores(&mut tls.stores, uri.at, report);
+    }
     if let Some(core) = &mut listener.protocols.core {
         core.ttl_override = core.ttl_override.or(acceptors.core.ttl_override);
         core.transaction_timeout = acceptors.core.transaction_timeout;
@@ -60,6 +79,13 @@ impl Dialect for Acceptors {
     }
 
     fn complete(&mut self, options: &mut Options, listener: &mut Listener) {
+        if listener.socket.tls.is_some() {
+            let is_on = options.take(MASK_SWITCH, |it| it.boolean());
+            let codec = options.take(CODEC, |it| Ok(it.text.into()));
+            // Artemis lays the broker's settings over the acceptor's.
+            let Masking { is_on: for_all, codec: shared } = self.masking.clone();
+            self.own_masking = Masking { is_on: for_all.or(is_on), codec: shared.or(codec) };
+        }
         let is_in_process = listener.carrier == Carrier::InProcess;
         let advises = options.take("supportAdvisory", |it| it.boolean()).unwrap_or(true);
         self.has_advisories |= advises && listener.protocols.has_openwire && !is_in_process;

@@ -13,6 +13,7 @@ use crate::diagnostics::{Report, quote};
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet, Refused};
 use crate::rules::{JAVA_CODE, Rules};
+use crate::secrets::Masking;
 use crate::setting::{Apply, Outcome, Placed, Setting};
 use crate::tls::{check_type, set_path, set_secret};
 use crate::xml::includes::local_path;
@@ -25,6 +26,7 @@ use crate::xml::with_root;
 pub(super) struct Bootstrap {
     pub server: Option<Placed<PathBuf>>,
     web: Option<Placed<ListenerSettings>>,
+    masking: Masking,
 }
 
 const BROKER: &Rules<Child<Bootstrap>> = &[
@@ -37,7 +39,8 @@ const BROKER: &Rules<Child<Bootstrap>> = &[
 
 const SERVER: &Rules<Apply<Bootstrap>> = &[("configuration", Applied(configuration))];
 
-const LISTS: &str = "includedTLSProtocols excludedTLSProtocols includedCipherSuites excludedCipherSuites passwordCodec";
+const LISTS: &str =
+    "includedTLSProtocols excludedTLSProtocols includedCipherSuites excludedCipherSuites";
 
 /// `<web>` and `<binding>` share the rows for TLS, which follow the address.
 macro_rules! with_tls {
@@ -46,7 +49,7 @@ macro_rules! with_tls {
             $($row,)*
             (
                 "keyStorePath keyStorePassword trustStorePath trustStorePassword keyStoreType
-                 trustStoreType clientAuth sniHostCheck sniRequired",
+                 trustStoreType clientAuth sniHostCheck sniRequired passwordCodec",
                 Applied(secure),
             ),
             ("keyStoreProvider sslAutoReload", NotNeeded("stores are read as they are, and again when they change")),
@@ -118,6 +121,10 @@ fn read_server(reader: &mut Reader, server: Node, bootstrap: &mut Bootstrap) {
 fn read_web(reader: &mut Reader, web: Node, bootstrap: &mut Bootstrap) {
     reader.attributes(web, WEB, bootstrap);
     reader.children(web, WEB_CHILDREN, bootstrap);
+    if let Some(Placed { value: ListenerSettings { tls: Some(tls), .. }, at }) = &mut bootstrap.web
+    {
+        bootstrap.masking.unveil_stores(&mut tls.stores, *at, reader.report);
+    }
 }
 
 fn read_binding(reader: &mut Reader, binding: Node, bootstrap: &mut Bootstrap) {
@@ -179,6 +186,7 @@ fn secure(bootstrap: &mut Bootstrap, setting: &Setting, report: &mut Report) -> 
         "keyStorePassword" => set_secret(&mut tls.stores.key_store_password, setting),
         "trustStorePath" => set_path(&mut tls.stores.trust_store, setting),
         "trustStorePassword" => set_secret(&mut tls.stores.trust_store_password, setting),
+        "passwordCodec" => set_secret(&mut bootstrap.masking.codec, setting),
         "keyStoreType" | "trustStoreType" => check_type(tls, setting, report),
         "clientAuth" => setting.boolean().map(|on| {
             tls.client_auth = if on { ClientAuth::Needed } else { ClientAuth::Off };

@@ -105,6 +105,8 @@ pub(super) const CHILDREN: &Rules<Child<File>> = &[
             s.boolean().map(|on| to.model.wildcards.get_or_insert_default().routes &= on)
         })),
     ),
+    ("mask-password", Applied(Once(acceptors::read_mask_switch))),
+    ("password-codec", Applied(Once(acceptors::read_codec))),
     ("acceptors", Applied(Once(acceptors::read))),
     ("addresses", Applied(Once(addresses::read_addresses))),
     ("queues", Applied(Once(addresses::read_queues))),
@@ -215,7 +217,6 @@ pub(super) const CHILDREN: &Rules<Child<File>> = &[
         "security-invalidation-interval authentication-cache-size authorization-cache-size",
         NotNeeded("a change to users or rights takes effect at once"),
     ),
-    ("password-codec mask-password", NotNeeded("login.config says how users' passwords are kept")),
     ("cluster-user cluster-password", NotNeeded("there is no cluster, so that user cannot log in")),
     (
         "management-rbac-prefix view-permission-method-match-pattern",

@@ -7,6 +7,7 @@ pub(super) const TABLES: &[Table] = &[
     repeated("login", "A login module. With any, each client must log in.", LOGIN),
     repeated("login.user", "One user of a module of the type users.", USER),
     single("login.jwt", "The bearer tokens that a module of the type jwt accepts.", JWT),
+    single("secrets", "With this table, a value may be written ENC(…).", SECRETS),
     single("rights", "With this table, what no rule grants is denied.", RIGHTS),
     repeated("rights.rule", "The roles that have each right. * is every user.", RULE),
 ];
@@ -63,6 +64,11 @@ const JWT: &[Key] = &[
     ("refresh_period_ms", Number, "How often keys are fetched."),
     ("retry_pause_ms", Number, "The least time before a fetch after a failure, or for a new key."),
     ("timeout_ms", Number, "How long one request for keys may take."),
+];
+
+const SECRETS: &[Key] = &[
+    ("encryption", Text, "mask, or an algorithm of Jasypt."),
+    ("key_variable", Text, "The environment variable with the key. By default, ActiveMQ's."),
 ];
 
 const RIGHTS: &[Key] = &[

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use ferrymq_login::Cipher;
 use roxmltree::Node;
 
 use super::{encryptors, rows};
@@ -12,6 +11,7 @@ use crate::draft::Draft;
 use crate::properties::{self, Property};
 use crate::rules::Fate::{Applied, NotNeeded};
 use crate::rules::Rules;
+use crate::secrets::Veil;
 use crate::setting::{Apply, Outcome, Placed, Setting};
 use crate::xml::placeholders::{Configurer, SystemRank};
 use crate::xml::reader::Child::{Once, Repeated};
@@ -26,7 +26,7 @@ struct Sources {
     skips_absent: bool,
     system: Option<SystemRank>,
     order: Option<i32>,
-    cipher: Option<Placed<Cipher>>,
+    cipher: Option<Placed<Veil>>,
 }
 
 const ATTRIBUTES: &Rules<Apply<Sources>> = &[

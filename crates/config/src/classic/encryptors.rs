@@ -10,6 +10,7 @@ use super::rows;
 use crate::diagnostics::{Report, shorten};
 use crate::rules::Fate::{Applied, NotNeeded};
 use crate::rules::Rules;
+use crate::secrets::Veil;
 use crate::setting::{Apply, Placed};
 use crate::xml::reader::Child::Once;
 use crate::xml::reader::{Child, Reader, spring_id, start_of};
@@ -56,9 +57,10 @@ fn read_bean(reader: &mut Reader, bean: Node, to: &mut Encryptor) {
     reader.attributes(bean, ATTRIBUTES, to);
 }
 
-pub(super) fn read(reader: &mut Reader, argument: Node) -> Option<Placed<Cipher>> {
+pub(super) fn read(reader: &mut Reader, argument: Node) -> Option<Placed<Veil>> {
     let (mut it, at) = (Encryptor::default(), start_of(argument));
     reader.choice(argument, ENCRYPTORS, &mut it);
+    let key_variable = it.key_variable.clone().filter(|_| it.key.is_none());
     let by_variable = || reader.placeholders.variable(it.key_variable.as_ref()?).map(Secret::new);
     let Some(key) = it.key.or_else(by_variable) else {
         let fix = "give it a `password`, or set the variable that `passwordEnvName` names";
@@ -66,16 +68,17 @@ pub(super) fn read(reader: &mut Reader, argument: Node) -> Option<Placed<Cipher>
         return None;
     };
     let algorithm = it.algorithm.unwrap_or_else(|| Cipher::USUAL_JASYPT_ALGORITHM.to_owned());
-    Some(Placed { value: Cipher::Jasypt { algorithm, key: Some(key) }, at })
+    let cipher = Cipher::Jasypt { algorithm, key: Some(key) };
+    Some(Placed { value: Veil { cipher, key_variable }, at })
 }
 
 pub(super) fn decrypt(
-    cipher: &Placed<Cipher>,
+    cipher: &Placed<Veil>,
     properties: &mut HashMap<String, String>,
     report: &mut Report,
 ) {
     for (name, value) in properties {
-        match Cipher::wrapped(value).map(|text| cipher.value.decrypt(text)) {
+        match Cipher::wrapped(value).map(|text| report.secrets.unveil(&cipher.value, text)) {
             Some(Ok(plain)) => plain.expose().clone_into(value),
             Some(Err(cause)) => {
                 report.refuse(cipher.at, format!("the property `{}` {cause}", shorten(name)))

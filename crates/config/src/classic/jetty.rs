@@ -14,10 +14,10 @@ use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded};
 use crate::rules::Rules;
 use crate::setting::{Apply, Outcome, Placed, Setting};
-use crate::xml::reader::{Reader, start_of};
+use crate::xml::reader::{Child, Reader, start_of};
 
-pub(super) const NO_HTTPS: &str =
-    "HTTPS is not read from Jetty's beans; remove them, and give --admin an https:// URI";
+pub(super) const NO_HTTPS: &str = "HTTPS is read only from an SslContextFactory that a ServerConnector is \
+    made with; write it so, or remove it and give --admin an https:// URI";
 
 /// The stock files set all this up, so it cannot stop the start, and nothing is left unguarded.
 const NO_CONSOLE: &str = "the web console, REST and Jolokia are still to be built: of Jetty's \
@@ -37,6 +37,13 @@ struct Port {
 
 const ADDRESS: &Rules<Apply<Port>> = &[("host", Applied(host)), ("port", Applied(number))];
 
+const CONNECTOR: &Rules<Child<Port>> = &[(
+    "sslContextFactory",
+    Applied(Child::Once(|reader, factory, to| {
+        reader.leaf(factory, jetty_https::KEYS, to.tls.get_or_insert_default());
+    })),
+)];
+
 const SERVER_BEAN: &Rules<Apply<Port>> = &[
     ("jettyConfDirectory", Applied(|to, s, _| s.path().map(|path| to.conf = s.placed(path)))),
     ("httpEnabled", Applied(http)),
@@ -51,9 +58,14 @@ impl Port {
     }
 
     fn apply(self, draft: &mut Draft, report: &mut Report) {
-        if draft.admin_at.is_some() {
-            let warning = "this connector is not opened: the admin port has only the first address";
-            return report.warn(self.at, warning);
+        if let Some(earlier) = draft.admin_at {
+            let is_plain = !matches!(&draft.admin, AdminFlag::Address(it) if it.tls.is_some());
+            let warning = "this connector is not opened: the admin port has only the first address, \
+                           or the first with TLS";
+            match is_plain && self.tls.is_some() {
+                true => report.warn(earlier, warning),
+                false => return report.warn(self.at, warning),
+            }
         }
         draft.admin_at = Some(self.at);
         draft.admin = match self.is_on {
@@ -76,7 +88,8 @@ pub(super) fn read_console_port(reader: &mut Reader, bean: Node, _: &mut Draft) 
 
 pub(super) fn read_connector(reader: &mut Reader, bean: Node, draft: &mut Draft) {
     let mut port = Port::new("0.0.0.0", 0, bean);
-    reader.leaf(bean, ADDRESS, &mut port);
+    reader.attributes(bean, ADDRESS, &mut port);
+    reader.children(bean, CONNECTOR, &mut port);
     port.apply(draft, reader.report);
 }
 

@@ -1,4 +1,5 @@
-//! The keys of `jetty-spring.properties` that put the console, and so the admin port, under TLS.
+//! What puts the console, and so the admin port, under TLS: the keys of `jetty-spring.properties`,
+//! which are also the properties of an `SslContextFactory` in `jetty.xml`.
 
 use std::path::Path;
 
@@ -14,11 +15,11 @@ use crate::tls::{check_type, set_alias, set_path};
 
 const PREFIX: &str = "jetty.sslContext.";
 
-const KEYS: &Rules<Apply<TlsSettings>> = &[
+pub(super) const KEYS: &Rules<Apply<TlsSettings>> = &[
     ("keyStorePath", Applied(|to, s, _| set_path(&mut to.stores.key_store, s))),
     ("keyStorePassword", Applied(|to, s, _| password(&mut to.stores.key_store_password, s))),
     ("keyManagerPassword", Applied(|to, s, _| password(&mut to.stores.key_password, s))),
-    ("alias", Applied(|to, s, r| set_alias(&mut to.stores, s, r))),
+    ("alias certAlias", Applied(|to, s, r| set_alias(&mut to.stores, s, r))),
     ("trustStorePath", Applied(|to, s, _| set_path(&mut to.stores.trust_store, s))),
     ("trustStorePassword", Applied(|to, s, _| password(&mut to.stores.trust_store_password, s))),
     ("keyStoreType trustStoreType", Applied(check_type)),

@@ -27,6 +27,7 @@ pub(crate) struct Report {
     remarks: Vec<(Verdict, Place, String)>,
     /// Where a text starts that says again what has been read.
     repetition: Option<usize>,
+    pub secrets: crate::secrets::Secrets,
     #[cfg(test)]
     pub consulted: Vec<crate::survey::Consulted>,
 }

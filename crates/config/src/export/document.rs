@@ -4,7 +4,9 @@ use std::fmt::Write;
 use std::path::Path;
 
 use ferrymq_uri::display_size;
+use ferrymq_uri::safe_text::may_hold_secret;
 
+use super::secrets::Veiling;
 use crate::store_directory::normalize;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,6 +19,7 @@ pub(crate) enum Purpose {
 
 pub(crate) struct Document {
     pub purpose: Purpose,
+    pub veiling: Veiling,
     text: String,
     /// That of a table which has had no key yet.
     header: Option<String>,
@@ -28,7 +31,7 @@ pub(crate) struct Value(String);
 
 impl Document {
     pub fn new(purpose: Purpose) -> Self {
-        Self { purpose, text: String::new(), header: None }
+        Self { purpose, veiling: Veiling::default(), text: String::new(), header: None }
     }
 
     /// It is left out unless a key follows.
@@ -48,7 +51,9 @@ impl Document {
 
     pub fn key(&mut self, name: &str, value: impl Into<Value>) {
         self.write_header();
-        let _ = writeln!(self.text, "{name} = {}", value.into().0);
+        let value = value.into();
+        let veiled = may_hold_secret(name).then(|| self.veiling.veil(&value)).flatten();
+        let _ = writeln!(self.text, "{name} = {}", veiled.as_ref().map_or(value, Value::from).0);
     }
 
     pub fn optional(&mut self, name: &str, value: Option<impl Into<Value>>) {

@@ -31,7 +31,7 @@ pub(super) fn write(out: &mut Document, listener: &Listener, spelling: &Spelling
         options.set("amqpUndeliverableHere", "deadLetter");
     }
     if let Some(tls) = &listener.socket.tls {
-        super::tls::spell_stores(&mut options, &tls.stores, shared);
+        super::tls::spell_stores(out, &mut options, &tls.stores, shared);
     }
     out.list_item("listener");
     out.changed("name", &listener.name, &plain_uri(listener));

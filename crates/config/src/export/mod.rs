@@ -9,6 +9,7 @@ mod plugins;
 mod policies;
 pub(crate) mod proof;
 mod routing;
+mod secrets;
 mod security;
 mod storage;
 mod tls;
@@ -23,6 +24,7 @@ use ferrymq_message::RoutingType::{Anycast, Multicast};
 use crate::addresses::Merger;
 use crate::limits::{DiskLimit, MemoryLimit};
 use crate::listener_uri::Spelling;
+use crate::secrets::Unveiled;
 use crate::{
     Config, Lifecycle, LogFormat, LogLevel, LogSettings, StoreConfig, Watchdog, WhenStuck,
 };
@@ -42,6 +44,21 @@ pub(crate) struct Asked {
 }
 
 pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String {
+    fill(Document::new(purpose), config, asked).finish()
+}
+
+/// As for [`Purpose::Convert`], with each password that was masked or encrypted in that form.
+pub(crate) fn write_veiled(
+    config: &Config,
+    asked: &Asked,
+    known: &[Unveiled],
+) -> Result<String, String> {
+    let mut document = Document::new(Purpose::Convert);
+    document.veiling = secrets::Veiling::of(known);
+    secrets::finish(fill(document, config, asked))
+}
+
+fn fill(mut document: Document, config: &Config, asked: &Asked) -> Document {
     let Config {
         broker,
         data_directory,
@@ -86,7 +103,7 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
         offline_subscriber_timeout_ms,
         offline_check_period_ms,
     } = broker;
-    let (mut document, usual) = (Document::new(purpose), BrokerSettings::default());
+    let (purpose, usual) = (document.purpose, BrokerSettings::default());
     let out = &mut document;
 
     out.setting("name", name, &usual.name);
@@ -120,9 +137,8 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
     }
 
     out.table("admin");
-    let address = admin
-        .as_ref()
-        .map_or("off".to_owned(), |it| tls::admin_address(it, &asked.stores, purpose));
+    let address =
+        admin.as_ref().map_or("off".to_owned(), |it| tls::admin_address(out, it, &asked.stores));
     out.setting("address", address.as_str(), crate::draft::DEFAULT_ADMIN_ADDRESS);
     out.setting("metrics", *serves_metrics, false);
     tls::write(out, &asked.stores);
@@ -155,7 +171,7 @@ pub(crate) fn write(config: &Config, asked: &Asked, purpose: Purpose) -> String 
     asked.address_settings.iter().for_each(|settings| settings.export(out));
     plugins.iter().for_each(|plugin| plugins::write(out, plugin));
     security.iter().for_each(|it| security::write(out, it));
-    document.finish()
+    document
 }
 
 fn write_lifecycle(out: &mut Document, lifecycle: &Lifecycle) {

@@ -51,20 +51,31 @@ pub(super) fn write(out: &mut Document, shared: &Stores) {
 }
 
 /// Paths are written in full, since the dialects start a relative one in different places.
-pub(super) fn spell_stores(options: &mut Spelling, own: &Stores, shared: &Stores) {
+pub(super) fn spell_stores(
+    out: &mut Document,
+    options: &mut Spelling,
+    own: &Stores,
+    shared: &Stores,
+) {
     for (own, shared) in fields(own).into_iter().zip(fields(shared)) {
         let is_shared = own == shared;
-        for (_, names, value) in own {
+        for (key, names, value) in own {
             names.iter().for_each(|name| options.remove(name));
-            value.iter().filter(|_| !is_shared).for_each(|it| options.set(names[0], it));
+            let Some(value) = value.filter(|_| !is_shared) else { continue };
+            let veiled = key.ends_with("password").then(|| out.veiling.veil(&(&value).into()));
+            options.set(names[0], veiled.flatten().unwrap_or(value));
         }
     }
 }
 
-pub(super) fn admin_address(admin: &ListenerSettings, shared: &Stores, purpose: Purpose) -> String {
+pub(super) fn admin_address(
+    out: &mut Document,
+    admin: &ListenerSettings,
+    shared: &Stores,
+) -> String {
     let Some(tls) = &admin.tls else { return admin.address.to_string() };
     let mut options = Spelling::default();
-    spell_stores(&mut options, &tls.stores, shared);
+    spell_stores(out, &mut options, &tls.stores, shared);
     match tls.client_auth {
         ClientAuth::Off => {}
         ClientAuth::Wanted => options.set("wantClientAuth", true),
@@ -77,5 +88,5 @@ pub(super) fn admin_address(admin: &ListenerSettings, shared: &Stores, purpose: 
     if tls.handshake_limit != TlsSettings::default().handshake_limit {
         options.set("sslHandshakeTimeout", tls.handshake_limit.as_millis());
     }
-    options.after(format!("https://{}", admin.address), purpose == Purpose::Show)
+    options.after(format!("https://{}", admin.address), out.purpose == Purpose::Show)
 }

@@ -20,6 +20,10 @@ pub(super) fn translate(options: &mut Options) {
 
 /// It gets those that are left.
 pub(super) fn read(options: &mut Options, listener: &mut Listener) {
+    if listener.socket.tls.is_none() {
+        options
+            .not_needed("activemq.usemaskedpassword activemq.passwordcodec", "it is only for TLS");
+    }
     if let Some(core) = &mut listener.protocols.core {
         options.set("transactionTimeout", &mut core.transaction_timeout, |it| {
             it.integer(1..=MAX_MILLISECONDS).map(Duration::from_millis)
@@ -79,8 +83,7 @@ fn pass_over(options: &mut Options) {
             "it is for a protocol that this acceptor does not have",
         ),
         (
-            "sslContext crlPath crcOptions ocspResponderURL sniHost trustManagerFactoryPlugin
-             activemq.usemaskedpassword activemq.passwordcodec",
+            "sslContext crlPath crcOptions ocspResponderURL sniHost trustManagerFactoryPlugin",
             "it is only for TLS",
         ),
         (

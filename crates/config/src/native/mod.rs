@@ -7,6 +7,7 @@ mod policies;
 mod reader;
 mod routing;
 mod scope_list;
+mod secrets;
 mod security;
 mod storage;
 mod syntax;
@@ -46,6 +47,7 @@ struct File {
 }
 
 const TOP_LEVEL: &Keys<File> = &[
+    ("secrets", Applied(Table(secrets::read))),
     ("name", Applied(Key(|to, s, _| to.draft.set_name(s, s.line_of_text()?)))),
     (
         "data_directory",

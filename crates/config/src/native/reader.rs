@@ -140,7 +140,11 @@ impl Reader<'_> {
                 );
                 return self.report.refuse(at, problem);
             }
-            DeValue::String(text) => text.to_string(),
+            DeValue::String(text) => match self.report.secrets.unveil_declared(text) {
+                Some(Ok(plain)) => plain.expose().to_owned(),
+                Some(Err(cause)) => return self.report.refuse(at, format!("`{name}` {cause}")),
+                None => text.to_string(),
+            },
             DeValue::Integer(number) => i128::from_str_radix(number.as_str(), number.radix())
                 .map_or_else(|_| spelling.to_owned(), |number| number.to_string()),
             _ => spelling.to_owned(),

@@ -185,11 +185,7 @@ fn read_user(reader: &mut Reader, name: &str, table: &Value, login: &mut Login) 
 }
 
 fn encryption(to: &mut Login, name: &Setting, _: &mut Report) -> Outcome {
-    to.cipher = Some(match name.line_of_text()? {
-        "mask" => Cipher::Mask { key: None },
-        algorithm => Cipher::Jasypt { algorithm: algorithm.to_owned(), key: None },
-    });
-    Ok(())
+    super::secrets::cipher_named(name).map(|it| to.cipher = Some(it))
 }
 
 fn encryption_key(to: &mut Login, text: &Setting, _: &mut Report) -> Outcome {

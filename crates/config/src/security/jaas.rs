@@ -15,7 +15,6 @@ use crate::xml::reader::Reader;
 
 const CLASSIC: &str = "org.apache.activemq.jaas.";
 const ARTEMIS: &str = "org.apache.activemq.artemis.spi.core.security.jaas.";
-const CODEC: &str = "org.apache.activemq.artemis.utils.DefaultSensitiveStringCodec";
 
 #[derive(Default)]
 pub(super) struct Options {
@@ -233,22 +232,8 @@ fn algorithm(to: &mut Options, name: &Setting, report: &mut Report) -> Outcome {
     Ok(())
 }
 
-/// `CLASS;NAME=VALUE;…`, of which no part is repeated, since one may be the key.
 fn codec(to: &mut Options, description: &Setting, _: &mut Report) -> Outcome {
-    let mut parts = description.text.split(';').filter(|it| !it.is_empty());
-    if parts.next().map(str::trim) != Some(CODEC) {
-        return Err(format!("the codec is Java code, which FerryMQ cannot run; use {CODEC}"));
-    }
-    let (mut key, mut is_two_way) = (None, true);
-    for part in parts {
-        match part.split_once('=') {
-            Some(("key", text)) => key = Some(text.into()),
-            Some(("algorithm", name @ ("one-way" | "two-way"))) => is_two_way = name == "two-way",
-            _ => return Err("the codec takes only key=… and algorithm=one-way or two-way".into()),
-        }
-    }
-    to.cipher = is_two_way.then_some(Cipher::Mask { key });
-    Ok(())
+    crate::secrets::read_codec(description.text).map(|it| to.cipher = it)
 }
 
 pub(crate) fn domain(name: &Setting) -> Result<Placed<String>, String> {

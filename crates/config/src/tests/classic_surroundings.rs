@@ -48,7 +48,15 @@ fn jetty_xml_gives_the_admin_address() {
     let secure = "<constructor-arg><bean class='org.eclipse.jetty.util.ssl.SslContextFactory$Server'/>\
                   </constructor-arg>";
     let secure = JETTY.replace("<constructor-arg ref='web'/>", secure);
-    check(beside_broker(&secure), &["refused … HTTPS is not read from Jetty's beans"]);
+    check(beside_broker(&secure), &["refused … there is no key store"]);
+    let factory = "<bean id='ssl' class='org.eclipse.jetty.util.ssl.SslContextFactory$Server'>\
+                   <property name='keyStorePath' value='${activemq.conf}/web.ks'/></bean>";
+    let connector = "<bean class='org.eclipse.jetty.server.ServerConnector'><constructor-arg ref='web'/>\
+                     <constructor-arg ref='ssl'/><property name='port' value='8443'/></bean></list>";
+    let unused = JETTY.replace("</beans>", &format!("{factory}</beans>"));
+    check(beside_broker(&unused), &["refused … HTTPS is read only from"]);
+    let second = beside_broker(&unused.replace("</list>", connector));
+    check(second, &["refused … the key store ROOT/conf/web.ks cannot be read"]);
     let clashing = JETTY.replace("::1", "0.0.0.0").replace("8200", "61616");
     check(beside_broker(&clashing), &["refused … the admin port … same address"]);
 }

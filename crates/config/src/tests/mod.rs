@@ -22,6 +22,7 @@ mod plugins;
 mod policies;
 mod reference;
 mod routing;
+mod secrets;
 mod security;
 mod spring;
 mod store;

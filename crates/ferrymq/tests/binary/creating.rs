@@ -1,6 +1,7 @@
 //! `ferrymq create`, and the help that the command line gives.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -18,7 +19,7 @@ fn load(file: &Path) -> Loaded {
 fn each_format_loads_without_a_remark_and_has_its_ports_moved() {
     for (format, file) in FORMATS {
         let outside = tempfile::tempdir().unwrap();
-        let flags = ["--format", format, "--port-offset", "100"];
+        let flags = ["--format", format, "--port-offset", "100", "--user", "a", "--password", "b"];
         check(ferrymq(&outside).args(["create", "new/my orders"]).args(flags), 0, &[file]);
         let root = outside.path().join("new/my orders");
         assert_eq!(names_in(&root), ["bin", "data", "etc", "log", "tmp"]);
@@ -58,7 +59,7 @@ fn the_settings_to_try_are_valid() {
 fn an_awkward_name_and_directory_stay_text() {
     for (format, file) in FORMATS {
         let outside = tempfile::tempdir().unwrap();
-        let flags = ["--format", format, "--name", AWKWARD, "--host", "::"];
+        let flags = ["--format", format, "--name", AWKWARD, "--host", "::", "--allow-anonymous"];
         let mut create = ferrymq(&outside);
         check(create.args(["create", AWKWARD]).args(flags), 0, &["can reach [::] is let in"]);
         let etc = outside.path().join(AWKWARD).join("etc");
@@ -83,7 +84,7 @@ fn nothing_is_overwritten_and_a_failure_leaves_nothing() {
     fs::create_dir(outside.path().join("used/log")).unwrap();
     fs::write(outside.path().join("used/log/mine"), "mine").unwrap();
     let too_long = format!("new/{}", "x".repeat(300));
-    let cases: [(&[&str], i32, &str); 8] = [
+    let cases: [(&[&str], i32, &str); 12] = [
         (&["used"], 1, "used/log exists, and nothing is overwritten"),
         (&["used/log/mine/x"], 1, "used/log/mine exists"),
         (&[&too_long], 1, "cannot create new/xxx"),
@@ -91,15 +92,58 @@ fn nothing_is_overwritten_and_a_failure_leaves_nothing() {
         (&["new", "--name", "${HOME}"], 2, "placeholder"),
         (&["new", "--name", "a/b"], 2, "part of a path"),
         (&["new", "--host", "a:1?b"], 2, "without a scheme or a port"),
+        (&["new", "--user", "a,b"], 2, "with no comma"),
+        (&["new", "--user", "a", "--role", "*"], 2, "ASCII letters"),
+        (&["new", "--user", "a"], 1, "the password is empty"),
+        (&["new", "--password", "a"], 2, "--user"),
         (&["new", "--port-offset", "3920"], 2, "0..=3919"),
     ];
     for (arguments, code, expected) in cases {
-        check(ferrymq(&outside).arg("create").args(arguments), code, &[expected]);
+        check(
+            ferrymq(&outside).args(["create", "--allow-anonymous"]).args(arguments),
+            code,
+            &[expected],
+        );
         assert_eq!(names_in(&outside), ["used"]);
         assert_eq!(names_in(outside.path().join("used")), ["data", "log"]);
     }
     fs::remove_file(outside.path().join("used/log/mine")).unwrap();
-    check(ferrymq(&outside).args(["create", "used"]), 0, &["used/bin/ferrymq start"]);
+    let mut create = ferrymq(&outside);
+    check(create.args(["create", "used"]), 1, &["give --user NAME, or --allow-anonymous"]);
+    check(create.arg("--allow-anonymous"), 0, &["used/bin/ferrymq start"]);
+}
+
+#[test]
+fn the_first_user_gets_in_and_others_only_if_that_is_asked_for() {
+    for ((format, _), last) in
+        FORMATS.into_iter().flat_map(|it| [(it, "--require-login"), (it, "--allow-anonymous")])
+    {
+        let flags = ["--user", "a b=é", "--password", "hunter2", "--role", "staff", last];
+        let instance = Instance::create_with("orders", format, &flags);
+        let users = instance.root.join("etc/users.properties");
+        assert_eq!(users.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+        assert!(fs::read_to_string(users).unwrap().contains(" = $argon2id$"));
+        instance.check(&["user", "list"], 0, &["a b=é\tstaff"]);
+        instance.check(&["start"], 0, &[]);
+
+        let send = |password: &str, code, expected: &[&str]| {
+            let mut command = instance.command(&["send", "orders.new", "x", "--user", "a b=é"]);
+            check(command.env("FERRYMQ_PASSWORD", password), code, expected);
+        };
+        send("hunter2", 0, &[]);
+        send("guess", 1, &["the password is invalid"]);
+        instance.check(&["send", "orders.new", "x"], (last == "--require-login").into(), &[]);
+    }
+}
+
+#[test]
+fn the_first_password_may_come_from_the_standard_input() {
+    let outside = tempfile::tempdir().unwrap();
+    let typed = outside.path().join("typed");
+    fs::write(&typed, "hunter2\n").unwrap();
+    let mut create = ferrymq(&outside);
+    create.args(["create", "new", "--user", "ann"]).stdin(fs::File::open(typed).unwrap());
+    assert!(!check(&mut create, 0, &["etc/users.properties"]).contains("hunter2"));
 }
 
 #[test]

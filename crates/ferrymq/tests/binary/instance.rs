@@ -60,13 +60,23 @@ impl Instance {
 
     /// Its ports are left to the system.
     pub fn create(directory: &str, format: &str) -> Self {
+        Self::create_with(directory, format, &["--allow-anonymous"])
+    }
+
+    pub fn create_with(directory: &str, format: &str, flags: &[&str]) -> Self {
         let outside = tempfile::tempdir().unwrap();
-        check(ferrymq(&outside).args(["create", directory, "--format", format]), 0, &[]);
+        check(
+            ferrymq(&outside).args(["create", directory, "--format", format]).args(flags),
+            0,
+            &[],
+        );
         let root = outside.path().canonicalize().unwrap().join(directory);
         let instance = Self { root, outside };
-        for file in names_in(instance.root.join("etc")) {
+        for file in
+            names_in(instance.root.join("etc")).iter().filter(|it| *it != "users.properties")
+        {
             for port in ["61616", "5672", "61613", "1883", "8161"] {
-                instance.edit(&file, port, "0");
+                instance.edit(file, port, "0");
             }
         }
         instance

@@ -157,7 +157,7 @@ fn a_token_has_its_own_limit_and_a_required_module_needs_one() {
     let settings = settings(KeySource::Secret(SECRET.into()));
     let padded = |bytes| by_secret(json!({"padding": "x".repeat(bytes)}));
     let only = logins(settings.clone());
-    assert_eq!([9000, 9300].map(|it| accepts(&only, &padded(it))), [true, false]);
+    assert_eq!([7300, 7500].map(|it| accepts(&only, &padded(it))), [true, false]);
 
     let tokens = (Control::Required, UserSource::Tokens(Box::new(settings)));
     let both = start([tokens, (Control::Required, UserSource::Subjects)]);

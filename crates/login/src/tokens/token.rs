@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 
 use super::{ANY_AUDIENCE, TokenSettings};
 
-/// With this, a login still fits the smallest frame that any protocol allows before it.
-const MAX_TOKEN_BYTES: usize = 12 << 10;
+/// It fits every protocol's login, of which STOMP's is the tightest, with 10 KiB for a header.
+const MAX_TOKEN_BYTES: usize = 10_000;
 pub(crate) const OTHER_ISSUER: &str = "its token is from another issuer";
 const MAX_NAME_BYTES: usize = 4096;
 /// The end of the year 9999. A later time would overflow.

@@ -9,6 +9,8 @@ use crate::xml::reader::start_of;
 
 const ACTIVEMQ_SCHEMA: &str = "http://activemq.apache.org/schema/core";
 
+const SECURING: [&str; 2] = [".SslContextFactory", ".SslConnectionFactory"];
+
 impl<'a, 'text> Rewriter<'_, 'a, 'text> {
     pub fn rewrite(mut self, root: Node<'a, 'text>) -> Option<Element> {
         let mut beans = Element::new("beans", root);
@@ -51,17 +53,58 @@ impl<'a, 'text> Rewriter<'_, 'a, 'text> {
     fn jetty_parts(&mut self, bean: Node<'a, 'text>) -> Vec<Content> {
         let has_row = self.has_row;
         let listed = bean.descendants().filter_map(|it| Some((it, class_of(it)?)));
-        let parts = listed.filter(|(_, class)| has_row(class)).map(|(part, class)| {
+        let listed = listed.filter(|(it, class)| has_row(class) && !self.secures_a_connector(*it));
+        let parts = Vec::from_iter(listed).into_iter().map(|(part, class)| {
             let mut element = Element::new(class, part);
             let is_address = |it: &Node| matches!(it.attribute("name"), Some("host" | "port"));
             for property in part.children().filter(is_address) {
                 self.property(&mut element, property);
             }
             self.attributes(&mut element, part);
+            element.children.extend(self.tls_of(part).map(Content::Element));
             Content::Element(element)
         });
         parts.collect()
     }
+
+    /// The beans for TLS that a connector holds or refers to, short of those of its server.
+    fn securing(&self, connector: Node<'a, 'text>) -> Vec<Node<'a, 'text>> {
+        let mut roots = Vec::from_iter(is_a(connector, ".ServerConnector").then_some(connector));
+        let (mut found, mut next) = (Vec::new(), 0);
+        while let Some(root) = roots.get(next).copied() {
+            next += 1;
+            for node in root.descendants() {
+                found.extend(SECURING.iter().any(|class| is_a(node, class)).then_some(node));
+                let name = node.attribute("ref").or(node.attribute("bean"));
+                let target = name.and_then(|it| self.definitions.named(it));
+                let target = target.filter(|it| !is_a(*it, ".Server") && !roots.contains(it));
+                roots.extend(target);
+            }
+        }
+        found
+    }
+
+    fn secures_a_connector(&self, bean: Node<'a, 'text>) -> bool {
+        let mut all = self.definitions.all.iter().flat_map(Node::descendants);
+        SECURING.iter().any(|class| is_a(bean, class))
+            && all.any(|it| self.securing(it).contains(&bean))
+    }
+
+    /// It is empty if the connector has TLS and no stores, which is then refused.
+    fn tls_of(&mut self, connector: Node<'a, 'text>) -> Option<Element> {
+        let beans = self.securing(connector);
+        let mut element = Element::new("sslContextFactory", *beans.first()?);
+        for factory in beans.into_iter().filter(|it| is_a(*it, SECURING[0])).take(1) {
+            let properties = factory.children().filter(|it| name_of(*it) == "property");
+            properties.for_each(|it| self.property(&mut element, it));
+            self.attributes(&mut element, factory);
+        }
+        Some(element)
+    }
+}
+
+fn is_a(bean: Node, ending_of_class: &str) -> bool {
+    class_of(bean).is_some_and(|it| it.ends_with(ending_of_class))
 }
 
 /// Whether it is an object that does nothing until another uses it.

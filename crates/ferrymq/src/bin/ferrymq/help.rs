@@ -13,7 +13,7 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
         "",
         &[
             ("Try it, on tcp://localhost:61616", "ferrymq run"),
-            ("Make an instance", "ferrymq create orders"),
+            ("Make an instance", "ferrymq create orders --user ann"),
             ("Start it in the background", "orders/bin/ferrymq start"),
             ("Send it a message", "orders/bin/ferrymq send invoices 'two anchors'"),
         ],
@@ -50,7 +50,8 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     (
         "create",
         &[
-            ("With a ferrymq.toml, on loopback", "ferrymq create /srv/orders"),
+            ("With a ferrymq.toml, on loopback", "ferrymq create /srv/orders --user ann"),
+            ("One that lets anyone in", "ferrymq create trial --allow-anonymous"),
             ("A second one, on 61716 and so on", "ferrymq create /srv/billing --port-offset 100"),
             (
                 "With a broker.xml, for the network",

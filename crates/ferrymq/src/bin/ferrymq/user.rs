@@ -75,7 +75,7 @@ fn files_of(source: Source) -> Outcome<UserFiles> {
     Ok(files.next().ok_or(problem)?)
 }
 
-fn read_password() -> Outcome<String> {
+pub fn read_password() -> Outcome<String> {
     let read_line = || -> Outcome<String> {
         Ok(std::io::stdin().lines().next().transpose()?.unwrap_or_default())
     };

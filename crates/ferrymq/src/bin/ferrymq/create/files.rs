@@ -1,6 +1,7 @@
 //! The texts of a new instance's files. Each value is spelled so that its reader takes it for text.
 
 use super::Format;
+use super::access::Access;
 
 const PORTS: [(&str, u16); 6] = [
     ("OPENWIRE", 61616),
@@ -20,6 +21,7 @@ pub struct Recipe<'a> {
     pub name: &'a str,
     pub host: &'a str,
     pub port_offset: u16,
+    pub access: &'a Access,
 }
 
 pub struct NewFile {
@@ -46,6 +48,7 @@ impl Recipe<'_> {
             ("USER", rustix::process::geteuid().as_raw().to_string()),
         ];
         values.extend(PORTS.map(|(key, port)| (key, (port + self.port_offset).to_string())));
+        values.extend(self.access.values(self.format));
         let file = |path: &str, purpose, template, mode| NewFile {
             path: path.to_owned(),
             purpose,
@@ -69,6 +72,7 @@ impl Recipe<'_> {
             let bootstrap = include_str!("templates/bootstrap.xml");
             files.push(file("etc/bootstrap.xml", "its admin port", bootstrap, 0o644));
         }
+        files.extend(self.access.files(self.format));
         files
     }
 }

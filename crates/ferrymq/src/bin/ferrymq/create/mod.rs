@@ -1,5 +1,6 @@
 //! `ferrymq create`: lays out an instance.
 
+mod access;
 mod files;
 mod scaffold;
 
@@ -40,6 +41,9 @@ pub struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 0)]
     #[arg(value_parser = clap::value_parser!(u16).range(0..=i64::from(MAX_PORT_OFFSET)))]
     port_offset: u16,
+
+    #[command(flatten)]
+    access: access::Flags,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -52,14 +56,15 @@ enum Format {
     Artemis,
 }
 
-pub fn run(Arguments { directory, format, name, host, port_offset }: Arguments) -> Outcome {
+pub fn run(Arguments { directory, format, name, host, port_offset, access }: Arguments) -> Outcome {
+    let access = &access.settle()?;
     let program = std::env::current_exe()?;
     let mut scaffold = Scaffold::default();
     let root = scaffold.root(&directory)?;
     let last_part = root.file_name().unwrap_or_default().to_string_lossy();
     let name = name.unwrap_or_else(|| files::plain(&last_part));
     let (root, program) = (as_text(&root)?, as_text(&program)?);
-    let recipe = Recipe { root, program, format, name: &name, host: &host, port_offset };
+    let recipe = Recipe { root, program, format, name: &name, host: &host, port_offset, access };
 
     for (name, mode) in DIRECTORIES {
         scaffold.empty_directory(&Path::new(root).join(name), mode)?;
@@ -74,8 +79,12 @@ pub fn run(Arguments { directory, format, name, host, port_offset }: Arguments) 
     files.iter().for_each(|file| say(format_args!("  {:<32} {}", file.path, file.purpose)));
     let launcher = files::for_shell(&format!("{root}/bin/ferrymq"));
     say(format_args!("start it with: {launcher} start"));
+    if let Some(user) = access.user() {
+        let user = files::for_shell(user);
+        say(format_args!("its commands log in with: --user {user}, and FERRYMQ_PASSWORD"));
+    }
     let ip = host.trim_matches(['[', ']']).parse::<IpAddr>();
-    if !ip.map_or(host == "localhost", |ip| ip.is_loopback()) {
+    if access.is_open && !ip.map_or(host == "localhost", |ip| ip.is_loopback()) {
         crate::warn(format_args!("any client that can reach {host} is let in"));
     }
     Ok(())

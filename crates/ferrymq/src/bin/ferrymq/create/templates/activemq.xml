@@ -39,8 +39,9 @@
     </destinationPolicy>
     -->
 
-    <!-- Any client that can reach a connector is let in. 127.0.0.1 keeps that to this machine, and
-         0.0.0.0 opens it to the network. Delete the connectors that you do not need. -->
+@SECURITY@
+    <!-- 127.0.0.1 keeps a connector to this machine, and 0.0.0.0 opens it to the network. Delete
+         the connectors that you do not need. -->
     <transportConnectors>
       <transportConnector name="openwire" uri="tcp://@HOST@:@OPENWIRE@"/>
       <transportConnector name="amqp" uri="amqp://@HOST@:@AMQP@"/>

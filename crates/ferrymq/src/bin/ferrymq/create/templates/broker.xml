@@ -15,9 +15,9 @@
     <max-disk-usage>99</max-disk-usage>
     -->
 
-    <!-- Any client that can reach an acceptor is let in. 127.0.0.1 keeps that to this machine, and
-         0.0.0.0 opens it to the network. Delete the acceptors that you do not need. -->
-    <security-enabled>false</security-enabled>
+@SECURITY@
+    <!-- 127.0.0.1 keeps an acceptor to this machine, and 0.0.0.0 opens it to the network. Delete
+         the acceptors that you do not need. -->
     <acceptors>
       <acceptor name="artemis">tcp://@HOST@:@OPENWIRE@?protocols=CORE,OPENWIRE,AMQP,STOMP,MQTT</acceptor>
       <acceptor name="amqp">tcp://@HOST@:@AMQP@?protocols=AMQP</acceptor>

@@ -53,7 +53,7 @@ record ArtemisConfig(List<Connector> connectors, boolean persistent, String addr
     }
 
     // An acceptor detects every protocol, and WebSocket too, whose frames it limits to less than AMQP's.
-    private static String acceptor(Connector connector) {
+    static String acceptor(Connector connector) {
         return "<acceptor name='%s'>tcp://127.0.0.1:%d?webSocketMaxFramePayloadLength=1048576;%s</acceptor>"
             .formatted(connector.name(), connector.port(), connector.options().replace('&', ';'));
     }

@@ -38,6 +38,7 @@ import org.eclipse.paho.client.mqttv3.persist.MemoryPersistence;
 import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.broker.BrokerConfig;
 import org.ferrymq.interop.broker.Connector;
+import org.ferrymq.interop.broker.CoreElements;
 import org.ferrymq.interop.broker.TomlConfig;
 import org.ferrymq.interop.client.Messages;
 import org.ferrymq.interop.stomp.StompClient;
@@ -63,40 +64,22 @@ class TokenTest extends JmsTest {
 
     private Broker secured;
 
-    private record Instance(List<Connector> connectors) implements BrokerConfig {
-        @Override
-        public Map<String, String> neighbours() {
-            return Map.of("bootstrap.xml", "<broker><jaas-security/><server configuration='broker.xml'/></broker>",
-                "login.config", """
-                activemq { org.apache.activemq.artemis.spi.core.security.jaas.OIDCLoginModule required
-                  provider="%s" caCertificate="%s" audience="other, broker" rolesPaths="realm.roles"
-                  roleMapping="staff=members" maxClockSkew="0" metadataRetrySeconds="1"; };
-                """.formatted(provider.issuer(), AUTHORITY));
+    private static BrokerConfig instance() {
+        String login = """
+            activemq { org.apache.activemq.artemis.spi.core.security.jaas.OIDCLoginModule required
+              provider="%s" caCertificate="%s" audience="other, broker" rolesPaths="realm.roles"
+              roleMapping="staff=members" maxClockSkew="0" metadataRetrySeconds="1"; };
+            """.formatted(provider.issuer(), AUTHORITY);
+        StringBuilder rights = new StringBuilder("<security-settings><security-setting match='#'>");
+        for (String type : "send consume createAddress createDurableQueue createNonDurableQueue".split(" ")) {
+            rights.append("<permission type='" + type + "' roles='members'/>");
         }
-
-        @Override
-        public String render(Path dataDirectory) {
-            StringBuilder rights = new StringBuilder();
-            for (String type : "send consume createAddress createDurableQueue createNonDurableQueue".split(" ")) {
-                rights.append("<permission type='" + type + "' roles='members'/>");
-            }
-            return """
-                <configuration xmlns="urn:activemq"><core xmlns="urn:activemq:core">
-                  <acceptors><acceptor name="all">%s?saslMechanisms=PLAIN,XOAUTH2,OAUTHBEARER</acceptor></acceptors>
-                  <security-settings><security-setting match="#">%s</security-setting></security-settings>
-                  <persistence-enabled>false</persistence-enabled>
-                </core></configuration>""".formatted("tcp://127.0.0.1:" + connectors.get(0).port(), rights);
-        }
-
-        @Override
-        public BrokerConfig forArtemis() {
-            return this;
-        }
-
-        @Override
-        public String fileName() {
-            return "broker.xml";
-        }
+        Connector jms = PROVIDER.connector();
+        return new CoreElements(
+            List.of(new Connector(jms.name(), jms.scheme(), jms.port(), "saslMechanisms=PLAIN,XOAUTH2,OAUTHBEARER")),
+            rights + "</security-setting></security-settings>",
+            Map.of("login.config", login,
+                "bootstrap.xml", "<broker><jaas-security/><server configuration='broker.xml'/></broker>"));
     }
 
     @BeforeAll
@@ -116,13 +99,13 @@ class TokenTest extends JmsTest {
 
     @BeforeEach
     void useBrokerWithTokens() throws Exception {
-        secured = useSharedBroker("tokens", () -> new Instance(List.of(PROVIDER.connector())));
+        secured = useSharedBroker("tokens", TokenTest::instance);
         Await.until("the broker has the keys", () -> maySendByStomp(member()));
     }
 
     @Test
     void jmsAndStompTakeATokenAndItsRoles() throws Exception {
-        for (String token : List.of(member(), large())) {
+        for (String token : List.of(member(), sign(provider.claims("staff"), rsa, "RS256"))) {
             assertTrue(maySendByJms(secured, token) && maySendByStomp(token));
         }
         String outsider = sign(provider.claims("outsiders"), rsa, "RS256");
@@ -145,11 +128,20 @@ class TokenTest extends JmsTest {
         assertFalse(secured.process().output().contains(member().substring(0, 30)));
     }
 
+    /** Artemis takes less before a login by Core. */
+    @FerryMqOnly
+    @Test
+    void aTokenOfNearlyTheLimitFitsEachProtocol() throws Exception {
+        String large = sign(provider.claims("members").claim("padding", "x".repeat(6950)), rsa, "RS256");
+        assertTrue(maySendByJms(secured, large) && maySendByStomp(large));
+        connectByMqtt(large).disconnect();
+    }
+
     /** The Artemis of these tests has no MQTT, and puts a challenge before a refusal by OAUTHBEARER. */
     @FerryMqOnly
     @Test
     void mqttTakesATokenAndABadOneIsRefusedAtOnce() throws Exception {
-        connectByMqtt(large()).disconnect();
+        connectByMqtt(member()).disconnect();
         assertThrows(MqttSecurityException.class, () -> connectByMqtt("ey.no.token"));
         assertEquals(1, saslOutcome("OAUTHBEARER", "n,a=x,\1auth=Bearer ey.no.token\1\1"));
     }
@@ -222,11 +214,6 @@ class TokenTest extends JmsTest {
 
     private static String member() throws Exception {
         return sign(provider.claims("members"), rsa, "RS256");
-    }
-
-    /** Nearly 12 KiB, with a role that is mapped. */
-    private static String large() throws Exception {
-        return sign(provider.claims("staff").claim("padding", "x".repeat(8700)), rsa, "RS256");
     }
 
     private static Connection connectByJms(Broker broker, String token) throws JMSException {

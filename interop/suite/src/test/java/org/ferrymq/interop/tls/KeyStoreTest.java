@@ -12,6 +12,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.security.cert.Certificate;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocket;
 import org.ferrymq.interop.broker.XmlConfig;
@@ -35,6 +36,7 @@ class KeyStoreTest extends InteropTest {
         Keys.keytool("-J-Dkeystore.pkcs12.legacy -importkeystore -srckeystore broker.p12 -destkeystore legacy.p12"
             + " -srcstorepass " + Keys.PASSWORD);
         Keys.keytool("-genkeypair -keystore dsa.p12 -keyalg DSA -dname CN=dsa");
+        Keys.keytool("-genkeypair -keystore weak.p12 -keyalg RSA -keysize 1024 -dname CN=weak");
         Keys.export("broker", "broker.jks", "JKS", Keys.PASSWORD);
         Keys.export("app", "own-password.jks", "JKS", "key-secret");
         Keys.export("app", "own-password.p12", "PKCS12", "key-secret");
@@ -65,6 +67,7 @@ class KeyStoreTest extends InteropTest {
         "all.p12, " + RIGHT + "&keyStoreAlias=gone, has no key `gone`; use one of `ca`",
         "trust.p12, " + RIGHT + ", has no private key",
         "dsa.p12, " + RIGHT + ", has a kind of key that is not supported",
+        "weak.p12, " + RIGHT + ", has an RSA key of 1024 bits",
         "broker.jceks, " + RIGHT + ", keytool -importkeystore"})
     void aBadStoreStopsTheStart(String file, String options, String cause) throws Exception {
         assertThrows(AssertionError.class, () -> start(file, options));
@@ -101,6 +104,23 @@ class KeyStoreTest extends InteropTest {
         send(client.session(), queue, "still connected");
         assertEquals("still connected", receiveText(client.consumer(queue)));
         assertEquals(1, broker().process().output().lines().filter(line -> line.contains("keeps the TLS")).count());
+    }
+
+    @Test
+    void aNewRevocationListClosesTheConnectionThatItNames() throws Exception {
+        Path live = Files.copy(Path.of(Keys.path(Keys.REVOKED)), Path.of(Keys.path("live.crl")));
+        start("broker.p12", RIGHT, "needClientAuth=true", "trustStorePath=" + Keys.path(Keys.TRUST),
+            "trustStorePassword=" + Keys.PASSWORD, "crlPath=" + live);
+        SSLContext.setDefault(Keys.context("broker"));
+        Client innocent = connectTo(broker().connector("tls").url());
+        SSLContext.setDefault(Keys.context("app"));
+        AtomicBoolean hasFailed = new AtomicBoolean();
+        connectTo(broker().connector("tls").url()).connection().setExceptionListener(cause -> hasFailed.set(true));
+
+        Keys.keytool("-gencrl -alias ca -keystore all.p12 -file live.crl -id "
+            + Keys.certificate("app").getSerialNumber());
+        Await.until("it is closed", () -> hasFailed.get() && broker().process().output().contains("has been revoked"));
+        send(innocent.session(), queue, "still connected");
     }
 
     private void start(String file, String... options) throws Exception {
