@@ -29,7 +29,7 @@ use crate::reload::{Basics, Live, Reloads, Rules};
 use crate::room::DiskWaiters;
 use crate::roster::Roster;
 use crate::schedule::Scheduler;
-use crate::security::Security;
+use crate::security::{CREATORS_TABLE, Security};
 use crate::sequences::{self, Sequences};
 use crate::sessions::{SESSIONS_TABLE, Sessions};
 use crate::spool::Spool;
@@ -181,6 +181,7 @@ impl Broker {
         broker.recover_sizes()?;
         broker.recover_addresses(addresses);
         broker.recover_memberships(members);
+        broker.recover_creators(read_table(&*broker.store, CREATORS_TABLE)?);
         broker.recover_retained(retained);
         broker.recover_histories(read_table(&*broker.store, HISTORY_TABLE)?);
         broker.recover_sessions(sessions);
@@ -189,6 +190,7 @@ impl Broker {
         broker.recover_prepared_ids(read_table(&*broker.store, PREPARED_IDS_TABLE)?);
         broker.recover_delays(read_table(&*broker.store, DELAYS_TABLE)?);
         broker.start_observing_plugins();
+        broker.start_auditing();
         let mut effects = Effects::default();
         let warnings = broker.start_with_definitions(&broker.settings(), &mut effects);
         warnings.map_err(StartError::Definitions)?.iter().for_each(|it| tracing::warn!("{it}"));

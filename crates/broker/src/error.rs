@@ -2,7 +2,7 @@ use ferrymq_cron::CronError;
 use ferrymq_message::Destination;
 use ferrymq_store::StoreError;
 
-use crate::{Shortage, Xid};
+use crate::{Quota, Shortage, Xid};
 
 /// Why a broker could not be built from its store.
 #[derive(Debug, thiserror::Error)]
@@ -265,6 +265,13 @@ pub enum BrokerError {
 
     #[error("{0}")]
     PluginFailed(String),
+
+    #[error(
+        "the user '{}' may have {limit} {quota}, and has no more to spare; give some up, or raise \
+         that user's limit",
+        user.escape_debug()
+    )]
+    OverQuota { user: String, quota: Quota, limit: u32 },
 
     #[error("a durable subscription needs a client id; set one on the connection")]
     NoClientId,

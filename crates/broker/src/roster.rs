@@ -44,6 +44,7 @@ impl ConnectionFacts {
     pub(crate) fn replaces(&self, other: &Self) -> bool {
         self.number > other.number
             && self.client_id.is_some()
+            && self.user == other.user
             && (&self.client_id, &self.label.name) == (&other.client_id, &other.label.name)
     }
 }

@@ -88,6 +88,7 @@ impl Broker {
         self.sweep_blobs(now, &mut effects);
         self.resume_uploads();
         self.notice_changed_users();
+        self.security.audit.report_gaps();
         self.run_and_flush(effects);
     }
 

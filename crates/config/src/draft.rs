@@ -84,6 +84,12 @@ impl ListenerDraft {
         Ok(())
     }
 
+    /// Follows the URI.
+    pub fn set_allowance(&mut self, count: &Setting, _: &mut Report) -> Result<(), String> {
+        let Some(Placed { value: (listener, _), .. }) = &mut self.listener else { return Ok(()) };
+        crate::security::limits::set_allowance(&mut listener.socket.allowance, count)
+    }
+
     pub fn set_uri(&mut self, uri: &Setting, report: &mut Report) -> Result<(), String> {
         self.listener = listener_uri::parse(uri, report).and_then(|listener| uri.placed(listener));
         Ok(())

@@ -12,6 +12,8 @@ pub struct LogSettings {
     pub file_bytes: u64,
     /// With the one that is being written.
     pub file_count: u32,
+    /// Whether the whole audit log is kept, whatever the level.
+    pub audits: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,7 +39,7 @@ impl LogSettings {
 impl Default for LogSettings {
     fn default() -> Self {
         let (format, level) = (LogFormat::Text, LogLevel::Info);
-        Self { format, level, directory: None, file_bytes: 10 << 20, file_count: 10 }
+        Self { format, level, directory: None, file_bytes: 10 << 20, file_count: 10, audits: false }
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use ferrymq_broker::Broker;
 use ferrymq_config::{Carrier, Listener};
 use ferrymq_openwire::{OpenWireSession, Tracer, WireSettings};
-use ferrymq_transport::{AnySession, Detecting, Peer, Service, Tap, Visitor};
+use ferrymq_transport::{Allowance, AnySession, Detecting, Peer, Service, Tap, Visitor};
 use ferrymq_uri::safe_text::{escape, quote};
 use ferrymq_websocket::{Choice, WebSocket, WebSocketSettings};
 
@@ -33,6 +33,7 @@ struct Endpoints {
     websocket: Option<Arc<WebSocketSettings>>,
     /// The time limit, if the client speaks first.
     detection: Option<Option<Duration>>,
+    allowance: Allowance,
 }
 
 impl Protocols {
@@ -47,6 +48,7 @@ impl Protocols {
             stomp: protocols.stomp.as_ref().map(|it| ferrymq_stomp::Endpoint::new(broker, it)),
             mqtt: protocols.mqtt.as_ref().map(|it| ferrymq_mqtt::Endpoint::new(broker, it)),
             amqp: protocols.amqp.as_ref().map(|it| ferrymq_amqp::Endpoint::new(broker, it)),
+            allowance: listener.socket.allowance,
             websocket: protocols.websocket.clone().map(Arc::new),
             detection: if let Carrier::Auto { time_limit } = carrier {
                 Some(*time_limit)
@@ -177,6 +179,7 @@ impl Service for Protocols {
     type Session = Detecting<AnySession>;
 
     fn new_session(&self, visitor: Visitor) -> Self::Session {
+        let visitor = Visitor { allowance: self.0.allowance, ..visitor };
         if self.0.detection.is_none() && self.0.core.is_some() {
             return self.core_or_openwire(visitor);
         }

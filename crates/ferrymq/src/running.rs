@@ -158,7 +158,7 @@ impl Parts {
         workers: Arc<Workers>,
     ) -> Running {
         let connectors: Vec<Connector> = sockets.iter().map(Bound::connector).collect();
-        security::warn_if_open(&broker, &connectors);
+        security::warn_if_open(config.security.as_ref(), &connectors);
         let urls: Vec<String> = connectors.iter().map(|it| it.url.clone()).collect();
         let own_url = vm_url(broker.name());
         start_advisories(&broker, urls.first().unwrap_or(&own_url));

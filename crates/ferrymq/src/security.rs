@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use ferrymq_broker::{Authenticator, Broker, Differences};
+use ferrymq_broker::{AUDIT, Authenticator, Broker, Differences};
 use ferrymq_config::SecuritySettings;
-use ferrymq_login::Logins;
+use ferrymq_login::{LoginModule, Logins, UserSource};
 
 use crate::running::Connector;
 use crate::{Error, ErrorKind};
@@ -33,23 +33,71 @@ pub(crate) fn renew(
 ) {
     match wanted {
         Some(wanted) => {
-            differences
-                .applied
-                .extend((before != Some(wanted.1)).then(|| "users and rights".into()));
+            let has_changed = before != Some(wanted.1);
+            differences.applied.extend(has_changed.then(|| "users and rights".into()));
+            let outcome = if has_changed { "changed" } else { "are as before" };
+            tracing::info!(target: AUDIT, "a reload has read the users and rights, whose settings {outcome}");
             wanted.enforce(broker);
         }
         None => differences.hold_back("letting anyone in", &broker.requires_login(), &false),
     }
 }
 
-pub(crate) fn warn_if_open(broker: &Broker, connectors: &[Connector]) {
+pub(crate) fn warn_if_open(security: Option<&SecuritySettings>, connectors: &[Connector]) {
+    warnings(security, connectors).for_each(|warning| tracing::warn!("{warning}"));
+}
+
+/// A guest who may do anything is no better than no login.
+fn warnings(
+    security: Option<&SecuritySettings>,
+    connectors: &[Connector],
+) -> impl Iterator<Item = String> {
+    let is_guest = |it: &LoginModule| matches!(it.source, UserSource::Guest { .. });
+    let fix = match security {
+        None => Some("add users"),
+        Some(SecuritySettings { login, rights: None, .. })
+            if login.modules.iter().any(is_guest) =>
+        {
+            Some("add rights that keep guests out")
+        }
+        Some(_) => None,
+    };
     let is_exposed =
         |it: &&Connector| it.address.is_some_and(|it| !it.ip().to_canonical().is_loopback());
-    for connector in connectors.iter().filter(is_exposed).filter(|_| !broker.requires_login()) {
-        tracing::warn!(
-            "NO AUTHENTICATION: anyone who can reach {} can read, send and delete every message; \
-             add users (docs/security.md), or listen on localhost",
-            connector.url,
-        );
+    connectors.iter().filter(is_exposed).filter_map(move |Connector { url, .. }| {
+        Some(format!(
+            "NO AUTHENTICATION: anyone who can reach {url} can read, send and delete every message; \
+             {} (docs/security.md), or listen on localhost",
+            fix?
+        ))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use ferrymq_login::{Control, Guests, LoginSettings};
+
+    use super::*;
+
+    #[test]
+    fn a_listener_beyond_loopback_is_warned_of_if_anyone_may_do_anything() {
+        let connectors = ["0.0.0.0:1", "[::]:1", "127.0.0.1:1", "[::ffff:127.0.0.1]:1", "vm"]
+            .map(|it| Connector { name: it.into(), url: it.into(), address: it.parse().ok() });
+        let with = |source, rights| {
+            let modules = vec![LoginModule { control: Control::Sufficient, source }];
+            Some(SecuritySettings {
+                login: LoginSettings { modules, ..Default::default() },
+                rights,
+            })
+        };
+        let guest =
+            || UserSource::Guest { user: "g".into(), roles: vec![], admits: Guests::Anyone };
+        let cases = [
+            None,
+            with(guest(), None),
+            with(guest(), Some(Default::default())),
+            with(UserSource::Subjects, None),
+        ];
+        assert_eq!(cases.map(|it| warnings(it.as_ref(), &connectors).count()), [2, 2, 0, 0]);
     }
 }

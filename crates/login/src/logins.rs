@@ -1,13 +1,13 @@
 //! The queue of logins, and the threads that work through it and watch the users' files.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use ferrymq_broker::{Authenticator, Credentials, Identity, LoginAnswer};
-use ferrymq_uri::safe_text::{escape, quote};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::backoff::Backoff;
@@ -15,7 +15,6 @@ use crate::chain::{self, Module, Proof};
 use crate::directory::Stamp;
 use crate::{LoadError, LoginModule, LoginSettings};
 
-const AUDIT: &str = "ferrymq::audit";
 const THREADS: usize = 2;
 const MAX_WAITING: usize = 10_000;
 const MAX_CREDENTIAL_BYTES: usize = 4096;
@@ -92,10 +91,8 @@ impl Authenticator for Logins {
         let Credentials { user, password, .. } = &credentials;
         let longest = user.as_ref().map(String::len).max(password.as_ref().map(Vec::len));
         if longest > Some(MAX_CREDENTIAL_BYTES) && !self.0.may_be_long(&credentials) {
-            let peer = &credentials.peer;
             let cause = "its name or password has over 4 KiB, or its token over 10,000 bytes";
-            tracing::info!(target: AUDIT, "refused the login of a client from {peer}: {cause}");
-            return answer.give(None);
+            return answer.refuse(&cause);
         }
         let (mut state, now) = (self.0.state.lock(), Instant::now());
         if state.waiting.len() < MAX_WAITING {
@@ -169,27 +166,19 @@ impl Shared {
             state.waiting.extend((due <= attempt.gives_up_at).then_some(((due, number), attempt)));
             return;
         }
-        let identity = MutexGuard::unlocked(state, || self.check(&attempt.credentials));
-        state.backoff.note(key, identity.is_some(), now);
-        attempt.answer.give(identity);
+        let verdict = MutexGuard::unlocked(state, || self.check(&attempt.credentials));
+        state.backoff.note(key, verdict.is_ok(), now);
+        // Answering writes to the audit log, which may take a while.
+        MutexGuard::unlocked(state, || match verdict {
+            Ok(identity) => attempt.answer.give(Some(identity)),
+            Err(cause) => attempt.answer.refuse(&cause),
+        });
     }
 
-    fn check(&self, credentials: &Credentials) -> Option<Identity> {
-        let Credentials { user, password, peer, .. } = credentials;
+    fn check(&self, credentials: &Credentials) -> Result<Identity, impl Display + use<>> {
         let proof = Proof::of(credentials);
         let modules = self.modules_for(&proof);
         modules.iter().for_each(|module| drop(module.refresh()));
-        let shown = |user: &str| escape(&quote(user));
-        match chain::run(modules, proof, Some(password.as_deref().unwrap_or_default())) {
-            Ok(identity) => {
-                tracing::debug!(target: AUDIT, "{} has logged in from {peer}", shown(&identity.user));
-                Some(identity)
-            }
-            Err(cause) => {
-                let who = user.as_deref().map_or("a client".to_owned(), shown);
-                tracing::info!(target: AUDIT, "refused the login of {who} from {peer}: {cause}");
-                None
-            }
-        }
+        chain::run(modules, proof, Some(credentials.password.as_deref().unwrap_or_default()))
     }
 }

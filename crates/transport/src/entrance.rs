@@ -157,5 +157,5 @@ pub async fn secure(
     let accepted = Box::pin(tls.accept(stream)).await;
     let report = |cause| tracing::warn!("closed the connection from {peer}: {cause}");
     let Accepted { stream, certificate_subject } = accepted.map_err(report).ok()??;
-    Some((Box::new(stream), Visitor { peer, certificate_subject }))
+    Some((Box::new(stream), Visitor { certificate_subject, ..peer.into() }))
 }

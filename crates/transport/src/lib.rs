@@ -24,7 +24,7 @@ pub use detecting::Detecting;
 pub use entrance::{Entrance, Seat, Service, secure};
 pub use listener::{ListenError, Listener, local_address};
 pub use output::Output;
-pub use peer::{Peer, Visitor};
+pub use peer::{Allowance, LoginState, Peer, Visitor};
 pub use session::{Now, Received, Session, Status};
 pub use settings::{ListenerSettings, SocketSettings};
 pub use stream::{BoxStream, Stream, Tap, limit_writes, pipe, tap};

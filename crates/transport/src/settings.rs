@@ -5,6 +5,8 @@ use std::time::Duration;
 use ferrymq_tls::TlsSettings;
 use ferrymq_uri::{Address, Options, Side, Value};
 
+use crate::Allowance;
+
 const MAX_BUFFER_BYTES: u64 = i32::MAX as u64;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -13,6 +15,7 @@ pub struct ListenerSettings {
     pub address: Address,
     /// Connections beyond this many are closed as they arrive.
     pub max_connections: usize,
+    pub allowance: Allowance,
     /// How many connections the system holds until they are accepted.
     pub backlog: u32,
     pub socket: SocketSettings,
@@ -31,6 +34,7 @@ impl ListenerSettings {
         Self {
             address,
             max_connections,
+            allowance: Allowance::default(),
             backlog: 4096,
             socket: SocketSettings::default(),
             tls: None,

@@ -162,7 +162,7 @@ impl Broker {
         let newcomer = Newcomer { is_retroactive: false, effects };
         match definition.lifespan {
             Lifespan::Durable => self.add_durable(table, subscription, Some(definition), newcomer),
-            _ => Ok(self.add_transient(table, subscription, Some(definition), newcomer)),
+            _ => self.add_transient(table, subscription, Some(definition), newcomer),
         }
     }
 
@@ -181,9 +181,11 @@ impl Broker {
         let is_durable = definition.lifespan == Lifespan::Durable && self.store.is_persistent();
         let spec = self.new_spec(&destination, Lifetime::Lasting, false);
         let spec = QueueSpec { is_durable, ..self.defined(spec, Some(definition)) };
+        let creator = self.charge_queue(table, &spec)?;
         if is_durable {
             let row = definition_rows::queue_row(spec.binding.queue, definition);
-            self.append(&[Record::Bound(spec.binding.clone()), row], None)?;
+            let records = [Record::Bound(spec.binding.clone()), row].into_iter().chain(creator);
+            self.append(&Vec::from_iter(records), None)?;
             effects.has_appended = true;
         }
         let queue = QueueHandle::new(spec, 0, self);

@@ -161,12 +161,13 @@ impl Broker {
         }
         let is_durable = self.store.is_persistent();
         let spec = QueueSpec { is_durable, ..self.lasting_spec(&definition, defined, false) };
+        let creator = self.charge_queue(table, &spec)?;
         if is_durable {
             let id = spec.binding.queue;
             let (key, value) = (DurableDefinition::row_key(id), definition.encode());
             let row = Record::RowPut { table: TABLE, key, value };
             let mut records = vec![Record::Bound(spec.binding.clone()), row];
-            records.extend(defined.map(|it| queue_row(id, it)));
+            records.extend(defined.map(|it| queue_row(id, it)).into_iter().chain(creator));
             self.append(&records, None)?;
             newcomer.effects.has_appended = true;
         }
@@ -207,7 +208,7 @@ impl Broker {
         let (definition, subscription) =
             known.ok_or_else(|| BrokerError::UnknownSubscription(name.into()))?;
         table.catalog.unlist(&subscription.queue);
-        self.report_subscription(Change::Removed, &subscription.queue);
+        self.report_subscription(table, Change::Removed, &subscription.queue);
         table.unbind(&subscription);
         let key = DurableDefinition::row_key(subscription.queue.id());
         let records = vec![Record::RowDeleted { table: TABLE, key }];
@@ -252,7 +253,7 @@ impl Broker {
     ) {
         let subscription = self.bind_to_topics(table, &definition.topics, queue, newcomer);
         let client_id = Some(definition.client_id.as_str().into());
-        self.report_subscription(Change::Added, queue);
+        self.report_subscription(table, Change::Added, queue);
         table.catalog.list(Listed { client_id, ..definition.listed(queue) });
         table.durable.insert(definition.key(), (definition, subscription));
     }

@@ -125,6 +125,10 @@ impl Drop for LockedTable<'_> {
 }
 
 impl Table {
+    pub fn requester(&self) -> Option<&Arc<ConnectionFacts>> {
+        self.requester.as_ref()
+    }
+
     pub fn addresses(&self) -> impl Iterator<Item = &Arc<Address>> {
         self.lasting.values().chain(self.temporary.addresses())
     }
@@ -331,8 +335,13 @@ impl Broker {
         }
         let is_durable = self.store.is_persistent();
         let spec = QueueSpec { is_durable, ..self.new_spec(destination, Lifetime::Lasting, false) };
+        let mut records = vec![Record::Bound(spec.binding.clone())];
+        // Beside named queues it is hidden, and takes nothing.
+        if table.members_of(&destination.address).is_empty() {
+            records.extend(self.charge_queue(table, &spec)?);
+        }
         if is_durable {
-            self.append(&[Record::Bound(spec.binding.clone())], None)?;
+            self.append(&records, None)?;
         }
         Ok(self.add_queue_address(table, &QueueHandle::new(spec, 0, self)))
     }
@@ -429,6 +438,7 @@ impl Broker {
         effects: &mut Effects,
     ) -> Result<(), BrokerError> {
         queue.release_waiters(effects);
+        records.extend(self.discharge_queue(queue.id()));
         let sequenced = self.sequencer.lock();
         self.mark_deleted(queue, &sequenced);
         if queue.is_durable {

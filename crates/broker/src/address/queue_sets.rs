@@ -49,7 +49,7 @@ impl Broker {
                 let matching = table
                     .lasting
                     .iter()
-                    .filter(|(it, _)| !it.is_topic() && self.matches(name, &it.address));
+                    .filter(|(it, _)| !it.is_topic() && self.reaches(name, &it.address));
                 queues.extend(matching.filter_map(|(_, address)| address.own_queue()));
             }
         }
@@ -58,10 +58,14 @@ impl Broker {
         Ok(queues)
     }
 
+    fn reaches(&self, pattern: &str, queue: &str) -> bool {
+        self.matches(pattern, queue) && self.may_span(pattern, queue)
+    }
+
     pub(super) fn attach_wildcard_consumers(&self, table: &Table, queue: &Arc<QueueHandle>) {
         let (name, mut effects) = (&queue.binding.destination.address, Effects::default());
         for (patterns, pool) in &table.queue_wildcards {
-            if patterns.iter().any(|it| self.matches(it, name)) {
+            if patterns.iter().any(|it| self.reaches(it, name)) {
                 pool.join(queue, now(), &mut effects);
             }
         }

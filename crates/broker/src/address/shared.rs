@@ -45,7 +45,7 @@ impl Broker {
         }
         check_name(&definition.name)?;
         table.check_topics(&definition.topics)?;
-        Ok(self.add_transient(table, definition, None, newcomer))
+        self.add_transient(table, definition, None, newcomer)
     }
 
     pub(super) fn add_transient(
@@ -54,24 +54,25 @@ impl Broker {
         definition: DurableDefinition,
         defined: Option<&Arc<QueueDefinition>>,
         newcomer: Newcomer<'_>,
-    ) -> Arc<QueueHandle> {
+    ) -> Result<Arc<QueueHandle>, BrokerError> {
         let temporary = defined.and_then(|it| table.temporary_route(&it.source()).ok());
         let spec = self.lasting_spec(&definition, defined, temporary.is_some());
+        self.charge_queue(table, &spec)?;
         let queue = QueueHandle::new(spec, 0, self);
         let subscription = match temporary {
             Some(route) => self.bind_to_temporary(route, Arc::clone(&queue), newcomer),
             None => self.bind_to_topics(table, &definition.topics, &queue, Some(newcomer)),
         };
-        self.report_subscription(Change::Added, &queue);
+        self.report_subscription(table, Change::Added, &queue);
         table.catalog.list(definition.listed(&queue));
         table.transient_shared.insert(definition.name.clone(), (definition, subscription));
-        queue
+        Ok(queue)
     }
 
     pub(super) fn end_transient(&self, table: &mut Table, name: &str, effects: &mut Effects) {
         if let Some((_, subscription)) = table.transient_shared.remove(name) {
             table.catalog.unlist(&subscription.queue);
-            self.report_subscription(Change::Removed, &subscription.queue);
+            self.report_subscription(table, Change::Removed, &subscription.queue);
             table.unbind(&subscription);
             // With nothing to store, it cannot fail.
             let _ = self.delete_queue(&subscription.queue, Vec::new(), effects);

@@ -80,6 +80,7 @@ impl Broker {
         table.check_topics(topics)?;
         let spec =
             self.new_spec(&Destination::multicast(&topics[0]), Lifetime::Subscription, false);
+        self.charge_queue(table, &spec)?;
         let has_several_sources = self.are_several(topics);
         let queue = QueueHandle::new(QueueSpec { filter, has_several_sources, ..spec }, 0, self);
         Ok(self.bind_to_topics(table, topics, &queue, Some(newcomer)))
@@ -87,13 +88,15 @@ impl Broker {
 
     pub(crate) fn subscribe_to_temporary(
         &self,
+        table: &Table,
         route: Route,
         filter: Filter,
         newcomer: Newcomer<'_>,
-    ) -> Subscription {
+    ) -> Result<Subscription, BrokerError> {
         let spec = self.new_spec(route.destination(), Lifetime::Subscription, true);
+        self.charge_queue(table, &spec)?;
         let queue = QueueHandle::new(QueueSpec { filter, ..spec }, 0, self);
-        self.bind_to_temporary(route, queue, newcomer)
+        Ok(self.bind_to_temporary(route, queue, newcomer))
     }
 
     pub(super) fn bind_to_temporary(
@@ -108,6 +111,7 @@ impl Broker {
 
     pub(crate) fn end_subscription(&self, subscription: &Subscription, effects: &mut Effects) {
         self.table.write().unbind(subscription);
+        self.discharge_queue(subscription.queue.id());
         self.mark_deleted(&subscription.queue, &self.sequencer.lock());
         subscription.queue.release_waiters(effects);
     }

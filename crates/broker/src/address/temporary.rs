@@ -103,6 +103,7 @@ impl Broker {
             Address::new(Target { destination: destination.clone(), is_temporary: true }, self);
         if destination.routing == RoutingType::Anycast {
             let spec = self.new_spec(destination, Lifetime::Lasting, true);
+            self.charge_queue(&table, &spec)?;
             address.bind_own(&QueueHandle::new(self.defined(spec, definition), 0, self));
         }
         self.report_destination(&table, Change::Added, &address);

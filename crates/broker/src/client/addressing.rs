@@ -6,22 +6,39 @@ use ferrymq_message::{Destination, RoutingType};
 
 use super::Client;
 use crate::address::{Found, Listed};
-use crate::{AddressDefinition, BrokerError, Lifespan, QueueDefinition, Route, Ticket};
+use crate::{
+    AddressDefinition, BrokerError, Change, Lifespan, QueueDefinition, Quoted, Route, Ticket,
+};
 
 impl Client {
     /// One that exists gets the routing types that it lacks.
     pub fn create_address(&mut self, definition: &AddressDefinition) -> Result<(), BrokerError> {
         self.permit(|it| it.creating_address(definition))?;
         self.ask_to_create_address(definition)?;
+        let is_new = self.broker.address_info(&definition.name).is_none();
         self.change_table(|broker, table, effects| {
             broker.define_address(table, definition, effects)
-        })
+        })?;
+        if is_new {
+            self.audit_address(Change::Added, &definition.name);
+        }
+        Ok(())
     }
 
     /// Refuses while it has a queue.
     pub fn delete_address(&mut self, name: &str) -> Result<(), BrokerError> {
         self.permit(|it| it.deleting_address(name))?;
-        self.change_table(|broker, table, effects| broker.delete_address(table, name, effects))
+        self.change_table(|broker, table, effects| broker.delete_address(table, name, effects))?;
+        self.audit_address(Change::Removed, name);
+        Ok(())
+    }
+
+    fn audit_address(&self, change: Change, name: &str) {
+        self.broker.audit_change(
+            change,
+            Some(&self.facts),
+            &format_args!("the address {}", Quoted(name)),
+        );
     }
 
     /// One that ends with the connection, and is named like an address that does not exist, is

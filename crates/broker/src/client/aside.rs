@@ -23,7 +23,7 @@ pub(crate) const TOPIC: &str = "FerryMQ.Unfinished";
 impl Client {
     /// A consumer, without credit, of what this session has set aside and not settled.
     pub fn open_aside(&mut self) -> Result<ConsumerId, BrokerError> {
-        self.hold(Holding::Durable(NAME.into()));
+        self.trusting(|client| client.hold(Holding::Durable(NAME.into())))?;
         let options = ConsumerOptions {
             selector: Selector::parse("FALSE").ok().map(Arc::new),
             label: Label { name: NAME.into(), detail: None },

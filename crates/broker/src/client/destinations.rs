@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ferrymq_message::{Destination, RoutingType, Target};
 
 use super::Client;
+use super::limiting::check_room;
 use crate::address::Table;
 use crate::broker::now;
 use crate::effects::Effects;
@@ -28,8 +29,9 @@ impl Client {
         self.create(destination)
     }
 
-    fn create(&mut self, destination: &Destination) -> Result<Route, BrokerError> {
-        self.check_naming(&destination.clone().into())?;
+    pub(super) fn create(&mut self, destination: &Destination) -> Result<Route, BrokerError> {
+        self.permit(|it| it.naming(destination))?;
+        self.ask_to_create(&destination.clone().into())?;
         self.change_table(|broker, table, _| broker.create(table, destination))
     }
 
@@ -110,6 +112,13 @@ impl Client {
         destination: &Destination,
         definition: Option<&Arc<QueueDefinition>>,
     ) -> Result<(), BrokerError> {
+        if !self.temporaries.contains(destination) {
+            check_room(
+                self.temporaries.len(),
+                self.limits().temporaries,
+                "temporary destinations",
+            )?;
+        }
         self.ask_to_create(&Target { destination: destination.clone(), is_temporary: true })?;
         self.broker.create_temporary(destination, definition, &self.facts, &mut self.effects)?;
         self.temporaries.insert(destination.clone());

@@ -7,7 +7,8 @@ use super::{ConsumerOptions, Source};
 use crate::address::{DurableDefinition, Listed, Table};
 use crate::security::Clearance;
 use crate::{
-    AddressDefinition, Broker, BrokerError, Lifespan, QueueDefinition, Right, RightsRule, pattern,
+    AddressDefinition, Broker, BrokerError, Holding, Lifespan, QueueDefinition, Right, RightsRule,
+    pattern,
 };
 
 pub(super) type Verdict = Result<(), BrokerError>;
@@ -146,6 +147,27 @@ impl Judge<'_> {
         let Some(known) = self.table.subscription(key, true) else { return Ok(()) };
         let (right, queue) = (Right::DeleteDurableQueue, known.queue_name());
         known.topics.iter().try_for_each(|it| self.changing_queue(right, &topic(it), Some(&queue)))
+    }
+
+    /// A session deletes what it holds as it ends, so it may hold only what its user could empty.
+    pub fn holding(&self, client_id: &str, holding: &Holding) -> Verdict {
+        let key = match holding {
+            Holding::Durable(name) => (client_id, &**name),
+            Holding::Shared(name) => ("", &**name),
+            Holding::Queue(name) => {
+                return self.clearance.require(
+                    Right::Consume,
+                    &Destination::anycast(name).into(),
+                    None,
+                );
+            }
+        };
+        let Some(known) = self.table.subscription(key, true) else { return Ok(()) };
+        let queue = known.queue_name();
+        known
+            .topics
+            .iter()
+            .try_for_each(|it| self.clearance.require(Right::Consume, &topic(it), Some(&queue)))
     }
 
     /// Returns what the consumer needs for as long as it lasts.

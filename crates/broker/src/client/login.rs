@@ -7,7 +7,7 @@ use ferrymq_message::Target;
 use foldhash::{HashMap, HashSet};
 
 use super::Client;
-use crate::security::{Clearance, VerdictSlot};
+use crate::security::{Actor, Clearance, VerdictSlot};
 use crate::{
     Broker, BrokerError, ConsumerId, Credentials, Credit, Identity, LoginAnswer, Notice, Right,
 };
@@ -95,7 +95,12 @@ impl Client {
                     peer: self.facts.peer.clone(),
                 };
                 let slot = VerdictSlot::default();
-                let answer = LoginAnswer::into_slot(&slot, &self.mailbox);
+                let answer = LoginAnswer::into_slot(
+                    &slot,
+                    &self.mailbox,
+                    &self.broker.security.audit,
+                    &credentials,
+                );
                 standing.clearance.regime.authenticator.log_in(credentials, answer);
                 standing.login = Login::Asked(slot);
                 return Ok(false);
@@ -103,8 +108,11 @@ impl Client {
         };
         if self.facts.client_id.is_some() {
             let is_same = self.facts.user.as_ref() == Some(&identity.user);
-            return if is_same { Ok(true) } else { Err(BrokerError::OtherUser) };
+            return if is_same { Ok(true) } else { self.witness(Err(BrokerError::OtherUser)) };
         }
+        let actor = Actor(Some(&identity.user), &self.facts.peer.clone());
+        self.take_seat(&identity.user)
+            .inspect_err(|cause| self.broker.audit_denial(actor, cause))?;
         self.assume(Some(identity));
         Ok(true)
     }
@@ -145,6 +153,12 @@ impl Client {
     #[inline]
     pub(super) fn clearance(&mut self) -> Option<&Clearance> {
         self.refresh_guard();
+        self.known_clearance()
+    }
+
+    /// As of the last [`Client::refresh_guard`].
+    #[inline]
+    pub(super) fn known_clearance(&self) -> Option<&Clearance> {
         self.guard.standing.as_ref().filter(|_| !self.guard.is_trusted).map(|it| &it.clearance)
     }
 
@@ -249,6 +263,7 @@ impl Client {
         }
         stopped.into_iter().for_each(|id| self.grant(id, Credit::default()));
         for (consumer, cause) in denials {
+            self.audit_denial(&cause);
             self.mailbox.post_and_wake(Notice::Revoked { consumer, cause: Box::new(cause) });
         }
     }

@@ -7,6 +7,7 @@ mod converting;
 mod destinations;
 mod hooks;
 mod judging;
+mod limiting;
 mod listed_sessions;
 mod login;
 mod managing;
@@ -32,8 +33,8 @@ use crate::mailbox::Mailbox;
 use crate::sessions::KeptSession;
 use crate::transaction::Transaction;
 use crate::{
-    Broker, BrokerError, ConnectionFacts, ConsumerId, Credit, DeliveryTag, Label, Notice,
-    ProducerId, Ticket,
+    Broker, BrokerError, ConnectionFacts, ConnectionLimits, ConsumerId, Credit, DeliveryTag, Label,
+    Notice, ProducerId, Ticket,
 };
 pub(crate) use aside::TOPIC as ASIDE_TOPIC;
 use consuming::Attachment;
@@ -55,6 +56,8 @@ pub struct Client {
     mailbox: Arc<Mailbox>,
     guard: Guard,
     agreed: Option<Box<Agreed>>,
+    limits: ConnectionLimits,
+    seat: Option<limiting::Seat>,
     consumers: HashMap<ConsumerId, Attachment>,
     producers: HashMap<ProducerId, Producer>,
     temporaries: HashSet<Destination>,
@@ -93,6 +96,8 @@ impl Broker {
             mailbox: Arc::default(),
             guard: Guard::default(),
             agreed: None,
+            limits: ConnectionLimits::default(),
+            seat: None,
             consumers: HashMap::default(),
             producers: HashMap::default(),
             transactions: HashMap::default(),
@@ -241,6 +246,7 @@ impl Client {
         self.abandon_temporaries();
         self.close_session();
         self.unlist_sessions();
+        self.leave_seat();
         self.release_client_id();
         self.tell_connection_closed();
     }

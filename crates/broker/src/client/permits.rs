@@ -8,6 +8,7 @@ use super::judging::{Judge, Verdict, halves};
 use super::login::Need;
 use super::{Client, ConsumerOptions, Source};
 use crate::address::Table;
+use crate::security::{Actor, Entry};
 use crate::{BrokerError, ConsumerId, Right, Route};
 
 const MAX_KNOWN_SENDS: usize = 4096;
@@ -17,7 +18,34 @@ const USER_PROPERTIES: [&str; 2] = ["JMSXUserID", "_AMQ_VALIDATED_USER"];
 impl Client {
     /// For what a session does by itself, or would have to undo.
     pub fn check(&mut self, right: Right, target: &Target) -> Verdict {
-        self.clearance().map_or(Ok(()), |it| it.require(right, target, None))
+        let verdict = self.clearance().map_or(Ok(()), |it| it.require(right, target, None));
+        self.witness(verdict)
+    }
+
+    /// Counts a decision about a right, and logs a denial.
+    pub(super) fn witness<T>(&self, verdict: Result<T, BrokerError>) -> Result<T, BrokerError> {
+        let denial = verdict.as_ref().err().filter(|it| it.is_of_security());
+        if self.known_clearance().is_some() {
+            self.broker.security.audit.rights.count(denial.is_none());
+        }
+        denial.into_iter().for_each(|cause| self.audit_denial(cause));
+        verdict
+    }
+
+    pub(super) fn audit_denial(&self, cause: &BrokerError) {
+        self.broker.audit_denial(self.actor(), cause);
+    }
+
+    /// `deed` follows the user and its address. Texts from the user must be [`Quoted`](crate::Quoted).
+    pub fn audit_management(&self, deed: std::fmt::Arguments<'_>) {
+        self.broker
+            .security
+            .audit
+            .write(Entry::Management, format_args!("{} {deed}", self.actor()));
+    }
+
+    fn actor(&self) -> Actor<'_> {
+        Actor(self.logged_in_user().or(self.facts.user.as_deref()), &self.facts.peer)
     }
 
     /// Runs `work` with every right, if the user may manage the broker through `address`.
@@ -43,21 +71,24 @@ impl Client {
     fn judge_send(&mut self, route: &Route) -> Verdict {
         let Some(standing) = &mut self.guard.standing else { return Ok(()) };
         let (target, clearance) = (route.target(), &standing.clearance);
-        if route.0.is_of_both_types {
+        let verdict = if route.0.is_of_both_types {
             let mut halves = halves(&target.destination.address);
-            return halves.try_for_each(|it| clearance.require(Right::Send, &it.into(), None));
+            halves.try_for_each(|it| clearance.require(Right::Send, &it.into(), None))
         } else if route.0.skips_rotation && route.0.is_topic() {
             let name = route.0.queues.read().first().map(|it| Arc::clone(&it.queue.binding.name));
             let queue = name.as_deref().and_then(|it| it.rsplit("::").next());
-            return clearance.require(Right::Send, target, queue);
-        } else if !standing.sends.contains(target) {
-            clearance.require(Right::Send, target, None)?;
-            if standing.sends.len() >= MAX_KNOWN_SENDS {
-                standing.sends.clear();
-            }
-            standing.sends.insert(target.clone());
-        }
-        Ok(())
+            clearance.require(Right::Send, target, queue)
+        } else if standing.sends.contains(target) {
+            return Ok(());
+        } else {
+            clearance.require(Right::Send, target, None).map(|()| {
+                if standing.sends.len() >= MAX_KNOWN_SENDS {
+                    standing.sends.clear();
+                }
+                standing.sends.insert(target.clone());
+            })
+        };
+        self.witness(verdict)
     }
 
     /// A message may name no other user than its sender.
@@ -82,12 +113,16 @@ impl Client {
         self.check_naming(&target)
     }
 
+    /// What is missing is created now, so that it counts as this user's.
     pub(super) fn check_naming(&mut self, target: &Target) -> Verdict {
         if target.is_temporary {
             return Ok(());
         }
-        self.permit(|it| it.naming(&target.destination))?;
-        self.ask_to_create(target)
+        let destination = &target.destination;
+        match self.clearance().is_some() && self.broker.existing_route(destination).is_none() {
+            true => self.create(destination).map(drop),
+            false => self.ask_to_create(target),
+        }
     }
 
     pub(super) fn check_will(&mut self, topic: &Destination) -> Verdict {
@@ -100,11 +135,10 @@ impl Client {
     /// The table must not be locked.
     pub(super) fn permit(&mut self, ask: impl FnOnce(&Judge<'_>) -> Verdict) -> Verdict {
         let Some(clearance) = self.clearance().cloned() else { return Ok(()) };
-        ask(&Judge {
-            broker: &self.broker,
-            table: &self.broker.table.read(),
-            clearance: &clearance,
-        })
+        let (broker, table) = (&self.broker, self.broker.table.read());
+        let verdict = ask(&Judge { broker, table: &table, clearance: &clearance });
+        drop(table);
+        self.witness(verdict)
     }
 
     /// Under the lock with which it is attached. Refresh the guard before taking that.
@@ -114,10 +148,8 @@ impl Client {
         source: &Source,
         options: &ConsumerOptions,
     ) -> Result<Vec<Need>, BrokerError> {
-        let Some(standing) = self.guard.standing.as_ref().filter(|_| !self.guard.is_trusted) else {
-            return Ok(Vec::new());
-        };
-        let judge = Judge { broker: &self.broker, table, clearance: &standing.clearance };
+        let Some(clearance) = self.known_clearance() else { return Ok(Vec::new()) };
+        let judge = Judge { broker: &self.broker, table, clearance };
         judge.subscribing(source, self.client_id().unwrap_or_default(), options)
     }
 

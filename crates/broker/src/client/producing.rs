@@ -7,6 +7,7 @@ use bytes::Bytes;
 use ferrymq_message::{Format, Message, Revision, Target};
 
 use super::Client;
+use super::limiting::check_room;
 use crate::broker::now;
 use crate::publish::{Along, Published};
 use crate::queue::later_by;
@@ -15,11 +16,9 @@ use crate::routing::{Post, Recipient};
 use crate::schedule::{NewJob, Return};
 use crate::transaction::Transaction;
 use crate::{
-    BrokerError, Charge, Label, Notice, ProducerFacts, ProducerId, Right, Route, Schedule,
+    BrokerError, Charge, Label, Notice, ProducerFacts, ProducerId, Quoted, Right, Route, Schedule,
     Sequence, Ticket,
 };
-
-const MAX_PRODUCERS: usize = 100_000;
 
 /// A message and where it is to go.
 pub struct Outgoing {
@@ -70,9 +69,7 @@ impl Client {
         routes: Vec<Route>,
         label: Label,
     ) -> Result<ProducerId, BrokerError> {
-        if self.producers.len() >= MAX_PRODUCERS {
-            return Err(BrokerError::TooMany { things: "producers", limit: MAX_PRODUCERS });
-        }
+        check_room(self.producers.len(), self.limits().producers, "producers")?;
         targets.iter().try_for_each(|target| self.check(Right::Send, target))?;
         let (broker, connection) = (&self.broker, Arc::clone(&self.facts));
         let id = ProducerId(broker.next_id());
@@ -260,6 +257,11 @@ impl Client {
     ) -> Result<(), BrokerError> {
         // The reply to a management request is an ordinary send.
         self.check_reply_to(format.reply_to(&request).filter(|_| service != Service::Management))?;
+        if service == Service::Scheduler {
+            let action = format.property(&request, "AMQ_SCHEDULER_ACTION");
+            let action = Quoted(action.as_text().unwrap_or_default());
+            self.audit_management(format_args!("has asked the scheduler for {action}"));
+        }
         let clearance = self.clearance().cloned();
         let (afterwards, broker, effects) = (self.promise(ticket), &self.broker, &mut self.effects);
         match service {
@@ -273,6 +275,13 @@ impl Client {
                 it.open_case(&request, ticket.map(|_| afterwards))
             })?,
         }
+    }
+
+    /// For [`Sequence::producer`], from a name that the client has chosen. No user can then have
+    /// another's messages dropped as repeats.
+    pub fn sequence_name(&self, chosen: &[u8]) -> Bytes {
+        let user = self.logged_in_user().map(|user| format!("{user:?}")).unwrap_or_default();
+        [user.as_bytes(), chosen].concat().into()
     }
 
     /// The producer has closed, and will repeat nothing.

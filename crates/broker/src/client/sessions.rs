@@ -33,6 +33,7 @@ impl Client {
         let asker = (&client_id, user.as_deref());
         let opened = self.broker.open_session(asker, terms, &self.mailbox, &mut self.effects);
         self.run_effects();
+        let opened = opened.or_else(|cause| self.witness(Err(cause)));
         Ok(opened?.map(|(session, is_resumed)| {
             self.session = Some(session);
             self.forget_passed_will();
@@ -99,10 +100,13 @@ impl Client {
     }
 
     /// Call it before creating the thing, which a crash can then not leave behind.
-    pub fn hold(&mut self, holding: Holding) {
+    pub fn hold(&mut self, holding: Holding) -> Result<(), BrokerError> {
+        let client_id = self.facts.client_id.clone().unwrap_or_default();
+        self.permit(|it| it.holding(&client_id, &holding))?;
         if let Some(session) = &mut self.session {
             self.broker.hold_for(session, holding, &mut self.effects);
         }
+        Ok(())
     }
 
     /// Does for one holding what the session's end would. Unsubscribe from it first.

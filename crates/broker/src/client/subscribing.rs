@@ -8,13 +8,13 @@ use ferrymq_selector::Selector;
 use super::Client;
 use super::addressing::no_such_queue;
 use super::consuming::Attachment;
+use super::limiting::check_room;
 use crate::address::{DurableDefinition, Newcomer, Subscription, Table};
 use crate::broker::now;
 use crate::filter::Filter;
 use crate::queue::{Consumer, Pool, Queue, QueueHandle};
 use crate::{BrokerError, ConsumerFacts, ConsumerId, Event, EventKind, Label, Route};
 
-const MAX_CONSUMERS: usize = 100_000;
 const MAX_SOURCES: usize = 256;
 
 #[derive(Clone)]
@@ -89,9 +89,8 @@ impl Client {
             source = Source::Queue(name);
         }
         let sources = source.targets();
-        if self.consumers.len() >= MAX_CONSUMERS {
-            return Err(BrokerError::TooMany { things: "consumers", limit: MAX_CONSUMERS });
-        } else if sources.len() > MAX_SOURCES {
+        check_room(self.consumers.len(), self.limits().consumers, "consumers")?;
+        if sources.len() > MAX_SOURCES {
             return Err(BrokerError::TooManySources { count: sources.len(), limit: MAX_SOURCES });
         }
         self.refresh_guard();
@@ -111,7 +110,14 @@ impl Client {
         let (broker, connection) = (Arc::clone(&self.broker), Arc::clone(&self.facts));
         // Held until the consumer is on its queues, which cannot be deleted from then on.
         let mut table = broker.lock_table_for(&connection);
-        let needs = self.permit_consumer(&table, &source, &options)?;
+        let needs = match self.permit_consumer(&table, &source, &options) {
+            Ok(needs) => needs,
+            Err(cause) => {
+                drop(table);
+                return self.witness(Err(cause));
+            }
+        };
+        self.witness(Ok(()))?;
         if let Source::Route(route) = &mut source
             && route.is_stale()
         {
@@ -184,7 +190,9 @@ impl Client {
                         );
                         return Ok(attachment);
                     }
-                    None if is_temporary => broker.subscribe_to_temporary(route, filter, newcomer),
+                    None if is_temporary => {
+                        broker.subscribe_to_temporary(table, route, filter, newcomer)?
+                    }
                     None => {
                         let topics = [route.destination().address.to_string()];
                         broker.subscribe_to_topics(table, &topics, filter, newcomer)?
@@ -282,7 +290,7 @@ impl Client {
     pub fn delete_durable(&mut self, name: &str) -> Result<(), BrokerError> {
         let facts = Arc::clone(&self.facts);
         self.permit(|it| it.deleting_durable((facts.client_id.as_deref().unwrap_or(""), name)))?;
-        let mut table = self.broker.table.write();
+        let mut table = self.broker.lock_table_for(&facts);
         if let Some(listed) = self.defined_subscription(&table, name) {
             drop(table);
             return self.delete_queue(&listed.name);
@@ -296,7 +304,7 @@ impl Client {
     /// Deletes a durable [`Source::Shared`] and its messages, unless it has a consumer.
     pub fn delete_shared(&mut self, name: &str) -> Result<(), BrokerError> {
         self.permit(|it| it.deleting_durable(("", name)))?;
-        let mut table = self.broker.table.write();
+        let mut table = self.broker.lock_table_for(&self.facts);
         let deleted = self.broker.delete_shared(&mut table, name, &mut self.effects);
         drop(table);
         self.report_deleted(name, deleted)

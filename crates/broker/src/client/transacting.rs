@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ferrymq_store::TransactionId;
 
 use super::Client;
+use super::limiting::check_room;
 use super::producing::Admitted;
 use crate::broker::now;
 use crate::effects::Effects;
@@ -14,8 +15,6 @@ use crate::{
     Broker, BrokerError, ConsumerId, DeliveryTag, Outgoing, Resolution, Ticket, TransactionStep,
     Vote, Xid,
 };
-
-const MAX_TRANSACTIONS: usize = 100_000;
 
 /// What a rollback does with the deliveries that the transaction had acknowledged.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -27,10 +26,7 @@ pub enum Rollback {
 
 impl Client {
     pub fn begin(&mut self) -> Result<TransactionId, BrokerError> {
-        if self.transactions.len() >= MAX_TRANSACTIONS {
-            let things = "open transactions";
-            return Err(BrokerError::TooMany { things, limit: MAX_TRANSACTIONS });
-        }
+        self.check_room_for_transaction()?;
         let transaction = Transaction::new(&self.broker);
         let id = transaction.id;
         self.transactions.insert(id, transaction);
@@ -106,6 +102,11 @@ impl Client {
         }
     }
 
+    fn check_room_for_transaction(&self) -> Result<(), BrokerError> {
+        let open = self.transactions.len() + self.branches.len();
+        check_room(open, self.limits().transactions, "open transactions")
+    }
+
     fn work_in(
         &mut self,
         id: TransactionId,
@@ -142,8 +143,14 @@ impl Client {
         xid: &Xid,
         may_repeat: bool,
     ) -> Result<TransactionId, BrokerError> {
+        if let Err(cause) = self.check_room_for_transaction()
+            && self.branch_state(xid).is_none_or(|(id, _)| !self.branches.contains(&id))
+        {
+            return Err(cause);
+        }
         let (connection, mailbox) = (Arc::clone(&self.facts), Arc::downgrade(&self.mailbox));
-        let participant = Participant { connection, mailbox, active_count: 1, may_repeat };
+        let user = self.logged_in_user().map(str::to_owned);
+        let participant = Participant { connection, user, mailbox, active_count: 1, may_repeat };
         let id =
             self.with_branches(|it, broker, effects| it.join(broker, xid, participant, effects))?;
         self.branches.insert(id);
@@ -157,16 +164,16 @@ impl Client {
 
     /// After [`BrokerError::RolledBack`] the branch has ended.
     pub fn prepare_branch(&mut self, xid: &Xid) -> Result<Vote, BrokerError> {
-        self.with_branches(|it, broker, effects| it.prepare(broker, xid, effects))
+        self.decide_branch(xid, |it, broker, effects| it.prepare(broker, xid, effects))
     }
 
     pub fn commit_branch(&mut self, xid: &Xid, is_one_phase: bool) -> Result<(), BrokerError> {
-        self.with_branches(|it, broker, effects| it.commit(broker, xid, is_one_phase, effects))
+        self.decide_branch(xid, |it, broker, effects| it.commit(broker, xid, is_one_phase, effects))
     }
 
     /// Deliveries stay with their consumers, if those are still there.
     pub fn roll_back_branch(&mut self, xid: &Xid) -> Result<(), BrokerError> {
-        self.with_branches(|it, broker, effects| it.roll_back(broker, xid, effects))
+        self.decide_branch(xid, |it, broker, effects| it.roll_back(broker, xid, effects))
     }
 
     /// Of one that has not ended: its transaction, and whether that is prepared.
@@ -174,8 +181,13 @@ impl Client {
         self.broker.branches.lock().state(xid)
     }
 
+    /// Those that it may commit or roll back.
     pub fn prepared_branches(&self) -> Vec<Xid> {
-        self.broker.branches.lock().prepared()
+        let clearance = self.known_clearance();
+        let branches = self.broker.branches.lock();
+        let mut prepared = branches.prepared();
+        prepared.retain(|xid| branches.check_decider(&self.broker, xid, clearance).is_ok());
+        prepared
     }
 
     /// Ask before handling input: a client may know the outcome from another connection.
@@ -193,6 +205,18 @@ impl Client {
         for id in std::mem::take(&mut self.branches) {
             self.with_branches(|it, broker, effects| it.leave(broker, id, connection, effects));
         }
+    }
+
+    fn decide_branch<T>(
+        &mut self,
+        xid: &Xid,
+        decide: impl FnOnce(&mut Branches, &Arc<Broker>, &mut Effects) -> Result<T, BrokerError>,
+    ) -> Result<T, BrokerError> {
+        let clearance = self.clearance().cloned();
+        let outcome = self.with_branches(|it, broker, effects| {
+            it.check_decider(broker, xid, clearance.as_ref()).map(|()| decide(it, broker, effects))
+        });
+        self.witness(outcome)?
     }
 
     fn with_branches<T>(

@@ -136,6 +136,7 @@ pub enum Event {
         change: Change,
         name: String,
         topic: Destination,
+        by: Option<Arc<ConnectionFacts>>,
     },
     /// A reload has brought or ended a rule that forwards these topics.
     Forwarding(Change, Destination),

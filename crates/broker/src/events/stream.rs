@@ -13,6 +13,7 @@ use ferrymq_store::TransactionId;
 use parking_lot::Mutex;
 
 use super::{Change, Event, EventKind, EventKinds, MessageEvent, Site, TransactionStep};
+use crate::address::Table;
 use crate::effects::Effects;
 use crate::queue::QueueHandle;
 use crate::routing::{Post, Recipient};
@@ -72,11 +73,12 @@ impl Broker {
         self.events.gather_interest(&observers);
     }
 
-    pub(crate) fn report_subscription(&self, change: Change, queue: &QueueHandle) {
+    pub(crate) fn report_subscription(&self, table: &Table, change: Change, queue: &QueueHandle) {
         self.events.emit(EventKind::Subscription, || Event::Subscription {
             change,
             name: queue.binding.name.to_string(),
             topic: queue.binding.destination.clone(),
+            by: table.requester().cloned(),
         });
     }
 

@@ -19,6 +19,9 @@ pub struct BrokerFigures {
     pub memory_limit_bytes: u64,
     /// From 0 to 1: how much of the store's disk is in use, by anything.
     pub disk_share: f64,
+    pub logins: crate::Verdicts,
+    /// A connection's repeated sends to one destination are judged once.
+    pub rights: crate::Verdicts,
 }
 
 pub struct QueueFigures {
@@ -63,6 +66,8 @@ impl Broker {
             connections: self.connections().len(),
             total_connections: self.roster.total_connections.load(Relaxed),
             sessions,
+            logins: self.security.audit.logins.read(),
+            rights: self.security.audit.rights.read(),
             total_sessions: self.roster.total_sessions.load(Relaxed),
             queues,
             memory_used_bytes: self.memory.used_bytes(),

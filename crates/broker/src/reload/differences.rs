@@ -58,6 +58,8 @@ impl Differences {
             inactive_check_period_ms,
             offline_subscriber_timeout_ms,
             offline_check_period_ms,
+            user_limits,
+            login_timeout_ms,
         } = wanted;
         let (mut it, to) = (Self::default(), running);
         it.hold_back("the broker's name", &to.name, name);
@@ -96,6 +98,8 @@ impl Differences {
         it.apply(inactive, &mut to.inactive_check_period_ms, inactive_check_period_ms);
         it.apply(offline, &mut to.offline_subscriber_timeout_ms, offline_subscriber_timeout_ms);
         it.apply(offline, &mut to.offline_check_period_ms, offline_check_period_ms);
+        it.apply("the limits of users", &mut to.user_limits, user_limits);
+        it.apply("the time to log in", &mut to.login_timeout_ms, login_timeout_ms);
         it.merge_plugins(&mut to.plugins, plugins);
         it
     }

@@ -205,6 +205,10 @@ pub(crate) struct NewJob {
 }
 
 impl NewJob {
+    pub fn target(&self) -> &Target {
+        &self.job.target
+    }
+
     pub fn new(
         broker: &Broker,
         target: Target,

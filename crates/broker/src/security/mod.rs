@@ -3,11 +3,14 @@
 //!
 //! Checking a password is the work of an [`Authenticator`], on threads of its own.
 
+mod audit;
 mod expiry;
+mod quotas;
 mod rulebook;
 mod shape;
 
 use std::any::Any;
+use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -19,6 +22,9 @@ use parking_lot::Mutex;
 use crate::mailbox::Mailbox;
 use crate::queue::{Queue, QueueHandle};
 use crate::{Broker, BrokerError, Notice, Right, Rights};
+pub use audit::{AUDIT, Quoted, Verdicts};
+pub(crate) use audit::{Actor, Audit, Entry};
+pub(crate) use quotas::CREATORS_TABLE;
 pub(crate) use rulebook::Rulebook;
 
 /// What a connection logs in with. It has no `Debug`, which would show the password.
@@ -56,34 +62,69 @@ type Verdict = Result<Identity, BrokerError>;
 pub(crate) type VerdictSlot = Arc<Mutex<Option<Verdict>>>;
 
 /// Dropping it says that the login could not be checked now.
-pub struct LoginAnswer(Option<Box<dyn FnOnce(Verdict) + Send>>);
+pub struct LoginAnswer(Option<Box<Take>>);
+
+/// It is also given the cause of a refusal, if there is one to log.
+type Take = dyn FnOnce(Verdict, Option<&dyn Display>) + Send;
 
 impl LoginAnswer {
     pub fn new(take: impl FnOnce(Verdict) + Send + 'static) -> Self {
-        Self(Some(Box::new(take)))
+        Self(Some(Box::new(move |verdict, _| take(verdict))))
     }
 
-    pub(crate) fn into_slot(slot: &VerdictSlot, mailbox: &Arc<Mailbox>) -> Self {
-        let (slot, mailbox) = (Arc::clone(slot), Arc::clone(mailbox));
-        Self::new(move |verdict| {
+    /// The verdict is counted and logged even if the connection has not waited for it.
+    pub(crate) fn into_slot(
+        slot: &VerdictSlot,
+        mailbox: &Arc<Mailbox>,
+        audit: &Arc<Audit>,
+        credentials: &Credentials,
+    ) -> Self {
+        let (slot, mailbox, audit) = (Arc::clone(slot), Arc::clone(mailbox), Arc::clone(audit));
+        let claimed = credentials.user.as_deref().or(credentials.certificate_subject.as_deref());
+        let (asker, peer) =
+            (Actor(claimed, &credentials.peer).to_string(), credentials.peer.clone());
+        Self(Some(Box::new(move |verdict, cause| {
+            audit.logins.count(verdict.is_ok());
+            match &verdict {
+                Ok(Identity { user, .. }) => {
+                    audit.write(
+                        Entry::Login,
+                        format_args!("{} has logged in from {peer}", Quoted(user)),
+                    );
+                }
+                Err(error) => {
+                    let cause = cause.unwrap_or(error);
+                    audit.write(
+                        Entry::RefusedLogin,
+                        format_args!("refused the login of {asker}: {cause}"),
+                    );
+                }
+            }
             *slot.lock() = Some(verdict);
             mailbox.post_and_wake(Notice::Room);
-        })
+        })))
     }
 
     /// A refusal has no cause, so that no protocol can give one away.
     pub fn give(mut self, identity: Option<Identity>) {
+        self.settle(identity.ok_or(BrokerError::LoginRefused), None);
+    }
+
+    /// Only the audit log gets the cause, in which any text of a user must have been escaped.
+    pub fn refuse(mut self, cause: &dyn Display) {
+        self.settle(Err(BrokerError::LoginRefused), Some(cause));
+    }
+
+    fn settle(&mut self, verdict: Verdict, cause: Option<&dyn Display>) {
         if let Some(take) = self.0.take() {
-            take(identity.ok_or(BrokerError::LoginRefused));
+            take(verdict, cause);
         }
     }
 }
 
 impl Drop for LoginAnswer {
     fn drop(&mut self) {
-        if let Some(take) = self.0.take() {
-            take(Err(BrokerError::LoginsBusy));
-        }
+        self.settle(Err(BrokerError::LoginsBusy), None);
     }
 }
 
@@ -102,6 +143,8 @@ pub(crate) struct Security {
     /// By connection.
     pub identities: Mutex<HashMap<u64, Arc<Identity>>>,
     pub expiries: expiry::Expiries,
+    pub audit: Arc<Audit>,
+    pub ledger: Mutex<quotas::Ledger>,
 }
 
 impl Security {
@@ -170,6 +213,7 @@ impl Broker {
         if let Some(version) = self.security.regime().map(|it| it.authenticator.version())
             && self.security.known_version.swap(version, Relaxed) != version
         {
+            tracing::info!(target: AUDIT, "the users or their roles have changed");
             self.begin_generation();
         }
     }
@@ -179,6 +223,17 @@ impl Broker {
         let mailboxes = Vec::from_iter(self.roster.mailboxes.lock().values().cloned());
         for mailbox in mailboxes.iter().filter_map(|it| it.upgrade()) {
             mailbox.post_and_wake(Notice::Room);
+        }
+    }
+
+    /// Whether a consumer of the wildcard `pattern` may be given the queue `name`, which that
+    /// matches as a text. The queue may stand for more than its name does.
+    pub(crate) fn may_span(&self, pattern: &str, name: &str) -> bool {
+        let Some(regime) = self.security.regime() else { return true };
+        match &regime.rulebook {
+            Some(rulebook) => rulebook.spans(pattern, name),
+            // A reload may bring rights while the consumer lasts.
+            None => Rulebook::new(Rights::default(), self.settings.wildcards).spans(pattern, name),
         }
     }
 

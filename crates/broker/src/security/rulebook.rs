@@ -70,6 +70,18 @@ impl Rulebook {
         })
     }
 
+    /// Whether the right to the wildcard `pattern` is one to all that can reach the queue `name`.
+    /// That may be a wildcard itself, or one of another address than it looks like.
+    pub fn spans(&self, pattern: &str, name: &str) -> bool {
+        let reached = self.shapes_of(crate::address::address_of(name));
+        if reached.len() == 1 && !name.contains("::") {
+            return true;
+        }
+        let judged = self.shapes_of(pattern);
+        !pattern.contains("::")
+            && reached.iter().all(|(it, _)| judged.iter().any(|(own, _)| own.covers(it)))
+    }
+
     /// Those that cover all that it names.
     pub fn rules_covering(&self, target: &Target) -> impl Iterator<Item = &RightsRule> {
         let shapes = self.shapes_of(&target.destination.address);

@@ -1,6 +1,7 @@
 //! What an operator can set on the broker core.
 
 mod addresses;
+mod limits;
 mod plugins;
 mod policy;
 mod rights;
@@ -10,6 +11,7 @@ mod wildcards;
 use ferrymq_message::Destination;
 
 pub use addresses::*;
+pub use limits::*;
 pub use plugins::*;
 pub use policy::*;
 pub use rights::*;
@@ -66,6 +68,10 @@ pub struct BrokerSettings {
     /// A durable subscription that has had no consumer for this long is deleted.
     pub offline_subscriber_timeout_ms: Option<u64>,
     pub offline_check_period_ms: u64,
+    /// They bind only those who log in.
+    pub user_limits: UserLimits,
+    /// For the protocols whose clients log in some time after they connect.
+    pub login_timeout_ms: u64,
 }
 
 impl BrokerSettings {
@@ -112,6 +118,8 @@ impl Default for BrokerSettings {
             inactive_check_period_ms: 10_000,
             offline_subscriber_timeout_ms: None,
             offline_check_period_ms: 300_000,
+            user_limits: UserLimits::default(),
+            login_timeout_ms: 60_000,
         }
     }
 }

@@ -9,7 +9,7 @@ use super::rig::{Rig, credit, destination, message, notices};
 use crate::Right::*;
 use crate::*;
 
-const ADMIN: [Right; 4] =
+pub(super) const ADMIN: [Right; 4] =
     [CreateAddress, CreateDurableQueue, CreateNonDurableQueue, DeleteDurableQueue];
 
 /// Each has the role of its own name, and any password but an empty one.
@@ -44,7 +44,7 @@ impl Authenticator for Users {
 }
 
 /// A pattern after a `#` is a topic's. `root` has every right that the tests need of it.
-fn rule(pattern: &str, rights: &[&[Right]]) -> RightsRule {
+pub(super) fn rule(pattern: &str, rights: &[&[Right]]) -> RightsRule {
     let Destination { address, routing } = destination(pattern);
     let kind = if routing == RoutingType::Anycast { RuleKind::Queues } else { RuleKind::Topics };
     let mut rule = RightsRule { kind, pattern: address.to_string(), ..RightsRule::default() };
@@ -56,49 +56,53 @@ fn rule(pattern: &str, rights: &[&[Right]]) -> RightsRule {
     rule
 }
 
-fn secure(rig: &Rig, rules: &[RightsRule], is_first_rule_final: bool) {
+pub(super) fn secure(rig: &Rig, rules: &[RightsRule], is_first_rule_final: bool) {
     let rules = [rules, &[rule(">", &[]), rule("#>", &[])]].concat();
     let rights = Rights { rules, is_first_rule_final, ..Rights::default() };
     rig.broker.set_security(Some((Arc::new(Users(&["ann", "root"])), Some(&rights))));
 }
 
-fn start(rules: &[RightsRule]) -> Rig {
+pub(super) fn start(rules: &[RightsRule]) -> Rig {
     let rig = Rig::start_with(SimulatedDisk::default(), BrokerSettings::default());
     secure(&rig, rules, false);
     rig
 }
 
-fn log_in(client: &mut Client, user: &str, password: Option<&[u8]>) -> Result<bool, BrokerError> {
+pub(super) fn log_in(
+    client: &mut Client,
+    user: &str,
+    password: Option<&[u8]>,
+) -> Result<bool, BrokerError> {
     assert_eq!((client.log_in(Some(user), password), client.is_logging_in()), (Ok(false), true));
     notices(client);
     client.log_in(Some(user), password)
 }
 
-fn connect(rig: &Rig, user: &str, client_id: &str) -> Result<Client, BrokerError> {
+pub(super) fn connect(rig: &Rig, user: &str, client_id: &str) -> Result<Client, BrokerError> {
     let mut client = rig.broker.connect(user.into());
     log_in(&mut client, user, Some(b"x"))?;
     client.identify(client_id, Some("claimed".into()), Label::default()).map(|()| client)
 }
 
-fn both(rig: &Rig) -> [Client; 2] {
+pub(super) fn both(rig: &Rig) -> [Client; 2] {
     ["ann", "root"].map(|user| connect(rig, user, user).unwrap())
 }
 
-fn send(client: &mut Client, name: &str) -> Result<(), BrokerError> {
+pub(super) fn send(client: &mut Client, name: &str) -> Result<(), BrokerError> {
     let route = client.route(&destination(name))?;
     client.send(Outgoing::new(route, message(1, false, 8)), None)
 }
 
-fn names(list: &str) -> Vec<String> {
+pub(super) fn names(list: &str) -> Vec<String> {
     list.split(',').map(str::to_owned).collect()
 }
 
-fn subscribe(client: &mut Client, source: Source) -> Result<ConsumerId, BrokerError> {
+pub(super) fn subscribe(client: &mut Client, source: Source) -> Result<ConsumerId, BrokerError> {
     client.subscribe(source, ConsumerOptions::default())
 }
 
 #[track_caller]
-fn assert_denied<T>(result: Result<T, BrokerError>, what: &str) {
+pub(super) fn assert_denied<T>(result: Result<T, BrokerError>, what: &str) {
     let cause = result.err();
     assert!(matches!(&cause, Some(BrokerError::Denied(it)) if it.contains(what)), "{cause:?}");
 }

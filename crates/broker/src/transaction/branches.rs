@@ -1,11 +1,12 @@
-//! XA transaction branches. Any connection may join or resolve one, and a prepared one belongs
-//! to none.
+//! XA transaction branches. Any connection may join one, and a prepared one belongs to none. Where
+//! there are rights, its outcome is for the user who began it, or one who could have done its work.
 
 use std::collections::VecDeque;
 use std::fmt;
 use std::sync::{Arc, Weak};
 
 use bytes::{Buf, BufMut, Bytes};
+use ferrymq_message::{Destination, Target};
 use ferrymq_store::{RecoveredTransaction, TransactionId};
 use foldhash::HashMap;
 
@@ -13,12 +14,14 @@ use super::{Commits, Transaction};
 use crate::effects::Effects;
 use crate::mailbox::Mailbox;
 use crate::schedule::NewJob;
-use crate::{Broker, BrokerError, ConnectionFacts, Rollback, TransactionStep};
+use crate::security::Clearance;
+use crate::{Broker, BrokerError, ConnectionFacts, Right, Rollback, TransactionStep};
 
 const MAX_BRANCHES: usize = 100_000;
 /// XA allows 64.
 const MAX_XID_PART_BYTES: usize = 1024;
 const REMEMBERED_LOSSES: usize = 1024;
+const HAS_USER: u32 = 1 << 31;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Xid {
@@ -38,10 +41,26 @@ impl Xid {
         name.into()
     }
 
-    fn decode(mut name: Bytes) -> Self {
+    /// For a branch of a user, the length has its highest bit set, and is followed by the user's
+    /// name, after a length of its own.
+    fn encode_with(&self, user: Option<&str>) -> Bytes {
+        let Some(user) = user else { return self.encode() };
+        let mut name = Vec::new();
+        name.put_i32_le(self.format);
+        name.put_u32_le(self.global.len() as u32 | HAS_USER);
+        name.put_u32_le(user.len() as u32);
+        [&name, user.as_bytes(), &self.global, &self.branch].concat().into()
+    }
+
+    fn decode(mut name: Bytes) -> (Self, Option<String>) {
+        let take = |name: &mut Bytes, length: u32| name.split_to(name.len().min(length as usize));
         let format = name.try_get_i32_le().unwrap_or(0);
-        let length = name.try_get_u32_le().unwrap_or(0) as usize;
-        Self { format, global: name.split_to(length.min(name.len())), branch: name }
+        let length = name.try_get_u32_le().unwrap_or(0);
+        let user = (length & HAS_USER != 0).then(|| {
+            let length = name.try_get_u32_le().unwrap_or(0);
+            String::from_utf8_lossy(&take(&mut name, length)).into_owned()
+        });
+        (Self { format, global: take(&mut name, length & !HAS_USER), branch: name }, user)
     }
 }
 
@@ -72,6 +91,8 @@ pub struct Resolution {
 
 pub(crate) struct Participant {
     pub connection: Arc<ConnectionFacts>,
+    /// If it has logged in.
+    pub user: Option<String>,
     pub mailbox: Weak<Mailbox>,
     /// Its sessions that have started or joined the branch, and not ended their work in it.
     pub active_count: u32,
@@ -81,6 +102,8 @@ pub(crate) struct Participant {
 
 struct Branch {
     xid: Xid,
+    /// Who began it, if that was with a login.
+    user: Option<String>,
     transaction: Transaction,
     /// The first began it, unless it was recovered.
     participants: Vec<Participant>,
@@ -107,10 +130,10 @@ impl Branches {
         self.commits = commits;
         let queues = broker.table.read().queues().into_iter().map(|it| (it.id(), it)).collect();
         for recovered in prepared {
-            let xid = Xid::decode(recovered.name.clone());
+            let (xid, user) = Xid::decode(recovered.name.clone());
             tracing::info!("the XA transaction {xid} is prepared, and waits for its manager");
             let jobs = jobs.remove(&recovered.transaction).unwrap_or_default();
-            self.insert(xid, Transaction::recover(broker, recovered, jobs, &queues));
+            self.insert(xid, user, Transaction::recover(broker, recovered, jobs, &queues));
         }
     }
 
@@ -126,6 +149,30 @@ impl Branches {
     pub fn prepared(&self) -> Vec<Xid> {
         let prepared = self.by_id.values().filter(|branch| branch.transaction.is_prepared);
         prepared.map(|branch| branch.xid.clone()).collect()
+    }
+
+    /// Whether a connection may prepare, commit or roll back the branch. A transaction manager
+    /// may recover with another login than the application's.
+    pub fn check_decider(
+        &self,
+        broker: &Broker,
+        xid: &Xid,
+        clearance: Option<&Clearance>,
+    ) -> Result<(), BrokerError> {
+        let Some(clearance) = clearance else { return Ok(()) };
+        let identity = clearance.identity.as_ref().ok_or(BrokerError::LoginRefused)?;
+        let Some(branch) = self.ids.get(xid).map(|id| &self.by_id[id]) else { return Ok(()) };
+        let has = |right, target: &Target| Clearance::allows(Some(clearance), right, target);
+        if branch.user.as_ref().is_none_or(|user| *user == identity.user)
+            || has(Right::Manage, &Destination::anycast(broker.management_address()).into())
+            || branch.transaction.needs().all(|(right, target)| has(right, &target))
+        {
+            return Ok(());
+        }
+        Err(BrokerError::Denied(format!(
+            "the XA transaction {xid} is another user's; resolve it as that user, or as one with \
+             the rights to all that it has sent and consumed"
+        )))
     }
 
     /// Begins the branch if it is new.
@@ -190,14 +237,15 @@ impl Branches {
         effects: &mut Effects,
     ) -> Result<Vote, BrokerError> {
         let id = self.id_of(xid)?;
-        let transaction = self.transaction(id).expect("each id has a branch");
+        let Branch { transaction, user, .. } =
+            self.by_id.get_mut(&id).expect("each id has a branch");
         if transaction.is_prepared {
             return Ok(Vote::Commit);
         } else if transaction.is_empty() {
             self.remove(id).conclude(broker, true, effects);
             return Ok(Vote::ReadOnly);
         }
-        if let Err(error) = transaction.prepare(broker, xid.encode()) {
+        if let Err(error) = transaction.prepare(broker, xid.encode_with(user.as_deref())) {
             self.roll_back(broker, xid, effects)?;
             return Err(error);
         }
@@ -263,7 +311,7 @@ impl Branches {
         }
         let id = transaction.id;
         broker.report_transaction(TransactionStep::Begun, id);
-        self.insert(xid.clone(), transaction);
+        self.insert(xid.clone(), by.user.clone(), transaction);
         Ok(id)
     }
 
@@ -280,9 +328,10 @@ impl Branches {
         self.ids.get(xid).copied().ok_or_else(|| BrokerError::UnknownBranch(xid.clone()))
     }
 
-    fn insert(&mut self, xid: Xid, transaction: Transaction) {
+    fn insert(&mut self, xid: Xid, user: Option<String>, transaction: Transaction) {
         self.ids.insert(xid.clone(), transaction.id);
-        self.by_id.insert(transaction.id, Branch { xid, transaction, participants: Vec::new() });
+        self.by_id
+            .insert(transaction.id, Branch { xid, user, transaction, participants: Vec::new() });
     }
 
     fn remove(&mut self, id: TransactionId) -> Branch {

@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use ferrymq_message::Target;
 use ferrymq_store::{Prepared, QueueId, Record, RecoveredTransaction};
 use foldhash::HashMap;
 
 use super::Transaction;
 use crate::queue::{Home, Item, QueueHandle};
-use crate::routing::Plan;
+use crate::routing::{Plan, Recipient};
 use crate::schedule::NewJob;
-use crate::{Broker, BrokerError, ConsumerId};
+use crate::{Broker, BrokerError, ConsumerId, Right};
 
 impl Transaction {
     pub(super) fn is_empty(&self) -> bool {
@@ -18,6 +19,22 @@ impl Transaction {
             && self.jobs.is_empty()
             && self.enlisted.is_empty()
             && self.doom.is_none()
+    }
+
+    /// The rights that its work would take.
+    pub(super) fn needs(&self) -> impl Iterator<Item = (Right, Target)> {
+        let of_queue = |queue: &QueueHandle| Target {
+            destination: queue.binding.destination.clone(),
+            is_temporary: queue.is_temporary,
+        };
+        let posted = self.posts.iter().map(move |(_, post)| match &post.to {
+            Recipient::Route(route) => route.target().clone(),
+            Recipient::Queue { queue, .. } => of_queue(queue),
+        });
+        let staged = self.staged.values().map(move |it| of_queue(&it.queue));
+        let sent = posted.chain(staged).chain(self.jobs.iter().map(|it| it.target().clone()));
+        let consumed = self.enlisted.values().map(move |it| (Right::Consume, of_queue(&it.queue)));
+        sent.map(|target| (Right::Send, target)).chain(consumed)
     }
 
     /// Stages each durable send for the queues that it would reach now. The commit adds those

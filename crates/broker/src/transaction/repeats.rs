@@ -10,7 +10,7 @@ use super::Xid;
 use crate::ConnectionFacts;
 
 /// A running number, as a big-endian `u64` → the length of a connection's name as a little-endian
-/// `u32`, that name, and a branch's id.
+/// `u32`, that name, and a branch's id. The name starts with that of its user, in quotes.
 pub(crate) const TABLE: TableId = TableId(5);
 const REMEMBERED_COMMITS: usize = 65_536;
 
@@ -59,9 +59,10 @@ impl Commits {
 }
 
 fn name(xid: &Xid, connection: &ConnectionFacts) -> Bytes {
-    let mut name = Vec::new();
-    name.put_u32_le(connection.label.name.len() as u32);
-    name.put_slice(connection.label.name.as_bytes());
+    let (mut name, own) = (Vec::new(), &connection.label.name);
+    let own = connection.user.as_ref().map_or_else(|| own.clone(), |user| format!("{user:?}{own}"));
+    name.put_u32_le(own.len() as u32);
+    name.put_slice(own.as_bytes());
     name.put_slice(&xid.encode());
     name.into()
 }

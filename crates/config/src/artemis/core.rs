@@ -10,7 +10,7 @@ use super::{File, acceptors, addresses, journal, plugins, security};
 use crate::diagnostics::Report;
 use crate::quantities::MAX_MILLISECONDS;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
-use crate::rules::{REMOVE_IT, REMOVE_IT_IF_UNCHECKED, Rules};
+use crate::rules::{REMOVE_IT, Rules};
 use crate::setting::{Outcome, Setting};
 use crate::xml::reader::Child::{Once, Text};
 use crate::xml::reader::{Child, Reader, start_of};
@@ -136,7 +136,7 @@ pub(super) const CHILDREN: &Rules<Child<File>> = &[
         Applied(Once(plugins::read_interceptors)),
     ),
     ("connector-services", Applied(Once(plugins::read_services))),
-    ("resource-limit-settings", Applied(Once(|reader, it, to| reader.wrapper(it, LIMITS, to)))),
+    ("resource-limit-settings", Applied(Once(super::user_limits::read))),
     ("graceful-shutdown-enabled", Applied(Text(graceful_shutdown))),
     ("graceful-shutdown-timeout", Applied(Text(graceful_timeout))),
     ("critical-analyzer", Applied(Text(|to, s, r| to.draft.lifecycle.switch_watchdog(s, r)))),
@@ -230,8 +230,6 @@ pub(super) const CHILDREN: &Rules<Child<File>> = &[
     ("grouping-handler", NotYet(NO_CLUSTERS)),
     ("journal-lock-acquisition-timeout node-manager-lock-directory", NotYet(NO_HA)),
 ];
-
-const LIMITS: &Rules<Child<File>> = &[("resource-limit-setting", NotYet(REMOVE_IT_IF_UNCHECKED))];
 
 pub(super) fn read(reader: &mut Reader, core: Node, file: &mut File) {
     reader.attributes(core, &[], file);

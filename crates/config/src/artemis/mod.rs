@@ -10,8 +10,9 @@ mod journal;
 mod plugins;
 mod properties;
 mod security;
+mod user_limits;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use acceptors::Acceptors;
 use bootstrap::Bootstrap;
@@ -41,6 +42,8 @@ struct File {
     defaults: Policy,
     acceptors: Acceptors,
     is_secured: bool,
+    /// The one that was named, or else the one beside the `broker.xml`. It says who may log in.
+    bootstrap: PathBuf,
 }
 
 const CORE_NAMESPACE: &str = "urn:activemq:core";
@@ -58,7 +61,7 @@ pub(crate) fn read(
     machine: Machine,
     report: &mut Report,
 ) -> Option<Draft> {
-    let draft = read_with_properties(root, path, overrides, environment, machine, report)?;
+    let draft = read_with_properties(root, (path, None), overrides, environment, machine, report)?;
     let placeholders = Placeholders::of_artemis(path, overrides, environment);
     Some(Bootstrap::beside(path, placeholders, report).into_iter().fold(draft, Bootstrap::apply))
 }
@@ -75,6 +78,7 @@ pub(crate) fn read_bootstrap(
     let placeholders = Placeholders::of_artemis(path, overrides, environment);
     let mut bootstrap = Bootstrap::read(root, &mut Reader { placeholders, report });
     let server = bootstrap.server.take()?;
+    let own = Some(path);
     let path = launchers::artemis_instance(path, overrides, environment).join(&server.value);
     let refuse = |report: &mut Report, cause: &str| {
         report.refuse(server.at, format!("<server> needs {}: {cause}", path.display()));
@@ -85,7 +89,7 @@ pub(crate) fn read_bootstrap(
             refuse(report, "the file is not a broker.xml; name one that has <configuration>");
             return None;
         }
-        read_with_properties(root, &path, overrides, environment, machine, report)
+        read_with_properties(root, (&path, own), overrides, environment, machine, report)
     };
     let draft = xml::with_includes(&path, &source, overrides, environment, report, read)?;
     Some(Bootstrap::apply(draft, bootstrap))
@@ -93,7 +97,7 @@ pub(crate) fn read_bootstrap(
 
 fn read_with_properties(
     root: Node,
-    path: &Path,
+    (path, bootstrap): (&Path, Option<&Path>),
     overrides: &Overrides,
     environment: Environment,
     machine: Machine,
@@ -109,8 +113,17 @@ fn read_with_properties(
     };
     let merged = properties::merge(root, core, path, &instance, &placeholders, report);
     let is_bare = core == root;
+    let etc = placeholders.system_property(security::ETC).unwrap_or_default();
+    let bootstrap = bootstrap.map_or_else(|| Path::new(&etc).join("bootstrap.xml"), Path::to_owned);
     let read = |root: Node, report: &mut Report| {
-        read_document(root, is_bare, &instance, machine, &mut Reader { placeholders, report })
+        read_document(
+            root,
+            is_bare,
+            &instance,
+            bootstrap,
+            machine,
+            &mut Reader { placeholders, report },
+        )
     };
     let mut draft = match merged {
         Some(source) => xml::with_root(&source, report, read)?,
@@ -125,6 +138,7 @@ fn read_document(
     root: Node,
     is_bare: bool,
     instance: &Path,
+    bootstrap: PathBuf,
     machine: Machine,
     reader: &mut Reader,
 ) -> Draft {
@@ -135,6 +149,7 @@ fn read_document(
         defaults: defaults::of_artemis(),
         acceptors: Acceptors::default(),
         is_secured: true,
+        bootstrap,
     };
     file.model.wildcards = Some(WildcardSyntax::default());
     file.draft.broker.inactive_check_period_ms = 30_000;

@@ -1,7 +1,5 @@
 //! `<security-settings>`, and the `<jaas-security>` of the `bootstrap.xml` beside them.
 
-use std::path::Path;
-
 use ferrymq_broker::{Right, RightsRule, RuleKind};
 use roxmltree::Node;
 
@@ -57,14 +55,13 @@ const JAAS: &Rules<Apply<Domains>> = &[
         Applied(|to, s, _| jaas::domain(s).map(|it| to.for_certificates = Some(it))),
     ),
 ];
-const ETC: &str = "artemis.instance.etc";
+pub(super) const ETC: &str = "artemis.instance.etc";
 
 /// `at` is where security is on.
 pub(super) fn read_login(reader: &mut Reader, at: usize, file: &mut File) {
     deny_everything(file, at);
     file.draft.security.asks_for_login = true;
-    let directory = reader.placeholders.system_property(ETC).unwrap_or_default();
-    let source = reader.report.open_if_present(&Path::new(&directory).join("bootstrap.xml"));
+    let source = reader.report.open_if_present(&file.bootstrap);
     let Reader { placeholders, report } = reader;
     let read = |root: Node, report: &mut Report| {
         let reader = &mut Reader { placeholders: placeholders.clone(), report };

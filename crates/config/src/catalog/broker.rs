@@ -16,6 +16,7 @@ pub(super) const TABLES: &[Table] = &[
     single("scheduler", "Messages that are delivered later, or again.", SCHEDULER),
     single("log", "The log of the `ferrymq` command.", LOG),
     repeated("listener", "An address that clients connect to.", LISTENER),
+    repeated("user_limit", "The most that a user may have at a time; -1 is any.", USER_LIMIT),
 ];
 
 pub(super) const WHEN_FULL: Key =
@@ -36,6 +37,7 @@ const TOP: &[Key] = &[
     ("inactive_check_period_ms", Number, "How often to look for unused destinations."),
     ("offline_subscriber_timeout_ms", Number, "Deletes a durable subscription left this long."),
     ("offline_check_period_ms", Number, "How often to look for such subscriptions."),
+    ("login_timeout_ms", Number, "How long a client of OpenWire or Core may take to log in."),
     ("adjust_limits", Switch, "Lowers a limit that the machine cannot meet."),
     WHEN_FULL,
     FAIL_AFTER,
@@ -124,10 +126,18 @@ const LISTENER: &[Key] = &[
     ("uri", Text, "SCHEME://HOST:PORT?OPTION=VALUE"),
 ];
 
+const USER_LIMIT: &[Key] = &[
+    ("user", Text, "Without it, every user, as far as an entry of its own does not say."),
+    ("max_connections", Number, "Connections, of all protocols together."),
+    ("max_sessions", Number, "Sessions. A connection without any counts as one."),
+    ("max_queues", Number, "Queues and subscriptions that it has created, temporary ones too."),
+];
+
 const LOG: &[Key] = &[
     ("format", Choice(&["text", "json"]), "Lines for people, or a JSON object on each line."),
     ("level", Choice(&["error", "warn", "info", "debug"]), "The least that is worth a line."),
     ("directory", Path, "Where ferrymq.log goes; by default an instance's log, or else nowhere."),
     ("file_size", Size, "The size at which a new file is begun."),
     ("file_count", Number, "How many files are kept, with the one that is being written."),
+    ("audit", Switch, "Keeps the whole audit log, in audit.log if there is a directory."),
 ];

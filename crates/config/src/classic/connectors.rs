@@ -27,7 +27,7 @@ const ATTRIBUTES: &Rules<Apply<ListenerDraft>> = &[
     ("autoStart", Applied(|_, s, _| s.require(true, "is not supported yet"))),
     (
         "maximumConsumersAllowedPerConnection maximumProducersAllowedPerConnection",
-        Applied(|_, s, _| rows::only(s, "2147483647")),
+        Applied(ListenerDraft::set_allowance),
     ),
     ("allowLinkStealing", Applied(ListenerDraft::set_link_stealing)),
     spring_id(),

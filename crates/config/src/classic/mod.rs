@@ -53,6 +53,8 @@ pub(crate) fn read(
     with_root(&plain, report, |beans, report| {
         let mut draft = new_draft(machine);
         draft.location.habits = crate::xml::launchers::classic_habits(file, overrides, environment);
+        let audit = placeholders.system_property("org.apache.activemq.audit").unwrap_or_default();
+        draft.log.audits = ["true", "entry", "exit", "all"].contains(&&*audit.to_ascii_lowercase());
         beans::read(&mut Reader { placeholders, report }, beans, &mut draft);
         draft
     })

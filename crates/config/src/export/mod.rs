@@ -102,6 +102,8 @@ fn fill(mut document: Document, config: &Config, asked: &Asked) -> Document {
         inactive_check_period_ms,
         offline_subscriber_timeout_ms,
         offline_check_period_ms,
+        user_limits,
+        login_timeout_ms,
     } = broker;
     let (purpose, usual) = (document.purpose, BrokerSettings::default());
     let out = &mut document;
@@ -130,6 +132,7 @@ fn fill(mut document: Document, config: &Config, asked: &Asked) -> Document {
     );
     out.optional("offline_subscriber_timeout_ms", *offline_subscriber_timeout_ms);
     out.changed("offline_check_period_ms", *offline_check_period_ms, usual.offline_check_period_ms);
+    out.changed("login_timeout_ms", *login_timeout_ms, usual.login_timeout_ms);
     routing::switch(out, routing);
     for (key, kind) in [("queues", Anycast), ("topics", Multicast)] {
         let names = destinations.iter().filter(|it| it.routing == kind).map(|it| &*it.address);
@@ -165,6 +168,7 @@ fn fill(mut document: Document, config: &Config, asked: &Asked) -> Document {
         .iter()
         .zip(&asked.spellings)
         .for_each(|(it, spelling)| listeners::write(out, it, spelling, &asked.stores));
+    listeners::write_user_limits(out, user_limits);
     policies.iter().for_each(|rule| policies::write(out, rule));
     routing::write(out, routing);
     addresses::write(out, *wildcards, addresses, queues);
@@ -199,12 +203,13 @@ fn write_log(out: &mut Document, log: &LogSettings) {
     fn word<T: PartialEq>(names: &[(&'static str, T)], value: &T) -> &'static str {
         names.iter().find(|(_, it)| it == value).map_or("", |(name, _)| name)
     }
-    let LogSettings { format, level, directory, file_bytes, file_count } = log;
+    let LogSettings { format, level, directory, file_bytes, file_count, audits } = log;
     let usual = LogSettings::default();
     out.table("log");
     out.setting("format", word(&LogFormat::NAMES, format), word(&LogFormat::NAMES, &usual.format));
     out.setting("level", word(&LogLevel::NAMES, level), word(&LogLevel::NAMES, &usual.level));
     out.optional("directory", directory.as_deref());
+    out.changed("audit", *audits, false);
     out.changed("file_size", Value::size(*file_bytes), Value::size(usual.file_bytes));
     out.changed("file_count", *file_count, usual.file_count);
 }

@@ -154,6 +154,7 @@ pub(crate) fn parse_in(
     options.set("maximumConnections", &mut listener.socket.max_connections, |it| {
         it.integer(1..=i32::MAX as usize)
     });
+    listener.socket.allowance = crate::security::limits::read_allowance(&mut options);
     listener.protocols.core = None;
     listener.socket.tls = tls::read(&scheme, &mut options);
     read_options(&mut options, &mut listener);

@@ -9,6 +9,7 @@ use crate::{LogFormat, LogLevel, LogSettings};
 pub(super) const LOG: &Keys<Draft> = &[
     ("format", Applied(Key(|to, s, _| s.one_of(LogFormat::NAMES).map(|it| to.log.format = it)))),
     ("level", Applied(Key(|to, s, _| s.one_of(LogLevel::NAMES).map(|it| to.log.level = it)))),
+    ("audit", Applied(Key(|to, s, _| s.boolean().map(|on| to.log.audits = on)))),
     ("directory", Applied(Key(|to, s, _| s.path().map(|it| to.log_directory = s.placed(it))))),
     (
         "file_size",

@@ -13,6 +13,7 @@ mod storage;
 mod syntax;
 mod tls;
 mod tokens;
+mod user_limits;
 
 use std::path::{Path, PathBuf};
 
@@ -31,6 +32,7 @@ use crate::limits::when_full;
 use crate::machine::Machine;
 use crate::routing::RuleList;
 use crate::rules::Fate::Applied;
+use crate::security::limits::set_login_timeout;
 use crate::tls::Lookup;
 use crate::variables::Variable;
 use crate::{Lifecycle, Watchdog, catalog, rules};
@@ -77,6 +79,7 @@ const TOP_LEVEL: &Keys<File> = &[
     ("reload_period_ms", Applied(Key(|to, s, r| to.draft.set_reload_period(s, r)))),
     ("offline_subscriber_timeout_ms", Applied(Key(|to, s, r| to.draft.set_offline_timeout(s, r)))),
     ("offline_check_period_ms", Applied(Key(|to, s, r| to.draft.set_offline_check_period(s, r)))),
+    ("login_timeout_ms", Applied(Key(|to, s, r| set_login_timeout(&mut to.draft, s, r)))),
     ("adjust_limits", Applied(Key(|to, s, _| s.boolean().map(|on| to.draft.fitter.lowers = on)))),
     ("when_full", Applied(Key(|to, s, _| when_full::choose(&mut to.draft.when_full, s)))),
     ("fail_after_ms", Applied(Key(|to, s, _| when_full::fail_after(&mut to.draft.when_full, s)))),
@@ -102,6 +105,7 @@ const TOP_LEVEL: &Keys<File> = &[
     ("log", Applied(Table(|r, name, it, to| _ = r.table(name, it, log::LOG, &mut to.draft)))),
     ("watchdog", Applied(Table(read_watchdog))),
     ("listener", Applied(Tables(read_listener))),
+    ("user_limit", Applied(Tables(user_limits::read))),
     ("policy", Applied(Tables(policies::read))),
     ("virtual_topic", Applied(Tables(routing::read_virtual_topic))),
     ("composite", Applied(Tables(routing::read_composite))),

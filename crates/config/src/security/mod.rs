@@ -1,6 +1,7 @@
 //! What the dialects share about logins and rights.
 
 pub(crate) mod jaas;
+pub(crate) mod limits;
 mod login_config;
 pub(crate) mod tokens;
 
@@ -38,6 +39,8 @@ pub(crate) struct SecurityDraft {
     /// Whether the file asks for logins, even if what it says of them has been refused.
     pub asks_for_login: bool,
     pub rights: Option<Placed<RightsDraft>>,
+    /// Where the first limits of users are.
+    pub limits_at: Option<usize>,
 }
 
 #[derive(Default)]
@@ -84,6 +87,9 @@ impl SecurityDraft {
         if let Some(rights) = self.rights.as_ref().filter(|_| !self.asks_for_login) {
             let problem = "there are rights, and nobody logs in; add a login, or remove the rights";
             report.refuse(rights.at, problem);
+        }
+        if let Some(at) = self.limits_at.filter(|_| !self.asks_for_login) {
+            report.refuse(at, "users have limits, and nobody logs in; add a login, or remove them");
         }
         let rights = self.rights.map(|it| it.value.finish(wildcards, it.at, report));
         self.asks_for_login.then_some(SecuritySettings { login: self.login, rights })

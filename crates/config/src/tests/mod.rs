@@ -30,6 +30,7 @@ mod strategies;
 mod tls;
 mod tokens;
 mod uri;
+mod user_limits;
 mod variables;
 
 use std::fs;

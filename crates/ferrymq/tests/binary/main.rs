@@ -2,6 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod auditing;
 mod bad_input;
 mod client;
 mod configuring;
@@ -9,6 +10,7 @@ mod creating;
 mod data;
 #[path = "../embedded/dialects.rs"]
 mod dialects;
+mod guards;
 mod instance;
 mod logging;
 mod managing;
@@ -18,5 +20,6 @@ mod reloading;
 mod running;
 mod services;
 mod starting;
+mod strangers;
 mod tls;
 mod users;

@@ -2,9 +2,9 @@
 //!
 //! These are parts for a session to hold. None of them knows a wire format or does I/O.
 
+mod admission;
 mod intake;
 mod liveness;
-mod login_deadline;
 mod outbox;
 mod parking;
 mod peer_watch;
@@ -13,9 +13,9 @@ mod socket_window;
 #[cfg(test)]
 mod tests;
 
+pub use admission::{LoginDeadline, NoLogin, admit};
 pub use intake::{Halted, Intake, LARGE_BODY_BYTES, LargeBody, Progress, Stalled};
 pub use liveness::Liveness;
-pub use login_deadline::{LoginDeadline, NoLogin};
 pub use outbox::Outbox;
 pub use parking::{Verdict, Waiting, judge, without_room};
 pub use peer_watch::{NotReading, RefusalLog, UnreadAnswers};

@@ -76,6 +76,7 @@ impl From<BrokerError> for Fault {
             NoRoom { .. }
             | TooMany { .. }
             | LoginsBusy
+            | OverQuota { .. }
             | TooManyAddresses { .. }
             | TooManySessions { .. }
             | TooManySubscriptions { .. }

@@ -10,7 +10,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Instant;
 
 use bytes::{Buf, Bytes, BytesMut};
-use ferrymq_transport::{BoxStream, Output, pipe};
+use ferrymq_transport::{BoxStream, LoginState, Output, pipe};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadBuf};
 use tokio::net::UdpSocket;
 use tokio::sync::mpsc;
@@ -27,6 +27,8 @@ const INPUT_BYTES: usize = 64 << 10;
 const READ_BYTES: usize = 8 << 10;
 /// A connection that holds less is not to blame for a spent budget.
 const BLAMELESS_BYTES: usize = 64 << 10;
+/// For a client that has yet to log in.
+const MAX_EARLY_BYTES: usize = 256 << 10;
 
 /// The bound on what all links of one socket hold together.
 pub(crate) struct Budget {
@@ -74,6 +76,7 @@ pub(crate) struct Driver {
     input: BytesMut,
     has_input_ended: bool,
     share: Share,
+    pub login: LoginState,
     failure: Arc<OnceLock<Ending>>,
 }
 
@@ -90,9 +93,19 @@ impl Driver {
         let failure = Arc::default();
         let stream = Box::new(LocalEnd { pipe, failure: Arc::clone(&failure) });
         let (input, share) = (BytesMut::new(), Share { budget, bytes: 0 });
-        let has_input_ended = false;
-        let it =
-            Self { link, socket, peer, arrivals, local, input, has_input_ended, share, failure };
+        let (has_input_ended, login) = (false, LoginState::default());
+        let it = Self {
+            link,
+            socket,
+            peer,
+            arrivals,
+            local,
+            input,
+            has_input_ended,
+            share,
+            login,
+            failure,
+        };
         (it, inlet, stream)
     }
 
@@ -132,6 +145,8 @@ impl Driver {
         self.send_datagrams();
         if !self.share.resize(self.link.held_bytes()) {
             return Err(Ending::Overrun(self.link.held_bytes()));
+        } else if self.login.is_awaited() && self.link.held_bytes() > MAX_EARLY_BYTES {
+            return Err(Ending::NoLogin(MAX_EARLY_BYTES));
         }
 
         timer.as_mut().reset(self.link.deadline().into());

@@ -47,6 +47,9 @@ pub(crate) enum Ending {
     )]
     Overrun(usize),
 
+    #[error("it has sent more than {0} bytes without logging in; check the client")]
+    NoLogin(usize),
+
     #[error(
         "it declared a frame of {length} bytes, and the limit is {limit}; send smaller \
          messages, or raise wireFormat.maxFrameSize"
@@ -90,7 +93,9 @@ impl From<Ending> for io::Error {
             FrameTooLarge { .. } | Entangled | Malformed(_) | OtherVersion { .. } => {
                 io::ErrorKind::InvalidData
             }
-            Finished | Overrun(_) | Unanswered(_) | Exhausted => io::ErrorKind::ConnectionAborted,
+            Finished | Overrun(_) | NoLogin(_) | Unanswered(_) | Exhausted => {
+                io::ErrorKind::ConnectionAborted
+            }
         };
         Self::new(kind, ending)
     }

@@ -12,7 +12,7 @@ use std::time::Instant;
 use bytes::{Bytes, BytesMut};
 use ferrymq_openwire::WireSettings;
 use ferrymq_openwire::codec::{ConnectionInfo, Decoder, Format};
-use ferrymq_transport::{Entrance, ListenError, ListenerSettings, Peer, local_address};
+use ferrymq_transport::{Entrance, ListenError, ListenerSettings, Peer, Visitor, local_address};
 use ferrymq_uri::Side;
 use tokio::net::UdpSocket;
 use tokio::sync::mpsc;
@@ -143,7 +143,9 @@ impl Clients {
             let link = Link::new(Side::Listening, settings, wire, Instant::now());
             let (driver, inlet, stream) =
                 Driver::new(link, Arc::clone(socket), source, Arc::clone(&self.budget));
-            if self.entrance.admit(stream, Peer::Socket(source)) {
+            let visitor =
+                Visitor { login: Some(driver.login.clone()), ..Peer::Socket(source).into() };
+            if self.entrance.admit(stream, visitor) {
                 let task = self.tasks.spawn(async move {
                     driver.run().await;
                     source

@@ -11,6 +11,7 @@ use crate::artemis::clusters::{NO_BRIDGES, NO_CLUSTERS, NO_HA};
 use crate::artemis::core::CHILDREN;
 use crate::artemis::journal::{NO_JDBC, NO_RETENTION};
 use crate::artemis::plugins::METRICS;
+use crate::artemis::user_limits::LIMITS;
 use crate::diagnostics::{Report, shorten};
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::{self, REMOVE_IT_IF_UNCHECKED, Rules};
@@ -57,7 +58,8 @@ const GROUPS: &Rules<Edit> = &[
     ("HAPolicyConfiguration lockCoordinatorConfigurations", NotYet(NO_HA)),
     ("storeConfiguration", NotYet(NO_JDBC)),
     ("journalRetentionPeriod journalRetentionMaxBytes", NotYet(NO_RETENTION)),
-    ("resourceLimitSettings securitySettingPlugins jaasConfigs", NotYet(REMOVE_IT_IF_UNCHECKED)),
+    ("resourceLimitSettings", Applied(user_limit)),
+    ("securitySettingPlugins jaasConfigs", NotYet(REMOVE_IT_IF_UNCHECKED)),
 ];
 
 /// Where a property's name is not its element's in camel case.
@@ -157,6 +159,12 @@ fn address_setting(core: &mut Element, change: &Change) -> Outcome {
     let list = core.child("address-settings", change.at);
     let entry = change.entry(list, ("address-setting", "match"))?;
     entry.map_or(Ok(()), |(setting, path)| change.set(setting, path, SETTINGS))
+}
+
+fn user_limit(core: &mut Element, change: &Change) -> Outcome {
+    let list = core.child("resource-limit-settings", change.at);
+    let entry = change.entry(list, ("resource-limit-setting", "match"))?;
+    entry.map_or(Ok(()), |(setting, path)| change.set(setting, path, LIMITS))
 }
 
 fn divert(core: &mut Element, change: &Change) -> Outcome {

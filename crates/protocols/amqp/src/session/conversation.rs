@@ -57,8 +57,7 @@ pub(super) struct Conversation {
 impl Conversation {
     pub fn new(endpoint: Arc<Endpoint>, visitor: Visitor, dialling: Option<Box<Dialling>>) -> Self {
         let peer = visitor.peer;
-        let (mut client, now) = (endpoint.broker.connect(peer.to_string()), Now::read());
-        client.set_certificate_subject(visitor.certificate_subject);
+        let (mut client, now) = (ferrymq_protocol::admit(&endpoint.broker, &visitor), Now::read());
         client.speak(FORMAT);
         Self {
             outbox: Outbox::new(endpoint.settings.trace.then_some(peer)),

@@ -156,7 +156,9 @@ impl Conversation {
                 Ok(())
             }
             Ok(false) => Ok(()),
-            Err(cause @ BrokerError::LoginsBusy) => self.refuse_login(SASL_TRY_LATER, cause),
+            Err(cause @ (BrokerError::LoginsBusy | BrokerError::OverQuota { .. })) => {
+                self.refuse_login(SASL_TRY_LATER, cause)
+            }
             Err(cause) => self.refuse_login(SASL_REFUSED, cause),
         }
     }

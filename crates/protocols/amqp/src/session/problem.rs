@@ -140,6 +140,7 @@ impl From<BrokerError> for Problem {
             TooManyAddresses { .. }
             | TooMany { .. }
             | LoginsBusy
+            | OverQuota { .. }
             | TransactionTooLarge { .. }
             | TransactionFillsStore { .. }
             | NoRoom { .. }

@@ -3,7 +3,7 @@
 
 use std::task::{Poll, Waker};
 
-use ferrymq_broker::{Broker, BrokerError, Case, Client, Desk, Outgoing};
+use ferrymq_broker::{Broker, BrokerError, Case, Client, Desk, Outgoing, Quoted};
 use ferrymq_message::{Body, Format, Header, Message, Neutral, Operand, RoutingType, Value};
 use serde_json::Value as Json;
 
@@ -72,7 +72,26 @@ fn carry_out(request: &Message, head: &Neutral, client: &mut Client) -> Result<O
         name: operation.or(text("_AMQ_Attribute")).unwrap_or_default(),
         arguments: arguments.as_deref().map(|it| if it.trim().is_empty() { "[]" } else { it }),
     };
-    serve(&request, &client.shared_broker(), client)
+    let outcome = serve(&request, &client.shared_broker(), client);
+    audit(&request, outcome.is_ok(), client);
+    outcome
+}
+
+/// Of the arguments it shows only the name that an operation of the broker starts with. The
+/// others may be passwords, filters and bodies.
+fn audit(request: &Request<'_>, is_accepted: bool, client: &Client) {
+    let of_broker = request.arguments.filter(|_| request.resource == "broker");
+    let arguments: Json =
+        of_broker.and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
+    let subject = arguments[0].as_str().filter(|_| is_accepted);
+    client.audit_management(format_args!(
+        "has {} {} of {}{}{}",
+        if request.arguments.is_some() { "called" } else { "read" },
+        Quoted(request.name),
+        Quoted(request.resource),
+        subject.map(|it| format!(" for {}", Quoted(it))).unwrap_or_default(),
+        if is_accepted { "" } else { ", which failed" },
+    ));
 }
 
 /// Artemis's helpers write a text into a Core message of any type.

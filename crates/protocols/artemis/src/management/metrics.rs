@@ -60,7 +60,15 @@ pub fn prometheus_metrics(broker: &Broker) -> String {
     };
     let (addresses, queues) = (broker.address_names(), broker.queue_names());
     let mut text = String::new();
-    write(&mut text, OF_BROKER, [of_broker(broker, "")], |_| own.clone());
+    let attributes = of_broker(broker, "");
+    for name in ["authentication", "authorization"] {
+        let _ = writeln!(text, "# TYPE artemis_{name}_count gauge");
+        for (result, part) in [("success", "Success"), ("failure", "Failure")] {
+            let count = &attributes[format!("{name}{part}Count")];
+            let _ = writeln!(text, "artemis_{name}_count{{{own},result=\"{result}\"}} {count}");
+        }
+    }
+    write(&mut text, OF_BROKER, [attributes], |_| own.clone());
     let each = addresses.iter().take(MAX_LISTED).filter_map(|it| broker.address_figures(it));
     write(&mut text, OF_ADDRESS, each.map(|it| of_address(&it)), |it| {
         format!("{},{own}", label("address", &it["address"]))

@@ -55,7 +55,7 @@ impl Observer for Notifications {
                     tell(either(change, BINDING), &|| of_queue(destination, None, broker));
                 }
             }
-            Event::Subscription { change, name, topic } => {
+            Event::Subscription { change, name, topic, .. } => {
                 tell(either(change, BINDING), &|| of_queue(topic, Some(name), broker));
             }
             _ => {}

@@ -102,7 +102,7 @@ impl Conversation {
                 Some(true) => input.advance(GREETING.len()),
             }
             self.stage = Stage::Open;
-            self.login_deadline = LoginDeadline::start(self.link.client.broker(), turn.now.instant);
+            self.login_deadline = LoginDeadline::start(&self.link.client, turn.now.instant);
         }
         self.link.take_resolutions();
         while self.status() == Status::Reading
@@ -121,6 +121,7 @@ impl Conversation {
                 break;
             }
             received.frames += 1;
+            self.login_deadline.spend(head.size_bytes)?;
             input.advance(head.size_bytes);
             if let Bulk::Arriving { charge, .. } = std::mem::replace(&mut self.bulk, Bulk::None) {
                 self.bulk = Bulk::Parked { _charge: charge };
@@ -318,7 +319,7 @@ impl Session for Conversation {
         [
             liveness,
             bulk,
-            self.login_deadline.0,
+            self.login_deadline.due,
             self.waiting_deadline(),
             self.link.branches.deadline,
         ]

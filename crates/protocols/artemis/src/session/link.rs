@@ -45,8 +45,7 @@ pub(super) struct Link {
 impl Link {
     pub fn new(endpoint: Arc<Endpoint>, visitor: Visitor) -> Self {
         let peer = visitor.peer;
-        let mut client = endpoint.broker.connect(peer.to_string());
-        client.set_certificate_subject(visitor.certificate_subject);
+        let mut client = ferrymq_protocol::admit(&endpoint.broker, &visitor);
         client.speak(FORMAT);
         Self {
             endpoint,

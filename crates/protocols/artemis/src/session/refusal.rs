@@ -1,6 +1,6 @@
 //! Why a request is refused, with the code from which the client chooses its exception's class.
 
-use ferrymq_broker::BrokerError;
+use ferrymq_broker::{BrokerError, Quota};
 use ferrymq_protocol::{Halted, Stalled};
 use ferrymq_selector::SelectorError;
 
@@ -90,6 +90,8 @@ fn code_of(error: &BrokerError) -> i32 {
         QueueHasConsumers(_) | HasConsumers(_) | SubscriptionInUse(_) | ForeignTemporary(_)
         | UnknownTransaction | AlreadyPrepared => ILLEGAL_STATE,
         _ if error.is_of_security() => 105,
+        OverQuota { quota: Quota::Queues, .. } => 105,
+        OverQuota { .. } => 112,
         NoSuchAddress(_) => 106,
         RolledBack(_) => 111,
         DuplicateId(_) => 113,

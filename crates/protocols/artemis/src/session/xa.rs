@@ -311,7 +311,10 @@ impl Link {
 }
 
 fn code_of(error: &BrokerError) -> i32 {
+    // A manager tries again after it, and takes the outcome for neither of the two.
+    const XAER_RMFAIL: i32 = -7;
     match error {
+        _ if error.is_of_security() => XAER_RMFAIL,
         BrokerError::UnknownBranch(_) => XAER_NOTA,
         BrokerError::NotPrepared(_) | BrokerError::AlreadyPrepared => XAER_PROTO,
         BrokerError::RolledBack(_) | BrokerError::DuplicateId(_) => XA_RBROLLBACK,

@@ -78,11 +78,9 @@ pub(super) fn accept(
         outbox.max_packet_bytes =
             limit.map_or(MAX_PACKET_BYTES, |it| MAX_PACKET_BYTES.min(it as usize));
         check(&connect)?;
-        let mut client = waiting.take().unwrap_or_else(|| {
-            let mut client = endpoint.broker.connect(visitor.peer.to_string());
-            client.set_certificate_subject(visitor.certificate_subject.clone());
-            Box::new(client)
-        });
+        let mut client = waiting
+            .take()
+            .unwrap_or_else(|| Box::new(ferrymq_protocol::admit(&endpoint.broker, visitor)));
         if !client.log_in(connect.user, connect.password.map(|it| it.0))? {
             *waiting = Some(client);
             return Ok(None);

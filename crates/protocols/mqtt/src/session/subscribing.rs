@@ -164,13 +164,13 @@ impl Conversation {
 
     /// The consumer starts without credit. A failure keeps the holding, which may have messages.
     pub(super) fn attach(&mut self, definition: Definition) -> Result<ConsumerId, Fault> {
-        // Letting go of a holding deletes it, so a client must not hold what it may not read.
+        // Letting go of a holding deletes it, and one that is new has nothing to be judged by.
         let source = match &definition.holding {
             Some(Holding::Queue(name)) => Destination::anycast(name),
             _ => Destination::multicast(&definition.topics(self.endpoint.spelling)),
         };
         self.client.check(Right::Consume, &source.into())?;
-        definition.holding.iter().for_each(|holding| self.client.hold(holding.clone()));
+        definition.holding.iter().try_for_each(|holding| self.client.hold(holding.clone()))?;
         let topics = vec![definition.topics(self.endpoint.spelling)];
         let source = match definition.holding.clone() {
             None => Ok(Source::Topics(topics)),

@@ -50,14 +50,15 @@ impl Conversation {
         let user = info.user_name.as_ref().map(|name| name.decode().into_owned());
         let password = info.password.as_ref().map(Text::decode);
         match self.client.log_in(user.as_deref(), password.as_deref().map(str::as_bytes)) {
-            Ok(true) => self.login_deadline = LoginDeadline::default(),
+            Ok(true) => {}
             Ok(false) => {
                 self.stage = Stage::LoggingIn(Box::new(info));
                 return Ok(Answer::Arranged);
             }
             Err(cause) => {
                 let soon = turn.now.instant + GRACE_AFTER_REFUSAL;
-                self.login_deadline.0 = Some(self.login_deadline.0.map_or(soon, |it| it.min(soon)));
+                self.login_deadline.due =
+                    Some(self.login_deadline.due.map_or(soon, |it| it.min(soon)));
                 return Err(cause.into());
             }
         }
@@ -68,6 +69,8 @@ impl Conversation {
         let label = Label { name: incarnation.decode().into_owned(), detail: Some(Arc::new(info)) };
         self.client.identify(&client_id, user, label)?;
         self.stage = Stage::Connected { id, may_repeat };
+        self.login_deadline = LoginDeadline::default();
+        self.login_state.iter().for_each(|it| it.set_awaited(false));
         if is_manageable {
             self.describe_cluster(turn.output);
         }
@@ -125,7 +128,7 @@ impl Conversation {
                     self.stage = Stage::Closing(info.header);
                     return Ok(Answer::Arranged);
                 }
-                self.stage = Stage::Anonymous;
+                self.become_anonymous(turn);
             }
             Identifier::Connection(_) => {}
             _ => return Err(Refusal::Missing("id of something that can be removed").into()),
@@ -136,11 +139,17 @@ impl Conversation {
     pub fn finish_closing(&mut self, turn: &mut Turn<'_>) -> Result<(), Fault> {
         match self.stage {
             Stage::Closing(header) if !self.parking.has_parked() => {
-                self.stage = Stage::Anonymous;
+                self.become_anonymous(turn);
                 self.conclude(header, Ok(Answer::WhenDurable), turn)
             }
             _ => Ok(()),
         }
+    }
+
+    /// The socket counts against no user any more, so it may not stay for ever.
+    fn become_anonymous(&mut self, turn: &Turn<'_>) {
+        self.stage = Stage::Anonymous;
+        self.login_deadline = LoginDeadline::start(&self.client, turn.now.instant);
     }
 
     /// The peer has gone. Returns whether it was still connected.

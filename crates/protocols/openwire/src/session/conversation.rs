@@ -6,7 +6,7 @@ use std::time::Instant;
 use bytes::BytesMut;
 use ferrymq_broker::{Client, Notice, Route, Ticket};
 use ferrymq_protocol::{LoginDeadline, Prefixes, Progress};
-use ferrymq_transport::{Now, Output, Received, Status, Visitor};
+use ferrymq_transport::{LoginState, Now, Output, Received, Status, Visitor};
 use foldhash::HashMap;
 
 use super::connecting::Stage;
@@ -53,6 +53,7 @@ pub(super) struct Conversation {
     pub version: u8,
     pub stage: Stage,
     pub login_deadline: LoginDeadline,
+    pub login_state: Option<LoginState>,
     pub outbox: Outbox,
     pub prefixes: Prefixes,
     pub routes: HashMap<WireDestination, Route>,
@@ -89,14 +90,15 @@ impl Conversation {
             ..BrokerInfo::default()
         };
         outbox.send(&info, output);
-        let mut client = broker.connect(visitor.peer.to_string());
-        client.set_certificate_subject(visitor.certificate_subject.clone());
+        let mut client = ferrymq_protocol::admit(broker, visitor);
         client.speak(crate::envelope::FORMAT);
+        visitor.login.iter().for_each(|it| it.set_awaited(broker.requires_login()));
         Self {
+            login_state: visitor.login.clone(),
+            login_deadline: LoginDeadline::start(&client, now.instant),
             client,
             version: agreement.format.version,
             stage: Stage::Anonymous,
-            login_deadline: LoginDeadline::start(broker, now.instant),
             outbox,
             prefixes: endpoint.prefixes.clone(),
             routes: HashMap::default(),
@@ -131,7 +133,7 @@ impl Conversation {
         let liveness = self.liveness.as_ref().map(Liveness::deadline);
         [
             liveness,
-            self.login_deadline.0,
+            self.login_deadline.due,
             self.consumers.pull_deadline(),
             self.intake.deadline(),
             self.upload_progress().map(Progress::deadline),
@@ -167,6 +169,7 @@ impl Conversation {
             if self.intake.is_awaited() || !Decoder::has_whole_frame(input) {
                 break;
             }
+            self.login_deadline.spend(length as usize)?;
             if let Some(command) = self.decoder.take_frame::<Command>(input)? {
                 received.frames += 1;
                 received.is_answer_awaited |= command.header().response_required

@@ -50,6 +50,7 @@ impl Conversation {
         if self.producers.open.contains_key(&key) {
             return Ok(Answer::Now);
         }
+        self.client.check_session(id.session)?;
         let parts = info.destination.as_ref().map(|it| destinations::parts(it, &self.prefixes));
         let parts = parts.transpose()?.unwrap_or_default();
         // A client that has reconnected restores its producers before their destinations are back.
@@ -178,7 +179,8 @@ impl Conversation {
         let names = self.producers.sequenced.entry((producer.session, producer.value)).or_default();
         // A client replays its unanswered sends after its others, so the two keep no common order.
         let stream = 2 * part + usize::from(wire.header.response_required);
-        names.extend((names.len()..=stream).map(|stream| sequence_name(producer, stream)));
+        let name_of = |stream| self.client.sequence_name(&sequence_name(producer, stream));
+        names.extend((names.len()..=stream).map(name_of));
         Some(Sequence {
             producer: names[stream].clone(),
             number: id.producer_sequence.try_into().ok()?,

@@ -76,7 +76,10 @@ fn xa_code(error: &BrokerError) -> i32 {
     const XAER_RMERR: i32 = -3;
     const XAER_NOTA: i32 = -4;
     const XAER_PROTO: i32 = -6;
+    // A manager tries again after it, and takes the outcome for neither of the two.
+    const XAER_RMFAIL: i32 = -7;
     match error {
+        _ if error.is_of_security() => XAER_RMFAIL,
         BrokerError::RolledBack(_) | BrokerError::DuplicateId(_) => XA_RBROLLBACK,
         BrokerError::UnknownBranch(_) => XAER_NOTA,
         BrokerError::NotPrepared(_) => XAER_PROTO,
@@ -111,7 +114,10 @@ impl Refusal {
             | Self::MixedSources
             | Self::DurableWithoutTopic => "javax.jms.InvalidDestinationException",
             Self::Broker(
-                TooMany { .. } | TooManyAddresses { .. } | TooManySubscriptions { .. },
+                TooMany { .. }
+                | OverQuota { .. }
+                | TooManyAddresses { .. }
+                | TooManySubscriptions { .. },
             )
             | Self::Broker(TransactionTooLarge { .. } | NoRoomToBrowse(_) | NoRoom { .. })
             | Self::Broker(BodyTooLarge { .. } | NoRoomForBody { .. } | BodyBlocksConsumers)

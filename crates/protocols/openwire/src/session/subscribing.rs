@@ -42,6 +42,10 @@ impl Conversation {
             return Err(Refusal::Unsupported("networks of brokers are").into());
         }
 
+        // A client's own consumers are of the session -1, which it never opens.
+        if id.session >= 0 {
+            self.client.check_session(id.session)?;
+        }
         let source = self.source(&info, &parts)?;
         let policy = self.client.broker().policy_for(&Target::from(&parts[0]));
         let rule = PrefetchRule::new(&policy, &info, &parts[0]);

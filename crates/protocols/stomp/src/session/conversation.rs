@@ -59,8 +59,7 @@ pub(super) struct Conversation {
 impl Conversation {
     pub fn new(endpoint: Arc<Endpoint>, visitor: Visitor) -> Self {
         let peer = visitor.peer;
-        let mut client = endpoint.broker.connect(peer.to_string());
-        client.set_certificate_subject(visitor.certificate_subject);
+        let mut client = ferrymq_protocol::admit(&endpoint.broker, &visitor);
         client.speak(FORMAT);
         Self {
             outbox: Outbox::new(endpoint.settings.trace.then_some(peer)),

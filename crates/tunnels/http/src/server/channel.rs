@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 use ferrymq_openwire::WireSettings;
-use ferrymq_transport::{Entrance, Visitor};
+use ferrymq_transport::{Entrance, LoginState, Visitor};
 use hyper::header::HeaderValue;
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -24,6 +24,7 @@ pub struct Channel {
     pub to_broker: tokio::sync::Mutex<FrameWriter>,
     pub from_broker: tokio::sync::Mutex<FrameReader>,
     pub has_connected: Flag,
+    pub login: LoginState,
     pub has_said_goodbye: Flag,
     pub compresses: Flag,
     /// A command went out on a socket that has brought no request since.
@@ -105,7 +106,8 @@ impl Channels {
             ));
             return Err(Refusal::Full);
         }
-        if !self.entrance.admit(stream, visitor.clone()) {
+        let login = LoginState::default();
+        if !self.entrance.admit(stream, Visitor { login: Some(login.clone()), ..visitor.clone() }) {
             return Err(Refusal::Full);
         }
         let channel = Channel {
@@ -114,6 +116,7 @@ impl Channels {
             to_broker: writer.into(),
             from_broker: reader.into(),
             has_connected: Flag::default(),
+            login,
             has_said_goodbye: Flag::default(),
             compresses: Flag::default(),
             awaits_receipt: Flag::default(),

@@ -25,11 +25,13 @@ use crate::{ACCEPTS_HEADER, CHANNEL_HEADER, GZIP_TYPE, HttpSettings, PROBLEM_HEA
 
 const MAX_NAME_BYTES: usize = 512;
 /// A body up to this size never waits for room, so acknowledgements pass large messages. It is
-/// also the limit until the client has connected.
+/// also the limit until the client has connected and logged in.
 const SMALL_BODY_BYTES: usize = 64 << 10;
 /// The room for large bodies is for this many of the greatest size.
 const LARGEST_BODIES: usize = 4;
 const BODY_PATIENCE: Duration = Duration::from_secs(30);
+const LOGIN_PATIENCE: Duration = Duration::from_secs(2);
+const LOGIN_CHECK_PERIOD: Duration = Duration::from_millis(20);
 const COMPRESS_FROM_BYTES: usize = 1024;
 const MAX_LOGGED_EXCEPTIONS: usize = 100;
 /// The Java client ends its own poll after its goodbye, and takes any answer for a failure.
@@ -176,17 +178,30 @@ impl<'a> Caller<'a> {
         result
     }
 
+    /// A client that has reconnected sends without waiting to hear of its login, so a large body
+    /// waits for that.
+    async fn limit_for(&self, channel: &Channel, body_bytes: usize) -> usize {
+        if body_bytes > SMALL_BODY_BYTES && channel.has_connected.get() {
+            let logged_in = async {
+                while channel.login.is_awaited() {
+                    sleep(LOGIN_CHECK_PERIOD).await;
+                }
+            };
+            let _ = timeout(LOGIN_PATIENCE, logged_in).await;
+        }
+        let most_bytes = self.shared.wire.max_frame_bytes as usize;
+        let is_admitted = channel.has_connected.get() && !channel.login.is_awaited();
+        if is_admitted { most_bytes } else { most_bytes.min(SMALL_BODY_BYTES) }
+    }
+
     async fn post(&self, channel: &Channel, request: Request<Incoming>) -> Result<Answer, Refusal> {
         let mut to_broker = channel.to_broker.lock().await;
-        let mut limit_bytes = self.shared.wire.max_frame_bytes as usize;
-        if !channel.has_connected.get() {
-            limit_bytes = limit_bytes.min(SMALL_BODY_BYTES);
-        }
         let is_gzip = mentions(request.headers(), header::CONTENT_TYPE, GZIP_TYPE)
             || mentions(request.headers(), header::CONTENT_ENCODING, "gzip");
         // Room is taken only once, so that no request waits for it while it holds some.
         let declared_bytes =
             request.body().size_hint().exact().map_or(usize::MAX, |it| it as usize);
+        let limit_bytes = self.limit_for(channel, declared_bytes).await;
         let is_open_ended = is_gzip && declared_bytes > SMALL_BODY_BYTES;
         let needed_bytes =
             if is_open_ended { limit_bytes } else { declared_bytes.min(limit_bytes) };
@@ -194,9 +209,10 @@ impl<'a> Caller<'a> {
 
         let mut document = body::read(request.into_body(), limit_bytes, BODY_PATIENCE).await?;
         if is_gzip {
+            let inflated_bytes = body::inflated_length(&document);
+            let limit_bytes = self.limit_for(channel, inflated_bytes).await;
             if room.is_none() {
-                room =
-                    self.shared.room_for(body::inflated_length(&document).min(limit_bytes)).await;
+                room = self.shared.room_for(inflated_bytes.min(limit_bytes)).await;
             }
             document = body::inflate(&document, limit_bytes)?;
             channel.compresses.set(true);

@@ -1,4 +1,4 @@
-//! `ferrymq.log`, and the older `ferrymq.log.1`, `ferrymq.log.2` and so on.
+//! A file such as `ferrymq.log`, and the older `ferrymq.log.1`, `ferrymq.log.2` and so on.
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -19,9 +19,9 @@ pub struct Files {
 
 impl Files {
     /// A full disk is no error: the broker must start, for consumers to make room.
-    pub fn open(directory: &Path, settings: &LogSettings) -> io::Result<Self> {
+    pub fn open(path: &Path, settings: &LogSettings) -> io::Result<Self> {
         let LogSettings { file_bytes, file_count, .. } = *settings;
-        let path = std::path::absolute(directory.join("ferrymq.log"))?;
+        let path = std::path::absolute(path)?;
         let mut files = Self { path, file_bytes, file_count, current: None };
         match files.current() {
             Err(cause) if !is_full(&cause) => Err(cause),
@@ -107,7 +107,7 @@ mod tests {
         let directory = root.path().join("log");
         let open = |file_count| {
             let settings = LogSettings { file_bytes: 7, file_count, ..LogSettings::default() };
-            Files::open(&directory, &settings).unwrap()
+            Files::open(&directory.join("ferrymq.log"), &settings).unwrap()
         };
         let contents = || {
             let mut paths =

@@ -28,6 +28,10 @@ pub struct Flags {
     /// How many files are kept, with the one that is being written. [default: 10]
     #[arg(long, value_name = "N", value_parser = count)]
     log_file_count: Option<u32>,
+
+    /// Keeps the whole audit log, in audit.log if there is a directory.
+    #[arg(long)]
+    log_audit: bool,
 }
 
 impl Flags {
@@ -44,6 +48,7 @@ impl Flags {
             directory: directory.map(Path::to_owned),
             file_bytes: self.log_file_size.unwrap_or(file.file_bytes),
             file_count: self.log_file_count.unwrap_or(file.file_count),
+            audits: self.log_audit || file.audits,
         };
         (settings, origin)
     }

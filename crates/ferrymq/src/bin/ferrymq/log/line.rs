@@ -39,6 +39,10 @@ impl Entry {
         Self { time: Timestamp::now(), level, message }
     }
 
+    pub fn at_least(self, level: Level) -> Self {
+        Self { level: self.level.min(level), ..self }
+    }
+
     pub fn of(event: &Event) -> Self {
         let mut text = String::new();
         event.record(&mut |field: &Field, value: &dyn Debug| {

@@ -8,8 +8,10 @@ mod line;
 mod outlet;
 
 use std::io::{self, IsTerminal, Write};
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use ferrymq_broker::AUDIT;
 use ferrymq_config::{LogFormat, LogLevel, LogSettings, Origin};
 use jiff::tz::TimeZone;
 use parking_lot::Mutex;
@@ -31,6 +33,9 @@ struct Log {
     format: LogFormat,
     console: Option<Outlet>,
     file: Option<Outlet>,
+    /// Whether the whole audit log is kept. Without a file of its own, it goes with the rest.
+    audits: bool,
+    audit_file: Option<Outlet>,
 }
 
 #[derive(Clone, Copy)]
@@ -55,16 +60,20 @@ pub fn open(settings: &LogSettings, origin: &Origin, console: Console, broker: &
         broker: broker.to_owned(),
         has_colour: false,
     };
-    let files = settings.directory.as_ref().map(|directory| {
-        files::Files::open(directory, settings).map_err(|cause| {
+    let open_file = |directory: &PathBuf, name| -> Outcome<Outlet> {
+        let files = files::Files::open(&directory.join(name), settings).map_err(|cause| {
             let (Origin { prefix, setting, .. }, directory) = (origin, directory.display());
             format!(
                 "{prefix}cannot keep the log in {directory}: {cause}; correct that, or choose \
                  another directory with {setting}"
             )
-        })
-    });
-    let file = files.transpose()?.map(|files| Outlet::start(files, style.clone())).transpose()?;
+        })?;
+        Outlet::start(files, style.clone())
+    };
+    let (directory, audits) = (settings.directory.as_ref(), settings.audits);
+    let file = directory.map(|it| open_file(it, "ferrymq.log")).transpose()?;
+    let audit_file =
+        directory.filter(|_| audits).map(|it| open_file(it, "audit.log")).transpose()?;
     let console = match console {
         Console::Output => Some(on_console(io::stdout(), style)?),
         Console::Error => Some(on_console(io::stderr(), style)?),
@@ -76,7 +85,14 @@ pub fn open(settings: &LogSettings, origin: &Origin, console: Console, broker: &
         LogLevel::Info => LevelFilter::INFO,
         LogLevel::Debug => LevelFilter::DEBUG,
     };
-    let log = LOG.get_or_init(|| Log { level, format: settings.format, console, file });
+    let log = LOG.get_or_init(|| Log {
+        level,
+        format: settings.format,
+        console,
+        file,
+        audits,
+        audit_file,
+    });
     tracing::callsite::rebuild_interest_cache();
     let early = std::mem::take(&mut *EARLY.lock());
     early.iter().filter(|entry| entry.level <= level).for_each(|entry| log.write(entry));
@@ -100,7 +116,8 @@ pub fn last_words(message: &str) {
 
 /// Waits a moment for the lines that a slow outlet has not taken yet.
 pub fn flush() {
-    LOG.get().into_iter().flat_map(Log::outlets).for_each(Outlet::flush);
+    let outlets = LOG.get().into_iter().flat_map(|it| it.outlets().chain(&it.audit_file));
+    outlets.for_each(Outlet::flush);
 }
 
 impl Log {
@@ -110,6 +127,16 @@ impl Log {
 
     fn write(&self, entry: &Entry) {
         self.outlets().for_each(|outlet| outlet.write(entry));
+    }
+
+    /// Its own file has one level, and the other outlets still get what their level asks for.
+    fn write_audit(&self, entry: Entry) {
+        let is_asked_for = entry.level <= self.level;
+        let entry = entry.at_least(Level::INFO);
+        self.audit_file.iter().for_each(|outlet| outlet.write(&entry));
+        if is_asked_for || self.audit_file.is_none() {
+            self.write(&entry);
+        }
     }
 }
 
@@ -147,20 +174,26 @@ fn level() -> LevelFilter {
     LOG.get().map_or(LevelFilter::INFO, |log| log.level)
 }
 
+fn audits() -> bool {
+    LOG.get().is_some_and(|log| log.audits)
+}
+
 struct Collector;
 
 impl Subscriber for Collector {
     fn enabled(&self, metadata: &Metadata) -> bool {
-        metadata.is_event() && *metadata.level() <= level()
+        !metadata.is_span()
+            && (*metadata.level() <= level() || metadata.target() == AUDIT && audits())
     }
 
     fn max_level_hint(&self) -> Option<LevelFilter> {
-        Some(level())
+        Some(if audits() { LevelFilter::DEBUG } else { level() })
     }
 
     fn event(&self, event: &Event) {
         let entry = Entry::of(event);
         match LOG.get() {
+            Some(log) if log.audits && event.metadata().target() == AUDIT => log.write_audit(entry),
             Some(log) => log.write(&entry),
             None => EARLY.lock().push(entry),
         }
