@@ -104,7 +104,10 @@ impl Client {
         let broker = Arc::clone(&self.broker);
         let table = broker.table.read();
         // Plugins hear only of what the user has the right to.
-        self.permit_consumer(&table, source, options)?;
+        if let Err(cause) = self.permit_consumer(&table, source, options) {
+            drop(table);
+            return self.witness(Err(cause));
+        }
         let named = match source {
             Source::Queue(name) => {
                 Some(table.sources_of(&table.find_queue(name).ok_or_else(|| no_such_queue(name))?))

@@ -87,6 +87,8 @@ struct Connection {
     task: AbortHandle,
     /// A hash of its first datagram.
     opening: u64,
+    /// That was a greeting, so the first command is its own, and no new client's.
+    awaits_command: bool,
 }
 
 struct Clients {
@@ -105,12 +107,19 @@ impl Clients {
         let datagram = Datagram::parse(bytes).ok();
         if datagram.is_some_and(|it| is_opening(it, self.listener.wire.version)) {
             let opening = self.hasher.hash_one((source, bytes));
+            let is_greeting = matches!(datagram, Some(Datagram::Greeting { .. }));
             let current = self.connections.get(&source).map(|it| it.opening);
             if self.past_openings.contains(&opening) {
                 if current.is_some() {
                     return;
                 }
-            } else if current != Some(opening) && !self.open(source, opening) {
+            } else if let Some(greeted) =
+                self.connections.get_mut(&source).filter(|it| it.awaits_command && !is_greeting)
+            {
+                greeted.awaits_command = false;
+                let greeting = std::mem::replace(&mut greeted.opening, opening);
+                self.remember(greeting);
+            } else if current != Some(opening) && !self.open(source, opening, is_greeting) {
                 return;
             }
         }
@@ -126,7 +135,7 @@ impl Clients {
     }
 
     /// Returns false if there is no room.
-    fn open(&mut self, source: SocketAddr, opening: u64) -> bool {
+    fn open(&mut self, source: SocketAddr, opening: u64, awaits_command: bool) -> bool {
         // A new client has the address, so the one before it is gone.
         if let Some(task) = self.connections.get(&source).map(|it| it.task.clone()) {
             task.abort();
@@ -150,7 +159,8 @@ impl Clients {
                     driver.run().await;
                     source
                 });
-                self.connections.insert(source, Connection { inlet, task, opening });
+                self.connections
+                    .insert(source, Connection { inlet, task, opening, awaits_command });
                 return true;
             }
         }
@@ -162,9 +172,13 @@ impl Clients {
         if self.connections.get(&address).is_some_and(|it| it.task.id() == task)
             && let Some(connection) = self.connections.remove(&address)
         {
-            self.past_openings.truncate(REMEMBERED_OPENINGS - 1);
-            self.past_openings.push_front(connection.opening);
+            self.remember(connection.opening);
         }
+    }
+
+    fn remember(&mut self, opening: u64) {
+        self.past_openings.truncate(REMEMBERED_OPENINGS - 1);
+        self.past_openings.push_front(opening);
     }
 }
 
