@@ -48,7 +48,8 @@ class UserLimitTest extends JmsTest {
         @Override
         public String render(Path dataDirectory) {
             StringBuilder rights = new StringBuilder();
-            for (String type : "send consume createAddress createNonDurableQueue deleteNonDurableQueue".split(" ")) {
+            for (String type : List.of("send", "consume", "createAddress", "deleteAddress", "createNonDurableQueue",
+                "deleteNonDurableQueue")) {
                 rights.append("<permission roles='all' type='").append(type).append("'/>");
             }
             return """
