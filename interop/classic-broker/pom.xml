@@ -50,6 +50,11 @@
           </exclusions>
         </dependency>
         <dependency>
+          <groupId>org.jasypt</groupId>
+          <artifactId>jasypt</artifactId>
+          <version>1.9.3</version>
+        </dependency>
+        <dependency>
           <groupId>org.apache.activemq</groupId>
           <artifactId>activemq-kahadb-store</artifactId>
           <version>${classic.version}</version>

@@ -11,6 +11,7 @@ use crate::workspace::Workspace;
 pub const NEEDS: &[&tools::Tool] = &[
     &tools::JDK,
     &tools::MAVEN,
+    &tools::SLAPD,
     #[cfg(target_os = "linux")]
     &tools::STRACE,
 ];

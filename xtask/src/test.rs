@@ -34,11 +34,12 @@ const FULL_RUNS: &[(&str, &str, Option<&str>)] = &[
 const CORE_SAMPLE: &str = "**/core/*Test,**/delivery/*Test,**/messages/*Test,**/subscriptions/*Test,\
                            **/destinations/*Test,**/connection/*Test,**/trace/*Test,GrammarTest,\
                            **/security/*Test,TlsTest";
-const CORE_ON_ARTEMIS: &str = "CoreApiTest,CoreManagementTest,StreamingTest,TransactionTest,BrokerXmlTest,ArtemisAccessTest,TlsTest,TokenTest";
+const CORE_ON_ARTEMIS: &str = "CoreApiTest,CoreManagementTest,StreamingTest,TransactionTest,BrokerXmlTest,\
+                               ArtemisAccessTest,ArtemisLdapAccessTest,TlsTest,TokenTest";
 /// Every protocol and the core of JMS, without the tests that mostly wait for brokers to start.
 const SAMPLE: &str = "**/delivery/*Test,**/messages/*Test,**/selectors/*Test,**/subscriptions/*Test,\
                       **/stomp/*Test,PahoTest,TcpTest,HttpTest,WireFormatTest,XaOutcomeTest,\
-                      ClassicAccessTest,TlsTest";
+                      ClassicAccessTest,ClassicLdapAccessTest,TlsTest";
 const AMQP_SAMPLE: &str = "**/amqp/**/*Test,BodyTest,HeaderTest,TransactionTest";
 
 #[derive(clap::Args)]

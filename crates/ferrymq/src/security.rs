@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrymq_broker::{AUDIT, Authenticator, Broker, Differences};
+use ferrymq_broker::{AUDIT, Broker, Differences};
 use ferrymq_config::SecuritySettings;
 use ferrymq_login::{LoginModule, Logins, UserSource};
 
@@ -10,12 +10,25 @@ use crate::running::Connector;
 use crate::{Error, ErrorKind};
 
 /// Users that have been read, so that putting them in force cannot fail.
-pub(crate) struct Prepared<'a>(Arc<dyn Authenticator>, &'a SecuritySettings);
+pub(crate) struct Prepared<'a>(Arc<Logins>, &'a SecuritySettings);
 
 impl<'a> Prepared<'a> {
     pub fn new(settings: &'a SecuritySettings) -> Result<Self, Error> {
         let logins = Logins::start(&settings.login).map_err(ErrorKind::Config.because())?;
         Ok(Self(Arc::new(logins), settings))
+    }
+
+    /// A start goes on without the rights in LDAP. Here that would close every consumer.
+    pub fn for_reload(settings: &'a SecuritySettings) -> Result<Self, Error> {
+        let it = Self::new(settings)?;
+        match it
+            .0
+            .missed_rights()
+            .map(|cause| format!("the rights in LDAP cannot be read: {cause}"))
+        {
+            Some(problem) => Err(Error::new(ErrorKind::Config, problem)),
+            None => Ok(it),
+        }
     }
 
     pub fn enforce(self, broker: &Broker) {

@@ -46,7 +46,9 @@ impl Backoff {
             Ok(address) => self.hasher.hash_one(address),
             Err(_) => self.hasher.hash_one(peer.rsplit_once([':', '#']).map_or(peer, |it| it.0)),
         };
-        Key { name: self.hasher.hash_one((host, &credentials.user)), host }
+        // An LDAP server takes many spellings for one name.
+        let name = credentials.user.as_deref().map(crate::ldap::folded);
+        Key { name: self.hasher.hash_one((host, name)), host }
     }
 
     /// The error is when to ask again. A right password waits too, or a quick yes would tell.

@@ -9,17 +9,21 @@ use ferrymq_broker::{Credentials, Identity};
 use parking_lot::Mutex;
 
 use crate::directory::{Directory, Stamp};
+use crate::ldap::{Account, Realm};
 use crate::password::{Fingerprint, Password};
 use crate::tokens::{OTHER_ISSUER, TokenProof, Verifier};
 use crate::{Control, Guests, LoadError, LoginModule, UserSource};
 
 #[derive(Clone)]
 pub(crate) struct Proof {
-    user: Option<String>,
+    pub user: Option<String>,
     has_password: bool,
     pub certificate_subject: Option<Arc<str>>,
     matched: Vec<Fingerprint>,
     token: TokenProof,
+    pub accounts: Vec<Arc<Account>>,
+    /// Its thread is one of those that wait for servers.
+    pub may_wait: bool,
 }
 
 impl Proof {
@@ -31,6 +35,8 @@ impl Proof {
             certificate_subject: credentials.certificate_subject.clone(),
             matched: Vec::new(),
             token: TokenProof::default(),
+            accounts: Vec::new(),
+            may_wait: false,
         }
     }
 
@@ -48,17 +54,25 @@ pub(crate) struct Module {
     /// Of the files when they were last tried. It is held while they are read.
     stamp: Mutex<Stamp>,
     verifier: Verifier,
+    pub realm: Option<Realm>,
 }
 
 /// The user and the roles, `None` for neither yes nor no, or the cause for the log.
-type Opinion = Result<Option<(String, Vec<String>)>, &'static str>;
+pub(crate) type Opinion = Result<Option<(String, Vec<String>)>, &'static str>;
+
+/// The login has come to a module that must ask a server.
+pub(crate) struct MustWait;
 
 impl Module {
     pub fn load(settings: &LoginModule) -> Result<Self, LoadError> {
         let stamp = Mutex::new(settings.source.stamp());
         let directory = Mutex::new(Arc::new(Directory::load(&settings.source)?));
         let verifier = Verifier::start(&settings.source)?;
-        Ok(Self { settings: settings.clone(), directory, stamp, verifier })
+        let realm = match &settings.source {
+            UserSource::Ldap(users) => Some(Realm::start(users)?),
+            _ => None,
+        };
+        Ok(Self { settings: settings.clone(), directory, stamp, verifier, realm })
     }
 
     /// Reads its files again if they have changed. Returns what they are like now.
@@ -108,6 +122,7 @@ impl Module {
                     opinion => opinion,
                 };
             }
+            UserSource::Ldap(_) => return Err("only its server can tell"),
             UserSource::Guest { user, roles, admits } => {
                 let is_guest = match admits {
                     Guests::Anyone => true,
@@ -127,7 +142,7 @@ pub(crate) fn run(
     modules: &[Module],
     mut proof: Proof,
     password: Option<&[u8]>,
-) -> Result<Identity, &'static str> {
+) -> Result<Result<Identity, &'static str>, MustWait> {
     let (mut users, mut roles) = (Vec::<String>::new(), Vec::new());
     let (mut veto, mut first_refusal) = (None, None);
     for module in modules {
@@ -135,7 +150,11 @@ pub(crate) fn run(
         if let UserSource::Passwords { lends_roles: true, .. } = module.settings.source {
             users.iter().for_each(|user| roles.extend_from_slice(directory.roles_of(user)));
         }
-        match module.ask(&directory, &mut proof, password) {
+        let opinion = match &module.realm {
+            Some(realm) => realm.consult(&mut proof, password, &users, &mut roles)?,
+            None => module.ask(&directory, &mut proof, password),
+        };
+        match opinion {
             Ok(None) => {}
             Ok(Some((user, its_roles))) => {
                 users.push(user);
@@ -144,7 +163,7 @@ pub(crate) fn run(
                     break;
                 }
             }
-            Err(cause) if control == Control::Requisite => return Err(veto.unwrap_or(cause)),
+            Err(cause) if control == Control::Requisite => return Ok(Err(veto.unwrap_or(cause))),
             Err(cause) if control == Control::Required => veto = veto.or(Some(cause)),
             // That a token is nobody's password says nothing.
             Err(cause) if module.takes_tokens() && cause != OTHER_ISSUER => {
@@ -153,9 +172,14 @@ pub(crate) fn run(
             Err(cause) => first_refusal = first_refusal.or(Some(cause)),
         }
     }
-    veto.map_or(Ok(()), Err)?;
-    let user = users.into_iter().next().ok_or(first_refusal.unwrap_or("no module accepts it"))?;
+    let user = users.into_iter().next().ok_or(first_refusal.unwrap_or("no module accepts it"));
     roles.sort();
     roles.dedup();
-    Ok(Identity { user, roles, expires_at: proof.token.expires_at.take(), proof: Box::new(proof) })
+    let expires_at = proof.token.expires_at.take();
+    Ok(veto.map_or(user, Err).map(|user| Identity {
+        user,
+        roles,
+        expires_at,
+        proof: Box::new(proof),
+    }))
 }

@@ -49,7 +49,10 @@ impl UserSource {
 
     /// Says what would keep a broker from starting with it.
     pub fn check(&self) -> Result<(), LoadError> {
-        Directory::load(self).map(drop)
+        match self {
+            Self::Ldap(users) => users.server.check(),
+            _ => Directory::load(self).map(drop),
+        }
     }
 }
 

@@ -9,6 +9,7 @@ mod chain;
 mod ciphers;
 mod directory;
 mod editing;
+pub mod ldap;
 mod logins;
 mod password;
 mod settings;

@@ -1,4 +1,7 @@
 //! The queue of logins, and the threads that work through it and watch the users' files.
+//!
+//! A login that comes to an LDAP module starts again in a second lane, so that a slow server holds up
+//! no login that is settled without it.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -7,15 +10,19 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use ferrymq_broker::{Authenticator, Credentials, Identity, LoginAnswer};
+use ferrymq_broker::{Authenticator, Credentials, Identity, LoginAnswer, Rights};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use crate::backoff::Backoff;
-use crate::chain::{self, Module, Proof};
+use crate::chain::{self, Module, MustWait, Proof};
 use crate::directory::Stamp;
+use crate::ldap::{Realm, RightsKeeper};
 use crate::{LoadError, LoginModule, LoginSettings};
 
-const THREADS: usize = 2;
+const QUICK: usize = 0;
+const SLOW: usize = 1;
+/// For each lane.
+const THREADS: [usize; 2] = [2, 8];
 const MAX_WAITING: usize = 10_000;
 const MAX_CREDENTIAL_BYTES: usize = 4096;
 const LONGEST_WAIT: Duration = Duration::from_secs(10);
@@ -28,13 +35,15 @@ struct Shared {
     modules: Vec<Module>,
     certificate_modules: Vec<Module>,
     state: Mutex<State>,
-    has_changed: Condvar,
+    ldap_rights: Option<RightsKeeper>,
+    /// For each lane.
+    has_changed: [Condvar; 2],
     version: AtomicU64,
 }
 
 struct State {
-    /// By when each may be tried, and its number.
-    waiting: BTreeMap<(Instant, u64), Attempt>,
+    /// For each lane, by when each may be tried, and its number.
+    waiting: [BTreeMap<(Instant, u64), Attempt>; 2],
     attempt_count: u64,
     backoff: Backoff,
     watch_at: Instant,
@@ -58,31 +67,38 @@ impl Logins {
             modules: load(&settings.modules)?,
             certificate_modules: load(&settings.certificate_modules)?,
             state: Mutex::new(State {
-                waiting: BTreeMap::new(),
+                waiting: Default::default(),
                 attempt_count: 0,
                 backoff: Backoff::default(),
                 watch_at: Instant::now() + WATCH_PERIOD,
                 stamps: [stamps.clone(), stamps],
                 is_stopped: false,
             }),
-            has_changed: Condvar::new(),
+            ldap_rights: settings.ldap_rights.as_deref().map(RightsKeeper::start).transpose()?,
+            has_changed: Default::default(),
             version: AtomicU64::new(0),
         }));
-        for _ in 0..THREADS {
+        let lanes = [QUICK].into_iter().chain(logins.0.realms().next().map(|_| SLOW));
+        for lane in lanes.flat_map(|lane| std::iter::repeat_n(lane, THREADS[lane])) {
             let shared = Arc::clone(&logins.0);
             let thread = std::thread::Builder::new().name("ferrymq-login".to_owned());
-            thread.spawn(move || shared.work()).map_err(|cause| {
+            thread.spawn(move || shared.work(lane)).map_err(|cause| {
                 LoadError(format!("cannot start a thread for logins: {cause}; raise the limit"))
             })?;
         }
         Ok(logins)
+    }
+
+    /// Why the rights in LDAP could not be read at its start.
+    pub fn missed_rights(&self) -> Option<&str> {
+        self.0.ldap_rights.as_ref()?.first_failure.as_deref()
     }
 }
 
 impl Drop for Logins {
     fn drop(&mut self) {
         self.0.state.lock().is_stopped = true;
-        self.0.has_changed.notify_all();
+        self.0.has_changed.iter().for_each(|it| _ = it.notify_all());
     }
 }
 
@@ -95,21 +111,27 @@ impl Authenticator for Logins {
             return answer.refuse(&cause);
         }
         let (mut state, now) = (self.0.state.lock(), Instant::now());
-        if state.waiting.len() < MAX_WAITING {
+        if state.waiting[QUICK].len() < MAX_WAITING {
             state.attempt_count += 1;
             let (place, gives_up_at) = ((now, state.attempt_count), now + LONGEST_WAIT);
-            state.waiting.insert(place, Attempt { credentials, answer, gives_up_at });
-            self.0.has_changed.notify_one();
+            state.waiting[QUICK].insert(place, Attempt { credentials, answer, gives_up_at });
+            self.0.has_changed[QUICK].notify_one();
         }
     }
 
     fn review(&self, identity: &Identity) -> Option<Identity> {
         let proof = identity.proof.downcast_ref::<Proof>()?;
-        chain::run(self.0.modules_for(proof), proof.clone(), None).ok()
+        chain::run(self.0.modules_for(proof), proof.clone(), None).ok()?.ok()
     }
 
     fn version(&self) -> u64 {
-        self.0.version.load(Relaxed)
+        let of_rights = self.0.ldap_rights.iter().map(RightsKeeper::version);
+        let of_ldap: u64 = self.0.realms().map(Realm::version).chain(of_rights).sum();
+        self.0.version.load(Relaxed) + of_ldap
+    }
+
+    fn rights(&self, configured: &Rights) -> Option<Rights> {
+        self.0.ldap_rights.as_ref().map(|it| it.join(configured))
     }
 }
 
@@ -127,19 +149,26 @@ impl Shared {
             && password.as_deref().is_some_and(crate::tokens::is_token_within_limit)
     }
 
-    fn work(&self) {
+    fn realms(&self) -> impl Iterator<Item = &Realm> {
+        self.modules.iter().chain(&self.certificate_modules).filter_map(|it| it.realm.as_ref())
+    }
+
+    fn work(&self, lane: usize) {
         let mut state = self.state.lock();
         while !state.is_stopped {
             let (now, watch_at) = (Instant::now(), state.watch_at);
             if watch_at <= now {
                 state.watch_at = now + WATCH_PERIOD;
                 self.watch(&mut state);
-            } else if let Some(first) = state.waiting.first_entry().filter(|it| it.key().0 <= now) {
+            } else if let Some(first) =
+                state.waiting[lane].first_entry().filter(|it| it.key().0 <= now)
+            {
                 let ((_, number), attempt) = first.remove_entry();
-                self.take_up(&mut state, number, attempt);
+                self.take_up(&mut state, lane, number, attempt);
             } else {
-                let due = state.waiting.keys().next().map_or(watch_at, |it| it.0.min(watch_at));
-                self.has_changed.wait_until(&mut state, due);
+                let due =
+                    state.waiting[lane].keys().next().map_or(watch_at, |it| it.0.min(watch_at));
+                self.has_changed[lane].wait_until(&mut state, due);
             }
         }
     }
@@ -158,15 +187,29 @@ impl Shared {
         *seen = stamps;
     }
 
-    fn take_up(&self, state: &mut MutexGuard<'_, State>, number: u64, attempt: Attempt) {
+    fn take_up(
+        &self,
+        state: &mut MutexGuard<'_, State>,
+        lane: usize,
+        number: u64,
+        attempt: Attempt,
+    ) {
         let (key, now) = (state.backoff.key(&attempt.credentials), Instant::now());
         if now > attempt.gives_up_at {
             return;
         } else if let Err(due) = state.backoff.take_turn(key, now) {
-            state.waiting.extend((due <= attempt.gives_up_at).then_some(((due, number), attempt)));
+            state.waiting[lane]
+                .extend((due <= attempt.gives_up_at).then_some(((due, number), attempt)));
             return;
         }
-        let verdict = MutexGuard::unlocked(state, || self.check(&attempt.credentials));
+        let Ok(verdict) = MutexGuard::unlocked(state, || self.check(&attempt.credentials, lane))
+        else {
+            if state.waiting[SLOW].len() < MAX_WAITING {
+                state.waiting[SLOW].insert((now, number), attempt);
+                self.has_changed[SLOW].notify_one();
+            }
+            return;
+        };
         state.backoff.note(key, verdict.is_ok(), now);
         // Answering writes to the audit log, which may take a while.
         MutexGuard::unlocked(state, || match verdict {
@@ -175,8 +218,13 @@ impl Shared {
         });
     }
 
-    fn check(&self, credentials: &Credentials) -> Result<Identity, impl Display + use<>> {
-        let proof = Proof::of(credentials);
+    fn check(
+        &self,
+        credentials: &Credentials,
+        lane: usize,
+    ) -> Result<Result<Identity, impl Display + use<>>, MustWait> {
+        let mut proof = Proof::of(credentials);
+        proof.may_wait = lane == SLOW;
         let modules = self.modules_for(&proof);
         modules.iter().for_each(|module| drop(module.refresh()));
         chain::run(modules, proof, Some(credentials.password.as_deref().unwrap_or_default()))

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use ferrymq_uri::Secret;
 
-use crate::Cipher;
+use crate::{Cipher, ldap};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct LoginSettings {
@@ -12,6 +12,8 @@ pub struct LoginSettings {
     pub modules: Vec<LoginModule>,
     /// If there are any, a client with a certificate gets these instead.
     pub certificate_modules: Vec<LoginModule>,
+    /// Where there are further rules on what those who have logged in may do.
+    pub ldap_rights: Option<Box<ldap::RightsSource>>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -49,6 +51,7 @@ pub enum UserSource {
     Subjects,
     /// The password is a JWT, which names the user.
     Tokens(Box<crate::TokenSettings>),
+    Ldap(Box<ldap::Users>),
     Guest {
         user: String,
         roles: Vec<String>,

@@ -118,6 +118,14 @@ pub const MOSQUITTO_CLIENTS: Tool = Tool {
     is_present: |tools| tools.has_program("mosquitto_sub"),
 };
 
+/// The tests start their own, with a directory of their own.
+pub const SLAPD: Tool = Tool {
+    name: "OpenLDAP's slapd",
+    apt_packages: &["slapd"],
+    conda_package: None,
+    is_present: |_| PathBuf::from("/usr/sbin/slapd").is_file(),
+};
+
 pub const SHELLCHECK: Tool = Tool {
     name: "ShellCheck",
     apt_packages: &["shellcheck"],

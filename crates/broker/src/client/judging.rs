@@ -54,7 +54,7 @@ impl Judge<'_> {
         let names_topic = |rule: &RightsRule| {
             let mut topics = self.broker.topics_feeding(&rule.pattern).into_iter();
             topics.any(|it| !pattern::fixed_start(&it).is_empty())
-                && rule.grants(Right::CreateDurableQueue, &identity.roles)
+                && rule.grants(Right::CreateDurableQueue, identity)
         };
         if rulebook.rules_covering(&queue.clone().into()).any(names_topic) {
             return Ok(());

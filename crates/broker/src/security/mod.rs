@@ -54,8 +54,13 @@ pub trait Authenticator: Send + Sync {
     /// What an earlier login, perhaps by another authenticator, comes to now. It must be quick.
     fn review(&self, identity: &Identity) -> Option<Identity>;
 
-    /// It changes whenever reviews may come out differently.
+    /// It changes whenever reviews, or its rights, may come out differently.
     fn version(&self) -> u64;
+
+    /// The `configured` ones together with its own, if it has any. It must be quick.
+    fn rights(&self, _configured: &Rights) -> Option<Rights> {
+        None
+    }
 }
 
 type Verdict = Result<Identity, BrokerError>;
@@ -133,6 +138,8 @@ pub(crate) struct Regime {
     pub authenticator: Arc<dyn Authenticator>,
     /// Without one, whoever has logged in may do anything.
     pub rulebook: Option<Rulebook>,
+    /// The rights without those of the authenticator, if that has any.
+    configured: Option<Rights>,
 }
 
 #[derive(Default)]
@@ -176,7 +183,7 @@ impl Clearance {
     ) -> Result<(), BrokerError> {
         let identity = self.identity.as_ref().ok_or(BrokerError::LoginRefused)?;
         let rulebook = self.regime.rulebook.as_ref();
-        if rulebook.is_none_or(|it| it.allows(&identity.roles, right, target, queue)) {
+        if rulebook.is_none_or(|it| it.allows(identity, right, target, queue)) {
             return Ok(());
         }
         Err(BrokerError::Denied(format!(
@@ -196,12 +203,32 @@ impl Broker {
     pub fn set_security(&self, security: Option<(Arc<dyn Authenticator>, Option<&Rights>)>) {
         let regime = security.map(|(authenticator, rights)| {
             self.security.known_version.store(authenticator.version(), Relaxed);
-            let rulebook = rights.map(|it| Rulebook::new(it.clone(), self.settings().wildcards));
-            Arc::new(Regime { authenticator, rulebook })
+            self.new_regime(authenticator, rights)
         });
         // Its authenticator may take a while to stop.
         let _replaced = std::mem::replace(&mut *self.security.regime.lock(), regime);
         self.begin_generation();
+    }
+
+    fn new_regime(
+        &self,
+        authenticator: Arc<dyn Authenticator>,
+        own: Option<&Rights>,
+    ) -> Arc<Regime> {
+        let joined = own.and_then(|it| authenticator.rights(it));
+        let configured = own.filter(|_| joined.is_some()).cloned();
+        let rights = joined.or_else(|| own.cloned());
+        let rulebook = rights.map(|it| Rulebook::new(it, self.settings().wildcards));
+        Arc::new(Regime { authenticator, rulebook, configured })
+    }
+
+    /// It leaves alone a regime that a reload has put in place meanwhile.
+    fn renew_rights(&self) {
+        let Some(old) = self.security.regime().filter(|it| it.configured.is_some()) else { return };
+        let new = self.new_regime(Arc::clone(&old.authenticator), old.configured.as_ref());
+        if let Some(it) = self.security.regime.lock().as_mut().filter(|it| Arc::ptr_eq(it, &old)) {
+            *it = new;
+        }
     }
 
     pub fn requires_login(&self) -> bool {
@@ -213,7 +240,8 @@ impl Broker {
         if let Some(version) = self.security.regime().map(|it| it.authenticator.version())
             && self.security.known_version.swap(version, Relaxed) != version
         {
-            tracing::info!(target: AUDIT, "the users or their roles have changed");
+            tracing::info!(target: AUDIT, "the users, their roles or the rights have changed");
+            self.renew_rights();
             self.begin_generation();
         }
     }

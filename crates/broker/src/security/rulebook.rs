@@ -5,7 +5,7 @@ use ferrymq_message::Target;
 
 use super::shape::Shape;
 use crate::client::ASIDE_TOPIC;
-use crate::{Right, Rights, RightsRule, RuleKind, WildcardSyntax, pattern};
+use crate::{Identity, Right, Rights, RightsRule, RuleKind, WildcardSyntax, pattern};
 
 pub(crate) struct Rulebook {
     pub rights: Rights,
@@ -15,9 +15,12 @@ pub(crate) struct Rulebook {
 }
 
 impl RightsRule {
-    pub(crate) fn grants(&self, right: Right, roles: &[String]) -> bool {
+    pub(crate) fn grants(&self, right: Right, identity: &Identity) -> bool {
         let mut granted = self.grants.get(&right).into_iter().flatten();
-        granted.any(|role| role == Self::ANY_ROLE || roles.contains(role))
+        granted.any(|role| match role.strip_prefix(Self::USER_MARK) {
+            Some(user) => user == identity.user,
+            None => role == Self::ANY_ROLE || identity.roles.contains(role),
+        })
     }
 }
 
@@ -29,7 +32,7 @@ impl Rulebook {
 
     pub fn allows(
         &self,
-        roles: &[String],
+        identity: &Identity,
         right: Right,
         target: &Target,
         queue: Option<&str>,
@@ -46,7 +49,7 @@ impl Rulebook {
             return false;
         }
         let (is_final, grants) =
-            (self.rights.is_first_rule_final, |it: &RightsRule| it.grants(right, roles));
+            (self.rights.is_first_rule_final, |it: &RightsRule| it.grants(right, identity));
         let whole = queue.or(own_queue).map(|queue| (address, queue));
         let is_exact = |it: &&RightsRule| whole.is_some() && it.pattern.split_once("::") == whole;
         let mut exact = self.rules_for(target).filter(is_exact);

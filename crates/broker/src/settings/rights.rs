@@ -62,6 +62,13 @@ pub struct RightsRule {
 impl RightsRule {
     /// Stands for everyone who has logged in.
     pub const ANY_ROLE: &str = "*";
+    /// No role in a configuration can start with it.
+    pub(crate) const USER_MARK: char = '\0';
+
+    /// Stands for that one user, and for no role of the same name.
+    pub fn role_of_user(user: &str) -> String {
+        format!("{}{user}", Self::USER_MARK)
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

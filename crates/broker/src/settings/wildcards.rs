@@ -1,5 +1,7 @@
 //! Wildcards whose characters an operator chooses.
 
+use std::cmp::Reverse;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct WildcardSyntax {
     pub delimiter: char,
@@ -21,6 +23,23 @@ fn is(word: &str, wildcard: char) -> bool {
 }
 
 impl WildcardSyntax {
+    /// Artemis reads `activemq.management#`, which its own template has, as `activemq.management.#`.
+    pub fn detach_last_wildcard(self, pattern: &mut String) {
+        if let Some(start) = pattern.strip_suffix(self.any_words)
+            && !(start.is_empty() || start.ends_with(self.delimiter))
+        {
+            pattern.insert(start.len(), self.delimiter);
+        }
+    }
+
+    /// As in Artemis: names, then single-word wildcards by how late they come, then the others by
+    /// length.
+    pub fn generality(self, pattern: &str) -> impl Ord + use<> {
+        let any_words = pattern.contains(self.any_words).then_some(Reverse(pattern.len()));
+        let words = pattern.split(self.delimiter);
+        (any_words, Vec::from_iter(words.map(|it| it.parse() == Ok(self.single_word))))
+    }
+
     pub fn is_pattern(&self, name: &str) -> bool {
         name.split(self.delimiter).any(|it| is(it, self.any_words) || is(it, self.single_word))
     }

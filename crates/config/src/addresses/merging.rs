@@ -44,23 +44,6 @@ impl Entry {
     }
 }
 
-/// Artemis reads `activemq.management#`, which its own template has, as `activemq.management.#`.
-pub(crate) fn detach_last_wildcard(pattern: &mut String, syntax: WildcardSyntax) {
-    if let Some(start) = pattern.strip_suffix(syntax.any_words)
-        && !(start.is_empty() || start.ends_with(syntax.delimiter))
-    {
-        pattern.insert(start.len(), syntax.delimiter);
-    }
-}
-
-/// As in Artemis: names, then single-word wildcards by how late they come, then the others by
-/// length.
-pub(crate) fn generality(pattern: &str, syntax: WildcardSyntax) -> impl Ord + use<> {
-    let any_words = pattern.contains(syntax.any_words).then_some(Reverse(pattern.len()));
-    let words = pattern.split(syntax.delimiter);
-    (any_words, Vec::from_iter(words.map(|it| it.parse() == Ok(syntax.single_word))))
-}
-
 pub(crate) struct Merger {
     defaults: Policy,
     /// The most general first.
@@ -75,8 +58,8 @@ impl Merger {
         for entry in &mut entries {
             entry.values.sort_by_cached_key(|(name, _)| (row_of(SETTINGS, name), name.clone()));
         }
-        entries.sort_by_cached_key(|entry| Reverse(generality(&entry.pattern, syntax)));
-        entries.iter_mut().for_each(|entry| detach_last_wildcard(&mut entry.pattern, syntax));
+        entries.sort_by_cached_key(|entry| Reverse(syntax.generality(&entry.pattern)));
+        entries.iter_mut().for_each(|entry| syntax.detach_last_wildcard(&mut entry.pattern));
         Self { defaults, entries, syntax, merged: Mutex::default() }
     }
 

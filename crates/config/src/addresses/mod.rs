@@ -15,7 +15,7 @@ use ferrymq_broker::{
     WildcardSyntax,
 };
 use ferrymq_message::RoutingType::{self, Anycast, Multicast};
-pub(crate) use merging::{Entry, Merger, detach_last_wildcard, generality};
+pub(crate) use merging::{Entry, Merger};
 
 use crate::diagnostics::{Report, quote};
 use crate::draft::Draft;

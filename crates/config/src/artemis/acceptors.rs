@@ -29,7 +29,7 @@ pub(super) struct Acceptors {
     pub core: CoreSettings,
     /// Whether any of them speaks OpenWire and supports them.
     pub has_advisories: bool,
-    masking: Masking,
+    pub masking: Masking,
     /// That of the acceptor which is being read.
     own_masking: Masking,
 }

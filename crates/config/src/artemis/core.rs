@@ -22,6 +22,8 @@ pub(super) const CHILDREN: &Rules<Child<File>> = &[
         Applied(Text(|to, s, r| to.draft.set_reload_period(s, r))),
     ),
     ("security-enabled", Applied(Text(|to, s, _| s.boolean().map(|on| to.is_secured = on)))),
+    ("mask-password", Applied(Once(acceptors::read_mask_switch))),
+    ("password-codec", Applied(Once(acceptors::read_codec))),
     ("security-settings", Applied(Once(security::read))),
     (
         "populate-validated-user",
@@ -105,8 +107,6 @@ pub(super) const CHILDREN: &Rules<Child<File>> = &[
             s.boolean().map(|on| to.model.wildcards.get_or_insert_default().routes &= on)
         })),
     ),
-    ("mask-password", Applied(Once(acceptors::read_mask_switch))),
-    ("password-codec", Applied(Once(acceptors::read_codec))),
     ("acceptors", Applied(Once(acceptors::read))),
     ("addresses", Applied(Once(addresses::read_addresses))),
     ("queues", Applied(Once(addresses::read_queues))),

@@ -7,7 +7,7 @@ mod clusters;
 mod core;
 mod jms;
 mod journal;
-mod plugins;
+pub(crate) mod plugins;
 mod properties;
 mod security;
 mod user_limits;

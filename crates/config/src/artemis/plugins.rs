@@ -101,7 +101,7 @@ pub(super) fn read_metrics_plugin(reader: &mut Reader, element: Node, file: &mut
     }
 }
 
-pub(super) fn own_class(name: &str) -> String {
+pub(crate) fn own_class(name: &str) -> String {
     let short = quote(name.rsplit('.').next().unwrap_or(name));
     format!("{short} cannot be used: {JAVA_CODE}")
 }

@@ -5,12 +5,14 @@ use roxmltree::Node;
 
 use super::File;
 use crate::diagnostics::{Report, shorten};
-use crate::rules::Fate::{Applied, NotYet};
+use crate::rules::Fate::Applied;
 use crate::rules::Rules;
+use crate::secrets::Masking;
 use crate::security::jaas::{self, Domains};
+use crate::security::ldap::rights::read_plugin;
 use crate::security::{RightsDraft, RuleDraft, names};
 use crate::setting::{Apply, Outcome, Placed, Setting};
-use crate::xml::reader::Child::Repeated;
+use crate::xml::reader::Child::{Once, Repeated};
 use crate::xml::reader::{Child, Reader, start_of};
 use crate::xml::with_root;
 
@@ -18,6 +20,8 @@ use crate::xml::with_root;
 struct Settings {
     rules: Vec<RuleDraft>,
     mappings: Vec<Mapping>,
+    of_plugin: RightsDraft,
+    masking: Masking,
 }
 
 /// What is granted to the one role is granted to the others too.
@@ -36,7 +40,10 @@ struct Permission {
 const SETTINGS: &Rules<Child<Settings>> = &[
     ("security-setting", Applied(Repeated(read_setting))),
     ("role-mapping", Applied(Repeated(read_mapping))),
-    ("security-setting-plugin", NotYet("write the rights as <security-setting> elements")),
+    (
+        "security-setting-plugin",
+        Applied(Once(|reader, it, to| read_plugin(reader, it, &to.masking, &mut to.of_plugin))),
+    ),
 ];
 const SETTING: &Rules<Apply<RuleDraft>> =
     &[("match", Applied(|to, s, _| to.cover(RuleKind::Addresses, [s.line_of_text()?.to_owned()])))];
@@ -106,9 +113,10 @@ pub(super) fn read(reader: &mut Reader, element: Node, file: &mut File) {
         let notice = "<security-settings> is not needed: security is off";
         return reader.report.notice(start_of(element), notice);
     }
-    let mut settings = Settings::default();
+    let mut settings = Settings { masking: file.acceptors.masking.clone(), ..Settings::default() };
     reader.wrapper(element, SETTINGS, &mut settings);
     let rights = deny_everything(file, start_of(element));
+    rights.ldap = settings.of_plugin.ldap;
     for mut rule in settings.rules {
         for (right, roles) in rule.rule.grants.clone() {
             let mappings = settings.mappings.iter().filter(|it| roles.contains(&it.from));

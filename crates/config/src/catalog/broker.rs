@@ -110,7 +110,7 @@ const SCHEDULER: &[Key] = &[
     ("max_repeats", Number, "The most repeats that a message may ask for."),
 ];
 
-const TLS: &[Key] = &[
+pub(super) const TLS: &[Key] = &[
     ("key_store", Path, "The broker's key and certificates, as JKS, PKCS#12 or PEM."),
     ("key_store_password", Text, "The key store's password."),
     ("private_key", Path, "A PEM file with the key, if the key store has only certificates."),

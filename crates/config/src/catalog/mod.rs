@@ -4,6 +4,7 @@
 mod addresses;
 mod broker;
 mod destinations;
+mod ldap;
 mod security;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,7 +45,7 @@ const fn repeated(path: &'static str, about: &'static str, keys: &'static [Key])
 
 /// The top of the file comes first.
 pub fn tables() -> impl Iterator<Item = &'static Table> {
-    [broker::TABLES, destinations::TABLES, addresses::TABLES, security::TABLES]
+    [broker::TABLES, destinations::TABLES, addresses::TABLES, security::TABLES, ldap::TABLES]
         .into_iter()
         .flatten()
 }

@@ -15,7 +15,7 @@ pub(super) const TABLES: &[Table] = &[
 const LOGIN: &[Key] = &[
     (
         "type",
-        Choice(&["users", "passwords", "certificates", "subjects", "jwt", "guest"]),
+        Choice(&["users", "passwords", "certificates", "subjects", "jwt", "ldap", "guest"]),
         "Where its users come from.",
     ),
     (
@@ -29,6 +29,18 @@ const LOGIN: &[Key] = &[
     ("reload", Switch, "Whether both are read again when they change."),
     ("encryption", Text, "What ENC(…) holds, if not a hash: mask, or an algorithm of Jasypt."),
     ("encryption_key", Text, "By default, the one in ActiveMQ's environment variable."),
+    ("user_base", Text, "Where in LDAP the users are."),
+    ("user_filter", Text, "Finds the user named {0}. Without it, the name is the user's DN."),
+    ("user_subtree", Switch, "Whether users may be further down than the base's children."),
+    ("user_role_attribute", Text, "Each of its values in the user's entry is a role."),
+    ("user_role_part", Text, "Those values are DNs, and their parts of this type are the roles."),
+    ("role_base", Text, "Where in LDAP the roles are."),
+    ("role_filter", Text, "Finds the roles of the user with the DN {0} and the name {1}."),
+    ("role_subtree", Switch, "Whether roles may be further down than the base's children."),
+    ("role_attribute", Text, "It holds a role's names. Without it, the role's DN is its name."),
+    ("first_role_name", Switch, "Only the first of those names counts."),
+    ("nested_role_filter", Text, "Finds the roles of which the role with the DN {0} is a member."),
+    ("check_password", Switch, "Otherwise the LDAP module only lends roles."),
     ("lend_roles", Switch, "Users of earlier modules also get their roles from this one."),
     ("name", Text, "The user that a guest becomes."),
     ("roles", Texts, "A guest's roles."),

@@ -22,7 +22,7 @@ mod rows;
 mod scope_map;
 mod services;
 mod spring;
-mod ssl;
+pub(crate) mod ssl;
 mod system_usage;
 
 use std::path::Path;

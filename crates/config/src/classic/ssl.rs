@@ -41,7 +41,7 @@ fn read_context(reader: &mut Reader, context: Node, draft: &mut Draft) {
     draft.tls.at = Some(start_of(context));
 }
 
-pub(super) fn of_system(placeholders: &Placeholders) -> Stores {
+pub(crate) fn of_system(placeholders: &Placeholders) -> Stores {
     let get = |name: &str| placeholders.system_property(&format!("javax.net.ssl.{name}"));
     Stores {
         key_store: get("keyStore").map(Into::into),

@@ -4,6 +4,7 @@
 
 mod addresses;
 mod document;
+mod ldap;
 mod listeners;
 mod plugins;
 mod policies;

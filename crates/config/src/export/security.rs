@@ -11,7 +11,7 @@ use crate::security::RIGHTS;
 use crate::security::jaas::CONTROLS;
 
 pub(super) fn write(out: &mut Document, SecuritySettings { login, rights }: &SecuritySettings) {
-    let LoginSettings { modules, certificate_modules } = login;
+    let LoginSettings { modules, certificate_modules, ldap_rights } = login;
     modules.iter().for_each(|it| module(out, it, false));
     certificate_modules.iter().for_each(|it| module(out, it, true));
     let Some(Rights { rules, is_first_rule_final, guards_subscriptions, wildcards }) = rights
@@ -22,6 +22,7 @@ pub(super) fn write(out: &mut Document, SecuritySettings { login, rights }: &Sec
     out.setting("first_rule_wins", *is_first_rule_final, false);
     out.setting("guard_subscriptions", *guards_subscriptions, false);
     out.setting("address_wildcards", wildcards.is_some(), false);
+    ldap_rights.iter().for_each(|it| super::ldap::rights(out, it));
     for RightsRule { kind, pattern, grants } in rules {
         out.list_item("rights.rule");
         match kind {
@@ -36,7 +37,10 @@ pub(super) fn write(out: &mut Document, SecuritySettings { login, rights }: &Sec
     }
 }
 
-fn word_for<T: PartialEq>(words: &[(&'static str, T)], meaning: &T) -> Option<&'static str> {
+pub(super) fn word_for<T: PartialEq>(
+    words: &[(&'static str, T)],
+    meaning: &T,
+) -> Option<&'static str> {
     words.iter().find(|(_, it)| it == meaning).map(|(word, _)| *word)
 }
 
@@ -79,6 +83,10 @@ fn module(
         UserSource::Tokens(settings) => {
             begin("jwt");
             super::tokens::write(out, settings);
+        }
+        UserSource::Ldap(users) => {
+            begin("ldap");
+            super::ldap::users(out, users);
         }
         UserSource::Guest { user, roles, admits } => {
             begin("guest");

@@ -43,8 +43,12 @@ fn fields(stores: &Stores) -> [Vec<Field>; 2] {
 }
 
 pub(super) fn write(out: &mut Document, shared: &Stores) {
-    out.table("tls");
-    for (key, _, value) in fields(shared).into_iter().flatten() {
+    write_as(out, "tls", shared);
+}
+
+pub(super) fn write_as(out: &mut Document, table: &str, stores: &Stores) {
+    out.table(table);
+    for (key, _, value) in fields(stores).into_iter().flatten() {
         let is_hidden = out.purpose == Purpose::Show && key.ends_with("password");
         out.optional(key, value.as_deref().map(|it| if is_hidden { "***" } else { it }));
     }

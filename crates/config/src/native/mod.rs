@@ -1,6 +1,7 @@
 //! FerryMQ's own dialect, `ferrymq.toml`.
 
 mod addresses;
+pub(crate) mod ldap;
 mod log;
 mod plugins;
 mod policies;

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use ferrymq_broker::RuleKind;
+use ferrymq_login::ldap::Users;
 use ferrymq_login::{Cipher, Control, Guests, LoginModule, User, UserFiles, UserSource};
 
-use super::File;
 use super::reader::Entry::{Key, List, Table, Tables};
 use super::reader::{Keys, Reader, Value, has_any};
+use super::{File, ldap};
 use crate::diagnostics::Report;
 use crate::rules::Fate::Applied;
 use crate::security::jaas::control;
@@ -28,11 +29,12 @@ enum Kind {
     Certificates,
     Subjects,
     Tokens,
+    Ldap,
     Guest,
 }
 
 /// Each with the keys that only some kinds have.
-const KINDS: [(&str, (Kind, &str)); 6] = [
+const KINDS: [(&str, (Kind, &str)); 7] = [
     ("users", (Kind::Users, "user")),
     (
         "passwords",
@@ -41,6 +43,7 @@ const KINDS: [(&str, (Kind, &str)); 6] = [
     ("certificates", (Kind::Certificates, "users_file roles_file reload")),
     ("subjects", (Kind::Subjects, "")),
     ("jwt", (Kind::Tokens, "jwt")),
+    ("ldap", (Kind::Ldap, ldap::LOGIN_KEYS)),
     ("guest", (Kind::Guest, "name roles admits")),
 ];
 
@@ -55,6 +58,7 @@ struct Login {
     is_read_once: bool,
     cipher: Option<Cipher>,
     lends_roles: bool,
+    ldap: Users,
     name: Option<String>,
     roles: Vec<String>,
     admits: Option<Guests>,
@@ -75,6 +79,11 @@ const LOGIN: &Keys<Login> = &[
     ("reload", Applied(Key(|to, s, _| s.boolean().map(|on| to.is_read_once = !on)))),
     ("encryption", Applied(Key(encryption))),
     ("encryption_key", Applied(Key(encryption_key))),
+    (ldap::USER_KEYS, Applied(Key(|to, s, _| ldap::user_key(&mut to.ldap, s)))),
+    (
+        "server",
+        Applied(Table(|r, name, it, to| ldap::read_server(r, name, it, &mut to.ldap.server))),
+    ),
     ("lend_roles", Applied(Key(|to, s, _| s.boolean().map(|on| to.lends_roles = on)))),
     ("name", Applied(Key(|to, s, _| s.line_of_text().map(|it| to.name = Some(it.to_owned()))))),
     ("roles", Applied(List(|to, s, _| s.line_of_text().map(|it| to.roles.push(it.to_owned()))))),
@@ -106,6 +115,7 @@ const RIGHTS_TABLE: &Keys<RightsDraft> = &[
         "address_wildcards",
         Applied(Key(|to, s, _| s.boolean().map(|on| to.uses_address_wildcards = on))),
     ),
+    ("ldap", Applied(Table(ldap::read_rights))),
     ("rule", Applied(Tables(read_rule))),
 ];
 
@@ -146,6 +156,12 @@ pub(super) fn read_login(reader: &mut Reader, name: &str, table: &Value, file: &
             .report
             .refuse(at, "this [[login]] has no [login.jwt]; add it, with `issuer`");
     }
+    if matches!(kind, Kind::Ldap) {
+        ldap::finish_server(&mut login.ldap.server, name, at, &file.directory, reader.report);
+        if login.ldap.only_lends && !login.lends_roles {
+            reader.report.refuse(at, "it checks no password and lends no roles; set `lend_roles`");
+        }
+    }
     let (control, is_for_certificates) =
         (login.control.unwrap_or(Control::Sufficient), login.is_for_certificates);
     if let Some(source) = login.source(kind, &file.directory) {
@@ -167,6 +183,9 @@ impl Login {
             Kind::Certificates => UserSource::Certificates(files?),
             Kind::Subjects => UserSource::Subjects,
             Kind::Tokens => self.tokens.finish(directory),
+            Kind::Ldap => {
+                UserSource::Ldap(Box::new(Users { lends_roles: self.lends_roles, ..self.ldap }))
+            }
             Kind::Guest => UserSource::Guest {
                 user: self.name.unwrap_or_else(|| "guest".to_owned()),
                 roles: self.roles,
@@ -196,7 +215,7 @@ fn encryption_key(to: &mut Login, text: &Setting, _: &mut Report) -> Outcome {
 }
 
 pub(super) fn read_rights(reader: &mut Reader, name: &str, table: &Value, file: &mut File) {
-    let mut value = RightsDraft::default();
+    let mut value = RightsDraft { directory: file.directory.clone(), ..RightsDraft::default() };
     reader.table(name, table, RIGHTS_TABLE, &mut value);
     file.draft.security.rights = Some(Placed { value, at: table.span().start });
 }

@@ -8,7 +8,7 @@ use super::reader::{Keys, Reader, Value};
 use crate::rules::Fate::Applied;
 use crate::tls::{set_alias, set_path, set_secret};
 
-const KEYS: &Keys<Stores> = &[
+pub(super) const KEYS: &Keys<Stores> = &[
     ("key_store", Applied(Key(|to, s, _| set_path(&mut to.key_store, s)))),
     ("key_store_password", Applied(Key(|to, s, _| set_secret(&mut to.key_store_password, s)))),
     ("private_key", Applied(Key(|to, s, _| set_path(&mut to.private_key, s)))),

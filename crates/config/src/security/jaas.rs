@@ -44,9 +44,9 @@ const MODULES: &Rules<(Table, Finish)> = &[
     ),
     ("ExternalCertificateLoginModule", Applied((&[DEBUG], |_| Ok(UserSource::Subjects)))),
     (
-        "LDAPLoginModule Krb5LoginModule SCRAMPropertiesLoginModule SCRAMLoginModule
+        "Krb5LoginModule SCRAMPropertiesLoginModule SCRAMLoginModule
          PrincipalConversionLoginModule KubernetesLoginModule",
-        NotYet("use the properties, guest or certificate module"),
+        NotYet("use the properties, guest, certificate or LDAP module"),
     ),
 ];
 
@@ -158,9 +158,30 @@ fn read_module(reader: &mut Reader, entry: &Module, directory: &Path) -> Option<
         report.refuse(*at, problem);
         return None;
     };
-    let (table, finish) = rules::decide(MODULES, name, &thing, *at, report)?;
-    let (directory, is_of_artemis) = (directory.to_owned(), class.starts_with(ARTEMIS));
-    let mut options = Options { directory, is_of_artemis, ..Options::default() };
+    let is_of_artemis = class.starts_with(ARTEMIS);
+    let source = if matches!(name, "LDAPLoginModule" | "EncryptableLDAPLoginModule") {
+        super::ldap::login::read(reader, entry, is_of_artemis, directory)
+    } else {
+        let (table, finish) = rules::decide(MODULES, name, &thing, *at, report)?;
+        let directory = directory.to_owned();
+        let mut options = Options { directory, is_of_artemis, ..Options::default() };
+        read_options(reader, entry, table, &mut options);
+        finish(options).map_err(String::from)
+    };
+    let report = &mut *reader.report;
+    let flag = Setting { name: "flag", text: &entry.flag.value, at: entry.flag.at, spelling: "" };
+    let control = control(&flag).map_err(|problem| report.refuse(flag.at, problem));
+    let source = source.map_err(|problem| report.refuse(*at, problem));
+    Some(LoginModule { control: control.ok()?, source: source.ok()? })
+}
+
+pub(super) fn read_options<T>(
+    reader: &mut Reader,
+    entry: &Module,
+    table: &Rules<Apply<T>>,
+    to: &mut T,
+) {
+    let report = &mut *reader.report;
     let mut given = Vec::from_iter(&entry.options);
     given.sort_by_key(|(name, _)| rules::row_of(table, &name.value));
     for (Placed { value: name, at }, value) in given {
@@ -168,19 +189,11 @@ fn read_module(reader: &mut Reader, entry: &Module, directory: &Path) -> Option<
         let Some(apply) = rules::decide(table, name, &thing, *at, report) else { continue };
         match reader.placeholders.expand(&value.value) {
             Ok(text) => {
-                Setting { name, text: &text, at: value.at, spelling: "" }.apply(
-                    apply,
-                    &mut options,
-                    report,
-                );
+                Setting { name, text: &text, at: value.at, spelling: "" }.apply(apply, to, report);
             }
             Err(cause) => report.refuse(value.at, format!("{thing} {cause}")),
         }
     }
-    let flag = Setting { name: "flag", text: &entry.flag.value, at: entry.flag.at, spelling: "" };
-    let control = control(&flag).map_err(|problem| report.refuse(flag.at, problem));
-    let source = finish(options).map_err(|problem| report.refuse(*at, problem));
-    Some(LoginModule { control: control.ok()?, source: source.ok()? })
 }
 
 pub(crate) const CONTROLS: [(&str, Control); 4] = [

@@ -1,14 +1,17 @@
 //! What the dialects share about logins and rights.
 
 pub(crate) mod jaas;
+pub(crate) mod ldap;
 pub(crate) mod limits;
 mod login_config;
 pub(crate) mod tokens;
 
+use std::path::PathBuf;
+
 use ferrymq_broker::{Right, Rights, RightsRule, RuleKind, WildcardSyntax};
+use ferrymq_login::ldap::RightsSource;
 use ferrymq_login::{LoginModule, LoginSettings, User};
 
-use crate::addresses::{detach_last_wildcard, generality};
 use crate::diagnostics::{Report, quote};
 use crate::setting::{Outcome, Placed, Setting};
 
@@ -18,6 +21,8 @@ pub struct SecuritySettings {
     /// Without them, whoever has logged in may do anything.
     pub rights: Option<Rights>,
 }
+
+const GROUP_CLASS: &str = "org.apache.activemq.jaas.GroupPrincipal";
 
 /// Each with its name in `ferrymq.toml`.
 pub(crate) const RIGHTS: [(&str, Right); 10] = [
@@ -49,6 +54,9 @@ pub(crate) struct RightsDraft {
     pub uses_address_wildcards: bool,
     /// The most specific rule is to come first.
     pub is_unsorted: bool,
+    pub ldap: Option<Box<RightsSource>>,
+    /// Where a relative path in `ferrymq.toml` starts.
+    pub directory: PathBuf,
 }
 
 /// A rule while it is being read, which may have several patterns.
@@ -80,7 +88,7 @@ impl SecurityDraft {
     }
 
     pub fn finish(
-        self,
+        mut self,
         wildcards: Option<WildcardSyntax>,
         report: &mut Report,
     ) -> Option<SecuritySettings> {
@@ -91,12 +99,20 @@ impl SecurityDraft {
         if let Some(at) = self.limits_at.filter(|_| !self.asks_for_login) {
             report.refuse(at, "users have limits, and nobody logs in; add a login, or remove them");
         }
+        self.login.ldap_rights = self.rights.as_mut().and_then(|it| it.value.ldap.take());
         let rights = self.rights.map(|it| it.value.finish(wildcards, it.at, report));
         self.asks_for_login.then_some(SecuritySettings { login: self.login, rights })
     }
 }
 
 impl RightsDraft {
+    pub fn add_ldap(&mut self, source: RightsSource, at: usize, report: &mut Report) {
+        if let Err(problem) = source.server.check() {
+            report.obstruct(at, problem.to_string());
+        }
+        self.ldap = Some(Box::new(source));
+    }
+
     pub fn add(&mut self, RuleDraft { rule, mut patterns }: RuleDraft) {
         if rule.kind == RuleKind::Temporary {
             patterns = vec![String::new()];
@@ -111,11 +127,8 @@ impl RightsDraft {
         if self.is_unsorted {
             // Of two with one pattern, the later counts.
             rights.rules.reverse();
-            rights.rules.sort_by_cached_key(|rule| generality(&rule.pattern, syntax));
-            rights
-                .rules
-                .iter_mut()
-                .for_each(|rule| detach_last_wildcard(&mut rule.pattern, syntax));
+            rights.rules.sort_by_cached_key(|rule| syntax.generality(&rule.pattern));
+            rights.rules.iter_mut().for_each(|rule| syntax.detach_last_wildcard(&mut rule.pattern));
         } else if rights.is_first_rule_final {
             // Taken for a plain name, it would deny nothing.
             let own = rights.wildcards.map_or('>', |it| it.any_words);
@@ -158,6 +171,13 @@ impl RuleDraft {
 pub(crate) fn names(list: &Setting) -> Result<Vec<String>, String> {
     let names = list.text.split(',').map(str::trim).filter(|it| !it.is_empty());
     names.map(|text| Setting { text, ..*list }.line_of_text().map(str::to_owned)).collect()
+}
+
+pub(crate) fn group_class<T>(_: &mut T, class: &Setting, _: &mut Report) -> Outcome {
+    match class.text.trim() {
+        GROUP_CLASS => Ok(()),
+        _ => Err(class.invalid("is not supported; grant rights to groups, and remove it")),
+    }
 }
 
 pub(crate) fn blank_user() -> User {

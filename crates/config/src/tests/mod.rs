@@ -11,6 +11,7 @@ mod destinations;
 mod embedded;
 mod files;
 mod includes;
+mod ldap;
 mod limits;
 mod machine;
 mod messages;

@@ -5,13 +5,13 @@ use ferrymq_login::{Control, UserSource};
 use super::*;
 use crate::SecuritySettings;
 
-const JAAS: &str = "<jaasAuthenticationPlugin configuration='d'/>";
+pub(super) const JAAS: &str = "<jaasAuthenticationPlugin configuration='d'/>";
 
-fn plugins(plugins: &str) -> Case {
+pub(super) fn plugins(plugins: &str) -> Case {
     broker("", &format!("<plugins>{plugins}</plugins>"))
 }
 
-fn security(case: Case) -> SecuritySettings {
+pub(super) fn security(case: Case) -> SecuritySettings {
     loaded(case).config.security.unwrap()
 }
 
@@ -21,7 +21,7 @@ fn rules(security: &SecuritySettings) -> Vec<String> {
     rules.map(|it| format!("{:?} {} {}", it.kind, it.pattern, it.grants.len())).collect()
 }
 
-fn with_login_config(plugin: &str, text: &str) -> Case {
+pub(super) fn with_login_config(plugin: &str, text: &str) -> Case {
     let text = String::leak(text.replace("JAAS", "org.apache.activemq.jaas"));
     let neighbours =
         Vec::leak(vec![("conf/login.config", &*text), ("conf/u", "a=1"), ("conf/g", "r=a")]);
@@ -68,7 +68,7 @@ fn what_cannot_be_enforced_stops_the_start() {
     let files = "JAAS.properties.user=none JAAS.properties.group=g";
     for (text, expected) in [
         ("d { com.example.Own required; };", "login.config:1:5 … `Own` is Java code"),
-        ("d { JAAS.LDAPLoginModule required; };", "`LDAPLoginModule` is not supported yet"),
+        ("d { JAAS.Krb5LoginModule required; };", "`Krb5LoginModule` is not supported yet"),
         ("d { JAAS.GuestLoginModule needed; };", "needed"),
         ("d { JAAS.GuestLoginModule required only=me; };", "the option `only` is not known"),
         ("d { JAAS.GuestLoginModule required };", "the module does not end"),
@@ -84,9 +84,7 @@ fn what_cannot_be_enforced_stops_the_start() {
     }
     check(plugins(JAAS), &["refused … logins need ROOT/conf/login.config"]);
     check(
-        plugins(
-            "<authorizationPlugin><map><cachedLDAPAuthorizationMap/></map></authorizationPlugin>",
-        ),
+        plugins("<authorizationPlugin><map><simpleAuthorizationMap/></map></authorizationPlugin>"),
         &["refused … nobody logs in", "refused … is not supported yet"],
     );
     check(toml("[[login]]\ntype = 'guest'\nreload = true"), &["refused … for another type"]);

@@ -177,7 +177,7 @@ impl Worker {
         if wanted.asked.memory == started.asked.memory {
             settings.memory_limit_bytes = started.config.broker.memory_limit_bytes;
         }
-        let security = wanted.config.security.as_ref().map(Prepared::new).transpose()?;
+        let security = wanted.config.security.as_ref().map(Prepared::for_reload).transpose()?;
         let mut differences = self.broker.reload(&settings).map_err(|cause| match cause {
             ferrymq_broker::BrokerError::Halted => Error::new(ErrorKind::Halted, cause),
             cause => Error::new(ErrorKind::Config, cause),

@@ -4,17 +4,15 @@ use ferrymq_broker::{Right, RightsRule, RuleKind};
 use ferrymq_login::{Control, Guests, LoginModule, User, UserSource};
 use roxmltree::Node;
 
-use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::rules::Fate::{self, Applied, NotNeeded, NotYet};
 use crate::rules::Rules;
 use crate::security::jaas::{self, Domains, domain};
-use crate::security::{RightsDraft, RuleDraft, blank_user, names};
-use crate::setting::{Apply, Outcome, Placed, Setting};
+use crate::security::ldap::rights::{read_cached_map, read_plain_map};
+use crate::security::{RightsDraft, RuleDraft, blank_user, group_class, names};
+use crate::setting::{Apply, Placed};
 use crate::xml::reader::Child::{Once, Repeated};
 use crate::xml::reader::{Child, Reader, spring_id, start_of};
-
-const GROUP_CLASS: &str = "org.apache.activemq.jaas.GroupPrincipal";
 
 struct Simple {
     users: Vec<User>,
@@ -70,10 +68,9 @@ const PLUGIN: &Rules<Child<RightsDraft>> =
     &[("map", Applied(Once(|reader, it, to| reader.choice(it, MAPS, to))))];
 const MAPS: &Rules<Child<RightsDraft>> = &[
     ("authorizationMap", Applied(Once(read_map))),
-    (
-        "simpleAuthorizationMap lDAPAuthorizationMap cachedLDAPAuthorizationMap bean",
-        NotYet("write the rights in an <authorizationMap>"),
-    ),
+    ("cachedLDAPAuthorizationMap simpleCachedLDAPAuthorizationMap", Applied(Once(read_cached_map))),
+    ("lDAPAuthorizationMap", Applied(Once(read_plain_map))),
+    ("simpleAuthorizationMap bean", NotYet("write the rights in an <authorizationMap>")),
 ];
 const MAP: &Rules<Child<RightsDraft>> = &[
     ("authorizationEntries", Applied(Once(|reader, it, to| reader.wrapper(it, ENTRIES, to)))),
@@ -163,7 +160,8 @@ pub(super) fn read_authorization(reader: &mut Reader, plugin: Node, draft: &mut 
         reader.report.refuse(at, "<authorizationPlugin> has no <map>; add one");
     }
     // Without an entry of their own, temporary destinations are open to all.
-    if rights.rights.rules.iter().all(|it| it.kind != RuleKind::Temporary) {
+    if rights.ldap.is_none() && rights.rights.rules.iter().all(|it| it.kind != RuleKind::Temporary)
+    {
         let (mut open, anyone) = (RuleDraft::default(), [RightsRule::ANY_ROLE.to_owned()]);
         open.rule.kind = RuleKind::Temporary;
         open.grant(Right::Send, &anyone);
@@ -197,11 +195,4 @@ fn read_blanket(reader: &mut Reader, entry: Node, kind: RuleKind, rights: &mut R
 fn grant_reading(rule: &mut RuleDraft, roles: &[String]) {
     rule.grant(Right::Consume, roles);
     rule.grant(Right::Browse, roles);
-}
-
-fn group_class<T>(_: &mut T, class: &Setting, _: &mut Report) -> Outcome {
-    match class.text.trim() {
-        GROUP_CLASS => Ok(()),
-        _ => Err(class.invalid("is not supported; grant rights to groups, and remove it")),
-    }
 }

@@ -104,6 +104,10 @@ public final class Broker {
         return config.connectors().get(0).url();
     }
 
+    public List<Connector> connectors() {
+        return config.connectors();
+    }
+
     public Connector connector(String name) {
         return config.connectors().stream().filter(each -> each.name().equals(name)).findFirst().orElseThrow();
     }

@@ -47,10 +47,10 @@ abstract class AccessTable extends JmsTest {
             .map(row -> Arguments.of(protocol, row.operation(), row.name(), row.allowed())));
     }
 
-    // Artemis runs here without STOMP and MQTT, and Classic acknowledges a PUBLISH that it has denied.
+    // STOMP and MQTT are tried only in the runs with Classic's client. Classic acknowledges a denied PUBLISH.
     private static boolean canTell(Protocol protocol, Operation operation) {
         return protocol.operations.contains(operation)
-            && (protocol == Protocol.JMS || !PRODUCT.equals("artemis"))
+            && (protocol == Protocol.JMS || PROVIDER.connector().name().equals("openwire"))
             && !(protocol == Protocol.MQTT && operation == Operation.PUBLISH && PRODUCT.equals("classic"));
     }
 

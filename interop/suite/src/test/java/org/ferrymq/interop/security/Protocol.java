@@ -17,11 +17,13 @@ import org.eclipse.paho.client.mqttv3.MqttConnectOptions;
 import org.eclipse.paho.client.mqttv3.MqttException;
 import org.eclipse.paho.client.mqttv3.persist.MemoryPersistence;
 import org.ferrymq.interop.broker.Broker;
+import org.ferrymq.interop.broker.Connector;
 import org.ferrymq.interop.client.Messages;
 import org.ferrymq.interop.client.Provider;
 import org.ferrymq.interop.stomp.Frame;
 import org.ferrymq.interop.stomp.StompClient;
 import org.ferrymq.interop.support.Await;
+import org.ferrymq.interop.tls.Keys;
 
 /** Each tells its own security error from success. Any other failure is thrown. */
 enum Protocol {
@@ -36,14 +38,23 @@ enum Protocol {
                 return true;
             } catch (JMSSecurityException refused) {
                 return false;
+            } catch (JMSException other) {
+                // Over AMQP, Artemis calls it an internal error that a consumer may not create its address.
+                boolean isArtemis = System.getProperty("interop.broker").equals("artemis");
+                if (isArtemis && other.getMessage().contains("permission='CREATE_ADDRESS'")) {
+                    return false;
+                }
+                throw other;
             }
         }
     },
     STOMP(EnumSet.range(Operation.CONNECT, Operation.SUBSCRIBE)) {
         @Override
         boolean isAllowed(Broker broker, Visitor visitor, Operation operation, String name) throws Exception {
-            try (StompClient client = new StompClient(broker.connector("stomp").port())) {
-                Frame connected = logIn(client, visitor);
+            Connector door = door(broker, visitor, "stomp");
+            try (StompClient client = isSecure(door)
+                    ? new StompClient(Keys.open(visitor.holder, door.port())) : new StompClient(door.port())) {
+                Frame connected = logIn(client, visitor.beside(isSecure(door)));
                 String queue = "destination:/queue/" + name;
                 String topic = "destination:/topic/" + name;
                 Frame answer = connected.command().equals("ERROR") ? connected : switch (operation) {
@@ -63,10 +74,14 @@ enum Protocol {
     MQTT(EnumSet.of(Operation.CONNECT, Operation.PUBLISH, Operation.SUBSCRIBE, Operation.SUBSCRIBE_DURABLY)) {
         @Override
         boolean isAllowed(Broker broker, Visitor visitor, Operation operation, String name) throws Exception {
-            MqttConnectOptions options = mqttOptions(visitor);
+            Connector door = door(broker, visitor, "mqtt");
+            MqttConnectOptions options = mqttOptions(visitor.beside(isSecure(door)));
+            if (isSecure(door)) {
+                options.setSocketFactory(Keys.context(visitor.holder).getSocketFactory());
+            }
             options.setCleanSession(operation != Operation.SUBSCRIBE_DURABLY);
             String topic = name.replace('.', '/').replace('>', '#');
-            MqttClient client = mqttClient(broker);
+            MqttClient client = mqttClient(door);
             try {
                 client.connect(options);
                 if (operation == Operation.PUBLISH) {
@@ -91,6 +106,8 @@ enum Protocol {
         }
     };
 
+    static final String ASKS_FOR_CERTIFICATE = "wantClientAuth=true";
+
     private static final String REFUSAL = ".*(is not authorized|password is invalid).*";
 
     final Set<Operation> operations;
@@ -101,8 +118,21 @@ enum Protocol {
 
     abstract boolean isAllowed(Broker broker, Visitor visitor, Operation operation, String name) throws Exception;
 
-    static Connection connect(Broker broker, Visitor visitor) throws JMSException {
-        return Provider.underTest().factory(broker.url()).createConnection(visitor.user, visitor.password);
+    static Connection connect(Broker broker, Visitor visitor) throws Exception {
+        Connector door = door(broker, visitor, Provider.underTest().connector().name());
+        String url = isSecure(door) ? Keys.clientUrl(visitor.holder, door.port()) : door.url();
+        Visitor named = visitor.beside(isSecure(door));
+        return Provider.underTest().factory(url).createConnection(named.user, named.password);
+    }
+
+    /** A visitor with a certificate takes the connector NAME+ssl, if the broker has one. */
+    private static Connector door(Broker broker, Visitor visitor, String name) {
+        return broker.connectors().stream().filter(each -> each.name().equals(name + "+ssl"))
+            .filter(each -> !visitor.holder.equals("nobody")).findFirst().orElse(broker.connector(name));
+    }
+
+    private static boolean isSecure(Connector door) {
+        return door.options().contains(ASKS_FOR_CERTIFICATE);
     }
 
     static Frame logIn(StompClient client, Visitor visitor) throws Exception {
@@ -112,7 +142,11 @@ enum Protocol {
     }
 
     static MqttClient mqttClient(Broker broker) throws MqttException {
-        String url = "tcp://127.0.0.1:" + broker.connector("mqtt").port();
+        return mqttClient(broker.connector("mqtt"));
+    }
+
+    static MqttClient mqttClient(Connector door) throws MqttException {
+        String url = (isSecure(door) ? "ssl" : "tcp") + "://127.0.0.1:" + door.port();
         MqttClient client = new MqttClient(url, UUID.randomUUID().toString(), new MemoryPersistence());
         client.setTimeToWait(Await.PATIENCE.toMillis());
         return client;

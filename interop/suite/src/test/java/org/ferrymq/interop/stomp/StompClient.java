@@ -28,7 +28,11 @@ public final class StompClient implements AutoCloseable {
     private int receipts;
 
     public StompClient(int port) throws IOException {
-        socket = new Socket(InetAddress.getLoopbackAddress(), port);
+        this(new Socket(InetAddress.getLoopbackAddress(), port));
+    }
+
+    public StompClient(Socket socket) throws IOException {
+        this.socket = socket;
         socket.setTcpNoDelay(true);
         socket.setSoTimeout((int) Await.PATIENCE.toMillis());
         input = new BufferedInputStream(socket.getInputStream());

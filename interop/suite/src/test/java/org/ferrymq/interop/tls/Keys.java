@@ -8,23 +8,28 @@ import java.nio.file.Path;
 import java.security.KeyStore;
 import java.security.cert.X509Certificate;
 import java.util.ArrayList;
+import java.util.Base64;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import javax.net.ssl.KeyManagerFactory;
 import javax.net.ssl.SSLContext;
 import javax.net.ssl.SSLSocket;
 import javax.net.ssl.TrustManagerFactory;
 import org.ferrymq.interop.broker.ChildProcess;
+import org.ferrymq.interop.client.Provider;
 import org.ferrymq.interop.support.Await;
 
 /** An authority and what it has issued, which keytool makes once for a run. */
 public final class Keys {
-    static final String PASSWORD = "store-secret";
+    public static final String PASSWORD = "store-secret";
     /** It has every key, each under the name of its holder. */
     static final String ALL = "all.p12";
-    static final String TRUST = "trust.p12";
+    public static final String TRUST = "trust.p12";
     static final String REVOKED = "revoked.crl";
 
     private static final Path DIRECTORY = Path.of(System.getProperty("brokers.directory"), "keys");
+    private static final Map<String, KeyManagerFactory> MANAGERS = new HashMap<>();
     private static KeyStore all;
 
     private Keys() {}
@@ -46,7 +51,7 @@ public final class Keys {
         save(trust, TRUST);
     }
 
-    static String path(String file) {
+    public static String path(String file) {
         return DIRECTORY.resolve(file).toString();
     }
 
@@ -63,28 +68,67 @@ public final class Keys {
     }
 
     /** It trusts the authority, and shows the holder's certificate, or none for "nobody". */
-    public static SSLContext context(String holder) throws Exception {
-        KeyManagerFactory keys = KeyManagerFactory.getInstance("SunX509");
-        keys.init(holder.equals("nobody") ? empty("PKCS12") : load(holder + ".p12"), PASSWORD.toCharArray());
+    public static synchronized SSLContext context(String holder) throws Exception {
+        // Opening a store takes longer than a handshake.
+        if (!MANAGERS.containsKey(holder)) {
+            KeyManagerFactory keys = KeyManagerFactory.getInstance("SunX509");
+            keys.init(holder.equals("nobody") ? empty("PKCS12") : load(holder + ".p12"), PASSWORD.toCharArray());
+            MANAGERS.put(holder, keys);
+        }
+        KeyStore authority = empty("PKCS12");
+        authority.setCertificateEntry("ca", certificate("ca"));
         TrustManagerFactory trust = TrustManagerFactory.getInstance("PKIX");
-        trust.init(load(TRUST));
+        trust.init(authority);
         SSLContext context = SSLContext.getInstance("TLS");
-        context.init(keys.getKeyManagers(), trust.getTrustManagers(), null);
+        context.init(MANAGERS.get(holder).getKeyManagers(), trust.getTrustManagers(), null);
         return context;
     }
 
     /** It has not begun its handshake. */
-    static SSLSocket open(String holder, int port) throws Exception {
+    public static SSLSocket open(String holder, int port) throws Exception {
         SSLSocket socket = (SSLSocket) context(holder).getSocketFactory().createSocket("127.0.0.1", port);
         socket.setSoTimeout((int) Await.PATIENCE.toMillis());
         return socket;
     }
 
     /** Classic's element, with the broker's key, the authority and its revocation list. */
-    static String sslContext() {
+    public static String sslContext() {
         return ("<sslContext><sslContext keyStore='file:%s' keyStorePassword='%s' trustStore='%s' "
             + "trustStorePassword='%2$s' crlPath='%s'/></sslContext>")
             .formatted(path("broker.p12"), PASSWORD, path(TRUST), path(REVOKED));
+    }
+
+    /** Where the JMS client under test connects as the holder. For Classic's, this sets the JVM's default context. */
+    public static String clientUrl(String holder, int port) throws Exception {
+        String address = "://127.0.0.1:" + port;
+        if (Provider.underTest().speaksCore()) {
+            return "tcp" + address + "?" + acceptorOptions(holder);
+        }
+        if (Provider.underTest().connector().name().equals("amqp")) {
+            String pattern = "transport.%sStoreLocation=%s&transport.%1$sStorePassword=%s";
+            return "amqps" + address + "?" + stores(holder, pattern);
+        }
+        SSLContext.setDefault(context(holder));
+        return "ssl" + address;
+    }
+
+    /** The holder's certificate and its key. */
+    public static String pem(String holder) throws Exception {
+        Base64.Encoder lines = Base64.getMimeEncoder(64, new byte[] {'\n'});
+        String block = "-----BEGIN %s-----\n%s\n-----END %1$s-----\n";
+        byte[] key = all.getKey(holder, PASSWORD.toCharArray()).getEncoded();
+        return block.formatted("CERTIFICATE", lines.encodeToString(certificate(holder).getEncoded()))
+            + block.formatted("PRIVATE KEY", lines.encodeToString(key));
+    }
+
+    public static String acceptorOptions(String holder) {
+        return "sslEnabled=true&" + stores(holder, "%sStorePath=%s&%1$sStorePassword=%s");
+    }
+
+    private static String stores(String holder, String pattern) {
+        String trust = pattern.formatted("trust", path(TRUST), PASSWORD);
+        String key = pattern.formatted("key", path(holder + ".p12"), PASSWORD);
+        return holder.equals("nobody") ? trust : trust + "&" + key;
     }
 
     /** The words are separated by spaces. */

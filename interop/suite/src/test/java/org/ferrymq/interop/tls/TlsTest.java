@@ -13,7 +13,6 @@ import static org.junit.jupiter.api.Assertions.assertThrows;
 import jakarta.jms.DeliveryMode;
 import jakarta.jms.JMSException;
 import java.util.List;
-import javax.net.ssl.SSLContext;
 import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
@@ -32,7 +31,8 @@ class TlsTest extends JmsTest {
     void useBrokerWithTls() throws Exception {
         Keys.make();
         String scheme = IS_ACCEPTOR ? "tcp" : PROTOCOL.equals("amqp") ? "amqp+ssl" : "ssl";
-        String stores = IS_ACCEPTOR ? acceptorOptions("broker") + "&crlPath=" + Keys.path(Keys.REVOKED) + "&" : "";
+        String stores = IS_ACCEPTOR
+            ? Keys.acceptorOptions("broker") + "&crlPath=" + Keys.path(Keys.REVOKED) + "&" : "";
         useSharedBroker("tls", () -> new XmlConfig()
             .element(IS_ACCEPTOR ? "" : Keys.sslContext())
             .connector("open", scheme, stores + "needClientAuth=false")
@@ -75,30 +75,13 @@ class TlsTest extends JmsTest {
     }
 
     private Client connectAs(String holder, String connector) throws Exception {
-        if (PROVIDER.speaksCore()) {
-            return connectTo("tcp" + address(connector), acceptorOptions(holder), impatience());
-        }
-        if (PROTOCOL.equals("amqp")) {
-            String options = stores(holder, "transport.%sStoreLocation=%s&transport.%1$sStorePassword=%s");
-            return connectTo("amqps" + address(connector), options);
-        }
-        SSLContext.setDefault(Keys.context(holder));
-        return connectTo("ssl" + address(connector));
+        String url = Keys.clientUrl(holder, broker().connector(connector).port());
+        return connectTo(PROVIDER.speaksCore() ? url + "&" + impatience() : url);
     }
 
     /** Artemis's client waits for its first answer even when the socket has closed. */
     private static String impatience() {
         return PROVIDER.speaksCore() ? "callTimeout=5000" : PROVIDER.syncSends();
-    }
-
-    private static String acceptorOptions(String holder) {
-        return "sslEnabled=true&" + stores(holder, "%sStorePath=%s&%1$sStorePassword=%s");
-    }
-
-    private static String stores(String holder, String pattern) {
-        String trust = pattern.formatted("trust", Keys.path(Keys.TRUST), Keys.PASSWORD);
-        String key = pattern.formatted("key", Keys.path(holder + ".p12"), Keys.PASSWORD);
-        return holder.equals("nobody") ? trust : trust + "&" + key;
     }
 
     private String address(String connector) throws Exception {
