@@ -68,7 +68,7 @@ fn a_large_frame_before_the_login_closes_the_connection() {
         OpenWire => b"\0\x01\0\x01\x17".into(),
         Core => core(30, 1, &[0; 33 << 10]),
         Stomp => format!("a:{}\n", "b".repeat(1 << 10)).repeat(17).into(),
-        Mqtt => b"\x81\x80\x09\0\x04MQTT".into(),
+        Mqtt => b"\x81\x80\x09\0\x04MQTT\x05\x02\0\0".into(),
         Amqp => b"\0\0\x44\0\x02\x01\0\0".into(),
     };
     for (protocol, stranger) in strangers(&mut broker, large) {
