@@ -137,7 +137,7 @@ impl Conversation {
     fn admit(&mut self, head: Head, arrived_bytes: usize, now: Instant) -> Result<bool, Fault> {
         let (size_bytes, limit_bytes) =
             (head.size_bytes, self.link.endpoint.settings.max_packet_bytes);
-        if size_bytes <= MAX_CONTROL_BYTES {
+        if size_bytes <= MAX_CONTROL_BYTES.min(limit_bytes) {
             return Ok(size_bytes <= arrived_bytes);
         } else if head.channel < FIRST_SESSION_CHANNEL || self.link.client.client_id().is_none() {
             return Err(Fault::TooLargeEarly(size_bytes));

@@ -216,8 +216,13 @@ class TokenTest extends JmsTest {
         return sign(provider.claims("members"), rsa, "RS256");
     }
 
+    /** It grants nothing, but Artemis remembers what each name was allowed. */
+    private static String nameFor(String token) {
+        return "client" + token.hashCode();
+    }
+
     private static Connection connectByJms(Broker broker, String token) throws JMSException {
-        return PROVIDER.factory(broker.url()).createConnection("ignored", token);
+        return PROVIDER.factory(broker.url()).createConnection(nameFor(token), token);
     }
 
     private boolean maySendByJms(Broker broker, String token) throws Exception {
@@ -235,7 +240,8 @@ class TokenTest extends JmsTest {
 
     private StompClient connectByStomp(String token) throws Exception {
         StompClient client = new StompClient(port());
-        client.write("CONNECT", new byte[0], "accept-version:1.2", "host:x", "login:ignored", "passcode:" + token);
+        client.write("CONNECT", new byte[0], "accept-version:1.2", "host:x", "login:" + nameFor(token),
+            "passcode:" + token);
         return client;
     }
 
