@@ -15,6 +15,7 @@
     <client>current</client>
     <full>false</full>
     <ferrymq.binary>${project.basedir}/../../target/release/ferrymq</ferrymq.binary>
+    <ferrymq.module>${project.basedir}/../../examples/order_guard/target/wasm32-unknown-unknown/debug/order_guard.wasm</ferrymq.module>
     <classic.files>${project.basedir}/target/classic-files</classic.files>
 
     <client.version>6.4.0</client.version>
@@ -250,6 +251,7 @@
             <interop.broker>${broker}</interop.broker>
             <interop.full>${full}</interop.full>
             <interop.binary>${ferrymq.binary}</interop.binary>
+            <interop.module>${ferrymq.module}</interop.module>
             <interop.provider>${provider}</interop.provider>
             <broker.classpath.file>${project.basedir}/../${broker}-broker/target/classpath.txt</broker.classpath.file>
             <classic.files>${classic.files}</classic.files>

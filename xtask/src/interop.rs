@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use crate::command::Run;
 use crate::tools::{self, Tools};
+use crate::webassembly;
 use crate::workspace::Workspace;
 
 pub const NEEDS: &[&tools::Tool] = &[
@@ -58,17 +59,20 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         pattern: options.test.as_deref(),
         full: options.full,
     };
-    suite.run(&tools)
+    suite.run(workspace, &tools)
 }
 
 impl Suite<'_> {
-    pub fn run(&self, tools: &Tools) -> Result<()> {
+    pub fn run(&self, workspace: &Workspace, tools: &Tools) -> Result<()> {
+        let module =
+            (self.broker == "ferrymq").then(|| webassembly::build(workspace)).transpose()?;
         tools
             .maven("interop")
             .arg("verify")
             .arg(format!("-Dbroker={}", self.broker))
             .arg(format!("-Dclient={}", self.client))
             .args(self.binary.map(|binary| format!("-Dferrymq.binary={}", binary.display())))
+            .args(module.map(|module| format!("-Dferrymq.module={}", module.display())))
             .args(self.pattern.map(|pattern| format!("-Dtest={pattern}")))
             .args(self.full.then_some("-Dfull=true"))
             .run()

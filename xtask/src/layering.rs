@@ -19,6 +19,7 @@ const LAYERS: &[&str] = &[
     "ferrymq-uri",
     "ferrymq-tls",
     "ferrymq-login",
+    "ferrymq-wasm",
     "ferrymq-transport",
     "ferrymq-protocol",
     "ferrymq-openwire",

@@ -12,6 +12,7 @@ mod scripts;
 mod simulate;
 mod test;
 mod tools;
+mod webassembly;
 mod workspace;
 
 use std::process::ExitCode;

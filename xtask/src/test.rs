@@ -8,7 +8,7 @@ use crate::command::Run;
 use crate::interop::{self, Suite};
 use crate::tools::{self, Tools};
 use crate::workspace::Workspace;
-use crate::{client, layering, outside, scripts};
+use crate::{client, layering, outside, scripts, webassembly};
 
 /// The broker and client of each interop run, and the tests if it is not all of them.
 const QUICK_RUNS: &[(&str, &str, Option<&str>)] = &[
@@ -33,7 +33,7 @@ const FULL_RUNS: &[(&str, &str, Option<&str>)] = &[
 /// All but the tests with deep backlogs, and the ledger.
 const CORE_SAMPLE: &str = "**/core/*Test,**/delivery/*Test,**/messages/*Test,**/subscriptions/*Test,\
                            **/destinations/*Test,**/connection/*Test,**/trace/*Test,GrammarTest,\
-                           **/security/*Test,TlsTest";
+                           **/security/*Test,TlsTest,WebAssemblyTest";
 const CORE_ON_ARTEMIS: &str = "CoreApiTest,CoreManagementTest,StreamingTest,TransactionTest,BrokerXmlTest,\
                                ArtemisAccessTest,ArtemisLdapAccessTest,TlsTest,TokenTest";
 /// Every protocol and the core of JMS, without the tests that mostly wait for brokers to start.
@@ -67,6 +67,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         let arguments = ["clippy", "--workspace", "--test", "java", "--", "-D", "warnings"];
         workspace.cargo().args(arguments).run()
     })?;
+    step("The WebAssembly example: lint", || webassembly::lint(workspace))?;
     step("Layering", || layering::check(workspace))?;
     step("Shell scripts", || {
         let scripts = [".ci/run", "crates/ferrymq/src/bin/ferrymq/create/templates/launcher.sh"];
@@ -95,7 +96,9 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     }
     for &(broker, client, pattern) in if options.full { FULL_RUNS } else { QUICK_RUNS } {
         let suite = Suite { broker, client, binary: Some(&binary), pattern, full: options.full };
-        step(&format!("Interop: broker {broker}, client {client}"), || suite.run(&tools))?;
+        step(&format!("Interop: broker {broker}, client {client}"), || {
+            suite.run(workspace, &tools)
+        })?;
     }
 
     step("Benchmark lint and unit tests", || tools.maven("bench").arg("test").run())?;

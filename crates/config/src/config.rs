@@ -16,11 +16,13 @@ use ferrymq_transport::ListenerSettings;
 use ferrymq_udp::UdpSettings;
 use ferrymq_websocket::WebSocketSettings;
 
-use crate::{LogSettings, Origins, SecuritySettings};
+use crate::{ListedModule, LogSettings, Origins, SecuritySettings};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Config {
     pub broker: BrokerSettings,
+    /// What the WebAssembly plugins among the broker's were made from.
+    pub modules: Vec<ListedModule>,
     /// The store may have been put elsewhere.
     pub data_directory: PathBuf,
     pub store: StoreConfig,

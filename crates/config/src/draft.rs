@@ -17,6 +17,7 @@ use crate::listener_uri::{Spelled, Spelling};
 use crate::log::LogSettings;
 use crate::machine::Machine;
 use crate::origins::{Origins, SettingNames};
+use crate::plugins::modules::Modules;
 use crate::routing::RuleSwitches;
 use crate::security::SecurityDraft;
 use crate::setting::{Outcome, Placed, Setting};
@@ -33,6 +34,7 @@ pub(crate) const DEFAULT_ADMIN_ADDRESS: &str = "127.0.0.1:8161";
 
 pub(crate) struct Draft {
     pub broker: BrokerSettings,
+    pub modules: Modules,
     pub destinations: Declared,
     pub switches: RuleSwitches,
     pub persistent: bool,
@@ -102,6 +104,7 @@ impl Draft {
         let memory_limit_bytes = memory.fit(&fitter, &mut Report::default());
         Self {
             broker: BrokerSettings { memory_limit_bytes, ..BrokerSettings::default() },
+            modules: Modules::default(),
             destinations: Declared::default(),
             switches: RuleSwitches::default(),
             persistent: true,
@@ -270,6 +273,7 @@ impl Draft {
                 format!("the admin port {clash}; move one, or set its address to \"off\""),
             );
         }
+        let modules = std::mem::take(&mut self.modules).load(&self.tls, &mut self.broker, report);
         let origins =
             Origins::of(&self, self.listeners.iter().map(|(_, at)| *at), overrides, report);
         let ports = self.listeners.iter_mut().map(|(it, at)| (&mut it.socket, *at));
@@ -312,6 +316,7 @@ impl Draft {
         let config = Config {
             security: self.security.finish(broker.wildcards, report),
             broker,
+            modules,
             data_directory,
             store,
             spool,

@@ -69,6 +69,7 @@ pub use log::{LogFormat, LogLevel, LogSettings};
 use machine::Machine;
 pub use origins::{Origin, Origins};
 pub use overrides::{AdminFlag, Overrides};
+pub use plugins::modules::ListedModule;
 pub use security::SecuritySettings;
 pub use variables::setting_variables;
 

@@ -80,6 +80,12 @@ impl TlsDraft {
 }
 
 impl Lookup {
+    /// That of the configuration's file.
+    pub fn directory(&self) -> &Path {
+        let (Self::From(directory) | Self::ClassPath(directory)) = self;
+        directory
+    }
+
     fn resolve(&self, stores: &mut Stores) {
         for path in stores.paths_mut() {
             *path = normalize(&match self {

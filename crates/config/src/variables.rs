@@ -133,6 +133,17 @@ impl Variable {
         let text = |text: &str| self.placed(DeValue::String(text.to_owned().into()));
         let value = match kind {
             Kind::Texts => self.placed(DeValue::Array(self.text.split(',').map(text).collect())),
+            Kind::Pairs => {
+                let given = table.get(name).and_then(|it| it.get_ref().as_table());
+                let mut pairs = given.cloned().unwrap_or_default();
+                for pair in self.text.split(',') {
+                    let Some((key, value)) = pair.split_once('=') else {
+                        return report.refuse(self.at, "a part has no `=`; write NAME=VALUE,…");
+                    };
+                    pairs.insert(self.placed(key.trim().to_owned().into()), text(value));
+                }
+                self.placed(DeValue::Table(pairs))
+            }
             // Like a flag's, its path starts at the working directory.
             Kind::Path if !self.text.starts_with('~') => {
                 text(&normalize(Path::new(&self.text)).to_string_lossy())

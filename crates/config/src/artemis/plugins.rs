@@ -6,9 +6,10 @@ use roxmltree::Node;
 use super::File;
 use crate::diagnostics::{Report, quote};
 use crate::plugins::log_all;
+use crate::plugins::modules::{self, JAVA_PLUGIN, ModuleDraft};
 use crate::rules::Fate::{Applied, NotNeeded, Refused};
 use crate::rules::{self, JAVA_CODE, Rules};
-use crate::setting::{Apply, Placed, Setting};
+use crate::setting::{Apply, Outcome, Placed, Setting};
 use crate::xml::reader::Child::{Once, Repeated};
 use crate::xml::reader::{Child, Reader};
 
@@ -41,6 +42,12 @@ struct Pair {
     value: Option<Placed<String>>,
 }
 
+impl Pair {
+    fn both(&self) -> Option<(&Placed<String>, &Placed<String>)> {
+        self.key.as_ref().zip(self.value.as_ref())
+    }
+}
+
 const CLASS: &Rules<Apply<Plugin>> = &[(
     "class-name",
     Applied(|to, s, _| s.line_of_text().map(|it| to.class = s.placed(it.to_owned()))),
@@ -48,7 +55,7 @@ const CLASS: &Rules<Apply<Plugin>> = &[(
 const PROPERTIES: &Rules<Child<Plugin>> = &[("property", Applied(Repeated(read_property)))];
 const PROPERTY: &Rules<Apply<Pair>> = &[
     ("key", Applied(|to, s, _| s.line_of_text().map(|it| to.key = s.placed(it.to_owned())))),
-    ("value", Applied(|to, s, _| s.text_or_nothing().map(|it| to.value = s.placed(it.to_owned())))),
+    ("value", Applied(read_value)),
 ];
 
 const LOGGING: &Rules<Apply<LoggingSettings>> = &[
@@ -102,8 +109,12 @@ pub(super) fn read_metrics_plugin(reader: &mut Reader, element: Node, file: &mut
 }
 
 pub(crate) fn own_class(name: &str) -> String {
+    refuse_class(name, JAVA_CODE)
+}
+
+fn refuse_class(name: &str, why: &str) -> String {
     let short = quote(name.rsplit('.').next().unwrap_or(name));
-    format!("{short} cannot be used: {JAVA_CODE}")
+    format!("{short} cannot be used: {why}")
 }
 
 fn read_plugin(reader: &mut Reader, element: Node, file: &mut File) {
@@ -122,8 +133,22 @@ fn read_plugin(reader: &mut Reader, element: Node, file: &mut File) {
             let problem = format!("the plugin {} is not supported yet; {fix}", quote(other));
             reader.report.refuse(class.at, problem);
         }
-        None => reader.report.refuse(class.at, own_class(&class.value)),
+        None if modules::is_module(&class.value) => {
+            let mut module = ModuleDraft::of_class(&class, reader.report);
+            for (key, value) in properties.iter().filter_map(Pair::both) {
+                module.set_from_xml(key, value, reader.report);
+            }
+            module.add_to(&mut file.draft, class.at, reader.report);
+        }
+        None => reader.report.refuse(class.at, refuse_class(&class.value, JAVA_PLUGIN)),
     }
+}
+
+/// It may be a secret, so no error quotes it.
+fn read_value(pair: &mut Pair, value: &Setting, report: &mut Report) -> Outcome {
+    report.conceal(value.at);
+    pair.value = value.placed(value.text.to_owned());
+    Ok(())
 }
 
 fn read_class(reader: &mut Reader, element: Node) -> Plugin {
@@ -143,7 +168,7 @@ fn read_property(reader: &mut Reader, element: Node, plugin: &mut Plugin) {
 }
 
 fn apply_properties<T>(all: &[Pair], table: &Rules<Apply<T>>, to: &mut T, report: &mut Report) {
-    for (key, value) in all.iter().filter_map(|it| it.key.as_ref().zip(it.value.as_ref())) {
+    for (key, value) in all.iter().filter_map(Pair::both) {
         let (name, thing) = (&key.value, format!("the plugin's property {}", quote(&key.value)));
         if let Some(apply) = rules::decide(table, name, &thing, key.at, report) {
             Setting { at: value.at, ..Setting::given(name, &value.value) }.apply(apply, to, report);

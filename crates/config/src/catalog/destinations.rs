@@ -13,7 +13,11 @@ pub(super) const TABLES: &[Table] = &[
     repeated("composite", "A destination that forwards to others.", COMPOSITE),
     repeated("composite.forward", "One destination that it forwards to.", FORWARD),
     repeated("mirror", "A topic for each queue, which gets a copy of its messages.", MIRROR),
-    repeated("plugin", "A built-in plugin. They see a message in this order.", PLUGIN),
+    repeated(
+        "plugin",
+        "A built-in plugin or a WebAssembly module. They see a message in this order.",
+        PLUGIN,
+    ),
     repeated("plugin.policy", "For redelivery: the first that covers a destination.", REDELIVERY),
 ];
 
@@ -131,6 +135,7 @@ const PLUGIN_TYPES: &[&str] = &[
     "force_persistence",
     "trace_path",
     "destinations",
+    "wasm",
 ];
 
 const PLUGIN: &[Key] = &[
@@ -152,7 +157,15 @@ const PLUGIN: &[Key] = &[
     ("report_interval", Number, "discard_dead_letters: logs a line per this many."),
     ("persistent", Switch, "force_persistence: what every message becomes."),
     ("property", Text, "trace_path: it gets the broker's name."),
-    ("file", Path, "destinations: the list of them."),
+    ("file", Path, "destinations: the list of them. wasm: the module."),
+    ("name", Text, "wasm: for the log and for errors."),
+    ("properties", Kind::Pairs, "wasm: the module's own settings. A variable adds `NAME=VALUE,…`."),
+    ("fuel", Number, "wasm: about how many instructions one call may take."),
+    ("max_memory", Kind::Size, "wasm: the memory of one instance."),
+    ("max_stack", Kind::Size, "wasm: the stack of one instance."),
+    ("max_table_entries", Number, "wasm: the table of one instance."),
+    ("max_file_size", Kind::Size, "wasm: the module's file."),
+    ("instances", Number, "wasm: how many calls may run at once."),
 ];
 
 const REDELIVERY: &[Key] = &[

@@ -20,6 +20,8 @@ pub enum Kind {
     Choice(&'static [&'static str]),
     /// A list of texts, or one.
     Texts,
+    /// A table of texts, under any names.
+    Pairs,
 }
 
 /// Its name, type and meaning.

@@ -5,6 +5,8 @@ use ferrymq_uri::safe_text::{escape, may_hold_secret};
 /// How many characters of a long line are shown on each side of the place.
 const EXCERPT_REACH: usize = 100;
 
+pub(super) const HIDDEN: &str = "    (the line is hidden: it may hold a password)";
+
 pub(super) struct Lines<'a> {
     text: &'a str,
     starts: Vec<usize>,
@@ -32,7 +34,7 @@ impl<'a> Lines<'a> {
         let before = before.trim_start();
         let line = format!("{before}{after}");
         if self.continues_a_secret(at) {
-            return "    (the line is hidden: it may hold a password)".to_owned();
+            return HIDDEN.to_owned();
         }
         if may_hold_secret(&line) {
             let in_name = |c: &char| c.is_ascii_alphanumeric() || "<[_".contains(*c);

@@ -4,11 +4,12 @@ mod findings;
 mod lines;
 mod sources;
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 pub(crate) use ferrymq_uri::safe_text::{quote, shorten};
 pub use findings::{ConfigError, Finding, Verdict};
-use lines::Lines;
+use lines::{HIDDEN, Lines};
 pub(crate) use sources::Source;
 use sources::{Sources, Text};
 
@@ -25,6 +26,7 @@ pub(crate) const NOT_NEEDED: &str = " is not needed";
 pub(crate) struct Report {
     sources: Sources,
     remarks: Vec<(Verdict, Place, String)>,
+    concealed: Vec<usize>,
     /// Where a text starts that says again what has been read.
     repetition: Option<usize>,
     pub secrets: crate::secrets::Secrets,
@@ -60,6 +62,11 @@ impl Report {
 
     pub fn mentions(&self, word: &str) -> bool {
         self.sources.texts.iter().any(|it| it.content.as_ref().is_some_and(|it| it.contains(word)))
+    }
+
+    /// No excerpt shows the line, which may hold a secret under any name.
+    pub fn conceal(&mut self, at: usize) {
+        self.concealed.push(at);
     }
 
     pub fn has_refused(&self) -> bool {
@@ -134,7 +141,7 @@ impl Report {
 
     /// The findings in the order of the files, and the files that were read or looked for.
     pub fn conclude(self) -> (Vec<Finding>, Vec<PathBuf>) {
-        let Self { sources, remarks, .. } = self;
+        let Self { sources, remarks, concealed, .. } = self;
         let locate = |(verdict, at, message): (Verdict, Place, String)| {
             (at.and_then(|at| sources.locate(at)), verdict, message)
         };
@@ -144,12 +151,21 @@ impl Report {
         remarks.dedup();
         let lines =
             Vec::from_iter(sources.texts.iter().map(|it| it.content.as_deref().map(Lines::new)));
+        let line_of =
+            |(text, offset): (usize, usize)| Some((text, lines[text].as_ref()?.number(offset)));
+        let concealed = HashSet::<_>::from_iter(
+            concealed.iter().filter_map(|at| line_of(sources.locate(*at)?)),
+        );
         let main_file = sources.files.first();
         let word = |(at, verdict, message): (Option<(usize, usize)>, Verdict, String)| {
             let file = at.map(|(text, _)| &sources.texts[text].name).or(main_file).cloned();
             let line = at.and_then(|(text, offset)| Some((lines[text].as_ref()?, offset)));
             let position = line.map(|(lines, at)| (lines.number(at), lines.column(at)));
-            let excerpt = line.filter(|_| verdict.stops_the_start()).map(|(it, at)| it.excerpt(at));
+            let is_concealed = at.and_then(line_of).is_some_and(|it| concealed.contains(&it));
+            let show = |(it, at): (&Lines, usize)| {
+                if is_concealed { HIDDEN.to_owned() } else { it.excerpt(at) }
+            };
+            let excerpt = line.filter(|_| verdict.stops_the_start()).map(show);
             Finding { verdict, file, position, message, excerpt }
         };
         (remarks.into_iter().map(word).collect(), sources.files.clone())

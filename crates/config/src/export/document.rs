@@ -104,6 +104,11 @@ impl Value {
         Self(format!("{:?}", f64::from(thousandths) / 1000.0))
     }
 
+    /// A text in quotes may stand for a key too.
+    pub fn into_key(self) -> String {
+        self.0
+    }
+
     /// -1 stands for none.
     pub fn or_none(number: Option<impl Into<Self>>) -> Self {
         number.map_or(Self("-1".to_owned()), Into::into)

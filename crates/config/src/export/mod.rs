@@ -62,6 +62,7 @@ pub(crate) fn write_veiled(
 fn fill(mut document: Document, config: &Config, asked: &Asked) -> Document {
     let Config {
         broker,
+        modules,
         data_directory,
         store,
         spool,
@@ -174,7 +175,7 @@ fn fill(mut document: Document, config: &Config, asked: &Asked) -> Document {
     routing::write(out, routing);
     addresses::write(out, *wildcards, addresses, queues);
     asked.address_settings.iter().for_each(|settings| settings.export(out));
-    plugins.iter().for_each(|plugin| plugins::write(out, plugin));
+    plugins::write(out, plugins, modules);
     security.iter().for_each(|it| security::write(out, it));
     document
 }

@@ -4,10 +4,46 @@ use ferrymq_broker::{
     DiscardSettings, LoggingSettings, PluginSettings, RedeliveryPolicy, RedeliverySettings,
     TimeStampingSettings,
 };
+use ferrymq_wasm::{Limits, ModuleSettings};
 
-use super::{Document, Value, policies};
+use super::{Document, Purpose, Value, policies, security};
+use crate::ListedModule;
 
-pub(super) fn write(out: &mut Document, plugin: &PluginSettings) {
+pub(super) fn write(out: &mut Document, plugins: &[PluginSettings], modules: &[ListedModule]) {
+    let mut others = plugins.iter().filter(|it| !matches!(it, PluginSettings::Custom(_)));
+    let mut written = 0;
+    for ListedModule { position, settings } in modules {
+        others.by_ref().take(position - written).for_each(|it| built_in(out, it));
+        written = *position;
+        module(out, settings);
+    }
+    others.for_each(|it| built_in(out, it));
+}
+
+fn module(out: &mut Document, ModuleSettings { name, file, properties, limits }: &ModuleSettings) {
+    let Limits { fuel, memory_bytes, stack_bytes, table_entries, file_bytes, instances } = *limits;
+    let usual = Limits::default();
+    out.list_item("plugin");
+    out.key("type", "wasm");
+    out.key("file", file.as_path());
+    out.key("name", name);
+    out.setting("fuel", fuel, usual.fuel);
+    out.setting("max_memory", Value::size(memory_bytes), Value::size(usual.memory_bytes));
+    out.setting("max_stack", Value::size(stack_bytes), Value::size(usual.stack_bytes));
+    out.setting("max_table_entries", table_entries, usual.table_entries);
+    out.setting("max_file_size", Value::size(file_bytes), Value::size(usual.file_bytes));
+    out.setting("instances", instances, usual.instances);
+    out.table("plugin.properties");
+    for (key, value) in properties {
+        // Its name need not tell that it is a secret.
+        let is_converted = out.purpose == Purpose::Convert;
+        let veiled = is_converted.then(|| out.veiling.veil(&value.expose().into())).flatten();
+        let value = veiled.map_or_else(|| value.clone(), Into::into);
+        security::secret(out, &Value::from(key).into_key(), &value);
+    }
+}
+
+fn built_in(out: &mut Document, plugin: &PluginSettings) {
     out.list_item("plugin");
     match plugin {
         PluginSettings::Statistics => out.key("type", "statistics"),
@@ -43,7 +79,7 @@ pub(super) fn write(out: &mut Document, plugin: &PluginSettings) {
             out.key("type", "destinations");
             out.optional("file", file.as_deref());
         }
-        PluginSettings::Custom(_) => unreachable!("it is added after the configuration is read"),
+        PluginSettings::Custom(_) => unreachable!("a module is written from its settings"),
     }
 }
 

@@ -3,6 +3,7 @@
 mod addresses;
 pub(crate) mod ldap;
 mod log;
+mod modules;
 mod plugins;
 mod policies;
 mod reader;

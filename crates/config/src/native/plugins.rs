@@ -8,10 +8,11 @@ use ferrymq_broker::{
     TimeStampingSettings,
 };
 
-use super::File;
+use self::Type::BuiltIn;
 use super::reader::Entry::{self, Key, List, Tables};
 use super::reader::{Keys, Reader, Value, has_any};
 use super::scope_list::ScopeList;
+use super::{File, modules};
 use crate::diagnostics::Report;
 use crate::plugins::redelivery::{self, RedeliveryDraft};
 use crate::plugins::{self, DEFAULT_TRACE_PROPERTY, discard};
@@ -20,30 +21,50 @@ use crate::setting::{Outcome, Setting};
 
 type ReadPlugin = fn(&mut Reader, &Value) -> PluginSettings;
 
-const TYPES: [(&str, ReadPlugin); 8] = [
-    ("statistics", |r, it| settings(r, it, &[type_key()], PluginSettings::Statistics)),
-    ("redelivery", read_redelivery),
-    ("time_stamping", |r, it| {
-        PluginSettings::TimeStamping(settings(r, it, TIME_STAMPING, Default::default()))
-    }),
-    ("logging", |r, it| PluginSettings::Logging(settings(r, it, LOGGING, Default::default()))),
-    ("discard_dead_letters", read_discard),
-    ("force_persistence", |r, it| {
-        r.require("plugin", it, &["persistent"], "true");
-        let is_persistent = settings(r, it, FORCE_PERSISTENCE, false);
-        PluginSettings::ForcePersistence { is_persistent }
-    }),
-    ("trace_path", |r, it| {
-        let property = settings(r, it, TRACE_PATH, DEFAULT_TRACE_PROPERTY.to_owned());
-        PluginSettings::TracePath { property }
-    }),
-    ("destinations", |r, it| PluginSettings::Destinations {
-        file: settings(r, it, DESTINATIONS, None),
-    }),
+#[derive(Clone, Copy)]
+enum Type {
+    BuiltIn(ReadPlugin),
+    Module,
+}
+
+const TYPES: [(&str, Type); 9] = [
+    ("statistics", BuiltIn(|r, it| settings(r, it, &[type_key()], PluginSettings::Statistics))),
+    ("redelivery", BuiltIn(read_redelivery)),
+    (
+        "time_stamping",
+        BuiltIn(|r, it| {
+            PluginSettings::TimeStamping(settings(r, it, TIME_STAMPING, Default::default()))
+        }),
+    ),
+    (
+        "logging",
+        BuiltIn(|r, it| PluginSettings::Logging(settings(r, it, LOGGING, Default::default()))),
+    ),
+    ("discard_dead_letters", BuiltIn(read_discard)),
+    (
+        "force_persistence",
+        BuiltIn(|r, it| {
+            r.require("plugin", it, &["persistent"], "true");
+            let is_persistent = settings(r, it, FORCE_PERSISTENCE, false);
+            PluginSettings::ForcePersistence { is_persistent }
+        }),
+    ),
+    (
+        "trace_path",
+        BuiltIn(|r, it| {
+            let property = settings(r, it, TRACE_PATH, DEFAULT_TRACE_PROPERTY.to_owned());
+            PluginSettings::TracePath { property }
+        }),
+    ),
+    (
+        "destinations",
+        BuiltIn(|r, it| PluginSettings::Destinations { file: settings(r, it, DESTINATIONS, None) }),
+    ),
+    ("wasm", Type::Module),
 ];
 
 /// It has been read before the others.
-const fn type_key<T>() -> (&'static str, Fate<Entry<T>>) {
+pub(super) const fn type_key<T>() -> (&'static str, Fate<Entry<T>>) {
     ("type", Applied(Key(|_, _, _| Ok(()))))
 }
 
@@ -114,12 +135,16 @@ const DESTINATIONS: &Keys<Option<PathBuf>> =
     &[type_key(), ("file", Applied(Key(|to, s, _| s.path().map(|it| *to = Some(it)))))];
 
 pub(super) fn read(reader: &mut Reader, name: &str, table: &Value, file: &mut File) {
-    let (at, mut read_plugin) = (table.span().start, None);
+    let (at, mut kind) = (table.span().start, None);
     reader.require(name, table, &["type"], "\"statistics\", or another type");
     if let Some(value) = table.get_ref().get("type") {
-        reader.value("plugin.type", value, choose, &mut read_plugin);
+        reader.value("plugin.type", value, choose, &mut kind);
     }
-    let Some(plugin) = read_plugin.map(|read| read(reader, table)) else { return };
+    let plugin = match kind {
+        Some(BuiltIn(read)) => read(reader, table),
+        Some(Type::Module) => return modules::read(reader, table, &mut file.draft),
+        None => return,
+    };
     let broker = &mut file.draft.broker;
     if matches!(plugin, PluginSettings::Redelivery(_)) && !broker.has_scheduler {
         redelivery::refuse_without_scheduler("remove `scheduler.enabled`", at, reader.report);
@@ -130,8 +155,8 @@ pub(super) fn read(reader: &mut Reader, name: &str, table: &Value, file: &mut Fi
     broker.plugins.push(plugin);
 }
 
-fn choose(read_plugin: &mut Option<ReadPlugin>, setting: &Setting, _: &mut Report) -> Outcome {
-    setting.one_of(TYPES).map(|read| *read_plugin = Some(read))
+fn choose(kind: &mut Option<Type>, setting: &Setting, _: &mut Report) -> Outcome {
+    setting.one_of(TYPES).map(|it| *kind = Some(it))
 }
 
 fn settings<T>(reader: &mut Reader, table: &Value, keys: &Keys<T>, mut defaults: T) -> T {

@@ -127,7 +127,7 @@ impl Reader<'_> {
     }
 
     /// Passes every scalar on as text, so that a value is spelled alike in all dialects.
-    fn scalar(&mut self, name: &str, value: &Value, take: impl FnOnce(&Setting, &mut Report)) {
+    pub fn scalar(&mut self, name: &str, value: &Value, take: impl FnOnce(&Setting, &mut Report)) {
         let (at, spelling) = (value.span().start, self.text.get(value.span()).unwrap_or_default());
         let text = match value.get_ref() {
             DeValue::Array(_) | DeValue::Table(_) => {

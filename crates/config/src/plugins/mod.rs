@@ -1,6 +1,7 @@
 //! The plugins' settings while they are being read. Both dialects set their values through here.
 
 pub(crate) mod discard;
+pub(crate) mod modules;
 pub(crate) mod redelivery;
 
 use ferrymq_broker::{LoggingSettings, TimeStampingSettings};

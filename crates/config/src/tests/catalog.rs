@@ -74,7 +74,7 @@ fn each_key_takes_values_of_its_kind() {
             Kind::Choice(words) => {
                 (words.iter().map(|it| format!("'{it}'")).collect(), Some("'x'"))
             }
-            Kind::Text | Kind::Path | Kind::Texts => continue,
+            Kind::Text | Kind::Path | Kind::Texts | Kind::Pairs => continue,
         };
         let complaints = |value: &str| -> Vec<String> {
             let files = if *key == "type" { vec![opening(table)] } else { files_of(table) };

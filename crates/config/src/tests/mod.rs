@@ -15,6 +15,7 @@ mod ldap;
 mod limits;
 mod machine;
 mod messages;
+mod modules;
 mod mutation;
 mod native;
 mod other_stores;

@@ -239,7 +239,7 @@ fn wrong_plugins_are_refused() {
         (elements("<loggingBrokerPlugin logSessionEvents='maybe'/>"), "is not a boolean"),
         (elements("<discardingDLQBrokerPlugin dropOnly='a('/>"), "not a regular expression"),
         (default_redelivery("maximumRedeliveries='-2'"), "out of range"),
-        (table("statistic", ""), "write statistics, redelivery, … or destinations"),
+        (table("statistic", ""), "write statistics, redelivery, … or wasm"),
         (table("statistics", "colour=1"), "`plugin.colour` is not known"),
         (table("force_persistence", ""), "has no `persistent`"),
         (table("trace_path", "property=''"), "is empty"),

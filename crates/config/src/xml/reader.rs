@@ -58,7 +58,7 @@ impl Reader<'_> {
                 self.report.refuse(range.start, format!("{thing} is given twice; keep one"));
             }
             applied.push(name);
-            let at = range.start + file[range.clone()].find(['"', '\'']).map_or(0, |open| open + 1);
+            let at = start_of_value(element, &attribute);
             let spelling = &file[at..range.end];
             match self.expand(name, attribute.value()) {
                 Ok(text) => {
@@ -259,6 +259,11 @@ impl Reader<'_> {
 pub(crate) fn start_of(node: Node) -> usize {
     let file = node.document().input_text();
     file.len() - file[node.range().start..].trim_start().len()
+}
+
+pub(crate) fn start_of_value(element: Node, attribute: &Attribute) -> usize {
+    let (file, range) = (element.document().input_text(), attribute.range());
+    range.start + file[range].find(['"', '\'']).map_or(0, |open| open + 1)
 }
 
 /// A Spring bean goes by its class, which is also the name of its element once it is rewritten.

@@ -7,6 +7,7 @@ use ferrymq_store::JournalSettings;
 pub(super) fn hold_back(running: &Loaded, wanted: &Loaded, it: &mut Differences) {
     let Config {
         broker: _,
+        modules: _,
         security: _,
         reload_period_ms: _,
         origins: _,

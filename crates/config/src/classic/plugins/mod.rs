@@ -1,5 +1,6 @@
 //! `<plugins>`.
 
+mod module;
 mod redelivery;
 mod security;
 
@@ -11,11 +12,11 @@ use roxmltree::Node;
 use super::rows;
 use crate::diagnostics::Report;
 use crate::draft::Draft;
-use crate::plugins::{self, DEFAULT_TRACE_PROPERTY, discard, log_all};
-use crate::rules::Fate::{self, Applied, NotNeeded, NotYet};
+use crate::plugins::{self, DEFAULT_TRACE_PROPERTY, discard, log_all, modules};
+use crate::rules::Fate::{self, Applied, NotNeeded, NotYet, Refused};
 use crate::rules::{ANY_OTHER, NO_NETWORKS, REMOVE_IT, REMOVE_IT_IF_UNCHECKED, Rules};
 use crate::setting::{Apply, Outcome, Setting};
-use crate::xml::reader::Child::Once;
+use crate::xml::reader::Child::{Once, Repeated};
 use crate::xml::reader::{Child, Reader, spring_id};
 
 const PLUGINS: &Rules<Child> = &[
@@ -40,7 +41,9 @@ const PLUGINS: &Rules<Child> = &[
          multicastTraceBrokerPlugin connectionDotFilePlugin destinationDotFilePlugin",
         NotYet(REMOVE_IT),
     ),
-    rows::java("bean camelRoutesBrokerPlugin"),
+    (modules::BEAN, Applied(Repeated(module::read))),
+    ("bean", Refused(modules::JAVA_PLUGIN)),
+    rows::java("camelRoutesBrokerPlugin"),
     (ANY_OTHER, NotYet(REMOVE_IT_IF_UNCHECKED)),
 ];
 
@@ -99,6 +102,7 @@ pub(super) fn read(reader: &mut Reader, element: Node, draft: &mut Draft) {
     reader.wrapper(element, PLUGINS, draft);
     // In Classic each plugin wraps those before it, so the last sees a message first.
     draft.broker.plugins.reverse();
+    draft.modules.reverse(draft.broker.plugins.len());
 }
 
 fn settings<T>(reader: &mut Reader, element: Node, rules: &Rules<Apply<T>>, mut defaults: T) -> T {

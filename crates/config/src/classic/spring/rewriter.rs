@@ -10,6 +10,7 @@ use super::definitions::Definitions;
 use super::plain::{Attribute, Content, Element, Value, is_name};
 use super::{class_of, classes, name_of};
 use crate::diagnostics::{Report, quote, shorten};
+use crate::plugins::modules;
 use crate::xml::reader::{has_child, is_setting, start_of};
 
 const MAX_DEPTH: usize = 64;
@@ -53,7 +54,8 @@ impl<'r, 'a, 'text> Rewriter<'r, 'a, 'text> {
                 let class = self.lineage(node).into_iter().find_map(class_of);
                 let element = class.filter(|_| !is_made_by_code).and_then(|class| {
                     let listed = (self.has_row)(class).then(|| class.to_owned());
-                    listed.or_else(|| classes::element_for(class))
+                    let module = modules::is_module(class).then(|| modules::BEAN.to_owned());
+                    listed.or(module).or_else(|| classes::element_for(class))
                 });
                 element.unwrap_or_else(|| "bean".to_owned())
             }
@@ -145,13 +147,14 @@ impl<'r, 'a, 'text> Rewriter<'r, 'a, 'text> {
 
     fn object(&mut self, node: Node<'a, 'text>) -> Element {
         let mut element = Element::new(self.kind_of(node), node);
+        if (element.name == "bean" || element.name == modules::BEAN)
+            && let Some(value) =
+                self.lineage(node).into_iter().find_map(|it| Value::named(it, "class"))
+        {
+            element.attributes.push(Attribute { name: "class".into(), at: element.at, value });
+        }
         if element.name == "bean" {
             // Nothing is known of its properties.
-            if let Some(value) =
-                self.lineage(node).into_iter().find_map(|it| Value::named(it, "class"))
-            {
-                element.attributes.push(Attribute { name: "class".into(), at: element.at, value });
-            }
             return element;
         }
         let lineage = if name_of(node) == "bean" { self.lineage(node) } else { vec![node] };

@@ -45,6 +45,10 @@ fn of_kind(kind: Kind) -> Value {
         Kind::Size => json!({ "type": ["string", "integer"], "pattern": SIZE }),
         Kind::Text | Kind::Path => json!({ "type": "string" }),
         Kind::Choice(words) => json!({ "type": "string", "enum": words }),
+        Kind::Pairs => json!({
+            "type": "object",
+            "additionalProperties": { "type": ["string", "number", "boolean"] },
+        }),
         Kind::Texts => json!({ "type": ["array", "string"], "items": { "type": "string" } }),
     }
 }
