@@ -30,7 +30,7 @@ impl Client {
     }
 
     pub(super) fn create(&mut self, destination: &Destination) -> Result<Route, BrokerError> {
-        self.permit(|it| it.naming(destination))?;
+        self.permit(|it| it.creating(destination))?;
         self.ask_to_create(&destination.clone().into())?;
         self.change_table(|broker, table, _| broker.create(table, destination))
     }

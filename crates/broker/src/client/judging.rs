@@ -38,6 +38,21 @@ impl Judge<'_> {
         self.tapping(destination)
     }
 
+    /// An advisory topic, or a topic `address::name`, takes no right to create. It does take one of
+    /// the broker's places for addresses, so only those who can use it may bring it about.
+    pub fn creating(&self, destination: &Destination) -> Verdict {
+        if self.table.knows_address(destination)
+            || !self.table.rights_to_create(destination).is_empty()
+        {
+            return self.naming(destination);
+        }
+        let target = Target::from(destination.clone());
+        let require = |right| self.clearance.require(right, &target, None);
+        require(Right::Consume)
+            .or_else(|_| require(Right::Send))
+            .or_else(|_| require(Right::CreateAddress))
+    }
+
     /// A queue that joins an address takes a share of its messages, so joining is creating.
     pub fn joining(&self, address: &str, queue: &str) -> Verdict {
         if self.table.queues_of(address).iter().any(|it| *it.name == *queue && !it.is_multicast()) {

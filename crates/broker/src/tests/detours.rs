@@ -44,6 +44,19 @@ fn a_wildcard_consumer_gets_no_queue_that_holds_more_than_its_wildcard_matches()
     }
 }
 
+#[test]
+fn a_topic_that_takes_no_right_to_create_is_not_created_for_one_who_cannot_use_it() {
+    let rig = start(&[rule("#ActiveMQ.Advisory.Queue", &[&[Consume]])]);
+    let [mut ann, mut root] = both(&rig);
+    send(&mut root, "#wages").unwrap();
+    for name in ["#ActiveMQ.Advisory.Junk", "#wages::junk"] {
+        assert_denied(ann.route(&destination(name)), "create the address");
+        assert!(rig.broker.existing_route(&destination(name)).is_none(), "{name}");
+    }
+    let route = ann.route(&destination("#ActiveMQ.Advisory.Queue")).unwrap();
+    subscribe(&mut ann, Source::Route(route)).unwrap();
+}
+
 fn xid() -> Xid {
     Xid { format: 1, global: "g".into(), branch: "b".into() }
 }
