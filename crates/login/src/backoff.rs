@@ -48,7 +48,12 @@ impl Backoff {
         };
         // An LDAP server takes many spellings for one name.
         let name = credentials.user.as_deref().map(crate::ldap::folded);
-        Key { name: self.hasher.hash_one((host, name)), host }
+        // One who gets in under that name as a guest, by a token or by a certificate has not shown
+        // its password, and must not end the pauses for guessing that.
+        let password = credentials.password.as_deref().filter(|it| !it.is_empty());
+        let way =
+            (password.map(crate::tokens::is_token), credentials.certificate_subject.is_some());
+        Key { name: self.hasher.hash_one((host, name, way)), host }
     }
 
     /// The error is when to ask again. A right password waits too, or a quick yes would tell.
@@ -128,6 +133,25 @@ mod tests {
         assert_eq!(may_try, [false, true, true]);
         backoff.note(key, true, now);
         assert_eq!(backoff.take_turn(key, now), Ok(()));
+    }
+
+    #[test]
+    fn a_success_without_the_password_does_not_end_the_pauses() {
+        let (mut backoff, now) = (Backoff::default(), Instant::now());
+        let [guess, others @ ..] =
+            [("guess", None), ("", None), ("ey.own.token", None), ("guess", Some("CN=own"))].map(
+                |(password, subject)| {
+                    backoff.key(&Credentials {
+                        user: Some("admin".to_owned()),
+                        password: Some(password.into()),
+                        certificate_subject: subject.map(Into::into),
+                        peer: "h:1".to_owned(),
+                    })
+                },
+            );
+        (0..FREE_FAILURES).for_each(|_| backoff.note(guess, false, now));
+        others.into_iter().for_each(|other| backoff.note(other, true, now));
+        assert_eq!(backoff.take_turn(guess, now), Err(now + FIRST_PAUSE));
     }
 
     #[test]

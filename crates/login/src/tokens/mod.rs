@@ -17,8 +17,8 @@ use std::time::SystemTime;
 pub(crate) use keys::KeySet;
 use provider::Provider;
 pub use settings::*;
-use token::{Claims, Grant, Token, is_token};
-pub(crate) use token::{OTHER_ISSUER, is_token_within_limit};
+use token::{Claims, Grant, Token};
+pub(crate) use token::{OTHER_ISSUER, is_token, is_token_within_limit};
 
 use crate::directory::{Stamp, read_text, shown};
 use crate::password::Fingerprint;
