@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrymq_broker::{AUDIT, Broker, Differences};
+use ferrymq_broker::{AUDIT, Broker, Differences, Right, Rights, RightsRule, RuleKind};
 use ferrymq_config::SecuritySettings;
 use ferrymq_login::{LoginModule, Logins, UserSource};
 
@@ -65,16 +65,13 @@ fn warnings(
     security: Option<&SecuritySettings>,
     connectors: &[Connector],
 ) -> impl Iterator<Item = String> {
-    let is_guest = |it: &LoginModule| matches!(it.source, UserSource::Guest { .. });
-    let fix = match security {
-        None => Some("add users"),
-        Some(SecuritySettings { login, rights: None, .. })
-            if login.modules.iter().any(is_guest) =>
-        {
-            Some("add rights that keep guests out")
-        }
-        Some(_) => None,
-    };
+    let fix = security.map_or(Some("add users"), |SecuritySettings { login, rights }| {
+        let is_open = |module: &LoginModule| match &module.source {
+            UserSource::Guest { roles, .. } => rights.as_ref().is_none_or(|it| is_free(it, roles)),
+            _ => false,
+        };
+        login.modules.iter().any(is_open).then_some("set rights that keep guests out")
+    });
     let is_exposed =
         |it: &&Connector| it.address.is_some_and(|it| !it.ip().to_canonical().is_loopback());
     connectors.iter().filter(is_exposed).filter_map(move |Connector { url, .. }| {
@@ -83,6 +80,18 @@ fn warnings(
              {} (docs/security.md), or listen on localhost",
             fix?
         ))
+    })
+}
+
+/// Whether a rule for every name lets one with these `roles` consume, or any rule lets it manage.
+fn is_free(rights: &Rights, roles: &[String]) -> bool {
+    let every_name = rights.wildcards.map_or('>', |it| it.any_words).to_string();
+    rights.rules.iter().filter(|it| it.kind != RuleKind::Temporary).any(|rule| {
+        let grants = |right| {
+            let mut granted = rule.grants.get(&right).into_iter().flatten();
+            granted.any(|it| it == RightsRule::ANY_ROLE || roles.contains(it))
+        };
+        grants(Right::Manage) || (rule.pattern == every_name && grants(Right::Consume))
     })
 }
 
@@ -103,14 +112,27 @@ mod tests {
                 rights,
             })
         };
-        let guest =
-            || UserSource::Guest { user: "g".into(), roles: vec![], admits: Guests::Anyone };
+        let guest = || UserSource::Guest {
+            user: "g".into(),
+            roles: vec!["guests".into()],
+            admits: Guests::Anyone,
+        };
+        let granting = |pattern: &str, right, role: &str| {
+            let grants = [(right, vec![role.to_owned()])].into();
+            let rule = RightsRule { pattern: pattern.into(), grants, ..Default::default() };
+            with(guest(), Some(Rights { rules: vec![rule], ..Default::default() }))
+        };
         let cases = [
             None,
             with(guest(), None),
-            with(guest(), Some(Default::default())),
+            granting(">", Right::Consume, "guests"),
+            granting(">", Right::Consume, "*"),
+            granting("activemq.management", Right::Manage, "guests"),
+            granting(">", Right::Consume, "members"),
+            granting("lobby.>", Right::Consume, "guests"),
             with(UserSource::Subjects, None),
         ];
-        assert_eq!(cases.map(|it| warnings(it.as_ref(), &connectors).count()), [2, 2, 0, 0]);
+        let counts = cases.map(|it| warnings(it.as_ref(), &connectors).count());
+        assert_eq!(counts, [2, 2, 2, 2, 2, 0, 0, 0]);
     }
 }
