@@ -148,8 +148,6 @@ class WebAssemblyTest extends JmsTest {
         Message stamped = receive(session.createConsumer(queueNamed(orders)));
         assertEquals("good", text(stamped));
         assertInstanceOf(Long.class, stamped.getObjectProperty("checkedAt"));
-        // Core's client can wait 30 s if it closes a consumer just as its broker is killed.
-        session.close();
     }
 
     /** Only the last of its messages may arrive, which the instance that replaces the failed one stamps. */
