@@ -4,6 +4,7 @@
 mod bench;
 mod client;
 mod command;
+mod fuzz;
 mod interop;
 mod layering;
 mod outside;
@@ -30,6 +31,8 @@ enum Task {
     Test(test::Options),
     /// Run the broker through power cuts and disk faults, on a simulated disk and clock
     Simulate(simulate::Options),
+    /// Run each parser's fuzz target, for ten minutes by default
+    Fuzz(fuzz::Options),
     /// Run the Java client tests against FerryMQ or ActiveMQ Classic
     Interop(interop::Options),
     /// Build and run the examples in a project outside the checkout
@@ -58,6 +61,7 @@ fn run(task: Task) -> Result<()> {
     match task {
         Task::Test(options) => test::run(&workspace, &options),
         Task::Simulate(options) => simulate::run(&workspace, &options),
+        Task::Fuzz(options) => fuzz::run(&workspace, &options),
         Task::Examples => outside::run(&workspace),
         Task::Interop(options) => interop::run(&workspace, &options),
         Task::Scripts(options) => scripts::run(&workspace, &options),

@@ -8,7 +8,7 @@ use crate::command::Run;
 use crate::interop::{self, Suite};
 use crate::tools::{self, Tools};
 use crate::workspace::Workspace;
-use crate::{client, layering, outside, scripts, webassembly};
+use crate::{client, fuzz, layering, outside, scripts, webassembly};
 
 /// The broker and client of each interop run, and the tests if it is not all of them.
 const QUICK_RUNS: &[(&str, &str, Option<&str>)] = &[
@@ -81,6 +81,10 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         cargo.env("PATH", tools.path()).envs(options.full.then_some(("FERRYMQ_TEST_FULL", "1")));
         cargo.args(["test", "--workspace"]).run()
     })?;
+
+    if options.full {
+        step("Fuzz targets, briefly", || fuzz::run(workspace, &fuzz::Options::brief()))?;
+    }
 
     step("Rust client: build its Java peers", || client::build_peers(&tools))?;
     for broker in client::BROKERS {

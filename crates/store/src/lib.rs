@@ -27,3 +27,11 @@ pub use record::{
     Binding, Entry, EntryKey, Position, Prepared, QueueId, Record, TableId, TransactionId,
 };
 pub use settings::{CollectionSettings, JournalSettings, SyncPolicy};
+
+/// For the fuzz target: reads bytes that have passed their checksum as a node of the index, and as
+/// a batch. Returns whether they are a batch.
+pub fn read_as_any_block(bytes: &[u8]) -> bool {
+    index::read_as_node(bytes);
+    codec::properties_of(bytes);
+    codec::Records::new(bytes).all(|record| record.is_ok())
+}

@@ -36,10 +36,11 @@ pub fn is_handshake(first_bytes: &[u8]) -> bool {
 }
 
 /// Runs each reader of files over `bytes`, for the fuzzer. Without a password no checksum stops it.
-pub fn read_as_any_file(bytes: &[u8]) {
-    if let Ok(contents) = stores::parse(bytes, None) {
+pub fn read_as_any_file(bytes: &[u8]) -> bool {
+    let store = stores::parse(bytes, None).inspect(|contents| {
         contents.keys.iter().for_each(|key| drop(identity::open(key, None)));
-    }
-    let _ = revocation::parse(bytes);
-    let _ = certificate::Certificate::parse(bytes);
+    });
+    store.is_ok()
+        | revocation::parse(bytes).is_ok()
+        | certificate::Certificate::parse(bytes).is_ok()
 }

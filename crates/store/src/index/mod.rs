@@ -282,3 +282,12 @@ impl Index {
 fn id_key(id: u64) -> Bytes {
     Bytes::copy_from_slice(&id.to_be_bytes())
 }
+
+pub(crate) fn read_as_node(bytes: &[u8]) {
+    let Some((items, _)) = tree::Items::decode(bytes) else { return };
+    for item in items.iter_from(0) {
+        stored::weight(item.value);
+        stored::get_entry(EntryKey(0), item);
+        tree::Pointer::decode(&mut &*item.value);
+    }
+}

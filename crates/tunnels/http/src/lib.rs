@@ -27,3 +27,10 @@ const PROBLEM_HEADER: &str = "ferrymq-problem";
 const GZIP_TYPE: &str = "application/x-gzip";
 /// In `User-Agent` and `Server`. Such a peer can read any exception.
 const PRODUCT: &str = "FerryMQ";
+
+/// For the fuzz target. Returns whether the document is a command.
+pub fn read_and_write_again(document: &[u8]) -> bool {
+    let command = xml::read(document).ok().flatten();
+    xml::write(Vec::new(), command.as_ref(), xml::Exceptions::Jakarta);
+    command.is_some()
+}

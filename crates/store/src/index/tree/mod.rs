@@ -14,8 +14,7 @@ use std::sync::Arc;
 use super::Generation;
 use crate::StoreError;
 use crate::disk::DiskFile;
-use node::Items;
-pub(crate) use node::{Item, Pointer};
+pub(crate) use node::{Item, Items, Pointer};
 pub(crate) use writer::TreeWriter;
 
 pub(crate) type Key = Vec<u8>;

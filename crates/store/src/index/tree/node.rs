@@ -90,7 +90,7 @@ impl Items {
     }
 
     /// Also returns whether it is a leaf.
-    pub(super) fn decode(mut node: &[u8]) -> Option<(Self, bool)> {
+    pub fn decode(mut node: &[u8]) -> Option<(Self, bool)> {
         let input = &mut node;
         let is_leaf = *input.split_off_first()? == 1;
         let (bytes, spans) =
