@@ -76,7 +76,7 @@ fn fuzz(fuzzer: &Path, name: &str, directory: &Path, seconds: u32) -> Result<boo
 
     let text = String::from_utf8_lossy(&fs::read(&log)?).into_owned();
     let lines = Vec::from_iter(text.lines());
-    let last_count = lines.iter().rposition(|it| it.starts_with('#')).unwrap_or(0);
+    let last_count = lines.iter().rposition(|it| it.contains(" cov: ")).unwrap_or(0);
     let shown = lines.iter().skip(last_count).take(if has_passed { 1 } else { 40 });
     shown.for_each(|line| println!("{name}: {line}"));
     if !has_passed {
