@@ -20,7 +20,6 @@ pub const CONFIGURATION: Target = Target {
             include_str!("../../crates/config/src/tests/activemq.xml"),
             include_str!("../../crates/config/src/tests/broker.xml"),
             include_str!("../../crates/config/src/tests/ferrymq.toml"),
-            include_str!("../../interop/suite/src/test/resources/addresses/broker.xml"),
             include_str!("../seeds/classic.txt"),
             include_str!("../seeds/artemis.txt"),
             "broker:(tcp://127.0.0.1:0?wireFormat.maxFrameSize=9999,vm://b)/a?persistent=false",

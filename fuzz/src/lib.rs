@@ -4,6 +4,7 @@
 //! `findings/`, each of which once broke its target.
 
 mod files;
+mod logins;
 mod peers;
 mod sessions;
 #[cfg(test)]
@@ -30,6 +31,7 @@ pub const TARGETS: &[Target] = &[
     texts::EXPRESSION,
     files::CONFIGURATION,
     files::KEY_STORE,
+    logins::LOGIN,
     files::STORE,
 ];
 

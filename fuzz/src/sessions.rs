@@ -8,7 +8,7 @@ use std::task::Waker;
 
 use bytes::{Buf, BytesMut};
 use ferrymq_broker::Broker;
-use ferrymq_openwire::codec::{MessageId, ProducerId, WireMessage};
+use ferrymq_openwire::codec::{MessageId, MessageKind, ProducerId, WireMessage};
 use ferrymq_transport::{AnySession, Now, Output, Session, Status};
 
 use crate::Target;
@@ -74,6 +74,7 @@ pub const OPENWIRE: Target = Target {
         let producer = Some(ProducerId { connection: Some("c".into()), session: 1, value: 1 });
         seeds(&[peers::openwire_frame(&WireMessage {
             id: Some(MessageId { producer: producer.clone(), ..MessageId::default() }),
+            kind: MessageKind::Bytes,
             producer,
             destination: Some(peers::openwire_queue()),
             content: Some(HELLO.into()),

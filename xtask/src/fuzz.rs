@@ -71,7 +71,8 @@ fn fuzz(fuzzer: &Path, name: &str, directory: &Path, seconds: u32) -> Result<boo
     fs::create_dir_all(&corpus).with_context(|| format!("cannot create {}", corpus.display()))?;
     let mut command = tethered(fuzzer);
     command.current_dir(directory).env("FERRYMQ_FUZZ_TARGET", name).args(LIMITS);
-    command.arg(format!("-max_total_time={seconds}")).arg(corpus);
+    // Weighing the inputs would take longer than running them.
+    command.arg("-entropic=0").arg(format!("-max_total_time={seconds}")).arg(corpus);
     let has_passed = command.stderr(File::create(&log)?).status()?.success();
 
     let text = String::from_utf8_lossy(&fs::read(&log)?).into_owned();

@@ -125,8 +125,8 @@ impl Verifier {
 }
 
 /// Reads `bytes` as a token, as its claims and as a file of keys, for the fuzzer. It starts no
-/// thread and opens nothing, and no signature stops it.
-pub fn read_as_token_or_keys(bytes: &[u8]) {
+/// thread and opens nothing, and no signature stops it. Returns whether it begins with a token.
+pub fn read_as_token_or_keys(bytes: &[u8]) -> bool {
     let settings = TokenSettings {
         issuer: "i".to_owned(),
         audiences: vec!["a".to_owned()],
@@ -140,8 +140,8 @@ pub fn read_as_token_or_keys(bytes: &[u8]) {
     let (text, keys) =
         bytes.split_at(bytes.iter().position(|it| *it == b' ').unwrap_or(bytes.len()));
     let keys = KeySet::of_file(keys).or_else(|_| KeySet::of_file(bytes)).unwrap_or_default();
-    if let Ok(token) = Token::parse(text) {
-        keys.signer_of(&token);
-        judge(&token.payload);
-    }
+    let Ok(token) = Token::parse(text) else { return false };
+    keys.signer_of(&token);
+    judge(&token.payload);
+    true
 }

@@ -25,6 +25,11 @@ public final class QpidProvider implements Provider {
     private static final int INDIVIDUAL_ACKNOWLEDGE = 101;
 
     @Override
+    public boolean speaksAmqp() {
+        return true;
+    }
+
+    @Override
     public Connector connector() {
         return Connector.onFreePort("amqp", "amqp");
     }

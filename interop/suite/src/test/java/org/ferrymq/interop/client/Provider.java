@@ -21,6 +21,10 @@ public interface Provider {
         return false;
     }
 
+    default boolean speaksAmqp() {
+        return false;
+    }
+
     /** A connector for this client's protocol. */
     Connector connector();
 

@@ -107,7 +107,9 @@ class DetourTest extends JmsTest {
         Message message = outsider.createMessage();
         message.setStringProperty("JMSXUserID", MEMBER.user);
         outsider.createProducer(queueNamed("fixed.a")).send(message);
-        assertEquals(OUTSIDER.user, receive(consumer).getStringProperty("JMSXUserID"));
+        // Qpid JMS drops the claim by itself.
+        String vouched = PROVIDER.speaksAmqp() ? null : OUTSIDER.user;
+        assertEquals(vouched, receive(consumer).getStringProperty("JMSXUserID"));
     }
 
     @Test
