@@ -1,6 +1,6 @@
-//! Bearer tokens and their keys, and passwords in each form in which they are stored.
+//! Bearer tokens and their keys, stored passwords, and the names, filters and replies of LDAP.
 
-use ferrymq_login::{Cipher, User, UserSource};
+use ferrymq_login::{Cipher, User, UserSource, ldap};
 
 use crate::{Target, owned};
 
@@ -15,6 +15,9 @@ pub const LOGIN: Target = Target {
             "aOT6PAE6mhoqBaxrQ78iFVWAM/qisiKIJTHeBU1oarDtCgJMZiA3fJhjvwJNQmVtcdMhUXzpYaRSAprfVTrwpEA==",
             "hENC(1024:00FF:000102030405060708090A0B0C0D0E0F)",
             "h$argon2id$v=19$m=8,t=1,p=1$c2FsdHNhbHQ$AAECAwQFBgcICQoLDA0ODw",
+            "ncn=a\\2c b,uid=\"c\", ou=users",
+            "f(&(objectClass=person)(!(member=uid={1},ou=a))(cn={0}*))",
+            "r\x02\x01\x01\x64\x13\x04\x04cn=a\x30\x0b\x30\x09\x04\x02cn\x31\x03\x04\x01a",
             // {"alg":"HS256","kid":"k"} and {"iss":"i","aud":["a"],"sub":"s","exp":99,"scope":"x y"}
             "teyJhbGciOiJIUzI1NiIsImtpZCI6ImsifQ.\
              eyJpc3MiOiJpIiwiYXVkIjpbImEiXSwic3ViIjoicyIsImV4cCI6OTksInNjb3BlIjoieCB5In0.AAAA \
@@ -37,6 +40,9 @@ fn run(input: &[u8]) -> bool {
             let user = User { name: "u".into(), password: (*text).into(), roles: Vec::new() };
             UserSource::Listed(vec![user]).check().is_ok()
         }
+        b'n' => ldap::Dn::parse(&text).is_some(),
+        b'f' => ldap::Filter::parse(&text, 2).is_ok(),
+        b'r' => ldap::read_as_reply(rest),
         _ => ferrymq_login::read_as_token_or_keys(rest),
     }
 }

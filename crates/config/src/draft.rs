@@ -276,6 +276,11 @@ impl Draft {
         let modules = std::mem::take(&mut self.modules).load(&self.tls, &mut self.broker, report);
         let origins =
             Origins::of(&self, self.listeners.iter().map(|(_, at)| *at), overrides, report);
+        if self.security.tls_needs_certificate {
+            self.listeners
+                .iter_mut()
+                .for_each(|(it, at)| crate::tls::need_certificate(it, *at, report));
+        }
         let ports = self.listeners.iter_mut().map(|(it, at)| (&mut it.socket, *at));
         let ports = ports.chain(admin.iter_mut().map(|it| (it, self.admin_at)));
         let secured = ports.filter_map(|(port, at)| Some((port.tls.as_deref_mut()?, at)));

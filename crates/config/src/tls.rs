@@ -2,13 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use ferrymq_tls::{Acceptor, Stores, TlsSettings, locate};
+use ferrymq_tls::{Acceptor, ClientAuth, Stores, TlsSettings, locate};
 use ferrymq_uri::Secret;
 
 use crate::diagnostics::{Place, Report};
 use crate::secrets::{Secrets, unveil_stores};
 use crate::setting::{Outcome, Setting};
 use crate::store_directory::normalize;
+use crate::{Carrier, Listener};
 
 #[derive(Default)]
 pub(crate) struct TlsDraft {
@@ -93,6 +94,20 @@ impl Lookup {
                 Self::ClassPath(directory) => locate(&path.to_string_lossy(), directory),
             });
         }
+    }
+}
+
+/// Classic's dual plugin gives its domain for passwords to no client over TLS, but those of `https`.
+pub(crate) fn need_certificate(listener: &mut Listener, at: Place, report: &mut Report) {
+    let is_exempt = matches!(listener.carrier, Carrier::Http(_));
+    match listener.socket.tls.as_deref_mut().filter(|_| !is_exempt) {
+        Some(port) if port.client_auth == ClientAuth::Off => report.refuse(
+            at,
+            "this connector asks for no certificate, so <jaasDualAuthenticationPlugin> would refuse \
+             all its clients; add needClientAuth=true",
+        ),
+        Some(port) => port.client_auth = ClientAuth::Needed,
+        None => {}
     }
 }
 

@@ -46,6 +46,8 @@ pub(crate) struct SecurityDraft {
     pub rights: Option<Placed<RightsDraft>>,
     /// Where the first limits of users are.
     pub limits_at: Option<usize>,
+    /// Whether a client over TLS can log in only by a certificate, as under Classic's dual plugin.
+    pub tls_needs_certificate: bool,
 }
 
 #[derive(Default)]

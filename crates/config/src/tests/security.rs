@@ -64,6 +64,17 @@ fn a_login_config_gives_the_modules_of_the_named_domains() {
 }
 
 #[test]
+fn the_dual_plugin_needs_a_tls_connector_to_ask_for_certificates() {
+    let domains = "activemq-domain { JAAS.GuestLoginModule required; };
+        activemq-ssl-domain { JAAS.GuestLoginModule required; };";
+    let children = "<plugins><jaasDualAuthenticationPlugin/></plugins>\
+        <transportConnectors><transportConnector uri='ssl://a:1'/></transportConnectors>";
+    let neighbours = with_login_config("", domains).neighbours;
+    let expected = ["refused … add needClientAuth=true", "refused … there is no key store"];
+    check(Case { neighbours, ..broker("", children) }, &expected);
+}
+
+#[test]
 fn what_cannot_be_enforced_stops_the_start() {
     let files = "JAAS.properties.user=none JAAS.properties.group=g";
     for (text, expected) in [

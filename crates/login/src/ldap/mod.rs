@@ -16,6 +16,7 @@ mod users;
 
 pub use names::{Dn, Filter};
 pub(crate) use realm::{Account, Realm};
+pub use relay::read_as_reply;
 pub(crate) use rights_keeper::RightsKeeper;
 pub use settings::*;
 pub(crate) use users::folded;

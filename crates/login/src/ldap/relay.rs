@@ -59,6 +59,17 @@ pub(super) async fn run(
     }
 }
 
+/// For the fuzzer: gives the library what would pass as an entry. Returns whether it would.
+pub fn read_as_reply(message: &[u8]) -> bool {
+    let Some((_, (tag, content))) = open(message) else { return false };
+    plain_result(content);
+    let is_entry = tag == ENTRY && check_entry(content).is_some();
+    if is_entry && let Ok((_, entry)) = ldap3::asn1::parse_tag(&element(tag, content)) {
+        ldap3::SearchEntry::construct(ldap3::ResultEntry::new(entry));
+    }
+    is_entry
+}
+
 /// Returns the content of its outer sequence.
 async fn read_message(from: &mut (impl AsyncRead + Unpin)) -> Result<Vec<u8>, String> {
     let broken = |cause: std::io::Error| match cause.kind() {

@@ -135,6 +135,7 @@ pub(super) fn read_jaas(reader: &mut Reader, plugin: Node, draft: &mut Draft) {
     begin_login(reader, plugin, draft);
     let named = |name: &str| Placed { value: name.to_owned(), at: start_of(plugin) };
     let is_dual = plugin.tag_name().name() == "jaasDualAuthenticationPlugin";
+    draft.security.tls_needs_certificate |= is_dual;
     let for_certificates = is_dual.then(|| named("activemq-ssl-domain"));
     let mut domains = Domains { usual: named("activemq-domain"), for_certificates };
     reader.leaf(plugin, if is_dual { DUAL_JAAS } else { JAAS }, &mut domains);
