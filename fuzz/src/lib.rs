@@ -1,7 +1,6 @@
 //! A fuzz target for each parser. No input may make one panic, hang or run out of memory.
 //!
-//! `cargo xtask fuzz` runs them under libFuzzer. `cargo test` runs their seeds, and the inputs in
-//! `findings/`, each of which once broke its target.
+//! `cargo xtask fuzz` runs them under libFuzzer. `cargo test` runs their seeds.
 
 mod files;
 mod logins;

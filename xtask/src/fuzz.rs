@@ -48,7 +48,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     }
     ensure!(
         failed.is_empty(),
-        "findings in {}; fix each, and keep its input in fuzz/findings/TARGET/",
+        "findings in {}; fix each, and make its input a test of the crate",
         failed.join(", ")
     );
     Ok(())

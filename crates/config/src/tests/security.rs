@@ -75,6 +75,13 @@ fn the_dual_plugin_needs_a_tls_connector_to_ask_for_certificates() {
 }
 
 #[test]
+fn braces_in_a_password_are_not_quoted() {
+    let users = "<simpleAuthenticationPlugin><users>\
+        <authenticationUser username='a' password='x#{hunter2}'/></users></simpleAuthenticationPlugin>";
+    check(plugins(users), &["refused … uses a #{"]);
+}
+
+#[test]
 fn what_cannot_be_enforced_stops_the_start() {
     let files = "JAAS.properties.user=none JAAS.properties.group=g";
     for (text, expected) in [

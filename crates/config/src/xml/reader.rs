@@ -1,5 +1,6 @@
 //! Gives each attribute and child of an element the fate that its table lists.
 
+use ferrymq_uri::safe_text::may_hold_secret;
 use roxmltree::{Attribute, Node};
 
 use super::placeholders::Placeholders;
@@ -208,7 +209,13 @@ impl Reader<'_> {
     pub fn expand(&self, name: &str, text: &str) -> Result<String, String> {
         match templates::find_in_value(name, text) {
             Some(mark) => Err(templates::unfilled(mark)),
-            None => self.placeholders.expand(text),
+            None => self.placeholders.expand(text).map_err(|problem| {
+                // The braces may be a piece of the password itself.
+                match may_hold_secret(name) && problem.starts_with("uses #{") {
+                    true => "uses a #{…} that gives no value; write ${NAME} instead".to_owned(),
+                    false => problem,
+                }
+            }),
         }
     }
 

@@ -2,6 +2,7 @@ package org.ferrymq.interop.client;
 
 import jakarta.jms.Connection;
 import jakarta.jms.ConnectionFactory;
+import jakarta.jms.JMSException;
 import jakarta.jms.MessageConsumer;
 import java.io.IOException;
 import java.net.Socket;
@@ -16,6 +17,11 @@ import org.ferrymq.interop.broker.Connector;
 
 /** ActiveMQ Classic's client, which speaks OpenWire. */
 public final class ClassicProvider implements Provider {
+    @Override
+    public void deleteQueue(Connection connection, String name) throws JMSException {
+        ((ActiveMQConnection) connection).destroyDestination(new ActiveMQQueue(name));
+    }
+
     @Override
     public Connector connector() {
         return Connector.onFreePort("openwire", "tcp");

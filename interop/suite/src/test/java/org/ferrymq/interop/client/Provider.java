@@ -2,6 +2,7 @@ package org.ferrymq.interop.client;
 
 import jakarta.jms.Connection;
 import jakarta.jms.ConnectionFactory;
+import jakarta.jms.JMSException;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.Queue;
 import jakarta.jms.Topic;
@@ -23,6 +24,11 @@ public interface Provider {
 
     default boolean speaksAmqp() {
         return false;
+    }
+
+    /** AMQP has no way to. A refusal is a JMSSecurityException. */
+    default void deleteQueue(Connection connection, String name) throws JMSException {
+        throw new UnsupportedOperationException("this client cannot delete a queue");
     }
 
     /** A connector for this client's protocol. */

@@ -2,10 +2,12 @@ package org.ferrymq.interop.core;
 
 import jakarta.jms.Connection;
 import jakarta.jms.ConnectionFactory;
+import jakarta.jms.JMSException;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.Queue;
 import jakarta.jms.Topic;
 import java.lang.reflect.Field;
+import org.apache.activemq.artemis.api.core.ActiveMQException;
 import org.apache.activemq.artemis.api.jms.ActiveMQJMSConstants;
 import org.apache.activemq.artemis.core.client.impl.ClientConsumerInternal;
 import org.apache.activemq.artemis.core.remoting.impl.netty.NettyConnection;
@@ -14,6 +16,7 @@ import org.apache.activemq.artemis.jms.client.ActiveMQConnectionFactory;
 import org.apache.activemq.artemis.jms.client.ActiveMQMessageConsumer;
 import org.apache.activemq.artemis.jms.client.ActiveMQQueue;
 import org.apache.activemq.artemis.jms.client.ActiveMQTopic;
+import org.apache.activemq.artemis.jms.client.JMSExceptionHelper;
 import org.ferrymq.interop.broker.Connector;
 import org.ferrymq.interop.client.Provider;
 
@@ -25,6 +28,15 @@ public final class CoreProvider implements Provider {
     @Override
     public boolean speaksCore() {
         return true;
+    }
+
+    @Override
+    public void deleteQueue(Connection connection, String name) throws JMSException {
+        try {
+            ((ActiveMQConnection) connection).getInitialSession().deleteQueue(name);
+        } catch (ActiveMQException refused) {
+            throw JMSExceptionHelper.convertFromActiveMQException(refused);
+        }
     }
 
     @Override

@@ -18,7 +18,7 @@ import org.junit.jupiter.params.provider.MethodSource;
 
 /**
  * Protocol × operation × visitor. Everyone may create what is under "members" and "lobby"; members may use both, and
- * guests the lobby. Everyone may use what is under "fixed", and only members may create it.
+ * guests the lobby. Everyone may use what is under "fixed"; only members may create or delete it.
  */
 abstract class AccessTable extends JmsTest {
     private static final String PRODUCT = System.getProperty("interop.broker");
@@ -35,6 +35,7 @@ abstract class AccessTable extends JmsTest {
             new Row(Operation.CREATE_TEMPORARY, "none", MEMBERS),
             new Row(Operation.SEND, "fixed.%", MEMBERS),
             new Row(Operation.CONSUME, "fixed.%", MEMBERS),
+            new Row(Operation.DELETE, "fixed.%", MEMBERS),
             new Row(Operation.SUBSCRIBE, "members.%.>", MEMBERS),
             new Row(Operation.SUBSCRIBE, "lobby.%.>", Set.of(MEMBER, ANONYMOUS))));
         for (Operation operation : List.of(Operation.SEND, Operation.PUBLISH, Operation.CONSUME, Operation.BROWSE,
@@ -50,6 +51,7 @@ abstract class AccessTable extends JmsTest {
     // STOMP and MQTT are tried only in the runs with Classic's client. Classic acknowledges a denied PUBLISH.
     private static boolean canTell(Protocol protocol, Operation operation) {
         return protocol.operations.contains(operation)
+            && !(operation == Operation.DELETE && PROVIDER.speaksAmqp())
             && (protocol == Protocol.JMS || PROVIDER.connector().name().equals("openwire"))
             && !(protocol == Protocol.MQTT && operation == Operation.PUBLISH && PRODUCT.equals("classic"));
     }

@@ -5,11 +5,10 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import java.util.List;
 import java.util.Map;
 import org.ferrymq.interop.broker.Broker;
-import org.ferrymq.interop.stomp.Frame;
-import org.ferrymq.interop.stomp.StompClient;
 import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.NotOnClassic;
-import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** The table, with the files of an Artemis instance. */
 @NotOnClassic
@@ -28,16 +27,13 @@ class ArtemisAccessTest extends AccessTable {
             """,
         "roles.properties", Visitor.ROLES);
 
-    @Test
+    @ParameterizedTest
     @FerryMqOnly
-    void aManagementRequestTakesItsOwnRight() throws Exception {
-        for (Visitor visitor : List.of(Visitor.MEMBER, Visitor.OUTSIDER)) {
-            try (StompClient client = new StompClient(securedBroker().connector("stomp").port())) {
-                Protocol.logIn(client, visitor);
-                Frame answer = client.ask("SEND", new byte[0], "destination:activemq.management",
-                    "_AMQ_ResourceName:broker", "_AMQ_Attribute:version");
-                assertEquals(visitor == Visitor.MEMBER ? "RECEIPT" : "ERROR", answer.command(), answer::toString);
-            }
+    @EnumSource(names = {"JMS", "STOMP"})
+    void aManagementRequestTakesItsOwnRight(Protocol protocol) throws Exception {
+        for (Visitor visitor : List.of(Visitor.MEMBER, Visitor.OUTSIDER, Visitor.ANONYMOUS)) {
+            boolean isAllowed = protocol.isAllowed(securedBroker(), visitor, Operation.MANAGE, "activemq.management");
+            assertEquals(visitor == Visitor.MEMBER, isAllowed, visitor::toString);
         }
     }
 

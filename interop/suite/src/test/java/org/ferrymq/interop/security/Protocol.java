@@ -6,6 +6,7 @@ import static org.junit.jupiter.api.Assertions.assertTrue;
 import jakarta.jms.Connection;
 import jakarta.jms.JMSException;
 import jakarta.jms.JMSSecurityException;
+import jakarta.jms.Message;
 import jakarta.jms.Queue;
 import jakarta.jms.Session;
 import jakarta.jms.Topic;
@@ -31,10 +32,13 @@ enum Protocol {
     JMS(EnumSet.allOf(Operation.class)) {
         @Override
         boolean isAllowed(Broker broker, Visitor visitor, Operation operation, String name) throws Exception {
+            if (operation == Operation.DELETE) {
+                assertTrue(isAllowed(broker, Visitor.MEMBER, Operation.SEND, name));
+            }
             try (Connection connection = connect(broker, visitor)) {
                 connection.setClientID(UUID.randomUUID().toString());
                 connection.start();
-                perform(connection.createSession(false, Session.AUTO_ACKNOWLEDGE), operation, name);
+                perform(connection, operation, name);
                 return true;
             } catch (JMSSecurityException refused) {
                 return false;
@@ -48,7 +52,7 @@ enum Protocol {
             }
         }
     },
-    STOMP(EnumSet.range(Operation.CONNECT, Operation.SUBSCRIBE)) {
+    STOMP(EnumSet.complementOf(EnumSet.range(Operation.SUBSCRIBE_DURABLY, Operation.DELETE))) {
         @Override
         boolean isAllowed(Broker broker, Visitor visitor, Operation operation, String name) throws Exception {
             Connector door = door(broker, visitor, "stomp");
@@ -63,6 +67,8 @@ enum Protocol {
                     case CONSUME -> client.ask("SUBSCRIBE", new byte[0], queue, "id:s");
                     case BROWSE -> client.ask("SUBSCRIBE", new byte[0], queue, "id:s", "browser:true");
                     case SUBSCRIBE -> client.ask("SUBSCRIBE", new byte[0], topic, "id:s");
+                    case MANAGE -> client.ask("SEND", new byte[0], "destination:" + name,
+                        "_AMQ_ResourceName:broker", "_AMQ_Attribute:version");
                     default -> connected;
                 };
                 boolean isError = answer.command().equals("ERROR");
@@ -162,7 +168,8 @@ enum Protocol {
         return options;
     }
 
-    private static void perform(Session session, Operation operation, String name) throws JMSException {
+    private static void perform(Connection connection, Operation operation, String name) throws JMSException {
+        Session session = connection.createSession(false, Session.AUTO_ACKNOWLEDGE);
         Queue queue = session.createQueue(name);
         Topic topic = session.createTopic(name);
         switch (operation) {
@@ -173,6 +180,13 @@ enum Protocol {
             case SUBSCRIBE -> session.createConsumer(topic);
             case SUBSCRIBE_DURABLY -> session.createDurableSubscriber(topic, "s");
             case CREATE_TEMPORARY -> session.createTemporaryQueue();
+            case DELETE -> Provider.underTest().deleteQueue(connection, name);
+            case MANAGE -> {
+                Message request = session.createTextMessage("[]");
+                request.setStringProperty("_AMQ_ResourceName", "broker");
+                request.setStringProperty("_AMQ_Attribute", "version");
+                session.createProducer(queue).send(request);
+            }
             default -> session.close();
         }
     }
