@@ -11,6 +11,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
+import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import jakarta.jms.Destination;
 import jakarta.jms.InvalidDestinationException;
@@ -29,6 +30,9 @@ import org.ferrymq.interop.support.FerryMqOnly;
 import org.junit.jupiter.api.Test;
 
 class AddressSettingTest extends AddressTest {
+    private static final boolean IS_ARTEMIS_OVER_AMQP =
+        System.getProperty("interop.broker").equals("artemis") && PROVIDER.speaksAmqp();
+
     @Test
     void aMessageComesBackLaterEachTimeAndThenGetsItsOwnDeadLetterQueue() throws Exception {
         send(connect().session(), queueNamed("retry.poison"), "poison");
@@ -72,6 +76,7 @@ class AddressSettingTest extends AddressTest {
 
     @Test
     void aBlockedProducerGoesOnOnceThereIsRoom() throws Exception {
+        assumeFalse(IS_ARTEMIS_OVER_AMQP, "Artemis honours the 1,000 credits that it has given");
         List<String> texts = IntStream.range(0, 60).mapToObj(number -> padded(number, 10_000)).toList();
         Session session = connect().session();
         AtomicLong sent = new AtomicLong();
@@ -110,6 +115,7 @@ class AddressSettingTest extends AddressTest {
 
     @Test
     void aMessageIsStampedWithTheTimeOfItsArrival() throws Exception {
+        assumeFalse(IS_ARTEMIS_OVER_AMQP, "Artemis puts it in an annotation");
         long before = System.currentTimeMillis();
         send(connect().session(), queueNamed("stamped.a"), "when?");
         long stamp = receive(connect().consumer(queueNamed("stamped.a"))).getLongProperty("_AMQ_INGRESS_TIMESTAMP");

@@ -68,7 +68,7 @@ record ArtemisInstance(List<Connector> connectors, Map<String, String> neighbour
     private static String setting(String match, String users, String creators) {
         return "<security-setting match='" + match + "'>" + permissions(users, "send", "consume", "browse")
             + permissions(creators, "createAddress", "createDurableQueue", "createNonDurableQueue",
-                "deleteNonDurableQueue")
+                "deleteAddress", "deleteDurableQueue", "deleteNonDurableQueue")
             + "</security-setting>\n";
     }
 
