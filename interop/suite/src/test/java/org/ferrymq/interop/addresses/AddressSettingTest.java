@@ -11,7 +11,6 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertFalse;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
-import static org.junit.jupiter.api.Assumptions.assumeFalse;
 
 import jakarta.jms.Destination;
 import jakarta.jms.InvalidDestinationException;
@@ -27,12 +26,10 @@ import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.Background;
 import org.ferrymq.interop.support.FerryMqOnly;
+import org.ferrymq.interop.support.NotOnArtemis;
 import org.junit.jupiter.api.Test;
 
 class AddressSettingTest extends AddressTest {
-    private static final boolean IS_ARTEMIS_OVER_AMQP =
-        System.getProperty("interop.broker").equals("artemis") && PROVIDER.speaksAmqp();
-
     @Test
     void aMessageComesBackLaterEachTimeAndThenGetsItsOwnDeadLetterQueue() throws Exception {
         send(connect().session(), queueNamed("retry.poison"), "poison");
@@ -76,8 +73,8 @@ class AddressSettingTest extends AddressTest {
 
     @Test
     void aBlockedProducerGoesOnOnceThereIsRoom() throws Exception {
-        assumeFalse(IS_ARTEMIS_OVER_AMQP, "Artemis honours the 1,000 credits that it has given");
-        List<String> texts = IntStream.range(0, 60).mapToObj(number -> padded(number, 10_000)).toList();
+        // More than the 1,000 credits that Artemis gives an AMQP sender at once.
+        List<String> texts = IntStream.range(0, 1100).mapToObj(number -> padded(number, 1000)).toList();
         Session session = connect().session();
         AtomicLong sent = new AtomicLong();
         Background sender = Background.start("blocked", () -> {
@@ -113,9 +110,10 @@ class AddressSettingTest extends AddressTest {
         assertEquals(List.of(), browse("full.transacted"));
     }
 
+    /** Over AMQP, Artemis puts it in an annotation, which JMS cannot read. */
     @Test
+    @NotOnArtemis
     void aMessageIsStampedWithTheTimeOfItsArrival() throws Exception {
-        assumeFalse(IS_ARTEMIS_OVER_AMQP, "Artemis puts it in an annotation");
         long before = System.currentTimeMillis();
         send(connect().session(), queueNamed("stamped.a"), "when?");
         long stamp = receive(connect().consumer(queueNamed("stamped.a"))).getLongProperty("_AMQ_INGRESS_TIMESTAMP");
