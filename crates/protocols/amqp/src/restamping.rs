@@ -22,6 +22,8 @@ const RELATIVE_TIMING: [&str; 4] = [
 ];
 /// Artemis's name for where a message was before it was moved.
 const ORIGINAL_ADDRESS: &str = "ORIG-ADDRESS";
+/// And for when it arrived.
+const INGRESS_TIME: &str = "ingress-time";
 
 /// In place of the message's stored `properties`, for one delivery.
 pub(crate) fn for_delivery(
@@ -47,6 +49,7 @@ pub(crate) fn for_delivery(
 
     let mut own: Vec<(String, Vec<u8>)> = Vec::new();
     let mut add = |name: &str, value: Vec<u8>| {
+        let name = if name == "_AMQ_INGRESS_TIMESTAMP" { INGRESS_TIME } else { name };
         let name = [ANNOTATION_PREFIX, name].concat();
         own.retain(|(known, _)| *known != name);
         own.push((name, value));

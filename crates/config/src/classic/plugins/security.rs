@@ -4,8 +4,9 @@ use ferrymq_broker::{Right, RightsRule, RuleKind};
 use ferrymq_login::{Control, Guests, LoginModule, User, UserSource};
 use roxmltree::Node;
 
+use crate::classic::rows::{elements, java};
 use crate::draft::Draft;
-use crate::rules::Fate::{self, Applied, NotNeeded, NotYet};
+use crate::rules::Fate::{self, Applied, NotNeeded, NotYet, Refused};
 use crate::rules::Rules;
 use crate::security::jaas::{self, Domains, domain};
 use crate::security::ldap::rights::{read_cached_map, read_plain_map};
@@ -28,11 +29,13 @@ const SIMPLE: &Rules<Apply<Simple>> = &[
         "anonymousGroup",
         Applied(|to, s, _| s.line_of_text().map(|it| to.anonymous_group = it.into())),
     ),
+    ("userPasswords userGroups", NotYet(LIST_USERS)),
     spring_id(),
 ];
+const LIST_USERS: &str = "list each user as an <authenticationUser> in <users>";
 const SIMPLE_CHILDREN: &Rules<Child<Simple>> = &[
     ("users", Applied(Once(|reader, it, to| reader.wrapper(it, USERS, to)))),
-    ("userPasswords userGroups", NotYet("list each user as an <authenticationUser> in <users>")),
+    ("userPasswords userGroups", NotYet(LIST_USERS)),
 ];
 const USERS: &Rules<Child<Simple>> = &[("authenticationUser", Applied(Repeated(read_user)))];
 const USER: &Rules<Apply<User>> = &[
@@ -79,11 +82,17 @@ const MAP: &Rules<Child<RightsDraft>> = &[
         "tempDestinationAuthorizationEntry",
         Applied(Once(|reader, it, to| reader.choice(it, TEMPORARY, to))),
     ),
+    ("entries", NotYet("write <authorizationEntries>")),
+];
+const MAP_ATTRIBUTES: &Rules<Apply<RightsDraft>> = &[
+    ("groupClass", Applied(group_class)),
+    elements("defaultEntry tempDestinationAuthorizationEntry"),
+    spring_id(),
 ];
 const ENTRIES: &Rules<Child<RightsDraft>> =
     &[("authorizationEntry", Applied(Repeated(read_entry)))];
 const DEFAULT: &Rules<Child<RightsDraft>> = &[(
-    "authorizationEntry",
+    "authorizationEntry tempDestinationAuthorizationEntry",
     Applied(Once(|reader, it, to| read_blanket(reader, it, RuleKind::Addresses, to))),
 )];
 const TEMPORARY: &Rules<Child<RightsDraft>> = &[(
@@ -97,8 +106,13 @@ const ENTRY: &Rules<Apply<RuleDraft>> = &[
     ("write", Applied(|to, s, _| names(s).map(|it| to.grant(Right::Send, &it)))),
     ("admin", Applied(|to, s, _| names(s).map(|it| to.grant_admin(&it)))),
     ("groupClass", Applied(group_class)),
+    ("destination", NotYet(NAME_IT)),
+    ("tempQueue tempTopic", Refused("write a <tempDestinationAuthorizationEntry> for them all")),
     spring_id(),
 ];
+const NAME_IT: &str = "write queue=\"NAME\" or topic=\"NAME\"";
+const ENTRY_CHILDREN: &Rules<Child<RuleDraft>> =
+    &[("destination", NotYet(NAME_IT)), java("readACLs writeACLs adminACLs")];
 
 /// Classic would ask only one of them.
 fn begin_login(reader: &mut Reader, plugin: Node, draft: &mut Draft) {
@@ -155,7 +169,7 @@ pub(super) fn read_jaas(reader: &mut Reader, plugin: Node, draft: &mut Draft) {
 
 pub(super) fn read_authorization(reader: &mut Reader, plugin: Node, draft: &mut Draft) {
     let (mut rights, at) = (RightsDraft::default(), start_of(plugin));
-    reader.attributes(plugin, &[spring_id()], &mut rights);
+    reader.attributes(plugin, &[elements("map"), spring_id()], &mut rights);
     reader.children(plugin, PLUGIN, &mut rights);
     if !plugin.children().any(|it| it.is_element()) {
         reader.report.refuse(at, "<authorizationPlugin> has no <map>; add one");
@@ -174,21 +188,23 @@ pub(super) fn read_authorization(reader: &mut Reader, plugin: Node, draft: &mut 
 }
 
 fn read_map(reader: &mut Reader, map: Node, rights: &mut RightsDraft) {
-    reader.attributes(map, &[("groupClass", Applied(group_class)), spring_id()], rights);
+    reader.attributes(map, MAP_ATTRIBUTES, rights);
     reader.children(map, MAP, rights);
 }
 
 fn read_entry(reader: &mut Reader, entry: Node, rights: &mut RightsDraft) {
     let mut rule = RuleDraft::default();
     reader.require(entry, &["queue", "topic"], "NAME");
-    reader.leaf(entry, ENTRY, &mut rule);
+    reader.attributes(entry, ENTRY, &mut rule);
+    reader.children(entry, ENTRY_CHILDREN, &mut rule);
     rights.add(rule);
 }
 
 /// Classic does not look at what such an entry names.
 fn read_blanket(reader: &mut Reader, entry: Node, kind: RuleKind, rights: &mut RightsDraft) {
     let mut rule = RuleDraft::default();
-    reader.leaf(entry, ENTRY, &mut rule);
+    reader.attributes(entry, ENTRY, &mut rule);
+    reader.children(entry, ENTRY_CHILDREN, &mut rule);
     (rule.rule.kind, rule.patterns) = (kind, vec![">".to_owned()]);
     rights.add(rule);
 }

@@ -8,7 +8,7 @@ use roxmltree::Node;
 
 use super::{Jndi, dn, millis, set_filter, set_text};
 use crate::diagnostics::{Report, shorten};
-use crate::rules::Fate::{Applied, NotNeeded, Refused};
+use crate::rules::Fate::{Applied, NotNeeded, NotYet, Refused};
 use crate::rules::{self, JAVA_CODE, Rules};
 use crate::secrets::Masking;
 use crate::security::{RightsDraft, group_class};
@@ -41,6 +41,10 @@ const CACHED_MAP: &Rules<Apply<Options>> = &[
     ("refreshInterval", Applied(refresh_millis)),
     ("groupClass", Applied(group_class)),
     ("refreshDisabled", NotNeeded(ALWAYS_REFRESHED)),
+    (
+        "authorizationEntries entries defaultEntry tempDestinationAuthorizationEntry",
+        NotYet("keep these rights in LDAP too, or write both kinds in a ferrymq.toml"),
+    ),
     spring_id(),
 ];
 

@@ -79,7 +79,9 @@ impl Conversation {
             Err(BrokerError::EmptyName.into())
         } else if place.kind.is_topic() || is_of_topic() {
             Ok(Named::Subscription { topic: address, name })
-        } else if is_pattern(address) || is_pattern(name) {
+        } else if (is_pattern(address) || is_pattern(name))
+            && self.client.named_queue(address, queue).is_none()
+        {
             let cause = "an anycast address::queue names one queue; leave out the wildcard";
             Err(Problem::new(INVALID_FIELD, cause))
         } else {

@@ -109,7 +109,8 @@ fn details(event: &MessageEvent, wire: &WireMessage, target: &Target) -> Details
     use EventKind::*;
     let id = wire.id.as_ref().and_then(|id| id.printed()).filter(|_| event.kind != DeadLettered);
     let destination = (!matches!(event.kind, Expired | DeadLettered)).then(|| target.to_uri());
-    let consumer = event.consumer.as_ref().map(|it| it.options.label.name.clone());
+    let consumer = event.consumer.as_ref().filter(|_| event.kind != Consumed);
+    let consumer = consumer.map(|it| it.options.label.name.clone());
     let texts =
         [("orignalMessageId", id), ("orignalDestination", destination), ("consumerId", consumer)];
     let mut details: Details =

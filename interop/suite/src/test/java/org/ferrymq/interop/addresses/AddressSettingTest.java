@@ -26,7 +26,6 @@ import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.Background;
 import org.ferrymq.interop.support.FerryMqOnly;
-import org.ferrymq.interop.support.NotOnArtemis;
 import org.junit.jupiter.api.Test;
 
 class AddressSettingTest extends AddressTest {
@@ -110,13 +109,11 @@ class AddressSettingTest extends AddressTest {
         assertEquals(List.of(), browse("full.transacted"));
     }
 
-    /** Over AMQP, Artemis puts it in an annotation, which JMS cannot read. */
     @Test
-    @NotOnArtemis
     void aMessageIsStampedWithTheTimeOfItsArrival() throws Exception {
         long before = System.currentTimeMillis();
         send(connect().session(), queueNamed("stamped.a"), "when?");
-        long stamp = receive(connect().consumer(queueNamed("stamped.a"))).getLongProperty("_AMQ_INGRESS_TIMESTAMP");
+        long stamp = PROVIDER.ingressTime(receive(connect().consumer(queueNamed("stamped.a"))));
         assertTrue(before <= stamp && stamp <= System.currentTimeMillis());
     }
 

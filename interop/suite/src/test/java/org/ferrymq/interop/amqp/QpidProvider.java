@@ -3,6 +3,7 @@ package org.ferrymq.interop.amqp;
 import io.netty.channel.Channel;
 import jakarta.jms.Connection;
 import jakarta.jms.ConnectionFactory;
+import jakarta.jms.Message;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.Queue;
 import jakarta.jms.Topic;
@@ -12,6 +13,7 @@ import org.apache.qpid.jms.JmsConnectionFactory;
 import org.apache.qpid.jms.JmsMessageConsumer;
 import org.apache.qpid.jms.JmsQueue;
 import org.apache.qpid.jms.JmsTopic;
+import org.apache.qpid.jms.message.JmsMessage;
 import org.apache.qpid.jms.policy.JmsDefaultDeserializationPolicy;
 import org.apache.qpid.jms.provider.amqp.AmqpProvider;
 import org.apache.qpid.jms.transports.netty.NettyTcpTransport;
@@ -23,6 +25,11 @@ import org.ferrymq.interop.support.Await;
 /** Qpid JMS, which speaks AMQP 1.0. */
 public final class QpidProvider implements Provider {
     private static final int INDIVIDUAL_ACKNOWLEDGE = 101;
+
+    @Override
+    public long ingressTime(Message message) {
+        return (Long) ((JmsMessage) message).getFacade().getTracingAnnotation("x-opt-ingress-time");
+    }
 
     @Override
     public boolean speaksAmqp() {

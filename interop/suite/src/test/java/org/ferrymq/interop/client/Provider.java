@@ -3,6 +3,7 @@ package org.ferrymq.interop.client;
 import jakarta.jms.Connection;
 import jakarta.jms.ConnectionFactory;
 import jakarta.jms.JMSException;
+import jakarta.jms.Message;
 import jakarta.jms.MessageConsumer;
 import jakarta.jms.Queue;
 import jakarta.jms.Topic;
@@ -29,6 +30,10 @@ public interface Provider {
     /** AMQP has no way to. A refusal is a JMSSecurityException. */
     default void deleteQueue(Connection connection, String name) throws JMSException {
         throw new UnsupportedOperationException("this client cannot delete a queue");
+    }
+
+    default long ingressTime(Message message) throws JMSException {
+        return message.getLongProperty("_AMQ_INGRESS_TIMESTAMP");
     }
 
     /** A connector for this client's protocol. */

@@ -28,7 +28,7 @@ class ArtemisSchemaTest {
     private static final String WHOLES = """
         amqp-connection bridge broadcast-group cluster-connection cluster-connection-uri connection-router
         connector-service connectors database-store discovery-group discovery-group-ref federation grouping-handler
-        lock-coordinator replication security-setting-plugin shared-store transformer""";
+        lock-coordinator replication shared-store transformer""";
 
     private final List<String> unknown = new ArrayList<>();
     private final Set<String> wholes = new TreeSet<>();
