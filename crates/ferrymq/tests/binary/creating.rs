@@ -115,7 +115,7 @@ fn nothing_is_overwritten_and_a_failure_leaves_nothing() {
 
 #[test]
 fn the_first_user_gets_in_and_others_only_if_that_is_asked_for() {
-    for ((format, _), last) in
+    for ((format, file), last) in
         FORMATS.into_iter().flat_map(|it| [(it, "--require-login"), (it, "--allow-anonymous")])
     {
         let flags = ["--user", "a b=é", "--password", "hunter2", "--role", "staff", last];
@@ -124,6 +124,8 @@ fn the_first_user_gets_in_and_others_only_if_that_is_asked_for() {
         assert_eq!(users.metadata().unwrap().permissions().mode() & 0o777, 0o600);
         assert!(fs::read_to_string(users).unwrap().contains(" = $argon2id$"));
         instance.check(&["user", "list"], 0, &["a b=é\tstaff"]);
+        // Otherwise the sends would wait on a machine whose disk is nearly full.
+        instance.edit(file, "</core>", "<max-disk-usage>-1</max-disk-usage></core>");
         instance.check(&["start"], 0, &[]);
 
         let send = |password: &str, code, expected: &[&str]| {

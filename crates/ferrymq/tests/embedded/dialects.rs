@@ -37,7 +37,7 @@ pub const ALL: [Dialect; 3] = [
     Dialect {
         file: "broker.xml",
         text: "<configuration xmlns='urn:activemq'><core xmlns='urn:activemq:core'>
-            <security-enabled>false</security-enabled>
+            <security-enabled>false</security-enabled><max-disk-usage>-1</max-disk-usage>
             <configuration-file-refresh-period>PERIOD</configuration-file-refresh-period>
             <acceptors><acceptor name='all'>tcp://127.0.0.1:0</acceptor></acceptors>
             <diverts><divert name='on'>
