@@ -12,12 +12,12 @@ use crate::{client, fuzz, layering, outside, scripts, webassembly};
 
 /// The broker and client of each interop run, and the tests if it is not all of them.
 const QUICK_RUNS: &[(&str, &str, Option<&str>)] = &[
-    ("ferrymq", "current", None),
+    ("ferrymq", "current", Some(ALL_BUT_THE_SLOWEST)),
     ("ferrymq", "5", Some(SAMPLE)),
-    ("ferrymq", "qpid", None),
+    ("ferrymq", "qpid", Some(AMQP_ON_FERRYMQ)),
     ("classic", "current", Some(SAMPLE)),
-    ("artemis", "qpid", Some(AMQP_SAMPLE)),
-    ("ferrymq", "artemis", Some(CORE_SAMPLE)),
+    ("artemis", "qpid", Some(AMQP_ON_ARTEMIS)),
+    ("ferrymq", "artemis", Some(CORE_ON_FERRYMQ)),
     ("artemis", "artemis", Some(CORE_ON_ARTEMIS)),
 ];
 const FULL_RUNS: &[(&str, &str, Option<&str>)] = &[
@@ -30,17 +30,19 @@ const FULL_RUNS: &[(&str, &str, Option<&str>)] = &[
     ("ferrymq", "artemis", None),
     ("artemis", "artemis", None),
 ];
-/// All but the tests with deep backlogs, and the ledger.
-const CORE_SAMPLE: &str = "**/core/*Test,**/delivery/*Test,**/messages/*Test,**/subscriptions/*Test,\
-                           **/destinations/*Test,**/connection/*Test,**/trace/*Test,GrammarTest,\
-                           **/security/*Test,TlsTest,WebAssemblyTest";
-const CORE_ON_ARTEMIS: &str = "CoreApiTest,CoreManagementTest,StreamingTest,TransactionTest,BrokerXmlTest,\
-                               ArtemisAccessTest,ArtemisLdapAccessTest,TlsTest,TokenTest";
-/// Every protocol and the core of JMS, without the tests that mostly wait for brokers to start.
-const SAMPLE: &str = "**/delivery/*Test,**/messages/*Test,**/selectors/*Test,**/subscriptions/*Test,\
-                      **/stomp/*Test,PahoTest,TcpTest,HttpTest,WireFormatTest,XaOutcomeTest,\
-                      ClassicAccessTest,ClassicLdapAccessTest,TlsTest";
-const AMQP_SAMPLE: &str = "**/amqp/**/*Test,BodyTest,HeaderTest,TransactionTest";
+/// Those mostly wait for a time limit or for the clock, or repeat the table of rights.
+const ALL_BUT_THE_SLOWEST: &str = "**/*Test,!FailWhenFullTest,!CronTest,!UdpFailureTest,!MaskedPasswordTest,\
+                                   !ArtemisCertificateAccessTest,!ArtemisLdapAccessTest";
+const SAMPLE: &str = "**/delivery/*Test,**/messages/*Test,GrammarTest,StompConnectionTest,TcpTest,\
+                      XaOutcomeTest,ClassicAccessTest";
+const AMQP_ON_FERRYMQ: &str = "**/amqp/**/*Test,**/delivery/*Test,**/messages/*Test,**/subscriptions/*Test,\
+                               **/addresses/*Test,**/trace/*Test,ArtemisAccessTest,WebAssemblyTest";
+const AMQP_ON_ARTEMIS: &str =
+    "**/amqp/proton/*Test,SettlementTest,BodyTest,HeaderTest,TransactionTest";
+const CORE_ON_FERRYMQ: &str = "**/core/*Test,**/delivery/*Test,**/messages/*Test,**/subscriptions/*Test,\
+                               **/destinations/*Test,**/trace/*Test,GrammarTest,ArtemisAccessTest";
+const CORE_ON_ARTEMIS: &str =
+    "CoreApiTest,CoreManagementTest,StreamingTest,TransactionTest,ArtemisAccessTest";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -69,6 +71,8 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     })?;
     step("The WebAssembly example: lint", || webassembly::lint(workspace))?;
     step("Layering", || layering::check(workspace))?;
+    // Most of it keeps only one core busy, so it runs beside the steps that come before its own.
+    let mut early_build = workspace.cargo().args(["build", "--release", "--quiet"]).spawn()?;
     step("Shell scripts", || {
         let scripts = [".ci/run", "crates/ferrymq/src/bin/ferrymq/create/templates/launcher.sh"];
         tools.command("shellcheck").args(scripts).run()
@@ -92,7 +96,10 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         step(&title, || client::test(workspace, &tools, broker, None))?;
     }
 
-    let binary = step("Release build", || workspace.build_release())?;
+    let binary = step("Release build", || {
+        early_build.wait()?;
+        workspace.build_release()
+    })?;
     step("Examples, outside the checkout", || outside::check(workspace, &tools, &binary))?;
     for broker in if options.full { &client::BROKERS[..] } else { &["ferrymq"] } {
         let title = format!("Clients in other languages: broker {broker}");
