@@ -18,6 +18,7 @@ const LAYERS: &[&str] = &[
     "ferrymq-broker",
     "ferrymq-uri",
     "ferrymq-tls",
+    "ferrymq-store-sql",
     "ferrymq-login",
     "ferrymq-wasm",
     "ferrymq-transport",

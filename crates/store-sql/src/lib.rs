@@ -1,0 +1,1 @@
+//! Internal to FerryMQ: the store for PostgreSQL, MySQL and MariaDB.
