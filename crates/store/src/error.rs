@@ -57,6 +57,9 @@ pub enum StoreError {
     #[error("another broker has taken the store over")]
     Fenced,
 
+    #[error("the lock on {subject} is lost: {how}")]
+    LockLost { subject: String, how: String },
+
     #[error("the store is closed")]
     Closed,
 }

@@ -10,6 +10,7 @@ mod error;
 mod index;
 mod interface;
 mod journal;
+mod lock;
 mod memory;
 mod record;
 mod settings;
@@ -22,6 +23,7 @@ pub use interface::{
     Recovered, RecoveredQueue, RecoveredTransaction, Reply, Row, Seek, Sought, Store, Term,
 };
 pub use journal::{Journal, data};
+pub use lock::{Attempt, Lock, Pace};
 pub use memory::MemoryStore;
 pub use record::{
     Binding, Entry, EntryKey, Position, Prepared, QueueId, Record, TableId, TransactionId,
