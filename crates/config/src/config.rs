@@ -12,6 +12,7 @@ use ferrymq_openwire::WireSettings;
 use ferrymq_protocol::Prefixes;
 use ferrymq_stomp::StompSettings;
 use ferrymq_store::JournalSettings;
+use ferrymq_store_sql::SqlSettings;
 use ferrymq_transport::ListenerSettings;
 use ferrymq_udp::UdpSettings;
 use ferrymq_websocket::WebSocketSettings;
@@ -92,6 +93,7 @@ impl Default for Watchdog {
 pub enum StoreConfig {
     Memory,
     Journal(JournalSettings),
+    Sql(Box<SqlSettings>),
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

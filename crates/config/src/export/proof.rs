@@ -35,7 +35,7 @@ pub(crate) fn comparable(mut config: Config) -> Config {
     config.log.directory.iter_mut().for_each(in_full);
     let journal = match &mut config.store {
         StoreConfig::Journal(journal) => Some(journal),
-        StoreConfig::Memory => None,
+        StoreConfig::Memory | StoreConfig::Sql(_) => None,
     };
     for store in journal.into_iter().chain(&mut config.spool) {
         in_full(&mut store.directory);

@@ -205,6 +205,7 @@ fn describe(config: &Config) -> Vec<String> {
     lines.extend(config.broker.policies.iter().map(policies::describe_rule));
     match &config.store {
         StoreConfig::Memory => lines.push("in memory".to_owned()),
+        StoreConfig::Sql(sql) => lines.push(format!("database {sql}")),
         StoreConfig::Journal(JournalSettings {
             directory,
             segment_bytes,
