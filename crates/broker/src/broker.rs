@@ -17,6 +17,7 @@ use crate::address::{
 };
 use crate::blobs::TrackedStore;
 use crate::budget::Budget;
+use crate::dead_letters::Places;
 use crate::duplicates::{self, Duplicates, PREPARED_IDS_TABLE};
 use crate::effects::Effects;
 use crate::events::EventStream;
@@ -24,7 +25,7 @@ use crate::filter::Formats;
 use crate::identity::{self, ClientIds};
 use crate::plugins::Plugins;
 use crate::publish::{Sequenced, Sequencer};
-use crate::queue::DELAYS_TABLE;
+use crate::queue::{DELAYS_TABLE, PAUSES_TABLE};
 use crate::reload::{Basics, Live, Reloads, Rules};
 use crate::room::DiskWaiters;
 use crate::roster::Roster;
@@ -91,6 +92,7 @@ pub struct Broker {
     pub(crate) unpaged: Option<Arc<Budget>>,
     pub(crate) intake_warned_at: Warning,
     pub(crate) drop_warned_at: Warning,
+    pub(crate) dead_letter_places: Places,
     pub(crate) unrouted_warnings: AtomicU64,
     /// Large converted copies on their way out. They must not wait for `memory`, which they free.
     pub(crate) copies: Arc<Budget>,
@@ -165,6 +167,7 @@ impl Broker {
             intake: Budget::new(limit_bytes / 4),
             intake_warned_at: Warning::default(),
             drop_warned_at: Warning::default(),
+            dead_letter_places: Places::default(),
             unrouted_warnings: AtomicU64::new(0),
             copies: Budget::new(limit_bytes / 4),
             copies_warned_at: Warning::default(),
@@ -192,6 +195,7 @@ impl Broker {
         broker.start_observing_plugins();
         broker.start_auditing();
         let mut effects = Effects::default();
+        broker.recover_pauses(read_table(&*broker.store, PAUSES_TABLE)?, &mut effects);
         let warnings = broker.start_with_definitions(&broker.settings(), &mut effects);
         warnings.map_err(StartError::Definitions)?.iter().for_each(|it| tracing::warn!("{it}"));
         broker.run(&mut effects);

@@ -103,6 +103,11 @@ pub trait Format: Send + Sync {
     /// For a consumer of another protocol.
     fn neutral(&self, message: &Message) -> Result<Neutral, Unconvertible>;
 
+    /// A message that an operator sends. One protocol that can is enough.
+    fn compose(&self, _: &Neutral) -> Option<Message> {
+        None
+    }
+
     /// The reply carries the correlation id of `request`.
     fn reply(&self, request: &Message, reply: &Reply<'_>) -> Option<Message>;
 }

@@ -30,6 +30,9 @@ pub struct QueueInfo {
     /// With the queue's attributes applied.
     pub policy: Arc<Policy>,
     pub stats: QueueStats,
+    pub is_paused: bool,
+    /// Some policy sends dead letters or expired messages to it.
+    pub is_dead_letter_queue: bool,
     pub is_configured: bool,
 }
 
@@ -237,6 +240,8 @@ impl Broker {
             definition: queue.definition.as_deref().cloned().unwrap_or_else(implied),
             policy: Arc::clone(&queue.policy),
             stats: queue.stats(),
+            is_paused: queue.inspect(|it| it.is_paused),
+            is_dead_letter_queue: self.is_for_dead_letters(listed),
             is_configured,
         }
     }

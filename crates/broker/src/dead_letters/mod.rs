@@ -2,6 +2,7 @@
 
 mod addresses;
 mod moving;
+mod places;
 mod target;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -16,6 +17,7 @@ use crate::reading::{Homes, Place, READ_ROUND_BYTES, READ_ROUND_ENTRIES};
 use crate::transaction::Transaction;
 use crate::{Broker, EventKind, HeldMessage, Route, Site};
 pub(crate) use addresses::mark_origin;
+pub(crate) use places::Places;
 
 #[derive(Debug)]
 pub(crate) enum Cause {

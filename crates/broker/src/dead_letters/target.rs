@@ -7,7 +7,7 @@ use crate::address::address_of;
 use crate::{DeadLetterName, DeadLetterTarget};
 
 impl DeadLetterName {
-    fn could_give(&self, destination: &Destination) -> bool {
+    pub(super) fn could_give(&self, destination: &Destination) -> bool {
         let Self { prefix, suffix, routing } = self;
         *routing == destination.routing
             && prefix.len() + suffix.len() > 0

@@ -100,6 +100,7 @@ impl Queue {
         let is_visible = |position| position < hidden_from;
         if self.starts_at.is_some()
             || self.is_rebalancing
+            || self.is_paused
             || !self.lanes.iter().any(|lane| lane.first_position().is_some_and(is_visible))
         {
             self.consumers.iter_mut().for_each(|consumer| consumer.answer_drain(effects));

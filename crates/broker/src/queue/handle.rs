@@ -239,7 +239,7 @@ impl QueueHandle {
     pub fn vacant_since(&self) -> Option<Timestamp> {
         self.inspect(|queue| {
             let is_empty = queue.usage.count() == 0 && self.pins.load(SeqCst) == 0;
-            (is_empty && queue.consumers.is_empty()).then_some(queue.changed_at)
+            (is_empty && queue.consumers.is_empty() && !queue.is_paused).then_some(queue.changed_at)
         })
     }
 

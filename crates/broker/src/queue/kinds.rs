@@ -102,6 +102,7 @@ impl Queue {
         self.unattended_since.is_some_and(|it| later_by(it, automation.queue_delay_ms) <= now)
             && (is_used || automation.deletes_unused_queues)
             && self.lent_count == 0
+            && !self.is_paused
             && automation.queue_message_count.is_none_or(|most| self.usage.count() <= most)
     }
 }

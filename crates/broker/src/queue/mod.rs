@@ -16,6 +16,7 @@ mod kinds;
 mod lane;
 mod last_values;
 mod paging;
+mod pausing;
 mod pool;
 mod pressure;
 mod purge;
@@ -56,6 +57,7 @@ use lane::Lane;
 use last_values::LastValues;
 use paging::Paging;
 pub(crate) use paging::Unwritten;
+pub(crate) use pausing::TABLE as PAUSES_TABLE;
 pub(crate) use pool::Pool;
 pub(crate) use pressure::{Booked, Pressure};
 use purge::Purge;
@@ -119,6 +121,7 @@ pub(crate) struct Queue {
     is_pruning: bool,
     /// Dispatch waits until nothing is in flight.
     is_rebalancing: bool,
+    pub is_paused: bool,
     was_attended: bool,
     /// In order of ids.
     consumers: Vec<Consumer>,
@@ -146,6 +149,7 @@ impl Queue {
         let destination = spec.binding.destination.clone();
         let target = Target { destination, is_temporary: spec.is_temporary };
         let created_at = now();
+        broker.dead_letter_places.note(&spec.policy);
         Self {
             handle,
             binding: spec.binding.clone(),
@@ -178,6 +182,7 @@ impl Queue {
             is_non_destructive: spec.is_non_destructive(),
             is_pruning: false,
             is_rebalancing: false,
+            is_paused: false,
             was_attended: false,
             consumers: Vec::new(),
             consumer_priorities: Vec::new(),

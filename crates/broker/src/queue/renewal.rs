@@ -38,6 +38,7 @@ impl Queue {
         let before = std::mem::replace(&mut self.policy, Arc::clone(policy));
         let site = Site { policy: Arc::clone(policy), ..self.reporter.site.clone() };
         self.reporter = Reporter::new(broker, site);
+        broker.dead_letter_places.note(policy);
         self.limit_bytes = broker.queue_limit_bytes(policy);
         self.may_spool = spec.may_spool(broker);
         self.unpaged = spec.unpaged_share(broker);

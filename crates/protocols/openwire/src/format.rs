@@ -93,6 +93,10 @@ impl Format for OpenWireFormat {
         conversion::to_neutral(message)
     }
 
+    fn compose(&self, neutral: &Neutral) -> Option<Message> {
+        Some(envelope::Sealer::default().seal(&mut conversion::from_neutral(neutral)))
+    }
+
     fn reply(&self, request: &Message, reply: &Reply<'_>) -> Option<Message> {
         let id = MessageId::from(reply.id);
         let mut wire = WireMessage {
