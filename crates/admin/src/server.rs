@@ -1,16 +1,23 @@
 //! The accept loop, and the bounds on what a client can hold.
 
+use std::cell::LazyCell;
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use axum::Router;
 use ferrymq_tls::{Acceptor, Socket};
 use hyper::server::conn::http1;
+use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
-use tracing::{debug, warn};
+use tracing::{Instrument, debug, warn};
 
 /// With no file descriptor left, `accept` fails at once for as long as a client is waiting.
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(250);
@@ -19,9 +26,14 @@ const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(250);
 pub(crate) struct Limits {
     pub connections: usize,
     pub header_bytes: usize,
+    /// Also between two requests.
     pub header_time: Duration,
-    /// Also ends a client that never reads its answer.
+    /// After so long a connection takes no further request.
     pub connection_time: Duration,
+    /// What its last request may then take, which also ends a client that never reads its answer.
+    pub stranger_time: Duration,
+    /// The same after a login. An operation on a large backlog needs it.
+    pub operator_time: Duration,
 }
 
 impl Default for Limits {
@@ -31,19 +43,30 @@ impl Default for Limits {
             header_bytes: 16 << 10,
             header_time: Duration::from_secs(5),
             connection_time: Duration::from_secs(10),
+            stranger_time: Duration::from_secs(10),
+            operator_time: Duration::from_secs(3600),
         }
     }
 }
 
+/// Each request has that of its connection as an extension.
+#[derive(Clone)]
+pub(crate) struct Line {
+    pub peer: SocketAddr,
+    pub is_secure: bool,
+    pub has_logged_in: Arc<AtomicBool>,
+}
+
+/// The router is made for the first client, so that a start does not wait for it.
 pub(crate) async fn run(
     listener: TcpListener,
     tls: Option<Acceptor>,
-    router: Router,
+    router: impl FnOnce() -> Router,
     limits: Limits,
 ) {
     // Dropping the set aborts its tasks, so no connection outlives this future.
     let mut connections = JoinSet::new();
-    let mut failing = false;
+    let (router, mut failing) = (LazyCell::new(router), false);
     loop {
         while connections.try_join_next().is_some() {}
         // Waiting instead of refusing lets a health probe succeed late rather than fail.
@@ -53,15 +76,20 @@ pub(crate) async fn run(
         match listener.accept().await {
             Ok((socket, peer)) => {
                 failing = false;
-                let (tls, router) = (tls.clone(), router.clone());
-                connections.spawn(async move {
-                    let Some(tls) = tls else { return answer(socket, router, limits).await };
+                let _ = socket.set_nodelay(true);
+                let line = Line { peer, is_secure: tls.is_some(), has_logged_in: Arc::default() };
+                let may_stay = connections.len() < limits.connections / 2;
+                let (tls, visit) =
+                    (tls.clone(), Visit { line, router: router.clone(), limits, may_stay });
+                let serve = async move {
+                    let Some(tls) = tls else { return visit.answer(socket).await };
                     match tls.accept(socket).await {
-                        Ok(Some(accepted)) => answer(accepted.stream, router, limits).await,
+                        Ok(Some(accepted)) => visit.answer(accepted.stream).await,
                         Ok(None) => {}
                         Err(cause) => warn!("closed the admin connection from {peer}: {cause}"),
                     }
-                });
+                };
+                connections.spawn(serve.in_current_span());
             }
             Err(error) => {
                 if !failing {
@@ -74,18 +102,45 @@ pub(crate) async fn run(
     }
 }
 
-async fn answer(socket: impl Socket, router: Router, limits: Limits) {
-    let connection = http1::Builder::new()
-        .timer(TokioTimer::new())
-        .header_read_timeout(limits.header_time)
-        .max_buf_size(limits.header_bytes)
-        .keep_alive(false)
-        // `printf … | nc` closes its sending side before it reads the answer.
-        .half_close(true)
-        .serve_connection(TokioIo::new(socket), TowerToHyperService::new(router));
-    match timeout(limits.connection_time, connection).await {
-        Ok(Ok(())) => {}
-        Ok(Err(error)) => debug!("closed an admin connection: {error}"),
-        Err(_) => debug!("closed an admin connection after {:?}", limits.connection_time),
+struct Visit {
+    line: Line,
+    router: Router,
+    limits: Limits,
+    /// Otherwise connections are scarce, and it gets one answer.
+    may_stay: bool,
+}
+
+impl Visit {
+    async fn answer(self, socket: impl Socket) {
+        let Self { line, router, limits, may_stay } = self;
+        let (router, has_logged_in) =
+            (TowerToHyperService::new(router), line.has_logged_in.clone());
+        let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
+            request.extensions_mut().insert(line.clone());
+            router.call(request)
+        });
+        let mut connection = pin!(
+            http1::Builder::new()
+                .timer(TokioTimer::new())
+                .header_read_timeout(limits.header_time)
+                .max_buf_size(limits.header_bytes)
+                .keep_alive(may_stay)
+                // `printf … | nc` closes its sending side before it reads the answer.
+                .half_close(true)
+                .serve_connection(TokioIo::new(socket), service)
+        );
+        let mut outcome = timeout(limits.connection_time, connection.as_mut()).await;
+        if outcome.is_err() {
+            connection.as_mut().graceful_shutdown();
+            outcome = timeout(limits.stranger_time, connection.as_mut()).await;
+        }
+        if outcome.is_err() && has_logged_in.load(Relaxed) {
+            outcome = timeout(limits.operator_time, connection).await;
+        }
+        match outcome {
+            Ok(Ok(())) => {}
+            Ok(Err(error)) => debug!("closed an admin connection: {error}"),
+            Err(_) => debug!("closed an admin connection whose request took too long"),
+        }
     }
 }

@@ -2,6 +2,8 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use ferrymq_broker::{Broker, BrokerSettings};
+use ferrymq_store::MemoryStore;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinHandle;
@@ -9,9 +11,11 @@ use tokio::time::timeout;
 
 use crate::routes::router;
 use crate::server::{Limits, run};
+use crate::{Admin, Facts, Operators};
 
-const PROBE: &str = "GET /healthz HTTP/1.1\r\nHost: test\r\n\r\n";
+const PROBE: &str = "GET /healthz HTTP/1.1\r\nConnection: close\r\n\r\n";
 const HANGS: Result<(), &str> = Err("never given");
+const ABSENT: Result<(), &str> = Err("another broker is active");
 const SHORT: Duration = Duration::from_millis(200);
 
 async fn start(health: Result<(), &'static str>, limits: Limits) -> (SocketAddr, JoinHandle<()>) {
@@ -20,8 +24,15 @@ async fn start(health: Result<(), &'static str>, limits: Limits) -> (SocketAddr,
     let check = move || async move {
         if health == HANGS { std::future::pending().await } else { health.map_err(str::to_owned) }
     };
-    let router = router(Arc::new(move || Box::pin(check())), SHORT);
-    (address, tokio::spawn(run(listener, None, router, limits)))
+    let start = Box::new(|| Err("there are no users".to_owned()));
+    let admin = Admin::new(Operators { start, admin_roles: vec![], viewer_roles: vec![] });
+    let (settings, store) = (BrokerSettings::default(), Arc::new(MemoryStore::default()));
+    let broker = Broker::recover(settings, store, None, &[], Box::new(drop)).unwrap();
+    admin.stage().present(broker, Facts::default(), Arc::new(move || Box::pin(check())));
+    if health == ABSENT {
+        admin.stage().clear(health.unwrap_err());
+    }
+    (address, tokio::spawn(run(listener, None, move || router(admin, SHORT), limits)))
 }
 
 async fn send(address: SocketAddr, request: &str) -> TcpStream {
@@ -51,17 +62,23 @@ async fn check(health: Result<(), &'static str>, request: &str, status: &str, bo
 async fn health_is_reported_with_its_reason() {
     check(Ok(()), PROBE, "200", "ok").await;
     check(Ok(()), "GET /healthz?verbose HTTP/1.0\r\n\r\n", "200", "ok").await;
-    check(Ok(()), "HEAD /healthz HTTP/1.1\r\n\r\n", "200", "").await;
+    check(Ok(()), "HEAD /healthz HTTP/1.0\r\n\r\n", "200", "").await;
     check(Err("the disk is full"), PROBE, "503", "the disk is full").await;
-    check(Err("the disk is full"), "HEAD /healthz HTTP/1.1\r\n\r\n", "503", "").await;
-    check(HANGS, PROBE, "503", "the broker gave no answer in 200ms; check its disk").await;
+    check(Err("the disk is full"), "HEAD /healthz HTTP/1.0\r\n\r\n", "503", "").await;
+    check(HANGS, PROBE, "503", "the broker gave no answer in 200ms; check its store").await;
 }
 
 #[tokio::test]
-async fn other_requests_are_refused() {
-    let not_found = "not found; FerryMQ's admin port serves /healthz\n";
-    check(Ok(()), "GET /admin HTTP/1.1\r\n\r\n", "404", not_found).await;
-    check(Ok(()), "POST /healthz HTTP/1.1\r\n\r\n", "405", "").await;
+async fn a_port_without_a_broker_is_healthy_and_says_why_it_is_not_ready() {
+    const READY: &str = "GET /readyz HTTP/1.0\r\n\r\n";
+    check(ABSENT, PROBE, "200", "ok").await;
+    check(ABSENT, READY, "503", "another broker is active").await;
+    check(Err("the disk is full"), READY, "503", "the disk is full").await;
+    check(Ok(()), READY, "200", "ok").await;
+}
+
+#[tokio::test]
+async fn what_is_not_http_is_refused() {
     check(Ok(()), "\0\0\0\x0e\x01ActiveMQ\r\n\r\n", "400", "").await;
     let large = format!("GET /healthz HTTP/1.1\r\nCookie: {}\r\n\r\n", "x".repeat(40 << 10));
     check(Ok(()), &large, "431", "").await;
@@ -78,9 +95,10 @@ async fn client_that_has_finished_sending_gets_its_answer() {
 #[tokio::test]
 async fn slow_clients_are_closed() {
     let defaults = Limits::default();
-    for limits in
-        [Limits { header_time: SHORT, ..defaults }, Limits { connection_time: SHORT, ..defaults }]
-    {
+    for limits in [
+        Limits { header_time: SHORT, ..defaults },
+        Limits { connection_time: SHORT, stranger_time: SHORT, ..defaults },
+    ] {
         let (address, _server) = start(Ok(()), limits).await;
         for request in ["", "GET /healthz HTTP/1.1\r\n"] {
             assert_eq!(read_until_closed(send(address, request).await).await, "");

@@ -68,7 +68,9 @@ pub use reload::{Differences, ReloadCounts};
 pub use room::Shortage;
 pub use roster::{ConnectionFacts, ConsumerFacts, Label, ProducerFacts, ProducerId};
 pub use schedule::Schedule;
-pub use security::{AUDIT, Authenticator, Credentials, Identity, LoginAnswer, Quoted, Verdicts};
+pub use security::{
+    AUDIT, Audit, Authenticator, Credentials, Identity, LoginAnswer, Quoted, Verdicts,
+};
 pub use sequences::Sequence;
 pub use sessions::{Holding, SessionTerms, Will};
 pub use settings::*;

@@ -17,7 +17,7 @@ use ferrymq_transport::ListenerSettings;
 use ferrymq_udp::UdpSettings;
 use ferrymq_websocket::WebSocketSettings;
 
-use crate::{ListedModule, LogSettings, Origins, SecuritySettings};
+use crate::{ListedModule, LogSettings, OperatorSettings, Origins, SecuritySettings};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Config {
@@ -44,6 +44,7 @@ pub struct Config {
     pub reload_period_ms: Option<u64>,
     /// Without it, any client may do anything.
     pub security: Option<SecuritySettings>,
+    pub operators: OperatorSettings,
 }
 
 /// How the broker's start and stop bear on the process that it runs in.

@@ -20,6 +20,7 @@ use crate::origins::{Origins, SettingNames};
 use crate::plugins::modules::Modules;
 use crate::routing::RuleSwitches;
 use crate::security::SecurityDraft;
+use crate::security::operators::OperatorsDraft;
 use crate::setting::{Outcome, Placed, Setting};
 use crate::store_directory::StoreLocation;
 use crate::stores::{JournalDraft, SpoolDraft};
@@ -56,6 +57,7 @@ pub(crate) struct Draft {
     pub setting_names: SettingNames,
     pub reload_period_ms: Option<u64>,
     pub security: SecurityDraft,
+    pub operators: OperatorsDraft,
     /// What to say, and where, if the file turns out to have no listener.
     pub lacks_listener: Option<(Verdict, usize, &'static str)>,
     listeners: Vec<(Listener, Place)>,
@@ -126,6 +128,7 @@ impl Draft {
             setting_names: SettingNames::NATIVE,
             reload_period_ms: None,
             security: SecurityDraft::default(),
+            operators: OperatorsDraft::default(),
             lacks_listener: None,
             listeners: Vec::new(),
             spellings: Vec::new(),
@@ -318,8 +321,12 @@ impl Draft {
             when_full: self.when_full.unwrap_or(self.broker.when_full),
             ..self.broker
         };
+        let security = self.security.finish(broker.wildcards, report);
+        let may_write = self.persistent || !overrides.is_embedded;
+        let own_directory = may_write.then_some(&*data_directory);
         let config = Config {
-            security: self.security.finish(broker.wildcards, report),
+            operators: self.operators.finish(security.as_ref(), own_directory, report),
+            security,
             broker,
             modules,
             data_directory,

@@ -71,6 +71,7 @@ pub use origins::{Origin, Origins};
 pub use overrides::{AdminFlag, Overrides};
 pub use plugins::modules::ListedModule;
 pub use security::SecuritySettings;
+pub use security::operators::OperatorSettings;
 pub use variables::setting_variables;
 
 /// Looks up an environment variable. It is passed in so that tests need not change their process.

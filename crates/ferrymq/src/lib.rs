@@ -20,6 +20,7 @@
 
 #![deny(missing_docs)]
 
+mod admin_port;
 mod broker;
 mod builder;
 mod destinations_file;
@@ -27,6 +28,7 @@ mod directories;
 mod error;
 mod in_process;
 mod listening;
+mod operators;
 pub mod plugin;
 mod protocols;
 mod registry;

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use ferrymq_config::{Carrier, Config, Listener, Origin};
+use ferrymq_config::{Carrier, Config, Listener};
 use ferrymq_http::HttpListener;
 use ferrymq_transport::{Entrance, ListenError, Workers};
 use ferrymq_udp::UdpListener;
@@ -17,7 +17,6 @@ use crate::{Connector, Error, ErrorKind};
 /// Every port is bound before any is served, so a start that fails has accepted nobody.
 pub(crate) struct Ports<'a> {
     pub sockets: Vec<Bound<'a>>,
-    pub admin: Option<ferrymq_transport::Listener>,
 }
 
 impl<'a> Ports<'a> {
@@ -29,16 +28,7 @@ impl<'a> Ports<'a> {
                 Error::new(ErrorKind::Listen, format!("{prefix}the listener '{name}' {cause}"))
             })?);
         }
-        let admin = config.admin.as_ref().map(ferrymq_transport::Listener::bind).transpose();
-        let admin = admin.map_err(|cause| {
-            let Origin { prefix, setting, .. } = &config.origins.admin;
-            let fix = match *setting {
-                "" => "or set its address to \"off\"".to_owned(),
-                flag => format!("or set its address to \"off\", in the file or with {flag}"),
-            };
-            Error::new(ErrorKind::Listen, format!("{prefix}the admin port {cause}, {fix}"))
-        })?;
-        Ok(Self { sockets, admin })
+        Ok(Self { sockets })
     }
 }
 

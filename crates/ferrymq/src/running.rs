@@ -5,20 +5,20 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ferrymq_admin::{Health, Metrics};
 use ferrymq_broker::{Broker, PluginSettings, Premises, StartError};
 use ferrymq_config::{Config, StoreConfig};
 use ferrymq_message::Format;
 use ferrymq_openwire::{OpenWireFormat, start_advisories};
 use ferrymq_store::data::is_journal;
 use ferrymq_store::{Journal, MemoryStore, Store, StoreError};
-use ferrymq_transport::{Entrance, Listener, ListenerSettings, Workers};
+use ferrymq_transport::{Entrance, ListenerSettings, Workers};
 use ferrymq_uri::vm_url;
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tracing::info;
 
+use crate::admin_port::AdminPort;
 use crate::destinations_file::DestinationsFile;
 use crate::error::no_threads;
 use crate::listening::{Bound, Ports};
@@ -76,6 +76,7 @@ pub(crate) struct Parts {
     destinations_file: Option<DestinationsFile>,
     workers: Option<Arc<Workers>>,
     listeners: JoinSet<()>,
+    pub admin: Option<AdminPort>,
 }
 
 impl Parts {
@@ -85,6 +86,8 @@ impl Parts {
         // No store is made or emptied for a start that a port will fail. One that is there comes
         // first, so that a second broker hears who has it, and no client waits through its recovery.
         let ports = (!has_messages_to_recover(config)).then(|| Ports::bind(config)).transpose()?;
+        let admin = AdminPort::open(config).map(|admin| self.admin = admin);
+        ports.as_ref().map_or(Ok(()), |_| admin.clone())?;
         let broker = self.recover(config).map_err(|cause| match cause {
             StartError::Store(cause) => Error::new(ErrorKind::Store, cause),
             StartError::Definitions(cause) => Error::new(ErrorKind::Config, cause),
@@ -101,7 +104,12 @@ impl Parts {
         let workers = Workers::start(config.io_threads, spare_files).map_err(no_threads)?;
         let workers = Arc::clone(self.workers.insert(Arc::new(workers)));
         let ports = ports.map_or_else(|| Ports::bind(config), Ok)?;
+        admin?;
         let running = self.listen(config, ports, broker, workers);
+        if let Some(admin) = &self.admin {
+            admin.announce(config);
+            admin.present(config, &running);
+        }
         let name = config.broker.name.escape_debug();
         info!("FerryMQ {} '{name}' is ready", env!("CARGO_PKG_VERSION"));
         Ok(running)
@@ -118,6 +126,7 @@ impl Parts {
     pub async fn wait_for_clients(&mut self, most_ms: u64) {
         let Some(broker) = self.broker.clone().filter(|_| most_ms > 0) else { return };
         self.listeners.shutdown().await;
+        self.admin.iter().for_each(|it| it.stage().clear("the broker is stopping"));
         info!("waiting for {} connection(s) to close", broker.connections().len());
         let all_left = async {
             while !broker.connections().is_empty() {
@@ -129,6 +138,7 @@ impl Parts {
 
     pub async fn release(mut self) -> Result<(), Error> {
         self.broker.iter().for_each(|broker| broker.begin_stopping());
+        self.admin = None;
         self.listeners.shutdown().await;
         self.workers.iter().for_each(|workers| workers.stop());
         self.destinations_file = None;
@@ -153,7 +163,7 @@ impl Parts {
     fn listen(
         &mut self,
         config: &Config,
-        Ports { sockets, admin }: Ports,
+        Ports { sockets }: Ports,
         broker: Arc<Broker>,
         workers: Arc<Workers>,
     ) -> Running {
@@ -178,19 +188,7 @@ impl Parts {
         let most = ListenerSettings::DEFAULT_MAX_CONNECTIONS;
         entrances.push((own_url.clone(), Entrance::new(own_url, workers.clone(), most, protocols)));
 
-        let admin_address = admin.as_ref().map(Listener::address);
-        if let Some(admin) = admin {
-            let (address, (socket, tls)) = (admin.address(), admin.into_parts());
-            let scheme = if tls.is_some() { "https" } else { "http" };
-            info!("health check at {scheme}://{address}/healthz");
-            let measured = Arc::clone(&broker);
-            let metrics: Metrics = Arc::new(move || ferrymq_artemis::prometheus_metrics(&measured));
-            let metrics = config.serves_metrics.then_some(metrics);
-            let (broker, workers) = (Arc::clone(&broker), Arc::clone(&workers));
-            let health: Health =
-                Arc::new(move || Box::pin(check_health(Arc::clone(&broker), Arc::clone(&workers))));
-            self.listeners.spawn(ferrymq_admin::serve(socket, tls, health, metrics));
-        }
+        let admin_address = self.admin.as_ref().map(|it| it.address);
         Running { broker, workers, connectors, admin_address, entrances }
     }
 }

@@ -223,7 +223,8 @@ impl Run {
             let (broker, workers) = (Arc::clone(&running.broker), Arc::clone(&running.workers));
             let probe = || check_health(Arc::clone(&broker), Arc::clone(&workers));
             let has_files = !reading.loaded.files.is_empty();
-            let reloader = has_files.then(|| Reloader::start(plan, reading, &running.broker));
+            let admin = parts.admin.as_ref().map(|it| it.admin.clone());
+            let reloader = has_files.then(|| Reloader::start(plan, reading, &broker, admin));
             let reloader = reloader.transpose()?;
             self.state.send_modify(|state| {
                 (state.has_started, state.running) = (true, Some(running));

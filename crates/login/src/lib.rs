@@ -20,7 +20,7 @@ mod tokens;
 pub use ciphers::Cipher;
 pub use editing::Roll;
 pub use logins::Logins;
-pub use password::hash_password;
+pub use password::{hash_password, random_password};
 pub use settings::*;
 pub use tokens::{ANY_AUDIENCE, KeySource, ProviderSettings, TokenSettings, read_as_token_or_keys};
 

@@ -44,6 +44,13 @@ pub fn hash_password(password: &str) -> std::io::Result<String> {
     hashed.map(|it| it.to_string()).map_err(|cause| std::io::Error::other(cause.to_string()))
 }
 
+/// 128 bits, in hexadecimal.
+pub fn random_password() -> std::io::Result<String> {
+    let bytes = ring::rand::generate(&ring::rand::SystemRandom::new());
+    let bytes = bytes.map_err(|_| std::io::Error::other("the system gives no random bytes"))?;
+    Ok(format!("{:032x}", u128::from_le_bytes(bytes.expose())))
+}
+
 impl Password {
     /// The error completes "the password ".
     pub fn parse(stored: &str, cipher: Option<&Cipher>) -> Result<Self, String> {

@@ -95,14 +95,19 @@ impl Rate {
 }
 
 #[derive(Default)]
-pub(crate) struct Audit {
-    pub logins: Tally,
-    pub rights: Tally,
+pub struct Audit {
+    pub(crate) logins: Tally,
+    pub(crate) rights: Tally,
     rates: [Mutex<Rate>; Entry::ALL.len()],
 }
 
 impl Audit {
-    pub fn write(&self, entry: Entry, line: fmt::Arguments<'_>) {
+    /// Of a login.
+    pub fn write_refusal(&self, line: fmt::Arguments<'_>) {
+        self.write(Entry::RefusedLogin, line);
+    }
+
+    pub(crate) fn write(&self, entry: Entry, line: fmt::Arguments<'_>) {
         if !entry.is_refusal() && !enabled!(target: AUDIT, Level::DEBUG) {
             return;
         }

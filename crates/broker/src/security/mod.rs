@@ -22,8 +22,8 @@ use parking_lot::Mutex;
 use crate::mailbox::Mailbox;
 use crate::queue::{Queue, QueueHandle};
 use crate::{Broker, BrokerError, Notice, Right, Rights};
-pub use audit::{AUDIT, Quoted, Verdicts};
-pub(crate) use audit::{Actor, Audit, Entry};
+pub use audit::{AUDIT, Audit, Quoted, Verdicts};
+pub(crate) use audit::{Actor, Entry};
 pub(crate) use quotas::CREATORS_TABLE;
 pub(crate) use rulebook::Rulebook;
 
@@ -77,14 +77,27 @@ impl LoginAnswer {
         Self(Some(Box::new(move |verdict, _| take(verdict))))
     }
 
-    /// The verdict is counted and logged even if the connection has not waited for it.
     pub(crate) fn into_slot(
         slot: &VerdictSlot,
         mailbox: &Arc<Mailbox>,
         audit: &Arc<Audit>,
         credentials: &Credentials,
     ) -> Self {
-        let (slot, mailbox, audit) = (Arc::clone(slot), Arc::clone(mailbox), Arc::clone(audit));
+        let (slot, mailbox) = (Arc::clone(slot), Arc::clone(mailbox));
+        Self::audited(audit, credentials, "", move |verdict| {
+            *slot.lock() = Some(verdict);
+            mailbox.post_and_wake(Notice::Room);
+        })
+    }
+
+    /// The verdict is counted and logged even if nobody has waited for it. `place` follows the peer.
+    pub fn audited(
+        audit: &Arc<Audit>,
+        credentials: &Credentials,
+        place: &'static str,
+        take: impl FnOnce(Verdict) + Send + 'static,
+    ) -> Self {
+        let audit = Arc::clone(audit);
         let claimed = credentials.user.as_deref().or(credentials.certificate_subject.as_deref());
         let (asker, peer) =
             (Actor(claimed, &credentials.peer).to_string(), credentials.peer.clone());
@@ -94,19 +107,18 @@ impl LoginAnswer {
                 Ok(Identity { user, .. }) => {
                     audit.write(
                         Entry::Login,
-                        format_args!("{} has logged in from {peer}", Quoted(user)),
+                        format_args!("{} has logged in from {peer}{place}", Quoted(user)),
                     );
                 }
                 Err(error) => {
                     let cause = cause.unwrap_or(error);
                     audit.write(
                         Entry::RefusedLogin,
-                        format_args!("refused the login of {asker}: {cause}"),
+                        format_args!("refused the login of {asker}{place}: {cause}"),
                     );
                 }
             }
-            *slot.lock() = Some(verdict);
-            mailbox.post_and_wake(Notice::Room);
+            take(verdict);
         })))
     }
 

@@ -9,6 +9,7 @@ pub(super) const TABLES: &[Table] = &[
     single("journal", "The store of persistent messages.", JOURNAL),
     single("temporary_store", "Backlogs that a restart drops.", TEMPORARY_STORE),
     single("admin", "The admin port.", ADMIN),
+    repeated("admin.user", "One who may log in to the admin port.", ADMIN_USER),
     single("tls", "The stores of each port with TLS that names none of its own.", TLS),
     single("lifecycle", "How an embedded broker bears on its process.", LIFECYCLE),
     single("watchdog", "Notices a broker that is stuck.", WATCHDOG),
@@ -81,7 +82,15 @@ const JOURNAL: &[Key] = &[
 const TEMPORARY_STORE: &[Key] =
     &[("directory", Path, "It holds ferrymq-temp."), LIMIT, LIMIT_PERCENT, DISK_SIZE];
 
+const ADMIN_USER: &[Key] = &[
+    ("name", Text, "The name to log in with."),
+    ("password", Text, "Plain, or an Argon2 hash."),
+    ("role", Choice(&["viewer", "admin"]), "A viewer sees everything, and changes nothing."),
+];
+
 const ADMIN: &[Key] = &[
+    ("admin_roles", Texts, "Users of a [[login]] who have one of these may change anything."),
+    ("viewer_roles", Texts, "Those who have one of these may look."),
     ("address", Text, "HOST:PORT, an https:// URI, or off."),
     ("metrics", Switch, "Serves /metrics for Prometheus, with no password."),
 ];

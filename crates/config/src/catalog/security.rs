@@ -24,6 +24,11 @@ const LOGIN: &[Key] = &[
         "As in JAAS. By default, sufficient.",
     ),
     ("for_certificates", Switch, "A client with a certificate gets only the modules with this."),
+    (
+        "for_admin",
+        Switch,
+        "For the admin port instead of clients. It then asks only those with this.",
+    ),
     ("users_file", Path, "Each line is user = password, or user = subject."),
     ("roles_file", Path, "Each line is role = user,user."),
     ("reload", Switch, "Whether both are read again when they change."),

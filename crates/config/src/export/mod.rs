@@ -68,6 +68,7 @@ fn fill(mut document: Document, config: &Config, asked: &Asked) -> Document {
         spool,
         listeners,
         admin,
+        operators,
         serves_metrics,
         io_threads,
         lifecycle,
@@ -146,6 +147,7 @@ fn fill(mut document: Document, config: &Config, asked: &Asked) -> Document {
         admin.as_ref().map_or("off".to_owned(), |it| tls::admin_address(out, it, &asked.stores));
     out.setting("address", address.as_str(), crate::draft::DEFAULT_ADMIN_ADDRESS);
     out.setting("metrics", *serves_metrics, false);
+    security::operators(out, operators);
     tls::write(out, &asked.stores);
     write_lifecycle(out, lifecycle);
     write_log(out, log);

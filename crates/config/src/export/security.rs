@@ -5,15 +5,16 @@ use ferrymq_login::{Cipher, LoginModule, LoginSettings, User, UserFiles, UserSou
 use ferrymq_uri::Secret;
 
 use super::{Document, Purpose, Value};
-use crate::SecuritySettings;
 use crate::native::GUESTS;
+use crate::native::operators::ROLES;
 use crate::security::RIGHTS;
 use crate::security::jaas::CONTROLS;
+use crate::{OperatorSettings, SecuritySettings};
 
 pub(super) fn write(out: &mut Document, SecuritySettings { login, rights }: &SecuritySettings) {
     let LoginSettings { modules, certificate_modules, ldap_rights } = login;
-    modules.iter().for_each(|it| module(out, it, false));
-    certificate_modules.iter().for_each(|it| module(out, it, true));
+    modules.iter().for_each(|it| module(out, it, None));
+    certificate_modules.iter().for_each(|it| module(out, it, Some("for_certificates")));
     let Some(Rights { rules, is_first_rule_final, guards_subscriptions, wildcards }) = rights
     else {
         return;
@@ -37,6 +38,21 @@ pub(super) fn write(out: &mut Document, SecuritySettings { login, rights }: &Sec
     }
 }
 
+/// It ends `[admin]`.
+pub(super) fn operators(out: &mut Document, operators: &OperatorSettings) {
+    let OperatorSettings { users, modules, admin_roles, viewer_roles, password_file: _ } =
+        operators;
+    out.changed("admin_roles", Value::list(admin_roles), Value::list([""; 0]));
+    out.changed("viewer_roles", Value::list(viewer_roles), Value::list([""; 0]));
+    for User { name, password, roles } in users {
+        out.list_item("admin.user");
+        out.key("name", name);
+        secret(out, "password", password);
+        out.optional("role", roles.first().and_then(|it| word_for(&ROLES, &it.as_str())));
+    }
+    modules.iter().for_each(|it| module(out, it, Some("for_admin")));
+}
+
 pub(super) fn word_for<T: PartialEq>(
     words: &[(&'static str, T)],
     meaning: &T,
@@ -48,16 +64,12 @@ pub(super) fn secret(out: &mut Document, key: &str, secret: &Secret) {
     out.key(key, if out.purpose == Purpose::Show { "***" } else { secret.expose() });
 }
 
-fn module(
-    out: &mut Document,
-    LoginModule { control, source }: &LoginModule,
-    is_for_certificates: bool,
-) {
+fn module(out: &mut Document, LoginModule { control, source }: &LoginModule, switch: Option<&str>) {
     let mut begin = |kind: &str| {
         out.list_item("login");
         out.key("type", kind);
         out.optional("control", word_for(&CONTROLS, control));
-        out.changed("for_certificates", is_for_certificates, false);
+        switch.iter().for_each(|it| out.key(it, true));
     };
     match source {
         UserSource::Listed(users) => {

@@ -4,6 +4,7 @@ mod addresses;
 pub(crate) mod ldap;
 mod log;
 mod modules;
+pub(crate) mod operators;
 mod plugins;
 mod policies;
 mod reader;
@@ -128,6 +129,8 @@ const TOP_LEVEL: &Keys<File> = &[
 ];
 
 const ADMIN: &Keys<Draft> = &[
+    ("admin_roles viewer_roles", Applied(List(operators::add_role))),
+    ("user", Applied(Tables(operators::read_user))),
     (
         "address",
         Applied(Key(|to, s, _| {

@@ -52,6 +52,7 @@ struct Login {
     kind: Option<(Kind, &'static str)>,
     control: Option<Control>,
     is_for_certificates: bool,
+    is_for_admin: bool,
     users: Vec<User>,
     users_file: Option<PathBuf>,
     roles_file: Option<PathBuf>,
@@ -72,6 +73,7 @@ const LOGIN: &Keys<Login> = &[
         "for_certificates",
         Applied(Key(|to, s, _| s.boolean().map(|on| to.is_for_certificates = on))),
     ),
+    ("for_admin", Applied(Key(|to, s, _| s.boolean().map(|on| to.is_for_admin = on)))),
     ("user", Applied(Tables(read_user))),
     ("jwt", Applied(Table(|r, name, it, to| super::tokens::read(r, name, it, &mut to.tokens)))),
     ("users_file", Applied(Key(|to, s, _| s.path().map(|it| to.users_file = Some(it))))),
@@ -139,10 +141,15 @@ const RULE: &Keys<RuleDraft> = &[
 
 pub(super) fn read_login(reader: &mut Reader, name: &str, table: &Value, file: &mut File) {
     let (mut login, at) = (Login::default(), table.span().start);
-    file.draft.security.asks_for_login = true;
     reader.require(name, table, &["type"], "\"passwords\"");
     reader.table(name, table, LOGIN, &mut login);
+    file.draft.security.asks_for_login |= !login.is_for_admin;
     let Some((kind, own_keys)) = login.kind else { return };
+    let has_passwords = !matches!(kind, Kind::Certificates | Kind::Subjects | Kind::Guest);
+    if login.is_for_admin && (login.is_for_certificates || !has_passwords) {
+        let problem = "the admin port takes only passwords and tokens; remove `for_admin`";
+        return reader.report.refuse(at, problem);
+    }
     let keys = KINDS.iter().flat_map(|(_, (_, keys))| keys.split_whitespace());
     let mut foreign = keys.filter(|key| own_keys.split_whitespace().all(|own| own != *key));
     if let Some(key) = foreign.find(|key| has_any(table, &[key])) {
@@ -164,9 +171,13 @@ pub(super) fn read_login(reader: &mut Reader, name: &str, table: &Value, file: &
     }
     let (control, is_for_certificates) =
         (login.control.unwrap_or(Control::Sufficient), login.is_for_certificates);
+    let is_for_admin = login.is_for_admin;
     if let Some(source) = login.source(kind, &file.directory) {
         let module = LoginModule { control, source };
-        file.draft.security.add_module(module, is_for_certificates, at, reader.report);
+        match is_for_admin {
+            true => file.draft.operators.add_module(module, at, reader.report),
+            false => file.draft.security.add_module(module, is_for_certificates, at, reader.report),
+        }
     }
 }
 

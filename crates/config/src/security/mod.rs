@@ -4,6 +4,7 @@ pub(crate) mod jaas;
 pub(crate) mod ldap;
 pub(crate) mod limits;
 mod login_config;
+pub(crate) mod operators;
 pub(crate) mod tokens;
 
 use std::path::PathBuf;

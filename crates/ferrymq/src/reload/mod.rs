@@ -12,6 +12,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use ferrymq_admin::Admin;
 use ferrymq_broker::Differences;
 use ferrymq_config::Loaded;
 pub(crate) use look::Look;
@@ -22,7 +23,7 @@ use watch::Watch;
 use crate::error::no_threads;
 use crate::security::{self, Prepared};
 use crate::supervisor::Plan;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, operators};
 
 /// What [`Broker::reload`](crate::Broker::reload) has done. It prints as one line.
 ///
@@ -74,6 +75,7 @@ impl Reloader {
         plan: &Arc<Plan>,
         started_with: &Arc<Reading>,
         broker: &Arc<ferrymq_broker::Broker>,
+        admin: Option<Admin>,
     ) -> Result<Self, Error> {
         let ((requests, inbox), span) = (mpsc::channel(), Span::current());
         let worker = Worker {
@@ -82,6 +84,7 @@ impl Reloader {
             started_with: Arc::clone(started_with),
             in_force: Arc::clone(started_with),
             broker: Arc::clone(broker),
+            admin,
         };
         let thread = thread::Builder::new().name("reload".into());
         let thread = thread.spawn(move || span.in_scope(|| worker.serve(&inbox)));
@@ -101,6 +104,7 @@ struct Worker {
     started_with: Arc<Reading>,
     in_force: Arc<Reading>,
     broker: Arc<ferrymq_broker::Broker>,
+    admin: Option<Admin>,
     watch: Watch,
 }
 
@@ -186,6 +190,13 @@ impl Worker {
             [before, wanted].map(|it| self.plan.builder.watch_period(&it.config));
         differences.apply("how often the files are looked at", &mut period, &new_period);
         security::renew(&self.broker, before.config.security.as_ref(), security, &mut differences);
+        if let Some(admin) = &self.admin {
+            if before.config.operators != wanted.config.operators {
+                differences.applied.push("the admin port's users".into());
+                operators::prepare(&wanted.config);
+            }
+            admin.set_operators(operators::of(&wanted.config));
+        }
         restart::hold_back(started, wanted, &mut differences);
         let Differences { applied, need_restart, mut warnings } = differences;
         warnings.extend(wanted.warnings.iter().filter(|it| !before.warnings.contains(it)).cloned());

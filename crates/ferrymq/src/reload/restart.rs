@@ -9,6 +9,7 @@ pub(super) fn hold_back(running: &Loaded, wanted: &Loaded, it: &mut Differences)
         broker: _,
         modules: _,
         security: _,
+        operators: _,
         reload_period_ms: _,
         origins: _,
         log,

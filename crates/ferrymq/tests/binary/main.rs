@@ -2,6 +2,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod admin;
 mod auditing;
 mod bad_input;
 mod client;

@@ -13,6 +13,7 @@ use tempfile::TempDir;
 pub const PATIENCE: Duration = Duration::from_secs(30);
 /// The tests' client waits to be greeted, which a port that also speaks Core does only after a while.
 pub const LISTENER: &str = "[[listener]]\nuri = 'tcp://127.0.0.1:0?protocols=OPENWIRE'\n";
+pub const ADMIN_PASSWORD: &str = "only for tests";
 pub const SMALL_QUEUES: &str =
     "[[policy]]\nqueue = '>'\nmemory_limit = '16 KiB'\nuse_temporary_store = false\n";
 
@@ -31,6 +32,14 @@ impl Broker {
         broker
     }
 
+    pub fn start_without_password(toml: &str) -> Self {
+        let (ulimit, flags) =
+            ("-Sn 256 && unset FERRYMQ_ADMIN_PASSWORD", ["--admin", "127.0.0.1:0"]);
+        let mut broker = Self::spawn_under(ulimit, "ferrymq.toml", toml, &flags);
+        broker.line_with("is ready");
+        broker
+    }
+
     /// It starts with a soft limit of 256 open files.
     pub fn spawn(file: &str, content: &str, flags: &[&str]) -> Self {
         Self::spawn_under("-Sn 256", file, content, flags)
@@ -43,6 +52,7 @@ impl Broker {
             .args(["-c", &format!(r#"ulimit {ulimit} && exec "$@" 2>&1"#), "sh"])
             .args([env!("CARGO_BIN_EXE_ferrymq"), "run", "--config", file])
             .args(flags)
+            .env("FERRYMQ_ADMIN_PASSWORD", ADMIN_PASSWORD)
             .current_dir(&directory)
             .stdout(Stdio::piped())
             .spawn()
