@@ -13,6 +13,7 @@
   <properties>
     <broker>ferrymq</broker>
     <client>current</client>
+    <store>journal</store>
     <full>false</full>
     <ferrymq.binary>${project.basedir}/../../target/release/ferrymq</ferrymq.binary>
     <ferrymq.module>${project.basedir}/../../examples/order_guard/target/wasm32-unknown-unknown/debug/order_guard.wasm</ferrymq.module>
@@ -26,6 +27,7 @@
     <!-- Surefire refuses a list of tags that has only empty entries. -->
     <broker.excluded.tags>nothing</broker.excluded.tags>
     <client.excluded.tags>nothing</client.excluded.tags>
+    <store.excluded.tags>nothing</store.excluded.tags>
     <excluded.sources>**/amqp/**,**/core/**</excluded.sources>
   </properties>
 
@@ -245,10 +247,12 @@
         <configuration>
           <!-- The runs are short, so the optimising compiler would only take a core from the broker. -->
           <argLine>-Xmx1g -XX:TieredStopAtLevel=1 -XX:+UseSerialGC</argLine>
-          <excludedGroups>${broker.excluded.tags},${client.excluded.tags}</excludedGroups>
+          <excludedGroups>${broker.excluded.tags},${client.excluded.tags},${store.excluded.tags}</excludedGroups>
           <failIfNoTests>true</failIfNoTests>
           <systemPropertyVariables>
             <interop.broker>${broker}</interop.broker>
+            <interop.store>${store}</interop.store>
+            <database.script>${project.basedir}/../databases/database.sh</database.script>
             <interop.full>${full}</interop.full>
             <interop.binary>${ferrymq.binary}</interop.binary>
             <interop.module>${ferrymq.module}</interop.module>
@@ -464,6 +468,16 @@
       <properties>
         <broker.excluded.tags>ferrymq-only,not-on-artemis</broker.excluded.tags>
       </properties>
+    </profile>
+    <profile>
+      <id>store-postgres</id>
+      <activation><property><name>store</name><value>postgres</value></property></activation>
+      <properties><store.excluded.tags>journal-only</store.excluded.tags></properties>
+    </profile>
+    <profile>
+      <id>store-mariadb</id>
+      <activation><property><name>store</name><value>mariadb</value></property></activation>
+      <properties><store.excluded.tags>journal-only</store.excluded.tags></properties>
     </profile>
   </profiles>
 </project>

@@ -13,6 +13,8 @@ pub const NEEDS: &[&tools::Tool] = &[
     &tools::JDK,
     &tools::MAVEN,
     &tools::SLAPD,
+    &tools::POSTGRES,
+    &tools::MARIADB,
     #[cfg(target_os = "linux")]
     &tools::STRACE,
 ];
@@ -25,6 +27,9 @@ pub struct Options {
     /// A release line of Classic's client, Qpid JMS and the other AMQP clients, or Artemis's client
     #[arg(long, value_parser = ["current", "5", "qpid", "artemis"], default_value = "current")]
     client: String,
+    /// Where FerryMQ keeps messages, in the tests that configure it with an activemq.xml
+    #[arg(long, value_parser = ["journal", "postgres", "mariadb"], default_value = "journal")]
+    store: String,
     /// Run only the matching tests, such as 'Queue*' or 'Class#method'
     #[arg(long, value_name = "PATTERN")]
     test: Option<String>,
@@ -40,6 +45,7 @@ pub struct Options {
 pub struct Suite<'a> {
     pub broker: &'a str,
     pub client: &'a str,
+    pub store: &'a str,
     pub binary: Option<&'a Path>,
     pub pattern: Option<&'a str>,
     pub full: bool,
@@ -55,6 +61,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let suite = Suite {
         broker: &options.broker,
         client: &options.client,
+        store: &options.store,
         binary: binary.as_deref(),
         pattern: options.test.as_deref(),
         full: options.full,
@@ -71,6 +78,7 @@ impl Suite<'_> {
             .arg("verify")
             .arg(format!("-Dbroker={}", self.broker))
             .arg(format!("-Dclient={}", self.client))
+            .arg(format!("-Dstore={}", self.store))
             .args(self.binary.map(|binary| format!("-Dferrymq.binary={}", binary.display())))
             .args(module.map(|module| format!("-Dferrymq.module={}", module.display())))
             .args(self.pattern.map(|pattern| format!("-Dtest={pattern}")))

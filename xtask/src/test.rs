@@ -74,7 +74,11 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     // Most of it keeps only one core busy, so it runs beside the steps that come before its own.
     let mut early_build = workspace.cargo().args(["build", "--release", "--quiet"]).spawn()?;
     step("Shell scripts", || {
-        let scripts = [".ci/run", "crates/ferrymq/src/bin/ferrymq/create/templates/launcher.sh"];
+        let scripts = [
+            ".ci/run",
+            "interop/databases/database.sh",
+            "crates/ferrymq/src/bin/ferrymq/create/templates/launcher.sh",
+        ];
         tools.command("shellcheck").args(scripts).run()
     })?;
     step("Clients in other languages: build and lint", || {
@@ -106,7 +110,14 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         step(&title, || scripts::test(workspace, &tools, broker, &binary, None))?;
     }
     for &(broker, client, pattern) in if options.full { FULL_RUNS } else { QUICK_RUNS } {
-        let suite = Suite { broker, client, binary: Some(&binary), pattern, full: options.full };
+        let suite = Suite {
+            broker,
+            client,
+            store: "journal",
+            binary: Some(&binary),
+            pattern,
+            full: options.full,
+        };
         step(&format!("Interop: broker {broker}, client {client}"), || {
             suite.run(workspace, &tools)
         })?;

@@ -60,6 +60,10 @@ pub enum StoreError {
     #[error("the lock on {subject} is lost: {how}")]
     LockLost { subject: String, how: String },
 
+    /// The problem ends with its fix, where there is one.
+    #[error("the database {database} {problem}")]
+    Database { database: String, problem: String },
+
     #[error("the store is closed")]
     Closed,
 }

@@ -167,7 +167,8 @@ pub struct Seek {
 }
 
 impl Seek {
-    pub(crate) fn admits(&self, entry: &Entry) -> bool {
+    /// Whether it meets the conditions other than `test`.
+    pub fn admits(&self, entry: &Entry) -> bool {
         self.correlation.is_none_or(|wanted| entry.correlation == Some(wanted))
             && self.expired_before.is_none_or(|now| entry.expires_at.is_some_and(|it| it < now))
     }

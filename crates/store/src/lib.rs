@@ -17,6 +17,7 @@ mod settings;
 #[cfg(feature = "testing")]
 pub mod suite;
 
+pub use codec::{decode_overlay, decode_record, encode_overlay, encode_record};
 pub use error::StoreError;
 pub use interface::{
     Backlog, BacklogQuery, Confirm, Fate, Fullness, MessageTest, OnTermLost, Page, QueueSize,

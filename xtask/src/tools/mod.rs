@@ -126,6 +126,24 @@ pub const SLAPD: Tool = Tool {
     is_present: |_| PathBuf::from("/usr/sbin/slapd").is_file(),
 };
 
+/// Likewise, with `interop/databases/database.sh`.
+pub const POSTGRES: Tool = Tool {
+    name: "PostgreSQL",
+    apt_packages: &["postgresql"],
+    conda_package: None,
+    is_present: |_| {
+        let versions = std::fs::read_dir("/usr/lib/postgresql").into_iter().flatten();
+        versions.flatten().any(|version| version.path().join("bin/initdb").is_file())
+    },
+};
+
+pub const MARIADB: Tool = Tool {
+    name: "MariaDB",
+    apt_packages: &["mariadb-server"],
+    conda_package: None,
+    is_present: |tools| tools.has_program("mariadb-install-db") && tools.has_program("mariadb"),
+};
+
 pub const SHELLCHECK: Tool = Tool {
     name: "ShellCheck",
     apt_packages: &["shellcheck"],

@@ -6,7 +6,7 @@ pub(crate) mod varint;
 use std::ops::Range;
 
 use bytes::{Buf, BufMut, Bytes};
-use ferrymq_message::{FormatTag, Header, Message, MessageId};
+use ferrymq_message::{FormatTag, Header, Message, MessageId, Overlay};
 
 use crate::{Entry, QueueId, Record};
 use fields::{Field, get, get_slice, put};
@@ -60,6 +60,31 @@ pub(crate) fn encode(mut records: &[Record<'_>], out: &mut Vec<u8>) {
         }
         records = &records[count..];
     }
+}
+
+/// For a store that keeps some records whole.
+pub fn encode_record(record: &Record<'_>) -> Vec<u8> {
+    let mut out = Vec::new();
+    encode(std::slice::from_ref(record), &mut out);
+    out
+}
+
+/// Of any but [`Record::Stored`].
+pub fn decode_record(bytes: &[u8]) -> Option<Record<'static>> {
+    match Records::new(bytes).next()?.ok()? {
+        Decoded::Other(record) => Some(record),
+        Decoded::Body(..) => None,
+    }
+}
+
+pub fn encode_overlay(overlay: &Overlay) -> Vec<u8> {
+    let mut out = Vec::new();
+    put_overlay(overlay, &mut out);
+    out
+}
+
+pub fn decode_overlay(mut bytes: &[u8]) -> Option<Overlay> {
+    get_overlay(&mut bytes)
 }
 
 /// `fields` returns the kind.

@@ -6,7 +6,6 @@ use std::ops::ControlFlow;
 use bytes::Bytes;
 use ferrymq_message::MessageId;
 
-use super::recovered::own_record;
 use super::stored::{self, Growth, Name, StoredBody};
 use super::tree::Item;
 use super::{BINDINGS, Checkpoint, Generation, Homed, Location, PREPARED};
@@ -76,7 +75,7 @@ fn content(name: Name<'_>, item: Item<'_>) -> Option<Content> {
         Name::Entry((Some(transaction), queue), key) => {
             Record::Staged(transaction, queue, stored::get_entry(key, item)?.value)
         }
-        Name::Row(BINDINGS | PREPARED, _) => own_record(item.value)?,
+        Name::Row(BINDINGS | PREPARED, _) => crate::decode_record(item.value)?,
         Name::Row(table, key) => {
             let (key, value) = (Bytes::copy_from_slice(key), stored::get_row(item).value);
             Record::RowPut { table, key, value }

@@ -264,8 +264,7 @@ impl Index {
 
     fn put_own_row(&mut self, table: TableId, id: u64, record: &Record<'_>, home: Generation) {
         self.note_id(id);
-        let mut value = Vec::new();
-        codec::encode(std::slice::from_ref(record), &mut value);
+        let value = codec::encode_record(record);
         self.set_row(table, id_key(id), Some(Homed { value: value.into(), home }));
     }
 

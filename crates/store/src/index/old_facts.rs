@@ -5,7 +5,6 @@ use std::ops::ControlFlow;
 use bytes::Bytes;
 use ferrymq_message::MessageId;
 
-use super::recovered::own_record;
 use super::stored::{self, Name, StoredBody};
 use super::{BINDINGS, Body, Checkpoint, Found, Generation, Homed, Index, ListId, PREPARED};
 use crate::{Entry, Record, StoreError, TableId};
@@ -77,7 +76,7 @@ impl Index {
             {
                 None
             }
-            Fact::Row(BINDINGS | PREPARED, _, value) => own_record(value),
+            Fact::Row(BINDINGS | PREPARED, _, value) => crate::decode_record(value),
             Fact::Row(table, key, value) => {
                 Some(Record::RowPut { table: *table, key: key.clone(), value: value.clone() })
             }

@@ -10,7 +10,7 @@ use ferrymq_message::Priority;
 
 use super::stored::{self, Name};
 use super::{BINDINGS, Checkpoint, Index, PREPARED, Reading};
-use crate::codec::{self, Decoded};
+use crate::codec::decode_record;
 use crate::{
     BacklogQuery, Entry, EntryKey, Prepared, QueueId, Record, Recovered, RecoveredQueue,
     RecoveredTransaction, StoreError, TableId, Term,
@@ -72,7 +72,7 @@ impl Index {
         Ok(self
             .rows(table, Bytes::new(), usize::MAX)?
             .into_iter()
-            .filter_map(|(_, row)| own_record(&row)))
+            .filter_map(|(_, row)| decode_record(&row)))
     }
 
     fn prepared(&self) -> Result<Vec<Prepared>, StoreError> {
@@ -103,12 +103,5 @@ impl Index {
             max_bytes: 0,
         };
         Ok(self.stretch(&query, key.position(), 1)?.entries.pop())
-    }
-}
-
-pub(super) fn own_record(row: &[u8]) -> Option<Record<'static>> {
-    match codec::Records::new(row).next()?.ok()? {
-        Decoded::Other(record) => Some(record),
-        Decoded::Body(..) => None,
     }
 }

@@ -5,12 +5,15 @@ import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import org.ferrymq.interop.client.Provider;
 
 /** An activemq.xml that FerryMQ and Classic both accept. It starts with a connector for the client under test. */
 public final class XmlConfig implements BrokerConfig {
     public static final String BROKER_NAME = "interop";
+
+    private static final AtomicInteger TABLE_SETS = new AtomicInteger();
 
     private final Map<String, String> brokerAttributes = new LinkedHashMap<>();
     private final Map<String, String> kahaDbAttributes = new LinkedHashMap<>();
@@ -20,11 +23,27 @@ public final class XmlConfig implements BrokerConfig {
     private final List<String> elements = new ArrayList<>();
     private final Map<String, String> neighbours = new LinkedHashMap<>();
     private boolean freesDiskQuickly;
+    private DatabaseServer database;
+    private String jdbcAdapter;
 
     public XmlConfig() {
         attribute("brokerName", BROKER_NAME);
         attribute("useJmx", "false");
         connectors.add(Provider.underTest().connector());
+        DatabaseServer.underTest().ifPresent(server -> jdbc(server, newTablePrefix(), "", ""));
+    }
+
+    /** One that no other broker of this run has. */
+    public static String newTablePrefix() {
+        return "t" + TABLE_SETS.incrementAndGet() + "_";
+    }
+
+    /** Keeps messages in a database. The adapter's further attributes and children are XML, or empty. */
+    public XmlConfig jdbc(DatabaseServer server, String tablePrefix, String attributes, String children) {
+        database = server;
+        jdbcAdapter = "<jdbcPersistenceAdapter dataSource='#database' " + attributes + ">" + children
+            + "<statements><statements" + xml("tablePrefix", tablePrefix) + "/></statements></jdbcPersistenceAdapter>";
+        return this;
     }
 
     /** Sets an attribute of the broker element. */
@@ -121,11 +140,11 @@ public final class XmlConfig implements BrokerConfig {
             %s    <transportConnectors>
             %s    </transportConnectors>
               </broker>
-            </beans>
+            %s</beans>
             """.formatted(xml(brokerAttributes), xml("dataDirectory", dataDirectory.toString()),
                 destinationElements() + enclose("", elements, "") + persistenceAdapter(dataDirectory)
                     + tempDataStore(dataDirectory),
-                connectorElements);
+                connectorElements, database == null ? "" : database.dataSourceBean("database"));
     }
 
     private String destinationElements() {
@@ -148,6 +167,9 @@ public final class XmlConfig implements BrokerConfig {
     private String persistenceAdapter(Path dataDirectory) {
         if (!isPersistent()) {
             return "";
+        }
+        if (database != null) {
+            return "    <persistenceAdapter>" + jdbcAdapter + "</persistenceAdapter>\n";
         }
         return "    <persistenceAdapter><kahaDB" + xml("directory", dataDirectory.resolve("kahadb").toString())
             + xml(kahaDbAttributes) + "/></persistenceAdapter>\n";
