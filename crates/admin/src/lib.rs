@@ -9,6 +9,7 @@ mod api;
 mod error;
 mod extract;
 mod health;
+mod history;
 mod routes;
 mod server;
 mod stage;
@@ -48,6 +49,7 @@ impl Admin {
     /// Answers requests on `listener` until the future is dropped, which also ends its connections.
     pub async fn serve(self, listener: TcpListener, tls: Option<Acceptor>) {
         let router = || routes::router(self.clone(), health::PATIENCE);
-        server::run(listener, tls, router, server::Limits::default()).await;
+        let serve = server::run(listener, tls, router, server::Limits::default());
+        tokio::join!(serve, history::record(&self.stage));
     }
 }

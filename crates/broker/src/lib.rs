@@ -44,7 +44,8 @@ mod timers;
 mod transaction;
 
 pub use address::{
-    AddressInfo, DestinationStats, QueueInfo, RETAINED_PROPERTY, Route, subscription_queue_name,
+    AddressInfo, AddressSummary, Consumption, DestinationStats, Edge, Graph, Link, Node, QueueInfo,
+    RETAINED_PROPERTY, Route, SubscriptionFigures, subscription_queue_name,
 };
 pub use blobs::{Download, MAX_BLOB_BYTES, Upload};
 pub use broker::{Broker, OnHalt};

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 
 use crate::events::{EventKind, EventStream};
 use crate::mailbox::Mailbox;
-use crate::{Broker, Change, ConsumerId, ConsumerOptions, Event};
+use crate::{Broker, Change, ConsumerId, ConsumerOptions, Event, QueueStats};
 
 /// How a protocol knows one of its connections, consumers or producers.
 #[derive(Debug, Clone, Default)]
@@ -117,6 +117,8 @@ pub(crate) struct Roster {
     pub total_sessions: AtomicU64,
     pub consumers: Members<ConsumerFacts>,
     pub producers: Members<ProducerFacts>,
+    /// What the queues that have been deleted had counted.
+    pub departed: Mutex<QueueStats>,
 }
 
 impl Default for Roster {
@@ -129,6 +131,7 @@ impl Default for Roster {
             total_sessions: AtomicU64::new(0),
             consumers: Members::new(EventKind::Consumer, Event::Consumer),
             producers: Members::new(EventKind::Producer, Event::Producer),
+            departed: Mutex::default(),
         }
     }
 }

@@ -44,6 +44,8 @@ impl Broker {
     /// Ends `queue`, and drops what the spool has of it.
     pub(crate) fn mark_deleted(&self, queue: &QueueHandle, sequenced: &Sequenced) {
         queue.mark_deleted(sequenced);
+        let counted = queue.stats().ended();
+        self.roster.departed.lock().add(&counted);
         if queue.has_spooled(sequenced) {
             let _ = self.append_to_spool(&[Record::Unbound(queue.id())], None);
         }

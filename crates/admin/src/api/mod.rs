@@ -1,7 +1,13 @@
 //! The REST API, under `/api/v1`.
 
+mod addresses;
+mod changes;
+mod charts;
+mod clients;
 mod description;
+mod overview;
 mod paging;
+mod queues;
 mod session;
 
 use axum::Router;
@@ -20,6 +26,11 @@ type Routes = OpenApiRouter<Admin>;
 fn guarded() -> Routes {
     let groups = [
         // One line for each.
+        overview::routes(),
+        charts::routes(),
+        addresses::routes(),
+        queues::routes(),
+        clients::routes(),
         session::routes(),
     ];
     groups.into_iter().fold(Routes::new(), Routes::merge)

@@ -1,7 +1,5 @@
 //! Searches, sorts and pages any list.
 
-use std::cmp::Ordering;
-
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -63,7 +61,11 @@ pub(super) type Column<T> = (&'static str, fn(&T) -> Cell<'_>);
 
 impl Paging {
     /// The first of the `columns` is the usual order. Rows that are equal keep theirs.
-    pub fn apply<T>(&self, rows: Vec<T>, columns: &[Column<T>]) -> ApiResult<Page<T>> {
+    pub fn apply<T>(
+        &self,
+        rows: impl IntoIterator<Item = T>,
+        columns: &[Column<T>],
+    ) -> ApiResult<Page<T>> {
         let (offset, limit) = (self.offset.unwrap_or(0), self.limit.unwrap_or(DEFAULT_LIMIT));
         if limit > MAX_LIMIT {
             let problem = format!("`limit` is at most {MAX_LIMIT}; use `offset` for the rest");
@@ -75,24 +77,26 @@ impl Paging {
             let has = |cell| matches!(cell, Cell::Text(text) if contains(text, &wanted));
             wanted.is_empty() || columns.iter().any(|(_, cell)| has(cell(row)))
         };
-        let compare = |one: &usize, other: &usize| {
-            let by_cell = match (chosen(&rows[*one]), chosen(&rows[*other])) {
+        let compare = |(one_at, one): &(usize, T), (other_at, other): &(usize, T)| {
+            let by_cell = match (chosen(one), chosen(other)) {
                 (one, other) if one == Cell::Absent || other == Cell::Absent => one.cmp(&other),
                 (one, other) if self.order == Some(Order::Desc) => other.cmp(&one),
                 (one, other) => one.cmp(&other),
             };
-            let by_usual = || -> Ordering { usual(&rows[*one]).cmp(&usual(&rows[*other])) };
-            by_cell.then_with(by_usual).then(one.cmp(other))
+            by_cell.then_with(|| usual(one).cmp(&usual(other))).then(one_at.cmp(other_at))
         };
-        let mut found = Vec::from_iter((0..rows.len()).filter(|it| matches(&rows[*it])));
-        let (total, end) = (found.len(), offset.saturating_add(limit));
-        if end < total {
-            found.select_nth_unstable_by(end, compare);
-            found.truncate(end);
+        // Only what could still be on the page is kept, so a long list takes little memory.
+        let (mut best, mut total, end) = (Vec::new(), 0, offset.saturating_add(limit));
+        for row in rows.into_iter().filter(matches) {
+            best.push((total, row));
+            total += 1;
+            if best.len() > end.saturating_mul(2).max(MAX_LIMIT) {
+                best.select_nth_unstable_by(end, compare);
+                best.truncate(end);
+            }
         }
-        found.sort_unstable_by(compare);
-        let mut rows = Vec::from_iter(rows.into_iter().map(Some));
-        let items = found.into_iter().skip(offset).filter_map(|it| rows[it].take()).collect();
+        best.sort_unstable_by(compare);
+        let items = best.into_iter().skip(offset).take(limit).map(|(_, row)| row).collect();
         Ok(Page { items, total, offset })
     }
 
@@ -147,5 +151,21 @@ mod tests {
         }
         assert!(page("sort=size").unwrap_err().ends_with("use one of name, age"));
         assert!(page("limit=1001").unwrap_err().contains("at most 1000"));
+    }
+
+    #[test]
+    fn a_page_of_a_long_list_is_that_of_the_sorted_whole() {
+        let rows = (0..5000).map(|it| ("", Some(it * 7919 % 5000)));
+        let paging = Paging {
+            sort: Some("age".into()),
+            offset: Some(700),
+            limit: Some(3),
+            ..Paging::default()
+        };
+        let page = paging.apply(rows, COLUMNS).unwrap();
+        assert_eq!(
+            (page.items, page.total),
+            ([700, 701, 702].map(|it| ("", Some(it))).into(), 5000)
+        );
     }
 }

@@ -178,6 +178,15 @@ impl Table {
         own.map(Listed::own).chain(listed.cloned()).collect()
     }
 
+    /// Some come twice.
+    fn address_names(&self) -> impl Iterator<Item = &Arc<str>> {
+        let is_listed = |queue: Arc<QueueHandle>| self.listed_queue(queue.id()).is_some();
+        let in_use = self.addresses().filter(move |it| !it.own_queue().is_some_and(is_listed));
+        let in_use = in_use.map(|it| &it.target().destination.address);
+        let listed = self.catalog.by_id.values().map(|it| &it.address);
+        in_use.chain(listed).chain(self.catalog.addresses.keys())
+    }
+
     /// Whether an address has this routing type, by its definition or by what uses it.
     pub(super) fn has_address(&self, destination: &Destination) -> bool {
         let Destination { address, routing } = destination;
@@ -247,13 +256,14 @@ impl Broker {
     }
 
     pub fn address_names(&self) -> Vec<String> {
+        let names = Vec::from_iter(self.table.read().address_names().cloned());
+        BTreeSet::from_iter(names).iter().map(|it| it.to_string()).collect()
+    }
+
+    /// How many addresses and how many queues have names.
+    pub fn name_counts(&self) -> (usize, usize) {
         let table = self.table.read();
-        let is_listed = |queue: Arc<QueueHandle>| table.listed_queue(queue.id()).is_some();
-        let in_use = table.addresses().filter(|it| !it.own_queue().is_some_and(is_listed));
-        let in_use = in_use.map(|it| &*it.target().destination.address);
-        let listed = table.catalog.by_id.values().map(|it| &*it.address);
-        let names = in_use.chain(listed).chain(table.catalog.addresses.keys().map(|it| &**it));
-        BTreeSet::from_iter(names).into_iter().map(str::to_owned).collect()
+        (HashSet::from_iter(table.address_names()).len(), table.named_queues(|_| true).len())
     }
 
     pub fn queue_names(&self) -> Vec<String> {

@@ -80,6 +80,24 @@ impl Client {
         Ok(())
     }
 
+    /// For an operator, whatever the policy says of creating addresses.
+    pub fn create_queue_and_address(&mut self, queue: QueueDefinition) -> Result<(), BrokerError> {
+        self.broker.check_definition(&self.broker.table.read(), &queue)?;
+        let known = self.broker.address_info(&queue.address).map(|it| it.definition);
+        let creates = self.broker.policy_for(&queue.source().into()).automation.creates_addresses;
+        if !creates && !known.is_some_and(|it| it.supports(queue.routing)) {
+            let is_anycast = queue.routing == RoutingType::Anycast;
+            let (name, is_multicast) = (queue.address.clone(), !is_anycast);
+            self.create_address(&AddressDefinition {
+                name,
+                is_anycast,
+                is_multicast,
+                is_auto_created: false,
+            })?;
+        }
+        self.create_queue(queue)
+    }
+
     /// With its messages. Refuses while it has consumers.
     pub fn delete_queue(&mut self, name: &str) -> Result<(), BrokerError> {
         let listed = self.find_queue(name)?;

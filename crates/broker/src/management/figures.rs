@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use ferrymq_message::{Destination, RoutingType};
 
+use crate::address::Listed;
 use crate::queue::Queue;
 use crate::{AddressInfo, Broker, ConsumerFacts, QueueDefinition, QueueInfo, QueueStats, Volume};
 
@@ -58,7 +59,6 @@ fn percent(part: u64, whole: u64) -> u64 {
 
 impl Broker {
     pub fn figures(&self) -> BrokerFigures {
-        let disk = self.plugins.premises.lock().disk.clone();
         let sessions = self.roster.sessions.lock().values().map(|it| it.len()).sum();
         let mut queues = QueueStats::default();
         self.queue_stats().iter().for_each(|(_, stats)| queues.add(stats));
@@ -72,16 +72,26 @@ impl Broker {
             queues,
             memory_used_bytes: self.memory.used_bytes(),
             memory_limit_bytes: self.memory.limit_bytes(),
-            disk_share: disk.and_then(|(directory, gauge)| gauge(&directory)).unwrap_or(0.0),
+            disk_share: self.store_figures().disk_share.unwrap_or(0.0),
         }
     }
 
+    /// Of every queue since the start, so its totals do not fall when one is deleted.
+    pub fn traffic(&self) -> QueueStats {
+        let (mut sum, queues) = (*self.roster.departed.lock(), self.table.read().queues());
+        queues.iter().for_each(|queue| sum.add(&queue.stats()));
+        sum
+    }
+
     pub fn queue_figures(&self, name: &str) -> Option<QueueFigures> {
-        let listed = self.listed(name).ok()?;
+        self.listed(name).ok().map(|it| self.figures_of(&it))
+    }
+
+    pub(crate) fn figures_of(&self, listed: &Listed) -> QueueFigures {
         let (mut all, delivering) = listed.queue.inspect(Queue::volumes);
         let scheduled = self.scheduled_for(&listed.queue);
         all += scheduled;
-        Some(QueueFigures { info: self.describe(&listed), all, delivering, scheduled })
+        QueueFigures { info: self.describe(listed), all, delivering, scheduled }
     }
 
     pub fn address_figures(&self, name: &str) -> Option<AddressFigures> {

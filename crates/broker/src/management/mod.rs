@@ -8,6 +8,7 @@ mod errand;
 mod figures;
 mod glimpse;
 mod relocation;
+mod usage;
 
 use std::task::Waker;
 
@@ -20,6 +21,7 @@ pub use errand::{Errand, Report, Task};
 pub use figures::{AddressFigures, BrokerFigures, ConsumerFigures, QueueFigures};
 pub use glimpse::Glimpse;
 pub use relocation::Disposal;
+pub use usage::{StoreFigures, Usage};
 
 impl Broker {
     pub fn management_address(&self) -> &str {
