@@ -22,6 +22,7 @@ pub const CONFIGURATION: Target = Target {
             include_str!("../../crates/config/src/tests/ferrymq.toml"),
             include_str!("../seeds/classic.txt"),
             include_str!("../seeds/artemis.txt"),
+            "[database]\nurl = 'jdbc:mysql:replication://u:p%40@a:1,[::1]/d?useSSL=true&pool'",
             "broker:(tcp://127.0.0.1:0?wireFormat.maxFrameSize=9999,vm://b)/a?persistent=false",
         ])
     },

@@ -97,6 +97,23 @@ pub enum StoreConfig {
     Sql(Box<SqlSettings>),
 }
 
+impl StoreConfig {
+    pub(crate) fn journals(&self) -> Vec<&JournalSettings> {
+        match self {
+            Self::Journal(journal) => vec![journal],
+            Self::Memory | Self::Sql(_) => Vec::new(),
+        }
+    }
+
+    pub(crate) fn deletes_all_on_start(&self) -> bool {
+        match self {
+            Self::Memory => false,
+            Self::Journal(journal) => journal.delete_all_on_start,
+            Self::Sql(database) => database.delete_all_on_start,
+        }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Listener {
     /// The name that it was given, or else its URI without the options.

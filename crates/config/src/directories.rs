@@ -7,7 +7,7 @@ use std::path::Path;
 use ferrymq_broker::PluginSettings;
 use rustix::fs::{Access, access};
 
-use crate::{Config, Origin, StoreConfig};
+use crate::{Config, Origin};
 
 /// Tells whether a directory can be made in one that exists.
 pub type Probe = fn(&Path) -> io::Result<()>;
@@ -22,17 +22,21 @@ impl Config {
     /// fail a start.
     pub fn unusable_paths(&self, probe: Probe) -> Vec<String> {
         let mut problems = Vec::new();
-        if let StoreConfig::Journal(journal) = &self.store {
-            let (spool, origins) = (self.spool.as_ref(), &self.origins);
-            let directories = [
-                ("the journal", Some(&journal.directory), &origins.journal),
-                ("the archive", journal.archive_directory.as_ref(), &origins.archive),
-                ("the temporary store", spool.map(|it| &it.directory), &origins.spool),
-            ];
-            let each = directories.into_iter();
+        let origins = &self.origins;
+        for journal in self.store.journals() {
+            problems.extend(unusable("the journal", &journal.directory, &origins.journal, probe));
+            let archive = journal.archive_directory.as_ref();
             problems.extend(
-                each.filter_map(|(user, path, origin)| unusable(user, path?, origin, probe)),
+                archive.and_then(|it| unusable("the archive", it, &origins.archive, probe)),
             );
+        }
+        if let Some(spool) = &self.spool {
+            problems.extend(unusable(
+                "the temporary store",
+                &spool.directory,
+                &origins.spool,
+                probe,
+            ));
         }
         for plugin in &self.broker.plugins {
             if let PluginSettings::Destinations { file: Some(file) } = plugin {

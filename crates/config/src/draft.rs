@@ -8,6 +8,7 @@ use ferrymq_broker::{BrokerSettings, WhenFull};
 use ferrymq_transport::ListenerSettings;
 
 use crate::addresses::Merger;
+use crate::database::DatabaseDraft;
 use crate::destinations::Declared;
 use crate::diagnostics::{Place, Report, Verdict, quote};
 use crate::export::Asked;
@@ -44,6 +45,7 @@ pub(crate) struct Draft {
     pub when_full: Option<WhenFull>,
     pub send_failure: SendFailure,
     pub journal: JournalDraft,
+    pub database: DatabaseDraft,
     pub spool: SpoolDraft,
     pub location: StoreLocation,
     pub admin: AdminFlag,
@@ -115,6 +117,7 @@ impl Draft {
             when_full: None,
             send_failure: SendFailure::default(),
             journal: JournalDraft::default(),
+            database: DatabaseDraft::default(),
             spool: SpoolDraft::default(),
             location: StoreLocation::new(default_data_directory),
             admin: AdminFlag::Address(ListenerSettings::new("127.0.0.1", 8161)),
@@ -287,7 +290,12 @@ impl Draft {
         let ports = self.listeners.iter_mut().map(|(it, at)| (&mut it.socket, *at));
         let ports = ports.chain(admin.iter_mut().map(|it| (it, self.admin_at)));
         let secured = ports.filter_map(|(port, at)| Some((port.tls.as_deref_mut()?, at)));
+        let has_journal = self.persistent && self.database.at.is_none();
+        let database = self.persistent.then_some(self.database);
+        let (database, secret_url) =
+            database.and_then(|it| it.finish(&self.journal, &self.tls.lookup, report)).unzip();
         let asked = Asked {
+            secret_url: secret_url.flatten(),
             stores: self.tls.finish(secured, report),
             adjusts_limits: self.fitter.lowers,
             memory: self.memory,
@@ -298,20 +306,30 @@ impl Draft {
             address_settings: self.address_settings,
         };
         self.broker.max_disk_usage_percent =
-            self.journal.limit.disk_usage_percent().filter(|_| self.persistent);
+            self.journal.limit.disk_usage_percent().filter(|_| has_journal);
         let data_flag = overrides.data.as_deref();
         let data_directory = self.location.data_directory(data_flag);
-        let (store, spool) = if self.persistent {
-            let (name, is_classic) = (&self.broker.name, self.location.classic_layout);
-            let directory = self.location.journal_directory(name, data_flag, report);
-            let journal = self.journal.finish(directory, data_flag, &self.fitter, report);
-            // As in Classic, brokers of different names can share a data directory.
-            let own = if is_classic { data_directory.join(name) } else { data_directory.clone() };
-            let spool = self.spool.finish(&own, data_flag, &journal, &self.fitter, report);
-            (StoreConfig::Journal(journal), Some(spool))
-        } else {
-            (StoreConfig::Memory, None)
+        let (name, is_classic) = (&self.broker.name, self.location.classic_layout);
+        let store = match database {
+            Some(database) => {
+                self.location.leave_for_database(name, data_flag, report);
+                StoreConfig::Sql(Box::new(database))
+            }
+            None if has_journal => {
+                let directory = self.location.journal_directory(name, data_flag, report);
+                StoreConfig::Journal(self.journal.finish(
+                    directory,
+                    data_flag,
+                    &self.fitter,
+                    report,
+                ))
+            }
+            None => StoreConfig::Memory,
         };
+        // As in Classic, brokers of different names can share a data directory.
+        let own = if is_classic { data_directory.join(name) } else { data_directory.clone() };
+        let spool = (store != StoreConfig::Memory)
+            .then(|| self.spool.finish(&own, data_flag, &store, &self.fitter, report));
         for amqp in self.listeners.iter_mut().filter_map(|(it, _)| it.protocols.amqp.as_mut()) {
             amqp.undeliverable = amqp.undeliverable.or(self.undeliverable);
         }

@@ -17,6 +17,7 @@ mod canonical;
 pub mod catalog;
 mod classic;
 mod config;
+mod database;
 mod destinations;
 mod diagnostics;
 mod directories;

@@ -38,11 +38,23 @@ pub(crate) fn usual_places(data: &Path, broker_name: &str) -> [PathBuf; 5] {
 
 /// `store` will hold the journal, and `data` is the data directory.
 pub(crate) fn search(
-    mut suspects: Suspects,
+    suspects: Suspects,
     habits: &Habits,
     (store, data): (&Path, &Path),
     report: &mut Report,
 ) {
+    let seen = search_activemq(suspects, habits, report);
+    if !store.join(JOURNAL_DIRECTORY).exists() {
+        warn_of_own_journal(seen, data, report);
+    }
+}
+
+/// Returns the directories that it has looked at.
+pub(crate) fn search_activemq(
+    mut suspects: Suspects,
+    habits: &Habits,
+    report: &mut Report,
+) -> Vec<PathBuf> {
     let moved_to = |other: &Option<PathBuf>| -> Suspects {
         let moved = |(path, at): &(PathBuf, Place)| {
             Some((other.as_ref()?.join(path.strip_prefix(&habits.data).ok()?), *at))
@@ -87,9 +99,7 @@ pub(crate) fn search(
             _ => {}
         }
     }
-    if !store.join(JOURNAL_DIRECTORY).exists() {
-        warn_of_own_journal(seen, data, report);
-    }
+    seen
 }
 
 fn warn_of_own_journal(suspects: Vec<PathBuf>, data: &Path, report: &mut Report) {

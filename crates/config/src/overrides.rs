@@ -43,6 +43,8 @@ pub struct Overrides {
     pub store_directory: Option<PathBuf>,
     pub segment_bytes: Option<u64>,
     pub sync: Option<SyncPolicy>,
+    /// As `url` in `[database]`. It makes that database the store.
+    pub sql_url: Option<ferrymq_uri::Secret>,
 }
 
 impl Overrides {
@@ -89,6 +91,12 @@ impl Overrides {
         draft.when_full = self.when_full.or(draft.when_full);
         if let Some(value) = self.sync {
             draft.journal.sync = Some(Placed { value, at: NOWHERE });
+        }
+        if let Some(value) = self.sql_url.clone() {
+            let database = &mut draft.database;
+            (database.at, database.source, database.stated) = Default::default();
+            (database.at, database.source.url) =
+                (Some(NOWHERE), Some(Placed { value, at: NOWHERE }));
         }
         if let Some(value) = self.store_directory.clone() {
             draft.location.store = Some(Placed { value, at: NOWHERE });

@@ -40,6 +40,23 @@ impl StoreLocation {
         data_flag.or(named).unwrap_or(&self.default_data).to_owned()
     }
 
+    /// Beside a database, Classic still keeps its scheduled jobs in files.
+    pub fn leave_for_database(
+        self,
+        broker_name: &str,
+        data_flag: Option<&Path>,
+        report: &mut Report,
+    ) {
+        let scheduler = self.data_directory(data_flag).join(broker_name).join("scheduler");
+        let mut suspects = vec![(scheduler, None)];
+        suspects.extend(self.unused.into_iter().map(|it| (it.value, Some(it.at))));
+        other_stores::search_activemq(suspects, &self.habits, report);
+        if let Some(named) = self.store {
+            report
+                .notice(named.at, "the journal's directory is not needed: a database is the store");
+        }
+    }
+
     pub fn journal_directory(
         self,
         broker_name: &str,

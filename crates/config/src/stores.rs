@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ferrymq_store::{CollectionSettings, JournalSettings, SyncPolicy};
 
+use crate::StoreConfig;
 use crate::diagnostics::Report;
 use crate::limits::{DiskLimit, Fitter};
 use crate::setting::{Outcome, Placed, Setting, display_size};
@@ -38,6 +39,15 @@ pub(crate) struct SpoolDraft {
 }
 
 impl JournalDraft {
+    /// Whether anything is set that only a journal has.
+    pub fn is_tuned(&self) -> bool {
+        self.segment_bytes.is_some()
+            || self.sync.is_some()
+            || self.archives.unwrap_or(self.archive_directory.is_some())
+            || self.uses_page_cache
+            || self.collection != CollectionSettings::default()
+    }
+
     pub fn set_segment_size(&mut self, size: &Setting, _: &mut Report) -> Outcome {
         let range = JournalSettings::MIN_SEGMENT_BYTES..=JournalSettings::MAX_SEGMENT_BYTES;
         size.size(range).map(|bytes| self.segment_bytes = Some(bytes))
@@ -159,14 +169,15 @@ impl SpoolDraft {
         self,
         data_directory: &Path,
         data_flag: Option<&Path>,
-        journal: &JournalSettings,
+        store: &StoreConfig,
         fitter: &Fitter,
         report: &mut Report,
     ) -> JournalSettings {
         let parent = unless_outside(self.parent, "temporary", data_flag, report);
         let at = parent.as_ref().map(|parent| parent.at);
         let directory = parent.map_or(data_directory.into(), |it| it.value).join(SPOOL_DIRECTORY);
-        for kept in journal.archive_directory.iter().chain([&journal.directory]) {
+        let journals = store.journals().into_iter();
+        for kept in journals.flat_map(|it| it.archive_directory.iter().chain([&it.directory])) {
             if is_within(kept, &directory) {
                 let problem = format!(
                     "{} is inside the temporary store, which each start empties; move one of them",

@@ -88,12 +88,14 @@ impl Lookup {
     }
 
     fn resolve(&self, stores: &mut Stores) {
-        for path in stores.paths_mut() {
-            *path = normalize(&match self {
-                Self::From(directory) => directory.join(&path),
-                Self::ClassPath(directory) => locate(&path.to_string_lossy(), directory),
-            });
-        }
+        stores.paths_mut().for_each(|path| *path = self.find(path));
+    }
+
+    pub fn find(&self, path: &Path) -> PathBuf {
+        normalize(&match self {
+            Self::From(directory) => directory.join(path),
+            Self::ClassPath(directory) => locate(&path.to_string_lossy(), directory),
+        })
     }
 }
 

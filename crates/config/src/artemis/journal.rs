@@ -13,14 +13,12 @@ use crate::stores::DEFAULT_SYNC_INTERVAL_MS;
 use crate::xml::reader::Child::Once;
 use crate::xml::reader::{Child, Reader};
 
-pub(super) const NO_JDBC: &str =
-    "a JDBC store is still to be built, so remove it to use the journal";
 pub(super) const NO_RETENTION: &str = "remove it, and delete old segments of the archive yourself";
 const BOUNDED: &str = "so that disk use follows the live data";
 
 const STORE: &Rules<Child<File>> = &[
     ("file-store", Applied(Once(|reader, it, to| reader.leaf(it, &[], to)))),
-    ("database-store", NotYet(NO_JDBC)),
+    ("database-store", Applied(Once(super::database::read))),
 ];
 
 const RETENTION: &Rules<Apply<File>> = &[

@@ -5,6 +5,7 @@ mod addresses;
 mod bootstrap;
 mod clusters;
 mod core;
+mod database;
 mod jms;
 mod journal;
 pub(crate) mod plugins;

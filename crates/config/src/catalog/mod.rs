@@ -6,6 +6,7 @@ mod broker;
 mod destinations;
 mod ldap;
 mod security;
+mod stores;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -47,9 +48,16 @@ const fn repeated(path: &'static str, about: &'static str, keys: &'static [Key])
 
 /// The top of the file comes first.
 pub fn tables() -> impl Iterator<Item = &'static Table> {
-    [broker::TABLES, destinations::TABLES, addresses::TABLES, security::TABLES, ldap::TABLES]
-        .into_iter()
-        .flatten()
+    [
+        broker::TABLES,
+        stores::TABLES,
+        destinations::TABLES,
+        addresses::TABLES,
+        security::TABLES,
+        ldap::TABLES,
+    ]
+    .into_iter()
+    .flatten()
 }
 
 pub fn top() -> &'static Table {

@@ -2,13 +2,15 @@
 
 use roxmltree::Node;
 
-use super::rows::{self, JDBC};
-use super::{broker, configurers, jetty};
+use super::{broker, configurers, jetty, rows};
+use crate::database::sources::{DRIVER_CLASSES, POOL_CLASSES};
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet, Refused};
 use crate::rules::{self, ANY_OTHER, Rules};
 use crate::xml::reader::Child::{Once, Repeated};
 use crate::xml::reader::{Child, Reader, has_child, start_of};
+
+const UNUSED_SOURCE: &str = "a data source is read where a persistence adapter refers to it";
 
 /// They are read in this order, so every placeholder has its value before it is used.
 const CHILDREN: &Rules<Child> = &[
@@ -59,12 +61,8 @@ const CHILDREN: &Rules<Child> = &[
          org.jasypt.encryption.pbe.config.EnvironmentStringPBEConfig",
         NotNeeded("it is read where a configurer refers to it"),
     ),
-    (
-        "org.apache.commons.dbcp.BasicDataSource org.apache.commons.dbcp2.BasicDataSource
-         org.postgresql.ds.PGPoolingDataSource org.postgresql.ds.PGSimpleDataSource
-         com.zaxxer.hikari.HikariDataSource com.mchange.v2.c3p0.ComboPooledDataSource",
-        NotYet(JDBC),
-    ),
+    (POOL_CLASSES, NotNeeded(UNUSED_SOURCE)),
+    (DRIVER_CLASSES, NotNeeded(UNUSED_SOURCE)),
     (
         "org.apache.activemq.xbean.BrokerFactoryBean",
         Refused("it starts a broker from another file; give FerryMQ that file"),

@@ -2,7 +2,7 @@
 
 use roxmltree::Node;
 
-use super::rows::{self, JDBC, NETWORKS, NO_JMX, REPLICATION, THREADS};
+use super::rows::{self, NETWORKS, NO_JMX, REPLICATION, THREADS};
 use super::{
     connectors, destinations, interceptors, kahadb, plugins, policy, services, ssl, system_usage,
 };
@@ -124,6 +124,7 @@ pub(super) const ATTRIBUTES: &Rules<Apply<Draft>> = &[
 /// the limits.
 const CHILDREN: &Rules<Child> = &[
     ("persistenceAdapter", Applied(Once(kahadb::read_adapter))),
+    ("persistenceFactory", Applied(Once(super::jdbc::read_factory))),
     ("tempDataStore", Applied(Once(kahadb::read_temporary_store))),
     ("systemUsage", Applied(Once(system_usage::read))),
     ("transportConnectors", Applied(Repeated(connectors::read_list))),
@@ -149,7 +150,6 @@ const CHILDREN: &Rules<Child> = &[
     ("persistenceTaskRunnerFactory taskRunnerFactory", NotNeeded(THREADS)),
     ("brokerObjectName", NotNeeded(NO_JMX)),
     ("networkConnectorURIs", NotYet(NETWORKS)),
-    ("persistenceFactory", NotYet(JDBC)),
     ("consumerSystemUsage jobSchedulerStore producerSystemUsage", NotYet(REMOVE_IT)),
     rows::wiring("adminView brokerContext startException"),
     rows::java("destinationFactory messageAuthorizationPolicy regionBroker"),

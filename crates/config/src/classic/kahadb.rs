@@ -6,7 +6,7 @@ use ferrymq_store::SyncPolicy;
 use roxmltree::Node;
 
 use super::older_stores;
-use super::rows::{self, JDBC, REPLICATION, THREADS};
+use super::rows::{self, REPLICATION, THREADS};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
@@ -34,7 +34,8 @@ const ADAPTERS: &Rules<Child> = &[
     ("kahaPersistenceAdapter", Applied(Once(older_stores::read_kaha))),
     ("levelDB", Applied(Once(older_stores::read_leveldb))),
     ("memoryPersistenceAdapter", Applied(Once(older_stores::read_memory))),
-    ("jdbcPersistenceAdapter journaledJDBC journalPersistenceAdapter", NotYet(JDBC)),
+    ("jdbcPersistenceAdapter", Applied(Once(super::jdbc::read))),
+    ("journaledJDBC journalPersistenceAdapter", Applied(Once(super::jdbc::read_journalled))),
     ("mKahaDB", NotYet("several journals are still to be built; use one <kahaDB>")),
     ("replicatedLevelDB", NotYet(REPLICATION)),
     rows::own_class(),

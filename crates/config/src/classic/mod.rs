@@ -11,6 +11,7 @@ mod connectors;
 mod destinations;
 mod encryptors;
 mod interceptors;
+mod jdbc;
 mod jetty;
 pub(crate) mod jetty_https;
 mod kahadb;

@@ -9,8 +9,6 @@ pub(super) const THREADS: &str = "it tunes the JVM's threads";
 
 pub(super) const NETWORKS: &str =
     "networks of brokers are still to be built; remove it if this broker can work alone";
-pub(super) const JDBC: &str =
-    "storing in a database is still to be built; use <kahaDB> for a journal on a local disk";
 pub(super) const REPLICATION: &str =
     "replication and standby brokers are still to be built; remove it to run one broker";
 

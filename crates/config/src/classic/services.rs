@@ -2,7 +2,7 @@
 
 use roxmltree::Node;
 
-use super::rows::{self, JDBC, NETWORKS, NO_JMX};
+use super::rows::{self, NETWORKS, NO_JMX};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet, Refused};
@@ -30,7 +30,7 @@ pub(super) const ERROR_HANDLERS: &Rules<Child> = &[
         "defaultIOExceptionHandler",
         Applied(Once(|reader, node, to| reader.attributes_and_values(node, ERROR_HANDLER, to))),
     ),
-    ("jDBCIOExceptionHandler leaseLockerIOExceptionHandler", NotYet(JDBC)),
+    ("jDBCIOExceptionHandler leaseLockerIOExceptionHandler", NotYet(rows::REPLICATION)),
     rows::own_class(),
 ];
 

@@ -3,6 +3,7 @@
 //! Each settings type is taken apart without `..`, so that a new field cannot be forgotten.
 
 mod addresses;
+mod database;
 mod document;
 mod ldap;
 mod listeners;
@@ -39,6 +40,8 @@ pub(crate) struct Asked {
     pub journal_limit: DiskLimit,
     pub spool_limit: DiskLimit,
     pub segment_bytes: Option<u64>,
+    /// The database's URL, if its password is part of it.
+    pub secret_url: Option<ferrymq_uri::Secret>,
     /// One for each listener.
     pub spellings: Vec<Spelling>,
     pub address_settings: Option<Arc<Merger>>,
@@ -114,8 +117,8 @@ fn fill(mut document: Document, config: &Config, asked: &Asked) -> Document {
     out.setting("name", name, &usual.name);
     out.key("data_directory", data_directory.as_path());
     out.setting("persistent", *store != StoreConfig::Memory, true);
-    if let StoreConfig::Journal(journal) = store {
-        out.setting("delete_all_messages_on_start", journal.delete_all_on_start, false);
+    if *store != StoreConfig::Memory {
+        out.setting("delete_all_messages_on_start", store.deletes_all_on_start(), false);
     }
     out.optional("io_threads", *io_threads);
     out.optional("reload_period_ms", *reload_period_ms);
@@ -159,6 +162,9 @@ fn fill(mut document: Document, config: &Config, asked: &Asked) -> Document {
     } else {
         out.table("journal");
         out.changed("sync_sends", *syncs_sends, usual.syncs_sends);
+    }
+    if let StoreConfig::Sql(settings) = store {
+        database::write(out, settings, asked.secret_url.as_ref());
     }
     spool.iter().for_each(|spool| storage::spool(out, spool, data_directory, asked));
     out.table("advisories");

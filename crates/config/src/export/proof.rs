@@ -33,6 +33,7 @@ pub(crate) fn comparable(mut config: Config) -> Config {
     let in_full = |path: &mut PathBuf| *path = normalize(path);
     in_full(&mut config.data_directory);
     config.log.directory.iter_mut().for_each(in_full);
+    config.operators.password_file.iter_mut().for_each(in_full);
     let journal = match &mut config.store {
         StoreConfig::Journal(journal) => Some(journal),
         StoreConfig::Memory | StoreConfig::Sql(_) => None,

@@ -121,6 +121,15 @@ impl DiskLimit {
         at.or(self.reserve.as_ref().map(|it| it.at))
     }
 
+    /// For a store in a database, whose disk cannot be seen from here.
+    pub fn without_disk(&self, report: &mut Report) -> Option<u64> {
+        let shares = [self.percent.as_ref().map(|it| it.at), self.reserve.as_ref().map(|it| it.at)];
+        for at in shares.into_iter().flatten().filter(|at| *at != NOWHERE) {
+            report.notice(at, "a limit by the disk's size is not needed: a database is the store");
+        }
+        self.bytes.as_ref().map(|it| it.value).filter(|bytes| *bytes > 0)
+    }
+
     /// `store` is what messages call the owner of `directory`.
     pub fn fit(
         &self,

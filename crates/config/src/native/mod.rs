@@ -1,6 +1,7 @@
 //! FerryMQ's own dialect, `ferrymq.toml`.
 
 mod addresses;
+mod database;
 pub(crate) mod ldap;
 mod log;
 mod modules;
@@ -90,6 +91,7 @@ const TOP_LEVEL: &Keys<File> = &[
     ("topics", Applied(List(|to, s, r| to.draft.destinations.add_topic(s, r)))),
     ("memory", Applied(Table(storage::read_memory))),
     ("journal", Applied(Table(storage::read_journal))),
+    ("database", Applied(Table(database::read))),
     ("temporary_store", Applied(Table(storage::read_temporary))),
     ("admin", Applied(Table(|r, name, it, to| _ = r.table(name, it, ADMIN, &mut to.draft)))),
     (

@@ -107,7 +107,7 @@ pub(super) fn read_temporary(reader: &mut Reader, name: &str, table: &Value, fil
     check_persistent(reader, name, table, file);
 }
 
-fn check_persistent(reader: &mut Reader, name: &str, table: &Value, file: &File) {
+pub(super) fn check_persistent(reader: &mut Reader, name: &str, table: &Value, file: &File) {
     if !file.draft.persistent {
         let notice = format!("`{name}` is not needed: `persistent` is false");
         reader.report.notice(table.span().start, notice);

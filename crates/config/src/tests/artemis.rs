@@ -44,7 +44,7 @@ fn what_bears_on_security_durability_or_routing_and_is_not_built_stops_the_start
         ("<ha-policy><replication/></ha-policy>", "not supported yet; high availability"),
         ("<ha-policy><live-only><scale-down/></live-only></ha-policy>", "<scale-down> is not"),
         ("<bridges><bridge/></bridges>", "<bridge> in <bridges> is not supported yet"),
-        ("<store><database-store/></store>", "not supported yet; a JDBC store"),
+        ("<store><database-store/></store>", "the database has no URL"),
         ("<network-check-list>a</network-check-list>", "not supported yet; high availability"),
         ("<connectors><connector name='a'>a:1</connector></connectors>", "it has no scheme"),
         ("<jornal-type>NIO</jornal-type>", "did you mean `journal-type`?"),

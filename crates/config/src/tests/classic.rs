@@ -63,7 +63,6 @@ fn kahadb_attributes_have_their_fates() {
         check(kahadb(attribute), &[&format!("refused … :2: … {expected}")]);
     }
     let database = "<persistenceAdapter><jdbcPersistenceAdapter/></persistenceAdapter>";
-    check(broker("", database), &["refused … is not supported yet"]);
     check(broker("persistent='false'", database), &["in memory", "notice … is not needed"]);
 }
 

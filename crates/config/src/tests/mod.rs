@@ -7,6 +7,7 @@ mod broker_settings;
 mod catalog;
 mod classic;
 mod classic_surroundings;
+mod database;
 mod destinations;
 mod embedded;
 mod files;

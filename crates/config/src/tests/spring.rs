@@ -91,7 +91,10 @@ fn beans_beside_the_broker_have_their_fates() {
         ("<queue id='unused' physicalName='q'/>", "notice … nothing refers to it"),
         ("<bean class='com.example.Audit'/>", "refused … the bean `Audit` … your own Java class"),
         ("<camelContext/>", "refused … your own Java class"),
-        ("<bean class='com.zaxxer.hikari.HikariDataSource'/>", "refused … still to be built"),
+        (
+            "<bean class='com.zaxxer.hikari.HikariDataSource'/>",
+            "notice … where a persistence adapter",
+        ),
         ("<plugins/>", "refused … move it, or remove it"),
         ("stray", "refused … :1:8: <beans> takes no text"),
     ] {
@@ -99,7 +102,7 @@ fn beans_beside_the_broker_have_their_fates() {
     }
     let database =
         "<persistenceAdapter><jdbcPersistenceAdapter dataSource='#ds'/></persistenceAdapter>";
-    check(beans("<bean id='ds' class='a.Pool'/>", database), &["refused … :2: … database"]);
+    check(beans("<bean id='ds' class='a.Pool'/>", database), &["refused … `Pool` … PostgreSQL"]);
 }
 
 #[test]

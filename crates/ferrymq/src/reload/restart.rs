@@ -33,6 +33,9 @@ pub(super) fn hold_back(running: &Loaded, wanted: &Loaded, it: &mut Differences)
             it.hold_back("the journal's limit", &asked.journal, journal_limit);
             it.hold_back("the journal's segment size", &asked.segment_bytes, segment_bytes);
         }
+        (StoreConfig::Sql(running), StoreConfig::Sql(wanted)) => {
+            it.hold_back("the database's settings", running, wanted);
+        }
         (running, wanted) => it.hold_back("whether messages are stored", running, wanted),
     }
     if let (Some(running), Some(wanted)) = (&running.spool, spool) {

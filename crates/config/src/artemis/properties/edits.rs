@@ -9,7 +9,7 @@ use crate::addresses::definitions::{DIVERT, QUEUE};
 use crate::addresses::settings::SETTINGS;
 use crate::artemis::clusters::{NO_BRIDGES, NO_CLUSTERS, NO_HA};
 use crate::artemis::core::CHILDREN;
-use crate::artemis::journal::{NO_JDBC, NO_RETENTION};
+use crate::artemis::journal::NO_RETENTION;
 use crate::artemis::plugins::METRICS;
 use crate::artemis::user_limits::LIMITS;
 use crate::diagnostics::{Report, shorten};
@@ -56,7 +56,7 @@ const GROUPS: &Rules<Edit> = &[
         NotYet(NO_CLUSTERS),
     ),
     ("HAPolicyConfiguration lockCoordinatorConfigurations", NotYet(NO_HA)),
-    ("storeConfiguration", NotYet(NO_JDBC)),
+    ("storeConfiguration", Applied(store)),
     ("journalRetentionPeriod journalRetentionMaxBytes", NotYet(NO_RETENTION)),
     ("resourceLimitSettings", Applied(user_limit)),
     ("securitySettingPlugins jaasConfigs", NotYet(REMOVE_IT_IF_UNCHECKED)),
@@ -165,6 +165,30 @@ fn user_limit(core: &mut Element, change: &Change) -> Outcome {
     let list = core.child("resource-limit-settings", change.at);
     let entry = change.entry(list, ("resource-limit-setting", "match"))?;
     entry.map_or(Ok(()), |(setting, path)| change.set(setting, path, LIMITS))
+}
+
+fn store(core: &mut Element, change: &Change) -> Outcome {
+    let store = core.child("store", change.at);
+    let is_file = change.path.is_empty() && change.value.value.trim() == "FILE";
+    let kind = if is_file { "file-store" } else { "database-store" };
+    store.children.retain(|it| it.name.value == kind);
+    let store = store.child(kind, change.at);
+    match change.path {
+        [] if is_file || change.value.value.trim() == "DATABASE" => Ok(()),
+        ["dataSourceProperties", key] => {
+            let list = store.child("data-source-properties", change.at);
+            list.children.retain(|it| !it.has("key", key));
+            let property = Element::new("data-source-property", change.at).with("key", key);
+            list.children.push(property.with("value", &change.value.value));
+            Ok(())
+        }
+        [word] => change.set(
+            store,
+            &[word.trim_end_matches("Millis")],
+            crate::artemis::database::CHILDREN,
+        ),
+        _ => Err(change.malformed("SETTING")),
+    }
 }
 
 fn divert(core: &mut Element, change: &Change) -> Outcome {

@@ -230,6 +230,10 @@ impl<'r, 'a, 'text> Rewriter<'r, 'a, 'text> {
                 let contents = self.assigned(name, node);
                 self.set(element, "encryptor", at, contents);
             }
+            "constructor-arg" if element.name.starts_with("com.zaxxer.") => {
+                let contents = self.assigned(name, node);
+                self.set(element, "configuration", at, contents);
+            }
             _ if is_bare && !matches!(name, "list" | "value") => {
                 if self.enter(node) {
                     let contents = self.contents(node);

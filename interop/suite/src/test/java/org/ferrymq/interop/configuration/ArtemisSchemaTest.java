@@ -27,7 +27,7 @@ class ArtemisSchemaTest {
     /** Their fate covers all that is in them. */
     private static final String WHOLES = """
         amqp-connection bridge broadcast-group cluster-connection cluster-connection-uri connection-router
-        connector-service connectors database-store discovery-group discovery-group-ref federation grouping-handler
+        connector-service connectors discovery-group discovery-group-ref federation grouping-handler
         lock-coordinator replication shared-store transformer""";
 
     private final List<String> unknown = new ArrayList<>();
