@@ -129,6 +129,9 @@ fn prepare_python(workspace: &Workspace, tools: &Tools) -> Result<()> {
 fn prepare_javascript(workspace: &Workspace, tools: &Tools) -> Result<()> {
     let npm = || command_in(workspace, tools, DIRECTORY, "npm");
     npm().args(["install", "--no-audit", "--no-fund"]).run()?;
+    for check in ["console:format", "console:lint", "console:types"] {
+        npm().args(["run", "--silent", check]).run()?;
+    }
     npm().args(["exec", "--no", "eslint"]).run()
 }
 

@@ -26,6 +26,7 @@ pub(crate) fn router(admin: Admin, patience: Duration) -> Router {
         // These need none.
         health::routes(patience),
         api::open_routes(),
+        crate::console::routes(),
     ];
     let guarded = guarded.into_iter().fold(Router::new(), Router::merge);
     let guarded = guarded.route_layer(from_fn_with_state(admin.clone(), access::require_login));

@@ -1,4 +1,5 @@
 //! The admin port, as operators and their tools use it.
 
+mod console;
 pub mod http;
 mod logins;
