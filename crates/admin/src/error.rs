@@ -62,7 +62,7 @@ impl From<BrokerError> for ApiError {
             Denied(_) | RefusedByPlugin(_) => (StatusCode::FORBIDDEN, "refused"),
             LoginRefused => (StatusCode::UNAUTHORIZED, "login_refused"),
             LoginsBusy => (StatusCode::TOO_MANY_REQUESTS, "logins_busy"),
-            Halted => (StatusCode::SERVICE_UNAVAILABLE, "not_active"),
+            Halted | Stopping => (StatusCode::SERVICE_UNAVAILABLE, "not_active"),
             _ => (StatusCode::BAD_REQUEST, "bad_request"),
         };
         Self::new(status, code, error.to_string())

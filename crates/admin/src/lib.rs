@@ -7,6 +7,7 @@
 mod access;
 mod api;
 mod console;
+mod errands;
 mod error;
 mod extract;
 mod health;

@@ -20,6 +20,9 @@ pub enum BrokerError {
     #[error("the broker has stopped because its store failed")]
     Halted,
 
+    #[error("the broker is stopping, and has left the rest undone; ask again once it runs")]
+    Stopping,
+
     #[error("the name of a destination or subscription is empty; give it a name")]
     EmptyName,
 

@@ -53,6 +53,7 @@ pub use budget::{Charge, HeldMessage};
 pub use client::{
     Case, Client, ConsumerOptions, Desk, Foreign, Outgoing, Rollback, Source, SubscriptionTerms,
 };
+pub use dead_letters::DeadLetterMarks;
 pub use duplicates::DUPLICATE_ID_PROPERTY;
 pub use error::{BrokerError, StartError};
 pub use events::{
@@ -68,11 +69,11 @@ pub use queue::{ConsumerId, Credit, DeliveryTag, Outcome, QueueStats, Volume, Wa
 pub use reload::{Differences, ReloadCounts};
 pub use room::Shortage;
 pub use roster::{ConnectionFacts, ConsumerFacts, Label, ProducerFacts, ProducerId};
-pub use schedule::Schedule;
+pub use schedule::{JobInfo, JobQuery, Schedule};
 pub use security::{
     AUDIT, Audit, Authenticator, Credentials, Identity, LoginAnswer, Quoted, Verdicts,
 };
 pub use sequences::Sequence;
 pub use sessions::{Holding, SessionTerms, Will};
 pub use settings::*;
-pub use transaction::{Resolution, Vote, Xid};
+pub use transaction::{PreparedBranch, Resolution, Vote, Xid};

@@ -33,6 +33,14 @@ pub enum Shortage {
 }
 
 impl Shortage {
+    fn of_full(queue: &QueueHandle) -> Self {
+        match queue.inspect(Queue::is_at_capacity) {
+            true => Self::QueueSize,
+            false if queue.is_crowded_out(None) => Self::Messages,
+            false => Self::QueueMemory,
+        }
+    }
+
     pub(crate) fn is_of_disk(self) -> bool {
         matches!(self, Self::Store(_) | Self::Spool(_)) && !self.passes_by_itself()
     }
@@ -173,6 +181,10 @@ impl DiskWaiters {
     }
 }
 
+fn is_far_beyond(store: &dyn Store, limit_bytes: u64) -> bool {
+    store.usage_bytes().0 > limit_bytes.saturating_add(OVERDRAFT_BYTES)
+}
+
 impl Broker {
     pub(crate) fn when_full(&self, policy: &Policy) -> WhenFull {
         policy.when_full.unwrap_or(self.settings.when_full)
@@ -241,20 +253,15 @@ impl Broker {
         waiter: Option<&Arc<Mailbox>>,
     ) -> Option<Shortage> {
         let queue = &bound.queue;
-        let queue_shortage = || match queue.inspect(Queue::is_at_capacity) {
-            true => Shortage::QueueSize,
-            false if queue.is_crowded_out(None) => Shortage::Messages,
-            false => Shortage::QueueMemory,
-        };
         if bound.is_skipped() {
             if route.0.warned_at.take_turn() {
                 let (topic, queue) = (route.destination(), &queue.binding.destination);
-                let shortage = queue_shortage();
+                let shortage = Shortage::of_full(&bound.queue);
                 tracing::warn!("{queue} misses the messages of {topic}, because {shortage}");
             }
             None
         } else if !queue.has_room(waiter) {
-            Some(queue_shortage())
+            Some(Shortage::of_full(queue))
         } else if let Demand::Blob { is_durable } = demand {
             // Blobs that a restart would drop are in the store, but have the spool's limit.
             let spool = self.spool.as_ref().filter(|_| !(is_durable && queue.is_durable))?;
@@ -267,6 +274,33 @@ impl Broker {
             let spool = self.spool.as_ref().filter(|_| self.is_spooling(queue))?;
             spool.store.fullness().map(Shortage::Spool)
         }
+    }
+
+    /// For a message that an operator puts straight into a queue. A move frees as much as it
+    /// takes, and so may overdraw a store.
+    pub(crate) fn shortage_for_errand(
+        &self,
+        queue: &QueueHandle,
+        message: &Message,
+        is_move: bool,
+        waiter: &Arc<Mailbox>,
+    ) -> Option<Shortage> {
+        if !queue.has_room(Some(waiter)) {
+            return Some(Shortage::of_full(queue));
+        }
+        let is_stored = message.header.durable && queue.is_durable;
+        let store: &dyn Store = match is_stored {
+            true => &*self.store,
+            false => &*self.spool.as_ref().filter(|_| self.is_spooling(queue))?.store,
+        };
+        let fullness = store.fullness().filter(|it| match it {
+            Fullness::AtLimit { limit_bytes } if is_move => is_far_beyond(store, *limit_bytes),
+            _ => true,
+        })?;
+        let shortage =
+            if is_stored { Shortage::Store(fullness) } else { Shortage::Spool(fullness) };
+        self.disk_waiters.add(shortage, waiter);
+        Some(shortage)
     }
 
     pub(crate) fn announce_disk_room(&self) {
@@ -283,9 +317,7 @@ impl Broker {
             _ => return false,
         };
         match fullness {
-            Fullness::AtLimit { limit_bytes } => {
-                store.usage_bytes().0 > limit_bytes.saturating_add(OVERDRAFT_BYTES)
-            }
+            Fullness::AtLimit { limit_bytes } => is_far_beyond(store, limit_bytes),
             Fullness::DiskFull => true,
             Fullness::Behind => false,
         }

@@ -1,14 +1,19 @@
 //! The REST API, under `/api/v1`.
 
 mod addresses;
+mod bulk;
 mod changes;
 mod charts;
 mod clients;
 mod description;
+mod jobs;
+mod messages;
+mod operations;
 mod overview;
 mod paging;
 mod queues;
 mod session;
+mod transactions;
 
 use axum::Router;
 use axum::middleware::from_fn;
@@ -31,6 +36,11 @@ fn guarded() -> Routes {
         addresses::routes(),
         queues::routes(),
         clients::routes(),
+        messages::routes(),
+        bulk::routes(),
+        operations::routes(),
+        jobs::routes(),
+        transactions::routes(),
         session::routes(),
     ];
     groups.into_iter().fold(Routes::new(), Routes::merge)

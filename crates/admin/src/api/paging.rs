@@ -59,6 +59,12 @@ impl From<Option<u64>> for Cell<'_> {
 
 pub(super) type Column<T> = (&'static str, fn(&T) -> Cell<'_>);
 
+pub(super) fn check_limit(limit: Option<usize>) -> ApiResult<usize> {
+    let problem = || format!("`limit` is at most {MAX_LIMIT}; use `offset` for the rest");
+    let limit = Some(limit.unwrap_or(DEFAULT_LIMIT)).filter(|it| *it <= MAX_LIMIT);
+    limit.ok_or_else(|| ApiError::bad_request(problem()))
+}
+
 impl Paging {
     /// The first of the `columns` is the usual order. Rows that are equal keep theirs.
     pub fn apply<T>(
@@ -66,11 +72,7 @@ impl Paging {
         rows: impl IntoIterator<Item = T>,
         columns: &[Column<T>],
     ) -> ApiResult<Page<T>> {
-        let (offset, limit) = (self.offset.unwrap_or(0), self.limit.unwrap_or(DEFAULT_LIMIT));
-        if limit > MAX_LIMIT {
-            let problem = format!("`limit` is at most {MAX_LIMIT}; use `offset` for the rest");
-            return Err(ApiError::bad_request(problem));
-        }
+        let (offset, limit) = (self.offset.unwrap_or(0), check_limit(self.limit)?);
         let (chosen, usual) = (self.column(columns)?, columns[0].1);
         let wanted = self.search.as_deref().unwrap_or_default().to_lowercase();
         let matches = |row: &T| {

@@ -84,6 +84,16 @@ impl Client {
         }
     }
 
+    /// For a single send that cannot wait.
+    pub(crate) fn check_room_at_once(&self, outgoing: &Outgoing) -> Result<(), BrokerError> {
+        match self.shortage(outgoing, None).filter(|(.., it)| !it.passes_by_itself()) {
+            Some((route, _, shortage)) => {
+                Err(BrokerError::NoRoom { destination: route.destination().clone(), shortage })
+            }
+            None => Ok(()),
+        }
+    }
+
     /// Whether the disk has no room for it, and its policy is to drop it then.
     pub(super) fn drops(&self, outgoing: &Outgoing) -> bool {
         let route = &outgoing.route;

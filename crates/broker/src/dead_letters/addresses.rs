@@ -4,6 +4,9 @@ use std::sync::Arc;
 
 use ferrymq_message::{Destination, Overlay, RoutingType, Value};
 
+use super::marks::{
+    ACTUAL_EXPIRY, ORIGINAL_ADDRESS, ORIGINAL_ID, ORIGINAL_QUEUE, ORIGINAL_ROUTING,
+};
 use super::{Cause, DeadLetter};
 use crate::address::{Found, Table, address_of};
 use crate::broker::now;
@@ -11,12 +14,10 @@ use crate::effects::Effects;
 use crate::queue::Pinned;
 use crate::{Broker, BrokerError, DeadLetterTarget, QueueDefinition, Route};
 
-const ORIGINAL_ADDRESS: &str = "_AMQ_ORIG_ADDRESS";
-
 /// Says where a message was, in the properties that Artemis's clients know.
 pub(crate) fn mark_origin(overlay: &mut Overlay, origin: &Destination) {
     overlay.set_property(ORIGINAL_ADDRESS, Value::Text(address_of(&origin.address).to_owned()));
-    overlay.set_property("_AMQ_ORIG_ROUTING_TYPE", Value::Byte((!origin.is_topic()).into()));
+    overlay.set_property(ORIGINAL_ROUTING, Value::Byte((!origin.is_topic()).into()));
 }
 
 impl DeadLetter {
@@ -31,12 +32,10 @@ impl DeadLetter {
         if !is_there_already {
             mark_origin(overlay, source);
         }
-        let name = &self.source.binding.name;
-        let name = name.split_once("::").map_or(&**name, |(_, queue)| queue);
-        overlay.set_property("_AMQ_ORIG_QUEUE", Value::Text(name.to_owned()));
-        overlay.set_property("_AMQ_ORIG_MESSAGE_ID", Value::Long(self.item.entry.message.0 as i64));
+        overlay.set_property(ORIGINAL_QUEUE, Value::Text(self.queue_name()));
+        overlay.set_property(ORIGINAL_ID, Value::Long(self.item.entry.message.0 as i64));
         if let Cause::Expired = self.cause {
-            overlay.set_property("_AMQ_ACTUAL_EXPIRY", Value::Long(now().unix_ms() as i64));
+            overlay.set_property(ACTUAL_EXPIRY, Value::Long(now().unix_ms() as i64));
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What becomes of a message that has expired, or has been rejected or evicted.
 
 mod addresses;
+mod marks;
 mod moving;
 mod places;
 mod target;
@@ -15,8 +16,10 @@ use crate::effects::Effects;
 use crate::queue::{Home, Item, Pinned, Unwritten};
 use crate::reading::{Homes, Place, READ_ROUND_BYTES, READ_ROUND_ENTRIES};
 use crate::transaction::Transaction;
-use crate::{Broker, EventKind, HeldMessage, Route, Site};
+use crate::{Broker, EventKind, HeldMessage, Route, Site, subscription_queue_name};
 pub(crate) use addresses::mark_origin;
+pub use marks::DeadLetterMarks;
+pub(crate) use marks::{Marked, ORIGINAL_QUEUE, Origin, generalize};
 pub(crate) use places::Places;
 
 #[derive(Debug)]
@@ -48,6 +51,16 @@ pub(crate) enum Fate {
 }
 
 impl DeadLetter {
+    /// The one by which the catalogue knows its queue.
+    fn queue_name(&self) -> String {
+        let name = &*self.source.binding.name;
+        let subscriber = self.source.subscriber.as_deref();
+        match subscriber.and_then(|it| it.strip_suffix(name)?.strip_suffix(':')) {
+            Some(client_id) => subscription_queue_name(Some(client_id), name),
+            None => name.split_once("::").map_or(name, |(_, queue)| queue).to_owned(),
+        }
+    }
+
     fn removal(&self) -> Option<Record<'static>> {
         self.item.is_stored().then(|| Record::Removed(self.source.id(), self.item.entry.key))
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ferrymq_message::{Destination, Message, Overlay, Revision, Timestamp, Value};
 use ferrymq_store::Record;
 
-use super::{Cause, DeadLetter};
+use super::{Cause, DeadLetter, marks};
 use crate::broker::now;
 use crate::effects::Effects;
 use crate::publish::Placement;
@@ -13,12 +13,6 @@ use crate::queue::{Home, later_by};
 use crate::routing::Post;
 use crate::transaction::Transaction;
 use crate::{Broker, BrokerError, Route};
-
-const CAUSE_PROPERTY: &str = "dlqDeliveryFailureCause";
-const MODE_PROPERTY: &str = "originalDeliveryMode";
-const EXPIRATION_PROPERTY: &str = "originalExpiration";
-/// The cause stays in memory with its entry.
-const MAX_CAUSE_BYTES: usize = 1024;
 
 impl DeadLetter {
     fn overlay(&self, target: &Destination) -> Overlay {
@@ -32,20 +26,23 @@ impl DeadLetter {
             self.mark_for_address(&mut overlay);
             return overlay;
         }
-        if !overlay.properties.iter().any(|(name, _)| name == EXPIRATION_PROPERTY) {
+        if !overlay.properties.iter().any(|(name, _)| name == marks::ORIGINAL_EXPIRATION) {
             let expires_at_ms = entry.expires_at.map_or(0, |at| at.unix_ms() as i64);
-            overlay.set_property(EXPIRATION_PROPERTY, Value::Long(expires_at_ms));
+            overlay.set_property(marks::ORIGINAL_EXPIRATION, Value::Long(expires_at_ms));
         }
         if !self.item.is_durable() {
-            overlay.set_property(MODE_PROPERTY, Value::Text("NON_PERSISTENT".into()));
+            overlay.set_property(marks::ORIGINAL_MODE, Value::Text("NON_PERSISTENT".into()));
+        }
+        if self.source.subscriber.is_some() {
+            overlay.set_property(marks::ORIGINAL_SUBSCRIPTION, Value::Text(self.queue_name()));
         }
         let cause = match &self.cause {
-            Cause::Expired => "the message expired before it was consumed",
+            Cause::Expired => marks::EXPIRED,
             Cause::Evicted => "the message was beyond its subscriber's pending limit",
             Cause::Delayed { .. } => "the message could not be delivered again",
-            Cause::Rejected(cause) => &cause[..cause.floor_char_boundary(MAX_CAUSE_BYTES)],
+            Cause::Rejected(cause) => &cause[..cause.floor_char_boundary(marks::MAX_CAUSE_BYTES)],
         };
-        overlay.set_property(CAUSE_PROPERTY, Value::Text(cause.to_owned()));
+        overlay.set_property(marks::CAUSE, Value::Text(cause.to_owned()));
         overlay
     }
 

@@ -3,7 +3,8 @@
 use bytes::Bytes;
 use ferrymq_message::{Body, Message, MessageId, Neutral, Overlay, Value};
 
-use crate::{Broker, Delivery};
+use crate::dead_letters::Marked;
+use crate::{Broker, DeadLetterMarks};
 
 const MAX_DECODED_BYTES: usize = 256 << 10;
 
@@ -14,6 +15,7 @@ pub struct Glimpse {
     /// Its body has not been looked at.
     pub is_large: bool,
     pub delivery_count: u32,
+    pub dead_letter: Option<DeadLetterMarks>,
     /// Texts and bytes are cut short. Any other body is empty.
     pub message: Neutral,
     /// How many characters of its text have been left out.
@@ -26,11 +28,11 @@ impl Glimpse {
     /// Of a body, or of a property's value.
     pub const MAX_LENGTH: usize = 256;
 
-    pub(super) fn of(delivery: &Delivery, broker: &Broker) -> Self {
-        let (held, overlay) = (&delivery.message.message, delivery.overlay.as_deref());
-        let mut message = broker.outline(held, overlay);
+    pub(super) fn of(marked: Marked<'_>, broker: &Broker) -> Self {
+        let Marked { entry, message: held, .. } = marked;
+        let mut message = broker.outline(held, entry.overlay.as_deref());
         message.header = held.header;
-        message.header.expires_at = delivery.expires_at;
+        message.header.expires_at = entry.expires_at;
         let mut cut_length = 0;
         match &mut message.body {
             Body::Text(text) => cut_length = shorten_text(text),
@@ -48,10 +50,11 @@ impl Glimpse {
         }
         let envelope = Bytes::copy_from_slice(&held.envelope);
         Self {
-            id: delivery.message.id,
+            id: entry.message,
             size_bytes: held.whole_size_bytes(),
             is_large: is_large(held),
-            delivery_count: delivery.delivery_count,
+            delivery_count: entry.delivery_count,
+            dead_letter: marked.marks(),
             message,
             cut_length,
             stored: Message { envelope, properties: Bytes::new(), ..bodiless(held) },

@@ -4,11 +4,16 @@
 //! Addresses and queues are described by [`Broker::address_info`] and [`Broker::queue_info`], and
 //! created and deleted through a [`Client`](crate::Client).
 
+mod draft;
 mod errand;
 mod figures;
 mod glimpse;
+mod pass;
 mod relocation;
+mod rounds;
+mod task;
 mod usage;
+mod whole;
 
 use std::task::Waker;
 
@@ -17,11 +22,15 @@ use ferrymq_message::{Destination, Message, MintedId};
 use crate::address::Listed;
 use crate::effects::Effects;
 use crate::{Broker, BrokerError, ConsumerFacts, ConsumerId, Notice};
-pub use errand::{Errand, Report, Task};
+pub use draft::Draft;
+pub use errand::Errand;
 pub use figures::{AddressFigures, BrokerFigures, ConsumerFigures, QueueFigures};
 pub use glimpse::Glimpse;
-pub use relocation::Disposal;
+pub use pass::{Choice, Cursor};
+pub use relocation::{Disposal, Skip};
+pub use task::{DeadLetterGroup, Progress, Report, Task};
 pub use usage::{StoreFigures, Usage};
+pub use whole::Whole;
 
 impl Broker {
     pub fn management_address(&self) -> &str {

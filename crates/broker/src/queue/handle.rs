@@ -171,14 +171,22 @@ impl QueueHandle {
 
     /// A queue for a browser. It reads pages under this one's id.
     pub fn snapshot(&self, broker: &Broker) -> Result<Arc<Self>, BrokerError> {
+        self.snapshot_among(Arc::clone(&self.browsers), broker)
+            .ok_or_else(|| BrokerError::NoRoomToBrowse(self.binding.destination.clone()))
+    }
+
+    /// One that does not count as a consumer, unless there is no memory for it.
+    pub fn unseen_snapshot(&self, broker: &Broker) -> Option<Arc<Self>> {
+        self.snapshot_among(Arc::default(), broker)
+    }
+
+    fn snapshot_among(&self, browsers: Arc<()>, broker: &Broker) -> Option<Arc<Self>> {
         let spec =
             QueueSpec { lifetime: Lifetime::Snapshot, is_durable: false, ..QueueSpec::clone(self) };
-        let snapshot = Self::counted_in(Arc::clone(&self.browsers), spec, 0, broker);
+        let snapshot = Self::counted_in(browsers, spec, 0, broker);
         // Nobody else knows the copy yet, so holding both locks is safe.
         let has_room = snapshot.state.lock().0.copy_from(&self.state.lock().0);
-        has_room
-            .then_some(snapshot)
-            .ok_or_else(|| BrokerError::NoRoomToBrowse(self.binding.destination.clone()))
+        has_room.then_some(snapshot)
     }
 
     /// Unless its policy says otherwise, a queue files every message under one priority.

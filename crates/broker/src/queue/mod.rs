@@ -42,7 +42,7 @@ use crate::effects::Effects;
 use crate::events::Reporter;
 use crate::filter::Formats;
 use crate::{Broker, Policy, Site};
-use claims::Claim;
+pub(crate) use claims::Claim;
 pub(crate) use consumer::{Consumer, InFlight};
 pub use consumer::{ConsumerId, Credit, DeliveryTag, Outcome};
 use delays::Delays;

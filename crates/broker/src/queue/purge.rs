@@ -3,7 +3,7 @@
 use ferrymq_store::{EntryKey, Position};
 
 use super::Queue;
-use super::lane::{Lane, Slot};
+use super::lane::Slot;
 use crate::effects::{Afterwards, Effects};
 
 /// Nothing is delivered while it runs.
@@ -14,10 +14,17 @@ pub(super) struct Purge {
 
 impl Queue {
     pub fn purge(&mut self, afterwards: Afterwards) {
-        let until = self.lanes.iter().map(Lane::end).max().unwrap_or(0).min(self.hidden_from());
+        let until = self.end_of_waiting();
         let mut waiting = self.purge.take().map(|earlier| earlier.afterwards).unwrap_or_default();
         waiting.push(afterwards);
         self.purge = Some(Purge { until, afterwards: waiting });
+    }
+
+    /// It goes on if someone else has asked for it too.
+    pub fn give_up_purge(&mut self, effects: &mut Effects) {
+        if self.purge.as_ref().is_some_and(|it| it.afterwards.len() == 1) {
+            self.end_purge(effects);
+        }
     }
 
     /// Returns where it waits for the store, if it does.

@@ -30,6 +30,9 @@ pub(crate) fn is_management(name: &str) -> bool {
     name.get(..ADDRESS.len()).is_some_and(|start| start.eq_ignore_ascii_case(ADDRESS))
 }
 
+/// It is told, after the sync, whether there was such a job.
+type Removed = Box<dyn FnOnce(bool) + Send>;
+
 #[derive(Default)]
 pub(super) struct Requests {
     waiting: VecDeque<(Request, Charge)>,
@@ -44,7 +47,7 @@ pub(super) struct Requests {
 pub(super) enum Request {
     Browse(Browse),
     /// By the job's first key.
-    Remove(Key, Option<Clearance>, Afterwards),
+    Remove(Key, Option<Clearance>, Removed),
     RemoveAll(Span, Afterwards),
 }
 
@@ -99,21 +102,29 @@ impl Broker {
                 let name = format.property(request, JOB_ID_PROPERTY);
                 let name =
                     name.as_text().ok_or(BrokerError::BadJobRequest("has no scheduledJobId"))?;
-                let Some(first_key) = self.first_key_of(name) else {
-                    effects.afterwards.push(afterwards);
-                    return Ok(());
-                };
-                Request::Remove(first_key, span.clearance, afterwards)
+                self.remove_job(name, span.clearance, Box::new(|_| afterwards()), effects);
+                return Ok(());
             }
             Some("REMOVEALL") => Request::RemoveAll(span, afterwards),
             _ => return Err(BrokerError::BadJobRequest("has no known AMQ_SCHEDULER_ACTION")),
         };
-        let mut state = self.scheduler.state.lock();
-        if let Request::Remove(first_key, ..) = request {
-            state.requests.doomed.insert(first_key);
-        }
-        self.add_request(&mut state, request, effects);
+        self.add_request(&mut self.scheduler.state.lock(), request, effects);
         Ok(())
+    }
+
+    pub(crate) fn remove_job(
+        self: &Arc<Self>,
+        name: &str,
+        clearance: Option<Clearance>,
+        removed: Removed,
+        effects: &mut Effects,
+    ) {
+        let Some(first_key) = self.first_key_of(name) else {
+            return effects.afterwards.push(Box::new(|| removed(false)));
+        };
+        let mut state = self.scheduler.state.lock();
+        state.requests.doomed.insert(first_key);
+        self.add_request(&mut state, Request::Remove(first_key, clearance, removed), effects);
     }
 
     pub(super) fn add_request(
@@ -133,8 +144,8 @@ impl Broker {
         {
             state.requests.is_serving = match request {
                 Request::Browse(browse) => self.browse_jobs(state, browse, effects),
-                Request::Remove(first_key, clearance, afterwards) => {
-                    self.remove_named_job(first_key, clearance, afterwards, effects);
+                Request::Remove(first_key, clearance, removed) => {
+                    self.remove_named_job(first_key, clearance, removed, effects);
                     true
                 }
                 Request::RemoveAll(span, afterwards) => {
@@ -163,7 +174,7 @@ impl Broker {
         self: &Arc<Self>,
         first_key @ (first_due_ms, id): Key,
         clearance: Option<Clearance>,
-        afterwards: Afterwards,
+        removed: Removed,
         effects: &mut Effects,
     ) {
         self.scan_rows(
@@ -184,7 +195,8 @@ impl Broker {
                         });
                         broker.remove_jobs(state, named.as_slice());
                         state.requests.doomed.remove(&first_key);
-                        effects.afterwards.push(afterwards);
+                        let is_found = named.is_some();
+                        effects.afterwards.push(Box::new(move || removed(is_found)));
                         broker.end_round(state, None, effects);
                     },
                 );

@@ -21,7 +21,7 @@ pub(super) struct Stretch {
     pub jobs: BTreeMap<Key, Job>,
 }
 
-/// At most three are in flight: for the upcoming jobs, for the lanes, and for a request.
+/// At most one each is in flight for the upcoming jobs, the lanes, a request and each errand.
 #[derive(Default)]
 pub(super) struct Scans {
     by_number: BTreeMap<u64, Scan>,

@@ -6,7 +6,7 @@ use ferrymq_store::disk::SimulatedDisk;
 use super::rig::{Rig, destination, message};
 use crate::{BrokerError, Client, Disposal, Errand, Outgoing, Report, Task};
 
-fn finish(mut errand: Errand) -> Result<Report, BrokerError> {
+pub fn finish(mut errand: Errand) -> Result<Report, BrokerError> {
     for _ in 0..1000 {
         if let Poll::Ready(report) = errand.poll(Waker::noop())? {
             return Ok(report);

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod blobs;
+mod bulk;
 pub mod clock;
 mod configured;
 mod consuming;

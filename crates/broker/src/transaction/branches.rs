@@ -6,11 +6,12 @@ use std::fmt;
 use std::sync::{Arc, Weak};
 
 use bytes::{Buf, BufMut, Bytes};
-use ferrymq_message::{Destination, Target};
+use ferrymq_message::{Destination, Target, Timestamp};
 use ferrymq_store::{RecoveredTransaction, TransactionId};
 use foldhash::HashMap;
 
 use super::{Commits, Transaction};
+use crate::broker::now;
 use crate::effects::Effects;
 use crate::mailbox::Mailbox;
 use crate::schedule::NewJob;
@@ -89,6 +90,18 @@ pub struct Resolution {
     pub is_committed: bool,
 }
 
+/// One that waits for its manager's decision.
+#[derive(Debug, Clone)]
+pub struct PreparedBranch {
+    pub id: TransactionId,
+    pub xid: Xid,
+    pub user: Option<String>,
+    /// `None` if that was before the start.
+    pub prepared_at: Option<Timestamp>,
+    pub sends: u64,
+    pub acknowledgements: u64,
+}
+
 pub(crate) struct Participant {
     pub connection: Arc<ConnectionFacts>,
     /// If it has logged in.
@@ -105,6 +118,7 @@ struct Branch {
     /// Who began it, if that was with a login.
     user: Option<String>,
     transaction: Transaction,
+    prepared_at: Option<Timestamp>,
     /// The first began it, unless it was recovered.
     participants: Vec<Participant>,
 }
@@ -237,7 +251,7 @@ impl Branches {
         effects: &mut Effects,
     ) -> Result<Vote, BrokerError> {
         let id = self.id_of(xid)?;
-        let Branch { transaction, user, .. } =
+        let Branch { transaction, user, prepared_at, .. } =
             self.by_id.get_mut(&id).expect("each id has a branch");
         if transaction.is_prepared {
             return Ok(Vote::Commit);
@@ -249,6 +263,7 @@ impl Branches {
             self.roll_back(broker, xid, effects)?;
             return Err(error);
         }
+        *prepared_at = Some(now());
         broker.report_transaction(TransactionStep::Prepared, id);
         Ok(Vote::Commit)
     }
@@ -291,6 +306,23 @@ impl Branches {
         Ok(())
     }
 
+    /// For an operator. Returns whether there is such a prepared branch.
+    pub fn resolve(
+        &mut self,
+        broker: &Arc<Broker>,
+        id: TransactionId,
+        commits: bool,
+        effects: &mut Effects,
+    ) -> Result<bool, BrokerError> {
+        let branch = self.by_id.get(&id).filter(|it| it.transaction.is_prepared);
+        match branch.map(|it| it.xid.clone()) {
+            Some(xid) if commits => self.commit(broker, &xid, false, effects)?,
+            Some(xid) => self.roll_back(broker, &xid, effects)?,
+            None => return Ok(false),
+        }
+        Ok(true)
+    }
+
     fn begin(
         &mut self,
         broker: &Broker,
@@ -330,8 +362,10 @@ impl Branches {
 
     fn insert(&mut self, xid: Xid, user: Option<String>, transaction: Transaction) {
         self.ids.insert(xid.clone(), transaction.id);
-        self.by_id
-            .insert(transaction.id, Branch { xid, user, transaction, participants: Vec::new() });
+        self.by_id.insert(
+            transaction.id,
+            Branch { xid, user, transaction, prepared_at: None, participants: Vec::new() },
+        );
     }
 
     fn remove(&mut self, id: TransactionId) -> Branch {
@@ -341,7 +375,30 @@ impl Branches {
     }
 }
 
+impl Broker {
+    /// The oldest first.
+    pub fn prepared_transactions(&self) -> Vec<PreparedBranch> {
+        let branches = self.branches.lock();
+        let prepared = branches.by_id.values().filter(|it| it.transaction.is_prepared);
+        let mut prepared = Vec::from_iter(prepared.map(Branch::describe));
+        prepared.sort_by_key(|it| it.id);
+        prepared
+    }
+}
+
 impl Branch {
+    fn describe(&self) -> PreparedBranch {
+        let Transaction { id, send_count, jobs, enlisted, .. } = &self.transaction;
+        PreparedBranch {
+            id: *id,
+            xid: self.xid.clone(),
+            user: self.user.clone(),
+            prepared_at: self.prepared_at,
+            sends: send_count + jobs.len() as u64,
+            acknowledgements: enlisted.values().map(|it| it.deliveries.len() as u64).sum(),
+        }
+    }
+
     /// Without an effect: `is_committed` is for one that has done nothing.
     fn conclude(self, broker: &Broker, is_committed: bool, effects: &mut Effects) {
         let transaction = self.transaction.id;

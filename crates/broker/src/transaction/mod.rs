@@ -26,7 +26,7 @@ use crate::schedule::NewJob;
 use crate::{Broker, BrokerError, ConsumerId, Rollback};
 use bookings::Bookings;
 pub(crate) use branches::{Branches, Participant};
-pub use branches::{Resolution, Vote, Xid};
+pub use branches::{PreparedBranch, Resolution, Vote, Xid};
 pub(crate) use repeats::{Commits, TABLE as COMMITS_TABLE};
 
 /// A transaction that holds more than this stages its further sends.

@@ -98,10 +98,10 @@ impl Outcome {
         let Poll::Ready(report) = polled else { return Ok(Poll::Pending) };
         Ok(Poll::Ready(match report {
             Report::NotTaken => return Err(NOT_TAKEN),
-            Report::Done => self.result.take(),
             Report::Count(count) => count.into(),
             Report::Found(is_found) => is_found.into(),
             Report::Messages(glimpses) => browsing::page(&glimpses),
+            _ => self.result.take(),
         }))
     }
 }
