@@ -20,6 +20,7 @@
     <project.build.sourceEncoding>UTF-8</project.build.sourceEncoding>
     <maven.compiler.release>17</maven.compiler.release>
     <artemis.version>2.57.0</artemis.version>
+    <jolokia.version>2.6.0</jolokia.version>
     <slf4j.version>2.0.17</slf4j.version>
   </properties>
 

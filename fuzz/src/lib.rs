@@ -3,6 +3,7 @@
 //! `cargo xtask fuzz` runs them under libFuzzer. `cargo test` runs their seeds.
 
 mod files;
+mod jolokia;
 mod logins;
 mod peers;
 mod sessions;
@@ -28,6 +29,7 @@ pub const TARGETS: &[Target] = &[
     sessions::WEBSOCKET,
     tunnels::TUNNEL,
     texts::EXPRESSION,
+    jolokia::JOLOKIA,
     files::CONFIGURATION,
     files::KEY_STORE,
     logins::LOGIN,

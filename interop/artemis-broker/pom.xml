@@ -35,6 +35,15 @@
           <version>${artemis.version}</version>
         </dependency>
         <dependency>
+          <groupId>org.jolokia</groupId>
+          <artifactId>jolokia-agent-jvm</artifactId>
+          <version>${jolokia.version}</version>
+          <classifier>javaagent</classifier>
+          <exclusions>
+            <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
           <groupId>org.slf4j</groupId>
           <artifactId>slf4j-simple</artifactId>
           <version>${slf4j.version}</version>

@@ -90,6 +90,15 @@
           <version>7.0.9</version>
         </dependency>
         <dependency>
+          <groupId>org.jolokia</groupId>
+          <artifactId>jolokia-agent-jvm</artifactId>
+          <version>${jolokia.version}</version>
+          <classifier>javaagent</classifier>
+          <exclusions>
+            <exclusion><groupId>*</groupId><artifactId>*</artifactId></exclusion>
+          </exclusions>
+        </dependency>
+        <dependency>
           <groupId>org.slf4j</groupId>
           <artifactId>slf4j-simple</artifactId>
           <version>${slf4j.version}</version>

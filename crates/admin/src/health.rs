@@ -25,7 +25,7 @@ pub(crate) fn routes(patience: Duration) -> Router<Admin> {
     Router::new().route("/healthz", get(is_alive)).route("/readyz", get(is_ready))
 }
 
-async fn probe(active: &Active, patience: Duration) -> Result<(), String> {
+pub(crate) async fn probe(active: &Active, patience: Duration) -> Result<(), String> {
     let stalled = |_| Err(format!("the broker gave no answer in {patience:?}; check its store"));
     tokio::time::timeout(patience, active.probe()).await.unwrap_or_else(stalled)
 }

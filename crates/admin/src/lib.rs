@@ -12,6 +12,7 @@ mod error;
 mod extract;
 mod health;
 mod history;
+mod jolokia;
 mod routes;
 mod server;
 mod stage;
@@ -25,6 +26,7 @@ use tokio::net::TcpListener;
 
 pub use access::Operators;
 use access::Role;
+pub use jolokia::{ArtemisBeans, parse_jolokia_request};
 pub use stage::{Facts, Health, Stage};
 
 /// What the port's owner and its requests share. It outlives any broker.

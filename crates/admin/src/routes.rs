@@ -21,6 +21,7 @@ pub(crate) fn router(admin: Admin, patience: Duration) -> Router {
     let guarded = [
         // Each of these needs a login.
         api::routes(),
+        crate::jolokia::routes(),
     ];
     let open = [
         // These need none.

@@ -28,6 +28,7 @@ pub struct Facts {
     pub store_kind: &'static str,
     /// It holds no password.
     pub store_location: Option<String>,
+    pub artemis: Option<crate::ArtemisBeans>,
 }
 
 pub struct Stage(Mutex<Result<Active, String>>);

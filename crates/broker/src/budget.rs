@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 
-use ferrymq_message::{Message, MessageId};
+use ferrymq_message::{Message, MessageId, Timestamp};
 use parking_lot::Mutex;
 
 use crate::mailbox::{Mailbox, Waiters};
@@ -148,13 +148,26 @@ pub struct HeldMessage {
     is_given_up: AtomicBool,
     /// 0 until it has taken one.
     turn: AtomicU32,
+    /// 0 until it is in a queue, and if it has been read from the disk.
+    queued_at_ms: AtomicU64,
 }
 
 impl HeldMessage {
     pub(crate) fn new(id: MessageId, message: Message, budget: &Arc<Budget>) -> Arc<Self> {
         let charge = budget.charge(message.size_bytes() as u64 + MESSAGE_OVERHEAD_BYTES);
-        let (is_given_up, turn) = Default::default();
-        Arc::new(Self { id, message, charge, is_given_up, turn })
+        let (is_given_up, turn, queued_at_ms) = Default::default();
+        Arc::new(Self { id, message, charge, is_given_up, turn, queued_at_ms })
+    }
+
+    /// It keeps the first time, since its other queues may still have it.
+    pub(crate) fn note_queued(&self, now: Timestamp) {
+        if self.queued_at().is_none() {
+            self.queued_at_ms.store(now.unix_ms(), Relaxed);
+        }
+    }
+
+    pub(crate) fn queued_at(&self) -> Option<Timestamp> {
+        Timestamp::from_unix_ms(self.queued_at_ms.load(Relaxed))
     }
 
     /// It keeps its first, since a message may be planned several times.

@@ -47,6 +47,7 @@ pub use address::{
     AddressInfo, AddressSummary, Consumption, DestinationStats, Edge, Graph, Link, Node, QueueInfo,
     RETAINED_PROPERTY, Route, SubscriptionFigures, subscription_queue_name,
 };
+pub use address::{DestinationFigures, DurableName, Subscriber};
 pub use blobs::{Download, MAX_BLOB_BYTES, Upload};
 pub use broker::{Broker, OnHalt};
 pub use budget::{Charge, HeldMessage};

@@ -180,6 +180,7 @@ impl Broker {
             effects.has_appended = true;
         }
         let now = now();
+        body.note_queued(now);
         for (bound, item) in targets.iter().zip(items) {
             bound.queue.update(now, effects, |queue, _| queue.push(item));
         }
@@ -215,6 +216,7 @@ impl Broker {
             effects.needs_flush = true;
         }
         for Placement { queue, items, .. } in placements {
+            items.iter().flat_map(|it| &it.body).for_each(|body| body.note_queued(now));
             queue.update(now, effects, |queue, _| {
                 items.into_iter().for_each(|item| queue.push(item))
             });

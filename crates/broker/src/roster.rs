@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 
-use ferrymq_message::Target;
+use ferrymq_message::{Target, Timestamp};
 use parking_lot::Mutex;
 
 use crate::events::{EventKind, EventStream};
 use crate::mailbox::Mailbox;
-use crate::{Broker, Change, ConsumerId, ConsumerOptions, Event, QueueStats};
+use crate::{Acceptor, Broker, Change, ConsumerId, ConsumerOptions, Event, QueueStats};
 
 /// How a protocol knows one of its connections, consumers or producers.
 #[derive(Debug, Clone, Default)]
@@ -119,6 +119,8 @@ pub(crate) struct Roster {
     pub producers: Members<ProducerFacts>,
     /// What the queues that have been deleted had counted.
     pub departed: Mutex<QueueStats>,
+    pub acceptors: Mutex<Vec<Arc<Acceptor>>>,
+    pub started_at: Timestamp,
 }
 
 impl Default for Roster {
@@ -132,6 +134,8 @@ impl Default for Roster {
             consumers: Members::new(EventKind::Consumer, Event::Consumer),
             producers: Members::new(EventKind::Producer, Event::Producer),
             departed: Mutex::default(),
+            acceptors: Mutex::default(),
+            started_at: crate::broker::now(),
         }
     }
 }

@@ -60,6 +60,7 @@ impl Loader<'_> {
         let mut draft =
             xml::read(file, source, &overrides, self.environment, self.machine, report)?;
         draft.tls.lookup = Lookup::ClassPath(directory_of(file));
+        warn_of_jolokia_policy(file, report);
         if variables.is_empty() {
             return Some(draft);
         }
@@ -83,6 +84,16 @@ impl Loader<'_> {
     ) -> Option<Draft> {
         let converted = report.repeat(file, export::write(&config, &asked, Purpose::Convert));
         native::read(file, &converted.padded(), variables, self.machine, report)
+    }
+}
+
+/// Both ActiveMQs keep it beside their configuration.
+fn warn_of_jolokia_policy(file: &Path, report: &mut Report) {
+    if directory_of(file).join("jolokia-access.xml").exists() {
+        let warning = "jolokia-access.xml is not applied: over Jolokia a viewer may read and an admin \
+                       may do everything, from any host; make viewers of those whom it restricts, \
+                       and remove it";
+        report.warn(None, warning);
     }
 }
 

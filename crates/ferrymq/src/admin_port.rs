@@ -95,6 +95,11 @@ impl AdminPort {
             connectors: connectors.collect(),
             store_kind,
             store_location,
+            artemis: Some(ferrymq_admin::ArtemisBeans {
+                attributes: ferrymq_artemis::bean_attributes,
+                operations: ferrymq_artemis::bean_operations,
+                call: ferrymq_artemis::call_bean,
+            }),
         };
         self.stage().present(Arc::clone(&running.broker), facts, health);
     }

@@ -184,6 +184,10 @@ impl Parts {
         workers.spawn(keep_time(Arc::clone(&broker)));
         let serve = |it: Bound| (it.url(), it.serve(&broker, &workers, &mut self.listeners));
         let mut entrances: Vec<(String, Entrance)> = sockets.into_iter().map(serve).collect();
+        broker.set_acceptors(connectors.iter().zip(&entrances).map(|(it, (_, entrance))| {
+            let connections = Box::new(entrance.connection_counter());
+            ferrymq_broker::Acceptor { name: it.name.clone(), url: it.url.clone(), connections }
+        }));
         let protocols = Protocols::in_process(&broker, &own_url);
         let most = ListenerSettings::DEFAULT_MAX_CONNECTIONS;
         entrances.push((own_url.clone(), Entrance::new(own_url, workers.clone(), most, protocols)));

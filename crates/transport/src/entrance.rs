@@ -79,6 +79,12 @@ impl Entrance {
         Self(Arc::new(Shared { url, workers, seats, serve, warned_at: Mutex::default() }))
     }
 
+    /// Tells how many connections it has, and does not keep it alive.
+    pub fn connection_counter(&self) -> impl Fn() -> usize + Send + Sync + use<> {
+        let shared = Arc::downgrade(&self.0);
+        move || shared.upgrade().map_or(0, |it| Arc::strong_count(&it.seats.taken) - 1)
+    }
+
     /// Returns false, and logs why, if there is no room for another connection.
     pub fn admit(&self, stream: BoxStream, visitor: impl Into<Visitor>) -> bool {
         self.let_in(Arrival::Other(stream), visitor.into())

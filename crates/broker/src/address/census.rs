@@ -110,7 +110,7 @@ impl Broker {
     }
 
     /// Of every destination since the start, and how many producers name one.
-    pub(crate) fn totals(&self) -> (QueueStats, u64) {
+    pub fn totals(&self) -> (QueueStats, u64) {
         let (mut totals, mut producers) = (self.table.read().retired, 0);
         for destination in self.destination_stats(None) {
             totals.add(&destination.stats);

@@ -22,6 +22,7 @@ mod renewal;
 mod retained;
 mod rotation;
 mod shared;
+mod subscribers;
 mod subscription;
 mod survey;
 mod temporary;
@@ -63,6 +64,7 @@ pub use inventory::{AddressSummary, Consumption, SubscriptionFigures};
 pub(crate) use lasting_history::TABLE as HISTORY_TABLE;
 pub(crate) use retained::TABLE as RETAINED_TABLE;
 pub(crate) use rotation::TABLE as MEMBERS_TABLE;
+pub use subscribers::{DestinationFigures, DurableName, Subscriber};
 pub(crate) use subscription::{Newcomer, Subscription};
 
 const MAX_ADDRESSES: usize = 200_000;

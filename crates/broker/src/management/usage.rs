@@ -4,10 +4,17 @@ use ferrymq_store::Store;
 
 use crate::{Broker, Shortage};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Usage {
     pub used_bytes: u64,
     pub limit_bytes: Option<u64>,
+}
+
+impl Usage {
+    /// Without a limit it is 0.
+    pub fn percent(self) -> u64 {
+        self.used_bytes.saturating_mul(100).checked_div(self.limit_bytes.unwrap_or(0)).unwrap_or(0)
+    }
 }
 
 pub struct StoreFigures {

@@ -11,7 +11,7 @@ use crate::broker::now;
 use crate::effects::{Afterwards, Effects};
 use crate::queue::{ConsumerStats, Oldest, Queue};
 use crate::requests::REPLY_TYPE;
-use crate::{Broker, BrokerError, QueueStats, Route, Waits};
+use crate::{Broker, BrokerError, QueueStats, Route, Usage, Waits};
 
 const DESTINATION: &str = "ActiveMQ.Statistics.Destination";
 const SUBSCRIPTION: &str = "ActiveMQ.Statistics.Subscription";
@@ -240,17 +240,17 @@ impl Broker {
 }
 
 fn counts(stats: &QueueStats, producers: u64) -> Entries {
-    let Waits { count, total_ms, shortest_ms, longest_ms } = stats.waits;
+    let Waits { shortest_ms, longest_ms, .. } = stats.waits;
     vec![
         ("size", long(stats.depth)),
         ("enqueueCount", long(stats.enqueued)),
-        ("dequeueCount", long(stats.acknowledged + stats.expired + stats.rejected + stats.purged)),
+        ("dequeueCount", long(stats.dequeued())),
         ("dispatchCount", long(stats.dispatched)),
         ("expiredCount", long(stats.expired)),
         ("inflightCount", long(stats.in_flight)),
         ("messagesCached", long(stats.in_memory)),
-        ("averageMessageSize", long(stats.enqueued_bytes / stats.enqueued.max(1))),
-        ("averageEnqueueTime", Value::Double(total_ms as f64 / count.max(1) as f64)),
+        ("averageMessageSize", long(stats.average_bytes())),
+        ("averageEnqueueTime", Value::Double(stats.waits.average_ms())),
         ("minEnqueueTime", Value::Double(shortest_ms.unwrap_or(0) as f64)),
         ("maxEnqueueTime", Value::Double(longest_ms.unwrap_or(0) as f64)),
         ("consumerCount", long(stats.consumers as u64)),
@@ -260,7 +260,7 @@ fn counts(stats: &QueueStats, producers: u64) -> Entries {
 
 /// A limit of 0 is none.
 fn usage([used, limit, percent]: [&'static str; 3], used_bytes: u64, limit_bytes: u64) -> Entries {
-    let share = used_bytes.saturating_mul(100).checked_div(limit_bytes).unwrap_or(0);
+    let share = Usage { used_bytes, limit_bytes: Some(limit_bytes) }.percent();
     let share = Value::Int(share.try_into().unwrap_or(i32::MAX));
     vec![(used, long(used_bytes)), (limit, long(limit_bytes)), (percent, share)]
 }

@@ -249,9 +249,7 @@ impl Queue {
         let first_mark = if is_first_of_group { self.mark_first(&item) } else { None };
         self.next_turn = index + 1;
         self.totals.dispatched += 1;
-        if self.times_waits {
-            self.time_wait(&message.message, now);
-        }
+        self.time_wait(&message, now);
         let consumer = &mut self.consumers[index];
         if self.lifetime != Lifetime::Snapshot {
             self.reporter.message_with(

@@ -140,7 +140,6 @@ pub(crate) struct Queue {
     /// While it has no consumer.
     unattended_since: Option<Timestamp>,
     /// Whether it is worth reading each message's time of arrival.
-    times_waits: bool,
     totals: QueueStats,
 }
 
@@ -194,7 +193,6 @@ impl Queue {
             pace_check_at: None,
             changed_at: created_at,
             unattended_since: Some(created_at),
-            times_waits: broker.plugins.has_statistics,
             totals: QueueStats::default(),
         }
     }

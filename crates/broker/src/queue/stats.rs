@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrymq_message::{Field, Message, Timestamp};
+use ferrymq_message::{Field, Timestamp};
 use ferrymq_store::EntryKey;
 
 use super::lane::Slot;
@@ -31,7 +31,6 @@ pub struct QueueStats {
     /// By a pending limit, a ring's size or a newer last value.
     pub dropped: u64,
     pub purged: u64,
-    /// Only with the statistics plugin.
     pub waits: Waits,
 }
 
@@ -45,6 +44,10 @@ pub struct Waits {
 }
 
 impl Waits {
+    pub fn average_ms(&self) -> f64 {
+        self.total_ms as f64 / self.count.max(1) as f64
+    }
+
     fn add(&mut self, other: Self) {
         self.count += other.count;
         self.total_ms = self.total_ms.saturating_add(other.total_ms);
@@ -54,6 +57,16 @@ impl Waits {
 }
 
 impl QueueStats {
+    /// Of those that have arrived.
+    pub fn average_bytes(&self) -> u64 {
+        self.enqueued_bytes / self.enqueued.max(1)
+    }
+
+    /// What has left, as Classic counts it.
+    pub fn dequeued(&self) -> u64 {
+        self.acknowledged + self.expired + self.rejected + self.purged
+    }
+
     pub(crate) fn count_arrival(&mut self, size_bytes: u64) {
         self.enqueued += 1;
         self.enqueued_bytes += size_bytes;
@@ -187,10 +200,14 @@ impl Queue {
         }
     }
 
-    pub(super) fn time_wait(&mut self, message: &Message, now: Timestamp) {
-        let arrived_ms = self.formats.field(message, Field::BrokerInTime).to_integer();
-        if let Some(arrived_ms) = arrived_ms.filter(|arrived_ms| *arrived_ms > 0) {
-            let total_ms = now.unix_ms().saturating_sub(arrived_ms as u64);
+    pub(super) fn time_wait(&mut self, held: &HeldMessage, now: Timestamp) {
+        // Only one that has come back from the disk has to be looked into.
+        let arrived_at = held.queued_at().or_else(|| {
+            let arrived_ms = self.formats.field(&held.message, Field::BrokerInTime).to_integer()?;
+            Timestamp::from_unix_ms(arrived_ms.try_into().ok()?)
+        });
+        if let Some(arrived_at) = arrived_at {
+            let total_ms = now.unix_ms().saturating_sub(arrived_at.unix_ms());
             let (shortest_ms, longest_ms) = (Some(total_ms), Some(total_ms));
             self.totals.waits.add(Waits { count: 1, total_ms, shortest_ms, longest_ms });
         }

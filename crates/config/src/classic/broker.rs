@@ -213,7 +213,7 @@ fn scheduler_directory(draft: &mut Draft, setting: &Setting, report: &mut Report
 
 fn use_jmx(_: &mut Draft, setting: &Setting, report: &mut Report) -> Result<(), String> {
     if setting.boolean()? {
-        report.notice(setting.at, "`useJmx` on <broker> is not needed: FerryMQ has no JMX");
+        report.notice(setting.at, format!("`useJmx` on <broker> is not needed: {NO_JMX}"));
     }
     Ok(())
 }

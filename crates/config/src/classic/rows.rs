@@ -4,7 +4,7 @@ use crate::rules::Fate::{self, NotNeeded, Refused};
 use crate::rules::JAVA_CODE;
 use crate::setting::{Outcome, Setting};
 
-pub(super) const NO_JMX: &str = "FerryMQ has no JMX";
+pub(super) const NO_JMX: &str = "Jolokia on the admin port replaces JMX";
 pub(super) const THREADS: &str = "it tunes the JVM's threads";
 
 pub(super) const NETWORKS: &str =

@@ -86,8 +86,7 @@ fn read_management(reader: &mut Reader, context: Node, draft: &mut Draft) {
 
 fn jmx_connector(_: &mut Draft, switch: &Setting, report: &mut Report) -> Outcome {
     if switch.boolean()? {
-        let warning =
-            format!("`createConnector` opens no port, since {NO_JMX}; JMX tools cannot connect");
+        let warning = format!("`createConnector` opens no port, since RMI needs a JVM; {NO_JMX}");
         report.warn(switch.at, warning);
     }
     Ok(())

@@ -108,7 +108,11 @@ fn the_temporary_store_takes_its_directory_from_the_list_store() {
 fn parts_of_the_jvm_and_features_to_come_have_their_fates() {
     for (outer, inner, expected) in [
         ("managementContext", "<managementContext createConnector='false'/>", &[][..]),
-        ("managementContext", "<managementContext createConnector='true'/>", &["warning … no JMX"]),
+        (
+            "managementContext",
+            "<managementContext createConnector='true'/>",
+            &["warning … replaces JMX"],
+        ),
         ("ioExceptionHandler", "<defaultIOExceptionHandler/>", &[]),
         (
             "ioExceptionHandler",

@@ -11,8 +11,8 @@ use ferrymq_message::{
 };
 
 use crate::codec::{
-    CommandHeader, DecodeError, Decoder, Encoder, Format, MessageId, WireDestination, WireMessage,
-    primitive_map,
+    CommandHeader, DecodeError, Decoder, Encoder, Format, MessageId, MessageKind, WireDestination,
+    WireMessage, primitive_map,
 };
 
 pub const FORMAT: FormatTag = FormatTag(1);
@@ -48,6 +48,16 @@ impl Sealer {
         };
         Message { header, format: FORMAT, envelope, properties, body, blob: None }
     }
+}
+
+/// Each delivery from the disk asks, so this decodes nothing: only the time of leaving and one flag
+/// follow it, unless the message is a blob's.
+pub fn arrived_ms(message: &Message) -> Option<i64> {
+    if message.envelope.first() == Some(&(MessageKind::Blob as u8)) {
+        return Some(open(message, None).ok()?.broker_in_ms);
+    }
+    let end: &[u8; 17] = message.envelope.last_chunk()?;
+    end.first_chunk().copied().map(i64::from_be_bytes)
 }
 
 /// The message as it was sent, with what a move has changed laid over it.

@@ -28,6 +28,9 @@ impl Format for OpenWireFormat {
     }
 
     fn field<'a>(&self, message: &'a Message, field: Field) -> Operand<'a> {
+        if field == Field::BrokerInTime {
+            return envelope::arrived_ms(message).map_or(Operand::Null, Operand::Long);
+        }
         let Some(wire) = headers(message) else { return Operand::Null };
         let owned = |text: Text| Cow::Owned(text.decode().into_owned());
         let text = match field {

@@ -31,7 +31,7 @@ const ATTRIBUTES: &Rules<Apply<SlowConsumerPolicy>> = &[
     ("maxSlowCount", Applied(slow_consumers::max_count)),
     ("abortConnection", Applied(slow_consumers::close_connection)),
     ("ignoreNetworkConsumers", NotNeeded(NO_NETWORKS)),
-    ("name", NotNeeded("FerryMQ has no JMX")),
+    ("name", NotNeeded("a strategy has no MBean")),
     rows::wiring("brokerService"),
     spring_id(),
 ];

@@ -2,4 +2,5 @@
 
 mod console;
 pub mod http;
+mod jolokia;
 mod logins;

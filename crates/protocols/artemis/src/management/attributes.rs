@@ -1,36 +1,105 @@
 //! Each resource's attributes, by the names of Artemis's getters.
 
-use ferrymq_broker::{AddressFigures, Broker, Lifespan, QueueFigures, QueueInfo};
+use std::sync::Arc;
+
+use ferrymq_broker::{Acceptor, AddressFigures, Broker, Lifespan, QueueFigures, QueueInfo};
 use ferrymq_message::RoutingType;
-use serde_json::{Value as Json, json};
+use serde_json::{Map, Value as Json, json};
 
 use super::Resource;
 
+type Attributes = Map<String, Json>;
+
 /// A name may start with a capital or not.
 pub(super) fn read(broker: &Broker, resource: Resource<'_>, name: &str) -> Option<Json> {
-    let all = match resource {
-        Resource::Broker => of_broker(broker, name),
+    let all = of(broker, resource, &[name.to_owned()])?;
+    all.into_iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+}
+
+/// At least those that are `wanted`, or else all.
+pub(super) fn of(broker: &Broker, resource: Resource<'_>, wanted: &[String]) -> Option<Attributes> {
+    Some(object(match resource {
+        Resource::Broker => return Some(some_of_broker(broker, wanted)),
         Resource::Address(name) => of_address(&broker.address_figures(name)?),
         Resource::Queue(name) => of_queue(&broker.queue_figures(name)?),
-    };
-    let Json::Object(all) = all else { return None };
-    all.into_iter().find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+        Resource::Acceptor(name) => {
+            of_acceptor(broker.acceptors().iter().find(|it| it.name == name)?)
+        }
+    }))
+}
+
+fn object(json: Json) -> Attributes {
+    if let Json::Object(all) = json { all } else { Map::new() }
+}
+
+/// Each part costs more than the one before, and is made only if something is still wanted.
+fn some_of_broker(broker: &Broker, wanted: &[String]) -> Attributes {
+    let mut all = Map::new();
+    for part in [state_of_broker, totals_of_broker, names_in_broker] {
+        all.extend(object(part(broker)));
+        let is_there = |name: &String| all.keys().any(|it| it.eq_ignore_ascii_case(name));
+        if !wanted.is_empty() && wanted.iter().all(is_there) {
+            break;
+        }
+    }
+    all
 }
 
 pub(super) fn routing_name(routing: RoutingType) -> &'static str {
     if routing == RoutingType::Anycast { "ANYCAST" } else { "MULTICAST" }
 }
 
-/// The lists are long, and are made only for whoever asks for them.
+/// With its totals, and what else is `wanted`.
 pub(super) fn of_broker(broker: &Broker, wanted: &str) -> Json {
-    let (it, wants_names) = (broker.figures(), wanted.ends_with("Names"));
+    let wanted = ["totalMessageCount", wanted].into_iter().filter(|it| !it.is_empty());
+    some_of_broker(broker, &Vec::from_iter(wanted.map(str::to_owned))).into()
+}
+
+fn state_of_broker(broker: &Broker) -> Json {
+    let acceptor = |it: &Arc<Acceptor>| json!({ "name": it.name, "params": parameters(it) });
     json!({
         "name": broker.name(),
         "version": env!("CARGO_PKG_VERSION"),
         "nodeID": crate::envelope::print_node(broker),
         "started": true,
         "active": !broker.is_stopping(),
+        "backup": false,
         "replicaSync": false,
+        "uptime": broker.uptime_in_words(),
+        "uptimeMillis": broker.uptime_ms(),
+        "currentTimeMillis": super::now_ms(),
+        "persistenceEnabled": broker.is_persistent(),
+        "managementAddress": broker.management_address(),
+        "managementNotificationAddress": broker.settings().notification_address,
+        "acceptorsAsJSON": broker.acceptors().iter().map(acceptor).collect::<Json>().to_string(),
+    })
+}
+
+fn names_in_broker(broker: &Broker) -> Json {
+    let (queues, addresses) = (broker.queue_names(), broker.address_names());
+    json!({
+        "queueCount": queues.len(),
+        "queueNames": queues,
+        "addressCount": addresses.len(),
+        "addressNames": addresses,
+    })
+}
+
+fn of_acceptor(acceptor: &Acceptor) -> Json {
+    json!({ "name": acceptor.name, "started": true, "parameters": parameters(acceptor) })
+}
+
+fn parameters(acceptor: &Acceptor) -> Json {
+    let (scheme, address) = acceptor.url.split_once("://").unwrap_or_default();
+    match address.rsplit_once(':') {
+        Some((host, port)) => json!({ "scheme": scheme, "host": host, "port": port }),
+        None => json!({ "scheme": scheme, "host": address }),
+    }
+}
+
+fn totals_of_broker(broker: &Broker) -> Json {
+    let it = broker.figures();
+    json!({
         "addressMemoryUsage": it.memory_used_bytes,
         "addressMemoryUsagePercentage": it.memory_used_bytes * 100 / it.memory_limit_bytes.max(1),
         "globalMaxSize": it.memory_limit_bytes,
@@ -48,8 +117,6 @@ pub(super) fn of_broker(broker: &Broker, wanted: &str) -> Json {
         "totalMessagesAdded": it.queues.enqueued,
         "totalMessagesAcknowledged": it.queues.acknowledged,
         "totalConsumerCount": it.queues.consumers,
-        "queueNames": wants_names.then(|| broker.queue_names()),
-        "addressNames": wants_names.then(|| broker.address_names()),
     })
 }
 
@@ -97,6 +164,7 @@ pub(super) fn of_queue(QueueFigures { info, all, delivering, scheduled }: &Queue
         "lastValueKey": kind.last_value_key,
         "ringSize": kind.ring_size.map_or(-1, u64::cast_signed),
         "enabled": kind.is_enabled,
+        "paused": info.is_paused,
         "consumerCount": stats.consumers,
         "messageCount": all.count,
         "persistentSize": all.size_bytes,

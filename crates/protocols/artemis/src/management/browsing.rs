@@ -32,6 +32,27 @@ pub(super) fn page(glimpses: &[Glimpse]) -> Json {
     json!({ RECORD_INTERFACE: glimpses.iter().map(encode).collect::<Json>() })
 }
 
+/// The same records as Jolokia shows them.
+pub(super) fn plain_page(glimpses: &[Glimpse]) -> Json {
+    let plain = |(name, datum)| match datum {
+        Datum::Simple(value) => (name, plain_value(&value)),
+        Datum::Table(_, rows) if rows.is_empty() => (name, Json::Null),
+        Datum::Table(_, rows) => {
+            (name, rows.iter().map(|it| (&it.0, plain_value(&it.1))).collect())
+        }
+    };
+    glimpses.iter().map(|it| items(it).into_iter().map(plain).collect::<Json>()).collect()
+}
+
+fn plain_value(value: &Value) -> Json {
+    match value {
+        Value::Bytes(bytes) => bytes.iter().map(|it| it.cast_signed()).collect(),
+        Value::Text(text) => text.as_str().into(),
+        // Java prints any other as JSON has it, but for what is no finite number.
+        other => serde_json::from_str(&other.spell(|_| String::new())).unwrap_or_default(),
+    }
+}
+
 /// A message of another protocol is shown as a Core consumer would get it.
 fn items(glimpse: &Glimpse) -> Vec<(&'static str, Datum)> {
     let (message, converted) = (&glimpse.message, from_neutral(&glimpse.message).ok());

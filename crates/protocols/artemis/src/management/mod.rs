@@ -2,6 +2,7 @@
 //! whose arguments and results are JSON, and the notifications.
 
 mod attributes;
+mod beans;
 mod browsing;
 mod desk;
 mod java;
@@ -10,13 +11,15 @@ mod metrics;
 mod notifications;
 mod open_data;
 mod operations;
+mod transactions;
 
+pub use beans::{bean_attributes, bean_operations, call_bean};
 pub use metrics::prometheus_metrics;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::SystemTime;
 
-use ferrymq_broker::{Broker, BrokerError, Client, Errand, Report};
+use ferrymq_broker::{Broker, BrokerError, Client, Errand, Glimpse, Report};
 use ferrymq_selector::SelectorError;
 use serde_json::Value as Json;
 
@@ -45,7 +48,7 @@ enum Failure {
     #[error(transparent)]
     Filter(#[from] SelectorError),
 
-    #[error("there is no resource '{0}'; name broker, address.NAME or queue.NAME")]
+    #[error("there is no resource '{0}'; name broker, address.NAME, queue.NAME or acceptor.NAME")]
     NoResource(String),
 
     #[error("the resource has no attribute '{0}'; check the name")]
@@ -70,6 +73,21 @@ enum Resource<'a> {
     Broker,
     Address(&'a str),
     Queue(&'a str),
+    Acceptor(&'a str),
+}
+
+impl<'a> Resource<'a> {
+    fn named(resource: &'a str, broker: &Broker) -> Result<Self, Failure> {
+        Ok(match resource.split_once('.') {
+            None if resource == "broker" => Self::Broker,
+            Some(("address", name)) if broker.address_info(name).is_some() => Self::Address(name),
+            Some(("queue", name)) if broker.queue_info(name).is_some() => Self::Queue(name),
+            Some(("acceptor", name)) if broker.acceptors().iter().any(|it| it.name == name) => {
+                Self::Acceptor(name)
+            }
+            _ => return Err(Failure::NoResource(shown(resource))),
+        })
+    }
 }
 
 struct Request<'a> {
@@ -92,17 +110,29 @@ impl Outcome {
         Self { errand: None, result: result.into() }
     }
 
+    fn after(errand: Errand) -> Self {
+        Self { errand: Some(errand), result: Json::Null }
+    }
+
     fn poll(&mut self, waker: &Waker) -> Result<Poll<Json>, Failure> {
         let polled =
             self.errand.as_mut().map_or(Ok(Poll::Ready(Report::Done)), |it| it.poll(waker))?;
-        let Poll::Ready(report) = polled else { return Ok(Poll::Pending) };
-        Ok(Poll::Ready(match report {
+        let Poll::Ready(report) = polled else {
+            // No timer would end its wait for a full queue, and later replies are behind this one.
+            let held_back = self.errand.as_ref().and_then(|it| it.progress().held_back.clone());
+            return held_back.map_or(Ok(Poll::Pending), |cause| Err(cause.into()));
+        };
+        self.conclude(report, browsing::page).map(Poll::Ready)
+    }
+
+    fn conclude(&mut self, report: Report, page: fn(&[Glimpse]) -> Json) -> Result<Json, Failure> {
+        Ok(match report {
             Report::NotTaken => return Err(NOT_TAKEN),
             Report::Count(count) => count.into(),
             Report::Found(is_found) => is_found.into(),
-            Report::Messages(glimpses) => browsing::page(&glimpses),
+            Report::Messages(glimpses) => page(&glimpses),
             _ => self.result.take(),
-        }))
+        })
     }
 }
 
@@ -111,12 +141,7 @@ fn serve(
     broker: &Arc<Broker>,
     client: &mut Client,
 ) -> Result<Outcome, Failure> {
-    let resource = match request.resource.split_once('.') {
-        None if request.resource == "broker" => Resource::Broker,
-        Some(("address", name)) if broker.address_info(name).is_some() => Resource::Address(name),
-        Some(("queue", name)) if broker.queue_info(name).is_some() => Resource::Queue(name),
-        _ => return Err(Failure::NoResource(shown(request.resource))),
-    };
+    let resource = Resource::named(request.resource, broker)?;
     let Some(arguments) = request.arguments else {
         let value = attributes::read(broker, resource, request.name);
         return value

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ferrymq_broker::{
-    AddressDefinition, Broker, BrokerError, Client, ConnectionFacts, Disposal, Errand,
+    AddressDefinition, Broker, BrokerError, Choice, Client, ConnectionFacts, Disposal, Errand,
     LAST_VALUE_PROPERTY, Lifespan, Outgoing, QueueAttribute, QueueDefinition, Task,
 };
 use ferrymq_message::{Header, MessageId, RoutingType, Value};
@@ -13,7 +13,7 @@ use serde_json::Value as Json;
 use serde_json::Value::{Bool, Null, Number, String as Text};
 
 use super::listing::{self, spelled};
-use super::{Failure, Outcome, Resource, now_ms, shown};
+use super::{Failure, Outcome, Resource, now_ms, shown, transactions};
 use crate::bodies;
 use crate::codec::{Wide, properties};
 use crate::envelope::Envelope;
@@ -44,7 +44,7 @@ impl Call<'_> {
                 )
             }
             (Resource::Queue(name), _) => self.on_queue(name),
-            (Resource::Address(_), _) => Err(self.unknown()),
+            (Resource::Address(_) | Resource::Acceptor(_), _) => Err(self.unknown()),
         }
     }
 
@@ -60,6 +60,20 @@ impl Call<'_> {
         let broker = self.broker;
         match (self.name, self.arguments) {
             ("listNetworkTopology", []) => Ok(Outcome::at_once("[]")),
+            ("getQueueNames", [Text(kind)]) => {
+                let (kind, mut names) =
+                    (routing(&kind.to_ascii_uppercase())?, broker.queue_names());
+                names.retain(|it| {
+                    broker.queue_info(it).is_some_and(|it| it.definition.routing == kind)
+                });
+                Ok(Outcome::at_once(names))
+            }
+            ("listPreparedTransactions", []) => Ok(Outcome::at_once(transactions::lines(broker))),
+            ("listPreparedTransactionDetailsAsJSON", []) => {
+                Ok(Outcome::at_once(transactions::details(broker)))
+            }
+            ("commitPreparedTransaction", [Text(id)]) => transactions::resolve(broker, id, true),
+            ("rollbackPreparedTransaction", [Text(id)]) => transactions::resolve(broker, id, false),
             ("closeConnectionWithID", [Text(id)]) => {
                 Ok(Outcome::at_once(id.parse().is_ok_and(|it| broker.close_connection(it))))
             }
@@ -120,7 +134,39 @@ impl Call<'_> {
             let text = rest.first().map(spelled).filter(|it| !it.trim().is_empty());
             text.map(|it| Selector::parse_filter(&it).map(Arc::new)).transpose()
         };
-        let task = match (self.name, self.arguments) {
+        let dispose_all = |rest: &[Json], max, disposal| {
+            let choice = Choice { max, ..Choice::selecting(filter(rest)?) };
+            Ok::<_, Failure>(Task::DisposeAll(choice, disposal))
+        };
+        // Artemis's flush limit is the size of its batches, and has no bearing on the result.
+        let arguments = match (self.name, self.arguments) {
+            ("removeMessages" | "moveMessages", [Number(_), rest @ ..]) if !rest.is_empty() => rest,
+            (_, all) => all,
+        };
+        let task = match (self.name, arguments) {
+            ("pause", rest @ ([] | [Bool(_)])) => {
+                self.broker.pause_queue(queue, *rest == [Bool(true)])?;
+                return self.once_durable(Null);
+            }
+            ("resume", []) => {
+                self.broker.resume_queue(queue)?;
+                return self.once_durable(Null);
+            }
+            ("removeMessages", rest @ [Null | Text(_)]) => {
+                dispose_all(rest, None, Disposal::Remove)?
+            }
+            ("retryMessages", rest @ ([] | [Null | Text(_)])) => {
+                dispose_all(rest, None, Disposal::Retry)?
+            }
+            ("moveMessage" | "moveMessages", [_, _, Bool(true), ..]) => {
+                return Err(Failure::Bad("a move cannot reject duplicates; pass false for that"));
+            }
+            ("moveMessages", [Null | Text(_), Text(to), rest @ ..])
+                if matches!(rest, [] | [Bool(_)] | [Bool(_), Number(_)]) =>
+            {
+                let max = rest.last().and_then(Json::as_u64);
+                dispose_all(arguments, max, Disposal::MoveTo(to.clone()))?
+            }
             ("countMessages", rest @ ([] | [Null | Text(_)])) => match filter(rest)? {
                 None => {
                     return Ok(Outcome::at_once(
@@ -142,11 +188,13 @@ impl Call<'_> {
             ("removeAllMessages", []) => Task::Purge,
             ("removeMessage", [Number(id)]) => dispose(id, Disposal::Remove),
             ("retryMessage", [Number(id)]) => dispose(id, Disposal::Retry),
-            ("moveMessage", [Number(id), Text(to)]) => dispose(id, Disposal::MoveTo(to.clone())),
+            ("moveMessage", [Number(id), Text(to)] | [Number(id), Text(to), Bool(_)]) => {
+                dispose(id, Disposal::MoveTo(to.clone()))
+            }
             ("copyMessage", [Number(id), Text(to)]) => dispose(id, Disposal::CopyTo(to.clone())),
             _ => return Err(self.unknown()),
         };
-        Ok(Outcome { errand: Some(Errand::start(self.broker, queue, task)?), result: Null })
+        Ok(Outcome::after(Errand::start(self.broker, queue, task)?))
     }
 
     fn send(&mut self, address: &str, to: &str) -> Result<Outcome, Failure> {

@@ -48,7 +48,7 @@ public final class Broker {
             Files.writeString(directory.resolve(neighbour.getKey()), neighbour.getValue());
         }
         List<String> command = new ArrayList<>(wrapper);
-        command.addAll(Product.underTest().command(configFile, dataDirectory()));
+        command.addAll(Product.underTest().command(configFile, dataDirectory(), launchConfig.adminPort()));
         launches++;
         return new ChildProcess(command, directory.resolve("broker-" + launches + ".log"));
     }

@@ -17,6 +17,11 @@ public interface BrokerConfig {
         return Map.of();
     }
 
+    /** Where Jolokia answers on loopback, or 0 for nowhere. */
+    default int adminPort() {
+        return 0;
+    }
+
     /** What Artemis starts from in its place. */
     default BrokerConfig forArtemis() {
         return new ArtemisConfig(connectors(), true, "");
