@@ -25,7 +25,12 @@ async fn start(health: Result<(), &'static str>, limits: Limits) -> (SocketAddr,
         if health == HANGS { std::future::pending().await } else { health.map_err(str::to_owned) }
     };
     let start = Box::new(|| Err("there are no users".to_owned()));
-    let admin = Admin::new(Operators { start, admin_roles: vec![], viewer_roles: vec![] });
+    let admin = Admin::new(Operators {
+        start,
+        admits: Box::new(|_| true),
+        admin_roles: vec![],
+        viewer_roles: vec![],
+    });
     let (settings, store) = (BrokerSettings::default(), Arc::new(MemoryStore::default()));
     let broker = Broker::recover(settings, store, None, &[], Box::new(drop)).unwrap();
     admin.stage().present(broker, Facts::default(), Arc::new(move || Box::pin(check())));

@@ -72,6 +72,7 @@ pub use origins::{Origin, Origins};
 pub use overrides::{AdminFlag, Overrides};
 pub use plugins::modules::ListedModule;
 pub use security::SecuritySettings;
+pub use security::hosts::Hosts;
 pub use security::operators::OperatorSettings;
 pub use variables::setting_variables;
 

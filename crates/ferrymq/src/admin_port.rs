@@ -82,6 +82,7 @@ impl AdminPort {
         let Self { scheme, address, .. } = self;
         info!("console at {scheme}://{address}/, health check at {scheme}://{address}/healthz");
         operators::prepare(config);
+        operators::warn_of_stock_passwords(config, *address);
     }
 
     pub fn present(&self, config: &Config, running: &Running) {

@@ -2,6 +2,7 @@
 
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
+use std::net::SocketAddr;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 use std::sync::Arc;
@@ -17,7 +18,9 @@ const OWNER: &str = OperatorSettings::OWNER;
 pub(crate) fn of(config: &Config) -> Operators {
     let (settings, clients) = (config.operators.clone(), config.security.clone());
     let with = |roles: &[String], own: &str| [roles, &[own.to_owned()]].concat();
+    let hosts = settings.clone();
     Operators {
+        admits: Box::new(move |host| hosts.admits(host)),
         admin_roles: with(&settings.admin_roles, OperatorSettings::ADMIN),
         viewer_roles: with(&settings.viewer_roles, OperatorSettings::VIEWER),
         start: Box::new(move || {
@@ -52,6 +55,24 @@ pub(crate) fn prepare(Config { operators, security, .. }: &Config) {
             info!("nobody can log in to the admin port; {fix}");
         }
         None => {}
+    }
+}
+
+/// ActiveMQ's files come with such users.
+pub(crate) fn warn_of_stock_passwords(
+    Config { operators, security, .. }: &Config,
+    port: SocketAddr,
+) {
+    if port.ip().to_canonical().is_loopback() {
+        return;
+    }
+    let modules = operators.login(None, security.as_ref()).modules;
+    for user in ["admin", "user", "artemis"] {
+        if modules.iter().any(|it| it.source.knows(user, user)) {
+            warn!(
+                "anyone who can reach {port} can log in as {user}, whose password is its name; change it"
+            );
+        }
     }
 }
 

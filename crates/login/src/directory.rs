@@ -47,6 +47,14 @@ impl UserSource {
             .collect()
     }
 
+    /// Of the users that it lists, or has in a file.
+    pub fn knows(&self, user: &str, password: &str) -> bool {
+        let has = |it: Directory| {
+            it.passwords.get(user).is_some_and(|it| it.accepts(password.as_bytes()))
+        };
+        Directory::load(self).is_ok_and(has)
+    }
+
     /// Says what would keep a broker from starting with it.
     pub fn check(&self) -> Result<(), LoadError> {
         match self {

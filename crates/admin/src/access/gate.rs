@@ -1,7 +1,7 @@
 //! Checks passwords, and remembers those who have passed. Each of their requests is reviewed, so
 //! a changed password or role counts at once.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -30,7 +30,10 @@ pub struct Operators {
     /// It may block. It is called at the first login, so that an unused port costs no threads.
     pub start: Box<Start>,
     pub admin_roles: Vec<String>,
+    /// In either list, `*` is everyone who has logged in.
     pub viewer_roles: Vec<String>,
+    /// Whether one may log in from there.
+    pub admits: Box<dyn Fn(IpAddr) -> bool + Send + Sync>,
 }
 
 struct Roll {
@@ -52,7 +55,8 @@ impl Roll {
     }
 
     fn role_of(&self, identity: &Identity) -> Option<Role> {
-        let has = |roles: &[String]| identity.roles.iter().any(|it| roles.contains(it));
+        let has =
+            |roles: &[String]| roles.iter().any(|it| it == "*" || identity.roles.contains(it));
         let Operators { admin_roles, viewer_roles, .. } = &self.operators;
         (has(admin_roles).then_some(Role::Admin)).or(has(viewer_roles).then_some(Role::Viewer))
     }
@@ -86,6 +90,14 @@ impl Gate {
         let _stopped_unlocked = std::mem::replace(&mut *self.roll.lock(), roll);
     }
 
+    pub fn require_known_host(&self, host: IpAddr) -> ApiResult<()> {
+        if (self.roll.lock().operators.admits)(host) {
+            return Ok(());
+        }
+        let message = format!("the admin port is closed to {host}; add that to its allowed hosts");
+        Err(ApiError::new(StatusCode::FORBIDDEN, "host_refused", message))
+    }
+
     pub async fn admit_request(
         &self,
         user: String,
@@ -108,6 +120,7 @@ impl Gate {
         password: Vec<u8>,
         peer: SocketAddr,
     ) -> ApiResult<((String, Role), String)> {
+        self.require_known_host(peer.ip())?;
         let token = URL_SAFE_NO_PAD.encode(random()?);
         let pass = (&self.sessions, self.key(token.as_bytes())?);
         Ok((self.log_in(user, password, peer, pass).await?, token))

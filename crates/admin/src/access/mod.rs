@@ -143,6 +143,7 @@ pub(crate) async fn require_admin_for_changes(
 
 async fn identify(gate: &Gate, parts: &Parts) -> ApiResult<Caller> {
     let Visitor { line, is_cross_site, sessions, .. } = Visitor::of(parts)?;
+    gate.require_known_host(line.peer.ip())?;
     let session = sessions.iter().find_map(|it| gate.resume(it));
     let (user, role) = match (session, basic_credentials(&parts.headers)) {
         (Some(known), _) => known,

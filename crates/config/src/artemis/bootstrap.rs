@@ -9,11 +9,12 @@ use percent_encoding::percent_decode_str;
 use roxmltree::Node;
 
 use crate::AdminFlag;
-use crate::diagnostics::{Report, quote};
+use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet, Refused};
 use crate::rules::{JAVA_CODE, Rules};
 use crate::secrets::Masking;
+use crate::security::operators::OperatorsDraft;
 use crate::setting::{Apply, Outcome, Placed, Setting};
 use crate::tls::{check_type, set_path, set_secret};
 use crate::xml::includes::local_path;
@@ -27,6 +28,8 @@ pub(super) struct Bootstrap {
     pub server: Option<Placed<PathBuf>>,
     web: Option<Placed<ListenerSettings>>,
     masking: Masking,
+    console_at: Option<usize>,
+    operators: OperatorsDraft,
 }
 
 const BROKER: &Rules<Child<Bootstrap>> = &[
@@ -63,7 +66,10 @@ macro_rules! with_tls {
 
 const WEB: &Rules<Apply<Bootstrap>> = with_tls![
     ("bind", Applied(bind)),
-    ("path rootRedirectLocation webContentEnabled", NotNeeded("no web pages are served")),
+    (
+        "path rootRedirectLocation webContentEnabled",
+        NotNeeded("the admin port has its own console")
+    ),
     (
         "customizer maxThreads minThreads idleThreadTimeout scanPeriod maxRequestHeaderSize
          maxResponseHeaderSize compressionEnabled compressionLevel",
@@ -80,12 +86,16 @@ const BINDING: &Rules<Apply<Bootstrap>> =
     with_tls![("uri", Applied(bind)), ("name http2", NotNeeded("it tunes Jetty")),];
 const APPS: &Rules<Child<Bootstrap>> = &[("app", Applied(Repeated(read_app)))];
 const APP: &Rules<Apply<Bootstrap>> =
-    &[("war", Applied(war)), ("name url", NotNeeded("no web pages are served"))];
+    &[("war", Applied(war)), ("name url", NotNeeded("the admin port has its own console"))];
 
 impl Bootstrap {
     pub fn read(root: Node, reader: &mut Reader) -> Self {
         let mut bootstrap = Self::default();
         reader.wrapper(root, BROKER, &mut bootstrap);
+        bootstrap.operators.is_taken_over = true;
+        if let Some(at) = bootstrap.console_at {
+            super::console::read_operators(reader, at, &mut bootstrap.operators);
+        }
         bootstrap
     }
 
@@ -106,7 +116,8 @@ impl Bootstrap {
     }
 
     /// Without a web server, Artemis opens no such port.
-    pub fn apply(mut draft: Draft, Self { web, .. }: Self) -> Draft {
+    pub fn apply(mut draft: Draft, Self { web, operators, .. }: Self) -> Draft {
+        draft.operators = operators;
         draft.admin_at = web.as_ref().map(|web| web.at);
         draft.admin = web.map_or(AdminFlag::Off, |web| AdminFlag::Address(web.value));
         draft
@@ -195,7 +206,7 @@ fn secure(bootstrap: &mut Bootstrap, setting: &Setting, report: &mut Report) -> 
     }
 }
 
-fn war(_: &mut Bootstrap, file: &Setting, report: &mut Report) -> Outcome {
+fn war(bootstrap: &mut Bootstrap, file: &Setting, report: &mut Report) -> Outcome {
     let name = file.line_of_text()?;
     let has_any = |words: &[&str]| words.iter().any(|word| name.contains(word));
     if has_any(&["branding", "artemis-plugin"]) {
@@ -203,8 +214,7 @@ fn war(_: &mut Bootstrap, file: &Setting, report: &mut Report) -> Outcome {
     } else if has_any(&["metrics"]) {
         file.not_needed("the Prometheus plugin in <metrics> turns /metrics on", report);
     } else if has_any(&["console", "hawtio", "jolokia"]) {
-        let gap = "is not served: the admin port has no console yet";
-        report.warn(file.at, format!("{} {gap}", quote(name)));
+        bootstrap.console_at = Some(file.at);
     } else {
         return Err(file.invalid("is Java code of your own; run it in a web server, and remove it"));
     }

@@ -4,6 +4,7 @@ mod acceptors;
 mod addresses;
 mod bootstrap;
 mod clusters;
+mod console;
 mod core;
 mod database;
 mod jms;

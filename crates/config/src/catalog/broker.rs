@@ -91,6 +91,8 @@ const ADMIN_USER: &[Key] = &[
 const ADMIN: &[Key] = &[
     ("admin_roles", Texts, "Users of a [[login]] who have one of these may change anything."),
     ("viewer_roles", Texts, "Those who have one of these may look."),
+    ("allow", Texts, "The only IP addresses or ranges that may log in, such as 10.0.0.0/8."),
+    ("deny", Texts, "Those that may not, even if they are allowed."),
     ("address", Text, "HOST:PORT, an https:// URI, or off."),
     ("metrics", Switch, "Serves /metrics for Prometheus, with no password."),
 ];

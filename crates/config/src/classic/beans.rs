@@ -2,7 +2,7 @@
 
 use roxmltree::Node;
 
-use super::{broker, configurers, jetty, rows};
+use super::{broker, configurers, jetty, jetty_security, rows};
 use crate::database::sources::{DRIVER_CLASSES, POOL_CLASSES};
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet, Refused};
@@ -34,6 +34,15 @@ const CHILDREN: &Rules<Child> = &[
          org.eclipse.jetty.server.nio.SelectChannelConnector",
         Applied(Repeated(jetty::read_connector)),
     ),
+    ("org.eclipse.jetty.security.HashLoginService", Applied(Repeated(jetty_security::read_realm))),
+    (
+        "org.eclipse.jetty.jaas.JAASLoginService org.eclipse.jetty.plus.jaas.JAASLoginService
+         org.eclipse.jetty.security.jaas.JAASLoginService",
+        Applied(Repeated(jetty_security::read_jaas)),
+    ),
+    ("org.eclipse.jetty.security.ConstraintMapping", Applied(Repeated(jetty_security::read_mapping))),
+    ("org.eclipse.jetty.server.handler.InetAccessHandler", Applied(Repeated(jetty_security::read_filter))),
+    ("org.eclipse.jetty.server.handler.IPAccessHandler", NotYet("use InetAccessHandler")),
     ("org.eclipse.jetty.server.Server", Applied(Repeated(jetty::read_server))),
     ("org.apache.activemq.spring.jetty.JettyServerBean", Applied(Once(jetty::read_server_bean))),
     (
@@ -76,6 +85,7 @@ pub(super) fn has_row(class: &str) -> bool {
 }
 
 pub(super) fn read(reader: &mut Reader, beans: Node, draft: &mut Draft) {
+    draft.operators.is_taken_over = true;
     reader.children_by_row(beans, CHILDREN, draft);
     if !has_child(beans, "broker") {
         reader.report.refuse(start_of(beans), "<beans> holds no <broker>; add one");

@@ -7,7 +7,7 @@ use ferrymq_transport::ListenerSettings;
 use ferrymq_uri::Address;
 use roxmltree::Node;
 
-use super::{configurers, jetty_https};
+use super::{configurers, jetty_https, jetty_security};
 use crate::AdminFlag;
 use crate::diagnostics::Report;
 use crate::draft::Draft;
@@ -19,10 +19,8 @@ use crate::xml::reader::{Child, Reader, start_of};
 pub(super) const NO_HTTPS: &str = "HTTPS is read only from an SslContextFactory that a ServerConnector is \
     made with; write it so, or remove it and give --admin an https:// URI";
 
-/// The stock files set all this up, so it cannot stop the start, and nothing is left unguarded.
-const NO_CONSOLE: &str = "the web console, REST and Jolokia are still to be built: of Jetty's \
-    settings only the address is applied, and the admin port answers only /healthz, with no login \
-    and to any client that reaches it";
+const OWN_SERVER: &str = "of Jetty's settings only the address, TLS, the logins and the address \
+    filter are applied: the admin port has its own console and limits";
 
 struct Port {
     host: String,
@@ -31,6 +29,7 @@ struct Port {
     /// The place of the last setting that moved it.
     at: usize,
     conf: Option<Placed<PathBuf>>,
+    own_files: Option<PathBuf>,
     https: Option<Placed<bool>>,
     tls: Option<Box<TlsSettings>>,
 }
@@ -48,13 +47,14 @@ const SERVER_BEAN: &Rules<Apply<Port>> = &[
     ("jettyConfDirectory", Applied(|to, s, _| s.path().map(|path| to.conf = s.placed(path)))),
     ("httpEnabled", Applied(http)),
     ("httpsEnabled", Applied(https)),
-    ("jettyXmlDirectory webAppsContext", NotNeeded("Jetty's own files are not read")),
+    ("jettyXmlDirectory", Applied(|to, s, _| s.path().map(|path| to.own_files = Some(path)))),
+    ("webAppsContext", NotNeeded("the admin port has its own console")),
 ];
 
 impl Port {
     fn new(host: &str, number: u16, element: Node) -> Self {
         let (host, at) = (host.to_owned(), start_of(element));
-        Self { host, number, is_on: true, at, conf: None, https: None, tls: None }
+        Self { host, number, is_on: true, at, conf: None, own_files: None, https: None, tls: None }
     }
 
     fn apply(self, draft: &mut Draft, report: &mut Report) {
@@ -94,7 +94,7 @@ pub(super) fn read_connector(reader: &mut Reader, bean: Node, draft: &mut Draft)
 }
 
 pub(super) fn read_server(reader: &mut Reader, bean: Node, _: &mut Draft) {
-    reader.report.warn(start_of(bean), NO_CONSOLE);
+    reader.report.notice(start_of(bean), OWN_SERVER);
 }
 
 /// With no host Jetty listens everywhere, but its stock files admit only loopback.
@@ -102,6 +102,8 @@ pub(super) fn read_server_bean(reader: &mut Reader, bean: Node, draft: &mut Draf
     let mut port = Port::new("127.0.0.1", 8080, bean);
     reader.leaf(bean, SERVER_BEAN, &mut port);
     let conf = port.conf.take().unwrap_or(Placed { value: "conf".into(), at: port.at });
+    let own_files = port.own_files.take().unwrap_or_else(|| conf.value.join("jetty"));
+    jetty_security::read_file(reader, &own_files.join("jetty-security.xml"), &mut draft.operators);
     let file = conf.value.join("jetty-spring.properties");
     let properties = configurers::read_file(&file, conf.at, reader.report);
     for property in &properties {
@@ -111,7 +113,7 @@ pub(super) fn read_server_bean(reader: &mut Reader, bean: Node, draft: &mut Draf
             "httpEnabled" => http,
             "httpsEnabled" => https,
             "jettyExtraXmlFiles" if !property.value.trim().is_empty() => {
-                let warning = "`jettyExtraXmlFiles` has no effect: Jetty's own files are not read";
+                let warning = "`jettyExtraXmlFiles` has no effect: only jetty-security.xml is read";
                 reader.report.warn(property.at, warning);
                 continue;
             }

@@ -73,7 +73,7 @@ fn password(target: &mut Option<Secret>, password: &Setting) -> Outcome {
 
 /// Each byte is four digits of base 36. They hold its sum with, and its difference from, another
 /// byte, each raised by 127. After a `U` they hold the byte itself, in their upper half.
-fn reveal(mut obscured: &str) -> Option<String> {
+pub(super) fn reveal(mut obscured: &str) -> Option<String> {
     let mut bytes = Vec::new();
     while !obscured.is_empty() {
         let plain = obscured.strip_prefix('U');

@@ -14,6 +14,7 @@ mod interceptors;
 mod jdbc;
 mod jetty;
 pub(crate) mod jetty_https;
+pub(crate) mod jetty_security;
 mod kahadb;
 mod older_stores;
 mod plugins;

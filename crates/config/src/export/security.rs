@@ -40,10 +40,21 @@ pub(super) fn write(out: &mut Document, SecuritySettings { login, rights }: &Sec
 
 /// It ends `[admin]`.
 pub(super) fn operators(out: &mut Document, operators: &OperatorSettings) {
-    let OperatorSettings { users, modules, admin_roles, viewer_roles, password_file: _ } =
-        operators;
+    let OperatorSettings {
+        users,
+        modules,
+        admin_roles,
+        viewer_roles,
+        allowed_hosts,
+        denied_hosts,
+        password_file: _,
+    } = operators;
     out.changed("admin_roles", Value::list(admin_roles), Value::list([""; 0]));
     out.changed("viewer_roles", Value::list(viewer_roles), Value::list([""; 0]));
+    for (key, hosts) in [("allow", allowed_hosts), ("deny", denied_hosts)] {
+        let ranges = Vec::from_iter(hosts.iter().map(ToString::to_string));
+        out.changed(key, Value::list(&ranges), Value::list([""; 0]));
+    }
     for User { name, password, roles } in users {
         out.list_item("admin.user");
         out.key("name", name);

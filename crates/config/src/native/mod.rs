@@ -132,6 +132,8 @@ const TOP_LEVEL: &Keys<File> = &[
 
 const ADMIN: &Keys<Draft> = &[
     ("admin_roles viewer_roles", Applied(List(operators::add_role))),
+    ("allow", Applied(List(|to, s, _| to.operators.add_hosts(s, true)))),
+    ("deny", Applied(List(|to, s, _| to.operators.add_hosts(s, false)))),
     ("user", Applied(Tables(operators::read_user))),
     (
         "address",

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use ferrymq_login::{Cipher, Control, Guests, LoginModule, UserFiles, UserSource};
 
 use super::login_config::{self, Module};
+use super::operators::{OperatorsDraft, takes_passwords};
 use super::{SecurityDraft, tokens};
 use crate::diagnostics::{Report, quote, shorten};
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
@@ -110,15 +111,55 @@ pub(crate) struct Domains {
 /// name of a system property.
 pub(crate) fn read(reader: &mut Reader, domains: Domains, directory: &str, to: &mut SecurityDraft) {
     to.asks_for_login = true;
+    let path = locate(reader, directory);
+    read_domains(reader, domains, &path, |module, is_for_certificates, at, report| {
+        to.add_module(module, is_for_certificates, at, report);
+    });
+}
+
+/// The domain of a web console. Nobody is let in by a file that is missing, so that stops nothing.
+pub(crate) fn read_for_operators(
+    reader: &mut Reader,
+    usual: Placed<String>,
+    directory: &str,
+    to: &mut OperatorsDraft,
+) {
+    let path = locate(reader, directory);
+    if !path.exists() {
+        let warning = format!("the console has no users: {} is missing", path.display());
+        return reader.report.warn(usual.at, warning);
+    }
+    read_domains(
+        reader,
+        Domains { usual, for_certificates: None },
+        &path,
+        |module, _, at, report| {
+            if takes_passwords(&module) {
+                to.add_module(module, at, report);
+            }
+        },
+    );
+}
+
+fn locate(reader: &Reader, directory: &str) -> PathBuf {
     let property = |name| reader.placeholders.system_property(name);
-    let path = match property("java.security.auth.login.config") {
+    match property("java.security.auth.login.config") {
         Some(named) => {
             let named = named.trim_start_matches('=');
             named.strip_prefix("file:").and_then(local_path).unwrap_or(named).into()
         }
         None => Path::new(&property(directory).unwrap_or_default()).join("login.config"),
-    };
-    let source = match reader.report.open(&path) {
+    }
+}
+
+/// `add` is told whether a module is for certificates, and its place.
+fn read_domains(
+    reader: &mut Reader,
+    domains: Domains,
+    path: &Path,
+    mut add: impl FnMut(LoginModule, bool, usize, &mut Report),
+) {
+    let source = match reader.report.open(path) {
         Ok(source) => source,
         Err(cause) => {
             let problem = format!("logins need {}, but {cause}", path.display());
@@ -141,8 +182,8 @@ pub(crate) fn read(reader: &mut Reader, domains: Domains, directory: &str, to: &
             reader.report.refuse(domain.name.at, "the domain has no module; add one");
         }
         for entry in &domain.modules {
-            if let Some(module) = read_module(reader, entry, path.parent().unwrap_or(&path)) {
-                to.add_module(module, is_for_certificates, entry.class.at, reader.report);
+            if let Some(module) = read_module(reader, entry, path.parent().unwrap_or(path)) {
+                add(module, is_for_certificates, entry.class.at, reader.report);
             }
         }
     }

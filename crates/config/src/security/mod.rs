@@ -1,5 +1,6 @@
 //! What the dialects share about logins and rights.
 
+pub(crate) mod hosts;
 pub(crate) mod jaas;
 pub(crate) mod ldap;
 pub(crate) mod limits;

@@ -17,7 +17,10 @@ const XML: &str = "<configuration xmlns='urn:activemq' xmlns:xsi='http://www.w3.
 </core></configuration>";
 
 /// Loads the first of the files, which are in `etc` beside [`XML`] as `broker.xml`.
-fn instance(files: &[(&str, &str)], properties: &[(&str, &str)]) -> Result<Loaded, String> {
+pub(super) fn instance(
+    files: &[(&str, &str)],
+    properties: &[(&str, &str)],
+) -> Result<Loaded, String> {
     let root = tempfile::tempdir().unwrap();
     let (etc, shown) = (root.path().join("etc"), root.path().to_str().unwrap());
     for (name, text) in [("broker.xml", XML)].iter().chain(files) {

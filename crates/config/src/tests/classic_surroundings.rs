@@ -22,9 +22,8 @@ const JETTY: &str = "<beans>
 const SERVER_BEAN: &str = "<bean id='web' class='org.apache.activemq.spring.jetty.JettyServerBean'>\
     <property name='jettyConfDirectory' value='${activemq.conf}'/></bean>";
 const PROPERTIES: &str = "conf/jetty-spring.properties";
-const NO_CONSOLE: &str = "warning … still to be built … only /healthz";
 
-fn beside_broker(beans: &str) -> Case {
+pub(super) fn beside_broker(beans: &str) -> Case {
     xml(&format!("<beans>{}{beans}</beans>", String::from_utf8(broker("", "").content).unwrap()))
 }
 
@@ -38,12 +37,9 @@ fn jetty_xml_gives_the_admin_address() {
         neighbours: &[("conf/jetty.xml", JETTY)],
         ..beside_broker("<import resource='jetty.xml'/>")
     };
-    check(importing(), &["admin [::1]:8200", "warning ROOT/conf/jetty.xml:6: … only /healthz"]);
-    check(
-        Case { properties: &[("jetty.port", "9")], ..importing() },
-        &["admin [::1]:9", NO_CONSOLE],
-    );
-    check(Case { admin_flag: Some("off"), ..importing() }, &["admin off", NO_CONSOLE]);
+    check(importing(), &["admin [::1]:8200"]);
+    check(Case { properties: &[("jetty.port", "9")], ..importing() }, &["admin [::1]:9"]);
+    check(Case { admin_flag: Some("off"), ..importing() }, &["admin off"]);
 
     let secure = "<constructor-arg><bean class='org.eclipse.jetty.util.ssl.SslContextFactory$Server'/>\
                   </constructor-arg>";
@@ -64,8 +60,8 @@ fn jetty_xml_gives_the_admin_address() {
 #[test]
 fn jetty_spring_properties_give_the_admin_address() {
     for (neighbours, expected) in [
-        (&[(PROPERTIES, "jetty.http.port=8200")][..], &["admin 127.0.0.1:8200", NO_CONSOLE][..]),
-        (&[(PROPERTIES, "jetty.http.host=0.0.0.0")], &["admin 0.0.0.0:8080", NO_CONSOLE]),
+        (&[(PROPERTIES, "jetty.http.port=8200")][..], &["admin 127.0.0.1:8200"][..]),
+        (&[(PROPERTIES, "jetty.http.host=0.0.0.0")], &["admin 0.0.0.0:8080"]),
         (&[(PROPERTIES, "httpEnabled=false")], &["admin off"]),
         (&[(PROPERTIES, "\nhttpsEnabled=true")], &["refused … .properties:2:14: … no key store"]),
         (&[(PROPERTIES, "jetty.http.port=x")], &["refused … .properties:1:17: … whole number"]),

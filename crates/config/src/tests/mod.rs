@@ -19,6 +19,7 @@ mod messages;
 mod modules;
 mod mutation;
 mod native;
+mod operators;
 mod other_stores;
 mod placeholders;
 mod plugins;

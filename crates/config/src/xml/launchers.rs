@@ -81,17 +81,21 @@ pub(crate) fn artemis_habits(file: &Path, instance: &Path) -> Habits {
     Habits { data: instance.join("data"), launchers_data, ..Habits::default() }
 }
 
+/// What a shell script gives to a variable last, with `${A}` as `$A`.
+pub(crate) fn assigned_text(script: &str, variable: &str) -> Option<String> {
+    script.lines().rev().find_map(|line| {
+        let words = split_words(line.trim().trim_start_matches("export "));
+        Some(words.first()?.strip_prefix(variable)?.strip_prefix('=')?.replace(['{', '}'], ""))
+    })
+}
+
 /// The path that a shell script gives to a variable last, if that needs only the `known` ones.
 fn assigned(script: &Path, variable: &str, known: &[(&str, &Path)]) -> Option<PathBuf> {
     let text = script.is_file().then(|| text::read(script).ok())??;
-    let value = |line: &str| {
-        let words = split_words(line.trim().trim_start_matches("export "));
-        Some(words.first()?.strip_prefix(variable)?.strip_prefix('=')?.replace(['{', '}'], ""))
-    };
     let fill = |path: String, (name, it): &(&str, &Path)| {
         path.replace(&format!("${name}"), &it.to_string_lossy())
     };
-    let path = known.iter().fold(text.lines().rev().find_map(value)?, fill);
+    let path = known.iter().fold(assigned_text(&text, variable)?, fill);
     (path.starts_with('/') && !path.contains('$')).then(|| path.into())
 }
 

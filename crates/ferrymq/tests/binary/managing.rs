@@ -11,10 +11,10 @@ use crate::process::{Broker, PATIENCE};
 
 const MANAGEMENT: &str = "destination:/queue/activemq.management";
 
-struct Stomp(BufReader<TcpStream>);
+pub struct Stomp(BufReader<TcpStream>);
 
 impl Stomp {
-    fn connect(broker: &mut Broker) -> Self {
+    pub fn connect(broker: &mut Broker) -> Self {
         let socket = TcpStream::connect(broker.address("listening on tcp://")).unwrap();
         socket.set_read_timeout(Some(PATIENCE)).unwrap();
         let mut stomp = Self(BufReader::new(socket));
@@ -31,7 +31,7 @@ impl Stomp {
     }
 
     /// Returns the other frames that come up to the receipt, and `more` after it.
-    fn ask(&mut self, head: &str, body: &str, more: usize) -> String {
+    pub fn ask(&mut self, head: &str, body: &str, more: usize) -> String {
         write!(self.0.get_mut(), "{head}\nreceipt:r\n\n{body}\0").unwrap();
         let frames = Vec::from_iter((0..=more).map(|_| self.frame())).concat();
         assert!(frames.contains("RECEIPT"), "{frames}");

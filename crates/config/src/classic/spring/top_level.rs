@@ -2,9 +2,10 @@
 
 use roxmltree::Node;
 
-use super::plain::{Content, Element};
+use super::plain::{Attribute, Content, Element, Value, is_name};
 use super::rewriter::Rewriter;
 use super::{class_of, classes, name_of};
+use crate::classic::jetty_security;
 use crate::xml::reader::start_of;
 
 const ACTIVEMQ_SCHEMA: &str = "http://activemq.apache.org/schema/core";
@@ -56,15 +57,50 @@ impl<'a, 'text> Rewriter<'_, 'a, 'text> {
         let listed = listed.filter(|(it, class)| has_row(class) && !self.secures_a_connector(*it));
         let parts = Vec::from_iter(listed).into_iter().map(|(part, class)| {
             let mut element = Element::new(class, part);
-            let is_address = |it: &Node| matches!(it.attribute("name"), Some("host" | "port"));
-            for property in part.children().filter(is_address) {
+            let is_read = |it: &Node| {
+                let name = it.attribute("name").unwrap_or_default();
+                ["host", "port"].contains(&name) || jetty_security::PROPERTIES.contains(&name)
+            };
+            let constraint = self.object_of(part, "constraint");
+            for property in
+                [part].into_iter().chain(constraint).flat_map(|it| it.children()).filter(is_read)
+            {
                 self.property(&mut element, property);
             }
             self.attributes(&mut element, part);
             element.children.extend(self.tls_of(part).map(Content::Element));
             Content::Element(element)
         });
-        parts.collect()
+        let mut parts = Vec::from_iter(parts);
+        parts.extend(self.filter_call(bean).map(Content::Element));
+        parts
+    }
+
+    /// The bean that a property holds or refers to.
+    fn object_of(&self, bean: Node<'a, 'text>, property: &str) -> Option<Node<'a, 'text>> {
+        let mut within = property_of(bean, property)?.descendants();
+        within.find_map(|it| match it.attribute("ref").or(it.attribute("bean")) {
+            Some(name) => self.definitions.named(name),
+            None => class_of(it).map(|_| it),
+        })
+    }
+
+    /// A call of the address filter, as that filter with the method for an attribute.
+    fn filter_call(&self, call: Node<'a, 'text>) -> Option<Element> {
+        let filter =
+            self.object_of(call, "targetObject").filter(|it| is_a(*it, ".InetAccessHandler"))?;
+        let values = |property| {
+            let within = property_of(call, property).into_iter().flat_map(|it| it.descendants());
+            let own = |it: Node| Value::named(it, "value").or_else(|| Value::of_text(it));
+            Vec::from_iter(within.filter(Node::is_element).filter_map(own))
+        };
+        let (method, arguments) = (values("targetMethod").pop()?, values("arguments"));
+        let text = Vec::from_iter(arguments.iter().map(|it| &*it.text)).join(",");
+        let value = Value { text, at: arguments.first().map_or(method.at, |it| it.at) };
+        let mut element = Element::new(class_of(filter).filter(|it| (self.has_row)(it))?, call);
+        let name = Some(method.text).filter(|it| is_name(it))?;
+        element.attributes.push(Attribute { name, at: method.at, value });
+        Some(element)
     }
 
     /// The beans for TLS that a connector holds or refers to, short of those of its server.
@@ -101,6 +137,10 @@ impl<'a, 'text> Rewriter<'_, 'a, 'text> {
         }
         Some(element)
     }
+}
+
+fn property_of<'a, 'text>(bean: Node<'a, 'text>, name: &str) -> Option<Node<'a, 'text>> {
+    bean.children().find(|it| name_of(*it) == "property" && it.attribute("name") == Some(name))
 }
 
 fn is_a(bean: Node, ending_of_class: &str) -> bool {

@@ -118,3 +118,15 @@ fn bad_requests_get_json_with_the_cause() {
     http.send("PUT", "/healthz", b"").refused(405, "wrong_method");
     http.get("/api/v2").refused(404, "no_such_route");
 }
+
+#[test]
+fn a_host_that_is_not_allowed_gets_only_the_health_checks() {
+    let mut broker = Broker::start(&format!(
+        "{LISTENER}[admin]\nallow = ['127.0.0.0/8']\ndeny = ['127.0.0.1']\n"
+    ));
+    let http = Http::admin(&mut broker);
+    http.get(SESSION).refused(403, "host_refused");
+    http.post(SESSION, json!({ "user": "admin", "password": ADMIN_PASSWORD }))
+        .refused(403, "host_refused");
+    assert_eq!(http.get("/readyz").status, 200);
+}

@@ -3,4 +3,5 @@
 mod console;
 pub mod http;
 mod jolokia;
+mod lists;
 mod logins;

@@ -60,6 +60,8 @@ class ArtemisStockFilesTest extends JmsTest {
             try (InputStream health = URI.create("http://127.0.0.1:" + adminPort + "/healthz").toURL().openStream()) {
                 assertEquals("ok", new String(health.readAllBytes(), StandardCharsets.UTF_8));
             }
+            assertEquals("admin", Check.roleOf(adminPort, "admin:admin"));
+            assertEquals("401", Check.roleOf(adminPort, "admin:wrong"));
             assertTrue(Files.isDirectory(etc.resolveSibling("data/journal/ferrymq-journal")));
         } finally {
             broker.kill();

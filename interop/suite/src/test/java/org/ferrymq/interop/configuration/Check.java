@@ -1,6 +1,13 @@
 package org.ferrymq.interop.configuration;
 
+import java.net.URI;
+import java.net.http.HttpClient;
+import java.net.http.HttpRequest;
+import java.net.http.HttpResponse;
+import java.net.http.HttpResponse.BodyHandlers;
+import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
+import java.util.Base64;
 import java.util.List;
 import org.ferrymq.interop.broker.ChildProcess;
 
@@ -18,5 +25,15 @@ record Check(int status, String output) {
 
     static List<String> command(String verb, Path file) {
         return List.of(System.getProperty("interop.binary"), verb, "--config", file.toString());
+    }
+
+    /** The role that the admin port gives to "user:password", or else the status of its refusal. */
+    static String roleOf(int adminPort, String login) throws Exception {
+        String basic = "Basic " + Base64.getEncoder().encodeToString(login.getBytes(StandardCharsets.UTF_8));
+        URI session = URI.create("http://127.0.0.1:" + adminPort + "/api/v1/session");
+        HttpResponse<String> answer = HttpClient.newHttpClient()
+            .send(HttpRequest.newBuilder(session).header("Authorization", basic).build(), BodyHandlers.ofString());
+        return answer.statusCode() == 200
+            ? answer.body().replaceAll(".*\"role\":\"(\\w+)\".*", "$1") : String.valueOf(answer.statusCode());
     }
 }

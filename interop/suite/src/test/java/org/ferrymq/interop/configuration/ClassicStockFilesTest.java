@@ -41,7 +41,6 @@ class ClassicStockFilesTest extends InteropTest {
     void passesTheCheckUnchanged() throws Exception {
         Check check = Check.of(STOCK.resolve("activemq.xml"), home);
         assertEquals(0, check.status(), check.output());
-        assertTrue(check.output().contains("only /healthz"), check.output());
     }
 
     @Test
@@ -61,6 +60,8 @@ class ClassicStockFilesTest extends InteropTest {
             URI address = URI.create("http://127.0.0.1:" + adminPort + "/healthz");
             HttpRequest health = HttpRequest.newBuilder(address).build();
             assertEquals(200, HttpClient.newHttpClient().send(health, BodyHandlers.discarding()).statusCode());
+            assertEquals("admin", Check.roleOf(adminPort, "admin:admin"));
+            assertEquals("401", Check.roleOf(adminPort, "admin:wrong"));
             assertTrue(Files.isDirectory(home.resolve("data/kahadb/ferrymq-journal")));
         } finally {
             process.kill();
