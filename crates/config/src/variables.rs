@@ -16,6 +16,8 @@ pub(crate) const PREFIX: &str = "FERRYMQ_";
 /// They are for the command line, or are what Kubernetes sets for a service named `ferrymq`.
 const OF_OTHERS: [&str; 8] =
     ["CONFIG", "INSTANCE", "URL", "USER", "PASSWORD", "PORT", "SERVICE", "TEST"];
+/// They are for logging in to the admin port.
+const OF_OPERATORS: [&str; 3] = ["ADMIN_PASSWORD", "ADMIN_USER", "ADMIN_URL"];
 /// In its table, these keys would win over a variable for `limit`.
 const OTHER_LIMITS: [&str; 3] = ["limit_percent", "max_disk_percent", "min_disk_free"];
 
@@ -43,7 +45,8 @@ pub(crate) fn read(given: &[(String, OsString)], report: &mut Report) -> Vec<Var
         let rest = name.strip_prefix(PREFIX).unwrap_or(name);
         let found = find(catalog::top(), &rest.to_ascii_lowercase());
         let first_word = rest.split('_').next().unwrap_or_default();
-        if found.is_none() && (OF_OTHERS.contains(&first_word) || report.mentions(name)) {
+        let is_of_others = OF_OTHERS.contains(&first_word) || OF_OPERATORS.contains(&rest);
+        if found.is_none() && (is_of_others || report.mentions(name)) {
             continue;
         }
         let at = report.invent(format!("the variable {name}"), String::new()).start;

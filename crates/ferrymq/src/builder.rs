@@ -106,7 +106,7 @@ impl Builder {
         self
     }
 
-    /// Serves `/healthz` at `HOST:PORT`, or not at all with `off`.
+    /// Serves the console, the management API and the health checks at `HOST:PORT`, or not at all with `off`.
     pub fn admin(mut self, address: impl Into<String>) -> Self {
         self.admin = Some(address.into());
         self

@@ -19,7 +19,7 @@ pub struct Source {
     /// Where to store messages, whatever the file says. [default: data]
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
-    /// Where to serve /healthz, whatever the file says. [default: 127.0.0.1:8161]
+    /// Where to serve the console and the API, whatever the file says. [default: 127.0.0.1:8161]
     #[arg(long, value_name = "HOST:PORT|off")]
     admin: Option<String>,
     /// Defines ${NAME} for an XML file, as Java's -D does.

@@ -53,7 +53,7 @@
     </transportConnectors>
   </broker>
 
-  <!-- The admin port, which answers /healthz, takes the address that ActiveMQ gives its console. -->
+  <!-- The admin port takes the address that ActiveMQ gives its console. -->
   <bean class="org.eclipse.jetty.server.ServerConnector">
     <property name="host" value="127.0.0.1"/>
     <property name="port" value="@ADMIN@"/>
