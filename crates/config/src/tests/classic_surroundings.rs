@@ -21,6 +21,7 @@ const JETTY: &str = "<beans>
 
 const SERVER_BEAN: &str = "<bean id='web' class='org.apache.activemq.spring.jetty.JettyServerBean'>\
     <property name='jettyConfDirectory' value='${activemq.conf}'/></bean>";
+const OWN_SERVER: &str = "notice … the admin port has its own console";
 const PROPERTIES: &str = "conf/jetty-spring.properties";
 
 pub(super) fn beside_broker(beans: &str) -> Case {
@@ -37,9 +38,12 @@ fn jetty_xml_gives_the_admin_address() {
         neighbours: &[("conf/jetty.xml", JETTY)],
         ..beside_broker("<import resource='jetty.xml'/>")
     };
-    check(importing(), &["admin [::1]:8200"]);
-    check(Case { properties: &[("jetty.port", "9")], ..importing() }, &["admin [::1]:9"]);
-    check(Case { admin_flag: Some("off"), ..importing() }, &["admin off"]);
+    check(importing(), &["admin [::1]:8200", OWN_SERVER]);
+    check(
+        Case { properties: &[("jetty.port", "9")], ..importing() },
+        &["admin [::1]:9", OWN_SERVER],
+    );
+    check(Case { admin_flag: Some("off"), ..importing() }, &["admin off", OWN_SERVER]);
 
     let secure = "<constructor-arg><bean class='org.eclipse.jetty.util.ssl.SslContextFactory$Server'/>\
                   </constructor-arg>";
@@ -60,8 +64,8 @@ fn jetty_xml_gives_the_admin_address() {
 #[test]
 fn jetty_spring_properties_give_the_admin_address() {
     for (neighbours, expected) in [
-        (&[(PROPERTIES, "jetty.http.port=8200")][..], &["admin 127.0.0.1:8200"][..]),
-        (&[(PROPERTIES, "jetty.http.host=0.0.0.0")], &["admin 0.0.0.0:8080"]),
+        (&[(PROPERTIES, "jetty.http.port=8200")][..], &["admin 127.0.0.1:8200", OWN_SERVER][..]),
+        (&[(PROPERTIES, "jetty.http.host=0.0.0.0")], &["admin 0.0.0.0:8080", OWN_SERVER]),
         (&[(PROPERTIES, "httpEnabled=false")], &["admin off"]),
         (&[(PROPERTIES, "\nhttpsEnabled=true")], &["refused … .properties:2:14: … no key store"]),
         (&[(PROPERTIES, "jetty.http.port=x")], &["refused … .properties:1:17: … whole number"]),

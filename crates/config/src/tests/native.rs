@@ -52,7 +52,7 @@ fn wrong_keys_and_values_are_refused() {
         ("dataDirectory = 'x'", "did you mean `data_directory`?"),
         ("[[listeners]]\nuri = 'tcp://a:1'", "did you mean `listener`?"),
         ("[journal]\nsegment = 1", ":2:1: the key `journal.segment` … `segment_size`?"),
-        ("[admin]\ncolour = 1", "use one of: address, metrics"),
+        ("[admin]\ncolour = 1", "use one of: admin_roles … address"),
         ("[memory]\npersistent = false", "move it above the first [table]"),
         ("queue_limit = '1gb'", "move it under [memory]"),
         ("admin = 'off'", "`admin` is not a table"),

@@ -15,7 +15,7 @@ pub struct Stomp(BufReader<TcpStream>);
 
 impl Stomp {
     pub fn connect(broker: &mut Broker) -> Self {
-        let socket = TcpStream::connect(broker.address("listening on tcp://")).unwrap();
+        let socket = TcpStream::connect(broker.listener()).unwrap();
         socket.set_read_timeout(Some(PATIENCE)).unwrap();
         let mut stomp = Self(BufReader::new(socket));
         stomp.0.get_mut().write_all(b"CONNECT\naccept-version:1.2\nhost:a\n\n\0").unwrap();

@@ -82,6 +82,12 @@ impl Broker {
         line.split_once(prefix).unwrap().1.split([' ', '/']).next().unwrap().parse().unwrap()
     }
 
+    /// The address of the first.
+    pub fn listener(&mut self) -> SocketAddr {
+        let line = self.line_with("listening on ");
+        self.address(&line[..line.find("://").unwrap() + 3])
+    }
+
     pub fn id(&self) -> u32 {
         self.child.id()
     }

@@ -6,7 +6,7 @@ use super::http::Http;
 use crate::managing::Stomp;
 use crate::process::Broker;
 
-const LISTENER: &str = "[[listener]]\nuri = 'tcp://127.0.0.1:0'\n";
+const LISTENER: &str = "[[listener]]\nuri = 'stomp://127.0.0.1:0'\n";
 
 /// Those fields of each item, in a line.
 fn rows(list: &Value, fields: &[&str]) -> Vec<String> {
@@ -61,7 +61,7 @@ fn the_figures_are_those_of_the_traffic_and_totals_outlive_their_queue() {
 
 #[test]
 fn addresses_queues_and_subscriptions_are_created_drawn_and_deleted() {
-    let divert = "[[divert]]\naddress = 'news'\nto = 'archive'\nfilter = 'n > 1'\n";
+    let divert = "[[divert]]\nname = 'd'\naddress = 'news'\nforwarding-address = 'archive'\nfilter = 'n > 1'\n";
     let mut broker = Broker::start(&format!("{LISTENER}{divert}"));
     let (http, mut stomp) = (Http::admin(&mut broker), Stomp::connect(&mut broker));
     http.post("/api/v1/addresses", json!({ "name": "news", "routing": ["multicast"] })).ok();
