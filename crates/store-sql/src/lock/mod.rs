@@ -8,6 +8,7 @@ mod classic;
 mod tenure;
 
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -61,6 +62,11 @@ impl SqlLock {
             tenure: Mutex::default(),
             sessions: Mutex::default(),
         })
+    }
+
+    /// Calls off `delete_all_on_start`. Returns whether that was still to come.
+    pub fn keep_messages(&self) -> bool {
+        self.is_to_be_emptied.swap(false, Relaxed)
     }
 
     pub(crate) fn settings(&self) -> Arc<SqlSettings> {
