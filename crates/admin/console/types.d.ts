@@ -132,8 +132,9 @@ interface Routes {
 }
 
 interface Subscription {
-  key: string;
-  name: string;
+  /** One that ends with its consumer has no key and no name. */
+  key: string | null;
+  name: string | null;
   client_id: string | null;
   topic: string;
   filter: string | null;
@@ -165,10 +166,10 @@ interface Producer extends Client {
 
 interface Consumer extends Client {
   connection: Id;
-  queue: string;
+  queue: string | null;
   address: string;
   selector: string | null;
-  prefetch: number | null;
+  prefetch: number;
   is_browser: boolean;
   is_exclusive: boolean;
   delivered: number;
@@ -188,7 +189,7 @@ interface MessageRow {
   type: string | null;
   body_kind: string;
   preview: string | null;
-  dead_letter: { cause: string | null; origin: string | null } | null;
+  dead_letter: { cause: string; origin: string | null } | null;
 }
 
 interface MessageRows {
@@ -215,6 +216,7 @@ interface Message extends MessageRow {
   group: string | null;
   user: string | null;
   properties: Entry[];
+  are_properties_cut: boolean;
   body: MessageBody;
 }
 
@@ -224,10 +226,12 @@ interface Choice {
   selector?: string;
   cause?: string;
   all?: true;
+  max?: number;
 }
+/** Its cause and origin are empty for messages that are no dead letters. */
 interface Group {
-  cause: string | null;
-  origin: string | null;
+  cause: string;
+  origin: string;
   count: number;
 }
 
@@ -245,6 +249,8 @@ interface Operation {
   examined: number;
   affected: number;
   skipped: number;
+  skip_cause: string | null;
+  held_back: string | null;
   error: string | null;
   groups?: Group[] | null;
 }

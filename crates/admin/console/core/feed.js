@@ -10,7 +10,7 @@ const TYPING_MS = 120;
 const RESTRAINT = 8;
 
 export const updates = { isPaused: false };
-/** @type {Set<{load: () => unknown}>} */
+/** @type {Set<{load: () => unknown, periodMs: number}>} */
 const running = new Set();
 
 /** @template T */
@@ -98,7 +98,12 @@ export function live(url, query, { key = url, periodMs } = {}) {
   return feed(key, (signal) => request("GET", question, { signal }), { question, periodMs });
 }
 
-/** Loads all that is on show again, as after a change. */
+/** Loads now what would be renewed soon, as after a change. */
 export function refresh() {
+  for (const each of running) if (each.periodMs) each.load();
+}
+
+/** Also what loads only once, since it reads messages. */
+export function refreshAll() {
   for (const each of running) each.load();
 }

@@ -86,7 +86,7 @@ function addressPage(name) {
   };
   const actions = shown &&
     mayChange() && [
-      linkButton("Send", href("send", { address: name, routing: shown.routing[0] }), { icon: "send" }),
+      linkButton("Send", href("send", { address: name }), { icon: "send" }),
       button("New queue", () => askNewQueue(shown), { icon: "add" }),
       button("Delete", () => askRemoval(removal), { icon: "remove", kind: "danger" }),
     ];

@@ -7,7 +7,6 @@ import { go, href, path } from "../core/route.js";
 import { askRemoval, numberColumn, removalButton, textColumn, toolsColumn } from "../parts/columns.js";
 import { pagedList } from "../parts/table.js";
 import {
-  NONE,
   action,
   addressLink,
   badge,
@@ -19,6 +18,9 @@ import {
   queueLink,
   stats,
 } from "../parts/widgets.js";
+
+/** Clients spell "no limit" as the largest number that they have. */
+const UNLIMITED = 2 ** 31 - 1;
 
 /** @param {Id} connection @param {Client} client */
 function who(connection, { client_id, peer }) {
@@ -99,14 +101,14 @@ export const producersPage = () => [heading("Producers"), producerList({})];
 
 /** @param {{queue?: string, connection?: Id}} filter @param {string} [prefix] */
 export function consumerList(filter, prefix) {
-  const closer = (/** @type {Consumer} */ { id, queue, client_id, peer }) =>
+  const closer = (/** @type {Consumer} */ { id, queue, address, client_id, peer }) =>
     removalButton({
       verb: "Close",
       noun: "consumer",
       url: path`consumers/${id}`,
       text: [
         h("strong", client_id || peer),
-        ` gets no more from ${queue}. What it has not acknowledged is redelivered.`,
+        ` gets no more from ${queue ?? address}. What it has not acknowledged is redelivered.`,
       ],
       done: "Closed the consumer.",
     });
@@ -116,8 +118,13 @@ export function consumerList(filter, prefix) {
       label: "Queue",
       sort: "queue",
       kind: "main",
-      cell: ({ queue, selector, is_browser, is_exclusive }) => [
-        h("div.badged", queueLink(queue), is_browser && badge("Browser"), is_exclusive && badge("Exclusive", "info")),
+      cell: ({ queue, address, selector, is_browser, is_exclusive }) => [
+        h(
+          "div.badged",
+          queue ? queueLink(queue) : [addressLink(address), badge("Subscriber")],
+          is_browser && badge("Browser"),
+          is_exclusive && badge("Exclusive", "info"),
+        ),
         selector && h("small", code(selector)),
       ],
     },
@@ -127,7 +134,7 @@ export function consumerList(filter, prefix) {
       label: "Prefetch",
       sort: "prefetch",
       kind: "number",
-      cell: ({ prefetch }) => (prefetch === null ? NONE : count(prefetch)),
+      cell: ({ prefetch }) => (prefetch >= UNLIMITED ? "No limit" : count(prefetch)),
     },
     numberColumn("In flight", "in_flight"),
     numberColumn("Delivered", "delivered"),

@@ -6,6 +6,7 @@ import { feed, live } from "../core/feed.js";
 import { count, percent, plural } from "../core/format.js";
 import { go, href, path } from "../core/route.js";
 import { keep, update } from "../core/screen.js";
+import { mayChange } from "../core/session.js";
 import { deadLetterQueues } from "../parts/attention.js";
 import { select } from "../parts/fields.js";
 import { askOperation, outcome, progress } from "../parts/operation.js";
@@ -15,7 +16,7 @@ import { action, bar, button, card, empty, heading, linkButton, loaded, queueLin
 const ABOUT = "Messages that could not be delivered, by cause.";
 const SHOWN_ORIGINS = 4;
 
-/** @typedef {{cause: string | null, count: number, origins: Group[]}} Cause */
+/** @typedef {{cause: string, count: number, origins: Group[]}} Cause */
 
 /** @param {string} [asked] */
 export function deadLettersPage(asked) {
@@ -49,10 +50,14 @@ export function deadLettersPage(asked) {
     names.length > 1 && picker,
     linkButton("Browse", href(path`queues/${key}/messages`), { icon: "search" }),
     total > 0 &&
-      action("Retry all", () => askOperation("retry", key, { all: true }, `all ${plural(total, "dead letter")}`), {
-        icon: "retry",
-        kind: "primary",
-      }),
+      action(
+        "Retry all",
+        () => askOperation("retry", key, { all: true, max: total }, `all ${plural(total, "dead letter")}`),
+        {
+          icon: "retry",
+          kind: "primary",
+        },
+      ),
   ];
   return [heading("Dead letters", { about: ABOUT, actions }), loaded(found, causesCard)];
 }
@@ -68,7 +73,7 @@ function causesCard({ key, messages }) {
   const counted = summary.data?.reduce((sum, cause) => sum + cause.count, 0) ?? messages;
   const rows = (/** @type {Cause[]} */ causes) =>
     causes.length
-      ? table("Causes", columns(key, counted), causes, ({ cause }) => cause ?? "")
+      ? table("Causes", columns(key, counted), causes, ({ cause }) => cause)
       : empty("good", "No dead letters", `${key} is empty.`);
   const tools = h(
     "div.actions",
@@ -87,8 +92,14 @@ function causesCard({ key, messages }) {
 /** @param {string} key @param {(running: Operation | null) => void} show @param {AbortSignal} signal */
 async function summarize(key, show, signal) {
   /** @type {Operation} */
-  const started = await request("POST", path`queues/${key}/dead-letters/summarize`, { signal });
-  const { state, error, groups } = await outcome(started, show, signal).finally(() => show(null));
+  const started = await request("GET", path`queues/${key}/dead-letters/summarize`);
+  const { state, error, groups } = await outcome(started, show, signal)
+    .catch((thrown) => {
+      // Nobody waits for it any more. If this fails, it only runs to its end.
+      if (signal.aborted && mayChange()) request("DELETE", path`operations/${started.id}`).catch(() => {});
+      throw thrown;
+    })
+    .finally(() => show(null));
   if (state !== "done") throw new ApiError(500, error ?? "The count was cancelled.");
   const causes = [...Map.groupBy(groups ?? [], ({ cause }) => cause)].map(([cause, origins]) => ({
     cause,
@@ -103,9 +114,9 @@ function columns(key, total) {
   const origin = (/** @type {Group} */ group) =>
     h("div", group.origin ? queueLink(group.origin) : "Unknown", h("span.faint", ` ${count(group.count)}`));
   const tools = (/** @type {Cause} */ { cause, count: size }) => {
-    if (cause === null) return null;
+    if (!cause) return null;
     const offer = (/** @type {"retry" | "delete"} */ kind) => () =>
-      askOperation(kind, key, { cause }, plural(size, "dead letter"));
+      askOperation(kind, key, { cause, max: size }, plural(size, "dead letter"));
     return h(
       "div.actions",
       linkButton("Inspect", href(path`queues/${key}/messages`, { cause }), { kind: "small" }),
@@ -117,7 +128,7 @@ function columns(key, total) {
     {
       label: "Cause",
       kind: "main",
-      cell: ({ cause }) => h("span.cause", { title: cause }, cause ?? "No cause was recorded"),
+      cell: ({ cause }) => h("span.cause", { title: cause }, cause || "Sent or moved here, with no cause"),
     },
     {
       label: "Failed in",

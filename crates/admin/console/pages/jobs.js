@@ -1,7 +1,7 @@
 // Messages that are to be sent later.
 
 import { h } from "../core/dom.js";
-import { count, dateTime, duration, relative } from "../core/format.js";
+import { dateTime, duration, plural, relative } from "../core/format.js";
 import { path } from "../core/route.js";
 import { removalButton, toolsColumn } from "../parts/columns.js";
 import { pagedList } from "../parts/table.js";
@@ -11,7 +11,7 @@ import { addressLink, code, empty, heading } from "../parts/widgets.js";
 function schedule({ cron, period_ms, repeats }) {
   if (cron) return code(cron);
   if (!period_ms || repeats === 0) return "Once";
-  return `Every ${duration(period_ms)}${repeats && repeats > 0 ? `, ${count(repeats)} more times` : ""}`;
+  return `Every ${duration(period_ms)}${repeats === null ? "" : `, ${plural(repeats, "more time")}`}`;
 }
 
 /** @param {Job} job */
@@ -25,13 +25,12 @@ export function jobsPage() {
   const columns = [
     {
       label: "Address",
-      sort: "address",
+
       kind: "main",
       cell: ({ id, address }) => [addressLink(address), h("small", id)],
     },
     {
       label: "Due",
-      sort: "due_at",
       kind: "wide",
       cell: ({ due_at }) => [relative(due_at), h("small", dateTime(due_at))],
     },
@@ -44,7 +43,7 @@ export function jobsPage() {
     "A message with a delay, a period or a cron entry waits here until it is due.",
   );
   return [
-    heading("Scheduled jobs"),
-    pagedList({ url: "jobs", noun: "jobs", columns, key: ({ id }) => id, sorting: { sort: "due_at" }, whenEmpty }),
+    heading("Scheduled jobs", { about: "In the order in which they are due." }),
+    pagedList({ url: "jobs", noun: "jobs", columns, key: ({ id }) => id, whenEmpty }),
   ];
 }

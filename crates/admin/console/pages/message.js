@@ -8,7 +8,7 @@ import { go, href, path } from "../core/route.js";
 import { bodyCard, entryTable } from "../parts/body.js";
 import { icon } from "../parts/icons.js";
 import { askOperation } from "../parts/operation.js";
-import { action, badge, card, code, facts, fullMoment, heading, loaded, queueLink } from "../parts/widgets.js";
+import { action, badge, card, code, facts, fullMoment, heading, loaded, notice, queueLink } from "../parts/widgets.js";
 
 /** @param {string} key @param {string} id */
 export function messagePage(key, id) {
@@ -36,7 +36,11 @@ export function messagePage(key, id) {
         h(
           "div.stack",
           bodyCard(message),
-          message.properties.length > 0 && card("Properties", entryTable("Properties", message.properties)),
+          message.properties.length > 0 &&
+            card("Properties", [
+              message.are_properties_cut && notice("info", "These are only the first of them."),
+              entryTable("Properties", message.properties),
+            ]),
         ),
         headers(message),
       ),
@@ -63,7 +67,7 @@ function failure({ cause, origin }) {
     "section.why.bad",
     { "aria-label": "Why it failed" },
     h("h2", icon("warning"), h("span", origin ? ["It failed in ", queueLink(origin)] : "It failed")),
-    h("p.finding.verbatim", cause ?? "No cause was recorded."),
+    h("p.finding.verbatim", cause),
   );
 }
 

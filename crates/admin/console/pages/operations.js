@@ -24,10 +24,10 @@ export function operationsPage() {
     {
       label: "Operation",
       kind: "main",
-      cell: ({ kind, queue, to, selector, error }) => [
+      cell: ({ kind, queue, to, selector, error, held_back, skip_cause }) => [
         h("div", h("strong", words(kind)), " ", queueLink(queue), to && [" to ", queueLink(to)]),
         selector && h("small", code(selector)),
-        error && h("small", sentence(error)),
+        [error, held_back, skip_cause].map((text) => text && h("small", sentence(text))),
       ],
     },
     { label: "State", cell: state },

@@ -98,7 +98,7 @@ function actions(queue) {
 /** The API has a setting's unit at the end of its name. @param {[string, unknown]} setting @returns {[string, Child]} */
 function describe([name, value]) {
   const label = words(name.replace(/^is_|_(ms|bytes)$/g, ""));
-  if (value === null) return [label, h("span.faint", "None")];
+  if (value === null) return [label, h("span.faint", "Not set")];
   if (typeof value === "boolean") return [label, value ? "Yes" : "No"];
   if (typeof value !== "number") return [label, typeof value === "string" ? value : JSON.stringify(value)];
   return [

@@ -43,6 +43,7 @@ export function sendPage() {
       "Routing",
       select(
         [
+          ["", "As the address has it"],
           ["anycast", "Anycast (a queue)"],
           ["multicast", "Multicast (a topic)"],
         ],
@@ -171,7 +172,7 @@ function bodyValue(kind, text) {
 async function send(values, { kind, rows }) {
   const number = (/** @type {string} */ name, factor = 1) =>
     values[name] ? Math.round(Number(values[name]) * factor) : undefined;
-  const texts = ["queue", "correlation_id", "type", "reply_to", "group"].map((name) => [
+  const texts = ["routing", "queue", "correlation_id", "type", "reply_to", "group"].map((name) => [
     name,
     values[name] || undefined,
   ]);
@@ -180,7 +181,7 @@ async function send(values, { kind, rows }) {
     ...Object.fromEntries(texts),
     [kind]: bodyValue(kind, values.body),
     properties: Object.fromEntries(given.map(([name, type, text]) => [name, propertyValue(name, type, text)])),
-    routing: values.routing,
+
     is_durable: Boolean(values.durable),
     priority: number("priority"),
     time_to_live_ms: number("time_to_live", 1000),

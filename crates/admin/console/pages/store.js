@@ -3,7 +3,7 @@
 import { sentence } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { live } from "../core/feed.js";
-import { bytes, percent, words } from "../core/format.js";
+import { bytes, percent } from "../core/format.js";
 import { usageTone, usedShare } from "../parts/attention.js";
 import { bar, card, code, facts, heading, loaded, notice } from "../parts/widgets.js";
 
@@ -15,7 +15,7 @@ export function storePage() {
     loaded(overview, (broker) => {
       const { kind, location, is_persistent, holding_back } = broker.store;
       const details = facts([
-        ["Kind", kind === "sql" ? "SQL" : words(kind)],
+        ["Kind", kind],
         ["Location", location && code(location)],
         ["Durable messages", is_persistent ? "Survive a restart" : "Are lost at a restart"],
         ["Producers", holding_back ? "Held back" : "Not held back by the store"],

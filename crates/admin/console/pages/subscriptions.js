@@ -12,6 +12,7 @@ function remover({ key, name, messages, is_durable }) {
   const text = [h("strong", name), ` is gone for good, with its ${plural(messages, "message")}.`];
   return (
     is_durable &&
+    key &&
     removalButton({
       verb: "Delete",
       noun: "subscription",
@@ -32,7 +33,7 @@ export function subscriptionsPage() {
       cell: ({ key, name, client_id, is_durable, is_active }) => [
         h(
           "div.badged",
-          queueLink(key, name),
+          key ? queueLink(key, name ?? key) : h("span.faint", "Unnamed"),
           is_durable && badge("Durable"),
           is_active ? badge("Active", "good") : badge("Offline", "warning"),
         ),
@@ -54,6 +55,12 @@ export function subscriptionsPage() {
   const whenEmpty = empty("subscription", "No subscriptions", "One appears when a client subscribes to a topic.");
   return [
     heading("Subscriptions", { about: "A durable one keeps collecting messages while its client is offline." }),
-    pagedList({ url: "subscriptions", noun: "subscriptions", columns, key: ({ key }) => key, whenEmpty }),
+    pagedList({
+      url: "subscriptions",
+      noun: "subscriptions",
+      columns,
+      key: ({ key, topic }) => key ?? topic,
+      whenEmpty,
+    }),
   ];
 }

@@ -40,7 +40,11 @@ export function transactionsPage() {
       ],
     },
     { label: "State", cell: ({ state }) => badge(words(state), state === "prepared" ? "warning" : "plain") },
-    { label: "Prepared", sort: "prepared_at", cell: ({ prepared_at }) => moment(prepared_at) },
+    {
+      label: "Prepared",
+      sort: "prepared_at",
+      cell: ({ prepared_at }) => (prepared_at ? moment(prepared_at) : "Before the start"),
+    },
     numberColumn("Sends", "sends"),
     numberColumn("Acknowledgements", "acknowledgements"),
     ...toolsColumn(

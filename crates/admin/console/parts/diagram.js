@@ -66,8 +66,12 @@ function arrow({ kind, filter }, from, to) {
 
 /** @param {RouteNode} node @param {Point | undefined} at @param {string | undefined} current */
 function box({ id, kind, name, key, messages }, at, current) {
-  const target = kind === "queue" ? path`queues/${key ?? name}` : kind === "address" ? path`addresses/${name}` : null;
-  const link = target ? href(target) : href(`${kind}s`, { search: name });
+  // A client's key is the id of its connection. A plain subscriber's queue has none, and no page.
+  const target =
+    kind === "address"
+      ? path`addresses/${name}`
+      : key && (kind === "queue" ? path`queues/${key}` : path`connections/${key}`);
+  const link = target ? href(target) : undefined;
   const detail = typeof messages === "number" ? `${words(kind)} · ${plural(messages, "message")}` : words(kind);
   return h(
     "a.node",

@@ -12,9 +12,9 @@ import { loaded, segments } from "./widgets.js";
 const RANGES = [
   ["5", "5 min"],
   ["15", "15 min"],
-  ["60", "1 h"],
+  ["30", "30 min"],
 ];
-const KEPT_MS = 3_600_000;
+const KEPT_MS = 1_800_000;
 const MAX_POINTS = 240;
 /** A rate is taken over this long, since one period's is mostly noise. */
 const SMOOTHING_MS = 5000;

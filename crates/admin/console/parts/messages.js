@@ -32,7 +32,7 @@ async function search(key, query, signal) {
 /** @param {Queue} queue */
 export function messageList(queue) {
   const { key } = queue;
-  const { selector, cause, after } = route().query;
+  const [selector, cause, after] = ["selector", "cause", "after"].map((name) => route().query[name] || undefined);
   const question = JSON.stringify([selector, cause, after]);
   /** @type {Feed<MessageRows>} */
   const page = feed(`messages ${key}`, (signal) => search(key, { selector, cause, after }, signal), {
@@ -118,7 +118,7 @@ function bulkBar({ key, is_dead_letter_queue, messages }, ids, filter, then) {
     ? [{ ids }, plural(ids.length, "message"), `${count(ids.length)} selected`]
     : isFiltered
       ? [filter, "all matching messages", "All that match"]
-      : [{ all: true }, "all messages", `All ${plural(messages, "message")}`];
+      : [{ all: true, max: messages }, `all ${plural(messages, "message")}`, `All ${plural(messages, "message")}`];
   const offer = (/** @type {"retry" | "move" | "copy" | "delete"} */ kind) =>
     action(ids.length ? words(kind) : `${words(kind)} all`, () => askOperation(kind, key, choice, subject, then), {
       icon: kind === "delete" ? "remove" : kind,

@@ -2,7 +2,7 @@
 
 import { asApiError, request, sentence } from "../core/api.js";
 import { h } from "../core/dom.js";
-import { isOutage, refresh } from "../core/feed.js";
+import { isOutage, refreshAll } from "../core/feed.js";
 import { count, plural, words } from "../core/format.js";
 import { path } from "../core/route.js";
 import { ask } from "./dialog.js";
@@ -55,12 +55,24 @@ export async function follow(started) {
       figures,
       button("Cancel", () => cancel(operation), { kind: "small" }),
     );
-    toast("info", [h("strong", `${running} from ${operation.queue}`), progress(operation), foot], id);
+    toast(
+      "info",
+      [
+        h("strong", `${running} from ${operation.queue}`),
+        progress(operation),
+        operation.held_back && h("p", sentence(operation.held_back)),
+        foot,
+      ],
+      id,
+    );
   };
   try {
-    const { state, affected, skipped, error, to } = await outcome(started, show);
+    const { state, affected, skipped, skip_cause, error, to } = await outcome(started, show);
     const result = `${state === "cancelled" ? "Cancelled. " : ""}${done} ${plural(affected, "message")}${to ? ` to ${to}` : ""}.`;
-    const rest = [skipped > 0 && h("p", `${count(skipped)} had to be left.`), error && h("p", sentence(error))];
+    const rest = [
+      skipped > 0 && h("p", `${count(skipped)} had to stay. `, sentence(skip_cause ?? "")),
+      error && h("p", sentence(error)),
+    ];
     toast(state === "failed" || skipped > 0 ? "bad" : "good", [h("strong", result), rest], id);
   } catch (thrown) {
     const error = asApiError(thrown);
@@ -70,7 +82,7 @@ export async function follow(started) {
       id,
     );
   }
-  refresh();
+  refreshAll();
 }
 
 /**
