@@ -8,14 +8,9 @@ const PATIENCE_MS = 30_000;
 export class ApiError extends Error {
   /** @param {number} status 0 if there was no answer. @param {string} message */
   constructor(status, message) {
-    super(sentence(message));
+    super(message);
     this.status = status;
   }
-}
-
-/** The broker's errors start in lower case, to fit into a log line. @param {string} text */
-export function sentence(text) {
-  return text.replace(/^[a-z]+\b(?![._-])/, (word) => word[0].toUpperCase() + word.slice(1)).replace(/[^.!?]$/, "$&.");
 }
 
 /** @param {unknown} error */

@@ -77,3 +77,14 @@ export function cut(text, length) {
   const characters = [...text];
   return characters.length > length ? `${characters.slice(0, length - 1).join("")}…` : text;
 }
+
+/** The broker's errors start in lower case, to fit into a log line. @param {string} text */
+export function sentence(text) {
+  return text.replace(/^[a-z]+\b(?![._-])/, (word) => word[0].toUpperCase() + word.slice(1)).replace(/[^.!?]$/, "$&.");
+}
+
+/** @type {Record<string, string | undefined>} */
+const PROTOCOLS = { openwire: "OpenWire", core: "Core", amqp: "AMQP", stomp: "STOMP", mqtt: "MQTT" };
+
+/** @param {string} name */
+export const protocolName = (name) => PROTOCOLS[name] ?? name;

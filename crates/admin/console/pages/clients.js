@@ -2,11 +2,12 @@
 
 import { h } from "../core/dom.js";
 import { live } from "../core/feed.js";
-import { count } from "../core/format.js";
+import { count, protocolName } from "../core/format.js";
 import { go, href, path } from "../core/route.js";
-import { askRemoval, numberColumn, removalButton, textColumn, toolsColumn } from "../parts/columns.js";
+import { askRemoval, numberColumn, removalButton, toolsColumn } from "../parts/columns.js";
 import { pagedList } from "../parts/table.js";
 import {
+  NONE,
   action,
   addressLink,
   badge,
@@ -21,6 +22,11 @@ import {
 
 /** Clients spell "no limit" as the largest number that they have. */
 const UNLIMITED = 2 ** 31 - 1;
+
+/** @type {Column<Client>} */
+const PROTOCOL = { label: "Protocol", sort: "protocol", cell: ({ protocol }) => protocolName(protocol) };
+/** @type {Column<Client>} */
+const USER = { label: "User", sort: "user", isMinor: true, cell: ({ user }) => user ?? NONE };
 
 /** @param {Id} connection @param {Client} client */
 function who(connection, { client_id, peer }) {
@@ -47,8 +53,8 @@ export function connectionsPage(id) {
   /** @type {Column<Connection>[]} */
   const columns = [
     { label: "Client", sort: "client_id", kind: "main", cell: (connection) => who(connection.id, connection) },
-    textColumn("Protocol", "protocol"),
-    textColumn("User", "user", true),
+    PROTOCOL,
+    USER,
     numberColumn("Sessions", "sessions", true),
     numberColumn("Consumers", "consumers"),
     numberColumn("Producers", "producers"),
@@ -73,7 +79,7 @@ function connectionPage(id) {
   return [
     heading(shown?.client_id || `Connection #${id}`, {
       trail: [["Connections", href("connections")]],
-      badges: shown && badge(shown.protocol),
+      badges: shown && badge(protocolName(shown.protocol)),
       about: shown && `#${id} from ${shown.peer}${shown.user ? `, as ${shown.user}` : ""}`,
       actions:
         shown &&
@@ -129,7 +135,7 @@ export function consumerList(filter, prefix) {
       ],
     },
     { label: "Client", sort: "client_id", kind: "wide", cell: (consumer) => who(consumer.connection, consumer) },
-    textColumn("Protocol", "protocol", true),
+    { ...PROTOCOL, isMinor: true },
     {
       label: "Prefetch",
       sort: "prefetch",
@@ -159,8 +165,8 @@ function producerList(filter, prefix) {
       cell: ({ addresses }) =>
         addresses.length ? addresses.map((name) => h("div", addressLink(name))) : h("span.faint", "Any address"),
     },
-    textColumn("Protocol", "protocol"),
-    textColumn("User", "user"),
+    PROTOCOL,
+    USER,
   ];
   const whenEmpty = empty(
     "producer",

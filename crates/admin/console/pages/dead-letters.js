@@ -111,8 +111,13 @@ async function summarize(key, show, signal) {
 
 /** @param {string} key @param {number} total @returns {Column<Cause>[]} */
 function columns(key, total) {
-  const origin = (/** @type {Group} */ group) =>
-    h("div", group.origin ? queueLink(group.origin) : "Unknown", h("span.faint", ` ${count(group.count)}`));
+  /** @type {(group: Group, index: number, all: Group[]) => Child} */
+  const origin = (group, _index, all) =>
+    h(
+      "div",
+      group.origin ? queueLink(group.origin) : "Unknown",
+      all.length > 1 && h("span.faint", `\u00a0${count(group.count)}`),
+    );
   const tools = (/** @type {Cause} */ { cause, count: size }) => {
     if (!cause) return null;
     const offer = (/** @type {"retry" | "delete"} */ kind) => () =>

@@ -4,7 +4,7 @@ import { h } from "../core/dom.js";
 import { keep } from "../core/screen.js";
 import { logIn, session } from "../core/session.js";
 import { field, submitting } from "../parts/fields.js";
-import { notice } from "../parts/widgets.js";
+import { notice, prose } from "../parts/widgets.js";
 
 export function loginPage() {
   document.title = "Log in · FerryMQ";
@@ -19,7 +19,7 @@ export function loginPage() {
       },
       h("img", { src: "assets/icon.svg", alt: "" }),
       h("h1", "Log in to FerryMQ"),
-      attempt.error ? notice("bad", attempt.error) : session.notice && notice("info", session.notice),
+      attempt.error ? notice("bad", prose(attempt.error)) : session.notice && notice("info", prose(session.notice)),
       field("User", "user", { required: true, autocomplete: "username" }),
       field("Password", "password", { required: true, type: "password", autocomplete: "current-password" }),
       h("button.button.primary", { "aria-disabled": attempt.isBusy }, "Log in"),

@@ -3,7 +3,7 @@
 import { API } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { live } from "../core/feed.js";
-import { bytes, words } from "../core/format.js";
+import { bytes, protocolName, words } from "../core/format.js";
 import { go, href, path } from "../core/route.js";
 import { bodyCard, entryTable } from "../parts/body.js";
 import { icon } from "../parts/icons.js";
@@ -87,7 +87,7 @@ function headers(message) {
       ["Reply to", message.reply_to],
       ["Group", message.group],
       ["User", message.user],
-      ["Protocol", message.protocol],
+      ["Protocol", protocolName(message.protocol)],
     ]),
   );
 }

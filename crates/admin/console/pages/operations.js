@@ -1,13 +1,12 @@
 // Running and recent operations on messages, whoever started them.
 
-import { sentence } from "../core/api.js";
 import { now } from "../core/clock.js";
 import { h } from "../core/dom.js";
 import { count, duration, words } from "../core/format.js";
 import { toolsColumn } from "../parts/columns.js";
 import { cancel, progress } from "../parts/operation.js";
 import { pagedList } from "../parts/table.js";
-import { badge, button, code, empty, figure, heading, moment, queueLink } from "../parts/widgets.js";
+import { badge, button, code, empty, figure, heading, moment, prose, queueLink } from "../parts/widgets.js";
 
 /** @type {Record<Operation["state"], import("../parts/widgets.js").Tone>} */
 const TONES = { running: "info", done: "good", failed: "bad", cancelled: "warning" };
@@ -27,7 +26,7 @@ export function operationsPage() {
       cell: ({ kind, queue, to, selector, error, held_back, skip_cause }) => [
         h("div", h("strong", words(kind)), " ", queueLink(queue), to && [" to ", queueLink(to)]),
         selector && h("small", code(selector)),
-        [error, held_back, skip_cause].map((text) => text && h("small", sentence(text))),
+        [error, held_back, skip_cause].map((text) => text && h("small", prose(text))),
       ],
     },
     { label: "State", cell: state },

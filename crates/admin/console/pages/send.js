@@ -8,7 +8,7 @@ import { mayChange } from "../core/session.js";
 import { VERBATIM, field, labelled, nameField, select, submitting } from "../parts/fields.js";
 import { icon } from "../parts/icons.js";
 import { toast } from "../parts/toasts.js";
-import { addressLink, button, card, empty, heading, iconButton, notice, segments } from "../parts/widgets.js";
+import { addressLink, button, card, empty, heading, iconButton, notice, prose, segments } from "../parts/widgets.js";
 
 /** @typedef {"text" | "base64" | "map"} BodyKind */
 /** @typedef {Attempt & {kind: BodyKind, rows: number[]}} Draft `rows` has the number of each property's fields. */
@@ -66,7 +66,7 @@ export function sendPage() {
       "form.columns.uneven",
       { onsubmit: submitting(draft, (values) => send(values, draft)) },
       h("div.stack", card("Destination", destination), card("Body", h("div.padded", body), kinds), properties(draft)),
-      h("div.stack", headers(), draft.error && notice("bad", draft.error), submit),
+      h("div.stack", headers(), draft.error && notice("bad", prose(draft.error)), submit),
     ),
   ];
 }

@@ -1,11 +1,10 @@
 // Where messages are kept, and how much room is left.
 
-import { sentence } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { live } from "../core/feed.js";
 import { bytes, percent } from "../core/format.js";
 import { usageTone, usedShare } from "../parts/attention.js";
-import { bar, card, code, facts, heading, loaded, notice } from "../parts/widgets.js";
+import { bar, card, code, facts, heading, loaded, notice, prose } from "../parts/widgets.js";
 
 export function storePage() {
   /** @type {Feed<Overview>} */
@@ -21,7 +20,7 @@ export function storePage() {
         ["Producers", holding_back ? "Held back" : "Not held back by the store"],
       ]);
       return [
-        holding_back && notice("bad", h("strong", "Producers are held back. "), sentence(holding_back)),
+        holding_back && notice("bad", h("strong", "Producers are held back. "), prose(holding_back)),
         h("div.columns", usageCard(broker), card("Details", details)),
       ];
     }),

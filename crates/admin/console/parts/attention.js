@@ -1,13 +1,12 @@
 // What an operator should look at first.
 
-import { sentence } from "../core/api.js";
 import { now } from "../core/clock.js";
 import { h } from "../core/dom.js";
 import { live } from "../core/feed.js";
 import { age, count, percent, plural } from "../core/format.js";
 import { href, path } from "../core/route.js";
 import { icon } from "./icons.js";
-import { card, loaded } from "./widgets.js";
+import { card, loaded, prose } from "./widgets.js";
 import { causeName } from "./why.js";
 
 const SHOWN = 5;
@@ -32,7 +31,7 @@ export const usedShare = ({ used_bytes, limit_bytes }) => (limit_bytes ? used_by
 /** @param {number} share @returns {import("./widgets.js").Tone} */
 export const usageTone = (share) => (share >= 0.95 ? "bad" : share >= NEARLY_FULL ? "warning" : "info");
 
-/** @param {"bad" | "warning" | "plain"} tone @param {string} link @param {string} title @param {string} text @param {string} next */
+/** @param {"bad" | "warning" | "plain"} tone @param {string} link @param {string} title @param {Child} text @param {string} next */
 function item(tone, link, title, text, next) {
   const shape = icon(tone === "plain" ? "note" : "warning");
   const words = h("span.concern-text", h("strong", title), " ", h("span", text));
@@ -55,8 +54,7 @@ export function attention({ memory, store }) {
 
   const list = (/** @type {Page<Queue>} */ { items: stuck, total }) => {
     const items = [
-      store.holding_back &&
-        item("bad", href("store"), "Producers are held back", sentence(store.holding_back), "Store"),
+      store.holding_back && item("bad", href("store"), "Producers are held back", prose(store.holding_back), "Store"),
       stuck.map(({ key, stuck: cause, messages, oldest_at }) => {
         const text = [causeName(cause ?? ""), plural(messages, "message"), oldest_at && `oldest ${age(oldest_at)}`];
         return item("bad", href(path`queues/${key}`), key, text.filter(Boolean).join(" · "), "See why");

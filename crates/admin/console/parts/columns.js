@@ -5,7 +5,7 @@ import { h } from "../core/dom.js";
 import { mayChange } from "../core/session.js";
 import { ask } from "./dialog.js";
 import { toast } from "./toasts.js";
-import { NONE, button, figure } from "./widgets.js";
+import { button, figure } from "./widgets.js";
 
 /**
  * @template {string} Field
@@ -13,14 +13,6 @@ import { NONE, button, figure } from "./widgets.js";
  */
 export function numberColumn(label, field, isMinor) {
   return { label, sort: field, kind: "number", isMinor, cell: (row) => figure(row[field]) };
-}
-
-/**
- * @template {string} Field
- * @param {string} label @param {Field} field @param {boolean} [isMinor] @returns {Column<Record<Field, string | null>>}
- */
-export function textColumn(label, field, isMinor) {
-  return { label, sort: field, isMinor, cell: (row) => row[field] || NONE };
 }
 
 /** Each row's buttons, unless the user is a viewer. @template T @param {(row: T) => Child} cell @returns {Column<T>[]} */

@@ -4,7 +4,7 @@ import { h } from "../core/dom.js";
 import { refresh } from "../core/feed.js";
 import { keep, redraw } from "../core/screen.js";
 import { submitting } from "./fields.js";
-import { button, iconButton, notice } from "./widgets.js";
+import { button, iconButton, notice, prose } from "./widgets.js";
 
 /** @type {{title: string, content: () => Child} | null} */
 let shown = null;
@@ -61,7 +61,7 @@ export function ask({ title, verb, text, fields, isDestructive, run }) {
       { onsubmit },
       text && h("p.dialog-text", text),
       fields?.(),
-      attempt.error && notice("bad", attempt.error),
+      attempt.error && notice("bad", prose(attempt.error)),
       h(
         "div.dialog-actions",
         // Without fields this has the focus, so that a stray Enter destroys nothing.

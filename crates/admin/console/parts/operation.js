@@ -1,6 +1,6 @@
 // Long operations on a queue's messages: asking first, and following their progress.
 
-import { asApiError, request, sentence } from "../core/api.js";
+import { asApiError, request } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { isOutage, refreshAll } from "../core/feed.js";
 import { count, plural, words } from "../core/format.js";
@@ -8,7 +8,7 @@ import { path } from "../core/route.js";
 import { ask } from "./dialog.js";
 import { nameField } from "./fields.js";
 import { report, toast } from "./toasts.js";
-import { bar, button } from "./widgets.js";
+import { bar, button, prose } from "./widgets.js";
 
 const WAIT_MS = 400;
 
@@ -60,7 +60,7 @@ export async function follow(started) {
       [
         h("strong", `${running} from ${operation.queue}`),
         progress(operation),
-        operation.held_back && h("p", sentence(operation.held_back)),
+        operation.held_back && h("p", prose(operation.held_back)),
         foot,
       ],
       id,
@@ -70,17 +70,14 @@ export async function follow(started) {
     const { state, affected, skipped, skip_cause, error, to } = await outcome(started, show);
     const result = `${state === "cancelled" ? "Cancelled. " : ""}${done} ${plural(affected, "message")}${to ? ` to ${to}` : ""}.`;
     const rest = [
-      skipped > 0 && h("p", `${count(skipped)} had to stay. `, sentence(skip_cause ?? "")),
-      error && h("p", sentence(error)),
+      skipped > 0 && h("p", `${count(skipped)} had to stay. `, prose(skip_cause ?? "")),
+      error && h("p", prose(error)),
     ];
     toast(state === "failed" || skipped > 0 ? "bad" : "good", [h("strong", result), rest], id);
   } catch (thrown) {
     const error = asApiError(thrown);
-    toast(
-      "bad",
-      `Lost track of the operation. ${isOutage(error) ? "See Operations once the broker is back." : error.message}`,
-      id,
-    );
+    const cause = isOutage(error) ? "See Operations once the broker is back." : error.message;
+    toast("bad", [h("strong", "Lost track of the operation."), prose(cause)], id);
   }
   refreshAll();
 }

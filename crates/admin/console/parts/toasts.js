@@ -5,7 +5,7 @@ import { h } from "../core/dom.js";
 import { refresh } from "../core/feed.js";
 import { redraw } from "../core/screen.js";
 import { icon } from "./icons.js";
-import { iconButton } from "./widgets.js";
+import { iconButton, prose } from "./widgets.js";
 
 const SHOWN_MS = 6000;
 
@@ -37,7 +37,7 @@ export async function report(change, success) {
     if (success) toast("good", success);
     refresh();
   } catch (error) {
-    toast("bad", asApiError(error).message);
+    toast("bad", prose(asApiError(error).message));
   }
 }
 

@@ -1,13 +1,12 @@
 // The panel that says what holds a queue's messages back, and what to do.
 
-import { sentence } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { live } from "../core/feed.js";
 import { words } from "../core/format.js";
 import { href, path } from "../core/route.js";
 import { icon } from "./icons.js";
 import { togglePause } from "./queue-actions.js";
-import { action, linkButton, loaded } from "./widgets.js";
+import { action, linkButton, loaded, prose } from "./widgets.js";
 
 const PERIOD_MS = 4000;
 
@@ -15,6 +14,8 @@ const PERIOD_MS = 4000;
 const CAUSE_NAMES = {
   consumer_holds_prefetch: "Consumer holds its prefetch",
   stalled_exclusive: "Stalled exclusive consumer",
+  awaiting_store: "Awaiting the store",
+  non_destructive: "Non-destructive",
   held_by_transaction: "Held by a transaction",
 };
 
@@ -30,7 +31,7 @@ export function whyPanel(queue) {
     return h(
       "section.why",
       { class: tone, "aria-label": "Diagnosis" },
-      h("h2", icon(is_stuck ? "warning" : findings.length ? "note" : "good"), sentence(summary)),
+      h("h2", icon(is_stuck ? "warning" : findings.length ? "note" : "good"), prose(summary)),
       findings.length > 0 &&
         h(
           "ul",
@@ -44,6 +45,8 @@ export function whyPanel(queue) {
 function finding(queue, { cause, what, fix, connections }) {
   const remedies = [
     cause === "paused" && action("Resume the queue", () => togglePause(queue), { icon: "resume" }),
+    cause === "dead_letters" && linkButton("See them by cause", href(path`dead-letters/${queue.key}`)),
+    cause === "offline_subscriber" && linkButton("Subscriptions", href("subscriptions")),
     cause === "scheduled" && linkButton("Scheduled jobs", href("jobs", { search: queue.address })),
     cause === "held_by_transaction" && linkButton("Transactions", href("transactions")),
     cause === "producers_blocked" && linkButton("Memory and store", href("store")),
@@ -52,7 +55,7 @@ function finding(queue, { cause, what, fix, connections }) {
   return h(
     "li.finding",
     { key: cause },
-    h("div", h("h3", causeName(cause)), h("p", sentence(what))),
-    h("div", fix && [h("h3", "What to do"), h("p", sentence(fix))], h("div.actions", remedies)),
+    h("div", h("h3", causeName(cause)), h("p", prose(what))),
+    h("div", fix && [h("h3", "What to do"), h("p", prose(fix))], h("div.actions", remedies)),
   );
 }

@@ -2,7 +2,7 @@
 
 import { h } from "../core/dom.js";
 import { isOutage } from "../core/feed.js";
-import { count, dateTime, relative } from "../core/format.js";
+import { count, dateTime, relative, sentence } from "../core/format.js";
 import { href, path } from "../core/route.js";
 import { mayChange } from "../core/session.js";
 import { icon } from "./icons.js";
@@ -47,6 +47,16 @@ export const connectionLink = (id, name = `#${id}`) => h("a.name", { href: href(
 
 /** @param {string | null | undefined} text */
 export const code = (text) => (text ? h("code", text) : NONE);
+
+/** A sentence of the broker's, which has names and settings between backticks. @param {string} text */
+export function prose(text) {
+  return h(
+    "span",
+    sentence(text)
+      .split(/`([^`]+)`/)
+      .map((part, place) => (place % 2 ? h("code.term", part) : part)),
+  );
+}
 
 /** A zero recedes, so that the eye finds the rest. @param {number} value */
 export const figure = (value) => (value ? count(value) : h("span.faint", "0"));
@@ -124,9 +134,9 @@ export function notice(tone, ...content) {
  * @param {import("../core/feed.js").Feed<T>} source @param {(data: T) => Child} view @returns {Child}
  */
 export function loaded({ data, error }, view) {
-  if (error?.status === 404) return empty("search", "Not found", error.message);
+  if (error?.status === 404) return empty("search", "Not found", prose(error.message));
   // The frame has a banner for an outage.
-  const fault = error && !isOutage(error) && notice("bad", error.message);
+  const fault = error && !isOutage(error) && notice("bad", prose(error.message));
   if (data !== undefined) return [fault, view(data)];
   if (error) return fault || empty("clock", "Waiting for the broker", "This fills in by itself once it answers.");
   return h("div.loading", { role: "status", "aria-label": "Loading" }, h("div"), h("div"), h("div"));

@@ -11,7 +11,7 @@ import { deadLetterQueues, stuckQueues } from "../parts/attention.js";
 import { closeDialog, dialog } from "../parts/dialog.js";
 import { icon } from "../parts/icons.js";
 import { report, toasts } from "../parts/toasts.js";
-import { empty, heading, iconButton, linkButton, notice } from "../parts/widgets.js";
+import { empty, heading, iconButton, linkButton, notice, prose } from "../parts/widgets.js";
 import { openFinder } from "./finder.js";
 import { showShortcuts } from "./keyboard.js";
 import { placeAt, places } from "./places.js";
@@ -66,7 +66,7 @@ export function frame() {
         notice(
           outage.status ? "warning" : "bad",
           h("strong", outage.status ? "This broker is not serving. " : "No connection. "),
-          outage.message,
+          prose(outage.message),
           " The console keeps trying.",
         ),
       page,
