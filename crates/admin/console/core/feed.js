@@ -5,12 +5,16 @@ import { withQuery } from "./route.js";
 import { keep, redraw } from "./screen.js";
 
 const PERIOD_MS = 2000;
-const TYPING_MS = 120;
-/** After a slow answer, the pause is this many times as long, so that an open tab never loads the broker. */
-const RESTRAINT = 8;
+/** The wait for the next key. It is longer for a slow list, since the broker finishes even an abandoned request. */
+const TYPING_MS = { least: 120, most: 500 };
+/** For what every page asks for. */
+export const SELDOM_MS = 5000;
+/** A period stretches in proportion to an answer that takes longer, so that an open tab puts little load on the broker. */
+const QUICK_MS = 200;
+const MAX_STRETCH = 15;
 
 export const updates = { isPaused: false };
-/** @type {Set<{load: () => unknown, periodMs: number}>} */
+/** @type {Set<Pick<Feed<unknown>, "load" | "periodMs" | "error">>} */
 const running = new Set();
 
 /** @template T */
@@ -22,6 +26,7 @@ export class Feed {
   /** Whether `data` answers an earlier question. */
   isStale = false;
   question = "";
+  tookMs = 0;
   timer = 0;
   abort = new AbortController();
 
@@ -40,10 +45,10 @@ export class Feed {
       (error) => ({ data: this.isStale ? undefined : this.data, error: asApiError(error) }),
     );
     if (signal.aborted) return;
-    Object.assign(this, outcome, { isStale: false });
+    Object.assign(this, outcome, { isStale: false, tookMs: performance.now() - started });
     redraw();
     if (isOutage(this.error)) this.wait(PERIOD_MS);
-    else if (this.periodMs) this.wait(Math.max(this.periodMs, (performance.now() - started) * RESTRAINT));
+    else if (this.periodMs) this.wait(this.periodMs * Math.min(Math.max(this.tookMs / QUICK_MS, 1), MAX_STRETCH));
   }
 
   /** @param {number} delayMs */
@@ -80,10 +85,11 @@ export function feed(key, source, { question = "", periodMs = PERIOD_MS } = {}) 
     dropped.stop();
     running.delete(dropped);
   });
-  found.source = source;
+  Object.assign(found, { source, periodMs });
   if (found.question !== question) {
     found.stop();
-    Object.assign(found, { question, isStale: true, timer: setTimeout(() => found.load(), TYPING_MS) });
+    const delayMs = Math.min(Math.max(found.tookMs, TYPING_MS.least), TYPING_MS.most);
+    Object.assign(found, { question, isStale: true, timer: setTimeout(() => found.load(), delayMs) });
   }
   return found;
 }
@@ -96,6 +102,11 @@ export function feed(key, source, { question = "", periodMs = PERIOD_MS } = {}) 
 export function live(url, query, { key = url, periodMs } = {}) {
   const question = withQuery(url, query);
   return feed(key, (signal) => request("GET", question, { signal }), { question, periodMs });
+}
+
+/** Why the broker does not serve, if any feed has found so. */
+export function outage() {
+  return [...running].map(({ error }) => error).find(isOutage);
 }
 
 /** Loads now what would be renewed soon, as after a change. */

@@ -41,7 +41,7 @@ export function duration(ms) {
   if (place < 0) return ms >= 1 ? `${Math.round(ms)} ms` : "0 s";
   const [[unit, size], smaller] = TIME_UNITS.slice(place);
   const rest = smaller ? Math.floor((ms % size) / smaller[1]) : 0;
-  return `${count(Math.floor(ms / size))} ${unit}${rest ? ` ${rest} ${smaller[0]}` : ""}`;
+  return `${count(Math.floor(ms / size))}\u00a0${unit}${rest ? ` ${rest}\u00a0${smaller[0]}` : ""}`;
 }
 
 /** Without seconds after the first minute, so that it does not tick. @param {number} ms */

@@ -108,11 +108,9 @@ function describe([name, value]) {
 }
 
 /** @param {Queue} queue */
-function settings({ routing, filter, is_durable, is_temporary, settings: policy = {} }) {
-  const own = Object.entries({ routing: words(routing), filter, is_durable, is_temporary });
-  return h(
-    "div.columns",
-    card("Queue", facts(own.map(describe))),
-    card("Policy", facts(Object.entries(policy).map(describe))),
-  );
+function settings({ is_durable, is_temporary, settings: policy }) {
+  const all = Object.entries({ is_durable, is_temporary, ...policy });
+  const list = (/** @type {boolean} */ areSwitches) =>
+    facts(all.filter(([, value]) => (typeof value === "boolean") === areSwitches).map(describe));
+  return h("div.columns.settings", card("Behaviour", list(true)), card("Limits and keys", list(false)));
 }

@@ -43,7 +43,7 @@ export function sendPage() {
       "Routing",
       select(
         [
-          ["", "As the address has it"],
+          ["", "Automatic"],
           ["anycast", "Anycast (a queue)"],
           ["multicast", "Multicast (a topic)"],
         ],

@@ -2,7 +2,7 @@
 
 import { now } from "../core/clock.js";
 import { h } from "../core/dom.js";
-import { live } from "../core/feed.js";
+import { SELDOM_MS, live } from "../core/feed.js";
 import { age, count, percent, plural } from "../core/format.js";
 import { href, path } from "../core/route.js";
 import { icon } from "./icons.js";
@@ -11,8 +11,7 @@ import { causeName } from "./why.js";
 
 const SHOWN = 5;
 const NEARLY_FULL = 0.8;
-/** Every page asks for these lists, and each is a pass over all queues. */
-const SELDOM_MS = 5000;
+
 const FULLEST_FIRST = { sort: "messages", order: "desc" };
 
 /** @returns {Feed<Page<Queue>>} */

@@ -166,7 +166,10 @@ function columns({ key, is_dead_letter_queue }, rows, picks) {
         h(
           "a.message-link",
           { href: href(path`queues/${key}/messages/${id}`) },
-          h("span.preview", preview?.trim() || `(${body_kind})`),
+          h(
+            "span.preview",
+            preview?.trim() || h("span.faint", body_kind === "empty" ? "No body" : `${words(body_kind)} body`),
+          ),
           h("small", message_id ?? `#${id}`),
         ),
     },
@@ -174,7 +177,7 @@ function columns({ key, is_dead_letter_queue }, rows, picks) {
       label: "Failed in",
       cell: ({ dead_letter }) => h("span", { title: dead_letter?.cause }, dead_letter?.origin ?? NONE),
     },
-    { label: "Kind", isMinor: true, cell: ({ body_kind }) => words(body_kind) },
+
     { label: "Priority", kind: "number", isMinor: true, cell: ({ priority }) => priority },
     { label: "Deliveries", kind: "number", isMinor: true, cell: ({ delivery_count }) => figure(delivery_count) },
     { label: "Size", kind: "number", cell: ({ size_bytes }) => bytes(size_bytes) },

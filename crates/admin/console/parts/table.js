@@ -114,15 +114,17 @@ export function pagedList({ url, noun, columns, key, whenEmpty, filter, sorting:
       button("Clear the search", () => change({ search: null })),
     );
   };
+  const isBare = page.data?.total === 0 && !page.isStale && !search && !tools;
   return h(
     "section.card",
     { key: url },
-    h(
-      "div.toolbar",
-      h("label.search", icon("search"), searchBox, h("kbd", "/")),
-      tools,
-      page.data && pager(page.data, change),
-    ),
+    !isBare &&
+      h(
+        "div.toolbar",
+        h("label.search", icon("search"), searchBox, h("kbd", "/")),
+        tools,
+        page.data && pager(page.data, change),
+      ),
     loaded(page, rows),
   );
 }

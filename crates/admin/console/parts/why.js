@@ -28,16 +28,18 @@ export function whyPanel(queue) {
   const why = live(path`queues/${queue.key}/why`, {}, { periodMs: PERIOD_MS });
   return loaded(why, ({ is_stuck, summary, findings }) => {
     const tone = is_stuck ? "bad" : findings.length ? "info" : "good";
-    return h(
-      "section.why",
-      { class: tone, "aria-label": "Diagnosis" },
-      h("h2", icon(is_stuck ? "warning" : findings.length ? "note" : "good"), prose(summary)),
-      findings.length > 0 &&
-        h(
-          "ul",
-          findings.map((each) => finding(queue, each)),
-        ),
+    const verdict = h("h2", icon(is_stuck ? "warning" : findings.length ? "note" : "good"), prose(summary));
+    // Passing causes come and go, so they stay folded, and the page below stays still.
+    const details = h(
+      "details",
+      { open: is_stuck },
+      h("summary", verdict, icon("next")),
+      h(
+        "ul",
+        findings.map((each) => finding(queue, each)),
+      ),
     );
+    return h("section.why", { class: tone, "aria-label": "Diagnosis" }, findings.length ? details : verdict);
   });
 }
 

@@ -1,7 +1,7 @@
 // What surrounds every page: the navigation, the state of the broker, dialogs and reports.
 
 import { h } from "../core/dom.js";
-import { isOutage, live, refresh, updates } from "../core/feed.js";
+import { SELDOM_MS, live, outage, refresh, updates } from "../core/feed.js";
 import { short } from "../core/format.js";
 import { href, route } from "../core/route.js";
 import { keep, update } from "../core/screen.js";
@@ -26,8 +26,8 @@ export function frame() {
   } = route();
   const menu = keep(`menu ${base}`, () => ({ isOpen: false }));
   /** @type {Feed<Overview>} */
-  const overview = live("overview");
-  const outage = isOutage(overview.error) ? overview.error : undefined;
+  const overview = live("overview", {}, { periodMs: SELDOM_MS });
+  const fault = outage();
   const page = placeAt(first)?.view(...rest) ?? missingPage();
   return h(
     "div.frame",
@@ -43,14 +43,14 @@ export function frame() {
           h("img", { src: "assets/icon.svg", alt: "" }),
           h("span", h("strong", "FerryMQ"), h("small", overview.data?.name)),
         ),
-        liveSwitch(outage !== undefined),
+        liveSwitch(fault !== undefined),
         iconButton(menu.isOpen ? "close" : "menu", "Menu", () => update(menu, { isOpen: !menu.isOpen }), {
           class: "menu",
           "aria-expanded": menu.isOpen,
         }),
       ),
       h("button.find", { type: "button", onclick: openFinder }, icon("search"), "Find", h("kbd", "Ctrl K")),
-      navigation(first),
+      navigation(first, overview.data ? marks() : {}),
       account(session.login),
     ),
     h(
@@ -59,14 +59,14 @@ export function frame() {
       {
         key: rest.length === 2 ? `${first}/${rest[0]}` : [first, ...rest].join("/"),
         tabindex: -1,
-        class: outage && "outdated",
+        class: fault && "outdated",
         mounted: arrive,
       },
-      outage &&
+      fault &&
         notice(
-          outage.status ? "warning" : "bad",
-          h("strong", outage.status ? "This broker is not serving. " : "No connection. "),
-          prose(outage.message),
+          fault.status ? "warning" : "bad",
+          h("strong", fault.status ? "This broker is not serving. " : "No connection. "),
+          prose(fault.message),
           " The console keeps trying.",
         ),
       page,
@@ -101,15 +101,18 @@ function liveSwitch(isDown) {
   return h("button.live", { type: "button", class: state.toLowerCase(), title, "data-key": "p", onclick }, state);
 }
 
-/** @param {string} current */
-function navigation(current) {
+/** Each costs the broker a pass over all queues, so they wait until the page has had its turn. */
+function marks() {
   const stuck = stuckQueues().data?.total;
   const dead = deadLetterQueues().data?.items.reduce((sum, { messages }) => sum + messages, 0);
-  /** @type {Record<string, Child>} */
-  const marks = {
+  return {
     queues: stuck ? h("span.mark.alarm", `${short(stuck)} stuck`) : null,
     "dead-letters": dead ? h("span.mark", short(dead)) : null,
   };
+}
+
+/** @param {string} current @param {Record<string, Child>} marked */
+function navigation(current, marked) {
   const links = places().map(({ group, title, base, shape }, index, all) => [
     group !== (all[index - 1]?.group ?? "") && h("p.group", group),
     h(
@@ -117,7 +120,7 @@ function navigation(current) {
       { href: href(base), "aria-current": base === current ? "page" : undefined },
       icon(shape),
       title,
-      marks[base],
+      marked[base],
     ),
   ]);
   return h("nav.places", { "aria-label": "Pages" }, links);
