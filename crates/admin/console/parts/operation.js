@@ -29,7 +29,8 @@ const CONSEQUENCES = {
 };
 
 /** @param {Operation} operation */
-export const progress = ({ examined, total }) => bar(total ? examined / total : null, "Progress");
+export const progress = ({ examined, total, held_back }) =>
+  bar(total ? examined / total : null, "Progress", held_back ? "warning" : "info");
 
 /** @param {Operation} operation */
 export const cancel = ({ id }) => report(request("DELETE", path`operations/${id}`));
@@ -48,7 +49,10 @@ export async function follow(started) {
   const [running, done] = VERBS[started.kind] ?? [words(started.kind), "Did"];
   const id = toast("info", running);
   const show = (/** @type {Operation} */ operation) => {
-    const figures = h("span.faint", `${count(operation.examined)} of ${count(operation.total)} examined`);
+    const figures = h(
+      "span.faint",
+      `${count(operation.affected)} done · ${count(operation.examined)} of ${count(operation.total)} examined`,
+    );
     const foot = h(
       "div.toast-foot",
       { "aria-live": "off" },
