@@ -49,14 +49,16 @@ pub(crate) struct History(Mutex<BTreeMap<Option<String>, Series>>);
 
 impl Sample {
     fn of(broker: &Broker, queue: Option<&str>) -> Option<Self> {
-        let (stats, memory_bytes, store_bytes) = match queue {
+        let (stats, memory_bytes, store_bytes, oldest_at) = match queue {
             None => {
                 let store_bytes = broker.store_figures().store.used_bytes;
-                (broker.traffic(), broker.memory_used_bytes(), store_bytes)
+                (broker.traffic(), broker.memory_used_bytes(), store_bytes, broker.oldest_at())
             }
             Some(key) => {
                 let figures = broker.queue_figures(key)?;
-                (figures.info.stats, figures.info.stats.memory_bytes, figures.all.durable_bytes)
+                let (stats, oldest_at) =
+                    (figures.info.stats, broker.health(&figures.info).oldest_at);
+                (stats, stats.memory_bytes, figures.all.durable_bytes, oldest_at)
             }
         };
         let QueueStats { enqueued, acknowledged, depth: messages, in_flight, consumers, .. } =
@@ -68,7 +70,7 @@ impl Sample {
             messages,
             in_flight,
             consumers,
-            oldest_age_ms: None,
+            oldest_age_ms: oldest_at.map(|it| now_ms().saturating_sub(it.unix_ms())),
             memory_bytes,
             store_bytes,
         })

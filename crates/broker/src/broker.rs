@@ -17,12 +17,14 @@ use crate::address::{
 };
 use crate::blobs::TrackedStore;
 use crate::budget::Budget;
+use crate::client::Holdups;
 use crate::dead_letters::Places;
 use crate::duplicates::{self, Duplicates, PREPARED_IDS_TABLE};
 use crate::effects::Effects;
 use crate::events::EventStream;
 use crate::filter::Formats;
 use crate::identity::{self, ClientIds};
+use crate::management::Undated;
 use crate::plugins::Plugins;
 use crate::publish::{Sequenced, Sequencer};
 use crate::queue::{DELAYS_TABLE, PAUSES_TABLE};
@@ -64,6 +66,8 @@ pub struct Broker {
     pub(crate) reloads: Reloads,
     pub(crate) spool: Option<Spool>,
     pub(crate) disk_waiters: DiskWaiters,
+    pub(crate) holdups: Holdups,
+    pub(crate) undated: Undated,
     pub(crate) store: TrackedStore,
     pub(crate) formats: Formats,
     pub(crate) table: RwLock<Table>,
@@ -147,6 +151,8 @@ impl Broker {
             reloads: Reloads::default(),
             spool: spool.transpose()?,
             disk_waiters: DiskWaiters::default(),
+            holdups: Holdups::default(),
+            undated: Undated::default(),
             store: TrackedStore::recover(store)?,
             formats: Formats(formats),
             table: RwLock::default(),

@@ -10,6 +10,7 @@ use ferrymq_message::{Destination, Overlay, Timestamp};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
+use crate::client::Uncommitted;
 use crate::{BrokerError, Change, ConsumerId, DeliveryTag, Foreign, HeldMessage, Resolution};
 
 /// Chosen by a session, and handed back when its request is complete.
@@ -64,6 +65,8 @@ pub struct Delivery {
 #[derive(Default)]
 pub(crate) struct Mailbox {
     state: Mutex<State>,
+    /// The one thing that goes the other way: what its connection has sent and not committed.
+    pub uncommitted: Mutex<Vec<Uncommitted>>,
 }
 
 #[derive(Default)]

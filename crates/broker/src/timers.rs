@@ -86,6 +86,7 @@ impl Broker {
         self.age_sessions(now, &mut effects);
         self.keep_house(now, &mut effects);
         self.sweep_blobs(now, &mut effects);
+        self.read_ages(&mut effects);
         self.resume_uploads();
         self.notice_changed_users();
         self.security.audit.report_gaps();

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use ferrymq_broker::Dialect;
+
 use crate::Overrides;
 use crate::diagnostics::{NOWHERE, Place, Report};
 use crate::draft::Draft;
@@ -10,6 +12,7 @@ use crate::store_directory::is_within;
 
 #[derive(Debug, Clone, Default)]
 pub struct Origins {
+    pub dialect: Dialect,
     pub journal: Origin,
     pub archive: Origin,
     pub spool: Origin,
@@ -30,6 +33,7 @@ pub struct Origin {
 /// What a dialect calls the settings.
 #[derive(Clone, Copy)]
 pub(crate) struct SettingNames {
+    dialect: Dialect,
     data: &'static str,
     journal: &'static str,
     archive: &'static str,
@@ -38,18 +42,21 @@ pub(crate) struct SettingNames {
 
 impl SettingNames {
     pub const NATIVE: Self = Self {
+        dialect: Dialect::Native,
         data: "`data_directory`",
         journal: "`journal.directory`",
         archive: "`journal.archive_directory`",
         spool: "`temporary_store.directory`",
     };
     pub const CLASSIC: Self = Self {
+        dialect: Dialect::Classic,
         data: "<broker dataDirectory>",
         journal: "<kahaDB directory>",
         archive: "<kahaDB directoryArchive>",
         spool: "<broker tmpDataDirectory>",
     };
     pub const ARTEMIS: Self = Self {
+        dialect: Dialect::Artemis,
         data: "--data",
         journal: "<journal-directory>",
         archive: "<journal-retention-directory>",
@@ -98,6 +105,7 @@ impl Origins {
         let journal = origin(names.journal, draft.location.store.as_ref(), &data);
         let admin_flag = if overrides.is_embedded { "" } else { "--admin" };
         Self {
+            dialect: names.dialect,
             archive: origin(names.archive, draft.journal.archive_directory.as_ref(), &journal),
             spool: origin(names.spool, draft.spool.parent.as_ref(), &data),
             journal,

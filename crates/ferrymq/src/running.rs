@@ -179,7 +179,8 @@ impl Parts {
             StoreConfig::Journal(it) => Some((it.directory.clone(), used_share_of_disk as _)),
             _ => None,
         };
-        broker.set_premises(Premises { urls, data_directory: data_directory.to_string(), disk });
+        let (data_directory, dialect) = (data_directory.to_string(), config.origins.dialect);
+        broker.set_premises(Premises { urls, data_directory, dialect, disk });
 
         workers.spawn(keep_time(Arc::clone(&broker)));
         let serve = |it: Bound| (it.url(), it.serve(&broker, &workers, &mut self.listeners));

@@ -14,6 +14,7 @@ mod paging;
 mod queues;
 mod session;
 mod transactions;
+mod why;
 
 use axum::Router;
 use axum::middleware::from_fn;
@@ -35,6 +36,7 @@ fn guarded() -> Routes {
         charts::routes(),
         addresses::routes(),
         queues::routes(),
+        why::routes(),
         clients::routes(),
         messages::routes(),
         bulk::routes(),

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::Routes;
+use super::why::with_ages;
 use crate::error::ApiResult;
 use crate::extract::{Json, blocking};
 use crate::stage::Active;
@@ -65,7 +66,7 @@ pub(super) fn routes() -> Routes {
 /// The broker's figures
 #[utoipa::path(get, path = "/overview", tag = "broker", responses((status = OK, body = Overview)))]
 async fn show_overview(active: Active) -> ApiResult<Json<Overview>> {
-    blocking(move || Json(Overview::of(&active))).await
+    with_ages(&active.clone(), move |_| Json(Overview::of(&active))).await
 }
 
 /// The store's figures
@@ -97,7 +98,7 @@ impl Overview {
             acknowledged: traffic.acknowledged,
             expired: traffic.expired,
             dead_lettered: traffic.rejected,
-            oldest_at: None,
+            oldest_at: broker.oldest_at().map(|it| it.unix_ms()),
             memory: broker.memory_usage().into(),
             store: Store::of(active),
         }

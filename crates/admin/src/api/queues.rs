@@ -10,9 +10,10 @@ use super::Routes;
 use super::changes::{Routing, change};
 use super::paging::Cell::{Number, Text};
 use super::paging::{Column, Page, Paging};
+use super::why::with_ages;
 use crate::access::Caller;
 use crate::error::ApiResult;
-use crate::extract::{Json, Path, Query, blocking};
+use crate::extract::{Json, Path, Query};
 use crate::stage::Active;
 
 /// Totals count from the broker's start.
@@ -38,6 +39,7 @@ struct Queue {
     acknowledged: u64,
     expired: u64,
     dead_lettered: u64,
+    /// When its oldest message came to the broker.
     oldest_at: Option<u64>,
     /// The first cause that `why` gives, if it is stuck.
     stuck: Option<&'static str>,
@@ -114,23 +116,24 @@ async fn list_queues(
     Query(paging): Query<Paging>,
     Query(only): Query<Narrowing>,
 ) -> ApiResult<Json<Page<Queue>>> {
-    let list = move || {
-        let broker = &active.broker;
+    let list = move |broker: &Broker| {
         let rows = broker.all_queue_figures().map(|(key, figures)| Queue::of(broker, key, figures));
         paging.apply(rows.filter(|it| only.admits(it)), COLUMNS).map(Json)
     };
-    blocking(list).await?
+    with_ages(&active, list).await?
 }
 
 /// One queue, with its settings
 #[utoipa::path(get, path = "/queues/{name}", tag = "queues", params(("name" = String, Path)),
     responses((status = OK, body = Queue)))]
 async fn show_queue(active: Active, Path(name): Path<String>) -> ApiResult<Json<Queue>> {
-    let broker = &active.broker;
-    let found = broker.queue_key(&name).zip(broker.queue_figures(&name));
-    let (key, figures) = found.ok_or(BrokerError::NoSuchQueue(name))?;
-    let settings = Some(Box::new(Settings::of(&figures)));
-    Ok(Json(Queue { settings, ..Queue::of(broker, key, figures) }))
+    let show = move |broker: &Broker| {
+        let found = broker.queue_key(&name).zip(broker.queue_figures(&name));
+        let (key, figures) = found.ok_or_else(|| BrokerError::NoSuchQueue(name.clone()))?;
+        let settings = Some(Box::new(Settings::of(&figures)));
+        Ok(Json(Queue { settings, ..Queue::of(broker, key, figures) }))
+    };
+    with_ages(&active, show).await?
 }
 
 /// Create a durable queue
@@ -173,8 +176,9 @@ impl Narrowing {
 }
 
 impl Queue {
-    fn of(_broker: &Broker, key: String, figures: QueueFigures) -> Self {
+    fn of(broker: &Broker, key: String, figures: QueueFigures) -> Self {
         let QueueFigures { info, all, scheduled, .. } = figures;
+        let health = broker.health(&info);
         let (definition, stats) = (info.definition, info.stats);
         Self {
             key,
@@ -195,8 +199,8 @@ impl Queue {
             acknowledged: stats.acknowledged,
             expired: stats.expired,
             dead_lettered: stats.rejected,
-            oldest_at: None,
-            stuck: None,
+            oldest_at: health.oldest_at.map(|it| it.unix_ms()),
+            stuck: health.stuck.map(|it| it.name()),
             settings: None,
         }
     }

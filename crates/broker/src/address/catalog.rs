@@ -4,8 +4,8 @@
 //! whichever protocol made them.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
 
 use ferrymq_message::{Destination, RoutingType, Target, Timestamp};
 use ferrymq_store::QueueId;
@@ -34,6 +34,7 @@ pub struct QueueInfo {
     /// Some policy sends dead letters or expired messages to it.
     pub is_dead_letter_queue: bool,
     pub is_configured: bool,
+    pub(crate) handle: Weak<QueueHandle>,
 }
 
 impl QueueInfo {
@@ -252,6 +253,7 @@ impl Broker {
             is_paused: queue.inspect(|it| it.is_paused),
             is_dead_letter_queue: self.is_for_dead_letters(listed),
             is_configured,
+            handle: Arc::downgrade(queue),
         }
     }
 

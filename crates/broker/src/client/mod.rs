@@ -19,6 +19,7 @@ mod sessions;
 mod streaming;
 mod subscribing;
 mod transacting;
+mod unfinished;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -49,6 +50,7 @@ pub use producing::Outgoing;
 use producing::Producer;
 pub use subscribing::{ConsumerOptions, Source, SubscriptionTerms};
 pub use transacting::Rollback;
+pub(crate) use unfinished::{Holdup, Holdups, Uncommitted};
 
 pub struct Client {
     broker: Arc<Broker>,
@@ -74,6 +76,7 @@ pub struct Client {
     open_tickets: usize,
     /// A congested store is going to announce room.
     awaits_store: bool,
+    held: Vec<unfinished::Held>,
     converter: Converter,
     cases: Cases,
     session: Option<Box<KeptSession>>,
@@ -104,6 +107,7 @@ impl Broker {
             branches: HashSet::default(),
             open_tickets: 0,
             awaits_store: false,
+            held: Vec::new(),
             converter: Converter::default(),
             cases: Cases::default(),
             session: None,
@@ -231,6 +235,7 @@ impl Client {
     /// `seen_until` says of each consumer which deliveries may have reached the application.
     pub fn leave(&mut self, seen_until: impl Fn(ConsumerId) -> DeliveryTag) {
         self.abandon_cases();
+        self.end_holdups(None);
         let consumers: Vec<ConsumerId> = self.consumers.keys().copied().collect();
         // What one of them returns must not go to the next.
         consumers.iter().for_each(|consumer| self.grant(*consumer, Credit::default()));

@@ -36,7 +36,10 @@ impl Client {
                     "the producer at {peer} waits to send to {destination}, because {shortage}"
                 );
             }
+            self.note_holdup(outgoing, shortage);
             return Ok(false);
+        } else if !self.held.is_empty() {
+            self.end_holdups(Some(outgoing.route.destination()));
         }
         let broker = &self.broker;
         let is_stored = outgoing.message.header.durable || outgoing.schedule.is_some();

@@ -10,6 +10,7 @@ use super::limiting::check_room;
 use super::producing::Admitted;
 use crate::broker::now;
 use crate::effects::Effects;
+use crate::routing::{Post, Recipient};
 use crate::transaction::{Branches, Participant, Transaction};
 use crate::{
     Broker, BrokerError, ConsumerId, DeliveryTag, Outgoing, Resolution, Ticket, TransactionStep,
@@ -46,6 +47,9 @@ impl Client {
         let duplicate_id = self.broker.duplicate_id(&outgoing)?;
         let is_durable = outgoing.message.header.durable;
         let admitted = self.admit(outgoing, None)?;
+        if let Admitted::Post(Post { to: Recipient::Route(route), .. }) = &admitted {
+            self.note_uncommitted(id, route.destination());
+        }
         self.work_in(id, |transaction, client, _| {
             match admitted {
                 Admitted::Post(post) => transaction.send(client.broker, post)?,
@@ -66,8 +70,11 @@ impl Client {
         self.work_in(id, |transaction, client, effects| {
             if let Some(attachment) = client.consumers.get(&consumer) {
                 attachment.for_each_holding(&tags, |queue| {
-                    let taken =
-                        queue.update(now(), effects, |it, _| it.enlist(consumer, tags.clone()));
+                    let taken = queue.update(now(), effects, |it, _| {
+                        let taken = it.enlist(consumer, tags.clone());
+                        it.note_loan(id, consumer, taken.len());
+                        taken
+                    });
                     transaction.enlist(queue, consumer, taken);
                 });
             }
@@ -88,6 +95,7 @@ impl Client {
     /// error other than a halt, it has been rolled back, leaving deliveries with their consumers.
     pub fn commit(&mut self, id: TransactionId, ticket: Option<Ticket>) -> Result<(), BrokerError> {
         let transaction = self.transactions.remove(&id).ok_or(BrokerError::UnknownTransaction)?;
+        self.forget_uncommitted(id);
         let is_stored = transaction.commit(&self.broker, self.promise(ticket), &mut self.effects);
         self.broker.report_transaction(TransactionStep::ending(is_stored.is_ok()), id);
         self.run_effects();
@@ -96,6 +104,7 @@ impl Client {
 
     pub fn roll_back(&mut self, id: TransactionId, mode: Rollback) {
         if let Some(transaction) = self.transactions.remove(&id) {
+            self.forget_uncommitted(id);
             transaction.roll_back(&self.broker, mode, &mut self.effects);
             self.broker.report_transaction(TransactionStep::RolledBack, id);
             self.run_effects();

@@ -15,6 +15,7 @@ mod surroundings;
 mod task;
 mod usage;
 mod whole;
+mod why;
 
 use std::task::Waker;
 
@@ -33,6 +34,8 @@ pub use surroundings::Acceptor;
 pub use task::{DeadLetterGroup, Progress, Report, Task};
 pub use usage::{StoreFigures, Usage};
 pub use whole::Whole;
+pub(crate) use why::Undated;
+pub use why::{Diagnosis, Dialect, Finding, Hindrance, QueueHealth, Severity};
 
 impl Broker {
     pub fn management_address(&self) -> &str {

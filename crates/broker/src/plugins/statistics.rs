@@ -29,6 +29,7 @@ pub struct Premises {
     /// Those of its listeners.
     pub urls: Vec<String>,
     pub data_directory: String,
+    pub dialect: crate::Dialect,
     /// The store's directory, and what tells the share of its disk that is in use.
     pub disk: Option<(PathBuf, DiskGauge)>,
 }

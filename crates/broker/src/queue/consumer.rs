@@ -12,6 +12,7 @@ use super::item::Item;
 use super::pool::Pool;
 use super::seeking::Sighting;
 use super::slowness::Pace;
+use super::vigil::Pulse;
 use crate::effects::Effects;
 use crate::mailbox::Mailbox;
 use crate::{ConsumerFacts, Notice, Policy};
@@ -87,6 +88,7 @@ pub(crate) struct Consumer {
     /// The last search found nothing for it.
     pub is_exhausted: bool,
     pub pace: Pace,
+    pub(super) pulse: Pulse,
     /// In order of tags.
     pub in_flight: VecDeque<InFlight>,
     /// The messages that it must not get again. Some may have left the queue.
@@ -126,6 +128,7 @@ impl Consumer {
             is_draining: false,
             is_exhausted: false,
             pace: Pace::default(),
+            pulse: Pulse::default(),
             in_flight: VecDeque::new(),
             refused: BTreeSet::new(),
         }

@@ -261,6 +261,9 @@ impl Queue {
                 },
             );
         }
+        if consumer.in_flight.is_empty() {
+            consumer.pulse.quiet_since = now;
+        }
         consumer.delivered += 1;
         (consumer.is_exhausted, consumer.passed_count) = (false, 0);
         let tag = consumer.sent.messages;

@@ -42,6 +42,10 @@ impl Groups {
         self.owners.contains_key(&group)
     }
 
+    pub fn owner_of(&self, group: GroupHash) -> Option<ConsumerId> {
+        self.owners.get(&group).map(|owner| owner.consumer)
+    }
+
     pub fn count_of(&self, consumer: ConsumerId) -> usize {
         self.counts.get(&consumer).copied().unwrap_or(0)
     }

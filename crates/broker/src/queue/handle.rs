@@ -6,10 +6,10 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 
 use ferrymq_message::{Priority, Timestamp};
-use ferrymq_store::{Backlog, Binding, Entry, EntryKey, Position, QueueId};
+use ferrymq_store::{Backlog, Binding, Entry, EntryKey, Position, QueueId, TransactionId};
 use parking_lot::Mutex;
 
-use super::{Item, Lifetime, Pressure, Queue, QueueStats};
+use super::{ConsumerId, Item, Lifetime, Pressure, Queue, QueueStats};
 use crate::broker::now;
 use crate::budget::{Budget, Charge};
 use crate::effects::Effects;
@@ -152,8 +152,10 @@ impl QueueHandle {
     }
 
     /// Only during recovery.
-    pub fn withhold(&self, entry: Entry) -> Item {
-        self.state.lock().0.withhold(entry)
+    pub fn withhold(&self, entry: Entry, by: TransactionId) -> Item {
+        let queue = &mut self.state.lock().0;
+        queue.note_loan(by, ConsumerId::NOBODY, 1);
+        queue.withhold(entry)
     }
 
     /// Likewise. Returns false if no message waits there.
@@ -312,6 +314,7 @@ impl QueueHandle {
         change: impl FnOnce(&mut Queue, &mut Effects) -> T,
     ) -> T {
         let (queue, waiters) = &mut *self.state.lock();
+        queue.changed_at = now;
         let result = change(queue, effects);
         queue.dispatch(now, effects);
         let (before, pressure) = (self.pressure(), queue.pressure());

@@ -70,6 +70,10 @@ impl Lane {
         self.end
     }
 
+    pub fn slots(&self) -> impl Iterator<Item = (Position, &Slot)> {
+        self.slots.starting_from(0)
+    }
+
     /// Those that are in memory.
     pub fn items(&self) -> impl Iterator<Item = &Item> {
         self.slots.starting_from(0).filter_map(|(_, slot)| match slot {

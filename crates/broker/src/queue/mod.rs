@@ -5,6 +5,7 @@
 
 mod claims;
 mod consumer;
+mod dating;
 mod delays;
 mod dispatch;
 mod eviction;
@@ -19,13 +20,16 @@ mod paging;
 mod pausing;
 mod pool;
 mod pressure;
+mod prospects;
 mod purge;
 mod renewal;
 mod seeking;
 mod settling;
 mod slots;
 mod slowness;
+mod snags;
 mod stats;
+mod vigil;
 mod volumes;
 
 use std::cmp::Reverse;
@@ -45,6 +49,8 @@ use crate::{Broker, Policy, Site};
 pub(crate) use claims::Claim;
 pub(crate) use consumer::{Consumer, InFlight};
 pub use consumer::{ConsumerId, Credit, DeliveryTag, Outcome};
+pub(crate) use dating::Age;
+use dating::Dating;
 use delays::Delays;
 pub(crate) use delays::TABLE as DELAYS_TABLE;
 use expiry::Expiry;
@@ -62,8 +68,11 @@ pub(crate) use pool::Pool;
 pub(crate) use pressure::{Booked, Pressure};
 use purge::Purge;
 pub(crate) use seeking::Question;
+pub(crate) use snags::{MAX_NAMED, Role, Snag, Suspect};
 pub(crate) use stats::{ConsumerStats, Oldest};
 pub use stats::{QueueStats, Waits};
+use vigil::Vigil;
+pub(crate) use vigil::{PATIENCE_MS, elapsed_ms, judge};
 pub use volumes::Volume;
 
 /// How long dispatch waits for a count of consumers, if the policy gives no time.
@@ -136,11 +145,14 @@ pub(crate) struct Queue {
     rewind_to: Option<Position>,
     /// When consumers are next checked for slowness.
     pace_check_at: Option<Timestamp>,
+    /// During a change, the time of that.
     changed_at: Timestamp,
     /// While it has no consumer.
     unattended_since: Option<Timestamp>,
     /// Whether it is worth reading each message's time of arrival.
     totals: QueueStats,
+    vigil: Vigil,
+    dating: Dating,
 }
 
 impl Queue {
@@ -194,6 +206,8 @@ impl Queue {
             changed_at: created_at,
             unattended_since: Some(created_at),
             totals: QueueStats::default(),
+            vigil: Vigil::default(),
+            dating: Dating::default(),
         }
     }
 
@@ -247,6 +261,10 @@ impl Queue {
         if self.consumers.is_empty() && self.is_shared() {
             self.starts_at = self.end_of_start_wait(now);
         }
+        if self.consumers.is_empty() {
+            self.vigil.attended_at = Some(now);
+        }
+        consumer.pulse.quiet_since = now;
         self.takes_back = self.lifetime != Lifetime::Lasting && consumer.facts.options.may_release;
         consumer.take_rank(&self.policy);
         let index = self.consumers.partition_point(|other| other.id < consumer.id);
@@ -287,7 +305,11 @@ impl Queue {
     }
 
     pub fn grant(&mut self, id: ConsumerId, credit: Credit) {
+        let now = self.changed_at;
         if let Some(consumer) = self.consumer(id) {
+            if credit.messages > consumer.credit.messages {
+                consumer.pulse.beat(!consumer.in_flight.is_empty(), now);
+            }
             consumer.grant(credit);
         }
     }

@@ -68,6 +68,7 @@ impl Queue {
         let is_worth_keeping =
             || (item.home == Home::Store && !self.is_cache_full()) || self.can_deliver_at_once();
         if item.is_on_disk() && (item.body.is_none() || !is_worth_keeping()) {
+            self.date_if_first(&item);
             self.usage.add_unread(&item);
             self.lane(key.priority()).push_paged(key.position()..key.position() + 1, expires_at);
         } else {
@@ -114,6 +115,8 @@ impl Queue {
 
     pub(super) fn page_out_unattended(&mut self) {
         if self.usage.cached_bytes > 0 && !self.budget.is_ample() {
+            // While the oldest can still be dated without a read.
+            self.known_age(self.changed_at);
             self.lanes.iter_mut().for_each(|lane| lane.page_out(0..Position::MAX, &mut self.usage));
         }
     }

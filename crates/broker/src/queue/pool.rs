@@ -25,6 +25,8 @@ pub(crate) struct Pool {
 struct State {
     credit: Credit,
     sent: Credit,
+    /// When it last asked for more.
+    answered_at: Option<Timestamp>,
     is_draining: bool,
     /// A queue may be keeping messages from others, until it is granted more bytes.
     has_claim: bool,
@@ -65,7 +67,15 @@ impl Pool {
     }
 
     pub fn grant(&self, credit: Credit) {
-        self.state.lock().credit = credit;
+        let mut state = self.state.lock();
+        if credit.messages > state.credit.messages {
+            state.answered_at = Some(crate::broker::now());
+        }
+        state.credit = credit;
+    }
+
+    pub fn answered_at(&self) -> Option<Timestamp> {
+        self.state.lock().answered_at
     }
 
     pub fn drain(&self) {

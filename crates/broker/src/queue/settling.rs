@@ -73,7 +73,13 @@ impl Queue {
     }
 
     fn take_in_flight(&mut self, id: ConsumerId, tags: Range<DeliveryTag>) -> Vec<InFlight> {
-        self.consumer(id).map_or_else(Vec::new, |consumer| consumer.take(tags).collect())
+        let now = self.changed_at;
+        let Some(consumer) = self.consumer(id) else { return Vec::new() };
+        let taken = Vec::from_iter(consumer.take(tags));
+        if !taken.is_empty() {
+            consumer.pulse.beat(true, now);
+        }
+        taken
     }
 
     pub(super) fn lend_item(&mut self, item: &Item) {

@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use ferrymq_message::{Field, Timestamp};
-use ferrymq_store::EntryKey;
 
-use super::lane::Slot;
 use super::{Lifetime, Queue};
 use crate::reading::Place;
 use crate::{ConsumerFacts, HeldMessage};
@@ -185,13 +183,7 @@ impl Queue {
 
     /// Of those that wait or are in flight.
     pub fn oldest(&self) -> Option<Oldest> {
-        let waiting = self.lanes.iter().filter_map(|lane| match lane.next_from(0)? {
-            (_, Slot::Item(item)) => Some((item.entry.key, item.body.as_ref())),
-            (position, Slot::Paged { .. }) => Some((EntryKey::new(lane.priority, position), None)),
-        });
-        let in_flight = self.consumers.iter().flat_map(|consumer| &consumer.in_flight);
-        let in_flight = in_flight.map(|(_, item)| (item.entry.key, item.body.as_ref()));
-        match waiting.chain(in_flight).min_by_key(|(key, _)| key.position())? {
+        match self.first_present()? {
             (_, Some(body)) => Some(Oldest::InMemory(Arc::clone(body))),
             (from, None) => (self.lifetime == Lifetime::Lasting).then(|| {
                 let homes = self.homes();

@@ -43,4 +43,5 @@ mod subscriptions;
 mod threads;
 mod topics;
 mod transactions;
+mod why;
 mod xa;

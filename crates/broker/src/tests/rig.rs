@@ -98,7 +98,8 @@ fn recover_with(
 }
 
 /// Each property is the message's number, and so is its correlation id. A message with an envelope
-/// closes its group, and that is the action which it asks of the scheduler.
+/// closes its group, and that is the action which it asks of the scheduler. A number that could be
+/// a time is when it arrived.
 pub struct Numbered;
 
 impl Format for Numbered {
@@ -109,6 +110,9 @@ impl Format for Numbered {
     fn field<'a>(&self, message: &'a Message, field: Field) -> Operand<'a> {
         match field {
             Field::CorrelationId => Operand::Text(number_in(message).to_string().into()),
+            Field::BrokerInTime if number_in(message) >> 40 > 0 => {
+                Operand::Long(number_in(message) as i64)
+            }
             _ => Operand::Int(-(message.envelope.len() as i32)),
         }
     }

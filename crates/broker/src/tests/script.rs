@@ -321,6 +321,7 @@ impl Script {
                 let gone = format!("accepted={acknowledged} expired={expired} rejected={rejected}");
                 return answer(format!("depth={depth} enqueued={enqueued} {gone}"));
             }
+            "why" | "oldest" => return super::why::call(broker, words),
             _ => return super::addresses::call(client, words),
         }
         Ok(None)

@@ -160,6 +160,19 @@ impl Branches {
         Some((id, self.by_id[&id].transaction.is_prepared))
     }
 
+    /// And whether it is prepared.
+    pub fn branch_of(&self, id: TransactionId) -> Option<(Xid, bool)> {
+        self.by_id.get(&id).map(|it| (it.xid.clone(), it.transaction.is_prepared))
+    }
+
+    /// With the connection that began it.
+    pub(super) fn each(
+        &self,
+    ) -> impl Iterator<Item = (&Transaction, Option<&Arc<ConnectionFacts>>)> {
+        let all = self.by_id.values();
+        all.map(|it| (&it.transaction, it.participants.first().map(|it| &it.connection)))
+    }
+
     pub fn prepared(&self) -> Vec<Xid> {
         let prepared = self.by_id.values().filter(|branch| branch.transaction.is_prepared);
         prepared.map(|branch| branch.xid.clone()).collect()

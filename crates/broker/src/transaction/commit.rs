@@ -82,6 +82,7 @@ impl Transaction {
 
         for Enlisted { queue, deliveries } in self.enlisted.values() {
             queue.update(now, effects, |queue, effects| {
+                queue.note_end_of(self.id);
                 deliveries.iter().for_each(|(by, (_, item))| queue.consume(*by, item, effects));
             });
         }

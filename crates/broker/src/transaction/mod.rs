@@ -6,12 +6,14 @@
 mod bookings;
 mod branches;
 mod commit;
+mod inquiry;
 mod prepare;
 mod repeats;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use ferrymq_message::Timestamp;
 use ferrymq_store::{QueueId, Record, TransactionId};
 
 use crate::address::Bound;
@@ -49,6 +51,8 @@ struct Enlisted {
 
 pub(crate) struct Transaction {
     pub id: TransactionId,
+    /// Or when it was recovered.
+    began_at: Timestamp,
     send_count: Offset,
     /// Routed at the commit, so that they reach the subscribers of that moment.
     posts: Vec<(Offset, Post)>,
@@ -80,6 +84,7 @@ impl Transaction {
     fn with_id(id: TransactionId, broker: &Broker) -> Self {
         Self {
             id,
+            began_at: now(),
             send_count: 0,
             posts: Vec::new(),
             staged: BTreeMap::new(),
@@ -249,6 +254,7 @@ impl Transaction {
         self.bookings.release(now, effects);
         for Enlisted { queue, deliveries } in self.enlisted.into_values() {
             queue.update(now, effects, |queue, effects| {
+                queue.note_end_of(self.id);
                 for (consumer, delivery) in deliveries.into_iter().rev() {
                     match mode {
                         Rollback::LeaveWithConsumer => queue.restore(consumer, delivery, effects),

@@ -88,7 +88,8 @@ impl Transaction {
         }
         for (queue, entry) in recovered.consumed {
             if let Some(queue) = queues.get(&queue) {
-                transaction.enlist(queue, ConsumerId::NOBODY, [(0, queue.withhold(entry))]);
+                let item = queue.withhold(entry, transaction.id);
+                transaction.enlist(queue, ConsumerId::NOBODY, [(0, item)]);
             }
         }
         transaction.mark_prepared();
