@@ -33,7 +33,7 @@ pub enum Shortage {
 }
 
 impl Shortage {
-    fn of_full(queue: &QueueHandle) -> Self {
+    pub(crate) fn of_full(queue: &QueueHandle) -> Self {
         match queue.inspect(Queue::is_at_capacity) {
             true => Self::QueueSize,
             false if queue.is_crowded_out(None) => Self::Messages,

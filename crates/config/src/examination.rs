@@ -57,6 +57,11 @@ impl Examination {
         export::write_veiled(config, asked, &self.unveiled)
     }
 
+    /// Even if something would keep it from starting here.
+    pub fn config(&self) -> Result<&Config, String> {
+        self.valid().map(|(config, _)| config)
+    }
+
     /// Even if its files are missing.
     pub fn login(&self) -> Option<&ferrymq_login::LoginSettings> {
         Some(&self.finished.as_ref()?.0.security.as_ref()?.login)

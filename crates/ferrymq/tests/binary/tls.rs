@@ -12,7 +12,8 @@ use ferrymq::client::{Destination, Message, connect};
 use ferrymq_tls::{Connector, TlsSettings};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use crate::process::{Broker, PATIENCE};
+use crate::instance::{check, ferrymq};
+use crate::process::{ADMIN_PASSWORD, Broker, PATIENCE};
 
 /// A broker with each kind of port, which lets in `app` and has revoked `thief`.
 struct Scene {
@@ -126,6 +127,23 @@ fn the_commands_take_a_secure_url() {
     };
     run("send Q sealed");
     assert_eq!(run("receive Q --count 1"), b"sealed\n");
+}
+
+#[test]
+fn the_commands_manage_it_under_tls() {
+    let mut scene = Scene::new();
+    let port = scene.broker.address("health check at https://").port();
+    let store = |flags: &[&str]| {
+        let mut command = ferrymq(&scene.broker.directory);
+        command.arg("store").args(flags).env("FERRYMQ_ADMIN_PASSWORD", ADMIN_PASSWORD);
+        command.env("FERRYMQ_ADMIN_ADDRESS", format!("https://127.0.0.1:{port}"));
+        command
+    };
+    let url = format!("https://localhost:{port}");
+    let trusting = format!("{url}?trustStorePath={}", scene.authority.path("ca.pem"));
+    check(&mut store(&["--admin", &trusting]), 0, &["journal"]);
+    check(&mut store(&["--config", "ferrymq.toml"]), 0, &["journal"]);
+    check(&mut store(&["--admin", &url]), 1, &["there is no TLS", "trustStorePath"]);
 }
 
 #[tokio::test]

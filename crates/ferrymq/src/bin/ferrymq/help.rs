@@ -5,7 +5,7 @@ use std::io::Write;
 use clap::{Command, CommandFactory};
 use clap_complete::Shell;
 
-use crate::{CommandLine, Outcome};
+use crate::{CommandLine, Outcome, manage};
 
 /// For each command, what its examples do, and how they are typed.
 const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
@@ -162,7 +162,8 @@ fn with_examples(command: Command, path: &str) -> Command {
 }
 
 fn examples_of(path: &str) -> &'static [(&'static str, &'static str)] {
-    EXAMPLES.iter().find(|(command, _)| *command == path).map_or(&[], |(_, examples)| examples)
+    let mut all = EXAMPLES.iter().chain(manage::examples::EXAMPLES);
+    all.find(|(command, _)| *command == path).map_or(&[], |(_, examples)| examples)
 }
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ mod hangup;
 mod help;
 mod instance;
 mod log;
+mod manage;
 mod perf;
 mod printer;
 mod receive;
@@ -84,6 +85,9 @@ enum Command {
     /// Sends and receives as fast as it may, and reports the rate and the latency.
     Perf(perf::Arguments),
 
+    #[command(flatten)]
+    Manage(manage::Command),
+
     /// Checks, lists, copies, compacts or repairs the stored messages.
     Data(data::Arguments),
 
@@ -132,6 +136,7 @@ fn main() -> ExitCode {
         Command::Receive(arguments) => as_client(receive::receive(arguments)),
         Command::Browse(arguments) => as_client(receive::browse(arguments)),
         Command::Perf(arguments) => as_client(perf::run(arguments)),
+        Command::Manage(command) => as_client(manage::run(command)),
         Command::User(command) => user::run(command),
         Command::Data(arguments) => return data::run(arguments),
         Command::Completions { shell } => help::print_completions(shell),

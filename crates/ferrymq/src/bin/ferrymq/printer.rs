@@ -64,7 +64,7 @@ pub async fn write_out(bytes: &[u8]) -> Outcome<bool> {
 }
 
 /// A sender must not be able to give the terminal commands.
-fn for_terminal(line: &[u8]) -> String {
+pub fn for_terminal(line: &[u8]) -> String {
     let mut shown = String::with_capacity(line.len());
     for chunk in line.utf8_chunks() {
         for c in chunk.valid().chars() {

@@ -30,6 +30,10 @@ pub struct Source {
 }
 
 impl Source {
+    pub fn of(config: Option<PathBuf>, data: Option<PathBuf>, instance: Option<PathBuf>) -> Self {
+        Self { source: None, config, data, admin: None, properties: Vec::new(), instance }
+    }
+
     /// Finds the instance, and takes its configuration unless another is named.
     pub fn enter_instance(&mut self) -> Outcome<Option<Instance>> {
         let directory = self.instance.take();

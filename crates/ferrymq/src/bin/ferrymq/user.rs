@@ -75,20 +75,24 @@ fn files_of(source: Source) -> Outcome<UserFiles> {
     Ok(files.next().ok_or(problem)?)
 }
 
-pub fn read_password() -> Outcome<String> {
-    let read_line = || -> Outcome<String> {
-        Ok(std::io::stdin().lines().next().transpose()?.unwrap_or_default())
-    };
-    let ask = |prompt: &str| {
-        write!(std::io::stderr(), "{prompt}: ")?;
-        read_line().inspect(|_| _ = writeln!(std::io::stderr()))
-    };
+fn read_line() -> Outcome<String> {
+    Ok(std::io::stdin().lines().next().transpose()?.unwrap_or_default())
+}
+
+/// On a terminal.
+pub fn ask_hidden(prompt: &str) -> Outcome<String> {
     let echo = |word| Process::new("stty").arg(word).stdin(Stdio::inherit()).status();
+    echo("-echo").map_err(|_| "cannot hide what is typed; install stty")?;
+    let _ = write!(std::io::stderr(), "{prompt}: ");
+    let typed = read_line();
+    let _ = writeln!(std::io::stderr());
+    echo("echo")?;
+    typed
+}
+
+pub fn read_password() -> Outcome<String> {
     let password = if std::io::stdin().is_terminal() {
-        echo("-echo").map_err(|_| "cannot hide what is typed; give it on the standard input")?;
-        let typed = ask("Password").and_then(|first| Ok((first, ask("Again")?)));
-        echo("echo")?;
-        let (first, second) = typed?;
+        let (first, second) = (ask_hidden("Password")?, ask_hidden("Again")?);
         (first == second).then_some(first).ok_or("the two passwords differ; try again")?
     } else {
         read_line()?

@@ -4,7 +4,7 @@ mod print;
 mod progress;
 mod repair;
 mod usage;
-mod words;
+pub mod words;
 
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};

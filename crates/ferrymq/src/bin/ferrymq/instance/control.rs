@@ -174,3 +174,11 @@ pub fn client_url(instance: &Instance) -> Outcome<String> {
         state => format!("{instance} is {}; wait until it runs", state.word()),
     })?)
 }
+
+/// Its URL, and the file of a password that has been generated for it.
+pub fn admin_port(instance: &Instance) -> Outcome<(String, Option<std::path::PathBuf>)> {
+    let Status { state, admin_url, password_file, .. } = Process::required(instance)?.status();
+    let state = state.word();
+    let url = admin_url.ok_or_else(|| format!("{instance} is {state}, and has no admin port open"));
+    Ok((url?, password_file))
+}

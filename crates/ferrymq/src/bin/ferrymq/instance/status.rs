@@ -1,7 +1,7 @@
 //! What a running broker says about itself in `tmp/ferrymq.status`, for the other commands.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
 use ferrymq::Broker;
@@ -25,6 +25,10 @@ pub struct Status {
     pub ports: Vec<String>,
     /// Where a client on this machine reaches it by OpenWire.
     pub url: Option<String>,
+    /// Likewise, its admin port.
+    pub admin_url: Option<String>,
+    /// Where it has generated the password for that.
+    pub password_file: Option<PathBuf>,
 }
 
 impl State {
@@ -59,7 +63,16 @@ impl Status {
             let address = it.address.filter(|_| listener.protocols.has_openwire)?;
             Some(format!("{scheme}://{}", from_this_machine(address)))
         });
-        Self { state: State::Running, ports: listeners.chain(admin).collect(), url }
+        let password_file = config.operators.password_file.as_ref();
+        Self {
+            state: State::Running,
+            ports: listeners.chain(admin).collect(),
+            url,
+            admin_url: broker
+                .admin_address()
+                .map(|it| format!("{web}://{}", from_this_machine(it))),
+            password_file: password_file.and_then(|it| std::path::absolute(it).ok()),
+        }
     }
 
     pub(super) fn read(path: &Path) -> Self {
@@ -71,12 +84,20 @@ impl Status {
             state: states.find(|it| object["state"] == it.word()).unwrap_or_default(),
             ports: object["ports"].as_array().into_iter().flatten().filter_map(text).collect(),
             url: text(&object["url"]),
+            admin_url: text(&object["admin_url"]),
+            password_file: object["password_file"].as_str().map(PathBuf::from),
         }
     }
 
     /// A reader never sees half of it, nor an older one if this fails.
     pub(super) fn write(&self, path: &Path) -> io::Result<()> {
-        let object = json!({"state": self.state.word(), "ports": self.ports, "url": self.url});
+        let object = json!({
+            "state": self.state.word(),
+            "ports": self.ports,
+            "url": self.url,
+            "admin_url": self.admin_url,
+            "password_file": self.password_file.as_deref().and_then(Path::to_str),
+        });
         let draft = path.with_added_extension("new");
         let written = fs::write(&draft, format!("{object}\n"));
         written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| {

@@ -128,18 +128,18 @@ async fn close(connections: Vec<Connection>) -> Outcome {
 }
 
 /// On a terminal, each line replaces the last.
-struct ProgressLine {
+pub struct ProgressLine {
     is_terminal: bool,
 }
 
 impl ProgressLine {
     const ERASE: &str = "\r\x1b[K";
 
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self { is_terminal: std::io::stderr().is_terminal() }
     }
 
-    fn show(&mut self, line: &str) {
+    pub fn show(&mut self, line: &str) {
         let (before, after) = if self.is_terminal { (Self::ERASE, "") } else { ("", "\n") };
         // The run goes on if nobody watches.
         let _ = write!(std::io::stderr(), "{before}{line}{after}");
