@@ -1,7 +1,7 @@
 //! Each cause that `why` can give, provoked. An answer lists the findings as `CAUSE:MESSAGES`, with
 //! `!` for one that is stuck, `~` for one that waits, and `+` for "at least".
 
-use ferrymq_store::JournalSettings;
+use ferrymq_store::{JournalSettings, SyncPolicy};
 
 use super::rig::{self, Disks, Rig, credit, destination};
 use super::script::{LIMIT_BYTES, Words, check, check_on, check_under, check_with};
@@ -336,24 +336,23 @@ fn each_limit_is_named_as_the_configuration_spells_it() {
         let route = client.route(&destination("q")).unwrap();
         let _elsewhere =
             (dialect == Dialect::Native).then(|| rig.broker.memory.charge(LIMIT_BYTES));
-        for number in 0..200 {
+        (0..1000).find_map(|number| {
             let outgoing = Outgoing::new(route.clone(), rig::message(number, is_durable, 20_000));
             if client.has_room(&outgoing).unwrap() {
                 client.send(outgoing, None).unwrap();
             }
+            let findings = rig.broker.why("q").unwrap().findings;
             rig.broker.probe_store(|| {});
-            rig.broker.flush();
             rig.maintain();
-        }
-        let findings = rig.broker.why("q").unwrap().findings;
-        findings.into_iter().find(|it| it.cause == Hindrance::ProducersBlocked).map(|it| it.fix)
+            findings.into_iter().find(|it| it.cause == Hindrance::ProducersBlocked).map(|it| it.fix)
+        })
     };
     let under = |policy| {
         let policies = vec![PolicyRule { scope: Scope::Everything, policy }];
         BrokerSettings { policies, ..Default::default() }
     };
     let plain = || Disks { journal: rig::small_segments(), spool: None };
-    let small = || JournalSettings { limit_bytes: Some(1 << 20), ..rig::small_segments() };
+    let small = || JournalSettings { limit_bytes: Some(512 << 10), ..rig::small_segments() };
     let unpaged = under(Policy { spools: false, ..Policy::default() });
     let (classic, artemis) = (Dialect::Classic, Dialect::Artemis);
     for (setting, settings, disks, dialect, is_durable) in [
@@ -369,7 +368,10 @@ fn each_limit_is_named_as_the_configuration_spells_it() {
         (
             "`<tempUsage>`",
             Default::default(),
-            Disks { spool: Some(small()), ..plain() },
+            Disks {
+                spool: Some(JournalSettings { sync: SyncPolicy::Never, ..small() }),
+                ..plain()
+            },
             classic,
             false,
         ),

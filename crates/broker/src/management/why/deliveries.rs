@@ -27,11 +27,8 @@ const SLOW_CONSUMERS: Spellings = [
     "`<abortSlowAckConsumerStrategy>`",
     "`<slow-consumer-threshold>` with `<slow-consumer-policy>` KILL",
 ];
-const OFFLINE_TIMEOUT: Spellings = [
-    "`offline_subscriber_timeout_ms`",
-    "`offlineDurableSubscriberTimeout`",
-    "`<auto-delete-created-queues>`",
-];
+const OFFLINE_TIMEOUT: Spellings =
+    ["`offline_subscriber_timeout_ms`", "`offlineDurableSubscriberTimeout`", ""];
 const REBALANCE_PAUSE: Spellings =
     ["`group_rebalance_pause_dispatch`", "", "`group-rebalance-pause-dispatch`"];
 const REDELIVERY_DELAY: Spellings = ["`redelivery_delay`", "", "`<redelivery-delay>`"];
@@ -62,7 +59,8 @@ fn silence(suspect: &Suspect) -> String {
 
 fn selector(suspect: &Suspect) -> String {
     let text = suspect.facts.options.selector.as_ref().map_or("", |it| it.text());
-    format!("selects {}", Quoted(text))
+    // STOMP puts that before every selector.
+    format!("selects {}", Quoted(text.trim_start_matches("convert_string_expressions:")))
 }
 
 fn close_command(snag: &Snag) -> String {

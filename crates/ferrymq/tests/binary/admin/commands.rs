@@ -116,6 +116,8 @@ fn a_long_operation_shows_progress_and_ctrl_c_cancels_it() {
     let mut producer = Stomp::connect(&mut it.broker, "producer");
     producer.send("/queue/orders", 2);
     producer.send("/queue/small", 1);
+    // A move waits for room only in a queue that has a consumer.
+    producer.ask("SUBSCRIBE\nid:1\nack:client\ndestination:/queue/small", "");
     let mut moving = it.command("queue move orders small --all");
     let mut moving = moving.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut said = BufReader::new(moving.stderr.take().unwrap()).lines().map(Result::unwrap);

@@ -29,6 +29,7 @@ const VALUE_COLUMNS: &[Column] = &[("NAME", "name"), ("TYPE", "type"), ("VALUE",
 pub enum Command {
     /// Lists a queue's messages with their ids, and leaves them there.
     Browse {
+        /// As `queue list` names it.
         queue: String,
         #[command(flatten)]
         conditions: Conditions,
@@ -38,6 +39,7 @@ pub enum Command {
     },
     /// Shows one message, with its properties and the start of its body.
     Show {
+        /// As `queue list` names it.
         queue: String,
         /// As `browse` lists it, or its JMSMessageID.
         id: String,
@@ -47,12 +49,14 @@ pub enum Command {
     },
     /// Counts the messages that meet the conditions.
     Count {
+        /// As `queue list` names it.
         queue: String,
         #[command(flatten)]
         conditions: Conditions,
     },
     /// Groups dead letters by their cause and origin.
     Causes {
+        /// As `queue list` names it.
         queue: String,
         #[command(flatten)]
         conditions: Conditions,
@@ -63,12 +67,14 @@ pub enum Command {
     Copy(Transfer),
     /// Sends dead letters back to the queues that they came from.
     Retry {
+        /// As `queue list` names it.
         queue: String,
         #[command(flatten)]
         choice: Choice,
     },
     /// Deletes waiting messages.
     Remove {
+        /// As `queue list` names it.
         queue: String,
         #[command(flatten)]
         choice: Choice,
@@ -111,6 +117,7 @@ pub struct Choice {
 
 #[derive(clap::Args)]
 pub struct Transfer {
+    /// As `queue list` names it.
     queue: String,
     /// It must exist.
     to: String,

@@ -33,9 +33,15 @@ pub enum Command {
     /// Lists those that run, and the last that have ended.
     List(Listing),
     /// Shows one's progress until it ends. Ctrl-C leaves it running.
-    Follow { id: u64 },
+    Follow {
+        /// As `list` shows it.
+        id: u64,
+    },
     /// Ends one early. What it has done stays so.
-    Cancel { id: u64 },
+    Cancel {
+        /// As `list` shows it.
+        id: u64,
+    },
 }
 
 #[derive(clap::Args)]

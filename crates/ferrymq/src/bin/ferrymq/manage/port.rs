@@ -32,7 +32,7 @@ pub struct Port {
 
     /// Logs in as this user, with the password in FERRYMQ_ADMIN_PASSWORD. Without that it is the
     /// one that a broker on this machine has generated, or is asked for.
-    #[arg(long, global = true, env = "FERRYMQ_ADMIN_USER", default_value = OperatorSettings::OWNER)]
+    #[arg(long, global = true, env = "FERRYMQ_ADMIN_USER", hide_env_values = true, default_value = OperatorSettings::OWNER)]
     user: String,
 
     /// The file that a broker on this machine runs with.

@@ -40,9 +40,13 @@ pub enum Command {
         listing: Listing,
     },
     /// Shows a queue's figures and settings.
-    Stat { queue: String },
+    Stat {
+        /// As `queue list` names it.
+        queue: String,
+    },
     /// Creates a durable queue, and its address if that is missing.
     Create {
+        /// No other queue may have this name.
         queue: String,
         /// [default: the queue's name]
         #[arg(long)]
@@ -56,21 +60,27 @@ pub enum Command {
     },
     /// Deletes a queue and its messages, unless it has consumers.
     Delete {
+        /// As `queue list` names it.
         queue: String,
         #[command(flatten)]
         consent: Consent,
     },
     /// Stops delivery from a queue, which still takes messages.
     Pause {
+        /// As `queue list` names it.
         queue: String,
         /// Otherwise a restart leaves it paused.
         #[arg(long)]
         until_restart: bool,
     },
     /// Lets a paused queue deliver again.
-    Resume { queue: String },
+    Resume {
+        /// As `queue list` names it.
+        queue: String,
+    },
     /// Deletes all that waits in a queue. What consumers have stays with them.
     Purge {
+        /// As `queue list` names it.
         queue: String,
         #[command(flatten)]
         consent: Consent,

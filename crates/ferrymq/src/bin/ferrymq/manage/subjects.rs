@@ -64,6 +64,7 @@ pub enum Address {
     /// Creates an address, or gives one the routing types that it lacks.
     #[command(group = clap::ArgGroup::new("routing").required(true).multiple(true))]
     Create {
+        /// Its name.
         address: String,
         /// Each message goes to one of its queues.
         #[arg(long, group = "routing")]
@@ -75,7 +76,10 @@ pub enum Address {
     /// Deletes an address that has no queue.
     Delete(Deletion),
     /// Shows who sends to an address, and where its messages go.
-    Routes { address: String },
+    Routes {
+        /// As `list` names it.
+        address: String,
+    },
 }
 
 #[derive(clap::Subcommand)]
