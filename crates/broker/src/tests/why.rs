@@ -342,6 +342,8 @@ fn each_limit_is_named_as_the_configuration_spells_it() {
                 client.send(outgoing, None).unwrap();
             }
             let findings = rig.broker.why("q").unwrap().findings;
+            client.flush();
+            rig::notices(&mut client);
             rig.broker.probe_store(|| {});
             rig.maintain();
             findings.into_iter().find(|it| it.cause == Hindrance::ProducersBlocked).map(|it| it.fix)

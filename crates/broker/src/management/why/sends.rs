@@ -124,7 +124,7 @@ impl Inquiry<'_> {
             }
         };
         let elsewhere =
-            "Consume messages (`ferrymq queue list --sort size_bytes` shows where they are)";
+            "Consume messages (`ferrymq queue list --sort size_bytes -r` shows where they are)";
         let memory_limit = size(broker.memory.limit_bytes());
         let queue_limit_bytes = queue.inspect(Queue::limit_bytes);
         let (limit, remedy, setting) = match (shortage, policy.max_messages) {

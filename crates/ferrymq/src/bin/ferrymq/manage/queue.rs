@@ -14,6 +14,7 @@ use crate::data::words::count;
 const COLUMNS: &[Column] = &[
     ("QUEUE", "key"),
     ("MESSAGES", "messages"),
+    ("SIZE", "size_bytes"),
     ("IN FLIGHT", "in_flight"),
     ("SCHEDULED", "scheduled"),
     ("CONSUMERS", "consumers"),
