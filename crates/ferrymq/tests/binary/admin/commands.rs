@@ -7,9 +7,34 @@ use ferrymq::client::{Destination, Message, Xid, connect};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use super::traffic::{STOMP, Stomp};
 use crate::instance::{Instance, check, ferrymq, wait_until};
 use crate::process::{ADMIN_PASSWORD, Broker, LISTENER};
+use crate::strangers::Stranger;
+
+pub const STOMP: &str = "[[listener]]\nuri = 'stomp://127.0.0.1:0'\n";
+
+/// An application with a client id, which passes over what it is delivered.
+pub struct Application(pub Stranger);
+
+impl Application {
+    pub fn connect(broker: &mut Broker, client_id: &str) -> Self {
+        let mut it = Self(Stranger::dial(broker, "stomp"));
+        it.0.say(format!("CONNECT\naccept-version:1.2\nclient-id:{client_id}\n\n\0").as_bytes());
+        it.0.hear(b"CONNECTED");
+        it
+    }
+
+    pub fn ask(&mut self, head: &str, body: &str) {
+        self.0.say(format!("{head}\nreceipt:r\n\n{body}\0").as_bytes());
+        self.0.hear(b"receipt-id:r");
+    }
+
+    /// Further headers may follow the destination.
+    pub fn send(&mut self, destination: &str, count: usize) {
+        let head = format!("SEND\npersistent:true\ndestination:{destination}");
+        (0..count).for_each(|_| self.ask(&head, "x"));
+    }
+}
 
 pub struct Operator {
     pub broker: Broker,
@@ -58,7 +83,7 @@ impl Operator {
 fn queues_are_made_searched_moved_and_emptied() {
     let mut it = Operator::new("");
     it.run("queue create parked", &["created the queue 'parked'"]);
-    let mut producer = Stomp::connect(&mut it.broker, "producer");
+    let mut producer = Application::connect(&mut it.broker, "producer");
     for number in 0..6 {
         producer.ask(
             &format!("SEND\ndestination:/queue/orders\nn:{number}"),
@@ -93,7 +118,7 @@ fn queues_are_made_searched_moved_and_emptied() {
 #[test]
 fn dead_letters_are_grouped_and_retried() {
     let mut it = Operator::new("[[policy]]\nqueue = 'orders'\nmax_delivery_attempts = 1\n");
-    let mut failing = Stomp::connect(&mut it.broker, "failing");
+    let mut failing = Application::connect(&mut it.broker, "failing");
     failing.send("/queue/orders", 3);
     failing.ask("SUBSCRIBE\nid:1\nack:client\ndestination:/queue/orders", "");
     wait_until(|| it.json("queue stat orders")[0]["in_flight"] == 3);
@@ -113,7 +138,7 @@ fn a_long_operation_shows_progress_and_ctrl_c_cancels_it() {
     let mut it = Operator::new(
         "[[address_setting]]\nmatch = 'small'\nmax_size_messages = 1\naddress_full_policy = 'block'\n",
     );
-    let mut producer = Stomp::connect(&mut it.broker, "producer");
+    let mut producer = Application::connect(&mut it.broker, "producer");
     producer.send("/queue/orders", 2);
     producer.send("/queue/small", 1);
     // A move waits for room only in a queue that has a consumer.
@@ -136,7 +161,7 @@ fn a_long_operation_shows_progress_and_ctrl_c_cancels_it() {
 #[tokio::test(flavor = "current_thread")]
 async fn everything_else_is_listed_and_ended() {
     let mut it = Operator::new("");
-    let mut client = Stomp::connect(&mut it.broker, "till-7");
+    let mut client = Application::connect(&mut it.broker, "till-7");
     client.ask("SUBSCRIBE\nid:1\ndestination:/topic/news\nactivemq.subscriptionName:all", "");
     client.ask("SEND\ndestination:/queue/later\nAMQ_SCHEDULED_DELAY:900000", "");
     let url = format!("tcp://{}", it.broker.address("listening on tcp://"));
@@ -174,7 +199,7 @@ async fn everything_else_is_listed_and_ended() {
     it.run(&format!("consumer close {} -y", first("consumer list --search till", "id")), &[]);
     wait_until(|| first("subscription list", "is_active") == "false");
     it.run(&format!("subscription delete {} -y", first("subscription list", "key")), &[]);
-    let _other = Stomp::connect(&mut it.broker, "till-8");
+    let _other = Application::connect(&mut it.broker, "till-8");
     let id = &it.json("connection list --search till-8")[0]["id"];
     it.run(&format!("connection close {id} -y"), &["127.0.0.1"]);
     for list in
@@ -188,7 +213,7 @@ async fn everything_else_is_listed_and_ended() {
 fn top_prints_plain_rounds_and_no_text_reaches_the_terminal_as_a_command() {
     const ODD: &str = "x\u{1b}[2J\u{9b}";
     let mut it = Operator::new("");
-    let mut client = Stomp::connect(&mut it.broker, ODD);
+    let mut client = Application::connect(&mut it.broker, ODD);
     client.ask(&format!("SUBSCRIBE\nid:1\ndestination:/queue/{ODD}\nselector:a = '{ODD}'"), "");
     client.ask(&format!("SEND\ndestination:/queue/{ODD}\n{ODD}:{ODD}"), ODD);
     let id = &it.json(&format!("queue browse {ODD}"))[0]["id"];

@@ -6,5 +6,4 @@ pub mod http;
 mod jolokia;
 mod lists;
 mod logins;
-mod traffic;
 mod why;

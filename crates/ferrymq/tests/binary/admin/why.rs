@@ -3,9 +3,8 @@
 
 use std::time::SystemTime;
 
-use super::commands::Operator;
+use super::commands::{Application, Operator, STOMP};
 use super::http::Http;
-use super::traffic::{STOMP, Stomp};
 use crate::instance::{Instance, wait_until};
 use crate::process::{Broker, SMALL_QUEUES};
 
@@ -18,8 +17,8 @@ impl Operator {
     }
 }
 
-fn subscribe(broker: &mut Broker, client_id: &str, queue: &str, headers: &str) -> Stomp {
-    let mut client = Stomp::connect(broker, client_id);
+fn subscribe(broker: &mut Broker, client_id: &str, queue: &str, headers: &str) -> Application {
+    let mut client = Application::connect(broker, client_id);
     let own = format!("id:1\nack:client\nactivemq.prefetchSize:1\ndestination:/queue/{queue}");
     client.ask(&format!("SUBSCRIBE\n{own}{headers}"), "");
     client
@@ -37,7 +36,7 @@ fn it_names_what_holds_messages_back() {
         ("owner", "grouped", ""),
     ]
     .map(|(client_id, queue, headers)| subscribe(broker, client_id, queue, headers));
-    let mut producer = Stomp::connect(broker, "producer");
+    let mut producer = Application::connect(broker, "producer");
     for queue in ["lonely", "unmatched", "held", "exclusive", "grouped\nJMSXGroupID:g"] {
         producer.send(&format!("/queue/{queue}"), 3);
     }
@@ -67,7 +66,7 @@ async fn it_names_a_transaction_that_holds_them() {
     use ferrymq::client::{Destination, Xid, connect};
 
     let mut it = Operator::new("");
-    Stomp::connect(&mut it.broker, "producer").send("/queue/orders", 1);
+    Application::connect(&mut it.broker, "producer").send("/queue/orders", 1);
     let url = format!("tcp://{}", it.broker.address("listening on tcp://"));
     let connection = connect(url).await.unwrap();
     let (session, xid) = (connection.xa_session().await.unwrap(), Xid::new(1, "g", "b"));
@@ -97,7 +96,7 @@ fn it_names_the_limit_that_blocks_a_producer_in_the_words_of_the_file() {
     ] {
         let mut it = Operator::of(Broker::spawn(file, content, &["--admin", "127.0.0.1:0"]));
         it.broker.line_with("is ready");
-        let mut producer = Stomp::connect(&mut it.broker, "eager");
+        let mut producer = Application::connect(&mut it.broker, "eager");
         producer.ask("SEND\ndestination:/queue/orders", &"x".repeat(20_000));
         producer.0.say(b"SEND\ndestination:/queue/orders\n\nx\0");
         it.finds("orders", "producers_blocked", &["16 KiB", "`eager`", setting]);
@@ -126,7 +125,7 @@ fn the_oldest_message_keeps_its_age_over_a_restart() {
 #[test]
 fn the_history_has_the_age_of_the_oldest_message() {
     let mut broker = Broker::start(STOMP);
-    Stomp::connect(&mut broker, "producer").send("/queue/orders", 1);
+    Application::connect(&mut broker, "producer").send("/queue/orders", 1);
     for path in ["/api/v1/history", "/api/v1/history?queue=orders"] {
         let is_dated = |it: &serde_json::Value| it["oldest_age_ms"].is_u64();
         let has_age =
