@@ -57,7 +57,12 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         tools::install_rust_linters(workspace)?;
         Tools::install(
             workspace,
-            &[interop::NEEDS, scripts::NEEDS, &[&tools::SHELLCHECK, &tools::GIT]].concat(),
+            &[
+                interop::NEEDS,
+                scripts::NEEDS,
+                &[&tools::SHELLCHECK, &tools::GIT, &tools::PROMETHEUS],
+            ]
+            .concat(),
         )
     })?;
 

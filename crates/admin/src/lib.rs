@@ -13,11 +13,16 @@ mod extract;
 mod health;
 mod history;
 mod jolokia;
+mod message;
+mod metrics;
 mod routes;
 mod server;
 mod stage;
+mod streaming;
 #[cfg(test)]
 mod tests;
+mod wire;
+mod xml_pages;
 
 use std::sync::Arc;
 

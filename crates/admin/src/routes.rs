@@ -22,6 +22,9 @@ pub(crate) fn router(admin: Admin, patience: Duration) -> Router {
         // Each of these needs a login.
         api::routes(),
         crate::jolokia::routes(),
+        crate::metrics::routes(),
+        crate::xml_pages::routes(),
+        crate::message::routes(),
     ];
     let open = [
         // These need none.

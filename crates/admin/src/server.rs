@@ -19,6 +19,8 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tracing::{Instrument, debug, warn};
 
+use crate::wire::{Tap, Wire};
+
 /// With no file descriptor left, `accept` fails at once for as long as a client is waiting.
 const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(250);
 
@@ -55,6 +57,7 @@ pub(crate) struct Line {
     pub peer: SocketAddr,
     pub is_secure: bool,
     pub has_logged_in: Arc<AtomicBool>,
+    pub tap: Tap,
 }
 
 /// The router is made for the first client, so that a start does not wait for it.
@@ -77,7 +80,8 @@ pub(crate) async fn run(
             Ok((socket, peer)) => {
                 failing = false;
                 let _ = socket.set_nodelay(true);
-                let line = Line { peer, is_secure: tls.is_some(), has_logged_in: Arc::default() };
+                let (has_logged_in, tap) = Default::default();
+                let line = Line { peer, is_secure: tls.is_some(), has_logged_in, tap };
                 let may_stay = connections.len() < limits.connections / 2;
                 let (tls, visit) =
                     (tls.clone(), Visit { line, router: router.clone(), limits, may_stay });
@@ -113,6 +117,7 @@ struct Visit {
 impl Visit {
     async fn answer(self, socket: impl Socket) {
         let Self { line, router, limits, may_stay } = self;
+        let socket = Wire::new(socket, line.tap.clone());
         let (router, has_logged_in) =
             (TowerToHyperService::new(router), line.has_logged_in.clone());
         let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {

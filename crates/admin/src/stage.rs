@@ -29,6 +29,8 @@ pub struct Facts {
     /// It holds no password.
     pub store_location: Option<String>,
     pub artemis: Option<crate::ArtemisBeans>,
+    /// Whether `/api/message` is on.
+    pub has_message_api: bool,
 }
 
 pub struct Stage(Mutex<Result<Active, String>>);

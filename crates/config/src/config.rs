@@ -33,8 +33,8 @@ pub struct Config {
     pub listeners: Vec<Listener>,
     /// `None` when the admin port is off.
     pub admin: Option<ListenerSettings>,
-    /// Whether the admin port has `/metrics`.
-    pub serves_metrics: bool,
+    /// Whether the admin port has `/api/message`.
+    pub has_message_api: bool,
     /// `None` leaves the number to whoever starts the threads.
     pub io_threads: Option<usize>,
     pub lifecycle: Lifecycle,

@@ -101,6 +101,7 @@ impl AdminPort {
                 operations: ferrymq_artemis::bean_operations,
                 call: ferrymq_artemis::call_bean,
             }),
+            has_message_api: config.has_message_api,
         };
         self.stage().present(Arc::clone(&running.broker), facts, health);
     }

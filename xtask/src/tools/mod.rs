@@ -144,6 +144,13 @@ pub const MARIADB: Tool = Tool {
     is_present: |tools| tools.has_program("mariadb-install-db") && tools.has_program("mariadb"),
 };
 
+pub const PROMETHEUS: Tool = Tool {
+    name: "Prometheus and promtool",
+    apt_packages: &["prometheus"],
+    conda_package: Some("prometheus"),
+    is_present: |tools| tools.has_program("prometheus") && tools.has_program("promtool"),
+};
+
 pub const SHELLCHECK: Tool = Tool {
     name: "ShellCheck",
     apt_packages: &["shellcheck"],

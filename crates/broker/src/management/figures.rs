@@ -95,10 +95,21 @@ impl Broker {
     }
 
     pub fn address_figures(&self, name: &str) -> Option<AddressFigures> {
+        self.visit_address(name, drop)
+    }
+
+    /// The same, and `visit` is given each of its queues. Two with one name come together.
+    pub fn visit_address(
+        &self,
+        name: &str,
+        mut visit: impl FnMut(QueueFigures),
+    ) -> Option<AddressFigures> {
         let (info, mut queues, mut routed) = (self.address_info(name)?, QueueStats::default(), 0);
         let (mut messages, mut fullest) = (0, None);
-        let each = info.queues.iter().filter_map(|it| self.queue_figures(&format!("{name}::{it}")));
-        for QueueFigures { info: queue, all, scheduled, .. } in each {
+        let mut listed = self.table.read().queues_of(&info.definition.name);
+        listed.sort_by_key(|it| (Arc::clone(&it.name), it.is_multicast()));
+        for figures in listed.iter().map(|it| self.figures_of(it)) {
+            let QueueFigures { info: queue, all, scheduled, .. } = &figures;
             let size_bytes = all.size_bytes - scheduled.size_bytes;
             fullest = fullest.max(queue.policy.max_size_bytes.map(|it| percent(size_bytes, it)));
             messages += all.count;
@@ -106,6 +117,7 @@ impl Broker {
             if queue.definition.routing == RoutingType::Anycast {
                 routed += queue.stats.enqueued;
             }
+            visit(figures);
         }
         // A topic counts its arrivals itself, each once.
         if let Some(topic) = self.existing_route(&Destination::multicast(name)) {

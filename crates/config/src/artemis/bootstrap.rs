@@ -212,7 +212,7 @@ fn war(bootstrap: &mut Bootstrap, file: &Setting, report: &mut Report) -> Outcom
     if has_any(&["branding", "artemis-plugin"]) {
         file.not_needed("it is a part of Artemis's console", report);
     } else if has_any(&["metrics"]) {
-        file.not_needed("the Prometheus plugin in <metrics> turns /metrics on", report);
+        file.not_needed("the admin port always has /metrics", report);
     } else if has_any(&["console", "hawtio", "jolokia"]) {
         bootstrap.console_at = Some(file.at);
     } else {

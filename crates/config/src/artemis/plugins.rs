@@ -99,10 +99,12 @@ pub(super) fn read_metrics(reader: &mut Reader, element: Node, file: &mut File) 
     reader.wrapper(element, METRICS, file);
 }
 
-pub(super) fn read_metrics_plugin(reader: &mut Reader, element: Node, file: &mut File) {
+pub(super) fn read_metrics_plugin(reader: &mut Reader, element: Node, _: &mut File) {
     let Some(class) = read_class(reader, element).class else { return };
     if class.value.ends_with(PROMETHEUS) {
-        file.draft.serves_metrics = true;
+        let message = "the Prometheus plugin's series are built in, but /metrics needs a login; \
+                       give Prometheus a viewer's in `basic_auth`, and remove the plugin";
+        reader.report.warn(class.at, message);
     } else {
         reader.report.refuse(class.at, own_class(&class.value));
     }

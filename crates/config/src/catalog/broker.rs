@@ -94,7 +94,7 @@ const ADMIN: &[Key] = &[
     ("allow", Texts, "The only IP addresses or ranges that may log in, such as 10.0.0.0/8."),
     ("deny", Texts, "Those that may not, even if they are allowed."),
     ("address", Text, "HOST:PORT, an https:// URI, or off."),
-    ("metrics", Switch, "Serves /metrics for Prometheus, with no password."),
+    ("message_api", Switch, "Serves Classic's /api/message, which sends and consumes."),
 ];
 
 const LIFECYCLE: &[Key] = &[

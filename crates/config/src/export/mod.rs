@@ -72,7 +72,7 @@ fn fill(mut document: Document, config: &Config, asked: &Asked) -> Document {
         listeners,
         admin,
         operators,
-        serves_metrics,
+        has_message_api,
         io_threads,
         lifecycle,
         log,
@@ -149,7 +149,7 @@ fn fill(mut document: Document, config: &Config, asked: &Asked) -> Document {
     let address =
         admin.as_ref().map_or("off".to_owned(), |it| tls::admin_address(out, it, &asked.stores));
     out.setting("address", address.as_str(), crate::draft::DEFAULT_ADMIN_ADDRESS);
-    out.setting("metrics", *serves_metrics, false);
+    out.setting("message_api", *has_message_api, false);
     security::operators(out, operators);
     tls::write(out, &asked.stores);
     write_lifecycle(out, lifecycle);

@@ -145,7 +145,7 @@ const ADMIN: &Keys<Draft> = &[
             Ok(())
         })),
     ),
-    ("metrics", Applied(Key(|to, s, _| s.boolean().map(|on| to.serves_metrics = on)))),
+    ("message_api", Applied(Key(|to, s, _| s.boolean().map(|on| to.has_message_api = on)))),
 ];
 
 const ADVISORIES: &Keys<Draft> = &[

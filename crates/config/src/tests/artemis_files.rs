@@ -195,5 +195,5 @@ fn stock_plugins_are_built_in_and_other_classes_are_refused() {
     check(plugin(logging, "LOG_AL_EVENTS"), &["refused … did you mean `LOG_ALL_EVENTS`?"]);
     check(plugin("com.shop.Audit", "a"), &["refused … Audit … your own Java class"]);
     let metrics = "<metrics><plugin class-name='a.ArtemisPrometheusMetricsPlugin'/></metrics>";
-    assert!(loaded(core(metrics)).config.serves_metrics);
+    check(core(metrics), &["warning … /metrics needs a login"]);
 }

@@ -18,7 +18,7 @@ pub(super) fn hold_back(running: &Loaded, wanted: &Loaded, it: &mut Differences)
         spool,
         listeners,
         admin,
-        serves_metrics,
+        has_message_api,
         io_threads,
         lifecycle:
             Lifecycle { starts_in_background, stops_on_signal, exit_code, shutdown_wait_ms, watchdog },
@@ -50,7 +50,7 @@ pub(super) fn hold_back(running: &Loaded, wanted: &Loaded, it: &mut Differences)
         .map(|(these, others)| Vec::from_iter(these.iter().filter(|it| others.contains(it))));
     it.hold_back("the order of the listeners", &kept, &keeping);
     it.hold_back("the log's settings", &running.log, log);
-    it.hold_back("whether metrics are served", &running.serves_metrics, serves_metrics);
+    it.hold_back("whether /api/message is served", &running.has_message_api, has_message_api);
     it.hold_back("the admin port", &running.admin, admin);
     it.hold_back("the number of I/O threads", &running.io_threads, io_threads);
     let lifecycle = &running.lifecycle;

@@ -4,6 +4,7 @@ use std::fs;
 
 use rustix::process::Signal;
 
+use crate::admin::http::Http;
 use crate::process::Broker;
 use crate::strangers::Protocol::{self, Stomp};
 use crate::strangers::{Stranger, USERS};
@@ -13,7 +14,7 @@ const MANAGE: &str = "SEND\ndestination:/queue/activemq.management\n_AMQ_Resourc
 
 fn start(log: &str) -> Broker {
     let listener = "[[listener]]\nuri = 'auto://127.0.0.1:0?trace=true'\n";
-    Broker::start(&format!("admin.metrics = true\n[log]\n{log}\n{listener}{USERS}{RIGHTS}"))
+    Broker::start(&format!("[log]\n{log}\n{listener}{USERS}{RIGHTS}"))
 }
 
 /// Returns its address.
@@ -39,18 +40,15 @@ fn the_audit_file_says_who_did_what_from_where() {
     let ann = visit(&mut broker, "ann", &[(MANAGE, "")], b"not authorized to manage");
     let stranger = visit(&mut broker, "x` from \x1b[2J", &[], b"ERROR");
 
-    let mut scraper =
-        Stranger(std::net::TcpStream::connect(broker.address("check at http://")).unwrap());
-    scraper.say(b"GET /metrics HTTP/1.1\r\nHost: h\r\n\r\n");
+    let metrics = Http::admin(&mut broker).get("/metrics").text();
     for (name, result, count) in [
         ("authentication", "success", 2),
         ("authentication", "failure", 1),
         ("authorization", "failure", 1),
     ] {
-        scraper.hear(
-            format!("artemis_{name}_count{{broker=\"localhost\",result=\"{result}\"}} {count}\n")
-                .as_bytes(),
-        );
+        let line =
+            format!("artemis_{name}_count{{broker=\"localhost\",result=\"{result}\"}} {count}\n");
+        assert!(metrics.contains(&line), "{line} is not in {metrics}");
     }
 
     rustix::process::kill_process(

@@ -1,8 +1,7 @@
 //! `ferrymq check` and `ferrymq config`.
 
 use std::fs;
-use std::io::Write;
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpListener;
 use std::path::Path;
 use std::process::Command;
 
@@ -185,16 +184,15 @@ fn check_refuses_the_paths_that_run_would() {
 }
 
 #[test]
-fn the_prometheus_plugin_serves_metrics() {
+fn the_prometheus_plugins_series_are_served_after_a_login() {
     let plugin =
         "<metrics><plugin class-name='com.example.ArtemisPrometheusMetricsPlugin'/></metrics>";
     let text = ARTEMIS.replace("<acceptors>", &format!("<name>a\"b</name>{plugin}<acceptors>"));
     let mut broker = Broker::spawn("broker.xml", &text, &["--admin", "127.0.0.1:0"]);
     broker.line_with("is ready");
     Client::connect(&mut broker, "producer").send("Q", 1);
-    let mut socket = TcpStream::connect(broker.address("health check at http://")).unwrap();
-    socket.write_all(b"GET /metrics HTTP/1.0\r\n\r\n").unwrap();
-    let answer = std::io::read_to_string(socket).unwrap();
+    broker.line_with("/metrics needs a login");
+    let answer = crate::admin::http::Http::admin(&mut broker).get("/metrics").text();
     for line in [
         r#"artemis_durable_message_count{address="Q",broker="a\"b",queue="Q"} 1"#,
         r#"artemis_routed_message_count{address="订单",broker="a\"b"} 0"#,

@@ -15,7 +15,6 @@ mod session;
 mod settings;
 
 pub use format::CoreFormat;
-pub use management::{bean_attributes, bean_operations, call_bean};
-pub use management::{prometheus_metrics, start_management};
+pub use management::{bean_attributes, bean_operations, call_bean, start_management};
 pub use session::Endpoint;
 pub use settings::CoreSettings;

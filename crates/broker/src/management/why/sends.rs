@@ -61,6 +61,13 @@ impl Broker {
         Some((if is_stuck { Severity::Stuck } else { Severity::Waiting }, holdups, count))
     }
 
+    /// Those whose sends wait for room, or have failed for want of room that is lacking still.
+    pub fn blocked_connection_count(&self) -> usize {
+        let all = Vec::from_iter(self.holdups.lock().values().flat_map(|it| it.values().cloned()));
+        let blocked = all.iter().filter(|it| self.still_lacks_room(it));
+        foldhash::HashSet::from_iter(blocked.map(|it| it.connection.number)).len()
+    }
+
     fn still_lacks_room(&self, holdup: &Holdup) -> bool {
         let queue = holdup.queue.upgrade();
         match holdup.shortage {

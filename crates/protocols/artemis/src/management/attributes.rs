@@ -49,12 +49,6 @@ pub(super) fn routing_name(routing: RoutingType) -> &'static str {
     if routing == RoutingType::Anycast { "ANYCAST" } else { "MULTICAST" }
 }
 
-/// With its totals, and what else is `wanted`.
-pub(super) fn of_broker(broker: &Broker, wanted: &str) -> Json {
-    let wanted = ["totalMessageCount", wanted].into_iter().filter(|it| !it.is_empty());
-    some_of_broker(broker, &Vec::from_iter(wanted.map(str::to_owned))).into()
-}
-
 fn state_of_broker(broker: &Broker) -> Json {
     let acceptor = |it: &Arc<Acceptor>| json!({ "name": it.name, "params": parameters(it) });
     json!({

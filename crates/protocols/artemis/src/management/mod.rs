@@ -7,14 +7,12 @@ mod browsing;
 mod desk;
 mod java;
 mod listing;
-mod metrics;
 mod notifications;
 mod open_data;
 mod operations;
 mod transactions;
 
 pub use beans::{bean_attributes, bean_operations, call_bean};
-pub use metrics::prometheus_metrics;
 use std::sync::Arc;
 use std::task::{Poll, Waker};
 use std::time::SystemTime;
