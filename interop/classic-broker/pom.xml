@@ -21,7 +21,8 @@
     <profile>
       <id>broker-classic</id>
       <activation>
-        <property><name>broker</name><value>classic</value></property>
+        <!-- Also for FerryMQ, which one test starts on the database of a running Classic. -->
+        <property><name>broker</name><value>!artemis</value></property>
       </activation>
       <dependencies>
         <dependency>
@@ -33,6 +34,21 @@
           <groupId>org.apache.activemq</groupId>
           <artifactId>activemq-mqtt</artifactId>
           <version>${classic.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>org.apache.activemq</groupId>
+          <artifactId>activemq-jdbc-store</artifactId>
+          <version>${classic.version}</version>
+        </dependency>
+        <dependency>
+          <groupId>org.postgresql</groupId>
+          <artifactId>postgresql</artifactId>
+          <version>42.7.7</version>
+        </dependency>
+        <dependency>
+          <groupId>org.mariadb.jdbc</groupId>
+          <artifactId>mariadb-java-client</artifactId>
+          <version>3.5.3</version>
         </dependency>
         <dependency>
           <!-- For ws://, in the version of activemq-http's Jetty. -->

@@ -263,7 +263,7 @@
             <interop.binary>${ferrymq.binary}</interop.binary>
             <interop.module>${ferrymq.module}</interop.module>
             <interop.provider>${provider}</interop.provider>
-            <broker.classpath.file>${project.basedir}/../${broker}-broker/target/classpath.txt</broker.classpath.file>
+            <interop.directory>${project.basedir}/..</interop.directory>
             <classic.files>${classic.files}</classic.files>
             <artemis.cli.directory>${project.basedir}/../artemis-cli/target</artemis.cli.directory>
             <brokers.directory>${project.build.directory}/brokers</brokers.directory>

@@ -17,7 +17,7 @@ use ferrymq_transport::ListenerSettings;
 use ferrymq_udp::UdpSettings;
 use ferrymq_websocket::WebSocketSettings;
 
-use crate::{ListedModule, LogSettings, OperatorSettings, Origins, SecuritySettings};
+use crate::{Failover, ListedModule, LogSettings, OperatorSettings, Origins, SecuritySettings};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Config {
@@ -29,6 +29,7 @@ pub struct Config {
     pub store: StoreConfig,
     /// The temporary store, which each start empties. There is none without a journal.
     pub spool: Option<JournalSettings>,
+    pub failover: Failover,
     /// Only an embedded broker may have none.
     pub listeners: Vec<Listener>,
     /// `None` when the admin port is off.

@@ -12,6 +12,7 @@ use crate::database::DatabaseDraft;
 use crate::destinations::Declared;
 use crate::diagnostics::{Place, Report, Verdict, quote};
 use crate::export::Asked;
+use crate::failover::FailoverDraft;
 use crate::limits::when_full::SendFailure;
 use crate::limits::{Fitter, MemoryLimit};
 use crate::listener_uri::{Spelled, Spelling};
@@ -54,6 +55,7 @@ pub(crate) struct Draft {
     pub tls: TlsDraft,
     pub io_threads: Option<usize>,
     pub lifecycle: Lifecycle,
+    pub failover: FailoverDraft,
     pub log: LogSettings,
     pub log_directory: Option<Placed<PathBuf>>,
     pub setting_names: SettingNames,
@@ -126,6 +128,7 @@ impl Draft {
             tls: TlsDraft::default(),
             io_threads: None,
             lifecycle: Lifecycle::default(),
+            failover: FailoverDraft::default(),
             log: LogSettings::default(),
             log_directory: None,
             setting_names: SettingNames::NATIVE,
@@ -291,6 +294,7 @@ impl Draft {
         let ports = ports.chain(admin.iter_mut().map(|it| (it, self.admin_at)));
         let secured = ports.filter_map(|(port, at)| Some((port.tls.as_deref_mut()?, at)));
         let has_journal = self.persistent && self.database.at.is_none();
+        let failover = self.failover.finish(self.persistent, &mut self.database, report);
         let database = self.persistent.then_some(self.database);
         let (database, secret_url) =
             database.and_then(|it| it.finish(&self.journal, &self.tls.lookup, report)).unzip();
@@ -333,6 +337,9 @@ impl Draft {
         for amqp in self.listeners.iter_mut().filter_map(|(it, _)| it.protocols.amqp.as_mut()) {
             amqp.undeliverable = amqp.undeliverable.or(self.undeliverable);
         }
+        for core in self.listeners.iter_mut().filter_map(|(it, _)| it.protocols.core.as_mut()) {
+            core.pair.clone_from(&failover.pair);
+        }
         let listeners = self.listeners.into_iter().map(|(listener, _)| listener).collect();
         let broker = BrokerSettings {
             destinations: self.destinations.into_sorted(),
@@ -355,6 +362,7 @@ impl Draft {
             has_message_api: self.has_message_api,
             io_threads: self.io_threads,
             lifecycle: self.lifecycle,
+            failover,
             log: LogSettings { directory: self.log_directory.map(|it| it.value), ..self.log },
             origins,
             reload_period_ms: self.reload_period_ms,

@@ -24,6 +24,7 @@ mod directories;
 mod draft;
 mod examination;
 mod export;
+mod failover;
 mod lifecycle;
 mod limits;
 mod listener_uri;
@@ -64,6 +65,7 @@ pub use config::{
 use diagnostics::Report;
 pub use diagnostics::{ConfigError, Finding, Verdict};
 pub use examination::{Examination, Loaded};
+pub use failover::{Failover, FailoverRole};
 pub use limits::{AskedLimit, AskedLimits};
 use loading::Loader;
 pub use log::{LogFormat, LogLevel, LogSettings};

@@ -13,7 +13,8 @@ use crate::reload::{Reading, Request};
 use crate::running::Running;
 use crate::supervisor::{Plan, Run};
 use crate::{
-    Builder, Connector, Error, ErrorKind, Reloaded, Statistics, in_process, registry, statistics,
+    Builder, Connector, Error, ErrorKind, Reloaded, Role, Statistics, in_process, registry,
+    statistics,
 };
 
 /// A broker in this process.
@@ -52,6 +53,9 @@ impl Broker {
     /// Starts it, unless it is starting or running, and waits until clients can connect. With
     /// `startAsync` in its configuration, it does not wait.
     ///
+    /// While another broker holds the store's lock, this one is a [standby](Role::Standby), and the
+    /// wait lasts until it has taken over. A stop ends that wait, with an error.
+    ///
     /// A start that fails has released all that it took. A broker that has stopped starts again.
     pub async fn start(&self) -> Result<(), Error> {
         let run = self.launch(None);
@@ -86,12 +90,14 @@ impl Broker {
 
     /// Reads its files again, with what the builder has set, and takes on all that can change
     /// while it runs: policies, addresses, routing rules and more. No connection is dropped. The
-    /// rest comes with the next start.
+    /// rest comes with the next start. A standby keeps the changes for when it takes over.
     ///
     /// The outcome is logged too. After an error of the kind [`Config`](ErrorKind::Config), which
     /// lists every problem, nothing has changed. A broker that has no file gives that error.
     pub async fn reload(&self) -> Result<Reloaded, Error> {
-        self.running()?;
+        if !matches!(self.role(), Role::Active | Role::Standby { .. }) {
+            return Err(self.not_running());
+        }
         let (reply, answer) = oneshot::channel();
         if self.0.plan.reading().loaded.files.is_empty() {
             let problem = "there is no configuration file to reload; start the broker from one";
@@ -121,6 +127,31 @@ impl Broker {
         self.running().is_ok()
     }
 
+    /// Whether it is the active broker of its store, a standby, or neither.
+    pub fn role(&self) -> Role {
+        self.run().map_or(Role::Stopped, |run| run.role())
+    }
+
+    /// Waits until its [`role`](Self::role) is another than `known`, and gives that. One that
+    /// lasts only a moment may be missed.
+    pub async fn role_after(&self, known: &Role) -> Role {
+        let mut runs = self.0.run.subscribe();
+        loop {
+            let run = runs.borrow_and_update().clone();
+            let change = async {
+                match run {
+                    Some(run) => run.role_after(known).await,
+                    None if *known == Role::Stopped => std::future::pending().await,
+                    None => Role::Stopped,
+                }
+            };
+            tokio::select! {
+                role = change => return role,
+                _ = runs.changed() => {}
+            }
+        }
+    }
+
     /// What it listens on, in the order in which that was given. It is empty unless it is running.
     pub fn connectors(&self) -> Vec<Connector> {
         self.running().map(|running| running.connectors.clone()).unwrap_or_default()
@@ -132,9 +163,9 @@ impl Broker {
         first.map_or_else(|| vm_url(self.name()), |connector| connector.url)
     }
 
-    /// Where its admin port is, if it has one and is running.
+    /// Where its admin port is, if it has one and is running or a standby.
     pub fn admin_address(&self) -> Option<SocketAddr> {
-        self.running().ok()?.admin_address
+        self.run()?.admin_address()
     }
 
     /// Connects to this very broker, without a socket. The connection does not keep it running.
@@ -196,7 +227,12 @@ impl Broker {
 
     fn not_running(&self) -> Error {
         let name = self.name().escape_debug();
-        Error::new(ErrorKind::NotRunning, format!("the broker '{name}' is not running; start it"))
+        let problem = match self.role() {
+            Role::Standby { reason } => format!("is a standby, since {reason}; ask the active one"),
+            Role::Starting => "is not running yet; wait until it has started".to_owned(),
+            _ => "is not running; start it".to_owned(),
+        };
+        Error::new(ErrorKind::NotRunning, format!("the broker '{name}' {problem}"))
     }
 }
 

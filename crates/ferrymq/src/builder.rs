@@ -34,6 +34,7 @@ pub struct Builder {
     admin: Option<String>,
     stops_on_signal: Option<bool>,
     exit_code: Option<Option<u8>>,
+    max_lock_wait_ms: Option<Option<u64>>,
     watches_files: bool,
     plugins: Vec<CustomPlugin>,
 }
@@ -88,6 +89,7 @@ impl Builder {
             admin: None,
             stops_on_signal: None,
             exit_code: None,
+            max_lock_wait_ms: None,
             watches_files: false,
             plugins: Vec::new(),
         }
@@ -219,6 +221,13 @@ impl Builder {
         self
     }
 
+    /// How long a start waits as a [standby](crate::Role::Standby) while another broker has the
+    /// store, before it fails. The default, `None`, is for ever.
+    pub fn max_lock_wait(mut self, limit: Option<Duration>) -> Self {
+        self.max_lock_wait_ms = Some(limit.map(milliseconds));
+        self
+    }
+
     /// [Reloads](Broker::reload) when a file of its configuration changes, as `ferrymq run` does.
     /// It looks every 5 s. A file that names a period, or turns this off, has its way regardless.
     pub fn watch_files(mut self) -> Self {
@@ -277,6 +286,8 @@ impl Builder {
             let lifecycle = &mut loaded.config.lifecycle;
             lifecycle.stops_on_signal = self.stops_on_signal.unwrap_or(lifecycle.stops_on_signal);
             lifecycle.exit_code = self.exit_code.unwrap_or(lifecycle.exit_code);
+            let failover = &mut loaded.config.failover;
+            failover.max_wait_ms = self.max_lock_wait_ms.unwrap_or(failover.max_wait_ms);
             let own = self.plugins.iter().cloned().map(PluginSettings::Custom);
             loaded.config.broker.plugins.extend(own);
             loaded

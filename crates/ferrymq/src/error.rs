@@ -25,7 +25,7 @@ pub enum ErrorKind {
     System,
     /// The broker stopped by itself, so as to confirm nothing that it could not keep.
     Halted,
-    /// The broker has not started, or has stopped.
+    /// The broker has not started, is a standby, or has stopped.
     NotRunning,
 }
 

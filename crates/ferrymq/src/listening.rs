@@ -2,6 +2,7 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use ferrymq_config::{Carrier, Config, Listener};
 use ferrymq_http::HttpListener;
@@ -13,6 +14,9 @@ use tracing::info;
 
 use crate::protocols::Protocols;
 use crate::{Connector, Error, ErrorKind};
+
+const BIND_RETRIES: u32 = 40;
+const BIND_RETRY_PAUSE: Duration = Duration::from_millis(50);
 
 /// Every port is bound before any is served, so a start that fails has accepted nobody.
 pub(crate) struct Ports<'a> {
@@ -29,6 +33,16 @@ impl<'a> Ports<'a> {
             })?);
         }
         Ok(Self { sockets })
+    }
+
+    /// A broker on this machine that has just been killed may lose its lock before its ports.
+    pub fn bind_patiently(config: &'a Config) -> Result<Self, Error> {
+        (0..BIND_RETRIES).fold(Self::bind(config), |bound, _| {
+            bound.or_else(|_| {
+                std::thread::sleep(BIND_RETRY_PAUSE);
+                Self::bind(config)
+            })
+        })
     }
 }
 

@@ -9,8 +9,7 @@ use ferrymq_broker::{Broker, PluginSettings, Premises, StartError};
 use ferrymq_config::{Config, StoreConfig};
 use ferrymq_message::Format;
 use ferrymq_openwire::{OpenWireFormat, start_advisories};
-use ferrymq_store::data::is_journal;
-use ferrymq_store::{Journal, MemoryStore, Store, StoreError};
+use ferrymq_store::{Journal, Store, StoreError};
 use ferrymq_transport::{Entrance, ListenerSettings, Workers};
 use ferrymq_uri::vm_url;
 use rustix::process::{Resource, getrlimit};
@@ -18,15 +17,15 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tracing::info;
 
-use crate::admin_port::AdminPort;
 use crate::destinations_file::DestinationsFile;
 use crate::error::no_threads;
 use crate::listening::{Bound, Ports};
 use crate::protocols::Protocols;
 use crate::security::{self, Prepared};
-use crate::{Error, ErrorKind, directories};
+use crate::storage::Storage;
+use crate::{Error, ErrorKind};
 
-const FORMATS: &[&dyn Format] = &[
+pub(crate) const FORMATS: &[&dyn Format] = &[
     &OpenWireFormat,
     &ferrymq_stomp::StompFormat,
     &ferrymq_mqtt::MqttFormat,
@@ -54,7 +53,6 @@ pub(crate) struct Running {
     pub broker: Arc<Broker>,
     pub workers: Arc<Workers>,
     pub connectors: Vec<Connector>,
-    pub admin_address: Option<SocketAddr>,
     /// By URL. The last is for `vm://` with any other name.
     entrances: Vec<(String, Entrance)>,
 }
@@ -67,6 +65,18 @@ impl Running {
     }
 }
 
+/// Why a start has failed.
+pub(crate) enum Failure {
+    Store(StoreError),
+    Other(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(cause: Error) -> Self {
+        Self::Other(cause)
+    }
+}
+
 /// All that a start has taken so far.
 #[derive(Default)]
 pub(crate) struct Parts {
@@ -76,21 +86,24 @@ pub(crate) struct Parts {
     destinations_file: Option<DestinationsFile>,
     workers: Option<Arc<Workers>>,
     listeners: JoinSet<()>,
-    pub admin: Option<AdminPort>,
 }
 
 impl Parts {
     /// It blocks, and must be called inside a tokio runtime.
-    pub fn start(&mut self, config: &Config) -> Result<Running, Error> {
-        directories::check(config)?;
-        // No store is made or emptied for a start that a port will fail. One that is there comes
-        // first, so that a second broker hears who has it, and no client waits through its recovery.
-        let ports = (!has_messages_to_recover(config)).then(|| Ports::bind(config)).transpose()?;
-        let admin = AdminPort::open(config).map(|admin| self.admin = admin);
-        ports.as_ref().map_or(Ok(()), |_| admin.clone())?;
-        let broker = self.recover(config).map_err(|cause| match cause {
-            StartError::Store(cause) => Error::new(ErrorKind::Store, cause),
-            StartError::Definitions(cause) => Error::new(ErrorKind::Config, cause),
+    pub fn start<'a>(
+        &mut self,
+        config: &'a Config,
+        storage: &Storage,
+        ports: Option<Ports<'a>>,
+        is_takeover: bool,
+    ) -> Result<Running, Failure> {
+        let bind = || if is_takeover { Ports::bind_patiently(config) } else { Ports::bind(config) };
+        // No store is emptied for a start that a port will fail, and no client waits through a recovery.
+        let ports = ports.map(Ok).or_else(|| (!storage.has_messages_to_recover()).then(bind));
+        let ports = ports.transpose()?;
+        let broker = self.recover(config, storage).map_err(|cause| match cause {
+            StartError::Store(cause) => Failure::Store(cause),
+            StartError::Definitions(cause) => Error::new(ErrorKind::Config, cause).into(),
         })?;
         if let Some(settings) = &config.security {
             Prepared::new(settings)?.enforce(&broker);
@@ -103,30 +116,19 @@ impl Parts {
         let spare_files = open_files.unwrap_or(usize::MAX).saturating_sub(reserved_files);
         let workers = Workers::start(config.io_threads, spare_files).map_err(no_threads)?;
         let workers = Arc::clone(self.workers.insert(Arc::new(workers)));
-        let ports = ports.map_or_else(|| Ports::bind(config), Ok)?;
-        admin?;
-        let running = self.listen(config, ports, broker, workers);
-        if let Some(admin) = &self.admin {
-            admin.announce(config);
-            admin.present(config, &running);
-        }
-        let name = config.broker.name.escape_debug();
-        info!("FerryMQ {} '{name}' is ready", env!("CARGO_PKG_VERSION"));
-        Ok(running)
+        Ok(self.listen(config, ports.map_or_else(bind, Ok)?, broker, workers))
     }
 
-    pub async fn halted(&mut self) -> Error {
+    pub async fn halted(&mut self) -> StoreError {
         let Some(halted) = &mut self.halted else { return std::future::pending().await };
         let Ok(cause) = halted.await else { return std::future::pending().await };
-        let what = "the broker stopped, so as to confirm nothing that it cannot keep";
-        Error::new(ErrorKind::Halted, format!("{what}: {cause}"))
+        cause
     }
 
     /// Closes the ports, and serves the clients that are there until they have left.
     pub async fn wait_for_clients(&mut self, most_ms: u64) {
         let Some(broker) = self.broker.clone().filter(|_| most_ms > 0) else { return };
         self.listeners.shutdown().await;
-        self.admin.iter().for_each(|it| it.stage().clear("the broker is stopping"));
         info!("waiting for {} connection(s) to close", broker.connections().len());
         let all_left = async {
             while !broker.connections().is_empty() {
@@ -136,19 +138,18 @@ impl Parts {
         let _ = tokio::time::timeout(Duration::from_millis(most_ms), all_left).await;
     }
 
-    pub async fn release(mut self) -> Result<(), Error> {
+    pub async fn release(mut self) -> Result<(), StoreError> {
         self.broker.iter().for_each(|broker| broker.begin_stopping());
-        self.admin = None;
         self.listeners.shutdown().await;
         self.workers.iter().for_each(|workers| workers.stop());
         self.destinations_file = None;
         let closed: Vec<_> = self.stores.iter().map(|store| store.close()).collect();
         // The temporary store holds nothing that the next start needs.
-        closed.into_iter().next().unwrap_or(Ok(())).map_err(ErrorKind::Store.because())
+        closed.into_iter().next().unwrap_or(Ok(()))
     }
 
-    fn recover(&mut self, config: &Config) -> Result<Arc<Broker>, StartError> {
-        self.stores.push(open_store(&config.store)?);
+    fn recover(&mut self, config: &Config, storage: &Storage) -> Result<Arc<Broker>, StartError> {
+        self.stores.push(storage.open()?);
         if let Some(spool) = &config.spool {
             self.stores.push(Arc::new(Journal::open(spool)?));
         }
@@ -193,25 +194,8 @@ impl Parts {
         let most = ListenerSettings::DEFAULT_MAX_CONNECTIONS;
         entrances.push((own_url.clone(), Entrance::new(own_url, workers.clone(), most, protocols)));
 
-        let admin_address = self.admin.as_ref().map(|it| it.address);
-        Running { broker, workers, connectors, admin_address, entrances }
+        Running { broker, workers, connectors, entrances }
     }
-}
-
-fn has_messages_to_recover(config: &Config) -> bool {
-    let StoreConfig::Journal(journal) = &config.store else { return false };
-    !journal.delete_all_on_start && is_journal(&journal.directory).unwrap_or(true)
-}
-
-fn open_store(config: &StoreConfig) -> Result<Arc<dyn Store>, StoreError> {
-    let StoreConfig::Journal(settings) = config else {
-        info!("storing messages in memory only; they are lost when the broker stops");
-        return Ok(Arc::new(MemoryStore::default()));
-    };
-    let journal = Journal::open(settings)?;
-    let directory = std::path::absolute(&settings.directory);
-    info!("storing messages in {}", directory.as_ref().unwrap_or(&settings.directory).display());
-    Ok(Arc::new(journal))
 }
 
 fn used_share_of_disk(directory: &std::path::Path) -> Option<f64> {

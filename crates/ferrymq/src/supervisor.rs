@@ -2,6 +2,7 @@
 //!
 //! The thread does all that blocks, so a caller on any executor only ever waits for its state.
 
+use std::net::SocketAddr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 use std::thread::{self, JoinHandle, ThreadId};
@@ -12,9 +13,9 @@ use tracing::{Span, error, info};
 
 use crate::error::no_threads;
 use crate::reload::{Reading, Reloader, Request};
-use crate::running::{Parts, Running, check_health};
+use crate::running::Running;
 use crate::signals::SignalHook;
-use crate::{Builder, Error, ErrorKind, registry, watchdog};
+use crate::{Builder, Error, ErrorKind, Role, failover, registry};
 
 type Hook = Box<dyn FnMut() + Send>;
 
@@ -105,13 +106,36 @@ pub(crate) struct Run {
 }
 
 #[derive(Default)]
+pub(crate) enum Phase {
+    #[default]
+    Starting,
+    /// With the reason.
+    Standby(String),
+    Active(Arc<Running>),
+}
+
+#[derive(Default)]
 struct State {
     is_ending: bool,
+    /// As a standby, or as the active one.
     has_started: bool,
-    running: Option<Arc<Running>>,
+    has_been_active: bool,
+    phase: Phase,
+    admin_address: Option<SocketAddr>,
     reloader: Option<mpsc::Sender<Request>>,
     /// Set once everything is released.
     outcome: Option<Result<(), Error>>,
+}
+
+impl State {
+    fn role(&self) -> Role {
+        match &self.phase {
+            _ if self.is_ending => Role::Stopped,
+            Phase::Starting => Role::Starting,
+            Phase::Standby(reason) => Role::Standby { reason: reason.clone() },
+            Phase::Active(_) => Role::Active,
+        }
+    }
 }
 
 impl Run {
@@ -141,8 +165,12 @@ impl Run {
     }
 
     pub async fn started(&self) -> Result<(), Error> {
-        self.wait_until(|state| state.has_started || state.outcome.is_some()).await;
-        if self.has_failed_to_start() { self.stopped().await } else { Ok(()) }
+        self.wait_until(|state| state.has_been_active || state.outcome.is_some()).await;
+        if self.state.borrow().has_been_active {
+            return Ok(());
+        }
+        self.stopped().await?;
+        Err(Error::new(ErrorKind::NotRunning, "the broker was stopped while it was a standby"))
     }
 
     pub async fn stopped(&self) -> Result<(), Error> {
@@ -154,7 +182,43 @@ impl Run {
 
     pub fn running(&self) -> Option<Arc<Running>> {
         let state = self.state.borrow();
-        state.running.clone().filter(|_| !state.is_ending)
+        match &state.phase {
+            Phase::Active(running) if !state.is_ending => Some(Arc::clone(running)),
+            _ => None,
+        }
+    }
+
+    pub fn role(&self) -> Role {
+        self.state.borrow().role()
+    }
+
+    pub async fn role_after(&self, known: &Role) -> Role {
+        let mut states = self.state.subscribe();
+        let changed = states.wait_for(|state| state.role() != *known).await;
+        changed.map_or(Role::Stopped, |state| state.role())
+    }
+
+    pub fn admin_address(&self) -> Option<SocketAddr> {
+        let state = self.state.borrow();
+        state.admin_address.filter(|_| !state.is_ending)
+    }
+
+    pub fn set_admin_address(&self, address: Option<SocketAddr>) {
+        self.state.send_modify(|state| state.admin_address = address);
+    }
+
+    pub fn enter(&self, mut phase: Phase, reloader: Option<&Reloader>) {
+        // The old phase is dropped outside the lock.
+        self.state.send_modify(|state| {
+            state.has_started |= !matches!(phase, Phase::Starting);
+            state.has_been_active |= matches!(phase, Phase::Active(_));
+            state.reloader = reloader.map(|it| it.requests.clone());
+            std::mem::swap(&mut state.phase, &mut phase);
+        });
+    }
+
+    pub async fn ending(&self) {
+        self.wait_until(|state| state.is_ending).await;
     }
 
     /// If it has stopped, the request is dropped.
@@ -213,41 +277,10 @@ impl Run {
         reading: &Arc<Reading>,
         signals: &mut Option<SignalHook>,
     ) -> Result<(), Error> {
-        let config = &reading.loaded.config;
-        if config.lifecycle.stops_on_signal {
+        if reading.loaded.config.lifecycle.stops_on_signal {
             *signals = Some(SignalHook::install().map_err(no_threads)?);
         }
-        let mut parts = Parts::default();
-        let outcome = async {
-            let running = Arc::new(parts.start(config)?);
-            let (broker, workers) = (Arc::clone(&running.broker), Arc::clone(&running.workers));
-            let probe = || check_health(Arc::clone(&broker), Arc::clone(&workers));
-            let has_files = !reading.loaded.files.is_empty();
-            let admin = parts.admin.as_ref().map(|it| it.admin.clone());
-            let reloader = has_files.then(|| Reloader::start(plan, reading, &broker, admin));
-            let reloader = reloader.transpose()?;
-            self.state.send_modify(|state| {
-                (state.has_started, state.running) = (true, Some(running));
-                state.reloader = reloader.as_ref().map(|it| it.requests.clone());
-            });
-            let outcome = tokio::select! {
-                () = self.wait_until(|state| state.is_ending) => Ok(()),
-                () = SignalHook::wait(signals) => Ok(()),
-                cause = parts.halted() => Err(cause),
-                cause = watchdog::watch(config.lifecycle.watchdog, probe) => Err(cause),
-            };
-            info!("stopping");
-            if outcome.is_ok() {
-                parts.wait_for_clients(config.lifecycle.shutdown_wait_ms).await;
-            }
-            outcome
-        };
-        let outcome = outcome.await;
-        let mut running = None;
-        self.state.send_modify(|state| (state.is_ending, running) = (true, state.running.take()));
-        drop(running);
-        let released = parts.release().await;
-        outcome.and(released).inspect(|()| info!("stopped"))
+        failover::take_turns(self, plan, reading, signals).await.inspect(|()| info!("stopped"))
     }
 
     fn conclude(&self, outcome: Result<(), Error>) {
@@ -256,9 +289,9 @@ impl Run {
             *state = State {
                 is_ending: true,
                 has_started: state.has_started,
-                running: None,
-                reloader: None,
+                has_been_active: state.has_been_active,
                 outcome: Some(outcome),
+                ..State::default()
             };
         });
     }

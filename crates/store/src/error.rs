@@ -70,7 +70,12 @@ pub enum StoreError {
 
 impl StoreError {
     pub(crate) fn io(action: &'static str, path: PathBuf, cause: io::Error) -> Self {
-        Self::Io { action, path, cause: Arc::new(cause) }
+        cause.downcast().unwrap_or_else(|cause| Self::Io { action, path, cause: Arc::new(cause) })
+    }
+
+    /// Whether it says that the store is another broker's now, and nothing against the store.
+    pub fn is_loss_of_lock(&self) -> bool {
+        matches!(self, Self::Fenced | Self::LockLost { .. })
     }
 
     pub(crate) fn is_disk_full(&self) -> bool {

@@ -18,6 +18,7 @@ mod settings;
 pub mod suite;
 
 pub use codec::{decode_overlay, decode_record, encode_overlay, encode_record};
+pub use disk::FileLock;
 pub use error::StoreError;
 pub use interface::{
     Backlog, BacklogQuery, Confirm, Fate, Fullness, MessageTest, OnTermLost, Page, QueueSize,

@@ -25,8 +25,11 @@ pub trait Lock: Send + Sync {
     fn release(&self);
 
     /// Asks the holder to hand over, for a fail-back. It is repeated after each failed attempt.
-    /// The request ends when the asker takes the lock, and lapses soon after the asker has gone.
+    /// The request ends when the lock is taken, and lapses soon after the asker has gone.
     fn ask_for(&self);
+
+    /// For a holder that is about to release it: leaves a request that does not lapse.
+    fn reserve(&self);
 
     /// Whether another broker's request stands, whoever holds the lock. If in doubt, none does.
     fn is_asked_for(&self) -> bool;

@@ -3,7 +3,8 @@
 use ferrymq_uri::{Composite, Uri};
 use roxmltree::Node;
 
-use super::File;
+use super::{File, shared_store};
+use crate::FailoverRole;
 use crate::diagnostics::{Report, quote};
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
 use crate::rules::Rules;
@@ -11,8 +12,7 @@ use crate::setting::{Apply, Outcome, Setting};
 use crate::xml::reader::Child::{Once, Repeated, Text};
 use crate::xml::reader::{Child, Reader, start_of};
 
-pub(super) const NO_HA: &str =
-    "high availability is still to be built, so remove it only if this broker may run alone";
+pub(super) const NO_HA: &str = "high availability is built only for a <shared-store>, so use that, or remove it if this broker may run alone";
 pub(super) const NO_CLUSTERS: &str =
     "clusters are still to be built, so remove it only if this broker may run alone";
 pub(super) const NO_BRIDGES: &str = "bridges, federation and mirrors are still to be built, so remove it only \
@@ -32,7 +32,8 @@ const LOCK_COORDINATORS: &Rules<Child<File>> = &[("lock-coordinator", NotYet(NO_
 
 const HA_POLICY: &Rules<Child<File>> = &[
     ("primary-only live-only", Applied(Once(|reader, it, to| reader.wrapper(it, ALONE, to)))),
-    ("replication shared-store", NotYet(NO_HA)),
+    ("shared-store", Applied(Once(shared_store::read))),
+    ("replication", NotYet(NO_HA)),
 ];
 const ALONE: &Rules<Child<File>> = &[("scale-down", Applied(Once(read_scale_down)))];
 const SCALE_DOWN: &Rules<Child<bool>> = &[
@@ -43,8 +44,8 @@ const SCALE_DOWN: &Rules<Child<bool>> = &[
     ),
 ];
 
-/// Their names.
-type Connectors = Vec<String>;
+/// The name and the URI of each.
+pub(super) type Connectors = Vec<(String, String)>;
 
 const CONNECTORS: &Rules<Child<Connectors>> = &[("connector", Applied(Repeated(read_connector)))];
 const CONNECTOR: &Rules<Apply<Connectors>> = &[
@@ -58,6 +59,9 @@ pub(super) fn read_list(reader: &mut Reader, list: Node, file: &mut File) {
         "bridges" => BRIDGES,
         "federations" => FEDERATIONS,
         "broker-connections" => BROKER_CONNECTIONS,
+        "cluster-connections" if file.draft.failover.settings.role != FailoverRole::Peer => {
+            shared_store::CLUSTERS
+        }
         "cluster-connections" => CLUSTERS,
         "broadcast-groups" => BROADCAST_GROUPS,
         "discovery-groups" => DISCOVERY_GROUPS,
@@ -77,7 +81,7 @@ pub(super) fn read_ha_policy(reader: &mut Reader, policy: Node, file: &mut File)
     reader.wrapper(policy, HA_POLICY, file);
 }
 
-fn read_scale_down(reader: &mut Reader, element: Node, _: &mut File) {
+pub(super) fn read_scale_down(reader: &mut Reader, element: Node, _: &mut File) {
     let mut is_enabled = true;
     reader.wrapper(element, SCALE_DOWN, &mut is_enabled);
     if is_enabled {
@@ -86,11 +90,11 @@ fn read_scale_down(reader: &mut Reader, element: Node, _: &mut File) {
     }
 }
 
-/// Artemis dials a connector, or names it to clients, only for what is refused above.
-pub(super) fn read_connectors(reader: &mut Reader, list: Node, _: &mut File) {
-    let mut names = Connectors::new();
-    reader.wrapper(list, CONNECTORS, &mut names);
-    if !names.is_empty() {
+/// Only the cluster connection of a shared store makes use of them.
+pub(super) fn read_connectors(reader: &mut Reader, list: Node, file: &mut File) {
+    reader.wrapper(list, CONNECTORS, &mut file.connectors);
+    let is_user = |it: Node| it.tag_name().name() == "cluster-connection";
+    if !file.connectors.is_empty() && !list.document().descendants().any(is_user) {
         let notice = "<connectors> is not needed: only clusters, bridges and federation use them";
         reader.report.notice(start_of(list), notice);
     }
@@ -99,15 +103,18 @@ pub(super) fn read_connectors(reader: &mut Reader, list: Node, _: &mut File) {
 fn read_connector(reader: &mut Reader, connector: Node, names: &mut Connectors) {
     reader.require(connector, &["name"], "NAME");
     reader.attributes(connector, CONNECTOR, names);
-    reader.text(connector, |uri, report| uri.apply(check_connector, &mut (), report));
+    reader.text(connector, |uri, report| {
+        uri.apply(check_connector, &mut (), report);
+        names.last_mut().into_iter().for_each(|(_, text)| uri.text.clone_into(text));
+    });
 }
 
 fn name_connector(names: &mut Connectors, name: &Setting, report: &mut Report) -> Outcome {
     let text = name.line_of_text()?.to_owned();
-    if names.contains(&text) {
+    if names.iter().any(|(known, _)| *known == text) {
         report.warn(name.at, format!("two connectors are named {}; rename one", quote(&text)));
     }
-    names.push(text);
+    names.push((text, String::new()));
     Ok(())
 }
 

@@ -179,7 +179,7 @@ pub(super) const CHILDREN: &Rules<Child<File>> = &[
     ("max-redelivery-records", NotNeeded("the journal drops old delivery counts by itself")),
     (
         "journal-lock-monitor-timeout journal-lock-monitor-max-retries",
-        NotNeeded("the journal's lock lasts as long as the process"),
+        NotNeeded("nothing is confirmed while the lock is in doubt"),
     ),
     (
         "journal-buffer-timeout journal-buffer-size journal-max-io journal-device-block-size
@@ -228,7 +228,11 @@ pub(super) const CHILDREN: &Rules<Child<File>> = &[
         NotNeeded("it is for mirrors"),
     ),
     ("grouping-handler", NotYet(NO_CLUSTERS)),
-    ("journal-lock-acquisition-timeout node-manager-lock-directory", NotYet(NO_HA)),
+    (
+        "journal-lock-acquisition-timeout",
+        Applied(Text(|to, s, r| to.draft.failover.set_max_wait(s, r))),
+    ),
+    ("node-manager-lock-directory", NotYet("remove it; the lock is in the journal's directory")),
 ];
 
 pub(super) fn read(reader: &mut Reader, core: Node, file: &mut File) {

@@ -13,7 +13,8 @@ use crate::xml::reader::Child::{Once, Repeated, Text};
 use crate::xml::reader::{Child, Reader, start_of};
 
 /// Artemis's defaults.
-const LEASE: Lease = Lease { duration_ms: 20_000, renewal_period_ms: 4_000, holder: None };
+pub(super) const LEASE: Lease =
+    Lease { duration_ms: 20_000, renewal_period_ms: 4_000, holder: None };
 
 pub(super) const CHILDREN: &Rules<Child<File>> = &[
     ("data-source-class-name", Applied(Text(source_class))),

@@ -12,6 +12,7 @@ mod journal;
 pub(crate) mod plugins;
 mod properties;
 mod security;
+mod shared_store;
 mod user_limits;
 
 use std::path::{Path, PathBuf};
@@ -43,6 +44,7 @@ struct File {
     /// For an address that no setting matches.
     defaults: Policy,
     acceptors: Acceptors,
+    connectors: clusters::Connectors,
     is_secured: bool,
     /// The one that was named, or else the one beside the `broker.xml`. It says who may log in.
     bootstrap: PathBuf,
@@ -150,6 +152,7 @@ fn read_document(
         diverts: RuleList::default(),
         defaults: defaults::of_artemis(),
         acceptors: Acceptors::default(),
+        connectors: Vec::new(),
         is_secured: true,
         bootstrap,
     };

@@ -13,6 +13,7 @@ pub(super) const TABLES: &[Table] = &[
     single("tls", "The stores of each port with TLS that names none of its own.", TLS),
     single("lifecycle", "How an embedded broker bears on its process.", LIFECYCLE),
     single("watchdog", "Notices a broker that is stuck.", WATCHDOG),
+    single("failover", "How brokers on one store take turns.", FAILOVER),
     single("advisories", "Messages about what happens in the broker.", ADVISORIES),
     single("scheduler", "Messages that are delivered later, or again.", SCHEDULER),
     single("log", "The log of the `ferrymq` command.", LOG),
@@ -109,6 +110,18 @@ const WATCHDOG: &[Key] = &[
     ("timeout_ms", Number, "How long the threads and the journal may take to answer."),
     ("check_period_ms", Number, "The time between checks; half the timeout by default."),
     ("when_stuck", Choice(&["log", "shutdown", "halt"]), "With halt, the process exits with 70."),
+];
+
+const FAILOVER: &[Key] = &[
+    ("role", Choice(&["peer", "primary", "backup"]), "A backup leaves the lock to a primary."),
+    ("max_wait_ms", Number, "How long a start waits for the lock; -1 is for ever."),
+    ("restart", Switch, "Whether a broker that loses the lock becomes a standby, or exits."),
+    ("allow_failback", Switch, "Whether an active backup hands over to a primary."),
+    ("restart_after_failback", Switch, "Whether it then becomes a standby, or stops."),
+    ("on_stop", Switch, "Whether a backup takes over when this broker is stopped on purpose."),
+    ("check_period_ms", Number, "How often an idle broker checks its file's lock."),
+    ("own_url", Text, "Where Core clients reach this broker."),
+    ("partner_url", Text, "Where they reach the other."),
 ];
 
 const ADVISORIES: &[Key] = &[

@@ -99,7 +99,10 @@ pub(super) const ATTRIBUTES: &Rules<Apply<Draft>> = &[
         "diskUsageCheckRegrowThreshold schedulePeriodForDiskUsageCheck",
         NotNeeded("a disk that fills holds producers back until it has room again"),
     ),
-    ("restartAllowed", NotNeeded("a failure ends the process, for its service manager to restart")),
+    (
+        "restartAllowed",
+        Applied(|to, s, _| s.boolean().map(|on| to.failover.settings.restarts = on)),
+    ),
     ("clustered monitorConnectionSplits networkConnectorStartAsync", NotNeeded(NO_NETWORKS)),
     (
         "passiveSlave shutdownOnMasterFailure shutdownOnSlaveFailure supportFailOver waitForSlave

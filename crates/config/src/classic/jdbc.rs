@@ -2,11 +2,12 @@
 
 use roxmltree::Node;
 
-use super::rows::{self, REPLICATION, THREADS};
+use super::lockers;
+use super::rows::{self, THREADS};
 use crate::database::{DatabaseDraft, sources, table_name};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
-use crate::rules::Fate::{self, Applied, NotNeeded, NotYet, Refused};
+use crate::rules::Fate::{Applied, NotNeeded, NotYet, Refused};
 use crate::rules::Rules;
 use crate::setting::{Apply, Outcome, Setting};
 use crate::xml::reader::Child::Once;
@@ -16,18 +17,15 @@ const OWN_TABLES: &str = "FerryMQ has tables and statements of its own";
 const NO_JOURNAL: &str = "each commit goes straight to the database, with no journal before it";
 const NO_DERBY: &str = "it is where ActiveMQ would keep Derby's files";
 
-const LOCKING: (&str, Fate<Apply<Draft>>) = (
-    "useLock useDatabaseLock lockKeepAlivePeriod lockAcquireSleepInterval stopOnError",
-    NotYet(REPLICATION),
-);
-const LOCKERS: (&str, Fate<Child>) = ("locker databaseLocker lockDataSource", NotYet(REPLICATION));
-
 const ATTRIBUTES: &Rules<Apply<Draft>> = &[
     ("createTablesOnStartup", Applied(|to, s, r| to.database.set_creates_tables(s, r))),
     ("networkTimeout", Applied(|to, s, r| to.database.stated.set_answer_timeout(s, r))),
     ("queryTimeout", Applied(query_timeout)),
     ("useExternalMessageReferences", Applied(inline_bodies)),
-    LOCKING,
+    lockers::USE_DATABASE_LOCK,
+    lockers::KEEP_ALIVE,
+    lockers::SLEEP_INTERVAL,
+    lockers::STOP_ON_ERROR,
     ("dataDirectory dataDirectoryFile directory", NotNeeded(NO_DERBY)),
     (
         "changeAutoCommitAllowed transactionIsolation",
@@ -53,7 +51,8 @@ const CHILDREN: &Rules<Child> = &[
     ),
     ("adapter", Applied(Once(|reader, it, to| reader.choice(it, DIALECTS, &mut to.database)))),
     ("statements", Applied(Once(|reader, it, to| read_statements(reader, it, &mut to.database)))),
-    LOCKERS,
+    ("locker databaseLocker", Applied(Once(lockers::read))),
+    ("lockDataSource", NotNeeded(lockers::OWN_DATABASE)),
     ("scheduledThreadPoolExecutor", NotNeeded(THREADS)),
     ("dataDirectoryFile directory", NotNeeded(NO_DERBY)),
     ("wireFormat", NotNeeded(OWN_TABLES)),

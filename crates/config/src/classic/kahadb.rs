@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use ferrymq_store::SyncPolicy;
 use roxmltree::Node;
 
-use super::older_stores;
 use super::rows::{self, REPLICATION, THREADS};
+use super::{lockers, older_stores};
 use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet};
@@ -17,11 +17,6 @@ use crate::xml::reader::{Child, Reader, spring_id, start_of};
 
 pub(super) const SHARES_JOURNAL: &str = "would let two brokers write one journal";
 const TUNES_FILES: &str = "it tunes how KahaDB writes and reclaims its files";
-
-pub(super) const LOCK_KEEPING: (&str, Fate<Apply<Draft>>) = (
-    "lockKeepAlivePeriod stopOnError",
-    NotNeeded("the system holds the lock until the process ends, and without it none starts"),
-);
 
 pub(super) const PRODUCER_AUDIT: (&str, Fate<Apply<Draft>>) = (
     "failoverProducersAuditDepth maxFailoverProducersToTrack",
@@ -73,9 +68,10 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
         NotNeeded(TUNES_FILES),
     ),
     ("rewriteOnRedelivery", Applied(|_, s, _| s.require(false, "is not supported yet"))),
-    ("failIfDatabaseIsLocked", Applied(fail_if_locked)),
-    ("databaseLockedWaitDelay", Applied(wait_for_lock)),
-    LOCK_KEEPING,
+    ("failIfDatabaseIsLocked", Applied(lockers::fail_if_locked)),
+    ("databaseLockedWaitDelay", NotNeeded(crate::failover::TRIES_OFTEN)),
+    lockers::KEEP_ALIVE,
+    lockers::STOP_ON_ERROR,
     ("enableSubscriptionStatistics", NotNeeded("counters are always kept")),
     PRODUCER_AUDIT,
     rows::wiring("brokerName brokerService usageManager"),
@@ -83,24 +79,10 @@ const ATTRIBUTES: &Rules<Apply<Draft>> = &[
 ];
 
 pub(super) const CHILDREN: &Rules<Child> = &[
-    ("locker", Applied(Once(|reader, locker, to| reader.choice(locker, LOCKERS, to)))),
+    ("locker", Applied(Once(lockers::read))),
     ("scheduledThreadPoolExecutor", NotNeeded(THREADS)),
     rows::wiring("brokerService usageManager"),
     rows::java("dataFileFactory transactionIdTransformer"),
-];
-
-const LOCKERS: &Rules<Child> = &[
-    ("shared-file-locker", Applied(Once(|r, it, to| r.attributes_and_values(it, LOCKER, to)))),
-    ("database-locker lease-database-locker transact-database-locker", NotYet(REPLICATION)),
-    rows::own_class(),
-];
-
-const LOCKER: &Rules<Apply<Draft>> = &[
-    ("failIfLocked", Applied(fail_if_locked)),
-    ("lockAcquireSleepInterval", Applied(wait_for_lock)),
-    ("directory", NotYet("remove it; the lock is in the journal's directory")),
-    rows::wiring("lockable name"),
-    spring_id(),
 ];
 
 const TEMPORARY_STORES: &Rules<Child> = &[
@@ -167,21 +149,6 @@ pub(super) fn archive(draft: &mut Draft, switch: &Setting, _: &mut Report) -> Ou
 
 pub(super) fn archive_directory(draft: &mut Draft, path: &Setting, report: &mut Report) -> Outcome {
     draft.journal.set_archive_directory(&path.without_file_scheme(), report)
-}
-
-pub(super) fn fail_if_locked(draft: &mut Draft, switch: &Setting, report: &mut Report) -> Outcome {
-    if switch.boolean()? { Ok(()) } else { wait_for_lock(draft, switch, report) }
-}
-
-/// Waiting is Classic's default, so to say how cannot stop the start.
-fn wait_for_lock(_: &mut Draft, setting: &Setting, report: &mut Report) -> Outcome {
-    let warning = format!(
-        "`{}` has no effect: standby brokers are still to be built, so one that finds the journal \
-         locked exits",
-        setting.name
-    );
-    report.warn(setting.at, warning);
-    Ok(())
 }
 
 /// The older way to choose between `always` and `never`.

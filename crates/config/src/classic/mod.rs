@@ -16,6 +16,7 @@ mod jetty;
 pub(crate) mod jetty_https;
 pub(crate) mod jetty_security;
 mod kahadb;
+mod lockers;
 mod older_stores;
 mod plugins;
 mod policy;

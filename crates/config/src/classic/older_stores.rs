@@ -3,6 +3,7 @@
 use roxmltree::Node;
 
 use super::kahadb::{self, archive, archive_directory, directory, enable_syncs, segment_size};
+use super::lockers;
 use super::rows::{self, THREADS};
 use crate::draft::Draft;
 use crate::rules::Fate::{Applied, NotNeeded};
@@ -57,8 +58,9 @@ const LEVELDB: &Rules<Apply<Draft>> = &[
         NotNeeded(TUNES_INDEX),
     ),
     ("asyncBufferSize flushDelay logCompression monitorStats", NotNeeded(TUNES_FILES)),
-    ("failIfLocked", Applied(kahadb::fail_if_locked)),
-    kahadb::LOCK_KEEPING,
+    lockers::FAIL_IF_LOCKED,
+    lockers::KEEP_ALIVE,
+    lockers::STOP_ON_ERROR,
     rows::wiring("brokerName brokerService usageManager"),
     kahadb::PRODUCER_AUDIT,
     rows::elements("locker scheduledThreadPoolExecutor transactionIdTransformer"),

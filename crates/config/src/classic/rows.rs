@@ -10,7 +10,7 @@ pub(super) const THREADS: &str = "it tunes the JVM's threads";
 pub(super) const NETWORKS: &str =
     "networks of brokers are still to be built; remove it if this broker can work alone";
 pub(super) const REPLICATION: &str =
-    "replication and standby brokers are still to be built; remove it to run one broker";
+    "replication is still to be built; let a standby share the store, or run one broker";
 
 type Row<Action> = (&'static str, Fate<Action>);
 

@@ -27,10 +27,9 @@ const MANAGEMENT: &Rules<Apply<Draft>> = &[
 
 pub(super) const ERROR_HANDLERS: &Rules<Child> = &[
     (
-        "defaultIOExceptionHandler",
+        "defaultIOExceptionHandler jDBCIOExceptionHandler leaseLockerIOExceptionHandler",
         Applied(Once(|reader, node, to| reader.attributes_and_values(node, ERROR_HANDLER, to))),
     ),
-    ("jDBCIOExceptionHandler leaseLockerIOExceptionHandler", NotYet(rows::REPLICATION)),
     rows::own_class(),
 ];
 
@@ -42,9 +41,14 @@ const ERROR_HANDLER: &Rules<Apply<Draft>> = &[
     (
         "ignoreNoSpaceErrors noSpaceMessage resumeCheckSleepPeriod stopStartConnectors
          systemExitOnShutdown",
-        NotNeeded("a full disk holds producers back, and any other failure ends the process"),
+        NotNeeded(
+            "a full disk holds producers back, a lost lock makes a standby, and any other failure ends the process",
+        ),
     ),
-    ("ignoreSQLExceptions sqlExceptionMessage", NotNeeded("the journal is no database")),
+    (
+        "ignoreSQLExceptions sqlExceptionMessage",
+        NotNeeded("confirms wait while the database is away"),
+    ),
     rows::wiring("brokerService"),
     spring_id(),
 ];

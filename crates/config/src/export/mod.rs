@@ -5,6 +5,7 @@
 mod addresses;
 mod database;
 mod document;
+mod failover;
 mod ldap;
 mod listeners;
 mod plugins;
@@ -75,6 +76,7 @@ fn fill(mut document: Document, config: &Config, asked: &Asked) -> Document {
         has_message_api,
         io_threads,
         lifecycle,
+        failover,
         log,
         origins: _,
         reload_period_ms,
@@ -153,6 +155,7 @@ fn fill(mut document: Document, config: &Config, asked: &Asked) -> Document {
     security::operators(out, operators);
     tls::write(out, &asked.stores);
     write_lifecycle(out, lifecycle);
+    failover::write(out, failover);
     write_log(out, log);
     storage::memory(out, asked, *memory_limit_bytes, *queue_memory_limit_bytes);
     out.optional("max_messages", *max_unpaged_messages);

@@ -2,6 +2,7 @@
 
 mod addresses;
 mod database;
+mod failover;
 pub(crate) mod ldap;
 mod log;
 mod modules;
@@ -108,6 +109,7 @@ const TOP_LEVEL: &Keys<File> = &[
     ),
     ("tls", Applied(Table(tls::read))),
     ("log", Applied(Table(|r, name, it, to| _ = r.table(name, it, log::LOG, &mut to.draft)))),
+    ("failover", Applied(Table(failover::read))),
     ("watchdog", Applied(Table(read_watchdog))),
     ("listener", Applied(Tables(read_listener))),
     ("user_limit", Applied(Tables(user_limits::read))),

@@ -87,7 +87,7 @@ fn each_local_store_selects_the_journal() {
     check(store("<memoryPersistenceAdapter/>"), &["in memory"]);
     let locker =
         "<kahaDB><locker><shared-file-locker lockAcquireSleepInterval='5'/></locker></kahaDB>";
-    check(store(locker), &["warning … finds the journal locked exits"]);
+    check(store(locker), &["notice … every 50 ms"]);
 }
 
 #[test]

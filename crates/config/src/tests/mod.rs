@@ -10,6 +10,7 @@ mod classic_surroundings;
 mod database;
 mod destinations;
 mod embedded;
+mod failover;
 mod files;
 mod includes;
 mod ldap;

@@ -13,7 +13,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use ferrymq_admin::Admin;
-use ferrymq_broker::Differences;
+use ferrymq_broker::{BrokerSettings, Differences};
 use ferrymq_config::Loaded;
 pub(crate) use look::Look;
 use tokio::sync::oneshot;
@@ -59,6 +59,20 @@ pub(crate) struct Reading {
     pub look: Look,
 }
 
+impl Reading {
+    /// These settings, and what a reload would take on of a `later` reading.
+    pub fn with(&self, later: &Self) -> Self {
+        let (mut loaded, Loaded { config, warnings, files, asked, .. }) =
+            (self.loaded.clone(), later.loaded.clone());
+        let own = &mut loaded.config;
+        own.broker = BrokerSettings { name: own.broker.name.clone(), ..config.broker };
+        (own.modules, own.security) = (config.modules, config.security);
+        (own.operators, own.reload_period_ms) = (config.operators, config.reload_period_ms);
+        (loaded.warnings, loaded.files, loaded.asked.memory) = (warnings, files, asked.memory);
+        Self { loaded, look: later.look.clone() }
+    }
+}
+
 pub(crate) enum Request {
     Reload(oneshot::Sender<Result<Reloaded, Error>>),
     Stop,
@@ -74,7 +88,7 @@ impl Reloader {
     pub fn start(
         plan: &Arc<Plan>,
         started_with: &Arc<Reading>,
-        broker: &Arc<ferrymq_broker::Broker>,
+        broker: Option<&Arc<ferrymq_broker::Broker>>,
         admin: Option<Admin>,
     ) -> Result<Self, Error> {
         let ((requests, inbox), span) = (mpsc::channel(), Span::current());
@@ -83,7 +97,7 @@ impl Reloader {
             plan: Arc::clone(plan),
             started_with: Arc::clone(started_with),
             in_force: Arc::clone(started_with),
-            broker: Arc::clone(broker),
+            broker: broker.cloned(),
             admin,
         };
         let thread = thread::Builder::new().name("reload".into());
@@ -103,7 +117,8 @@ struct Worker {
     plan: Arc<Plan>,
     started_with: Arc<Reading>,
     in_force: Arc<Reading>,
-    broker: Arc<ferrymq_broker::Broker>,
+    /// A standby has none.
+    broker: Option<Arc<ferrymq_broker::Broker>>,
     admin: Option<Admin>,
     watch: Watch,
 }
@@ -168,7 +183,7 @@ impl Worker {
             }
             Ok(it) => warn!("reloaded the configuration: {it}"),
             Err(cause) => {
-                self.broker.count_failed_reload();
+                self.broker.iter().for_each(|broker| broker.count_failed_reload());
                 error!("the configuration is not reloaded, so the settings in force stay: {cause}");
             }
         }
@@ -182,14 +197,21 @@ impl Worker {
             settings.memory_limit_bytes = started.config.broker.memory_limit_bytes;
         }
         let security = wanted.config.security.as_ref().map(Prepared::for_reload).transpose()?;
-        let mut differences = self.broker.reload(&settings).map_err(|cause| match cause {
+        let reloaded = self.broker.as_ref().map(|broker| broker.reload(&settings)).transpose();
+        let reloaded = reloaded.map_err(|cause| match cause {
             ferrymq_broker::BrokerError::Halted => Error::new(ErrorKind::Halted, cause),
             cause => Error::new(ErrorKind::Config, cause),
-        })?;
+        });
+        let mut differences = reloaded?.unwrap_or_default();
         let [mut period, new_period] =
             [before, wanted].map(|it| self.plan.builder.watch_period(&it.config));
         differences.apply("how often the files are looked at", &mut period, &new_period);
-        security::renew(&self.broker, before.config.security.as_ref(), security, &mut differences);
+        let (old, new) = (&before.config, &wanted.config);
+        if let Some(broker) = &self.broker {
+            security::renew(broker, old.security.as_ref(), security, &mut differences);
+        } else if (&old.broker, &old.security) != (&new.broker, &new.security) {
+            differences.applied.push("what this standby will take over with".into());
+        }
         if let Some(admin) = &self.admin {
             if before.config.operators != wanted.config.operators {
                 differences.applied.push("the admin port's users".into());

@@ -16,6 +16,7 @@ pub(super) fn hold_back(running: &Loaded, wanted: &Loaded, it: &mut Differences)
         data_directory,
         store,
         spool,
+        failover,
         listeners,
         admin,
         has_message_api,
@@ -49,6 +50,7 @@ pub(super) fn hold_back(running: &Loaded, wanted: &Loaded, it: &mut Differences)
     let [kept, keeping] = [(&running.listeners, listeners), (listeners, &running.listeners)]
         .map(|(these, others)| Vec::from_iter(these.iter().filter(|it| others.contains(it))));
     it.hold_back("the order of the listeners", &kept, &keeping);
+    it.hold_back("the failover settings", &running.failover, failover);
     it.hold_back("the log's settings", &running.log, log);
     it.hold_back("whether /api/message is served", &running.has_message_api, has_message_api);
     it.hold_back("the admin port", &running.admin, admin);

@@ -11,6 +11,7 @@ mod creating;
 mod data;
 #[path = "../embedded/dialects.rs"]
 mod dialects;
+mod failover;
 mod guards;
 mod instance;
 mod logging;

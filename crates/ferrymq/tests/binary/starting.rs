@@ -103,7 +103,7 @@ fn second_broker_on_a_directory_says_who_holds_it() {
     let mut first = Broker::start(LISTENER);
     Client::connect(&mut first, "producer").send("Q", 1);
     let data = first.directory.path().join("data");
-    let toml = format!("delete_all_messages_on_start = true\n{LISTENER}");
+    let toml = format!("delete_all_messages_on_start = true\nfailover.max_wait_ms = 0\n{LISTENER}");
     let flags = ["--admin", "off", "--data", data.to_str().unwrap()];
     let said = Broker::spawn("a.toml", &toml, &flags).refusal();
     assert!(said.contains(&first.id().to_string()), "{said}");

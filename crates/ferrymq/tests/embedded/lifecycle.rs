@@ -52,6 +52,7 @@ async fn a_failed_start_releases_all_that_it_took() {
     // A second loopback address has the same port free, and no other test can pick it meanwhile.
     let port = holder.local_addr().unwrap().port();
     let builder = Broker::builder().name("failed").data_directory(directory.path());
+    let builder = builder.max_lock_wait(Some(std::time::Duration::ZERO));
     let builder = builder.connector(format!("tcp://127.0.0.9:{port}"));
     let broker = builder.clone().connector(format!("tcp://127.0.0.1:{port}")).build().unwrap();
     let (ran, hooks) = mpsc::channel();

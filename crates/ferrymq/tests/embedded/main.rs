@@ -4,6 +4,7 @@
 #![cfg(target_os = "linux")]
 
 mod dialects;
+mod failover;
 mod in_process;
 mod lifecycle;
 mod plugins;

@@ -11,10 +11,12 @@ mod envelope;
 mod format;
 mod keys;
 mod management;
+mod pair;
 mod session;
 mod settings;
 
 pub use format::CoreFormat;
 pub use management::{bean_attributes, bean_operations, call_bean, start_management};
+pub use pair::{Pair, PublicAddress};
 pub use session::Endpoint;
 pub use settings::CoreSettings;

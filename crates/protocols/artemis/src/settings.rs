@@ -5,6 +5,8 @@ use std::time::Duration;
 use ferrymq_protocol::Prefixes;
 use ferrymq_uri::Options;
 
+use crate::Pair;
+
 const MIN_PACKET_BYTES: u64 = 16 << 10;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -16,6 +18,7 @@ pub struct CoreSettings {
     /// For an XA branch whose session has set none.
     pub transaction_timeout: Duration,
     pub prefixes: Prefixes,
+    pub pair: Option<Pair>,
 }
 
 impl Default for CoreSettings {
@@ -25,6 +28,7 @@ impl Default for CoreSettings {
             ttl_override: None,
             transaction_timeout: Duration::from_secs(300),
             prefixes: Prefixes::default(),
+            pair: None,
         }
     }
 }

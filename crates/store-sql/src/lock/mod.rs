@@ -195,12 +195,10 @@ impl SqlLock {
         }
         schema::bring_up_to_date(main, version, &self.settings)?;
         let taking = format!(
-            "UPDATE {lock} SET tenure = tenure + 1, holder = {}, expires_at_ms = {}, asked_until_ms = \
-             CASE WHEN asked_by = {} THEN 0 ELSE asked_until_ms END \
+            "UPDATE {lock} SET tenure = tenure + 1, holder = {}, expires_at_ms = {}, asked_until_ms = 0 \
              WHERE id = 1 AND tenure = {tenure} AND expires_at_ms <= {now}",
             main.dialect.literal(&main.dialect.readable(&self.holder)),
             self.expiry(main),
-            self.token,
         );
         Ok(if main.execute(taking)? == 1 {
             Ok(tenure + 1)
@@ -342,12 +340,26 @@ impl Lock for SqlLock {
         });
     }
 
+    fn reserve(&self) {
+        self.on_main(|main| {
+            let lock = main.dialect.name(&LOCK);
+            main.execute(format!("UPDATE {lock} SET asked_by = 0, asked_until_ms = {}", i64::MAX))
+        });
+    }
+
     fn is_asked_for(&self) -> bool {
-        let requests = self.on_main(|main| {
+        let look = |main: &mut Connection| {
             let (lock, now, token) = (main.dialect.name(&LOCK), main.dialect.now_ms(), self.token);
             main.query(format!(
                 "SELECT 1 FROM {lock} WHERE asked_by <> {token} AND asked_until_ms > {now}"
             ))
+        };
+        // A standby has no session lock to lose, and must know before its first attempt.
+        let requests = self.on_main(look).or_else(|| {
+            let connect = |it: &mut Sessions| {
+                self.using(&mut it.main, self.keeping_timeout(), |main, _| look(main))
+            };
+            self.tenure().is_none().then(|| self.with_sessions(connect).ok())?
         });
         requests.is_some_and(|it| !it.is_empty())
     }

@@ -1,5 +1,7 @@
 //! All of the journal's file access, so that tests can tear, drop, reorder and fail writes.
 
+mod file_lock;
+mod lock_file;
 mod os;
 #[cfg(feature = "testing")]
 mod simulated;
@@ -9,6 +11,7 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
+pub use file_lock::FileLock;
 pub use os::OsDisk;
 pub(crate) use os::create_durably;
 #[cfg(feature = "testing")]

@@ -1,26 +1,41 @@
 //! The real disk: a locked directory, and direct I/O where the file system has it.
 
 use std::fs::{self, File, OpenOptions, TryLockError};
-use std::io::{self, Read};
+use std::io;
 use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::{Disk, DiskFile, SECTOR_BYTES};
+use super::lock_file::{self, LockFile};
+use super::{Disk, DiskFile, FileLock, SECTOR_BYTES};
 use crate::StoreError;
 
-const LOCK_FILE: &str = "lock";
 /// Direct I/O wants buffers and reads aligned; a page suits every device.
 const PAGE_BYTES: usize = 4096;
 const BOUNCE_BYTES: usize = 1 << 20;
 
 pub struct OsDisk {
     directory: PathBuf,
-    /// The system drops the lock with the process, however that ends.
     lock: Option<File>,
+    fence: Fence,
     is_read_only: bool,
     has_direct_io: bool,
+}
+
+/// Refuses a change to the directory once the broker's lock is lost.
+#[derive(Clone, Default)]
+struct Fence(Option<Arc<FileLock>>);
+
+impl Fence {
+    /// A change that took long may have come too late for the next holder's recovery.
+    fn around<T>(&self, change: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
+        let Some(lock) = &self.0 else { return change() };
+        lock.fence()?;
+        let outcome = change();
+        lock.fence().and(outcome)
+    }
 }
 
 impl OsDisk {
@@ -28,23 +43,22 @@ impl OsDisk {
     pub fn lock(directory: &Path) -> Result<Self, StoreError> {
         create_durably(directory)
             .map_err(|cause| StoreError::io("create the directory", directory.into(), cause))?;
-        let path = directory.join(LOCK_FILE);
-        let failed = |cause| StoreError::io("lock", path.clone(), cause);
-        let lock = file_options().create(true).open(&path).map_err(failed)?;
-        match lock.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::Error(cause)) => return Err(failed(cause)),
-            Err(TryLockError::WouldBlock) => {
-                let holder = holder_of(&lock);
-                return Err(StoreError::Locked { directory: directory.into(), holder });
-            }
+        let failed = |cause| StoreError::io("lock", directory.join(lock_file::NAME), cause);
+        let lock = LockFile::open(directory).map_err(failed)?;
+        if !lock.try_lock().map_err(failed)? {
+            return Err(StoreError::Locked { directory: directory.into(), holder: lock.holder() });
         }
-        let host = rustix::system::uname().nodename().to_string_lossy().into_owned();
-        let holder = format!("process {} on host {host}\n", std::process::id());
-        // The name is a courtesy, and a full disk must not keep consumers from draining it.
-        let written = lock.write_all_at(holder.as_bytes(), 0).map_or(0, |()| holder.len());
-        let _ = lock.set_len(written as u64);
-        Ok(Self { lock: Some(lock), is_read_only: false, ..Self::read_only(directory) })
+        lock.sign();
+        Ok(Self { lock: Some(lock.into_file()), is_read_only: false, ..Self::read_only(directory) })
+    }
+
+    /// It changes only while `lock` is held. If that is another directory's, it takes its own too.
+    pub(crate) fn under(directory: &Path, lock: &Arc<FileLock>) -> Result<Self, StoreError> {
+        let disk = match lock.is_in(directory) {
+            true => Self { is_read_only: false, ..Self::read_only(directory) },
+            false => Self::lock(directory)?,
+        };
+        Ok(Self { fence: Fence(Some(Arc::clone(lock))), ..disk })
     }
 
     /// Without it, segments go through the page cache, in the same blocks and with the same syncs.
@@ -60,12 +74,18 @@ impl OsDisk {
             .flatten()
             .filter(|_| !self.has_direct_io || system::enable_direct_io(&file))
             .unwrap_or(SECTOR_BYTES);
-        Ok(Box::new(OsFile { file, block_bytes, bounce: Vec::new() }))
+        Ok(Box::new(OsFile { file, block_bytes, bounce: Vec::new(), fence: self.fence.clone() }))
     }
 
     /// For a directory that a broker may be using. Its files cannot be written through this.
     pub(crate) fn read_only(directory: &Path) -> Self {
-        Self { directory: directory.into(), lock: None, is_read_only: true, has_direct_io: true }
+        Self {
+            directory: directory.into(),
+            lock: None,
+            fence: Fence::default(),
+            is_read_only: true,
+            has_direct_io: true,
+        }
     }
 
     /// The same, and asks that broker to retire no segment while this lives. Not every file
@@ -84,19 +104,10 @@ pub(crate) fn create_durably(directory: &Path) -> io::Result<()> {
     directory.ancestors().skip(1).take(missing).try_for_each(|path| File::open(path)?.sync_all())
 }
 
-fn file_options() -> OpenOptions {
+pub(super) fn file_options() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.read(true).write(true).mode(0o640);
     options
-}
-
-fn holder_of(lock: &File) -> String {
-    let mut text = String::new();
-    // The holder may not have written its name yet.
-    match lock.take(512).read_to_string(&mut text) {
-        Ok(1..) => text.trim().escape_debug().to_string(),
-        _ => "another process".to_owned(),
-    }
 }
 
 impl Disk for OsDisk {
@@ -110,7 +121,7 @@ impl Disk for OsDisk {
     }
 
     fn create(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
-        self.file(name, file_options().create(true).truncate(true))
+        self.fence.around(|| self.file(name, file_options().create(true).truncate(true)))
     }
 
     fn open(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
@@ -118,11 +129,11 @@ impl Disk for OsDisk {
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
-        fs::rename(self.path_of(from), self.path_of(to))
+        self.fence.around(|| fs::rename(self.path_of(from), self.path_of(to)))
     }
 
     fn remove(&self, name: &str) -> io::Result<()> {
-        fs::remove_file(self.path_of(name))
+        self.fence.around(|| fs::remove_file(self.path_of(name)))
     }
 
     fn sync_directory(&self) -> io::Result<()> {
@@ -136,7 +147,7 @@ impl Disk for OsDisk {
             (0..).map(|clash| if clash == 0 { name.to_owned() } else { format!("{name}.{clash}") });
         let to =
             names.map(|name| directory.join(name)).find(|path| !path.exists()).unwrap_or_default();
-        match fs::rename(self.path_of(name), &to) {
+        match self.fence.around(|| fs::rename(self.path_of(name), &to)) {
             Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
                 let copied =
                     fs::copy(self.path_of(name), &to).and_then(|_| File::open(&to)?.sync_all());
@@ -167,6 +178,7 @@ struct OsFile {
     block_bytes: usize,
     /// Where data is aligned on its way out.
     bounce: Vec<u8>,
+    fence: Fence,
 }
 
 /// `length` bytes of `buffer` that start on a page, and where in it they start.
@@ -212,20 +224,21 @@ impl DiskFile for OsFile {
 
     fn write_at(&mut self, mut offset: u64, data: &[u8]) -> io::Result<()> {
         for chunk in data.chunks(BOUNCE_BYTES) {
-            self.file.write_all_at(copy_aligned(&mut self.bounce, chunk), offset)?;
+            let aligned = copy_aligned(&mut self.bounce, chunk);
+            self.fence.around(|| self.file.write_all_at(aligned, offset))?;
             offset += chunk.len() as u64;
         }
         Ok(())
     }
 
     fn sync(&mut self) -> io::Result<()> {
-        self.file.sync_data()
+        self.fence.around(|| self.file.sync_data())
     }
 
     fn write_synced_at(&mut self, offset: u64, data: &[u8]) -> io::Result<()> {
-        if data.len() <= BOUNCE_BYTES
-            && system::write_synced(&self.file, offset, copy_aligned(&mut self.bounce, data))?
-        {
+        let write =
+            || system::write_synced(&self.file, offset, copy_aligned(&mut self.bounce, data));
+        if data.len() <= BOUNCE_BYTES && self.fence.around(write)? {
             return Ok(());
         }
         self.write_at(offset, data)?;

@@ -133,6 +133,7 @@ impl Log {
         self.active.size_bytes = self.active.size_bytes.max(self.tail);
         shared.used_bytes.store(self.sealed_bytes + self.tail, Relaxed);
         shared.room_bytes.store(self.room_bytes(), Relaxed);
+        shared.active_bytes.store(self.active.size_bytes, Relaxed);
         if (was_below && self.wants_next_segment())
             || is_worth_a_checkpoint(
                 change_count,

@@ -16,6 +16,7 @@ mod signal;
 
 use std::collections::BTreeMap;
 use std::collections::VecDeque;
+use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64};
 use std::sync::{Arc, Weak};
@@ -26,7 +27,7 @@ use bytes::Bytes;
 use ferrymq_message::MessageId;
 use parking_lot::{Condvar, Mutex, RwLock};
 
-use crate::disk::{Disk, OsDisk};
+use crate::disk::{Disk, FileLock, OsDisk};
 use crate::index::{Index, Reading};
 use crate::{
     BacklogQuery, Confirm, Fate, Fullness, JournalSettings, OnTermLost, Page, QueueId, QueueSize,
@@ -52,6 +53,8 @@ struct Shared {
     used_bytes: AtomicU64,
     /// What is left of the active segment once the batch that is being written is in it.
     room_bytes: AtomicU64,
+    /// The size of the active segment, which may be from a start with smaller ones.
+    active_bytes: AtomicU64,
     pending_bytes: AtomicU64,
     /// All that has come through the append buffer, with its padding.
     appended_bytes: AtomicU64,
@@ -88,10 +91,25 @@ pub struct Journal {
 impl Journal {
     /// Locks the directory, replays it, and starts the journal's threads.
     pub fn open(settings: &JournalSettings) -> Result<Self, StoreError> {
+        Self::open_with(settings, OsDisk::lock)
+    }
+
+    /// The same for the holder of `lock`. Once that is lost, nothing is written or confirmed.
+    pub fn open_under(
+        settings: &JournalSettings,
+        lock: &Arc<FileLock>,
+    ) -> Result<Self, StoreError> {
+        Self::open_with(settings, |directory| OsDisk::under(directory, lock))
+    }
+
+    fn open_with(
+        settings: &JournalSettings,
+        claim: impl FnOnce(&Path) -> Result<OsDisk, StoreError>,
+    ) -> Result<Self, StoreError> {
         if !settings.delete_all_on_start {
             recovery::refuse_newer_format(settings)?;
         }
-        let disk = OsDisk::lock(&settings.directory)?.with_direct_io(settings.has_direct_io);
+        let disk = claim(&settings.directory)?.with_direct_io(settings.has_direct_io);
         data::finish_replacement(settings)?;
         Self::open_on(Arc::new(disk), settings)
     }
@@ -154,6 +172,7 @@ impl Journal {
             limit_bytes: settings.limit_bytes,
             used_bytes: AtomicU64::new(log.sealed_bytes + log.tail),
             room_bytes: AtomicU64::new(log.room_bytes()),
+            active_bytes: AtomicU64::new(log.active.size_bytes),
             pending_bytes: AtomicU64::new(0),
             appended_bytes: AtomicU64::new(0),
             collected_at_bytes: AtomicU64::new(0),
@@ -251,7 +270,7 @@ impl Shared {
     /// Producers must not run on into a segment that the disk may turn out to have no room for.
     /// What they leave of the active one is for acknowledgements.
     fn is_short_of_room(&self) -> bool {
-        let kept_bytes = self.files.first_segment_bytes() / 2;
+        let kept_bytes = self.files.first_segment_bytes().min(self.active_bytes.load(Relaxed)) / 2;
         self.has_threads
             && self.room_bytes.load(Relaxed) < self.pending_bytes.load(Relaxed) + kept_bytes
             && !self.files.has_spare()

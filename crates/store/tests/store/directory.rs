@@ -36,6 +36,13 @@ fn second_journal_is_refused_even_if_it_would_delete_everything() {
 }
 
 #[test]
+fn a_small_segment_of_an_earlier_start_holds_no_producer_back() {
+    let directory = tempfile::tempdir().unwrap();
+    open(&small_segments(directory.path())).store.close().unwrap();
+    assert_eq!(open(&JournalSettings::new(directory.path())).store.fullness(), None);
+}
+
+#[test]
 fn batch_is_written_even_if_nobody_flushes() {
     let directory = tempfile::tempdir().unwrap();
     let store = open(&small_segments(directory.path()));

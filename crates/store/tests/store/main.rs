@@ -2,6 +2,7 @@ mod collection;
 mod damage;
 mod directory;
 mod index;
+mod locking;
 mod power_loss;
 mod room;
 mod syncs;

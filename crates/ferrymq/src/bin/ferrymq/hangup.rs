@@ -2,7 +2,7 @@
 
 use std::io;
 
-use ferrymq::Broker;
+use ferrymq::{Broker, Role};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::systemd;
@@ -11,7 +11,10 @@ use crate::systemd;
 pub fn reload_on_hangup(broker: &Broker) -> io::Result<()> {
     let (mut hangups, broker) = (signal(SignalKind::hangup())?, broker.clone());
     tokio::spawn(async move {
-        while broker.wait_until_started().await.is_ok() && hangups.recv().await.is_some() {
+        while hangups.recv().await.is_some() {
+            if broker.role_after(&Role::Starting).await == Role::Stopped {
+                return;
+            }
             systemd::notify_reloading();
             // The broker logs the outcome too.
             let status = match broker.reload().await {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ferrymq::Broker;
+use ferrymq::{Broker, Role};
 use parking_lot::Mutex;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tracing::warn;
@@ -57,9 +57,12 @@ pub async fn run(Arguments { mut source, log: flags }: Arguments, is_detached: b
 
     broker.start_in_background();
     let serve = async {
-        if broker.wait_until_started().await.is_ok() {
-            audience.tell_ready(&broker);
-            is_detached.then(|| detach::report_ready(&warnings));
+        let (mut role, mut owes_report) = (Role::Starting, is_detached);
+        while role != Role::Stopped {
+            role = broker.role_after(&role).await;
+            if audience.tell(&role, &broker) && std::mem::take(&mut owes_report) {
+                detach::report_ready(&warnings);
+            }
         }
         broker.wait_until_stopped().await
     };
@@ -87,10 +90,24 @@ impl Audience {
         Ok(Self(presence))
     }
 
-    fn tell_ready(&self, broker: &Broker) {
-        let status = Status::of_running(broker);
+    /// Returns whether the broker is up. A standby is, or systemd's start would never end.
+    fn tell(&self, role: &Role, broker: &Broker) -> bool {
+        let mut status = Status::of_running(broker);
+        let summary = match role {
+            Role::Active => format!("listening on {}", status.ports.join(", ")),
+            Role::Standby { reason, .. } => {
+                (status.state, status.reason) = (State::Standby, Some(reason.clone()));
+                format!("a standby: {reason}")
+            }
+            Role::Starting => {
+                self.publish(&Status { state: State::Starting, ..status });
+                return false;
+            }
+            _ => return false,
+        };
         self.publish(&status);
-        systemd::notify(&["READY=1"], &format!("listening on {}", status.ports.join(", ")));
+        systemd::notify(&["READY=1"], &summary);
+        true
     }
 
     fn tell_stopping(&self) {

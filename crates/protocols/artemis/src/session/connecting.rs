@@ -80,14 +80,19 @@ impl Conversation {
         packet(kind::PING, PING_CHANNEL, |it| it.i64(ttl_ms))
     }
 
-    /// Without connectors, the client keeps the address that it has dialled.
+    /// Without a pair, the client keeps the address that it has dialled.
     fn topology(&self, now_ms: u64) -> Vec<u8> {
         let node = print_node(self.link.client.broker());
+        let pair = self.link.endpoint.settings.pair.as_ref();
         let has_version = self.link.version() >= version::TOPOLOGY_V4;
         let kind = if has_version { kind::TOPOLOGY_V4 } else { kind::TOPOLOGY_V2 };
         packet(kind, PING_CHANNEL, |it| {
             let (has_left, is_last) = (false, true);
-            it.bool(has_left).string(&node).i64(now_ms as i64).null().null().bool(is_last).null();
+            it.bool(has_left).string(&node).i64(now_ms as i64);
+            for address in [pair.map(|it| &it.own), pair.map(|it| &it.partner)] {
+                it.nullable(address, |out, address| address.write(out));
+            }
+            it.bool(is_last).null();
             if has_version { it.null().i32(self.link.version()) } else { it }
         })
     }

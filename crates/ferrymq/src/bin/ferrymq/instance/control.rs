@@ -57,14 +57,15 @@ impl<'a> Process<'a> {
     }
 
     pub fn describe(&self) -> Outcome<String> {
-        let Status { state, ports, .. } = self.status();
+        let Status { state, reason, ports, .. } = self.status();
         let who = match self.holder()? {
             Holder::Process(pid) => format!(" as process {pid}"),
             Holder::OutOfReach => " in another container or on another machine".to_owned(),
             Holder::Nobody => String::new(),
         };
         let ports: String = ports.iter().map(|it| format!("\n  listening on {it}")).collect();
-        Ok(format!("{} is {}{who}{ports}", self.instance, state.word()))
+        let reason = reason.map(|it| format!(": {it}")).unwrap_or_default();
+        Ok(format!("{} is {}{who}{reason}{ports}", self.instance, state.word()))
     }
 
     fn holder(&self) -> Outcome<Holder> {
@@ -171,6 +172,7 @@ pub fn client_url(instance: &Instance) -> Outcome<String> {
     let Status { state, url, .. } = Process::required(instance)?.status();
     Ok(url.ok_or_else(|| match state {
         State::Running => format!("{instance} names no listener for OpenWire; give --url"),
+        State::Standby => format!("{instance} is a standby; name the active broker with --url"),
         state => format!("{instance} is {}; wait until it runs", state.word()),
     })?)
 }

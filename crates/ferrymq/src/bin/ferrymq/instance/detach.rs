@@ -22,7 +22,7 @@ const MAX_CRASH_FILE_BYTES: u64 = 1 << 20;
 /// `directory` is where this command was given.
 pub fn start(instance: &Instance, directory: Option<&Path>) -> Outcome {
     while let Some(process) = Process::of(instance)? {
-        if process.status().state == State::Running {
+        if matches!(process.status().state, State::Running | State::Standby) {
             say(format_args!("already started: {}", process.describe()?));
             return Ok(());
         }

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum State {
     Starting,
+    Standby,
     /// A broker is also taken to run if its disk was too full for it to say so.
     #[default]
     Running,
@@ -21,6 +22,8 @@ pub enum State {
 #[derive(Clone, Default)]
 pub struct Status {
     pub state: State,
+    /// Why it is a standby.
+    pub reason: Option<String>,
     /// A line for each port.
     pub ports: Vec<String>,
     /// Where a client on this machine reaches it by OpenWire.
@@ -35,6 +38,7 @@ impl State {
     pub fn word(self) -> &'static str {
         match self {
             Self::Starting => "starting",
+            Self::Standby => "a standby",
             Self::Running => "running",
             Self::Stopping => "stopping",
         }
@@ -66,6 +70,7 @@ impl Status {
         let password_file = config.operators.password_file.as_ref();
         Self {
             state: State::Running,
+            reason: None,
             ports: listeners.chain(admin).collect(),
             url,
             admin_url: broker
@@ -78,11 +83,12 @@ impl Status {
     pub(super) fn read(path: &Path) -> Self {
         let object: Value =
             serde_json::from_slice(&fs::read(path).unwrap_or_default()).unwrap_or_default();
-        let mut states = [State::Starting, State::Stopping].into_iter();
+        let mut states = [State::Starting, State::Standby, State::Stopping].into_iter();
         let text = |value: &Value| value.as_str().map(escape);
         Self {
             state: states.find(|it| object["state"] == it.word()).unwrap_or_default(),
             ports: object["ports"].as_array().into_iter().flatten().filter_map(text).collect(),
+            reason: text(&object["reason"]),
             url: text(&object["url"]),
             admin_url: text(&object["admin_url"]),
             password_file: object["password_file"].as_str().map(PathBuf::from),
@@ -93,6 +99,7 @@ impl Status {
     pub(super) fn write(&self, path: &Path) -> io::Result<()> {
         let object = json!({
             "state": self.state.word(),
+            "reason": self.reason,
             "ports": self.ports,
             "url": self.url,
             "admin_url": self.admin_url,

@@ -17,6 +17,8 @@ public final class Broker {
     private final Path directory;
     private final BrokerConfig config;
     private final List<String> wrapper;
+    private Path dataDirectory;
+    private Product product = Product.underTest();
     private ChildProcess process;
     private boolean expectedToRun;
     private int launches;
@@ -25,6 +27,28 @@ public final class Broker {
         this.directory = Files.createDirectories(Path.of(System.getProperty("brokers.directory"), name));
         this.config = Product.underTest() == Product.ARTEMIS ? config.forArtemis() : config;
         this.wrapper = wrapper;
+        this.dataDirectory = directory.resolve("data");
+    }
+
+    public Broker sharingDataWith(Broker other) {
+        dataDirectory = other.dataDirectory;
+        return this;
+    }
+
+    /** Makes this one Classic, whichever broker is under test. */
+    public Broker asClassic() {
+        product = Product.CLASSIC;
+        return this;
+    }
+
+    /** Starts the broker on a store that another has. Only FerryMQ says when it has begun to wait. */
+    public void standBy() throws Exception {
+        process = launch(config);
+        Await.until("the broker waits for the lock", START_LIMIT, () -> {
+            assertTrue(process.isAlive(), this::logTail);
+            return product != Product.FERRYMQ || process.output().contains("waiting as a standby");
+        });
+        expectedToRun = true;
     }
 
     /** Starts the broker, from its configuration as it is now, and waits until it is ready. */
@@ -48,7 +72,7 @@ public final class Broker {
             Files.writeString(directory.resolve(neighbour.getKey()), neighbour.getValue());
         }
         List<String> command = new ArrayList<>(wrapper);
-        command.addAll(Product.underTest().command(configFile, dataDirectory(), launchConfig.adminPort()));
+        command.addAll(product.command(configFile, dataDirectory(), launchConfig.adminPort()));
         launches++;
         return new ChildProcess(command, directory.resolve("broker-" + launches + ".log"));
     }
@@ -97,7 +121,7 @@ public final class Broker {
     }
 
     public Path dataDirectory() {
-        return directory.resolve("data");
+        return dataDirectory;
     }
 
     public String url() {

@@ -41,8 +41,9 @@ enum Product {
 
     abstract List<String> command(Path configFile, Path dataDirectory, int adminPort) throws Exception;
 
-    private static List<String> java(Class<?> main, Path configFile, int adminPort, String base) throws Exception {
-        String jars = Files.readString(Path.of(System.getProperty("broker.classpath.file"))).strip();
+    List<String> java(Class<?> main, Path configFile, int adminPort, String base) throws Exception {
+        Path module = Path.of(System.getProperty("interop.directory"), name().toLowerCase(Locale.ROOT) + "-broker");
+        String jars = Files.readString(module.resolve("target/classpath.txt")).strip();
         Path launcher = Path.of(main.getProtectionDomain().getCodeSource().getLocation().toURI());
         List<String> command = new ArrayList<>(List.of(
             Path.of(System.getProperty("java.home"), "bin", "java").toString(),

@@ -1,8 +1,5 @@
 package org.ferrymq.interop.ledger;
 
-import static org.junit.jupiter.api.Assertions.assertEquals;
-import static org.junit.jupiter.api.Assertions.assertTrue;
-
 import jakarta.jms.JMSException;
 import java.util.ArrayList;
 import java.util.List;
@@ -10,50 +7,29 @@ import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
-import java.util.stream.Stream;
 import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.Background;
-import org.ferrymq.interop.support.JmsTest;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
 /** Kills the broker under load again and again, then audits what the clients saw. */
-class LedgerTest extends JmsTest {
+class LedgerTest extends LedgerTestBase {
     private static final int KILLS = Boolean.getBoolean("interop.full") ? 50 : 8;
-    private static final List<String> QUEUES = List.of("ledger-a", "ledger-b");
-    // A message that is prefetched at many kills in a row must not be taken for poison.
-    private static final String NO_POISON = PROVIDER.maxRedeliveries(-1);
-
-    private final Ledger ledger = new Ledger();
 
     @Test
     @Timeout(value = 15, unit = TimeUnit.MINUTES)
     void nothingIsLostReorderedRepeatedOrSplit() throws Exception {
         Broker broker = startBroker(new XmlConfig().smallSegments());
-        List<Worker> senders = new ArrayList<>();
-        for (int index = 0; index < 4; index++) {
-            senders.add(new Sender("blocking-" + index, false, QUEUES, ledger));
-        }
-        for (int index = 0; index < 2; index++) {
-            senders.add(new Sender("transacted-" + index, true, QUEUES, ledger));
-        }
-        List<Receiver> receivers = QUEUES.stream().map(name -> new Receiver(name, ledger)).toList();
-        List<Worker> everyone = Stream.concat(senders.stream(), receivers.stream()).toList();
 
         for (int kill = 0; kill < KILLS; kill++) {
             // Rounds without consumers leave a backlog of several segments to recover.
             workUntilKilled(broker, kill % 3 == 1 ? senders : everyone);
             broker.start();
         }
-        drain(receivers);
-
-        System.out.println("After " + KILLS + " kills, " + ledger);
-        List<Audit.Violation> violations = ledger.audit();
-        assertTrue(violations.isEmpty(),
-            () -> violations.size() + " violations, starting with " + violations.stream().limit(20).toList());
+        drainAndAudit(connect(NO_POISON));
     }
 
     private void workUntilKilled(Broker broker, List<Worker> workers) throws Exception {
@@ -101,20 +77,5 @@ class LedgerTest extends JmsTest {
                 throw failure;
             }
         }
-    }
-
-    private void drain(List<Receiver> receivers) throws Exception {
-        Client client = connect(NO_POISON);
-        Worker.Step closer = new Sender(Receiver.CLOSER, false, QUEUES, ledger).attach(client);
-        for (int index = 0; index < QUEUES.size(); index++) {
-            closer.run();
-        }
-        for (Receiver receiver : receivers) {
-            Worker.Step step = receiver.attach(client);
-            while (!receiver.isDrained()) {
-                Await.until("the next message arrives", step::run);
-            }
-        }
-        assertEquals(List.of(), client.errors());
     }
 }

@@ -40,7 +40,8 @@ class DirectoryTest extends InteropTest {
         Map<Path, String> before = DataFiles.fingerprints(broker.dataDirectory());
 
         // It has a port of its own, so only the lock can stop it from emptying the store.
-        ChildProcess second = broker.launch(new XmlConfig().attribute("deleteAllMessagesOnStartup", "true"));
+        ChildProcess second = broker.launch(new XmlConfig().attribute("deleteAllMessagesOnStartup", "true")
+            .kahaDb("failIfDatabaseIsLocked", "true"));
         try {
             assertNotEquals(0, second.awaitExit());
         } finally {

@@ -76,10 +76,16 @@ public abstract class BrokerTest<Q extends Queue, T extends Topic> {
 
     /** Starts a broker on an empty directory for this test alone; the wrapper is a command to run it under. */
     protected Broker startBroker(BrokerConfig config, String... wrapper) throws Exception {
-        broker = new Broker(name + "-" + ownBrokers.size(), config, List.of(wrapper));
-        ownBrokers.add(broker);
+        broker = newBroker(config, wrapper);
         broker.start();
         return broker;
+    }
+
+    /** A broker that has not started, and that ends with this test. */
+    protected Broker newBroker(BrokerConfig config, String... wrapper) throws Exception {
+        Broker own = new Broker(name + "-" + ownBrokers.size(), config, List.of(wrapper));
+        ownBrokers.add(own);
+        return own;
     }
 
     protected abstract Q queueNamed(String queueName);
