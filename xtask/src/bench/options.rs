@@ -127,7 +127,8 @@ impl Options {
 fn case_names() -> PossibleValuesParser {
     let names =
         CASES.iter().map(|case| case.name).chain(protocols::CASES.iter().map(|case| case.name));
-    let names = names.chain([protocols::IDLE_CASE, START_CASE, BACKLOG_GROUP]);
+    let names =
+        names.chain([protocols::IDLE_CASE, protocols::TAKEOVER_CASE, START_CASE, BACKLOG_GROUP]);
     let names =
         names.chain([Protocol::Amqp, Protocol::Core].into_iter().filter_map(Protocol::group));
     PossibleValuesParser::new(names.chain(backlog::CASES.iter().map(|case| case.name)))

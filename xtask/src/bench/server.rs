@@ -59,6 +59,23 @@ impl Server {
         Ok(started)
     }
 
+    /// Starts a second FerryMQ on the same data and port, and waits until it is a standby.
+    pub fn start_standby(
+        &self,
+        launcher: &Launcher,
+        profile: Profile,
+        number: u32,
+    ) -> Result<Process> {
+        let log = self.directory.join(format!("standby-{number}.log"));
+        let standby = spawn(launcher.command(&self.directory, self.address.port(), profile)?, log)?;
+        let started = Instant::now();
+        while !standby.log_tail().contains("waiting as a standby") {
+            ensure!(started.elapsed() < START_LIMIT, "it is no standby; {}", standby.log_tail());
+            std::thread::sleep(POLL_INTERVAL);
+        }
+        Ok(standby)
+    }
+
     pub fn listens_by(&mut self, deadline: Instant) -> Result<bool> {
         while !accepts(self.address) {
             if let Some(status) = self.process.child.try_wait()? {

@@ -1,6 +1,7 @@
 //! STOMP beside Classic, and MQTT beside Mosquitto: CPU for each message, memory for each connection.
 
 mod load;
+mod takeover;
 mod wire;
 
 use std::fs;
@@ -11,6 +12,7 @@ use anyhow::{Context, Result};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 use self::load::Load;
+pub use self::takeover::CASE as TAKEOVER_CASE;
 use self::wire::{Connection, Mode};
 use super::Options;
 use super::brokers::Product;
@@ -89,6 +91,11 @@ pub fn measure_all(launchers: &[Launcher], tools: &Tools, options: &Options) -> 
         rows.push(vec![protocol.to_owned(), number(kib), target]);
     }
     report += &section("Idle connections", &["Protocol", "Resident KiB for each", "Target"], rows);
+    if options.measures_protocol(TAKEOVER_CASE) {
+        let backlog = if options.smoke { 10 } else { 10_000 };
+        report +=
+            &takeover::measure(own, options.schedule().rounds, backlog).context(TAKEOVER_CASE)?;
+    }
     Ok(report)
 }
 
