@@ -91,8 +91,8 @@ impl Loader<'_> {
 fn warn_of_jolokia_policy(file: &Path, report: &mut Report) {
     if directory_of(file).join("jolokia-access.xml").exists() {
         let warning = "jolokia-access.xml is not applied: over Jolokia a viewer may read and an admin \
-                       may do everything, from any host; make viewers of those whom it restricts, \
-                       and remove it";
+                       may do everything, from any host that the admin port admits; make viewers of \
+                       those whom it restricts, and remove it";
         report.warn(None, warning);
     }
 }

@@ -45,16 +45,15 @@ impl Bean for Resource {
     }
 
     fn attributes(&self) -> Vec<(String, &'static str)> {
-        let kind = |name: &str, value: &Json| match value {
+        let kind = |value: &Json| match value {
             Json::Bool(_) => "boolean",
             Json::Number(number) if number.is_f64() => "double",
             Json::Number(_) => "long",
-            Json::Null if name.starts_with("FirstMessage") => "long",
             Json::Null | Json::String(_) => "String",
             Json::Array(_) => "String[]",
             Json::Object(_) => "Map",
         };
-        self.read(&[]).iter().map(|(name, value)| (name.clone(), kind(name, value))).collect()
+        self.read(&[]).iter().map(|(name, value)| (name.clone(), kind(value))).collect()
     }
 
     fn read(&self, wanted: &[String]) -> Fields {

@@ -168,7 +168,10 @@ fn right(to: &mut Permission, name: &Setting, report: &mut Report) -> Outcome {
         ("edit", None),
     ])?;
     if to.right.is_none() {
-        name.not_needed("it is a right for JMX, which FerryMQ lacks", report);
+        name.not_needed(
+            "it is a right for JMX, and Jolokia goes by the roles of the admin port",
+            report,
+        );
     }
     Ok(())
 }

@@ -38,7 +38,11 @@ const ATTRIBUTES: &[Attribute<View>] = &[
     ("long", "TotalConnectionsCount", |it| it.broker.connection_counts().1.into()),
     ("long", "TotalEnqueueCount", |it| it.totals().0.enqueued.into()),
     ("long", "TotalDequeueCount", |it| it.totals().0.dequeued().into()),
-    ("long", "TotalMessageCount", |it| it.totals().0.depth.into()),
+    ("long", "TotalMessageCount", |it| {
+        // Classic leaves out what topics hold.
+        let queues = it.broker.queue_stats().into_iter().filter(|(source, _)| !source.is_topic());
+        queues.map(|(_, stats)| stats.depth).sum::<u64>().into()
+    }),
     ("long", "TotalConsumerCount", |it| it.totals().0.consumers.into()),
     ("long", "TotalProducerCount", |it| it.totals().1.into()),
     ("long", "AverageMessageSize", |it| it.totals().0.average_bytes().into()),

@@ -63,7 +63,7 @@ const DURABLE: Class<View> = Class {
         "CompositeData[] browse()
          TabularData browseAsTable()",
         "void destroy()
-         boolean removeMessage(String messageId)",
+         void removeMessage(String messageId)",
     ],
     ..CONSUMER
 };
@@ -92,6 +92,9 @@ impl View {
         let queue = self.own.durable.as_ref().map_or("", |it| &it.queue);
         match operation {
             "destroy" => change(&self.broker, |client| client.delete_queue(queue)),
+            "removeMessage" => {
+                messages::call(&self.broker, queue, operation, arguments).map(|_| Json::Null)
+            }
             _ => messages::call(&self.broker, queue, operation, arguments),
         }
     }

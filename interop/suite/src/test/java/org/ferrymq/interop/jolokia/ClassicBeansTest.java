@@ -154,23 +154,26 @@ class ClassicBeansTest extends JolokiaTest {
     }
 
     @Test
-    void aDeadLetterIsRetriedAndWaitsWhileItsQueueIsPaused() throws Exception {
+    void deadLettersAreRetriedAndWaitWhileTheirQueueIsPaused() throws Exception {
         Client client = connect("jms.redeliveryPolicy.maximumRedeliveries=0");
-        send(client.session(), queue, "again");
+        send(client.session(), queue, "one", "other");
         Session session = client.transactedSession();
-        String id = receive(session.createConsumer(queue)).getJMSMessageID();
+        MessageConsumer failing = session.createConsumer(queue);
+        String id = receive(failing).getJMSMessageID();
+        receive(failing);
         session.rollback();
         String deadLetters = bean(queueNamed(DEAD_LETTERS));
         Await.until("there is a dead-letter queue", () -> !search(deadLetters).isEmpty());
-        assertAttributes(deadLetters, "QueueSize=1 DLQ=true");
+        assertAttributes(deadLetters, "QueueSize=2 DLQ=true");
         session.close();
         assertEquals(true, exec(deadLetters, "retryMessage", id));
+        assertAttributes(deadLetters, "QueueSize=1 DLQ=true");
+        exec(deadLetters, "retryMessages");
         exec(bean(queue), "pause");
         MessageConsumer consumer = client.consumer(queue);
-        assertAttributes(bean(queue), "QueueSize=1 InFlightCount=0 ConsumerCount=1 Paused=true");
+        assertAttributes(bean(queue), "QueueSize=2 InFlightCount=0 ConsumerCount=1 Paused=true");
         exec(bean(queue), "resume");
-        assertEquals("again", text(receive(consumer)));
-        assertEquals(0L, exec(deadLetters, "retryMessages"));
+        assertEquals(List.of("one", "other"), receiveTexts(consumer, 2));
     }
 
     @Test
@@ -186,7 +189,9 @@ class ClassicBeansTest extends JolokiaTest {
         assertEquals("n IS NULL", read(consumer, "Selector"));
 
         client.durableSubscriber(topic, "sub", null).close();
+        Object inQueues = read(BROKER, "TotalMessageCount");
         sendAll(client.session(), topic, numbered(2));
+        assertEquals(inQueues, read(BROKER, "TotalMessageCount"));
         String durable = "%s,endpoint=Consumer,clientId=%s,consumerId=Durable(%2$s_sub)"
             .formatted(topicBean(), clientId);
         assertAttributes(durable, "SubscriptionName=sub Active=false PendingQueueSize=2 ClientId=" + clientId);
