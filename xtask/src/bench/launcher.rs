@@ -36,6 +36,8 @@ pub enum Profile {
     Throughput,
     /// With a scheduler, the cases' policies and, for a peer, limits.
     Backlog,
+    /// FerryMQ with its admin port.
+    Managed,
     Amqp,
     Stomp,
     /// Without persistence, like Mosquitto.
@@ -119,7 +121,8 @@ impl<'a> Launcher<'a> {
             Product::FerryMq => {
                 command = self.installation.ferrymq()?;
                 command.args(["run", "--config"]).arg(file).arg("--data").arg(data);
-                command.args(["--admin", "off"]);
+                let admin = if profile == Profile::Managed { "127.0.0.1:0" } else { "off" };
+                command.args(["--admin", admin]).env("FERRYMQ_ADMIN_PASSWORD", "bench");
             }
             Product::Classic => {
                 command = self.installation.java.java("classic")?;

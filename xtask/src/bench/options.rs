@@ -18,7 +18,7 @@ const SMOKE_SCALE: f64 = 0.0005;
 
 #[derive(clap::Args, Default)]
 pub struct Options {
-    /// Run only this case; may be repeated. `amqp` and `core` are all that begin so. `backlog` is the eight after it, which take hours and run only when named
+    /// Run only this case; may be repeated. `amqp` and `core` are all that begin so. `backlog` is the nine after it, which take hours and run only when named
     #[arg(long = "case", value_name = "NAME", value_parser = case_names())]
     cases: Vec<String>,
     /// Run only this broker; may be repeated [default: ferrymq, classic, artemis]

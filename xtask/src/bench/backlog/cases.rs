@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use self::Target::{AtMost, Under, Unset, Zero};
-use super::scripts;
 use super::trial::Trial;
+use super::{dead_letters, scripts};
 
 /// What a store may keep beyond twice its live bytes.
 pub const DISK_RESERVE_MIB: f64 = 256.0;
@@ -13,6 +13,13 @@ pub const DISK_RESERVE_MIB: f64 = 256.0;
 pub struct Case {
     pub name: &'static str,
     pub title: &'static str,
+}
+
+impl Case {
+    /// No peer has that API.
+    pub fn needs_rest(&self) -> bool {
+        *self == DEAD_LETTERS
+    }
 }
 
 /// One life of a broker. It may serve two cases, and a case may need two.
@@ -73,9 +80,20 @@ const ISOLATION: Case = Case {
     name: "isolation",
     title: "Another queue's latency beside a frozen subscriber or a full queue",
 };
+const DEAD_LETTERS: Case =
+    Case { name: "dead-letters", title: "1 million dead letters searched, grouped and retried" };
 
-pub const CASES: &[&Case] =
-    &[&DEEP_QUEUE, &RESTART, &BURIED, &CORRELATION, &RECLAIM, &SCHEDULED, &MANY, &ISOLATION];
+pub const CASES: &[&Case] = &[
+    &DEEP_QUEUE,
+    &RESTART,
+    &BURIED,
+    &CORRELATION,
+    &RECLAIM,
+    &SCHEDULED,
+    &MANY,
+    &ISOLATION,
+    &DEAD_LETTERS,
+];
 
 const fn figure(
     case: &'static Case,
@@ -175,6 +193,17 @@ pub const SCENARIOS: &[Scenario] = &[
             figure(&ISOLATION, "p99_ms", "Full: p99, ms", Unset),
             figure(&ISOLATION, "p50_ratio", "Full: median, times that before", AtMost(1.5)),
             figure(&ISOLATION, "p99_ratio", "Full: p99, times that before", AtMost(2.0)),
+        ],
+    },
+    Scenario {
+        name: "dead letters",
+        script: dead_letters::run,
+        figures: &[
+            figure(&DEAD_LETTERS, "tenth_mib", "Most resident with a tenth of them, MiB", Unset),
+            figure(&DEAD_LETTERS, "resident_mib", "Most resident, MiB", Unset),
+            figure(&DEAD_LETTERS, "growth", "Most resident, times that with a tenth", AtMost(1.2)),
+            figure(&DEAD_LETTERS, "search_s", "A search that matches none, s", Unset),
+            figure(&DEAD_LETTERS, "retry_s", "Retrying all, s", Unset),
         ],
     },
 ];

@@ -2,8 +2,10 @@
 
 mod cases;
 mod client;
+mod dead_letters;
 mod outcome;
 mod report;
+mod rest;
 mod scripts;
 mod trial;
 
@@ -45,6 +47,7 @@ pub fn measure_all(launchers: &[Launcher], options: &Options) -> Vec<Outcome> {
             let figures = scenario.figures.iter();
             let wanted: Vec<_> = figures
                 .filter(|it| options.measures_backlog(it.case.name, launcher.broker))
+                .filter(|it| !(it.case.needs_rest() && launcher.broker.is_peer()))
                 .collect();
             if !wanted.is_empty() {
                 outcomes.push(trial::run(launcher, scenario, wanted, &plan));

@@ -8,7 +8,7 @@ use nix::sys::signal::{Signal, kill};
 use super::cases::DISK_RESERVE_MIB;
 use super::trial::Trial;
 
-const QUEUE: &str = "name=backlog topic=false bytes=1024";
+pub const QUEUE: &str = "name=backlog topic=false bytes=1024";
 const TOPIC: &str = "name=backlog topic=true bytes=1024";
 /// The brokers' configurations have policies for these two.
 const PRIORITIZED_QUEUE: &str = "name=prioritized topic=false bytes=1024";

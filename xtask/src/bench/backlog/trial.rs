@@ -17,7 +17,7 @@ pub struct Trial<'a> {
     pub plan: &'a Plan,
     pub deadline: Instant,
     launcher: &'a Launcher<'a>,
-    server: &'a mut Server,
+    pub server: &'a mut Server,
     client: Client,
     wanted: &'a [&'static Figure],
     values: &'a mut Values,
@@ -32,7 +32,9 @@ pub fn run(
     let label = format!("{}, {}", launcher.broker.name, scenario.name);
     let started = Instant::now();
     let mut values = Values::new();
-    let result = Server::start(launcher, Profile::Backlog).and_then(|mut server| {
+    let needs_rest = figures.iter().any(|it| it.case.needs_rest());
+    let profile = if needs_rest { Profile::Managed } else { Profile::Backlog };
+    let result = Server::start(launcher, profile).and_then(|mut server| {
         eprintln!("{label}: broker pid {}", server.process.pid());
         let result = Trial::begin(launcher, &mut server, plan, &figures, &mut values)
             .and_then(|mut trial| (scenario.script)(&mut trial));

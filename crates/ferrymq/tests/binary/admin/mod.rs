@@ -2,6 +2,7 @@
 
 mod commands;
 mod console;
+mod errands;
 pub mod http;
 mod jolokia;
 mod known_traffic;

@@ -67,6 +67,20 @@ final class Backlog {
         });
     }
 
+    /** Makes dead letters of so many, which are still expected to come back. */
+    void reject(int count) throws JMSException {
+        try (Connection rejecting = client.connectToReject()) {
+            Session owner = rejecting.createSession(true, Session.SESSION_TRANSACTED);
+            MessageConsumer source = owner.createConsumer(destination(owner));
+            for (int number = 1; number <= count; number++) {
+                Client.receive(source, "message " + number + " to reject in " + name);
+                if (number % RECEIPTS_PER_COMMIT == 0 || number == count) {
+                    owner.rollback();
+                }
+            }
+        }
+    }
+
     /** Notes that producer 0 sends this many by itself, perhaps from another process. */
     void expectFlood(int count) {
         sent[0] = count;

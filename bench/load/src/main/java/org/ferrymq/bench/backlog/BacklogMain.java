@@ -43,6 +43,7 @@ public final class BacklogMain {
             case "subscribe" -> backlog(with).subscribe();
             case "first" -> backlog(with).receiveFirst();
             case "drain" -> backlog(with).drain();
+            case "reject" -> backlog(with).reject(with.number("count"));
             case "expect" -> backlog(with).expectFlood(with.number("count"));
             case "flood" -> Isolation.flood(client, backlog(with), with.number("count"), figures);
             case "probe" -> Isolation.probe(client, with.number("count"), figures);

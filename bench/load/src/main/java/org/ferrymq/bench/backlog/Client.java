@@ -34,6 +34,13 @@ final class Client {
         return connection;
     }
 
+    /** What it rolls back is a dead letter at once. Only Classic's client can do that. */
+    Connection connectToReject() throws JMSException {
+        Connection connection = connect();
+        ((org.apache.activemq.ActiveMQConnection) connection).getRedeliveryPolicy().setMaximumRedeliveries(0);
+        return connection;
+    }
+
     Connection connectAs(String clientId) throws JMSException {
         Connection connection = factory.createConnection();
         connection.setClientID(clientId);
