@@ -63,7 +63,7 @@ impl fmt::Display for Shortage {
             Self::QueueSize => {
                 return f.write_str(
                     "it holds as much as its policy allows; consume messages, or raise its \
-                     max-size-bytes or max-size-messages (max_size or max_messages in TOML)",
+                     max-size-bytes or max-size-messages (with underscores in TOML)",
                 );
             }
             Self::Messages => {

@@ -13,6 +13,7 @@ const MAX_SPAN_MS: u64 = 1 << 60;
 pub struct Draft {
     /// An address, or `address::queue`. What is missing is created, if its policy allows.
     pub to: String,
+    /// By default each that the address has. A new one is anycast, which keeps the message.
     pub routing: Option<RoutingType>,
     /// From the end of the delay. 0 is none.
     pub time_to_live_ms: Option<u64>,
@@ -25,7 +26,8 @@ impl Draft {
     /// Returns its `JMSMessageID`.
     pub(super) fn send(self, client: &mut Client) -> Result<String, BrokerError> {
         let (broker, mut neutral, now) = (client.shared_broker(), self.message, now());
-        let route = client.address_route(&self.to, self.routing)?;
+        let if_new = || broker.address_info(&self.to).is_none().then_some(RoutingType::Anycast);
+        let route = client.address_route(&self.to, self.routing.or_else(if_new))?;
         neutral.id = broker.mint_id().to_string();
         neutral.destination = Some(route.target().clone());
         (neutral.timestamp, neutral.arrived_at) = (Some(now), Some(now));

@@ -62,7 +62,7 @@ impl Client {
         self.say(command);
         loop {
             match self.next() {
-                Command::Response(_) => return Ok(()),
+                Command::Response(_) | Command::IntegerResponse(_) => return Ok(()),
                 Command::ExceptionResponse(response) => {
                     return Err(response.exception.unwrap().to_string());
                 }

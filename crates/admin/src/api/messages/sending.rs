@@ -27,7 +27,7 @@ const MAX_DEPTH: usize = 16;
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct NewMessage {
-    /// By default, each that the address has.
+    /// By default, each that the address has, and `anycast` if it is new.
     routing: Option<Routing>,
     /// Only to this queue of the address.
     queue: Option<String>,

@@ -12,13 +12,16 @@ use crate::strangers::Stranger;
 
 const SETTINGS: &str = "[[listener]]\nuri = 'stomp://127.0.0.1:0'\n\
     [log]\naudit = true\n[scheduler]\nenabled = true\n\
-    [[policy]]\nqueue = 'small'\nmax_size_messages = 2\n\
     [[admin.user]]\nname = 'watcher'\npassword = 'w'\nrole = 'viewer'\n";
 const DEAD: &str = "/api/v1/queues/ActiveMQ.DLQ";
 const WAIT: &str = "wait_ms=30000";
 
 fn start() -> (Broker, Http) {
-    let mut broker = Broker::start(&format!("{LISTENER}{SETTINGS}"));
+    start_with("")
+}
+
+fn start_with(more: &str) -> (Broker, Http) {
+    let mut broker = Broker::start(&format!("{LISTENER}{SETTINGS}{more}"));
     let http = Http::admin(&mut broker);
     (broker, http)
 }
@@ -40,7 +43,8 @@ fn send(http: &Http, address: &str, message: Value) -> Value {
 
 fn send_numbers(http: &Http, queue: &str, count: u32) {
     for number in 0..count {
-        send(http, queue, json!({ "text": format!("m{number}"), "properties": { "n": number } }));
+        let (text, properties) = (format!("m{number}"), json!({ "n": number }));
+        send(http, queue, json!({ "text": text, "properties": properties }));
     }
 }
 
@@ -143,7 +147,9 @@ fn messages_are_searched_counted_copied_moved_and_deleted() {
 
 #[test]
 fn a_move_into_a_full_queue_fails_or_waits_until_it_is_cancelled() {
-    let (mut broker, http) = start();
+    let (mut broker, http) = start_with(
+        "[[address_setting]]\nmatch = 'small'\nmax_size_messages = 2\naddress_full_policy = 'block'\n",
+    );
     send_numbers(&http, "q", 5);
     http.post("/api/v1/queues", json!({ "name": "small" })).ok();
     let all = json!({ "all": true, "to": "small" });
