@@ -201,6 +201,29 @@ fn dead_letters_are_grouped_and_a_group_is_retried_as_it_was() {
     assert_eq!(json!([shown["properties"], shown["expires_at"]]), json!([[], null]));
 }
 
+#[test]
+fn a_letter_at_a_dead_letter_address_returns_to_the_one_queue_that_it_came_from() {
+    let (mut broker, http) = start_with(
+        "[[address_setting]]\nmatch = 'news'\ndead_letter_address = 'dead'\n\
+         auto_create_dead_letter_resources = true\nmax_delivery_attempts = 1\n",
+    );
+    for name in ["one", "two"] {
+        let queue = json!({ "name": name, "address": "news", "routing": "multicast" });
+        http.post("/api/v1/queues", queue).ok();
+    }
+    let mut consumer = stomp(&mut broker, "SUBSCRIBE\nid:1\ndestination:news::one\nack:client", "");
+    send(&http, "news", json!({ "text": "m" }));
+    consumer.hear(b"\n\nm\0");
+    drop(consumer);
+    let dead = http.get_when("/api/v1/queues/DLQ.news", |it| it["messages"] == 1);
+    assert_eq!(dead["is_dead_letter_queue"], true);
+    let letter = &http.get("/api/v1/queues/DLQ.news/messages").ok()["items"][0];
+    assert_eq!(letter["dead_letter"]["origin"], "one");
+
+    operate(&http, "DLQ.news", "messages/retry", json!({ "ids": [letter["id"]] }));
+    assert_eq!(["one", "two", "DLQ.news"].map(|it| texts_in(&http, it)), ["m", "m", ""]);
+}
+
 fn now_ms() -> u64 {
     std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as u64
 }
