@@ -102,7 +102,7 @@ fn a_crash_at_any_write_leaves_each_message_in_one_queue() {
         rig.disk.fail_after(writes);
         while errand.poll(Waker::noop()).is_ok_and(|it| it.is_pending()) {}
         let reported = errand.progress().affected as usize;
-        rig.crash((client, errand), &mut fastrand::Rng::with_seed(writes as u64));
+        rig.crash((client, errand), &mut fastrand::Rng::with_seed(writes));
         let (moved, left) = (numbers_in(&rig, "to"), numbers_in(&rig, "from"));
         assert!(moved.len() >= reported);
         moved_counts.insert(moved.len());
