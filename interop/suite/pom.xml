@@ -476,6 +476,11 @@
       </properties>
     </profile>
     <profile>
+      <id>store-journals</id>
+      <activation><property><name>store</name><value>journals</value></property></activation>
+      <properties><store.excluded.tags>journal-only</store.excluded.tags></properties>
+    </profile>
+    <profile>
       <id>store-postgres</id>
       <activation><property><name>store</name><value>postgres</value></property></activation>
       <properties><store.excluded.tags>journal-only</store.excluded.tags></properties>

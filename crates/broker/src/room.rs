@@ -1,12 +1,13 @@
 //! Whether there is room for a message: in its queues, in memory and on disk.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use ferrymq_message::Message;
-use ferrymq_store::{Fullness, Store};
+use ferrymq_store::{Fullness, QueueId, Store};
 use parking_lot::Mutex;
 
 use crate::address::Bound;
@@ -131,38 +132,37 @@ pub(crate) struct DiskWaiters {
     brisk_ticks: AtomicU32,
 }
 
+/// By the queue whose disk they wait for.
 #[derive(Default)]
 struct StoreWaiters {
     /// They must also hear if it has become full, since their time to wait starts then.
-    while_behind: Mutex<Waiters>,
-    while_full: Mutex<Waiters>,
+    while_behind: Mutex<BTreeMap<QueueId, Waiters>>,
+    while_full: Mutex<BTreeMap<QueueId, Waiters>>,
 }
 
 impl StoreWaiters {
-    fn add(&self, fullness: Fullness, mailbox: &Arc<Mailbox>) {
-        match fullness {
-            Fullness::Behind => self.while_behind.lock().add(mailbox),
-            _ => self.while_full.lock().add(mailbox),
-        }
+    fn add(&self, fullness: Fullness, queue: QueueId, mailbox: &Arc<Mailbox>) {
+        let all = if fullness == Fullness::Behind { &self.while_behind } else { &self.while_full };
+        all.lock().entry(queue).or_default().add(mailbox);
     }
 
     fn announce(&self, store: &dyn Store) {
-        let fullness = store.fullness();
-        let is_behind = fullness == Some(Fullness::Behind);
-        for (waiters, is_over) in
-            [(&self.while_behind, !is_behind), (&self.while_full, fullness.is_none())]
-        {
-            let waiting = is_over.then(|| std::mem::take(&mut *waiters.lock()));
-            waiting.into_iter().for_each(Waiters::announce_room);
-        }
+        let announce_unless = |all: &Mutex<BTreeMap<_, _>>, lasts: fn(Fullness) -> bool| {
+            let is_over =
+                |queue: &QueueId, _: &mut _| !store.fullness_for(*queue).is_some_and(lasts);
+            let relieved = Vec::from_iter(all.lock().extract_if(.., is_over).map(|(_, it)| it));
+            relieved.into_iter().for_each(Waiters::announce_room);
+        };
+        announce_unless(&self.while_behind, |it| it == Fullness::Behind);
+        announce_unless(&self.while_full, |_| true);
     }
 }
 
 impl DiskWaiters {
-    pub fn add(&self, shortage: Shortage, mailbox: &Arc<Mailbox>) {
+    pub fn add(&self, shortage: Shortage, queue: QueueId, mailbox: &Arc<Mailbox>) {
         match shortage {
-            Shortage::Store(fullness) => self.for_store.add(fullness, mailbox),
-            Shortage::Spool(fullness) => self.for_spool.add(fullness, mailbox),
+            Shortage::Store(fullness) => self.for_store.add(fullness, queue, mailbox),
+            Shortage::Spool(fullness) => self.for_spool.add(fullness, queue, mailbox),
             Shortage::QueueMemory | Shortage::QueueSize | Shortage::Messages | Shortage::Memory => {
             }
         }
@@ -172,8 +172,9 @@ impl DiskWaiters {
     }
 
     /// Those that wait for a store which is full.
-    pub fn take_all(&self) -> [Waiters; 2] {
-        [&self.for_store, &self.for_spool].map(|it| std::mem::take(&mut *it.while_full.lock()))
+    pub fn take_all(&self) -> impl Iterator<Item = Waiters> {
+        let take = |it: &StoreWaiters| std::mem::take(&mut *it.while_full.lock()).into_values();
+        take(&self.for_store).chain(take(&self.for_spool))
     }
 
     pub fn take_brisk_tick(&self) -> bool {
@@ -181,8 +182,8 @@ impl DiskWaiters {
     }
 }
 
-fn is_far_beyond(store: &dyn Store, limit_bytes: u64) -> bool {
-    store.usage_bytes().0 > limit_bytes.saturating_add(OVERDRAFT_BYTES)
+fn is_far_beyond(store: &dyn Store, queue: QueueId, limit_bytes: u64) -> bool {
+    store.usage_bytes_for(queue).0 > limit_bytes.saturating_add(OVERDRAFT_BYTES)
 }
 
 impl Broker {
@@ -230,7 +231,7 @@ impl Broker {
             false => find(route).or_else(|| self.onward_routes(route).iter().find_map(find)),
         }?;
         if let Some(mailbox) = waiter {
-            self.disk_waiters.add(blockage.shortage, mailbox);
+            self.disk_waiters.add(blockage.shortage, blockage.queue.id(), mailbox);
             if matches!(blockage.shortage, Shortage::Spool(_))
                 && !matches!(demand, Demand::Blob { .. })
             {
@@ -269,7 +270,7 @@ impl Broker {
             (queue.inspect(Queue::unstored_blob_bytes) >= limit_bytes)
                 .then_some(Shortage::Spool(Fullness::AtLimit { limit_bytes }))
         } else if demand == Demand::Durable && queue.is_durable {
-            self.store.fullness().map(Shortage::Store)
+            self.store.fullness_for(queue.id()).map(Shortage::Store)
         } else {
             let spool = self.spool.as_ref().filter(|_| self.is_spooling(queue))?;
             spool.store.fullness().map(Shortage::Spool)
@@ -293,13 +294,15 @@ impl Broker {
             true => &*self.store,
             false => &*self.spool.as_ref().filter(|_| self.is_spooling(queue))?.store,
         };
-        let fullness = store.fullness().filter(|it| match it {
-            Fullness::AtLimit { limit_bytes } if is_move => is_far_beyond(store, *limit_bytes),
+        let fullness = store.fullness_for(queue.id()).filter(|it| match it {
+            Fullness::AtLimit { limit_bytes } if is_move => {
+                is_far_beyond(store, queue.id(), *limit_bytes)
+            }
             _ => true,
         })?;
         let shortage =
             if is_stored { Shortage::Store(fullness) } else { Shortage::Spool(fullness) };
-        self.disk_waiters.add(shortage, waiter);
+        self.disk_waiters.add(shortage, queue.id(), waiter);
         Some(shortage)
     }
 
@@ -310,14 +313,16 @@ impl Broker {
 
     /// Whether the disk that a message would go to cannot even take one beyond its limit.
     pub(crate) fn is_overdrawn(&self, route: &Route, message: &Message) -> bool {
-        let blockage = self.blockage(route, Demand::of(message), None);
-        let (store, fullness) = match (blockage.map(|it| it.shortage), &self.spool) {
-            (Some(Shortage::Store(fullness)), _) => (&*self.store, fullness),
-            (Some(Shortage::Spool(fullness)), Some(spool)) => (&*spool.store, fullness),
+        let Some(blockage) = self.blockage(route, Demand::of(message), None) else { return false };
+        let (store, fullness) = match (blockage.shortage, &self.spool) {
+            (Shortage::Store(fullness), _) => (&*self.store, fullness),
+            (Shortage::Spool(fullness), Some(spool)) => (&*spool.store, fullness),
             _ => return false,
         };
         match fullness {
-            Fullness::AtLimit { limit_bytes } => is_far_beyond(store, limit_bytes),
+            Fullness::AtLimit { limit_bytes } => {
+                is_far_beyond(store, blockage.queue.id(), limit_bytes)
+            }
             Fullness::DiskFull => true,
             Fullness::Behind => false,
         }

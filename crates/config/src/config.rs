@@ -27,6 +27,8 @@ pub struct Config {
     /// The store may have been put elsewhere.
     pub data_directory: PathBuf,
     pub store: StoreConfig,
+    /// The destinations that are not in the store's own journal.
+    pub journal_filters: Vec<crate::JournalFilter>,
     /// The temporary store, which each start empties. There is none without a journal.
     pub spool: Option<JournalSettings>,
     pub failover: Failover,
@@ -99,10 +101,10 @@ pub enum StoreConfig {
 }
 
 impl StoreConfig {
-    pub(crate) fn journals(&self) -> Vec<&JournalSettings> {
+    pub(crate) fn journal(&self) -> Option<&JournalSettings> {
         match self {
-            Self::Journal(journal) => vec![journal],
-            Self::Memory | Self::Sql(_) => Vec::new(),
+            Self::Journal(journal) => Some(journal),
+            Self::Memory | Self::Sql(_) => None,
         }
     }
 

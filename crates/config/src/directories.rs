@@ -23,8 +23,11 @@ impl Config {
     pub fn unusable_paths(&self, probe: Probe) -> Vec<String> {
         let mut problems = Vec::new();
         let origins = &self.origins;
-        for journal in self.store.journals() {
-            problems.extend(unusable("the journal", &journal.directory, &origins.journal, probe));
+        let of_filter = Origin::new("the filter's `directory`");
+        let filtered = self.journal_filters.iter().map(|it| (&it.filter.journal, &of_filter));
+        let main = self.store.journal().map(|it| (it, &origins.journal));
+        for (journal, origin) in main.into_iter().chain(filtered) {
+            problems.extend(unusable("the journal", &journal.directory, origin, probe));
             let archive = journal.archive_directory.as_ref();
             problems.extend(
                 archive.and_then(|it| unusable("the archive", it, &origins.archive, probe)),

@@ -13,6 +13,7 @@ use crate::destinations::Declared;
 use crate::diagnostics::{Place, Report, Verdict, quote};
 use crate::export::Asked;
 use crate::failover::FailoverDraft;
+use crate::filters::Filters;
 use crate::limits::when_full::SendFailure;
 use crate::limits::{Fitter, MemoryLimit};
 use crate::listener_uri::{Spelled, Spelling};
@@ -46,6 +47,7 @@ pub(crate) struct Draft {
     pub when_full: Option<WhenFull>,
     pub send_failure: SendFailure,
     pub journal: JournalDraft,
+    pub filters: Filters,
     pub database: DatabaseDraft,
     pub spool: SpoolDraft,
     pub location: StoreLocation,
@@ -119,6 +121,7 @@ impl Draft {
             when_full: None,
             send_failure: SendFailure::default(),
             journal: JournalDraft::default(),
+            filters: Filters::default(),
             database: DatabaseDraft::default(),
             spool: SpoolDraft::default(),
             location: StoreLocation::new(default_data_directory),
@@ -295,11 +298,15 @@ impl Draft {
         let secured = ports.filter_map(|(port, at)| Some((port.tls.as_deref_mut()?, at)));
         let has_journal = self.persistent && self.database.at.is_none();
         let failover = self.failover.finish(self.persistent, &mut self.database, report);
+        if let Some(filter) = self.filters.list.first().filter(|_| self.database.at.is_some()) {
+            report.refuse(filter.at, "a filter needs the journal; remove it, or the database");
+        }
         let database = self.persistent.then_some(self.database);
         let (database, secret_url) =
             database.and_then(|it| it.finish(&self.journal, &self.tls.lookup, report)).unzip();
         let asked = Asked {
             secret_url: secret_url.flatten(),
+            filters: self.filters.settle_limits(&self.journal.limit),
             stores: self.tls.finish(secured, report),
             adjusts_limits: self.fitter.lowers,
             memory: self.memory,
@@ -320,6 +327,8 @@ impl Draft {
                 StoreConfig::Sql(Box::new(database))
             }
             None if has_journal => {
+                let named = self.filters.list.iter().filter_map(|it| it.directory.clone());
+                self.location.unused.extend(named);
                 let directory = self.location.journal_directory(name, data_flag, report);
                 StoreConfig::Journal(self.journal.finish(
                     directory,
@@ -330,10 +339,14 @@ impl Draft {
             }
             None => StoreConfig::Memory,
         };
+        let of_filters = |main| self.filters.finish(main, data_flag, &self.fitter, report);
+        let journal_filters = store.journal().map(of_filters).unwrap_or_default();
+        let filtered = journal_filters.iter().map(|it| &it.filter.journal);
+        let journals = Vec::from_iter(store.journal().into_iter().chain(filtered));
         // As in Classic, brokers of different names can share a data directory.
         let own = if is_classic { data_directory.join(name) } else { data_directory.clone() };
         let spool = (store != StoreConfig::Memory)
-            .then(|| self.spool.finish(&own, data_flag, &store, &self.fitter, report));
+            .then(|| self.spool.finish(&own, data_flag, &journals, &self.fitter, report));
         for amqp in self.listeners.iter_mut().filter_map(|(it, _)| it.protocols.amqp.as_mut()) {
             amqp.undeliverable = amqp.undeliverable.or(self.undeliverable);
         }
@@ -356,6 +369,7 @@ impl Draft {
             modules,
             data_directory,
             store,
+            journal_filters,
             spool,
             listeners,
             admin,

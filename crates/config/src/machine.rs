@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+use ferrymq_store::several::PART_PREFIX;
+
 use crate::store_directory::normalize;
 
 /// A fact is `None` where the system does not tell it.
@@ -18,7 +20,7 @@ pub(crate) struct Machine {
 pub(crate) struct Disk {
     pub size_bytes: u64,
     pub free_bytes: u64,
-    /// What the directory's own files take.
+    /// What the directory's own files take, and those of the journals' parts in it.
     pub held_bytes: u64,
 }
 
@@ -64,7 +66,10 @@ pub(crate) fn memory_bytes(root: &Path) -> Option<u64> {
 fn disk(directory: &Path) -> Option<Disk> {
     let directory = normalize(directory);
     let system = rustix::fs::statvfs(directory.ancestors().find(|path| path.exists())?).ok()?;
-    let files = directory.read_dir().into_iter().flatten().flatten();
+    let entries = |directory: &Path| directory.read_dir().into_iter().flatten().flatten();
+    let is_part = |it: &fs::DirEntry| it.file_name().to_string_lossy().starts_with(PART_PREFIX);
+    let of_parts = entries(&directory).filter(is_part).flat_map(|it| entries(&it.path()));
+    let files = entries(&directory).chain(of_parts);
     let files = files.filter_map(|entry| entry.metadata().ok()).filter(fs::Metadata::is_file);
     // Some network file systems report no size at all.
     (system.f_blocks > 0).then(|| Disk {

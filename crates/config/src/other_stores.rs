@@ -138,6 +138,7 @@ fn find_activemq_file(directory: &Path) -> io::Result<Option<String>> {
 fn is_of_activemq(name: &str) -> bool {
     let log = name.strip_suffix(".log").unwrap_or_default();
     let is_of_kahadb = matches!(name, "db.data" | "scheduleDB.data" | "txStore")
+        || ["queue#3a", "topic#3a"].iter().any(|of_filter| name.starts_with(of_filter))
         || log.strip_prefix("db-").is_some_and(|number| number.parse::<u64>().is_ok());
     let is_of_artemis =
         name.starts_with("activemq-") && (name.ends_with(".amq") || name.ends_with(".bindings"));

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use ferrymq_store::several::PART_PREFIX;
 use ferrymq_store::{CollectionSettings, JournalSettings, SyncPolicy};
 
-use crate::StoreConfig;
 use crate::diagnostics::Report;
 use crate::limits::{DiskLimit, Fitter};
 use crate::setting::{Outcome, Placed, Setting, display_size};
@@ -18,8 +18,10 @@ const MAX_DEFAULT_SPOOL_BYTES: u64 = 50 << 30;
 /// The store shrinks its segments to an eighth of the limit, but not below the minimum.
 const MIN_USEFUL_LIMIT_BYTES: u64 = 2 * JournalSettings::MIN_SEGMENT_BYTES;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct JournalDraft {
+    /// Its directory then holds the directories of its journals.
+    pub is_of_filter: bool,
     pub segment_bytes: Option<u64>,
     pub delete_all_on_start: bool,
     pub limit: DiskLimit,
@@ -108,8 +110,9 @@ impl JournalDraft {
             warn_of_loss(sync, report);
         }
         let archives = self.archives.unwrap_or(self.archive_directory.is_some());
+        let own = if self.is_of_filter { directory.join(PART_PREFIX) } else { directory.clone() };
         let archive_directory =
-            archives.then(|| archive(self.archive_directory, &directory, data_flag, report));
+            archives.then(|| archive(self.archive_directory, &own, data_flag, report));
         JournalSettings {
             segment_bytes: fit_segment(segment_bytes, &directory, fitter),
             directory,
@@ -169,14 +172,14 @@ impl SpoolDraft {
         self,
         data_directory: &Path,
         data_flag: Option<&Path>,
-        store: &StoreConfig,
+        journals: &[&JournalSettings],
         fitter: &Fitter,
         report: &mut Report,
     ) -> JournalSettings {
         let parent = unless_outside(self.parent, "temporary", data_flag, report);
         let at = parent.as_ref().map(|parent| parent.at);
         let directory = parent.map_or(data_directory.into(), |it| it.value).join(SPOOL_DIRECTORY);
-        let journals = store.journals().into_iter();
+        let journals = journals.iter();
         for kept in journals.flat_map(|it| it.archive_directory.iter().chain([&it.directory])) {
             if is_within(kept, &directory) {
                 let problem = format!(

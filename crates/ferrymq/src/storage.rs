@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ferrymq_config::{Config, StoreConfig};
+use ferrymq_config::{Config, JournalFilter, StoreConfig};
 use ferrymq_store::data::is_journal;
-use ferrymq_store::{FileLock, Journal, JournalSettings, Lock, MemoryStore, Store, StoreError};
+use ferrymq_store::{FileLock, JournalSettings, Lock, MemoryStore, Store, StoreError, several};
 use ferrymq_store_sql::{SqlLock, SqlStore};
 use tracing::info;
 
@@ -14,7 +14,7 @@ use crate::running::FORMATS;
 /// It touches nothing until its lock is tried.
 pub(crate) enum Storage {
     Memory,
-    Journal(JournalSettings, Arc<FileLock>),
+    Journal(JournalSettings, Arc<FileLock>, Vec<JournalFilter>),
     /// With whether a start would keep its messages.
     Sql(Arc<SqlLock>, bool),
 }
@@ -29,7 +29,8 @@ impl Storage {
                 Self::Sql(SqlLock::new(it, &config.broker.name), !it.delete_all_on_start)
             }
             StoreConfig::Journal(it) => {
-                Self::Journal(it.clone(), Arc::new(FileLock::new(&it.directory, period)))
+                let lock = Arc::new(FileLock::new(&it.directory, period));
+                Self::Journal(it.clone(), lock, config.journal_filters.clone())
             }
         }
     }
@@ -37,7 +38,7 @@ impl Storage {
     pub fn lock(&self) -> Option<Arc<dyn Lock>> {
         match self {
             Self::Memory => None,
-            Self::Journal(_, lock) => Some(lock.clone()),
+            Self::Journal(_, lock, _) => Some(lock.clone()),
             Self::Sql(lock, _) => Some(lock.clone()),
         }
     }
@@ -46,7 +47,7 @@ impl Storage {
     pub fn is_new(&self) -> bool {
         match self {
             Self::Memory => true,
-            Self::Journal(it, _) => !it.directory.exists(),
+            Self::Journal(it, ..) => !it.directory.exists(),
             Self::Sql(..) => false,
         }
     }
@@ -55,7 +56,7 @@ impl Storage {
         match self {
             Self::Memory => false,
             Self::Sql(_, keeps_messages) => *keeps_messages,
-            Self::Journal(it, _) => {
+            Self::Journal(it, ..) => {
                 !it.delete_all_on_start && is_journal(&it.directory).unwrap_or(true)
             }
         }
@@ -65,7 +66,7 @@ impl Storage {
     pub fn keep_messages(&mut self) {
         let deletes = match self {
             Self::Memory => false,
-            Self::Journal(it, _) => std::mem::take(&mut it.delete_all_on_start),
+            Self::Journal(it, ..) => std::mem::take(&mut it.delete_all_on_start),
             Self::Sql(lock, keeps_messages) => {
                 *keeps_messages = true;
                 lock.keep_messages()
@@ -83,10 +84,14 @@ impl Storage {
                 info!("storing messages in memory only; they are lost when the broker stops");
                 Ok(Arc::new(MemoryStore::default()))
             }
-            Self::Journal(settings, lock) => {
-                let journal = Journal::open_under(settings, lock)?;
+            Self::Journal(settings, lock, filters) => {
+                let store = several::open(JournalFilter::layout(settings, filters), Some(lock))?;
                 info!("storing messages in {}", lock.subject());
-                Ok(Arc::new(journal))
+                for JournalFilter { filter, .. } in filters {
+                    let (name, directory) = (filter.name.escape_debug(), &filter.journal.directory);
+                    info!("storing messages for the filter '{name}' in {}", directory.display());
+                }
+                Ok(store)
             }
             Self::Sql(lock, _) => {
                 let store = SqlStore::open(lock, FORMATS)?;

@@ -54,6 +54,10 @@ pub enum StoreError {
     )]
     BatchTooLarge { size_bytes: usize, limit_bytes: usize },
 
+    /// It is one of several. The problem ends with its fix.
+    #[error("the journal in {} {problem}", directory.display())]
+    Parts { directory: PathBuf, problem: String },
+
     #[error("another broker has taken the store over")]
     Fenced,
 

@@ -55,6 +55,11 @@ pub trait Store: Send + Sync {
     /// Why producers should be held back for longer, if they should. Appends are still taken.
     fn fullness(&self) -> Option<Fullness>;
 
+    /// The same for the producers of one queue, where queues are on different disks.
+    fn fullness_for(&self, _queue: QueueId) -> Option<Fullness> {
+        self.fullness()
+    }
+
     /// Reads part of a queue's backlog, as it is after every batch appended so far.
     fn read(&self, query: BacklogQuery, reply: Reply<Page>);
 
@@ -73,6 +78,11 @@ pub trait Store: Send + Sync {
 
     /// What counts against its limit, and that limit.
     fn usage_bytes(&self) -> (u64, Option<u64>);
+
+    /// The same of the disk that one queue is on.
+    fn usage_bytes_for(&self, _queue: QueueId) -> (u64, Option<u64>) {
+        self.usage_bytes()
+    }
 
     /// Whether what is stored outlives the process.
     fn is_persistent(&self) -> bool;

@@ -14,6 +14,7 @@ mod lock;
 mod memory;
 mod record;
 mod settings;
+pub mod several;
 #[cfg(feature = "testing")]
 pub mod suite;
 
@@ -36,6 +37,7 @@ pub use settings::{CollectionSettings, JournalSettings, SyncPolicy};
 /// a batch. Returns whether they are a batch.
 pub fn read_as_any_block(bytes: &[u8]) -> bool {
     index::read_as_node(bytes);
+    several::rows::read_as_any_row(bytes);
     codec::properties_of(bytes);
     codec::Records::new(bytes).all(|record| record.is_ok())
 }

@@ -23,7 +23,7 @@ impl QueueId {
 pub struct TransactionId(pub u64);
 
 /// Names an ordered table of keys and values. Ids are stored, so none is ever reused. The last
-/// two are the store's own.
+/// three are the store's own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct TableId(pub u16);
 

@@ -76,12 +76,12 @@ impl Upload {
         now: Timestamp,
     ) -> Result<bool, BrokerError> {
         let Broker { store, settings, .. } = &*self.broker;
-        let Some(fullness) = store.fullness() else {
+        let Some(fullness) = store.fullness_for(QueueId::BLOBS) else {
             self.waits_since = None;
             return Ok(false);
         };
         if fullness != Fullness::Behind {
-            let used_bytes = store.usage_bytes().0;
+            let used_bytes = store.usage_bytes_for(QueueId::BLOBS).0;
             let since = *self.waits_since.get_or_insert(now);
             let waited_ms = now.unix_ms().saturating_sub(since.unix_ms());
             let is_late =

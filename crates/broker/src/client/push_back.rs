@@ -1,5 +1,6 @@
 //! Holds a producer back while there is no room for its message.
 
+use ferrymq_store::QueueId;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
@@ -147,9 +148,12 @@ impl Client {
         let at_route = |shortage| Some((route.clone(), Arc::clone(route.0.policy()), shortage));
         // A job waits for room in its queues when it is due.
         if outgoing.schedule.is_some() {
-            let fullness = broker.store.fullness().filter(|_| message.blob.is_none());
+            let fullness =
+                broker.store.fullness_for(QueueId::SCHEDULE).filter(|_| message.blob.is_none());
             if let Some(shortage) = fullness.map(Shortage::Store) {
-                waiter.iter().for_each(|mailbox| broker.disk_waiters.add(shortage, mailbox));
+                waiter
+                    .iter()
+                    .for_each(|it| broker.disk_waiters.add(shortage, QueueId::SCHEDULE, it));
                 return at_route(shortage);
             }
         } else if let Some(it) = broker.blockage(route, Demand::of(message), waiter) {

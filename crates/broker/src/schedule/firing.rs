@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use ferrymq_message::{Field, Message, Operand, Revision, Target, Timestamp, Value};
-use ferrymq_store::Fullness;
+use ferrymq_store::{Fullness, QueueId};
 
 use super::{JOB_ID_PROPERTY, Job, Key, Return, State, timing};
 use crate::Broker;
@@ -131,7 +131,8 @@ impl Broker {
         let mut state = self.scheduler.state.lock();
         let mut batch = Transaction::new(self);
         // A job's last delivery takes its place there, and so needs no room.
-        let is_store_full = self.store.fullness().is_some_and(|it| it != Fullness::Behind);
+        let is_store_full =
+            self.store.fullness_for(QueueId::SCHEDULE).is_some_and(|it| it != Fullness::Behind);
         for ((key, mut job), message) in round.into_iter().zip(found) {
             // It has been removed meanwhile, or has given way and will be read again.
             if !state.window.is_in_lane(key, &job.target) {

@@ -42,7 +42,7 @@ pub enum Scope {
 }
 
 impl Scope {
-    pub(crate) fn covers(&self, target: &Target) -> bool {
+    pub fn covers(&self, target: &Target) -> bool {
         let Target { destination, is_temporary } = target;
         match (self, destination.routing, is_temporary) {
             (Self::Queues(names), RoutingType::Anycast, false)

@@ -163,7 +163,11 @@ fn last_sends_of_a_connection_are_dropped_rather_than_use_up_a_full_disk() {
 fn send_that_waited_for_the_next_segment_hears_that_the_disk_is_full() {
     let rig = limited(Some(512 << 10));
     let (mut client, mailbox) = (rig.broker.connect("producer".into()), Default::default());
-    rig.broker.disk_waiters.add(Shortage::Store(Fullness::Behind), &mailbox);
+    rig.broker.disk_waiters.add(
+        Shortage::Store(Fullness::Behind),
+        ferrymq_store::QueueId::SCHEDULE,
+        &mailbox,
+    );
     let route = client.route(&destination("q")).unwrap();
     client.send(Outgoing::new(route, rig::message(0, true, 600_000)), None).unwrap();
     rig.broker.probe_store(|| {});

@@ -117,7 +117,8 @@ impl Transaction {
     pub fn send(&mut self, broker: &Broker, post: Post) -> Result<(), BrokerError> {
         let (queue, message) = (self.staging_queue(broker, &post), &post.body.message);
         if queue.is_some() || message.blob.is_some() {
-            self.reserve_in_store(broker, message.whole_size_bytes())?;
+            let holder = queue.as_ref().map_or(QueueId::BLOBS, |it| it.id());
+            self.reserve_in_store(broker, holder, message.whole_size_bytes())?;
         }
         let Some(queue) = queue else {
             self.reserve(broker, post.body.cost_bytes())?;
@@ -200,8 +201,13 @@ impl Transaction {
     }
 
     /// No consumer could make room in a store that an open transaction has filled.
-    fn reserve_in_store(&mut self, broker: &Broker, bytes: u64) -> Result<(), BrokerError> {
-        let limit_bytes = broker.store.usage_bytes().1.unwrap_or(u64::MAX) / 2;
+    fn reserve_in_store(
+        &mut self,
+        broker: &Broker,
+        holder: QueueId,
+        bytes: u64,
+    ) -> Result<(), BrokerError> {
+        let limit_bytes = broker.store.usage_bytes_for(holder).1.unwrap_or(u64::MAX) / 2;
         if self.written_bytes > 0 && self.written_bytes + bytes > limit_bytes {
             return Err(BrokerError::TransactionFillsStore { limit_bytes });
         }

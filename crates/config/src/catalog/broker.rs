@@ -7,6 +7,7 @@ pub(super) const TABLES: &[Table] = &[
     single("", "The broker.", TOP),
     single("memory", "The one budget for messages in memory.", MEMORY),
     single("journal", "The store of persistent messages.", JOURNAL),
+    repeated("journal.filter", "Destinations with a journal of their own.", FILTER),
     single("temporary_store", "Backlogs that a restart drops.", TEMPORARY_STORE),
     single("admin", "The admin port.", ADMIN),
     repeated("admin.user", "One who may log in to the admin port.", ADMIN_USER),
@@ -60,24 +61,46 @@ const LIMIT: Key = ("limit", Size, "Producers are held back while its files take
 const LIMIT_PERCENT: Key = ("limit_percent", Number, "The limit as a share of the disk.");
 const DISK_SIZE: Key = ("disk_size", Size, "Stands in for the disk's size, as under a quota.");
 
-const JOURNAL: &[Key] = &[
+/// The keys that the main journal and a filter share come after their own.
+macro_rules! journal_keys {
+    ($($own:expr),+) => {
+        &[
+            $($own,)+
+            ("segment_size", Size, "The size of one journal file."),
+            LIMIT,
+            LIMIT_PERCENT,
+            DISK_SIZE,
+            ("max_disk_percent", Number, "In place of a limit: how full the whole disk may get."),
+            ("min_disk_free", Size, "In place of a limit: how much of the disk stays free."),
+            (
+                "sync", Choice(&["always", "periodic", "never"]), "Only always loses nothing in a power cut."
+            ),
+            ("sync_interval_ms", Number, "The time between periodic syncs."),
+            ("archive", Switch, "Keeps retired segments, in place of reusing them."),
+            ("archive_directory", Path, "Where they are kept."),
+            ("direct_io", Switch, "With false, segments go through the page cache."),
+            (
+                "compact_percent", Number, "Copying starts when less of the log is alive, from 10 to 50."
+            ),
+            ("compact_min_segments", Number, "A log of no more segments is not copied."),
+            ("min_segments", Number, "How many files are made ahead of need."),
+            (
+                "pool_segments", Number, "Retired segments stay as spares while there are fewer files."
+            ),
+        ]
+    };
+}
+
+const JOURNAL: &[Key] = journal_keys![
     ("directory", Path, "It holds ferrymq-journal."),
-    ("segment_size", Size, "The size of one journal file."),
-    LIMIT,
-    LIMIT_PERCENT,
-    DISK_SIZE,
-    ("max_disk_percent", Number, "In place of a limit: how full the whole disk may get."),
-    ("min_disk_free", Size, "In place of a limit: how much of the disk stays free."),
-    ("sync", Choice(&["always", "periodic", "never"]), "Only always loses nothing in a power cut."),
-    ("sync_interval_ms", Number, "The time between periodic syncs."),
-    ("sync_sends", Switch, "With false, a plain send is confirmed before it is stored."),
-    ("archive", Switch, "Keeps retired segments, in place of reusing them."),
-    ("archive_directory", Path, "Where they are kept."),
-    ("direct_io", Switch, "With false, segments go through the page cache."),
-    ("compact_percent", Number, "Copying starts when less of the log is alive, from 10 to 50."),
-    ("compact_min_segments", Number, "A log of no more segments is not copied."),
-    ("min_segments", Number, "How many files are made ahead of need."),
-    ("pool_segments", Number, "Retired segments stay as spares while there are fewer files."),
+    ("sync_sends", Switch, "With false, a plain send is confirmed before it is stored.")
+];
+
+const FILTER: &[Key] = journal_keys![
+    ("queue", Text, "Names or patterns, with commas. Without it and topic, every destination."),
+    ("topic", Text, "The same for the durable subscriptions of topics."),
+    ("per_destination", Switch, "Gives each of its destinations a journal of its own."),
+    ("directory", Path, "It holds its journals; by default it is that of [journal].")
 ];
 
 const TEMPORARY_STORE: &[Key] =

@@ -31,7 +31,7 @@ const ADAPTERS: &Rules<Child> = &[
     ("memoryPersistenceAdapter", Applied(Once(older_stores::read_memory))),
     ("jdbcPersistenceAdapter", Applied(Once(super::jdbc::read))),
     ("journaledJDBC journalPersistenceAdapter", Applied(Once(super::jdbc::read_journalled))),
-    ("mKahaDB", NotYet("several journals are still to be built; use one <kahaDB>")),
+    ("mKahaDB", Applied(Once(super::multi_kahadb::read))),
     ("replicatedLevelDB", NotYet(REPLICATION)),
     rows::own_class(),
 ];
@@ -115,7 +115,7 @@ pub(super) fn read_adapter(reader: &mut Reader, adapter: Node, draft: &mut Draft
     reader.wrapper(adapter, ADAPTERS, draft);
 }
 
-fn read_kahadb(reader: &mut Reader, kahadb: Node, draft: &mut Draft) {
+pub(super) fn read_kahadb(reader: &mut Reader, kahadb: Node, draft: &mut Draft) {
     reader.attributes(kahadb, ATTRIBUTES, draft);
     reader.children(kahadb, CHILDREN, draft);
     note_default_directory(kahadb, "KahaDB".into(), draft);

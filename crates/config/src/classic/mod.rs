@@ -17,6 +17,7 @@ pub(crate) mod jetty_https;
 pub(crate) mod jetty_security;
 mod kahadb;
 mod lockers;
+mod multi_kahadb;
 mod older_stores;
 mod plugins;
 mod policy;

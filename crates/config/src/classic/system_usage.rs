@@ -105,6 +105,11 @@ fn read_disk(reader: &mut Reader, outer: Node, is_persistent: bool, limit: &mut 
     unwrap(reader, outer, name, limit, |r, it, to| r.attributes_and_values(it, DISK, to));
 }
 
+/// An element that holds a `<storeUsage>`.
+pub(super) fn read_store_usage(reader: &mut Reader, outer: Node, limit: &mut DiskLimit) {
+    unwrap(reader, outer, "storeUsage", limit, |r, it, to| r.attributes_and_values(it, DISK, to));
+}
+
 fn unwrap<T>(
     reader: &mut Reader,
     outer: Node,

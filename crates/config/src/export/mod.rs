@@ -41,6 +41,8 @@ pub(crate) struct Asked {
     pub journal_limit: DiskLimit,
     pub spool_limit: DiskLimit,
     pub segment_bytes: Option<u64>,
+    /// The limit and the size of segments, for each of the journal's filters.
+    pub filters: Vec<(DiskLimit, Option<u64>)>,
     /// The database's URL, if its password is part of it.
     pub secret_url: Option<ferrymq_uri::Secret>,
     /// One for each listener.
@@ -69,6 +71,7 @@ fn fill(mut document: Document, config: &Config, asked: &Asked) -> Document {
         modules,
         data_directory,
         store,
+        journal_filters,
         spool,
         listeners,
         admin,
@@ -162,6 +165,7 @@ fn fill(mut document: Document, config: &Config, asked: &Asked) -> Document {
     if let StoreConfig::Journal(journal) = store {
         storage::journal(out, journal, data_directory, asked);
         out.setting("sync_sends", *syncs_sends, usual.syncs_sends);
+        storage::filters(out, journal_filters, asked);
     } else {
         out.table("journal");
         out.changed("sync_sends", *syncs_sends, usual.syncs_sends);

@@ -38,7 +38,8 @@ pub(crate) fn comparable(mut config: Config) -> Config {
         StoreConfig::Journal(journal) => Some(journal),
         StoreConfig::Memory | StoreConfig::Sql(_) => None,
     };
-    for store in journal.into_iter().chain(&mut config.spool) {
+    let filtered = config.journal_filters.iter_mut().map(|it| &mut it.filter.journal);
+    for store in journal.into_iter().chain(filtered).chain(&mut config.spool) {
         in_full(&mut store.directory);
         store.archive_directory.iter_mut().for_each(in_full);
         store.limit_bytes = store.limit_bytes.map(|_| 0);

@@ -3,9 +3,12 @@
 
 use std::path::Path;
 
+use ferrymq_store::several::Filter;
 use ferrymq_store::{CollectionSettings, JournalSettings, SyncPolicy};
 
 use super::{Asked, Document, Value};
+use crate::filters::{JournalFilter, selection};
+use crate::limits::DiskLimit;
 
 pub(super) fn memory(
     out: &mut Document,
@@ -19,8 +22,25 @@ pub(super) fn memory(
 }
 
 pub(super) fn journal(out: &mut Document, journal: &JournalSettings, data: &Path, asked: &Asked) {
+    out.table("journal");
+    out.setting("directory", journal.directory.parent().unwrap_or(data), data);
+    tuning(out, journal, &asked.journal_limit, asked.segment_bytes);
+}
+
+pub(super) fn filters(out: &mut Document, filters: &[JournalFilter], asked: &Asked) {
+    for (JournalFilter { scopes, filter }, (limit, size)) in filters.iter().zip(&asked.filters) {
+        let Filter { name: _, is_per_destination, journal } = filter;
+        out.list_item("journal.filter");
+        selection(scopes).iter().for_each(|(key, names)| out.key(key, names));
+        out.changed("per_destination", *is_per_destination, false);
+        out.key("directory", journal.directory.as_path());
+        tuning(out, journal, limit, *size);
+    }
+}
+
+fn tuning(out: &mut Document, journal: &JournalSettings, limit: &DiskLimit, size: Option<u64>) {
     let JournalSettings {
-        directory,
+        directory: _,
         segment_bytes: _,
         delete_all_on_start: _,
         sync,
@@ -29,15 +49,9 @@ pub(super) fn journal(out: &mut Document, journal: &JournalSettings, data: &Path
         has_direct_io,
         collection,
     } = journal;
-    out.table("journal");
-    out.setting("directory", directory.parent().unwrap_or(data), data);
     let usual = JournalSettings::DEFAULT_SEGMENT_BYTES;
-    out.setting(
-        "segment_size",
-        Value::size(asked.segment_bytes.unwrap_or(usual)),
-        Value::size(usual),
-    );
-    asked.journal_limit.export(out);
+    out.setting("segment_size", Value::size(size.unwrap_or(usual)), Value::size(usual));
+    limit.export(out);
     let (word, interval_ms) = match sync {
         SyncPolicy::Always => ("always", None),
         SyncPolicy::Periodic { interval_ms } => ("periodic", Some(*interval_ms)),

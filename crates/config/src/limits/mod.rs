@@ -20,6 +20,8 @@ pub struct AskedLimits {
     pub journal: AskedLimit,
     pub segment_bytes: Option<u64>,
     pub spool: AskedLimit,
+    /// The limit and the size of segments, for each of the journal's filters.
+    pub filters: Vec<(AskedLimit, Option<u64>)>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -37,6 +39,7 @@ impl AskedLimits {
             journal: asked.journal_limit.asked(),
             segment_bytes: asked.segment_bytes,
             spool: asked.spool_limit.asked(),
+            filters: asked.filters.iter().map(|(limit, size)| (limit.asked(), *size)).collect(),
         }
     }
 }

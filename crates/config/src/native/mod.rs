@@ -233,7 +233,9 @@ pub(crate) fn read(
         &mut draft.spool.parent,
         &mut draft.log_directory,
     ];
-    for path in paths.into_iter().flatten() {
+    let filters = draft.filters.list.iter_mut();
+    let of_filters = filters.flat_map(|it| [&mut it.directory, &mut it.journal.archive_directory]);
+    for path in paths.into_iter().chain(of_filters).flatten() {
         path.value = directory.join(&path.value);
     }
     Some(draft)
@@ -261,7 +263,9 @@ fn home_of(key: &str) -> Option<String> {
     if matches!(top_level, Some(Applied(Key(_) | List(_)))) {
         return Some("above the first [table]".to_owned());
     }
-    let mut homes = catalog::tables().filter(|it| it.keys.iter().any(|(name, ..)| *name == key));
+    // A filter repeats the keys of other tables.
+    let tables = catalog::tables().filter(|it| it.path != "journal.filter");
+    let mut homes = tables.filter(|it| it.keys.iter().any(|(name, ..)| *name == key));
     // A key that several tables have says nothing about which was meant.
     let home = homes.next().filter(|_| homes.next().is_none())?;
     let (open, close) = if home.is_repeated { ("[[", "]]") } else { ("[", "]") };

@@ -1,12 +1,14 @@
 //! `[memory]`, `[journal]` and `[temporary_store]`.
 
-use ferrymq_broker::BrokerSettings;
+use ferrymq_broker::{BrokerSettings, Scope};
 use ferrymq_store::CollectionSettings;
 
 use super::File;
-use super::reader::Entry::Key;
+use super::reader::Entry::{Key, Tables};
 use super::reader::{Keys, Reader, Value};
 use crate::draft::Draft;
+use crate::filters::FilterDraft;
+use crate::policy::patterns;
 use crate::quantities::MAX_MEMORY_BYTES;
 use crate::rules::Fate::Applied;
 use crate::setting::display_size;
@@ -26,6 +28,18 @@ const MEMORY: &Keys<Draft> = &[
     ),
 ];
 
+const MAIN_JOURNAL: &Keys<Draft> = &[
+    ("sync_sends", Applied(Key(Draft::set_send_syncs))),
+    ("filter", Applied(Tables(read_filter))),
+];
+
+const FILTER: &Keys<Draft> = &[
+    ("queue", Applied(Key(|to, s, _| to.filters.select(s, Scope::Queues)))),
+    ("topic", Applied(Key(|to, s, _| to.filters.select(s, Scope::Topics)))),
+    ("per_destination", Applied(Key(|to, s, r| to.filters.set_per_destination(s, r)))),
+];
+
+/// What the main journal and a filter both have.
 const JOURNAL: &Keys<Draft> = &[
     ("directory", Applied(Key(|to, s, _| s.path().map(|path| to.location.store = s.placed(path))))),
     ("segment_size", Applied(Key(|to, s, r| to.journal.set_segment_size(s, r)))),
@@ -39,7 +53,6 @@ const JOURNAL: &Keys<Draft> = &[
         "sync_interval_ms",
         Applied(Key(|to, s, r| s.period().and(to.journal.set_sync_interval(s, r)))),
     ),
-    ("sync_sends", Applied(Key(Draft::set_send_syncs))),
     ("archive", Applied(Key(|to, s, _| s.boolean().map(|on| to.journal.archives = Some(on))))),
     ("archive_directory", Applied(Key(|to, s, r| to.journal.set_archive_directory(s, r)))),
     ("direct_io", Applied(Key(|to, s, _| s.boolean().map(|on| to.journal.uses_page_cache = !on)))),
@@ -98,8 +111,21 @@ pub(super) fn read_memory(reader: &mut Reader, name: &str, table: &Value, file: 
 }
 
 pub(super) fn read_journal(reader: &mut Reader, name: &str, table: &Value, file: &mut File) {
-    reader.table(name, table, JOURNAL, &mut file.draft);
+    reader.table(name, table, &[JOURNAL, MAIN_JOURNAL].concat(), &mut file.draft);
     check_persistent(reader, name, table, file);
+}
+
+fn read_filter(reader: &mut Reader, name: &str, table: &Value, draft: &mut Draft) {
+    let (mut own, at) = (Draft::new("".into(), draft.fitter.machine), table.span().start);
+    reader.table(name, table, &[FILTER, JOURNAL].concat(), &mut own);
+    let filter = FilterDraft::of(own, at);
+    let mut earlier = draft.filters.list.iter().flat_map(|it| &it.scopes);
+    if earlier.any(|wide| filter.scopes.iter().any(|it| patterns::includes(wide, it))) {
+        let problem = "this filter would never apply to some of its destinations, because an \
+                       earlier one matches first; move it above that one";
+        reader.report.refuse(at, problem);
+    }
+    draft.filters.add(filter, reader.report);
 }
 
 pub(super) fn read_temporary(reader: &mut Reader, name: &str, table: &Value, file: &mut File) {

@@ -12,6 +12,7 @@ mod destinations;
 mod embedded;
 mod failover;
 mod files;
+mod filters;
 mod includes;
 mod ldap;
 mod limits;

@@ -1,7 +1,7 @@
 //! Names the differences, outside the broker's own settings, that only a restart brings.
 
 use ferrymq_broker::Differences;
-use ferrymq_config::{AskedLimits, Config, Lifecycle, Loaded, StoreConfig};
+use ferrymq_config::{AskedLimits, Config, JournalFilter, Lifecycle, Loaded, StoreConfig};
 use ferrymq_store::JournalSettings;
 
 pub(super) fn hold_back(running: &Loaded, wanted: &Loaded, it: &mut Differences) {
@@ -15,6 +15,7 @@ pub(super) fn hold_back(running: &Loaded, wanted: &Loaded, it: &mut Differences)
         log,
         data_directory,
         store,
+        journal_filters,
         spool,
         failover,
         listeners,
@@ -26,8 +27,13 @@ pub(super) fn hold_back(running: &Loaded, wanted: &Loaded, it: &mut Differences)
     } = &wanted.config;
     let (asked, running) = (&running.asked, &running.config);
     it.hold_back("the data directory", &running.data_directory, data_directory);
-    let AskedLimits { memory: _, journal: journal_limit, segment_bytes, spool: spool_limit } =
-        &wanted.asked;
+    let AskedLimits {
+        memory: _,
+        journal: journal_limit,
+        segment_bytes,
+        spool: spool_limit,
+        filters,
+    } = &wanted.asked;
     match (&running.store, store) {
         (StoreConfig::Journal(running), StoreConfig::Journal(wanted)) => {
             hold_back_store("the journal", running, wanted, it);
@@ -38,6 +44,14 @@ pub(super) fn hold_back(running: &Loaded, wanted: &Loaded, it: &mut Differences)
             it.hold_back("the database's settings", running, wanted);
         }
         (running, wanted) => it.hold_back("whether messages are stored", running, wanted),
+    }
+    let named = |all: &[JournalFilter]| {
+        Vec::from_iter(all.iter().map(|it| (it.scopes.clone(), it.filter.is_per_destination)))
+    };
+    let before = (named(&running.journal_filters), &asked.filters);
+    it.hold_back("the journal's filters", &before, &(named(journal_filters), filters));
+    for (running, wanted) in running.journal_filters.iter().zip(journal_filters) {
+        hold_back_store("a filter", &running.filter.journal, &wanted.filter.journal, it);
     }
     if let (Some(running), Some(wanted)) = (&running.spool, spool) {
         hold_back_store("the temporary store", running, wanted, it);

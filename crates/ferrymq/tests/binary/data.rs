@@ -31,7 +31,7 @@ fn data(directory: impl AsRef<Path>, arguments: &[&str]) -> (bool, String) {
 }
 
 #[track_caller]
-fn check(broker: &Broker, arguments: &[&str], succeeds: bool, expected: &[&str]) -> String {
+pub fn check(broker: &Broker, arguments: &[&str], succeeds: bool, expected: &[&str]) -> String {
     let (has_succeeded, said) = data(&broker.directory, arguments);
     assert!(has_succeeded == succeeds && expected.iter().all(|it| said.contains(it)), "{said}");
     said
@@ -78,7 +78,7 @@ fn start_on(data: &Path) -> Broker {
 }
 
 /// Everything in the queue, up to a message that is sent now.
-fn drain(broker: &mut Broker, queue: &str) -> Vec<i64> {
+pub fn drain(broker: &mut Broker, queue: &str) -> Vec<i64> {
     let mut client = Client::connect(broker, &format!("drain {queue}"));
     let producer = Some(ProducerId { value: 1, ..Default::default() });
     let id = Some(MessageId { producer, producer_sequence: -1, ..Default::default() });

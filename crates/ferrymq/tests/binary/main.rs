@@ -14,6 +14,7 @@ mod dialects;
 mod failover;
 mod guards;
 mod instance;
+mod journals;
 mod logging;
 mod managing;
 mod messaging;

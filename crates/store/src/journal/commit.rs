@@ -65,6 +65,15 @@ impl Shared {
         records: &[Record<'_>],
         confirm: Option<Confirm>,
     ) -> Result<(), StoreError> {
+        self.append_with(term, |out| codec::encode(records, out), confirm)
+    }
+
+    pub fn append_with(
+        &self,
+        term: Option<Term>,
+        encode: impl FnOnce(&mut Vec<u8>),
+        confirm: Option<Confirm>,
+    ) -> Result<(), StoreError> {
         let mut pending = self.pending.lock();
         if let Some(term) = term {
             pending.check_running()?;
@@ -73,7 +82,7 @@ impl Shared {
             }
         }
         let start = pending.batch.len();
-        codec::encode(records, &mut pending.batch);
+        encode(&mut pending.batch);
         let size_bytes = pending.batch.len();
         if size_bytes > MAX_BATCH_BYTES {
             pending.batch.truncate(start);

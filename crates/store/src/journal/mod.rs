@@ -2,6 +2,7 @@
 //!
 //! Locks are taken in the order `checkpoints`, `retiring`, `log`, `next_segment`, `index`, `pending`.
 
+mod as_part;
 mod checkpointing;
 mod collector;
 mod commit;

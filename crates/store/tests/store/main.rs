@@ -5,6 +5,7 @@ mod index;
 mod locking;
 mod power_loss;
 mod room;
+mod several;
 mod syncs;
 mod tools;
 

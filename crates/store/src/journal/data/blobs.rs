@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use ferrymq_message::{BlobRef, Message, MessageId};
 
 use crate::index::{Checkpoint, Content, Homed};
+use crate::several::rows::is_identity_of_part;
 use crate::{QueueId, Record, StoreError};
 
 /// The stored format fixes both.
@@ -31,6 +32,7 @@ impl Owners {
         }
         // For each blob, how many chunks it has before the first gap.
         let (mut alive, mut runs) = (Vec::new(), BTreeMap::<u64, u64>::new());
+        let mut has_chunks = true;
         contents.each(|content| {
             match content {
                 Content::Body(id, _) => alive.extend(self.0.get_key_value(&id)),
@@ -41,12 +43,14 @@ impl Owners {
                     let run = runs.entry(position / POSITIONS_PER_BLOB).or_default();
                     *run += u64::from(*run == position % POSITIONS_PER_BLOB);
                 }
-                Content::Record(_) => {}
+                Content::Record(it) => has_chunks &= !is_identity_of_part(&it.value),
             }
             Ok(())
         })?;
         alive.retain(|(_, blob)| {
-            runs.get(&blob.id().0).copied().unwrap_or(0) < blob.size_bytes().div_ceil(CHUNK_BYTES)
+            has_chunks
+                && runs.get(&blob.id().0).copied().unwrap_or(0)
+                    < blob.size_bytes().div_ceil(CHUNK_BYTES)
         });
         Ok(alive.into_iter().map(|(id, _)| *id).collect())
     }

@@ -5,6 +5,7 @@
 
 mod blobs;
 mod export;
+mod parts;
 mod replace;
 mod scan;
 mod snapshot;
@@ -20,11 +21,13 @@ use super::recovery;
 use crate::codec::{self, Decoded, Records};
 use crate::disk::OsDisk;
 use crate::{Binding, Entry, JournalSettings, QueueId, Record, StoreError, Term};
+pub use parts::{exclude_brokers, mark_as_main, parts};
 use replace::Replacement;
 pub(super) use replace::finish_replacement;
 use snapshot::Basis;
 use source::Source;
 pub use source::is_journal;
+pub(crate) use source::is_of_journal;
 pub use usage::{Holding, Usage};
 
 #[derive(Debug, thiserror::Error)]

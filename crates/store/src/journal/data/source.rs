@@ -25,17 +25,18 @@ pub(super) struct Source<'a> {
 
 /// Whether the directory has any of a journal's segments.
 pub fn is_journal(directory: &Path) -> Result<bool, StoreError> {
-    let is_part = |name: &String| {
-        parse_name(name, SEGMENT_SUFFIX).is_some() || is_committed_replacement(name)
-    };
     match names_in(directory) {
         Err(StoreError::Io { cause, .. })
             if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
         {
             Ok(false)
         }
-        names => Ok(names?.iter().any(is_part)),
+        names => Ok(names?.iter().any(|name| is_of_journal(name))),
     }
+}
+
+pub(crate) fn is_of_journal(name: &str) -> bool {
+    parse_name(name, SEGMENT_SUFFIX).is_some() || is_committed_replacement(name)
 }
 
 impl<'a> Source<'a> {

@@ -1,5 +1,6 @@
 //! `ferrymq data`: finds the journal, and puts into words what the store's tools make of it.
 
+mod parts;
 mod print;
 mod progress;
 mod repair;
@@ -10,7 +11,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use ferrymq_config::{ConfigError, Overrides, StoreConfig};
+use ferrymq_config::{ConfigError, JournalFilter, Overrides, StoreConfig};
 use ferrymq_store::data::{self, DataError, Progress};
 use ferrymq_store::{JournalSettings, StoreError};
 
@@ -57,7 +58,7 @@ enum Command {
     /// Rewrites the journal to about the size of its messages. Stop the broker first.
     Compact,
 
-    /// Takes a consistent copy, also of a running broker, and verifies it.
+    /// Takes a consistent copy, also of a running broker with one journal, and verifies it.
     Backup {
         /// Gets the subdirectory ferrymq-journal, so that it can serve as --data.
         #[arg(value_name = "DEST")]
@@ -165,15 +166,24 @@ fn dispatch(arguments: Arguments, out: &mut dyn Write) -> Result<(), Failure> {
         return Err(Failure::NotPersistent);
     };
     let name = PathBuf::from(journal.directory.file_name().unwrap_or_default());
+    let mut filters = loaded.config.journal_filters;
     // Such as the original that a repair has kept.
     let is_journal = |path: &Path| data::is_journal(path).unwrap_or(false);
     if let Some(itself) =
         overrides.data.filter(|it| is_journal(it) && !is_journal(&journal.directory))
     {
-        journal.directory = itself;
+        (journal.directory, filters) = (itself, Vec::new());
     }
     let lines = ProgressLines::new();
     let job = Job { journal: &journal, progress: &|step, percent| lines.note(step, percent), out };
+    match &data::parts(&JournalFilter::layout(&journal, &filters), job.progress)?[..] {
+        [] => execute(&command, job, &name),
+        others => parts::execute_on_all(&command, job, others, &name),
+    }
+}
+
+/// A backup gives the journal's directory this `name`.
+fn execute(command: &Command, job: Job<'_>, name: &Path) -> Result<(), Failure> {
     match command {
         Command::Verify => repair::verify(job),
         Command::Print { destination } => print::print(job, destination.as_deref()),

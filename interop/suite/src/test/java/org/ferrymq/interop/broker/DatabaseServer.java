@@ -50,7 +50,7 @@ public final class DatabaseServer {
     /** The one that -Dstore names, unless that is the journal. */
     static Optional<DatabaseServer> underTest() {
         String store = System.getProperty("interop.store").toUpperCase(Locale.ROOT);
-        return store.equals("JOURNAL") ? Optional.empty() : Optional.of(shared(Engine.valueOf(store)));
+        return store.startsWith("JOURNAL") ? Optional.empty() : Optional.of(shared(Engine.valueOf(store)));
     }
 
     /** Starts it again after a crash, on the same port, and waits until it answers. */

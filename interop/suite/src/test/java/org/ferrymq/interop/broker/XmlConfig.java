@@ -21,6 +21,7 @@ public final class XmlConfig implements BrokerConfig {
     private final List<String> policyEntries = new ArrayList<>();
     private final List<String> destinations = new ArrayList<>();
     private final List<String> elements = new ArrayList<>();
+    private final Map<String, String> filters = new LinkedHashMap<>();
     private final Map<String, String> neighbours = new LinkedHashMap<>();
     private boolean freesDiskQuickly;
     private DatabaseServer database;
@@ -31,6 +32,9 @@ public final class XmlConfig implements BrokerConfig {
         attribute("useJmx", "false");
         connectors.add(Provider.underTest().connector());
         DatabaseServer.underTest().ifPresent(server -> jdbc(server, newTablePrefix(), "", ""));
+        if (System.getProperty("interop.store").equals("journals")) {
+            filteredKahaDb("perDestination='true'", "kahadb");
+        }
     }
 
     /** One that no other broker of this run has. */
@@ -66,6 +70,12 @@ public final class XmlConfig implements BrokerConfig {
     /** Sets an attribute of the kahaDB element. */
     public XmlConfig kahaDb(String name, String value) {
         kahaDbAttributes.put(name, value);
+        return this;
+    }
+
+    /** Makes the store an mKahaDB. The filter's attributes are XML, and its directory is in the data directory. */
+    public XmlConfig filteredKahaDb(String attributes, String directory) {
+        filters.put(attributes, directory);
         return this;
     }
 
@@ -171,7 +181,18 @@ public final class XmlConfig implements BrokerConfig {
         if (database != null) {
             return "    <persistenceAdapter>" + jdbcAdapter + "</persistenceAdapter>\n";
         }
-        return "    <persistenceAdapter><kahaDB" + xml("directory", dataDirectory.resolve("kahadb").toString())
+        if (filters.isEmpty()) {
+            return kahaDbIn(dataDirectory.resolve("kahadb"));
+        }
+        List<String> filtered = filters.entrySet().stream().map(each -> "<filteredKahaDB " + each.getKey() + ">"
+            + kahaDbIn(dataDirectory.resolve(each.getValue())) + "</filteredKahaDB>").toList();
+        return enclose("<persistenceAdapter><mKahaDB" + xml("directory", dataDirectory.resolve("kahadb").toString())
+            + "><filteredPersistenceAdapters>", filtered,
+            "</filteredPersistenceAdapters></mKahaDB></persistenceAdapter>");
+    }
+
+    private String kahaDbIn(Path directory) {
+        return "    <persistenceAdapter><kahaDB" + xml("directory", directory.toString())
             + xml(kahaDbAttributes) + "/></persistenceAdapter>\n";
     }
 

@@ -36,6 +36,7 @@ class ClassicSchemaTest {
     private static final Map<String, List<String>> MEMBERS = Map.of(
         "policyEntries", List.of("policyEntry"),
         "redeliveryPolicyEntries", List.of("redeliveryPolicy"),
+        "filteredPersistenceAdapters", List.of("filteredKahaDB"),
         "forwardTo", List.of("queue", "topic", "filteredDestination"),
         "proxyConnectors", List.of("proxyConnector"));
 

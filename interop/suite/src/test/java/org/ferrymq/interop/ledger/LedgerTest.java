@@ -22,9 +22,22 @@ class LedgerTest extends LedgerTestBase {
     @Test
     @Timeout(value = 15, unit = TimeUnit.MINUTES)
     void nothingIsLostReorderedRepeatedOrSplit() throws Exception {
-        Broker broker = startBroker(new XmlConfig().smallSegments());
+        killAndAudit(new XmlConfig().smallSegments(), KILLS);
+    }
 
-        for (int kill = 0; kill < KILLS; kill++) {
+    /** Each queue has a journal of its own, so the senders' transactions cross them. */
+    @Test
+    @JournalOnly
+    @FerryMqOnly
+    @Timeout(value = 15, unit = TimeUnit.MINUTES)
+    void theSameHoldsAcrossSeveralJournals() throws Exception {
+        killAndAudit(new XmlConfig().smallSegments().filteredKahaDb("perDestination='true'", "kahadb"), KILLS / 2);
+    }
+
+    private void killAndAudit(XmlConfig config, int kills) throws Exception {
+        Broker broker = startBroker(config);
+
+        for (int kill = 0; kill < kills; kill++) {
             // Rounds without consumers leave a backlog of several segments to recover.
             workUntilKilled(broker, kill % 3 == 1 ? senders : everyone);
             broker.start();
