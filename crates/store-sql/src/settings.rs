@@ -3,6 +3,7 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use ferrymq_tls::{TlsError, as_pem};
 use ferrymq_uri::Secret;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -48,14 +49,39 @@ pub struct Server {
     pub port: u16,
 }
 
-/// The files are PEM.
+/// The files are PEM, JKS or PKCS#12.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct SqlTls {
     pub mode: TlsMode,
     /// Trusted beside the system's authorities.
     pub authority_file: Option<PathBuf>,
+    pub authority_password: Option<Secret>,
+    /// If the key's own file does not have it.
     pub certificate_file: Option<PathBuf>,
     pub key_file: Option<PathBuf>,
+    pub key_password: Option<Secret>,
+}
+
+/// What the files hold, as PEM.
+#[derive(Default)]
+pub struct TlsFiles {
+    pub(crate) authorities: Option<String>,
+    pub(crate) identity: Option<(String, Secret)>,
+}
+
+impl SqlTls {
+    pub fn read_files(&self) -> Result<TlsFiles, TlsError> {
+        if self.mode == TlsMode::Disable {
+            return Ok(TlsFiles::default());
+        }
+        let trust = |file| as_pem::authorities(file, self.authority_password.as_ref());
+        let certificate = self.certificate_file.as_deref();
+        let own = |file| as_pem::identity(file, certificate, self.key_password.as_ref());
+        Ok(TlsFiles {
+            authorities: self.authority_file.as_deref().map(trust).transpose()?,
+            identity: self.key_file.as_deref().map(own).transpose()?,
+        })
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

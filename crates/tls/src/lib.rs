@@ -4,6 +4,7 @@
 //! checks of a certificate chain are those of rustls and ring.
 
 mod acceptor;
+pub mod as_pem;
 mod certificate;
 mod connector;
 mod der;

@@ -6,9 +6,8 @@ pub(crate) mod sources;
 mod url;
 
 use ferrymq_store_sql::{Lease, SqlLocker, SqlSettings, TablePrefix};
-use ferrymq_uri::Secret;
 pub(crate) use options::Connection;
-pub(crate) use source::Source;
+pub(crate) use source::{SecretUrl, Source};
 
 use crate::diagnostics::{Place, Report};
 use crate::setting::{Outcome, Setting};
@@ -62,28 +61,24 @@ impl DatabaseDraft {
         self.locker = SqlLocker::Lease(lease);
     }
 
-    /// Also returns the URL if the password is part of it. `None` comes with a refusal.
+    /// `None` comes with a refusal.
     pub fn finish(
         self,
         journal: &JournalDraft,
         lookup: &Lookup,
         report: &mut Report,
-    ) -> Option<(SqlSettings, Option<Secret>)> {
+    ) -> Option<(SqlSettings, Option<SecretUrl>)> {
         let at = self.at?;
         let (mut settings, secret_url) = self.source.finish(at, self.stated, report)?;
         let tls = &mut settings.tls;
-        if tls.certificate_file.is_some() != tls.key_file.is_some() {
-            let problem = "a certificate for the database needs its key; name both files or none";
+        if tls.certificate_file.is_some() && tls.key_file.is_none() {
+            let problem = "a certificate for the database needs its key; name that file too";
             report.refuse(at, problem);
         }
         let files = [&mut tls.authority_file, &mut tls.certificate_file, &mut tls.key_file];
-        for file in files.into_iter().flatten() {
-            *file = lookup.find(file);
-            if let Err(cause) = std::fs::File::open(&file) {
-                let file = file.display();
-                let problem = format!("TLS to the database needs {file}: {cause}; put it there");
-                report.obstruct(at, problem);
-            }
+        files.into_iter().flatten().for_each(|file| *file = lookup.find(file));
+        if let Err(cause) = tls.read_files() {
+            report.obstruct(at, format!("TLS to the database is unusable: {cause}"));
         }
         if let SqlLocker::Lease(Lease { duration_ms, renewal_period_ms, .. }) = self.locker
             && renewal_period_ms >= duration_ms

@@ -11,7 +11,7 @@ use crate::diagnostics::Report;
 use crate::rules::Fate::{Applied, NotNeeded, NotYet, Refused};
 use crate::rules::{JAVA_CODE, REMOVE_IT, Rules};
 use crate::setting::{Apply, Outcome, Setting};
-use crate::tls::{set_path, set_secret};
+use crate::tls::{check_type, set_path, set_secret};
 
 const OWN_STATEMENTS: &str = "it tunes how JDBC runs statements and gives their results";
 const OWN_TYPES: &str = "FerryMQ keeps times as numbers, text as UTF-8 and messages as bytes";
@@ -29,8 +29,10 @@ pub(crate) struct Connection {
     pub schema: Option<String>,
     pub tls_mode: Option<TlsMode>,
     pub authority_file: Option<PathBuf>,
+    pub authority_password: Option<Secret>,
     pub certificate_file: Option<PathBuf>,
     pub key_file: Option<PathBuf>,
+    pub key_password: Option<Secret>,
     pub connect_timeout_ms: Option<u64>,
     pub answer_timeout_ms: Option<u64>,
     switches: TlsSwitches,
@@ -55,6 +57,7 @@ const POSTGRES: &Rules<Apply<Connection>> = &[
     ("sslrootcert sslRootCert", Applied(authority)),
     ("sslcert sslCert", Applied(|to, s, _| set_path(&mut to.certificate_file, s))),
     ("sslkey sslKey", Applied(|to, s, _| set_path(&mut to.key_file, s))),
+    ("sslpassword sslPassword", Applied(|to, s, _| set_secret(&mut to.key_password, s))),
     ("sslfactory", Applied(socket_factory)),
     (
         "connectTimeout loginTimeout connect_timeout",
@@ -86,7 +89,6 @@ const POSTGRES: &Rules<Apply<Connection>> = &[
         "loggerFile loggerLevel loglevel logLevel logServerErrorDetail logUnclosedConnections",
         NotNeeded(LOGS),
     ),
-    ("sslpassword sslPassword", NotYet("name a PEM file whose key has no password")),
     ("options", NotYet("use `currentSchema`, or ALTER ROLE … SET in the database")),
     ("localSocketAddress replication service sslNegotiation", NotYet(REMOVE_IT)),
     (
@@ -116,9 +118,25 @@ const MYSQL: &Rules<Apply<Connection>> = &[
         Applied(|to, s, _| flag(s).map(|on| to.switches.ignores_host = on)),
     ),
     ("sslMode ssl-mode", Applied(Connection::set_tls_mode)),
-    ("serverSslCert ssl-ca", Applied(authority)),
+    ("serverSslCert ssl-ca trustCertificateKeyStoreUrl trustStore", Applied(authority)),
+    (
+        "trustCertificateKeyStorePassword trustStorePassword",
+        Applied(|to, s, _| set_secret(&mut to.authority_password, s)),
+    ),
     ("ssl-cert", Applied(|to, s, _| set_path(&mut to.certificate_file, s))),
-    ("ssl-key", Applied(|to, s, _| set_path(&mut to.key_file, s))),
+    (
+        "ssl-key clientCertificateKeyStoreUrl keyStore",
+        Applied(|to, s, _| set_path(&mut to.key_file, &s.without_file_scheme())),
+    ),
+    (
+        "clientCertificateKeyStorePassword keyStorePassword",
+        Applied(|to, s, _| set_secret(&mut to.key_password, s)),
+    ),
+    (
+        "clientCertificateKeyStoreType keyStoreType trustCertificateKeyStoreType trustStoreType",
+        Applied(check_type),
+    ),
+    ("keyPassword", NotYet("give the key the password of its store")),
     ("connectTimeout", Applied(|to, s, r| timeout(&mut to.connect_timeout_ms, s, 1, r))),
     ("loginTimeout", Applied(|to, s, r| timeout(&mut to.connect_timeout_ms, s, 1000, r))),
     ("socketTimeout", Applied(|to, s, r| timeout(&mut to.answer_timeout_ms, s, 1, r))),
@@ -184,16 +202,6 @@ const MYSQL: &Rules<Apply<Connection>> = &[
         "enabledSslCipherSuites enabledSSLCipherSuites enabledSslProtocolSuites enabledTLSProtocols
          tlsCiphersuites tlsVersions",
         NotNeeded("only TLS 1.2 and 1.3 are offered, with AEAD ciphers"),
-    ),
-    (
-        "trustCertificateKeyStoreUrl trustCertificateKeyStorePassword trustCertificateKeyStoreType
-         trustStore trustStorePassword trustStoreType",
-        NotYet("write it out with `keytool -list -rfc`, and name that file as `ssl-ca`"),
-    ),
-    (
-        "clientCertificateKeyStoreUrl clientCertificateKeyStorePassword keyPassword keyStore
-         clientCertificateKeyStoreType keyStorePassword keyStoreType",
-        NotYet("name PEM files as `ssl-cert` and `ssl-key`"),
     ),
     (
         "authenticationPlugins credentialType defaultAuthenticationPlugin restrictedAuth
@@ -297,7 +305,7 @@ fn authority(to: &mut Connection, file: &Setting, _: &mut Report) -> Outcome {
         text if text.starts_with("-----") => {
             Err(format!("`{}` is a certificate; put it in a file, and name that", file.name))
         }
-        _ => set_path(&mut to.authority_file, file),
+        _ => set_path(&mut to.authority_file, &file.without_file_scheme()),
     }
 }
 

@@ -24,6 +24,12 @@ pub(crate) struct Source {
     pub has_own_bean: bool,
 }
 
+/// A URL as it was given, and the passwords in it.
+pub(crate) struct SecretUrl {
+    pub whole: Secret,
+    pub passwords: Vec<Secret>,
+}
+
 /// Gives a property that is no XML attribute the fate that `rules` have for it, in any case.
 pub(crate) fn apply<T>(
     rules: &Rules<Apply<T>>,
@@ -122,7 +128,7 @@ impl Source {
         at: usize,
         stated: Connection,
         report: &mut Report,
-    ) -> Option<(SqlSettings, Option<Secret>)> {
+    ) -> Option<(SqlSettings, Option<SecretUrl>)> {
         // What it lacks may be what has been refused already.
         let is_excused = self.url.is_none() && report.has_refused();
         let located = self.locate(at, report);
@@ -145,7 +151,8 @@ impl Source {
         }
         let usual = SqlSettings::new(engine, database);
         let password = stated.password.or(own.password).filter(|it| !it.expose().is_empty());
-        let is_in_url = url.options.iter().any(|(_, it)| Some(it) == password.as_ref());
+        let secrets = url.options.into_iter().filter(|(name, _)| may_hold_secret(name));
+        let passwords = secrets.map(|(_, value)| value).collect();
         let settings = SqlSettings {
             servers: url.servers,
             schema,
@@ -154,6 +161,8 @@ impl Source {
             tls: SqlTls {
                 mode,
                 authority_file: stated.authority_file.or(own.authority_file),
+                authority_password: stated.authority_password.or(own.authority_password),
+                key_password: stated.key_password.or(own.key_password),
                 certificate_file: stated.certificate_file.or(own.certificate_file),
                 key_file: stated.key_file.or(own.key_file),
             },
@@ -163,7 +172,7 @@ impl Source {
                 .unwrap_or(usual.answer_timeout_ms),
             ..usual
         };
-        Some((settings, self.url.filter(|_| is_in_url).map(|it| it.value)))
+        Some((settings, self.url.map(|it| SecretUrl { whole: it.value, passwords })))
     }
 }
 

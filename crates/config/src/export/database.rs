@@ -5,12 +5,11 @@ use ferrymq_uri::Secret;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Document, Value};
-use crate::database::Connection;
+use crate::database::{Connection, SecretUrl};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'.');
 
-/// `secret_url` is the one that the password was part of.
-pub(super) fn write(out: &mut Document, settings: &SqlSettings, secret_url: Option<&Secret>) {
+pub(super) fn write(out: &mut Document, settings: &SqlSettings, secret_url: Option<&SecretUrl>) {
     let SqlSettings {
         engine,
         servers,
@@ -18,7 +17,15 @@ pub(super) fn write(out: &mut Document, settings: &SqlSettings, secret_url: Opti
         schema,
         user,
         password,
-        tls: SqlTls { mode, authority_file, certificate_file, key_file },
+        tls:
+            SqlTls {
+                mode,
+                authority_file,
+                authority_password,
+                certificate_file,
+                key_file,
+                key_password,
+            },
         connect_timeout_ms,
         answer_timeout_ms,
         table_prefix,
@@ -32,14 +39,24 @@ pub(super) fn write(out: &mut Document, settings: &SqlSettings, secret_url: Opti
     let usual = SqlSettings::new(*engine, "");
     out.table("database");
     // The password of a URL that was encrypted as a whole stays in it.
-    let veiled_url = secret_url.and_then(|it| out.veiling.veil(&it.expose().into()));
+    let veiled_url = secret_url.and_then(|it| out.veiling.veil(&it.whole.expose().into()));
     let servers = Vec::from_iter(servers.iter().map(Server::to_string)).join(",");
     let url = format!("{}://{servers}/{}", engine.scheme(), utf8_percent_encode(database, ESCAPED));
     out.key("url", veiled_url.as_ref().unwrap_or(&url));
     let veiled_user = out.veiling.veil(&user.into());
     out.key("user", veiled_user.as_ref().unwrap_or(user));
-    if let (Some(password), None) = (password, &veiled_url) {
-        super::security::secret(out, "password", password);
+    for (key, secret) in [
+        ("password", password),
+        ("tls_authority_password", authority_password),
+        ("tls_key_password", key_password),
+    ] {
+        let is_hidden = |it: &&Secret| {
+            veiled_url.is_some() && secret_url.is_some_and(|url| url.passwords.contains(it))
+        };
+        secret
+            .iter()
+            .filter(|it| !is_hidden(it))
+            .for_each(|it| super::security::secret(out, key, it));
     }
     out.optional("schema", schema.as_ref());
     let named = Connection::TLS_MODES.into_iter().find(|(_, it)| it == mode);

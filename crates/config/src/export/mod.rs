@@ -43,8 +43,7 @@ pub(crate) struct Asked {
     pub segment_bytes: Option<u64>,
     /// The limit and the size of segments, for each of the journal's filters.
     pub filters: Vec<(DiskLimit, Option<u64>)>,
-    /// The database's URL, if its password is part of it.
-    pub secret_url: Option<ferrymq_uri::Secret>,
+    pub secret_url: Option<crate::database::SecretUrl>,
     /// One for each listener.
     pub spellings: Vec<Spelling>,
     pub address_settings: Option<Arc<Merger>>,

@@ -10,7 +10,7 @@ use crate::diagnostics::Report;
 use crate::draft::Draft;
 use crate::rules::Fate::Applied;
 use crate::setting::{Outcome, Setting};
-use crate::tls::set_path;
+use crate::tls::{set_path, set_secret};
 
 const KEYS: &Keys<Draft> = &[
     ("url", Applied(Key(|to, s, r| to.database.source.set_url(s, r)))),
@@ -30,6 +30,14 @@ const KEYS: &Keys<Draft> = &[
     (
         "tls_certificate_file",
         Applied(Key(|to, s, _| set_path(&mut to.database.stated.certificate_file, s))),
+    ),
+    (
+        "tls_authority_password",
+        Applied(Key(|to, s, _| set_secret(&mut to.database.stated.authority_password, s))),
+    ),
+    (
+        "tls_key_password",
+        Applied(Key(|to, s, _| set_secret(&mut to.database.stated.key_password, s))),
     ),
     ("tls_key_file", Applied(Key(|to, s, _| set_path(&mut to.database.stated.key_file, s)))),
     (

@@ -91,10 +91,10 @@ fn tls_is_asked_for_in_each_drivers_words() {
         let given = format!("jdbc:{scheme}://db/amq?user=u&{options}");
         assert_eq!(sql(url(&given)).tls.mode, expected, "{given}");
     }
-    let trusting = || url("postgresql://u@db/amq?sslrootcert=ca.pem");
-    let found = sql(Case { other_files: &["ca.pem"], ..trusting() }).tls.authority_file;
-    assert!(found.is_some_and(|it| it.is_absolute() && it.ends_with("ca.pem")));
-    check(trusting(), &["refused … TLS to the database needs ROOT/ca.pem"]);
+    let stores = "mysql://u@db/amq?trustCertificateKeyStoreUrl=file:ca.jks&trustStorePassword=p";
+    check(url(stores), &["refused … TLS to the database is unusable … ROOT/ca.jks"]);
+    let unread = sql(url(&format!("{stores}&useSSL=false"))).tls;
+    assert_eq!(unread.authority_password, Some("p".into()));
 }
 
 #[test]

@@ -14,6 +14,7 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::sync::watch;
 
 use super::{Dialect, Fault};
+use crate::settings::TlsFiles;
 use crate::{Engine, Server, SqlSettings, TlsMode};
 
 const FAREWELL_LIMIT: Duration = Duration::from_secs(1);
@@ -63,10 +64,11 @@ impl Connection {
         timeout: Duration,
         cancel: &Cancel,
     ) -> Result<Self, Fault> {
-        check_tls_files(settings)?;
+        let unusable = |cause| Fault::Refused(format!("cannot be reached with TLS: {cause}"));
+        let files = settings.tls.read_files().map_err(unusable)?;
         let mut faults = Vec::new();
         for server in &settings.servers {
-            match Self::open_one(settings, server, timeout, cancel) {
+            match Self::open_one(settings, (server, &files), timeout, cancel) {
                 Ok(connection) => return Ok(connection),
                 Err(fault) => faults.push(fault),
             }
@@ -78,7 +80,7 @@ impl Connection {
 
     fn open_one(
         settings: &Arc<SqlSettings>,
-        server: &Server,
+        (server, files): (&Server, &TlsFiles),
         timeout: Duration,
         cancel: &Cancel,
     ) -> Result<Self, Fault> {
@@ -92,7 +94,7 @@ impl Connection {
             timeout: timeout.min(Duration::from_millis(settings.connect_timeout_ms)),
             used_at: Instant::now(),
         };
-        let link = waiter.wait(dial(settings, server))?;
+        let link = waiter.wait(dial(settings, server, files))?;
         waiter.timeout = timeout;
         let dialect = Dialect::of(settings);
         let mut connection = Self { link, waiter, dialect, packet_bytes: 0, mark_space: 0 };
@@ -225,20 +227,7 @@ impl Row {
     }
 }
 
-/// The driver would report them like a server that is away.
-fn check_tls_files(settings: &SqlSettings) -> Result<(), Fault> {
-    let tls = &settings.tls;
-    let files = [&tls.authority_file, &tls.certificate_file, &tls.key_file].into_iter().flatten();
-    for file in files.filter(|_| tls.mode != TlsMode::Disable) {
-        std::fs::File::open(file).map_err(|cause| {
-            let file = file.display();
-            Fault::Refused(format!("needs {file} for TLS: {cause}; correct the path or its rights"))
-        })?;
-    }
-    Ok(())
-}
-
-async fn dial(settings: &SqlSettings, server: &Server) -> sqlx::Result<Link> {
+async fn dial(settings: &SqlSettings, server: &Server, files: &TlsFiles) -> sqlx::Result<Link> {
     // The drivers' options have the same methods, and no trait.
     macro_rules! connect {
         ($options:expr, $trust:ident, $modes:expr) => {{
@@ -258,14 +247,12 @@ async fn dial(settings: &SqlSettings, server: &Server) -> sqlx::Result<Link> {
             {
                 options = options.password(password.expose());
             }
-            if let Some(file) = &settings.tls.authority_file {
-                options = options.$trust(file);
+            if let Some(authorities) = &files.authorities {
+                options = options.$trust(authorities.clone().into_bytes());
             }
-            if let Some(file) = &settings.tls.certificate_file {
-                options = options.ssl_client_cert(file);
-            }
-            if let Some(file) = &settings.tls.key_file {
-                options = options.ssl_client_key(file);
+            if let Some((chain, key)) = &files.identity {
+                options = options.ssl_client_cert_from_pem(chain);
+                options = options.ssl_client_key_from_pem(key.expose());
             }
             // Statements hold messages.
             options.disable_statement_logging().connect().await
@@ -274,12 +261,16 @@ async fn dial(settings: &SqlSettings, server: &Server) -> sqlx::Result<Link> {
     if settings.engine == Engine::Postgres {
         use PgSslMode::{Disable, Prefer, Require, VerifyCa, VerifyFull};
         let options = PgConnectOptions::new_without_pgpass().application_name("FerryMQ");
-        connect!(options, ssl_root_cert, [Disable, Prefer, Require, VerifyCa, VerifyFull])
+        connect!(options, ssl_root_cert_from_pem, [Disable, Prefer, Require, VerifyCa, VerifyFull])
             .map(Link::Postgres)
     } else {
         use MySqlSslMode::{Disabled, Preferred, Required, VerifyCa, VerifyIdentity};
         let options = MySqlConnectOptions::new().found_rows(true);
-        connect!(options, ssl_ca, [Disabled, Preferred, Required, VerifyCa, VerifyIdentity])
-            .map(Link::MySql)
+        connect!(
+            options,
+            ssl_ca_from_pem,
+            [Disabled, Preferred, Required, VerifyCa, VerifyIdentity]
+        )
+        .map(Link::MySql)
     }
 }

@@ -29,7 +29,7 @@ fn each_mistake_is_named_with_its_fix(product: Product) {
     check(&|it| it.database = "ferrymq_absent".into(), "create it with CREATE DATABASE");
     check(&|it| it.creates_tables = false, "`ferrymq data schema`");
     check(&|it| it.tls.mode = TlsMode::Require, "check that the server offers it");
-    check(&|it| it.tls.authority_file = Some("absent.pem".into()), "needs absent.pem for TLS");
+    check(&|it| it.tls.authority_file = Some("absent.pem".into()), "absent.pem cannot be read");
 
     Active::start(&database.settings).stop();
     database.sql("UPDATE ferrymq_state SET schema_version = 2");

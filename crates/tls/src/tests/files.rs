@@ -40,6 +40,21 @@ fn a_key_may_be_in_a_file_of_its_own() {
 }
 
 #[test]
+fn a_key_and_its_certificate_come_out_as_pem_however_they_are_kept() {
+    let authority = Authority::new("ca");
+    let both = split_broker_store(&authority);
+    authority.write("key.pk8", &stores::pem::blocks(both.as_bytes()).unwrap()[0].1);
+    let path = |file| std::path::PathBuf::from(authority.path(file));
+    let certificate = path("certificate.pem");
+    for (key, beside) in [("broker.pem", None), ("key.pk8", Some(&*certificate))] {
+        let (chain, key) = crate::as_pem::identity(&path(key), beside, None).unwrap();
+        assert_eq!(key.expose().to_owned() + &chain, both);
+    }
+    let alone = crate::as_pem::identity(&path("key.pem"), None, None).unwrap_err();
+    assert_has(alone.to_string(), "has no certificate");
+}
+
+#[test]
 fn a_bad_store_is_named_with_the_cause_and_the_fix() {
     let authority = Authority::new("ca");
     let both = split_broker_store(&authority);

@@ -12,6 +12,8 @@ import org.ferrymq.interop.broker.XmlConfig;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.Background;
+import org.ferrymq.interop.support.FerryMqOnly;
+import org.ferrymq.interop.support.JournalOnly;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
 
