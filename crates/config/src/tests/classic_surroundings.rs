@@ -123,7 +123,6 @@ fn parts_of_the_jvm_and_features_to_come_have_their_fates() {
         ("networkConnectors", "<!-- none -->", &[]),
         ("networkConnectors", "<networkConnector/>", &["refused … networks … still to be built"]),
         ("proxyConnectors", "<proxyConnector/>", &["refused … proxies are still to be built"]),
-        ("persistenceAdapter", "<mKahaDB/>", &["refused … several journals"]),
         ("persistenceAdapter", "<replicatedLevelDB/>", &["refused … replication"]),
     ] {
         check(broker("", &format!("<{outer}>{inner}</{outer}>")), expected);
