@@ -38,7 +38,7 @@ class SeveralJournalsTest extends InteropTest {
 
     private Broker start() throws Exception {
         return startBroker(new XmlConfig().smallSegments().filteredKahaDb("queue='orders.>'", "fast")
-            .filteredKahaDb("queue='ActiveMQ.DLQ'", "slow").filteredKahaDb("perDestination='true'", "each"));
+            .filteredKahaDb("queue='ActiveMQ.DLQ'", "slow").filteredKahaDb("perDestination='true'", "kahadb"));
     }
 
     @Test
@@ -62,8 +62,8 @@ class SeveralJournalsTest extends InteropTest {
         client.roundTrip();
 
         broker.crash();
-        assertTrue(holds(broker, "fast", "billed order") && !holds(broker, "each", "billed order"));
-        assertTrue(holds(broker, "each", "the invoice") && holds(broker, "slow", "poisoned order"));
+        assertTrue(holds(broker, "fast", "billed order") && !holds(broker, "kahadb", "billed order"));
+        assertTrue(holds(broker, "kahadb", "the invoice") && holds(broker, "slow", "poisoned order"));
         broker.start();
 
         assertQueueHolds(orders, numbered(2));
@@ -73,7 +73,7 @@ class SeveralJournalsTest extends InteropTest {
 
     @Test
     void aDeletedDestinationTakesItsDirectoryWithIt() throws Exception {
-        Path each = start().dataDirectory().resolve("each");
+        Path each = start().dataDirectory().resolve("kahadb");
         Client client = connect();
         Session session = client.session();
         send(session, invoices, "the invoice");
