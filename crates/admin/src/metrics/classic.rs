@@ -19,8 +19,10 @@ const OF_TOTALS: &[Metric<(QueueStats, u64)>] = &[
     ("producer_total", "", |it| it.1 as f64),
     ("enqueue_total", "", |it| it.0.enqueued as f64),
     ("dequeue_total", "", |it| it.0.dequeued() as f64),
-    ("message_total", "", |it| it.0.depth as f64),
 ];
+
+/// Classic leaves out what topics hold.
+const OF_QUEUES: &[Metric<u64>] = &[("message_total", "", |it| *it as f64)];
 
 const OF_DESTINATION: &[Metric<DestinationFigures>] = &[
     ("queue_size", "", |it| it.census.stats.depth as f64),
@@ -46,8 +48,11 @@ const OF_DESTINATION: &[Metric<DestinationFigures>] = &[
     ("max_enqueue_time", "", |it| it.census.stats.waits.longest_ms.unwrap_or(0) as f64),
 ];
 
-pub(super) fn of_broker(broker: &Broker, whole: &Whole) -> [Table; 2] {
+pub(super) fn of_broker(broker: &Broker, whole: &Whole) -> [Table; 3] {
+    let queues = broker.queue_stats().into_iter().filter(|(source, _)| !source.is_topic());
+    let depth: u64 = queues.map(|(_, stats)| stats.depth).sum();
     [
+        Gathering::new("activemq_", OF_QUEUES).with(&[], &depth).table,
         Gathering::new("activemq_", OF_BROKER).with(&[], whole).table,
         Gathering::new("activemq_", OF_TOTALS).with(&[], &broker.totals()).table,
     ]
