@@ -6,10 +6,12 @@ use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, Weak};
 
 use ferrymq_message::{Target, Timestamp};
+use ferrymq_store::QueueId;
 use parking_lot::Mutex;
 
 use crate::events::{EventKind, EventStream};
 use crate::mailbox::Mailbox;
+use crate::queue::QueueHandle;
 use crate::{Acceptor, Broker, Change, ConsumerId, ConsumerOptions, Event, QueueStats};
 
 /// How a protocol knows one of its connections, consumers or producers.
@@ -117,8 +119,10 @@ pub(crate) struct Roster {
     pub total_sessions: AtomicU64,
     pub consumers: Members<ConsumerFacts>,
     pub producers: Members<ProducerFacts>,
-    /// What the queues that have been deleted had counted.
+    /// What the queues that have been deleted had counted. Lock the table first.
     pub departed: Mutex<QueueStats>,
+    /// Subscriptions that have left the table, and are still being read. Likewise.
+    pub unfed: Mutex<BTreeMap<QueueId, Arc<QueueHandle>>>,
     pub acceptors: Mutex<Vec<Arc<Acceptor>>>,
     pub started_at: Timestamp,
 }
@@ -134,6 +138,7 @@ impl Default for Roster {
             consumers: Members::new(EventKind::Consumer, Event::Consumer),
             producers: Members::new(EventKind::Producer, Event::Producer),
             departed: Mutex::default(),
+            unfed: Mutex::default(),
             acceptors: Mutex::default(),
             started_at: crate::broker::now(),
         }

@@ -110,15 +110,21 @@ impl Broker {
     }
 
     pub(crate) fn end_subscription(&self, subscription: &Subscription, effects: &mut Effects) {
-        self.table.write().unbind(subscription);
+        let mut table = self.table.write();
+        table.unbind(subscription);
+        self.roster.unfed.lock().remove(&subscription.queue.id());
         self.discharge_queue(subscription.queue.id());
         self.mark_deleted(&subscription.queue, &self.sequencer.lock());
+        drop(table);
         subscription.queue.release_waiters(effects);
     }
 
     /// Its queue can still be read, until [`Broker::end_subscription`].
     pub(crate) fn stop_feeding(&self, subscription: &Subscription, effects: &mut Effects) {
-        self.table.write().unbind(subscription);
+        let mut table = self.table.write();
+        table.unbind(subscription);
+        self.roster.unfed.lock().insert(subscription.queue.id(), Arc::clone(&subscription.queue));
+        drop(table);
         subscription.queue.mark_deleted(&self.sequencer.lock());
         subscription.queue.release_waiters(effects);
     }

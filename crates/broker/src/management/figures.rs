@@ -78,7 +78,11 @@ impl Broker {
 
     /// Of every queue since the start, so its totals do not fall when one is deleted.
     pub fn traffic(&self) -> QueueStats {
-        let (mut sum, queues) = (*self.roster.departed.lock(), self.table.read().queues());
+        // A queue departs under the table's lock, so that is taken first, and each counts once.
+        let table = self.table.read();
+        let (mut sum, mut queues) = (*self.roster.departed.lock(), table.queues());
+        queues.extend(self.roster.unfed.lock().values().cloned());
+        drop(table);
         queues.iter().for_each(|queue| sum.add(&queue.stats()));
         sum
     }

@@ -42,6 +42,7 @@ mod spooling;
 mod subscriptions;
 mod threads;
 mod topics;
+mod traffic;
 mod transactions;
 mod why;
 mod xa;
