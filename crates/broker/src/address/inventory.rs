@@ -64,9 +64,11 @@ impl Table {
 impl Broker {
     /// Of each queue that has a name, with its key.
     pub fn all_queue_figures(&self) -> impl Iterator<Item = (String, QueueFigures)> {
-        let table = self.table.read();
-        let keyed = table.named_queues(|_| true).into_iter().map(|it| (table.key_of(&it), it));
-        Vec::from_iter(keyed).into_iter().map(|(key, listed)| (key, self.figures_of(&listed)))
+        let queues = self.table.read().named_queues(|_| true);
+        queues.into_iter().map(|listed| {
+            let key = self.table.read().key_of(&listed);
+            (key, self.figures_of(&listed))
+        })
     }
 
     pub fn queue_key(&self, name: &str) -> Option<String> {
@@ -155,9 +157,10 @@ impl Broker {
     fn keyed_queues(&self, is_wanted: impl Fn(&QueueHandle) -> bool) -> Vec<Keyed> {
         let mut queues = self.table.read().queues();
         queues.retain(|it| is_wanted(it));
-        let table = self.table.read();
-        let listing =
-            |queue: &Arc<QueueHandle>| table.listing_of(queue).map(|it| (table.key_of(&it), it));
+        let listing = |queue: &Arc<QueueHandle>| {
+            let table = self.table.read();
+            table.listing_of(queue).map(|it| (table.key_of(&it), it))
+        };
         queues.into_iter().map(|queue| (Arc::clone(&queue), listing(&queue))).collect()
     }
 }
