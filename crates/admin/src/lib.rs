@@ -15,6 +15,7 @@ mod history;
 mod jolokia;
 mod message;
 mod metrics;
+mod reply_to;
 mod routes;
 mod server;
 mod stage;
@@ -33,6 +34,9 @@ pub use access::Operators;
 use access::Role;
 pub use jolokia::{ArtemisBeans, parse_jolokia_request};
 pub use stage::{Facts, Health, Stage};
+
+/// What the runtime that serves the port must allow. Each runs one request that takes a while.
+pub const BLOCKING_THREADS: usize = 16;
 
 /// What the port's owner and its requests share. It outlives any broker.
 #[derive(Clone)]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 use std::time::SystemTime;
 
-use ferrymq_admin::{Admin, Facts, Health, Stage};
+use ferrymq_admin::{Admin, BLOCKING_THREADS, Facts, Health, Stage};
 use ferrymq_config::{Config, Origin, StoreConfig};
 use ferrymq_transport::Listener;
 use tokio::sync::oneshot;
@@ -15,9 +15,6 @@ use tracing::{Span, info};
 use crate::error::no_threads;
 use crate::running::{Running, check_health};
 use crate::{Error, ErrorKind, operators};
-
-/// Each runs one request that takes a while, or syncs.
-const MAX_BLOCKING_THREADS: usize = 16;
 
 /// Dropping it closes the port.
 pub(crate) struct AdminPort {
@@ -42,7 +39,7 @@ impl AdminPort {
         let (address, (socket, tls)) = (listener.address(), listener.into_parts());
         let scheme = if tls.is_some() { "https" } else { "http" };
         let mut runtime = tokio::runtime::Builder::new_current_thread();
-        let runtime = runtime.max_blocking_threads(MAX_BLOCKING_THREADS).thread_name("admin-work");
+        let runtime = runtime.max_blocking_threads(BLOCKING_THREADS).thread_name("admin-work");
         let runtime = runtime.enable_all().build().map_err(no_threads)?;
         let socket = {
             let _within = runtime.enter();

@@ -35,7 +35,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(summarize_dead_letters))
 }
 
-/// The messages that meet every condition. Without any, say `all`.
+/// The messages that meet every condition. Without any but blank ones, say `all`.
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct Selection {
@@ -61,15 +61,17 @@ impl Selection {
 
     fn into_choice(self) -> ApiResult<Choice> {
         let Self { ids, selector, cause, origin, all, to, max } = self;
+        // An unset variable in a script must not choose more than was meant.
+        let is_told = |text: &Option<String>| text.as_ref().is_some_and(|it| !it.trim().is_empty());
+        let has_condition = ids.is_some() || [&selector, &cause, &origin].into_iter().any(is_told);
+        let has_blank_selector = selector.is_some() && !is_told(&selector);
         let choice = Conditions { selector, cause, origin }.into_choice()?;
-        let has_condition = ids.is_some()
-            || choice.selector.is_some()
-            || choice.cause.is_some()
-            || choice.origin.is_some();
         let problem = if to.is_some() {
             "`to` is only for a move or a copy; leave it out".to_owned()
         } else if ids.as_ref().is_some_and(|it| !(1..=MAX_IDS).contains(&it.len())) {
             format!("`ids` must have from 1 to {MAX_IDS}; use a selector for more")
+        } else if has_blank_selector && all != Some(true) {
+            "`selector` is blank; write one, leave it out, or set `all`".into()
         } else if !has_condition && all != Some(true) {
             "no messages are chosen; give `ids`, `selector`, `cause` or `origin`, or set `all`"
                 .into()

@@ -2,15 +2,14 @@
 
 use std::sync::Arc;
 
-use ferrymq_broker::{BrokerError, Client};
+use ferrymq_broker::{BrokerError, Client, Errand};
 use ferrymq_message::RoutingType;
 use serde::{Deserialize, Serialize};
-use tokio::sync::oneshot;
 use utoipa::ToSchema;
 
 use crate::access::Caller;
+use crate::errands;
 use crate::error::ApiResult;
-use crate::extract::blocking;
 use crate::stage::Active;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -39,13 +38,12 @@ pub(super) async fn change(
     deed: String,
     make: impl FnOnce(&mut Client) -> Result<(), BrokerError> + Send + 'static,
 ) -> ApiResult<()> {
-    let (broker, (synced, has_synced)) = (Arc::clone(&active.broker), oneshot::channel());
-    let made = blocking(move || {
+    let broker = Arc::clone(&active.broker);
+    errands::finish(move || {
         make(&mut broker.connect_trusted(caller.peer.clone()))?;
         caller.audit(format_args!("{deed}"));
-        broker.probe_store(move || _ = synced.send(()));
-        Ok::<_, BrokerError>(())
-    });
-    made.await??;
-    Ok(has_synced.await.map_err(|_| BrokerError::Halted)?)
+        Errand::sync(&broker)
+    })
+    .await?;
+    Ok(())
 }

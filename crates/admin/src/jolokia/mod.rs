@@ -15,6 +15,7 @@ mod signature;
 mod tests;
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::Router;
@@ -24,10 +25,11 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use bytes::Bytes;
 use serde_json::Value as Json;
+use tokio::sync::Semaphore;
 
 use crate::Admin;
 use crate::access::Caller;
-use crate::error::ApiResult;
+use crate::error::{ApiError, ApiResult};
 use crate::extract::{Path, Query, blocking, refusal};
 use crate::stage::Active;
 use agent::Agent;
@@ -39,8 +41,18 @@ const MAX_BULK_REQUESTS: usize = 10_000;
 /// Past either, the rest of a bulk's requests are refused.
 const MAX_BULK_BYTES: usize = 64 << 20;
 const MAX_BULK_TIME: Duration = Duration::from_secs(60);
+/// A request holds its thread until its operation ends, and logins, scrapes and REST need some too.
+const MAX_AT_ONCE: usize = crate::BLOCKING_THREADS / 2;
 
 type Parameters = BTreeMap<String, String>;
+
+struct Turns(Arc<Semaphore>);
+
+impl Default for Turns {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(MAX_AT_ONCE)))
+    }
+}
 
 pub(crate) fn routes() -> Router<Admin> {
     ["/api/jolokia", "/console/jolokia"].into_iter().fold(Router::new(), |router, base| {
@@ -57,7 +69,7 @@ async fn by_path(
 ) -> ApiResult<Response> {
     let path = parameters.get("p").or(parts.get("path")).map_or("", String::as_str);
     let request = Json::Object(request::fields_of_path(path));
-    blocking(move || respond(&Agent { active, caller }, Ok(request), parameters)).await
+    in_turn(Agent { active, caller }, move |agent| respond(agent, Ok(request), parameters)).await
 }
 
 /// The type of the content is not looked at, since few clients give the right one.
@@ -68,11 +80,24 @@ async fn by_body(
     body: Result<Bytes, BytesRejection>,
 ) -> ApiResult<Response> {
     let body = body.map_err(|it| refusal(it.status(), it.body_text()))?;
-    blocking(move || {
+    in_turn(Agent { active, caller }, move |agent| {
         let json = serde_json::from_slice(&body).map_err(|cause| {
             Fault::malformed(format!("the body is not JSON: {cause}; send a request or an array"))
         });
-        respond(&Agent { active, caller }, json, parameters)
+        respond(agent, json, parameters)
+    })
+    .await
+}
+
+async fn in_turn(
+    agent: Agent,
+    answer: impl FnOnce(&Agent) -> Response + Send + 'static,
+) -> ApiResult<Response> {
+    let turns = Arc::clone(&agent.active.shared::<Turns>().0);
+    let turn = turns.acquire_owned().await.map_err(ApiError::internal)?;
+    blocking(move || {
+        let _held_until_the_end = turn;
+        answer(&agent)
     })
     .await
 }

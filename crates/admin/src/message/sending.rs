@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use axum::response::{IntoResponse, Response};
 use ferrymq_broker::{Draft, Errand, Quoted, Report};
-use ferrymq_message::{Body, Destination, Header, Neutral, Priority, Target, Value};
+use ferrymq_message::{Body, Header, Neutral, Priority, Value};
 
 use super::parameters::Parameters;
 use crate::access::Caller;
 use crate::errands;
 use crate::error::{ApiError, ApiResult};
+use crate::reply_to;
 use crate::stage::Active;
 
 /// Classic's, which is not that of JMS.
@@ -63,7 +64,7 @@ fn compose(parameters: &Parameters) -> ApiResult<Neutral> {
             priority: Priority::clamped(priority.into()),
             ..Header::default()
         },
-        reply_to: parameters.get("JMSReplyTo").map(reply_target),
+        reply_to: parameters.get("JMSReplyTo").map(reply_to::parse),
         correlation_id: text_of("JMSCorrelationID"),
         type_name: text_of("JMSType"),
         group: text_of("JMSXGroupID"),
@@ -72,15 +73,4 @@ fn compose(parameters: &Parameters) -> ApiResult<Neutral> {
         body: parameters.text()?.map_or(Body::NoText, Body::Text),
         ..Neutral::default()
     })
-}
-
-fn reply_target(name: &str) -> Target {
-    let (destination, is_temporary) = match name.split_once("://") {
-        Some(("queue", name)) => (Destination::anycast(name), false),
-        Some(("topic", name)) => (Destination::multicast(name), false),
-        Some(("temp-queue", name)) => (Destination::anycast(name), true),
-        Some(("temp-topic", name)) => (Destination::multicast(name), true),
-        _ => (Destination::anycast(name), false),
-    };
-    Target { destination, is_temporary }
 }

@@ -1,7 +1,5 @@
 //! Reads the broker's figures, once for all the names that they go by.
 
-use std::time::SystemTime;
-
 use ferrymq_broker::{
     Broker, BrokerFigures, Lifespan, QueueFigures, QueueStats, ReloadCounts, Usage,
 };
@@ -96,7 +94,7 @@ fn walk(broker: &Broker, wish: &Wish, tally: &mut Tally) -> [Table; 5] {
     let mut artemis_queues = Gathering::new("artemis_", artemis::OF_QUEUE);
     let mut artemis_addresses = Gathering::new("artemis_", artemis::OF_ADDRESS);
     let (lists_own, lists_artemis) = (wish.own && !wish.is_brief, wish.artemis && !wish.is_brief);
-    let now_ms = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as u64;
+    let now_ms = crate::history::now_ms();
     // Such a name stands for a queue of the address before the colons.
     for name in broker.address_names().into_iter().filter(|it| !it.contains("::")) {
         let (address, broker_name) = (("address", name.as_str()), ("broker", broker.name()));
@@ -161,9 +159,19 @@ pub(super) fn ratio(usage: Usage) -> f64 {
 
 /// A whole number, as both ActiveMQs give it.
 pub(super) fn percent(usage: Usage) -> f64 {
-    (ratio(usage) * 100.0).floor()
+    usage.percent() as f64
 }
 
 pub(super) fn limit_bytes(usage: Usage) -> f64 {
     usage.limit_bytes.map_or(ABSENT, |it| it as f64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_whole_percentage_is_not_rounded_down() {
+        assert_eq!(percent(Usage { used_bytes: 29, limit_bytes: Some(100) }), 29.0);
+    }
 }

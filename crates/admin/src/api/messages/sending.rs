@@ -5,7 +5,7 @@ use std::sync::Arc;
 use axum::http::StatusCode;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ferrymq_broker::{Draft, Errand, Quoted, Report};
-use ferrymq_message::{Body, Destination, Header, Item, Neutral, Priority, Target, Value};
+use ferrymq_message::{Body, Header, Item, Neutral, Priority, Value};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 use utoipa::ToSchema;
@@ -17,6 +17,7 @@ use crate::api::changes::Routing;
 use crate::errands;
 use crate::error::{ApiError, ApiResult};
 use crate::extract::{self, Path};
+use crate::reply_to;
 use crate::stage::Active;
 
 /// Of a header's text, or of the name of a property or an entry.
@@ -118,7 +119,7 @@ impl NewMessage {
                 priority,
                 ..Header::default()
             },
-            reply_to: short(self.reply_to)?.as_deref().map(target),
+            reply_to: short(self.reply_to)?.as_deref().map(reply_to::parse),
             correlation_id: short(self.correlation_id)?,
             type_name: short(self.r#type)?,
             group: short(self.group)?,
@@ -134,17 +135,6 @@ impl NewMessage {
             message,
         })
     }
-}
-
-fn target(text: &str) -> Target {
-    let (destination, is_temporary) = match text.split_once("://") {
-        Some(("queue", name)) => (Destination::anycast(name), false),
-        Some(("topic", name)) => (Destination::multicast(name), false),
-        Some(("temp-queue", name)) => (Destination::anycast(name), true),
-        Some(("temp-topic", name)) => (Destination::multicast(name), true),
-        _ => (Destination::anycast(text), false),
-    };
-    Target { destination, is_temporary }
 }
 
 fn short(text: String) -> ApiResult<String> {

@@ -13,6 +13,7 @@ use super::null_argument;
 use crate::errands::wait;
 use crate::jolokia::fault::Fault;
 use crate::jolokia::request::{Fields, spelled};
+use crate::reply_to;
 
 /// Classic's own default.
 const MAX_BROWSED: u64 = 400;
@@ -252,15 +253,7 @@ fn set_header(draft: &mut Draft, name: &str, value: &Json) -> Option<()> {
         "JMSType" => message.type_name = Some(text),
         "JMSXGroupID" => message.group = Some(text),
         "JMSXGroupSeq" => message.group_sequence = text.parse().ok()?,
-        "JMSReplyTo" => {
-            let destination = match text.split_once("://") {
-                Some(("topic", name)) => Destination::multicast(name),
-                Some(("queue", name)) => Destination::anycast(name),
-                Some(_) => return None,
-                None => Destination::anycast(&text),
-            };
-            message.reply_to = Some(destination.into());
-        }
+        "JMSReplyTo" => message.reply_to = Some(reply_to::parse(&text)),
         "timeToLive" => draft.time_to_live_ms = Some(text.parse().ok()?).filter(|it| *it > 0),
         "JMSExpiration" => {
             let (at_ms, now_ms) =

@@ -1,13 +1,11 @@
 //! What an operator does to messages, over REST.
 
-use std::net::TcpStream;
-
 use ferrymq_openwire::codec::{TransactionId, TransactionInfo, WireMessage, XaTransactionId};
 use serde_json::{Value, json};
 
 use super::http::Http;
 use crate::client::{ANSWER_ME, Client, message};
-use crate::process::{Broker, LISTENER, PATIENCE};
+use crate::process::{Broker, LISTENER};
 use crate::strangers::Stranger;
 
 const SETTINGS: &str = "[[listener]]\nuri = 'stomp://127.0.0.1:0'\n\
@@ -28,9 +26,7 @@ fn start_with(more: &str) -> (Broker, Http) {
 
 /// Has heard the receipt of the frame.
 fn stomp(broker: &mut Broker, head: &str, body: &str) -> Stranger {
-    let socket = TcpStream::connect(broker.address("listening on stomp://")).unwrap();
-    socket.set_read_timeout(Some(PATIENCE)).unwrap();
-    let (mut client, length) = (Stranger(socket), body.len());
+    let (mut client, length) = (Stranger::dial(broker, "stomp"), body.len());
     client.say(b"CONNECT\naccept-version:1.2\nhost:a\n\n\0");
     client.say(format!("{head}\nreceipt:r\ncontent-length:{length}\n\n{body}\0").as_bytes());
     client.hear(b"receipt-id:r");
@@ -284,6 +280,9 @@ fn a_bad_request_is_refused_with_its_cause_and_changes_nothing() {
     for (path, body, status, code, cause) in [
         (delete, json!({}), 400, "bad_request", "set `all`"),
         (delete, json!({ "selector": " " }), 400, "bad_request", "set `all`"),
+        (delete, json!({ "selector": "", "origin": "q" }), 400, "bad_request", "is blank"),
+        (delete, json!({ "cause": "" }), 400, "bad_request", "set `all`"),
+        (delete, json!({ "cause": "", "origin": "" }), 400, "bad_request", "set `all`"),
         (delete, json!({ "ids": [], "all": true }), 400, "bad_request", "`ids` must have"),
         (delete, json!({ "selecter": "n = 9", "all": true }), 400, "bad_request", "selecter"),
         (delete, json!({ "all": true, "to": "q" }), 400, "bad_request", "only for a move"),

@@ -69,17 +69,22 @@ impl Http {
     }
 
     /// As HTTP/1.0, so that no answer comes in chunks.
-    pub fn send(&self, method: &str, path: &str, body: &[u8]) -> Answer {
+    pub fn begin(&self, method: &str, path: &str, body: &[u8]) -> TcpStream {
         let (address, length) = (self.address, body.len());
         let headers = String::from_iter(self.headers.iter().map(|(k, v)| format!("{k}: {v}\r\n")));
         let head = format!(
             "{method} {path} HTTP/1.0\r\nHost: {address}\r\nContent-Length: {length}\r\n{headers}\r\n"
         );
-        let (mut socket, mut answer) = (TcpStream::connect(address).unwrap(), Vec::new());
+        let mut socket = TcpStream::connect(address).unwrap();
         socket.set_read_timeout(Some(PATIENCE)).unwrap();
         // A refusal may come, and a reset after it, before all has been written.
         let _ = socket.write_all(&[head.as_bytes(), body].concat());
-        let read = socket.read_to_end(&mut answer);
+        socket
+    }
+
+    pub fn send(&self, method: &str, path: &str, body: &[u8]) -> Answer {
+        let mut answer = Vec::new();
+        let read = self.begin(method, path, body).read_to_end(&mut answer);
         let end = answer.windows(4).position(|it| it == b"\r\n\r\n");
         let end = end.unwrap_or_else(|| panic!("{method} {path} got no answer: {read:?}"));
         let head = String::from_utf8_lossy(&answer[..end]).into_owned();

@@ -3,6 +3,7 @@
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
+use super::application::{Application, STOMP};
 use super::http::Http;
 use crate::process::{Broker, LISTENER};
 
@@ -151,4 +152,24 @@ fn a_pattern_has_a_bound_and_a_single_name_has_none() {
     let sizes = http.get(&format!("{BASE}/read/{}/QueueSize", queue("q*"))).ok();
     assert_eq!(sizes["value"].as_object().unwrap().len(), 7000);
     assert_eq!(http.get(&format!("{BASE}/read/{}/QueueSize", queue("q6999"))).ok()["value"], 0);
+}
+
+#[test]
+fn operations_that_wait_leave_threads_for_the_rest_of_the_port() {
+    let full = "[[address_setting]]\nmatch = 'full'\nmax_size_messages = 1\n\
+                address_full_policy = 'block'\n";
+    let mut broker = Broker::start(&format!("{STOMP}{full}"));
+    let (http, mut stalled) = (Http::admin(&mut broker), Application::connect(&mut broker, "c"));
+    stalled.ask("SUBSCRIBE\nid:1\ndestination:/queue/full\nack:client", "");
+    stalled.send("/queue/full", 1);
+    stalled.send("/queue/q", 1);
+    http.get("/api/v1/overview").ok();
+    let copy = format!("{BASE}/exec/{}/copyMatchingMessagesTo/TRUE/full", queue("q"));
+    let waiting = Vec::from_iter((0..20).map(|_| http.begin("GET", &copy, b"")));
+    broker.line_with("has called copyMatchingMessagesTo");
+    (0..3).for_each(|_| drop(http.get("/api/v1/overview").ok()));
+    for socket in waiting {
+        socket.set_nonblocking(true).unwrap();
+        assert!(socket.peek(&mut [0]).is_err(), "the overview has waited for a copy");
+    }
 }

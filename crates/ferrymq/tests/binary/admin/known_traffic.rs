@@ -1,47 +1,23 @@
 //! Known traffic over STOMP, for the tests of what monitoring tools see.
 
+use super::application::Application;
 use crate::process::Broker;
-use crate::strangers::Stranger;
 
-pub const STOMP: &str = "[[listener]]\nuri = 'stomp://127.0.0.1:0'\n";
 /// It has all that a label or an attribute must escape.
 pub const ODD_NAME: &str = "a\"b\\c\nd<&é\u{1}";
-
-pub struct Stomp(pub Stranger);
-
-impl Stomp {
-    pub fn connect(broker: &mut Broker, client_id: &str) -> Self {
-        let mut it = Stranger::dial(broker, "stomp");
-        it.say(format!("CONNECT\naccept-version:1.2\nclient-id:{client_id}\n\n\0").as_bytes());
-        it.hear(b"CONNECTED");
-        Self(it)
-    }
-
-    /// Waits for its receipt.
-    pub fn ask(&mut self, head: &str, body: &str) {
-        self.0.say(format!("{head}\nreceipt:done\n\n{body}\0").as_bytes());
-        self.0.hear(b"receipt-id:done");
-    }
-
-    pub fn send(&mut self, destination: &str, count: usize) {
-        (0..count).for_each(|_| {
-            self.ask(&format!("SEND\ndestination:{destination}\npersistent:true"), "x")
-        });
-    }
-}
 
 /// While the client that it returns is open:
 /// - `orders` has 3 messages and no consumer, and the odd name has 1;
 /// - `work` has 2, both in flight, and `done` has had 4, all acknowledged;
 /// - `news` has had 2, which are in flight for `on`, and wait for `off`.
-pub fn run(broker: &mut Broker) -> Stomp {
+pub fn run(broker: &mut Broker) -> Application {
     let durable =
         "SUBSCRIBE\nid:s\nack:client\ndestination:/topic/news\nactivemq.subscriptionName:s";
-    let mut off = Stomp::connect(broker, "off");
+    let mut off = Application::connect(broker, "off");
     off.ask(durable, "");
     off.ask("UNSUBSCRIBE\nid:s", "");
     off.ask("DISCONNECT", "");
-    let mut on = Stomp::connect(broker, "on");
+    let mut on = Application::connect(broker, "on");
     on.ask(&format!("{durable}\nselector:JMSPriority < 9"), "");
     on.ask("SUBSCRIBE\nid:w\nack:client\ndestination:/queue/work", "");
     on.ask("SUBSCRIBE\nid:d\ndestination:/queue/done", "");

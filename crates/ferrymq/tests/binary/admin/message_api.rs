@@ -4,8 +4,8 @@ use std::net::TcpStream;
 
 use base64::Engine;
 
+use super::application::{Application, STOMP};
 use super::http::{Answer, Http};
-use super::known_traffic::{STOMP, Stomp};
 use crate::process::{ADMIN_PASSWORD, Broker};
 use crate::strangers::Stranger;
 
@@ -72,7 +72,7 @@ fn parameters_become_a_message_and_its_properties_headers() {
     assert_eq!(answer.header("id").unwrap(), sent[0].header("messageid").unwrap());
     let headers = ["destination", "colour", "content-type"].map(|it| answer.header(it).unwrap());
     assert_eq!(headers, ["queue://a.b", "red", "application/json"]);
-    let mut stomp = Stomp::connect(&mut broker, "c");
+    let mut stomp = Application::connect(&mut broker, "c");
     let selector = "JMSCorrelationID = 'c' AND JMSType = 't' AND JMSPriority = 5 \
                     AND JMSDeliveryMode = 'PERSISTENT' AND colour = 'red'";
     stomp.0.say(
@@ -157,7 +157,7 @@ fn a_message_whose_answer_was_cut_off_comes_again() {
     let body = "x".repeat(24 << 20);
     let head =
         format!("SEND\ndestination:/queue/q\npersistent:true\ncontent-length:{}", body.len());
-    Stomp::connect(&mut broker, "p").ask(&head, &body);
+    Application::connect(&mut broker, "p").ask(&head, &body);
     begin_get(&http, QUEUE).hear(b"xxxx");
     let queue = http.get_when("/api/v1/queues/q", |it| it["consumers"] == 0);
     assert_eq!((queue["messages"].as_u64(), queue["acknowledged"].as_u64()), (Some(1), Some(0)));

@@ -10,8 +10,9 @@ use std::time::{Duration, Instant};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::application::{Application, STOMP};
 use super::http::Http;
-use super::known_traffic::{self, ODD_NAME, STOMP, Stomp};
+use super::known_traffic::{self, ODD_NAME};
 use crate::process::{Broker, PATIENCE, SMALL_QUEUES};
 
 const FILES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../monitoring");
@@ -205,7 +206,7 @@ fn a_scrape_has_each_series_once_and_only_those_that_it_asks_for() {
 #[test]
 fn a_producer_counts_as_blocked_until_it_has_room() {
     let mut broker = Broker::start(&format!("{STOMP}{SMALL_QUEUES}"));
-    let (mut producer, http) = (Stomp::connect(&mut broker, "p"), Http::admin(&mut broker));
+    let (mut producer, http) = (Application::connect(&mut broker, "p"), Http::admin(&mut broker));
     let wait_for = |count: u8| {
         let (line, started_at) = (format!("\nferrymq_blocked_producers {count}\n"), Instant::now());
         while !http.get("/metrics?scope=broker").text().contains(&line) {
@@ -216,7 +217,7 @@ fn a_producer_counts_as_blocked_until_it_has_room() {
     let frame = format!("SEND\ndestination:/queue/q\n\n{}\0", "x".repeat(10_000));
     producer.0.say(frame.repeat(4).as_bytes());
     wait_for(1);
-    let mut consumer = Stomp::connect(&mut broker, "c");
+    let mut consumer = Application::connect(&mut broker, "c");
     consumer.ask("SUBSCRIBE\nid:1\ndestination:/queue/q", "");
     wait_for(0);
 }

@@ -1,5 +1,6 @@
 //! The admin port, as operators and their tools use it.
 
+mod application;
 mod commands;
 mod console;
 mod errands;

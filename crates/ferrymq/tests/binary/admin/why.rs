@@ -3,7 +3,8 @@
 
 use std::time::SystemTime;
 
-use super::commands::{Application, Operator, STOMP};
+use super::application::{Application, STOMP};
+use super::commands::Operator;
 use super::http::Http;
 use crate::instance::{Instance, wait_until};
 use crate::process::{Broker, SMALL_QUEUES};

@@ -1,7 +1,8 @@
 //! The pages that Telegraf and Datadog read.
 
+use super::application::STOMP;
 use super::http::Http;
-use super::known_traffic::{self, ODD_NAME, STOMP};
+use super::known_traffic::{self, ODD_NAME};
 use crate::process::Broker;
 
 /// For each entry but the advisory topics: its attributes, and then those of its `<stats>`.
