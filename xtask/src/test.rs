@@ -30,6 +30,9 @@ const FULL_RUNS: &[(&str, &str, Option<&str>)] = &[
     ("ferrymq", "artemis", None),
     ("artemis", "artemis", None),
 ];
+/// FerryMQ on each database, with the current client.
+const DATABASES: [&str; 2] = ["postgres", "mariadb"];
+const ON_A_DATABASE: &str = "LedgerTest,TransactionTest,XaOutcomeTest";
 /// Those mostly wait for a time limit or for the clock, or repeat the table of rights.
 const ALL_BUT_THE_SLOWEST: &str = "**/*Test,!FailWhenFullTest,!CronTest,!UdpFailureTest,!MaskedPasswordTest,\
                                    !ArtemisCertificateAccessTest,!ArtemisLdapAccessTest";
@@ -126,6 +129,13 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         step(&format!("Interop: broker {broker}, client {client}"), || {
             suite.run(workspace, &tools)
         })?;
+    }
+
+    for store in DATABASES {
+        let (binary, full) = (Some(&*binary), options.full);
+        let pattern = (!full).then_some(ON_A_DATABASE);
+        let suite = Suite { broker: "ferrymq", client: "current", store, binary, pattern, full };
+        step(&format!("Interop: FerryMQ on {store}"), || suite.run(workspace, &tools))?;
     }
 
     step("Benchmark lint and unit tests", || tools.maven("bench").arg("test").run())?;

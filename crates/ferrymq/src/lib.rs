@@ -53,4 +53,4 @@ pub use in_process::connection_factory;
 pub use reload::Reloaded;
 pub use running::Connector;
 pub use statistics::{DestinationKind, DestinationStatistics, PluginStatistics, Statistics};
-pub use store::{Journal, Store, Syncing};
+pub use store::{Database, Journal, Store, Syncing};

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use ferrymq_config::Overrides;
 use ferrymq_store::SyncPolicy;
+use ferrymq_uri::Secret;
 
 /// Where a broker keeps persistent messages.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -14,6 +15,35 @@ pub enum Store {
     Memory,
     /// In a journal on disk, which is the default.
     Journal(Journal),
+    /// In PostgreSQL, MySQL or MariaDB.
+    Database(Database),
+}
+
+/// The settings of [`Store::Database`]. The rest come from the file, or are the defaults.
+///
+/// ```
+/// use ferrymq::{Broker, Database};
+///
+/// let builder = Broker::builder().store(Database::new("postgresql://app:secret@db.example.com/messages"));
+/// ```
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[must_use]
+pub struct Database {
+    url: Secret,
+}
+
+impl Database {
+    /// The URL starts with `postgresql://`, `mysql://` or `mariadb://`, or is a JDBC URL. It is
+    /// checked when the broker is built, and never shown.
+    pub fn new(url: impl Into<String>) -> Self {
+        Self { url: Secret::new(url) }
+    }
+}
+
+impl From<Database> for Store {
+    fn from(database: Database) -> Self {
+        Self::Database(database)
+    }
 }
 
 /// The settings of [`Store::Journal`]. What is not set comes from the file, or is the default.
@@ -74,6 +104,10 @@ impl From<Journal> for Store {
 impl Store {
     pub(crate) fn choose(self, overrides: &mut Overrides) {
         overrides.persistent = Some(self != Self::Memory);
+        overrides.sql_url = match &self {
+            Self::Database(database) => Some(database.url.clone()),
+            _ => None,
+        };
         let Self::Journal(Journal { directory, segment_bytes, syncing }) = self else { return };
         (overrides.store_directory, overrides.segment_bytes) = (directory, segment_bytes);
         overrides.sync = syncing.map(|syncing| match syncing {

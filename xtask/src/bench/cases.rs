@@ -11,8 +11,8 @@ pub struct Case {
     pub title: &'static str,
     pub protocol: Protocol,
     pub workload: Workload,
-    /// How many times less broker CPU per message.
-    pub cpu_target: f64,
+    /// How many times less broker CPU per message. There is none where a database does the work.
+    pub cpu_target: Option<f64>,
     /// How many times more messages per second.
     pub rate_target: f64,
 }
@@ -25,29 +25,39 @@ pub enum Protocol {
     Amqp,
     /// With Artemis's client, on FerryMQ too.
     Core,
+    /// OpenWire, with the messages in PostgreSQL.
+    Sql,
 }
 
 impl Protocol {
     /// The title of the broker that the targets are set against.
     pub fn baseline(self) -> &'static str {
-        if self == Self::Native { "Classic" } else { "Artemis" }
+        if matches!(self, Self::Native | Self::Sql) { "Classic" } else { "Artemis" }
     }
 
     /// The `--case` that stands for all its cases, whose names begin with it.
     pub fn group(self) -> Option<&'static str> {
         match self {
-            Self::Native => None,
+            Self::Native | Self::Sql => None,
             Self::Amqp => Some("amqp"),
             Self::Core => Some("core"),
         }
     }
 
     pub fn is_measured_on(self, broker: &Broker) -> bool {
-        self == Self::Native || broker.product != Product::Classic
+        match self {
+            Self::Native => true,
+            Self::Amqp | Self::Core => broker.product != Product::Classic,
+            Self::Sql => !matches!(broker.product, Product::Artemis(_)),
+        }
     }
 
     pub fn profile(self) -> Profile {
-        if self == Self::Amqp { Profile::Amqp } else { Profile::Throughput }
+        match self {
+            Self::Native | Self::Core => Profile::Throughput,
+            Self::Amqp => Profile::Amqp,
+            Self::Sql => Profile::Sql,
+        }
     }
 }
 
@@ -82,7 +92,7 @@ pub const CASES: &[Case] = &[
         title: "Persistent, 1 blocking producer",
         protocol: Protocol::Native,
         workload: PERSISTENT_QUEUE,
-        cpu_target: 2.5,
+        cpu_target: Some(2.5),
         rate_target: 1.5,
     },
     Case {
@@ -90,7 +100,7 @@ pub const CASES: &[Case] = &[
         title: "Persistent, 16 producers, 4 consumers",
         protocol: Protocol::Native,
         workload: MANY_PRODUCERS,
-        cpu_target: 4.0,
+        cpu_target: Some(4.0),
         rate_target: 1.8,
     },
     Case {
@@ -98,7 +108,7 @@ pub const CASES: &[Case] = &[
         title: "Persistent, commit every 100",
         protocol: Protocol::Native,
         workload: TRANSACTED,
-        cpu_target: 8.0,
+        cpu_target: Some(8.0),
         rate_target: 3.0,
     },
     Case {
@@ -106,7 +116,7 @@ pub const CASES: &[Case] = &[
         title: "Non-persistent queue",
         protocol: Protocol::Native,
         workload: NON_PERSISTENT,
-        cpu_target: 3.0,
+        cpu_target: Some(3.0),
         rate_target: 1.5,
     },
     Case {
@@ -114,8 +124,16 @@ pub const CASES: &[Case] = &[
         title: "Topic, 10 subscribers",
         protocol: Protocol::Native,
         workload: TOPIC,
-        cpu_target: 4.0,
+        cpu_target: Some(4.0),
         rate_target: 1.4,
+    },
+    Case {
+        name: "postgres-16",
+        title: "PostgreSQL, 16 producers, 4 consumers",
+        protocol: Protocol::Sql,
+        workload: MANY_PRODUCERS,
+        cpu_target: None,
+        rate_target: 3.0,
     },
     amqp("amqp-persistent-1", "AMQP, persistent, 1 blocking producer", PERSISTENT_QUEUE),
     amqp("amqp-persistent-16", "AMQP, persistent, 16 producers, 4 consumers", MANY_PRODUCERS),
@@ -134,5 +152,12 @@ const fn core(name: &'static str, title: &'static str, workload: Workload) -> Ca
 }
 
 const fn amqp(name: &'static str, title: &'static str, workload: Workload) -> Case {
-    Case { name, title, protocol: Protocol::Amqp, workload, cpu_target: 3.0, rate_target: 1.0 }
+    Case {
+        name,
+        title,
+        protocol: Protocol::Amqp,
+        workload,
+        cpu_target: Some(3.0),
+        rate_target: 1.0,
+    }
 }

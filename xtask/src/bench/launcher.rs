@@ -1,10 +1,12 @@
 //! Knows each product's configuration and command line.
 
+use std::cell::OnceCell;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
+use test_databases::DatabaseServer;
 
 use super::brokers::{Broker, Journal, Product};
 use super::java::JavaProject;
@@ -28,6 +30,8 @@ pub struct Installation<'a> {
     pub libaio: Option<PathBuf>,
     /// Holds every broker's data, so that all use the same disk.
     pub scratch: PathBuf,
+    /// Each broker gets a database on it.
+    pub postgres: OnceCell<DatabaseServer>,
 }
 
 /// Which cases a broker is configured for.
@@ -42,6 +46,8 @@ pub enum Profile {
     Stomp,
     /// Without persistence, like Mosquitto.
     Mqtt,
+    /// With PostgreSQL as the store.
+    Sql,
 }
 
 impl Profile {
@@ -106,7 +112,7 @@ impl<'a> Launcher<'a> {
         let is_artemis = matches!(self.broker.product, Product::Artemis(_));
         let file = directory.join(if is_artemis { "broker.xml" } else { "activemq.xml" });
         let configuration = self
-            .configuration_template
+            .template_for(profile)?
             .replace("<!-- @additions@ -->", &self.additions(profile)?)
             .replace("@scheduler@", &(profile == Profile::Backlog).to_string())
             .replace("@persistent@", &(profile != Profile::Mqtt).to_string())
@@ -137,9 +143,23 @@ impl<'a> Launcher<'a> {
         Ok(command)
     }
 
+    fn template_for(&self, profile: Profile) -> Result<String> {
+        let (template, installation) = (self.configuration_template.clone(), self.installation);
+        if profile != Profile::Sql {
+            return Ok(template);
+        }
+        let start = || DatabaseServer::start(test_databases::Product::Postgres);
+        let server = installation.postgres.get_or_init(start);
+        let bean = installation.template("classic/jdbc-data-source.xml")?;
+        let bean = bean.replace("@database@", &server.url(&server.create_database()));
+        let store = installation.template("classic/jdbc-store.xml")?;
+        let template = template.replace(r#"<kahaDB directory="@data@/kahadb"/>"#, &store);
+        Ok(template.replace("</beans>", &(bean + "</beans>")))
+    }
+
     fn additions(&self, profile: Profile) -> Result<String> {
         let files: &[&str] = match (profile, self.broker.product) {
-            (Profile::Throughput | Profile::Amqp | Profile::Stomp | Profile::Mqtt, _) => &[],
+            _ if profile != Profile::Backlog => &[],
             (_, Product::FerryMq) => &["classic/backlog-policies.xml"],
             (_, Product::Classic) => {
                 &["classic/backlog-policies.xml", "classic/backlog-limits.xml"]

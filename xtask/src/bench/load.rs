@@ -34,7 +34,7 @@ impl LoadGenerator {
     pub fn connect(launcher: &Launcher, server: &Server, case: &Case) -> Result<Self> {
         let workload = &case.workload;
         let (client, scheme) = match case.protocol {
-            Protocol::Native => (launcher.broker.client, "tcp"),
+            Protocol::Native | Protocol::Sql => (launcher.broker.client, "tcp"),
             Protocol::Core => ("artemis", "tcp"),
             Protocol::Amqp => ("qpid", "amqp"),
         };

@@ -34,7 +34,7 @@ use crate::workspace::Workspace;
 pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     let tools = Tools::install(
         workspace,
-        &[&tools::JDK, &tools::MAVEN, &tools::LIBAIO, &tools::MOSQUITTO],
+        &[&tools::JDK, &tools::MAVEN, &tools::LIBAIO, &tools::MOSQUITTO, &tools::POSTGRES],
     )?;
     let directory = workspace.target.join("bench");
     let _lock = lock(&directory)?;
@@ -43,6 +43,7 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         java: JavaProject::build(workspace, &tools)?,
         libaio: tools.libaio(),
         scratch: directory.join("run"),
+        postgres: Default::default(),
     };
     server::make_empty(&installation.scratch)?;
     let launchers = options.brokers().into_iter().map(|it| Launcher::prepare(it, &installation));

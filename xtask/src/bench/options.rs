@@ -100,7 +100,8 @@ impl Options {
 
     pub fn measures(&self, case: &Case, broker: &Broker) -> bool {
         let first = CASES.iter().find(|other| other.protocol == case.protocol);
-        let is_first = first.is_some_and(|first| first.name == case.name);
+        let is_first =
+            case.protocol != Protocol::Sql && first.is_some_and(|it| it.name == case.name);
         let names = &[case.name, case.protocol.group().unwrap_or(case.name)];
         case.protocol.is_measured_on(broker) && self.includes(names, broker, is_first)
     }

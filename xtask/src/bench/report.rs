@@ -22,6 +22,7 @@ pub fn render(results: &Results, setup: &[(String, String)]) -> String {
         (Protocol::Native, "How many times better FerryMQ does"),
         (Protocol::Amqp, "How many times better FerryMQ does with AMQP"),
         (Protocol::Core, "How many times better FerryMQ does with Core"),
+        (Protocol::Sql, "How many times better FerryMQ does than Classic's JDBC store"),
     ] {
         let comparisons: Vec<_> = comparisons.iter().filter(|it| it.protocol == protocol).collect();
         if !comparisons.is_empty() {
@@ -137,7 +138,8 @@ mod tests {
             ("classic", 2000.0, 400.0),
             ("artemis", 4096.0, 5.0),
         ]);
-        let cpu = format!("| CPU per message | 40.0× | 0.50× | {}×: met |", CASES[0].cpu_target);
+        let cpu =
+            format!("| CPU per message | 40.0× | 0.50× | {}×: met |", CASES[0].cpu_target.unwrap());
         let rate = format!("| Rate | 1.02× | 0.50× | {}×: **missed** |", CASES[0].rate_target);
         assert!(report.contains(&cpu) && report.contains(&rate), "{report}");
     }

@@ -64,8 +64,10 @@ impl Results {
             }
         };
         for (case, loads) in &self.loads {
-            let cpu = advantages(loads, |load| load.broker_micros.median);
-            add(case.protocol, case.title, "CPU per message", case.cpu_target, cpu);
+            if let Some(target) = case.cpu_target {
+                let cpu = advantages(loads, |load| load.broker_micros.median);
+                add(case.protocol, case.title, "CPU per message", target, cpu);
+            }
             let rate = advantages(loads, |load| load.rate.median.recip());
             add(case.protocol, case.title, "Rate", case.rate_target, rate);
         }

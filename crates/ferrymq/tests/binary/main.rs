@@ -9,6 +9,7 @@ mod client;
 mod configuring;
 mod creating;
 mod data;
+mod databases;
 #[path = "../embedded/dialects.rs"]
 mod dialects;
 mod failover;

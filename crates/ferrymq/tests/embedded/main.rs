@@ -3,6 +3,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod databases;
 mod dialects;
 mod failover;
 mod in_process;

@@ -116,6 +116,10 @@ const EXAMPLES: &[(&str, &[(&str, &str)])] = &[
     ("data usage", &[("By the broker's file", "ferrymq data usage --config conf/activemq.xml")]),
     ("data repair", &[("After `verify` has found damage", "orders/bin/ferrymq data repair")]),
     ("data compact", &[("Give the disk back", "orders/bin/ferrymq data compact")]),
+    (
+        "data schema",
+        &[("Make the tables", "ferrymq data schema --config conf/activemq.xml | psql shop")],
+    ),
     ("data backup", &[("While it runs", "orders/bin/ferrymq data backup /backups/monday")]),
     ("user", &[("Who may log in to an instance", "orders/bin/ferrymq user list")]),
     (

@@ -14,6 +14,7 @@ use std::process::ExitCode;
 use ferrymq_config::{ConfigError, JournalFilter, Overrides, StoreConfig};
 use ferrymq_store::data::{self, DataError, Progress};
 use ferrymq_store::{JournalSettings, StoreError};
+use ferrymq_store_sql::schema_script;
 
 use progress::ProgressLines;
 use words::{Size, count};
@@ -64,6 +65,9 @@ enum Command {
         #[arg(value_name = "DEST")]
         destination: PathBuf,
     },
+
+    /// Prints the SQL that makes the tables in the configured database. Does not connect to it.
+    Schema,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -89,6 +93,15 @@ enum Failure {
          --config, and give the directory with --data"
     )]
     NotPersistent,
+
+    #[error(
+        "this configuration keeps messages in the database {0}, so it has no journal; use the \
+         database's own tools, and its view ferrymq_waiting"
+    )]
+    InDatabase(String),
+
+    #[error("this configuration names no database; give one that does with --config")]
+    NoDatabase,
 
     #[error("the journal is damaged; restore it from a backup, or run `ferrymq data repair`")]
     Damaged,
@@ -162,6 +175,13 @@ fn dispatch(arguments: Arguments, out: &mut dyn Write) -> Result<(), Failure> {
     let overrides =
         Overrides { data, properties, variables, is_embedded: true, ..Overrides::default() };
     let loaded = ferrymq_config::load(config.as_deref(), &overrides)?;
+    match (&command, &loaded.config.store) {
+        (Command::Schema, StoreConfig::Sql(it)) => {
+            return Ok(write!(out, "{}", schema_script(it))?);
+        }
+        (_, StoreConfig::Sql(it)) => return Err(Failure::InDatabase(it.to_string())),
+        _ => {}
+    }
     let StoreConfig::Journal(mut journal) = loaded.config.store else {
         return Err(Failure::NotPersistent);
     };
@@ -189,6 +209,7 @@ fn execute(command: &Command, job: Job<'_>, name: &Path) -> Result<(), Failure> 
         Command::Print { destination } => print::print(job, destination.as_deref()),
         Command::Usage => usage::usage(job),
         Command::Repair => repair::repair(job),
+        Command::Schema => Err(Failure::NoDatabase),
         Command::Compact => compact(job),
         Command::Backup { destination } => backup(job, &destination.join(name)),
     }
