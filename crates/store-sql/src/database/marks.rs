@@ -23,8 +23,10 @@ impl Connection {
         self.ask_of(mark, "pg_try_advisory_lock(@)::int", "COALESCE(GET_LOCK(@, 0), 0)")
     }
 
+    /// A session has only one. PostgreSQL would log the release, by name, of one that it lacks.
     pub fn unmark(&mut self, mark: Mark) -> Result<(), Fault> {
-        self.ask_of(mark, "pg_advisory_unlock(@)::int", "COALESCE(RELEASE_LOCK(@), 0)").map(drop)
+        self.ask_of(mark, "1 FROM pg_advisory_unlock_all()", "COALESCE(RELEASE_LOCK(@), 0)")
+            .map(drop)
     }
 
     /// The server's number for the session that has it.

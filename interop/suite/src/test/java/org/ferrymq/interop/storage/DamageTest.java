@@ -25,6 +25,7 @@ import org.ferrymq.interop.client.Backlog;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JournalOnly;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -32,6 +33,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 
 /** What a start makes of files that were changed behind the broker's back. */
 @FerryMqOnly
+@JournalOnly
 class DamageTest extends InteropTest {
     private static final int INDEX_HEADS_BYTES = 8192;
     private static final int FORMAT_VERSION_OFFSET = 8;

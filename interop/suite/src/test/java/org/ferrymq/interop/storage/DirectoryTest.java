@@ -23,12 +23,14 @@ import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JournalOnly;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** What the broker does to its data directory. */
 @FerryMqOnly
+@JournalOnly
 class DirectoryTest extends InteropTest {
     private static final int MEBIBYTES_SENT = 48;
     private static final long MOST_BYTES_KEPT = 12L << 20;

@@ -44,6 +44,7 @@ import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.scheduler.Jobs;
 import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JournalOnly;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -51,6 +52,7 @@ import org.junit.jupiter.params.provider.CsvSource;
 
 /** A journal that any format version has written opens whole. The resources hold one of each, which never changes. */
 @FerryMqOnly
+@JournalOnly
 class FormatTest extends InteropTest {
     private static final long CENTURY_MS = TimeUnit.DAYS.toMillis(36_500);
     private static final Queue ORDERS = new ActiveMQQueue("orders");

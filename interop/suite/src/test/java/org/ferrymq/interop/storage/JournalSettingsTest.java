@@ -15,11 +15,13 @@ import org.ferrymq.interop.client.Backlog;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JournalOnly;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The attributes of kahaDB for syncs and the archive. */
+@JournalOnly
 class JournalSettingsTest extends InteropTest {
     /** Without a sync, Classic confirms a message before it has written it. */
     @FerryMqOnly

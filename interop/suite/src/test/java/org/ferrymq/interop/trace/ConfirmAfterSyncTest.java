@@ -25,12 +25,14 @@ import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.Background;
 import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.JmsTest;
+import org.ferrymq.interop.support.JournalOnly;
 import org.ferrymq.interop.trace.SyncOrder.Confirm;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 /** kill -9 spares the page cache, so only the order of system calls shows that a confirm would outlast a power cut. */
 @FerryMqOnly
+@JournalOnly
 class ConfirmAfterSyncTest extends JmsTest {
     private static final String TRACE_FILE = "strace.txt";
     private static final int CONNECTIONS = 4;
