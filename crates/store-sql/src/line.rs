@@ -31,6 +31,12 @@ impl Line {
         self.connection.take().into_iter().for_each(Connection::close);
     }
 
+    /// The server ends a session that is idle for the answer timeout.
+    pub fn keep_alive(&mut self) {
+        let period = self.shared.idle_period();
+        self.connection.take_if(|it| it.idle_time() >= period && it.execute("SELECT 1").is_err());
+    }
+
     /// Repeats `attempt`, each time on a new connection. It is told whether the connection is new.
     ///
     /// A refusal counts the second time, since a commit is also refused for a term that has ended,
@@ -42,10 +48,6 @@ impl Line {
         let shared = Arc::clone(&self.shared);
         let settings = &shared.settings;
         let timeout = Duration::from_millis(settings.answer_timeout_ms);
-        // The server ends an idle session, and a firewall may do so without a word.
-        if self.connection.as_ref().is_some_and(|it| it.idle_time() > timeout / 2) {
-            self.hang_up();
-        }
         let (mut failures, mut refusals, mut pause) = (0, 0, FIRST_PAUSE);
         loop {
             shared.check_running()?;

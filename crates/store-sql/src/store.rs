@@ -165,6 +165,10 @@ impl Shared {
         }
     }
 
+    pub fn idle_period(&self) -> Duration {
+        Duration::from_millis(self.settings.answer_timeout_ms.div_ceil(4))
+    }
+
     pub fn set_usage(&self, bytes: u64) {
         self.used_bytes.store(bytes, Relaxed);
     }
@@ -181,13 +185,15 @@ impl Shared {
         on_lost.into_iter().for_each(|on_lost| on_lost(reason.clone()));
     }
 
-    /// Waits for the writer's next turn. `None` ends it. With `has_chores`, a group may be empty.
+    /// Waits for the writer's next turn. `None` ends it. A group is empty after an idle period, or
+    /// sooner with `has_chores`.
     pub fn next_group(&self, has_chores: bool) -> Option<Group> {
         let mut pending = self.pending.lock();
         let mut due_at = None;
         while pending.stopped.is_none() && !pending.is_closing && !pending.is_urgent {
             if pending.group.is_empty() && !has_chores {
-                self.writer_wake.wait(&mut pending);
+                let waited = self.writer_wake.wait_for(&mut pending, self.idle_period());
+                pending.is_urgent |= waited.timed_out();
             } else {
                 let due_at = *due_at.get_or_insert_with(|| Instant::now() + LINGER);
                 pending.is_urgent |= self.writer_wake.wait_until(&mut pending, due_at).timed_out();
@@ -213,7 +219,10 @@ impl Shared {
                 Some(question) => {
                     parking_lot::MutexGuard::unlocked(&mut pending, || question(&mut line))
                 }
-                None => self.reader_wake.wait(&mut pending),
+                None if self.reader_wake.wait_for(&mut pending, self.idle_period()).timed_out() => {
+                    parking_lot::MutexGuard::unlocked(&mut pending, || line.keep_alive());
+                }
+                None => {}
             }
         }
         pending.has_reader = false;

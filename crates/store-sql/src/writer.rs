@@ -39,6 +39,7 @@ impl Writer {
             if let Some(reply) = recovery {
                 _ = reply.send(writer.recover().inspect_err(|error| shared.stop(error.clone())));
             }
+            writer.line.keep_alive();
         }
         writer.line.hang_up();
     }

@@ -106,3 +106,13 @@ fn servers_are_tried_in_turn(product: Product) {
     Active::start(&settings).store.send(ORDERS, 10, 100);
     assert_eq!(database.count("messages"), "1");
 }
+
+#[test]
+fn idle_connections_are_kept() {
+    let database = Database::new(Product::Postgres);
+    let active =
+        Active::start(&SqlSettings { answer_timeout_ms: 4000, ..database.settings.clone() });
+    active.ids();
+    let pinged = "SELECT COUNT(*) FROM pg_stat_activity WHERE datname = current_database() AND query = 'SELECT 1'";
+    crate::wait_until("the writer and the reader have been heard", || database.sql(pinged) == "2");
+}
