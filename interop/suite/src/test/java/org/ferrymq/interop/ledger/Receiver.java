@@ -7,6 +7,7 @@ import jakarta.jms.Session;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
+import java.util.function.IntSupplier;
 import org.ferrymq.interop.client.Client;
 import org.ferrymq.interop.ledger.Transaction.Outcome;
 
@@ -20,6 +21,7 @@ final class Receiver implements Worker {
 
     private final String queue;
     private final Ledger ledger;
+    private IntSupplier failovers = () -> 0;
     private boolean drained;
 
     Receiver(String queue, Ledger ledger) {
@@ -34,6 +36,11 @@ final class Receiver implements Worker {
         return () -> receiveTransaction(session, consumer);
     }
 
+    /** A transaction that a failover crosses is sent its messages again, and holds each once. */
+    void countFailoversBy(IntSupplier count) {
+        failovers = count;
+    }
+
     boolean isDrained() {
         return drained;
     }
@@ -41,6 +48,7 @@ final class Receiver implements Worker {
     private boolean receiveTransaction(Session session, MessageConsumer consumer) throws JMSException {
         List<Entry> entries = new ArrayList<>();
         Outcome outcome = Outcome.ABANDONED;
+        int failoversBefore = failovers.getAsInt();
         try {
             for (int left = ThreadLocalRandom.current().nextInt(1, LARGEST_TRANSACTION + 1); left > 0; left--) {
                 Message message = consumer.receive(POLL_MILLIS);
@@ -59,7 +67,8 @@ final class Receiver implements Worker {
             return true;
         } finally {
             if (!entries.isEmpty()) {
-                ledger.received(outcome, entries);
+                boolean isCrossed = failovers.getAsInt() != failoversBefore;
+                ledger.received(outcome, isCrossed ? entries.stream().distinct().toList() : entries);
             }
         }
     }

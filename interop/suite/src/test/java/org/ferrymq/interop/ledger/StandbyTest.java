@@ -22,6 +22,7 @@ import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.apache.activemq.transport.DefaultTransportListener;
 import org.ferrymq.interop.broker.Broker;
 import org.ferrymq.interop.broker.DatabaseServer;
 import org.ferrymq.interop.broker.DatabaseServer.Engine;
@@ -168,6 +169,9 @@ class StandbyTest extends LedgerTestBase {
         for (Worker worker : everyone) {
             // The client's own search for duplicates would hide the broker's from the ledger.
             Client client = connectTo(url, "maxReconnectDelay=100", "jms.checkForDuplicates=false", NO_POISON);
+            if (worker instanceof Receiver receiver) {
+                receiver.countFailoversBy(failoversOf(client)::get);
+            }
             Worker.Step step = worker.attach(client);
             AtomicInteger count = new AtomicInteger();
             loaders.add(client);
@@ -175,6 +179,23 @@ class StandbyTest extends LedgerTestBase {
             threads.add(Background.start("ledger worker", () -> repeat(step, count)));
         }
         awaitConfirms();
+    }
+
+    /** It rises as the connection breaks, and again as it is back. */
+    private static AtomicInteger failoversOf(Client client) {
+        AtomicInteger count = new AtomicInteger();
+        client.connection().addTransportListener(new DefaultTransportListener() {
+            @Override
+            public void transportInterupted() {
+                count.incrementAndGet();
+            }
+
+            @Override
+            public void transportResumed() {
+                count.incrementAndGet();
+            }
+        });
+        return count;
     }
 
     private void repeat(Worker.Step step, AtomicInteger count) throws JMSException {

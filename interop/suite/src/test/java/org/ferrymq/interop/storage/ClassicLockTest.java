@@ -13,6 +13,7 @@ import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.InteropTest;
 import org.ferrymq.interop.support.JournalOnly;
+import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.Arguments;
 import org.junit.jupiter.params.provider.MethodSource;
@@ -21,6 +22,14 @@ import org.junit.jupiter.params.provider.MethodSource;
 @FerryMqOnly
 @JournalOnly
 class ClassicLockTest extends InteropTest {
+    /** Its own, since Classic cannot always make its tables in PostgreSQL under a prefix. */
+    private DatabaseServer database;
+
+    @AfterEach
+    void stopTheDatabase() throws Exception {
+        database.crash();
+    }
+
     static Stream<Arguments> locks() {
         return Stream.of(Engine.values())
             .flatMap(engine -> Stream.of("database-locker", "lease-database-locker")
@@ -31,10 +40,10 @@ class ClassicLockTest extends InteropTest {
     @ParameterizedTest(name = "{0}, {1}")
     @MethodSource("locks")
     void itWaitsUntilClassicHasGone(Engine engine, String locker) throws Exception {
-        String tables = XmlConfig.newTablePrefix();
-        Broker classic = newBroker(config(engine, tables, locker)).asClassic();
+        database = new DatabaseServer(engine);
+        Broker classic = newBroker(config(locker)).asClassic();
         classic.start();
-        Broker own = newBroker(config(engine, tables, locker));
+        Broker own = newBroker(config(locker));
 
         own.standBy();
         assertTrue(own.process().output().lines().anyMatch(line -> line.matches(".*held by.*Classic.*")), own::logTail);
@@ -45,8 +54,8 @@ class ClassicLockTest extends InteropTest {
         Await.until("FerryMQ serves", () -> canConnectTo(own.url()));
     }
 
-    private static XmlConfig config(Engine engine, String tables, String locker) {
-        return new XmlConfig().jdbc(DatabaseServer.shared(engine), tables, "lockKeepAlivePeriod='500'",
+    private XmlConfig config(String locker) {
+        return new XmlConfig().jdbc(database, "", "lockKeepAlivePeriod='500'",
             "<locker><" + locker + " lockAcquireSleepInterval='4000'/></locker>");
     }
 }
