@@ -36,7 +36,10 @@ final class Receiver implements Worker {
         return () -> receiveTransaction(session, consumer);
     }
 
-    /** A transaction that a failover crosses is sent its messages again, and holds each once. */
+    /**
+     * A transaction that a failover crosses is sent its messages again, and holds each once. It is in doubt even if its
+     * commit returns: Classic's client drops the acknowledgements that it makes while it has no connection.
+     */
     void countFailoversBy(IntSupplier count) {
         failovers = count;
     }
@@ -68,7 +71,8 @@ final class Receiver implements Worker {
         } finally {
             if (!entries.isEmpty()) {
                 boolean isCrossed = failovers.getAsInt() != failoversBefore;
-                ledger.received(outcome, isCrossed ? entries.stream().distinct().toList() : entries);
+                ledger.received(isCrossed ? Outcome.IN_DOUBT : outcome,
+                    isCrossed ? entries.stream().distinct().toList() : entries);
             }
         }
     }
