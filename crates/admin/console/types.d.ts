@@ -225,6 +225,7 @@ interface Choice {
   ids?: Id[];
   selector?: string;
   cause?: string;
+  origin?: string | undefined;
   all?: true;
   max?: number;
 }

@@ -4,7 +4,7 @@ import { API } from "../core/api.js";
 import { h } from "../core/dom.js";
 import { live } from "../core/feed.js";
 import { bytes, protocolName, words } from "../core/format.js";
-import { go, href, path } from "../core/route.js";
+import { go, href, path, route, withQuery } from "../core/route.js";
 import { bodyCard, entryTable } from "../parts/body.js";
 import { icon } from "../parts/icons.js";
 import { askOperation } from "../parts/operation.js";
@@ -13,8 +13,9 @@ import { action, badge, card, code, facts, fullMoment, heading, loaded, notice, 
 /** @param {string} key @param {string} id */
 export function messagePage(key, id) {
   const url = path`queues/${key}/messages/${id}`;
+  const twin = { origin: route().query.origin };
   /** @type {Feed<Message>} */
-  const found = live(url, {}, { periodMs: 0 });
+  const found = live(url, twin, { periodMs: 0 });
   const shown = found.error?.status === 404 ? undefined : found.data;
   return [
     heading("Message", {
@@ -25,7 +26,7 @@ export function messagePage(key, id) {
       badges: shown && [badge(words(shown.body_kind)), shown.dead_letter && badge("Dead letter", "bad")],
       about: shown?.message_id && h("span.mono", shown.message_id),
       actions: shown && [
-        h("a.button", { href: `${API}${url}/body`, download: true }, icon("consumer"), "Download"),
+        h("a.button", { href: withQuery(`${API}${url}/body`, twin), download: true }, icon("consumer"), "Download"),
         actions(key, shown),
       ],
     }),
@@ -52,7 +53,13 @@ export function messagePage(key, id) {
 function actions(key, { id, dead_letter }) {
   const leave = () => go(href(path`queues/${key}/messages`));
   const offer = (/** @type {"retry" | "move" | "copy" | "delete"} */ kind) => () =>
-    askOperation(kind, key, { ids: [id] }, "this message", kind === "copy" ? undefined : leave);
+    askOperation(
+      kind,
+      key,
+      { ids: [id], origin: dead_letter?.origin || undefined },
+      "this message",
+      kind === "copy" ? undefined : leave,
+    );
   return [
     action("Move", offer("move"), { icon: "move" }),
     action("Copy", offer("copy"), { icon: "copy" }),

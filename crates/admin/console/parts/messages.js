@@ -29,6 +29,9 @@ async function search(key, query, signal) {
   }
 }
 
+/** The dead letters of one message from several queues share their id. @param {MessageRow} row */
+const rowKey = ({ id, dead_letter }) => `${id} ${dead_letter?.origin}`;
+
 /** @param {Queue} queue */
 export function messageList(queue) {
   const { key } = queue;
@@ -47,8 +50,7 @@ export function messageList(queue) {
     setQuery({ after: next });
   };
   const rows = (/** @type {MessageRows} */ found) => {
-    if (found.items.length)
-      return table("Messages", columns(queue, found.items, picks), found.items, ({ id }) => id, page);
+    if (found.items.length) return table("Messages", columns(queue, found.items, picks), found.items, rowKey, page);
     if (found.next !== null)
       return empty("search", "No match so far", "There is more of the queue to search.", button("Search on", forward));
     if (selector || cause || after) return empty("search", after ? "No more messages" : "No message matches");
@@ -84,7 +86,7 @@ export function messageList(queue) {
       items.length > 0 &&
       bulkBar(
         queue,
-        items.map(({ id }) => id).filter((id) => picks.has(id)),
+        items.filter(({ id }) => picks.has(id)),
         { selector, cause },
         () => picks.clear(),
       ),
@@ -110,12 +112,18 @@ function selectorBox(selector, reload) {
   return h("form.selector", { onsubmit }, h("label.search", icon("search"), input), h("button.button", "Search"));
 }
 
-/** @param {Queue} queue @param {Id[]} ids @param {Choice} filter @param {() => void} then */
-function bulkBar({ key, is_dead_letter_queue, messages }, ids, filter, then) {
+/** @param {Queue} queue @param {MessageRow[]} picked @param {Choice} filter @param {() => void} then */
+function bulkBar({ key, is_dead_letter_queue, messages }, picked, filter, then) {
+  const ids = picked.map(({ id }) => id);
+  const origins = [...new Set(picked.map(({ dead_letter }) => dead_letter?.origin || undefined))];
   const isFiltered = Boolean(filter.selector || filter.cause);
   /** @type {[Choice, string, string]} */
   const [choice, subject, label] = ids.length
-    ? [{ ids }, plural(ids.length, "message"), `${count(ids.length)} selected`]
+    ? [
+        { ids, origin: origins.length === 1 ? origins[0] : undefined },
+        plural(ids.length, "message"),
+        `${count(ids.length)} selected`,
+      ]
     : isFiltered
       ? [filter, "all matching messages", "All that match"]
       : [{ all: true, max: messages }, `all ${plural(messages, "message")}`, `All ${plural(messages, "message")}`];
@@ -162,10 +170,10 @@ function columns({ key, is_dead_letter_queue }, rows, picks) {
     {
       label: "Message",
       kind: "main",
-      cell: ({ id, message_id, preview, body_kind }) =>
+      cell: ({ id, message_id, preview, body_kind, dead_letter }) =>
         h(
           "a.message-link",
-          { href: href(path`queues/${key}/messages/${id}`) },
+          { href: href(path`queues/${key}/messages/${id}`, { origin: dead_letter?.origin }) },
           h(
             "span.preview",
             preview?.trim() || h("span.faint", body_kind === "empty" ? "No body" : `${words(body_kind)} body`),

@@ -186,8 +186,16 @@ async fn search_messages(
     Ok(Json(MessagePage { items, next: next.map(|it| it.to_string()) }))
 }
 
-async fn find(active: &Active, queue: &str, id: &str) -> ApiResult<Whole> {
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct Twin {
+    /// Tells apart the dead letters of one message from several queues, which share their id.
+    origin: Option<String>,
+}
+
+async fn find(active: &Active, queue: &str, id: &str, Twin { origin }: Twin) -> ApiResult<Whole> {
     let choice = id.parse().map_or_else(|_| Choice::jms_id(id), |it| Choice::id(MessageId(it)));
+    let choice = Choice { origin, ..choice };
     let found = match errands::run(&active.broker, queue, Task::Read(choice)).await? {
         Report::Whole(mut found) => found.pop(),
         _ => None,
@@ -201,14 +209,15 @@ async fn find(active: &Active, queue: &str, id: &str) -> ApiResult<Whole> {
 
 /// A message, with its properties and the first 256 KiB of its body
 #[utoipa::path(get, path = "/queues/{name}/messages/{id}", tag = "messages",
-    params(("name" = String, Path), ("id" = String, Path, description = "Its `id` or `message_id`")),
+    params(("name" = String, Path), ("id" = String, Path, description = "Its `id` or `message_id`"), Twin),
     responses((status = OK, body = Message)))]
 async fn show_message(
     active: Active,
     Path((name, id)): Path<(String, String)>,
+    Query(twin): Query<Twin>,
 ) -> ApiResult<Json<Message>> {
     let Whole { id, size_bytes, delivery_count, protocol, dead_letter, message, .. } =
-        find(&active, &name, &id).await?;
+        find(&active, &name, &id, twin).await?;
     let row = MessageRow::new((id, size_bytes, delivery_count), &message, dead_letter);
     let mut allowance = Allowance::for_showing();
     Ok(Json(Message {
@@ -227,13 +236,14 @@ async fn show_message(
 ///
 /// A text is in UTF-8, and a map or a stream is its `entries` in JSON.
 #[utoipa::path(get, path = "/queues/{name}/messages/{id}/body", tag = "messages",
-    params(("name" = String, Path), ("id" = String, Path, description = "Its `id` or `message_id`")),
+    params(("name" = String, Path), ("id" = String, Path, description = "Its `id` or `message_id`"), Twin),
     responses((status = OK, content_type = "application/octet-stream")))]
 async fn download_message_body(
     active: Active,
     Path((name, id)): Path<(String, String)>,
+    Query(twin): Query<Twin>,
 ) -> ApiResult<impl IntoResponse> {
-    let Whole { id, message, .. } = find(&active, &name, &id).await?;
+    let Whole { id, message, .. } = find(&active, &name, &id, twin).await?;
     let headers = [
         (header::CONTENT_TYPE, "application/octet-stream".to_owned()),
         (header::CONTENT_DISPOSITION, format!("attachment; filename=\"message-{}\"", id.0)),

@@ -220,6 +220,31 @@ fn a_letter_at_a_dead_letter_address_returns_to_the_one_queue_that_it_came_from(
     assert_eq!(["one", "two", "DLQ.news"].map(|it| texts_in(&http, it)), ["m", "m", ""]);
 }
 
+#[test]
+fn dead_letters_that_share_an_id_are_told_apart_by_their_origin() {
+    let (mut broker, http) = start_with(
+        "[[address_setting]]\nmatch = 'news'\ndead_letter_address = 'dead'\nmax_delivery_attempts = 1\n",
+    );
+    for name in ["one", "two"] {
+        http.post(
+            "/api/v1/queues",
+            json!({ "name": name, "address": "news", "routing": "multicast" }),
+        )
+        .ok();
+    }
+    let id = send(&http, "news", json!({ "text": "m" }));
+    for (name, count) in [("one", 1), ("two", 2)] {
+        let head = format!("SUBSCRIBE\nid:1\ndestination:news::{name}\nack:client");
+        drop(stomp(&mut broker, &head, ""));
+        http.get_when("/api/v1/queues/dead", |it| it["messages"] == count);
+    }
+    let path = format!("/api/v1/queues/dead/messages/{}", id.as_str().unwrap());
+    let second = http.get(&format!("{path}?origin=two")).ok();
+    assert_eq!(second["dead_letter"]["origin"], "two");
+    operate(&http, "dead", "messages/retry", json!({ "ids": [second["id"]], "origin": "two" }));
+    assert_eq!(["one", "two", "dead"].map(|it| texts_in(&http, it)), ["", "m", "m"]);
+}
+
 fn now_ms() -> u64 {
     std::time::UNIX_EPOCH.elapsed().unwrap().as_millis() as u64
 }
