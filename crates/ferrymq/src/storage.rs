@@ -43,12 +43,12 @@ impl Storage {
         }
     }
 
-    /// Then no other broker has it.
-    pub fn is_new(&self) -> bool {
+    /// Then its lock keeps no start waiting: it is new, or is taken from whoever has it.
+    pub fn is_had_at_once(&self) -> bool {
         match self {
             Self::Memory => true,
             Self::Journal(it, ..) => !it.directory.exists(),
-            Self::Sql(..) => false,
+            Self::Sql(lock, _) => lock.ousts_holder(),
         }
     }
 

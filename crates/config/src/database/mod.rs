@@ -5,7 +5,7 @@ mod source;
 pub(crate) mod sources;
 mod url;
 
-use ferrymq_store_sql::{Lease, SqlLocker, SqlSettings, TablePrefix};
+use ferrymq_store_sql::{Lease, SqlLocker, SqlSettings, SqlTls, TablePrefix, TlsMode};
 pub(crate) use options::Connection;
 pub(crate) use source::{SecretUrl, Source};
 
@@ -31,6 +31,20 @@ pub(crate) struct DatabaseDraft {
 pub(crate) fn table_name(setting: &Setting, text: &str) -> Result<TablePrefix, String> {
     TablePrefix::new(text)
         .map_err(|fix| setting.invalid(format_args!("cannot be in a table's name; {fix}")))
+}
+
+/// Where an authority's file protects less than whoever has named it will expect.
+fn gap_in_trust(tls: &SqlTls) -> Option<&'static str> {
+    match tls.authority_file.as_ref().map(|_| tls.mode)? {
+        TlsMode::Prefer | TlsMode::Require => {
+            Some("the authority's file has no effect: the database's certificate is not checked")
+        }
+        TlsMode::VerifyAuthority => Some(
+            "the system's authorities are trusted beside the authority's file, and the database's \
+             name is not checked, so any public certificate would pass",
+        ),
+        TlsMode::Disable | TlsMode::VerifyFull => None,
+    }
 }
 
 impl DatabaseDraft {
@@ -79,6 +93,8 @@ impl DatabaseDraft {
         files.into_iter().flatten().for_each(|file| *file = lookup.find(file));
         if let Err(cause) = tls.read_files() {
             report.obstruct(at, format!("TLS to the database is unusable: {cause}"));
+        } else if let Some(gap) = gap_in_trust(tls) {
+            report.warn(at, format!("{gap}; set the TLS mode to verify-full (VERIFY_IDENTITY)"));
         }
         if let SqlLocker::Lease(Lease { duration_ms, renewal_period_ms, .. }) = self.locker
             && renewal_period_ms >= duration_ms

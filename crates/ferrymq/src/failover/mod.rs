@@ -37,6 +37,8 @@ struct Turns<'a> {
     admin: Option<AdminPort>,
     has_stood_by: bool,
     has_had_lock: bool,
+    /// Whether the last attempt could not tell who has the lock.
+    is_out_of_reach: bool,
 }
 
 enum Turn {
@@ -56,9 +58,9 @@ pub(crate) async fn take_turns(
     let config = &first.loaded.config;
     directories::check(config)?;
     let storage = Storage::of(config);
-    // No store is made for a start that a port will fail. The lock of one that is there comes
-    // first, so that a second broker hears who has it.
-    let mut ports = storage.is_new().then(|| Ports::bind(config)).transpose()?;
+    // No store is made, and no broker ousted, for a start that a port will fail. Otherwise the lock
+    // comes first, so that a second broker hears who has it.
+    let mut ports = storage.is_had_at_once().then(|| Ports::bind(config)).transpose()?;
     let (admin, admin_failure) = match AdminPort::open(config) {
         Ok(admin) => (admin, None),
         Err(cause) if ports.is_some() => return Err(cause),
@@ -76,10 +78,11 @@ pub(crate) async fn take_turns(
         admin,
         has_stood_by: false,
         has_had_lock: false,
+        is_out_of_reach: false,
     };
     let mut turn = turns.try_lock()?;
     if let Some(cause) = admin_failure {
-        return Err(standby::explain_failed_port(cause, &turn));
+        return Err(turns.explain_failed_port(cause, &turn));
     }
     run.set_admin_address(turns.admin.as_ref().map(|it| it.address));
     loop {

@@ -23,7 +23,9 @@ impl Turns<'_> {
         if is_backup && lock.is_asked_for() {
             return Ok(Turn::Standby(format!("the lock on {subject} is left to the primary")));
         }
-        let reason = match lock.try_take().map_err(ErrorKind::Store.because())? {
+        let attempt = lock.try_take().map_err(ErrorKind::Store.because())?;
+        self.is_out_of_reach = matches!(attempt, Attempt::Unreachable(_));
+        let reason = match attempt {
             Attempt::Taken => {
                 self.keeper =
                     Some(Keeper::start(lock, is_backup && self.failover.allows_failback)?);
@@ -50,7 +52,7 @@ impl Turns<'_> {
         let limit = self.failover.max_wait_ms.filter(|_| !self.has_had_lock);
         let (limit, began) = (limit.map_or(Duration::MAX, Duration::from_millis), Instant::now());
         if limit.is_zero() {
-            return Err(gave_up(&reason));
+            return Err(self.gave_up(&reason));
         }
         let reading = self.reading();
         let reloader = self.start_reloader(&reading, None)?;
@@ -71,7 +73,7 @@ impl Turns<'_> {
                 }
                 match self.try_lock()? {
                     Turn::Standby(latest) if began.elapsed() >= limit => {
-                        return Err(gave_up(&latest));
+                        return Err(self.gave_up(&latest));
                     }
                     Turn::Standby(latest) if latest == reason => {}
                     Turn::Standby(latest) => break latest,
@@ -85,20 +87,30 @@ impl Turns<'_> {
             };
         }
     }
-}
 
-fn gave_up(reason: &str) -> Error {
-    let fix = "stop that broker, give this one a store of its own, or let it wait as a standby by \
-               removing `max_wait_ms`, `failIfLocked` or <journal-lock-acquisition-timeout>";
-    Error::new(ErrorKind::Store, format!("the store is in use: {reason}; {fix}"))
-}
+    fn gave_up(&self, reason: &str) -> Error {
+        let wait = "wait as a standby by removing `max_wait_ms`, `failIfLocked` or \
+                    <journal-lock-acquisition-timeout>";
+        let problem = if self.is_out_of_reach {
+            format!(
+                "{reason}; bring the store back or correct its address, or let the broker {wait}"
+            )
+        } else {
+            format!(
+                "the store is in use: {reason}; stop that broker, give this one a store of its own, \
+                 or let it {wait}"
+            )
+        };
+        Error::new(ErrorKind::Store, problem)
+    }
 
-/// A standby needs an admin port of its own, so this is what starting one broker twice comes to.
-pub(super) fn explain_failed_port(cause: Error, turn: &Turn) -> Error {
-    let Turn::Standby(reason) = turn else { return cause };
-    let problem = format!(
-        "this broker seems to be running already: {reason}; stop that one, or give this one its \
-         own directory with --data. To be its standby, it needs another admin port: {cause}"
-    );
-    Error::new(ErrorKind::Store, problem)
+    /// A standby needs an admin port of its own, so this is what starting one broker twice comes to.
+    pub(super) fn explain_failed_port(&self, cause: Error, turn: &Turn) -> Error {
+        let (Turn::Standby(reason), false) = (turn, self.is_out_of_reach) else { return cause };
+        let problem = format!(
+            "this broker seems to be running already: {reason}; stop that one, or give this one its \
+             own directory with --data. To be its standby, it needs another admin port: {cause}"
+        );
+        Error::new(ErrorKind::Store, problem)
+    }
 }

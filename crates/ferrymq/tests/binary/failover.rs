@@ -37,10 +37,7 @@ impl Shared {
         let listener = if toml.contains("[[listener]]") { "" } else { LISTENER };
         let store = match &self.1 {
             None => "[journal]\nsegment_size = 65536".to_owned(),
-            Some(it) => format!(
-                "[database]\nurl = '{}'\nuser = '{USER}'\npassword = '{PASSWORD}'\nlock_retry_ms = 100",
-                it.url(DATABASE)
-            ),
+            Some(it) => database_section(it),
         };
         let toml = format!("{toml}\n{listener}{store}\n");
         Broker::spawn("ferrymq.toml", &toml, &["--admin", admin, "--data", self.path()])
@@ -67,6 +64,13 @@ impl Shared {
     fn lock_file(&self) -> PathBuf {
         self.0.path().join("ferrymq-journal/lock")
     }
+}
+
+fn database_section(server: &DatabaseServer) -> String {
+    let url = server.url(DATABASE);
+    format!(
+        "[database]\nurl = '{url}'\nuser = '{USER}'\npassword = '{PASSWORD}'\nlock_retry_ms = 100"
+    )
 }
 
 fn signal(broker: &Broker, signal: Signal) {
@@ -162,6 +166,73 @@ fn a_second_start_fails_if_it_may_not_wait_or_has_the_admin_port_of_the_first() 
         let said = shared.spawn(toml, admin).refusal();
         assert!(said.contains(expected) && said.contains(&active.id().to_string()), "{said}");
     }
+}
+
+#[test]
+fn a_start_that_may_not_wait_does_not_blame_a_broker_for_a_database_that_is_away() {
+    // It takes connections, and never answers.
+    let mute = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("mysql://u@{}/db?connectTimeout=100", mute.local_addr().unwrap());
+    let toml = format!("failover.max_wait_ms = 0\ndatabase.url = '{url}'\n{LISTENER}");
+    let said = Broker::spawn("ferrymq.toml", &toml, &["--admin", "off"]).refusal();
+    assert!(said.contains("bring the store back") && !said.contains("in use"), "{said}");
+}
+
+#[test]
+fn without_a_lock_a_second_start_that_a_port_fails_leaves_the_first_running() {
+    let server = DatabaseServer::start(Product::Postgres);
+    let database = format!("{}\nlock = 'none'\n", database_section(&server));
+    let mut first = Broker::start(&format!("{database}{LISTENER}"));
+    let taken = LISTENER.replace("127.0.0.1:0", &first.listener().to_string());
+    Broker::spawn("ferrymq.toml", &format!("{database}{taken}"), &["--admin", "off"]).refusal();
+    assert_eq!(server.sql(DATABASE, "SELECT tenure FROM ferrymq_lock"), "1");
+    Client::connect(&mut first, "producer").send("Q", 1);
+}
+
+#[test]
+fn a_standby_takes_over_several_journals_and_empties_none() {
+    let shared = Shared::new();
+    let filters = format!(
+        "[[journal.filter]]\nqueue = 'Q'\ndirectory = '{}/fast'\n\
+         [[journal.filter]]\nqueue = '>'\nper_destination = true\n",
+        shared.path()
+    );
+    let mut first = shared.active(&filters);
+    let mut second = shared.standby(&format!("delete_all_messages_on_start = true\n{filters}"));
+    let mut client = Client::connect(&mut first, "producer");
+    client.send("Q", 1);
+    client.send("other", 2);
+    fs::remove_file(shared.lock_file()).unwrap();
+    second.line_with("recovered 2 message(s)");
+    Client::connect(&mut second, "next").send("third", 3);
+    drop(second);
+    first.line_with("recovered 3 message(s)");
+}
+
+#[test]
+fn a_standby_reaches_its_database_over_tls_and_a_gap_in_trust_is_named() {
+    let own = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
+    let (certificate, key) = (own.cert.pem(), own.signing_key.serialize_pem());
+    let server = DatabaseServer::start_with_tls(Product::Postgres, &certificate, &key);
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, certificate).unwrap();
+    let (database, file) = (database_section(&server), file.path().display());
+    let spawn = |mode: &str| {
+        let tls = format!("tls = '{mode}'\ntls_authority_file = '{file}'");
+        Broker::spawn(
+            "ferrymq.toml",
+            &format!("{database}\n{tls}\n{LISTENER}"),
+            &["--admin", "off"],
+        )
+    };
+    let mut first = spawn("require");
+    first.line_with("the authority's file has no effect");
+    Client::connect(&mut first, "producer").send("Q", 5);
+    let mut second = spawn("verify-ca");
+    second.line_with("any public certificate would pass");
+    second.line_with("waiting as a standby");
+    drop(first);
+    assert_eq!(first_message(&mut second), 5);
 }
 
 #[test]

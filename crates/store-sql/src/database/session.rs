@@ -79,7 +79,8 @@ fn mysql_session(settings: &SqlSettings) -> String {
         "SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', autocommit = 1, \
          completion_type = 0, wait_timeout = {}; \
          SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ; \
-         SELECT @@read_only NOT IN ('0', 'OFF'), 1, @@max_allowed_packet, DATABASE()",
+         SELECT @@read_only NOT IN ('0', 'OFF') OR @@innodb_read_only, 1, @@max_allowed_packet, \
+         DATABASE()",
         settings.answer_timeout_ms.div_ceil(1000).min(i32::MAX as u64 / 1000)
     )
 }

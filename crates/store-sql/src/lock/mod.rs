@@ -69,6 +69,11 @@ impl SqlLock {
         self.is_to_be_emptied.swap(false, Relaxed)
     }
 
+    /// Whether taking it ends the broker that has it.
+    pub fn ousts_holder(&self) -> bool {
+        self.settings.locker == SqlLocker::None
+    }
+
     pub(crate) fn settings(&self) -> Arc<SqlSettings> {
         Arc::clone(&self.settings)
     }

@@ -144,8 +144,8 @@ impl Layout {
         self.part_in(&in_full(&journal.directory), id, listing)
     }
 
-    /// Where its filter now says, beside the main journal, or where it was last. The error is the
-    /// place where it is expected.
+    /// Beside the main journal, where its filter now says, or where it was last. In that order, a
+    /// backup uses its own copy and not the original. The error is the place where it is expected.
     pub(super) fn find(
         &self,
         site: &dyn Site,
@@ -154,7 +154,8 @@ impl Layout {
     ) -> Result<Result<Part, PathBuf>, StoreError> {
         let own = self.filters.iter().filter(|it| it.name == listing.filter);
         let (root, last) = (self.root(), self.root().join(&listing.parent));
-        for parent in own.map(|it| in_full(&it.journal.directory)).chain([root, last.clone()]) {
+        let named = own.map(|it| in_full(&it.journal.directory));
+        for parent in [root].into_iter().chain(named).chain([last.clone()]) {
             // One that was being made or removed may have any of its files, or none.
             let is_there = match listing.is_live {
                 true => {

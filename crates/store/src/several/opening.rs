@@ -1,7 +1,7 @@
 //! Finds the journals, makes sure that they belong together, and makes and removes parts.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
@@ -10,7 +10,7 @@ use super::layout::{Layout, MAIN, PART_PREFIX, Part, PartId, Site, names_in};
 use super::rounds::sync;
 use super::rows::{self, Identity, Intent, Listing, Rows, TABLE};
 use crate::codec::encode_record;
-use crate::{Journal, Record, Store, StoreError};
+use crate::{Journal, JournalSettings, Record, Store, StoreError};
 
 /// In the main journal's directory, it lets one start go on with the journals that there are.
 const CONSENT_FILE: &str = "accept-loss";
@@ -147,7 +147,7 @@ impl Opener<'_> {
             let names = names_in(self.site, &parent)?;
             for name in names.iter().filter(|it| it.starts_with(PART_PREFIX) && !is_listed(it)) {
                 if self.layout.main.delete_all_on_start {
-                    delete(self.site, &parent.join(name))?;
+                    self.discard(parent.join(name))?;
                     continue;
                 }
                 let problem = format!(
@@ -159,6 +159,14 @@ impl Opener<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Opening it takes its lock, so one that another broker is using is refused.
+    fn discard(&self, directory: PathBuf) -> Result<(), StoreError> {
+        let settings =
+            JournalSettings { directory, archive_directory: None, ..self.layout.main.clone() };
+        self.site.open(&settings)?.close()?;
+        delete(self.site, &settings.directory)
     }
 
     /// Gives each journal the share that it has missed, and returns the number of the last round.

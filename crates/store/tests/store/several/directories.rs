@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ferrymq_store::several::{self, Layout};
 use ferrymq_store::suite::{Fixture, binding};
-use ferrymq_store::{Fullness, QueueId, Record, TableId};
+use ferrymq_store::{Fullness, QueueId, Record, StoreError, TableId};
 use tempfile::TempDir;
 
 use super::layout;
@@ -29,6 +29,13 @@ fn filled() -> TempDir {
 
 fn parts_in(directory: PathBuf) -> Vec<PathBuf> {
     fs::read_dir(directory).unwrap().map(|it| it.unwrap().path()).collect()
+}
+
+fn copy_journal(from: &Path, to: &Path) {
+    fs::create_dir_all(to).unwrap();
+    for file in parts_in(from.into()) {
+        fs::copy(&file, to.join(file.file_name().unwrap())).unwrap();
+    }
 }
 
 #[track_caller]
@@ -63,10 +70,7 @@ fn a_missing_or_swapped_disk_stops_the_start_and_nothing_is_lost() {
 fn a_loss_or_an_older_copy_is_accepted_only_with_consent() {
     let root = filled();
     let (part, copy) = (parts_in(root.path().join("one")).remove(0), root.path().join("copy"));
-    fs::create_dir(&copy).unwrap();
-    for file in parts_in(part.clone()) {
-        fs::copy(&file, copy.join(file.file_name().unwrap())).unwrap();
-    }
+    copy_journal(&part, &copy);
     start(layout(root.path())).store.close().unwrap();
     fs::remove_dir_all(&part).and_then(|()| fs::rename(copy, &part)).unwrap();
     check_refusal(root.path(), "is older than the main one");
@@ -130,4 +134,36 @@ fn emptying_the_store_empties_every_part() {
     emptying.main.delete_all_on_start = true;
     assert_eq!(start(emptying).recovered.queues, []);
     assert_eq!(parts_in(root.path().join("each")).len(), 1);
+}
+
+#[test]
+fn emptying_the_store_spares_the_parts_of_a_broker_that_runs() {
+    let root = filled();
+    let running = start(layout(root.path()));
+    let mut other = layout(root.path());
+    other.main.directory = root.path().join("other/journal");
+    other.main.delete_all_on_start = true;
+    assert!(matches!(several::open(other, None), Err(StoreError::Locked { .. })));
+    running.store.close().unwrap();
+    assert_eq!(held(&start(layout(root.path()))), [11, 12, 13, 14]);
+}
+
+#[test]
+fn a_backup_that_is_started_takes_no_message_from_the_original() {
+    let root = filled();
+    let backup = root.path().join("backup");
+    let originals =
+        ["main", "one", "each", "three"].map(|it| parts_in(root.path().join(it))).concat();
+    originals.iter().for_each(|it| copy_journal(it, &backup.join(it.file_name().unwrap())));
+    let mut copied = layout(root.path());
+    copied.main.directory = backup.join("journal");
+    let store = start(copied);
+    assert_eq!(held(&store), [11, 12, 13, 14]);
+    store.commit(&[Record::Removed(QueueId(1), ferrymq_store::suite::key(11))]);
+    store.store.close().unwrap();
+
+    // Its filters have made new parts beside the originals.
+    let all = ["one", "each", "three"].map(|it| parts_in(root.path().join(it))).concat();
+    all.iter().filter(|it| !originals.contains(it)).for_each(|it| fs::remove_dir_all(it).unwrap());
+    assert_eq!(held(&start(layout(root.path()))), [11, 12, 13, 14]);
 }
