@@ -33,10 +33,11 @@ const BROKER_CRATES: [&str; 5] =
     ["ferrymq", "ferrymq-broker", "ferrymq-store", "ferrymq-config", "ferrymq-admin"];
 
 pub fn run(workspace: &Workspace) -> Result<()> {
-    check(workspace, &Tools::install(workspace, &[&tools::GIT])?, &workspace.build_release()?)
+    check(workspace, &Tools::install(workspace, &[&tools::GIT])?, &workspace.build_release()?, true)
 }
 
-pub fn check(workspace: &Workspace, tools: &Tools, binary: &Path) -> Result<()> {
+/// Those that embed a broker build all of it again, so they run only if `embeds`.
+pub fn check(workspace: &Workspace, tools: &Tools, binary: &Path, embeds: bool) -> Result<()> {
     let project = tempfile::tempdir()?;
     create(workspace, project.path(), &publish(workspace, tools)?)?;
     let cargo = |arguments: &[&str]| {
@@ -52,8 +53,16 @@ pub fn check(workspace: &Workspace, tools: &Tools, binary: &Path) -> Result<()> 
     ensure!(unwanted.is_empty(), "the client alone pulls in {unwanted:?}; remove the dependency");
 
     let (_broker, url) = Broker::start(binary, project.path())?;
+    let run = |arguments: &[&str], expected: &str| {
+        let printed = cargo(&["run", "--quiet"]).args(arguments).read()?;
+        ensure!(printed.ends_with(expected), "{arguments:?} printed:\n{printed}");
+        Ok(())
+    };
+    run(&["--bin", "hello_world", "--", &url], "Hello, world")?;
+    if !embeds {
+        return Ok(());
+    }
     for (arguments, expected) in [
-        (&["--bin", "hello_world", "--", &url][..], "Hello, world"),
         (&["--features", "ferrymq", "--bin", "request_reply"], "AHOY"),
         (&["--features", "ferrymq", "--bin", "plugin"], "1 done, 1 refused"),
         (
@@ -61,8 +70,7 @@ pub fn check(workspace: &Workspace, tools: &Tools, binary: &Path) -> Result<()> 
             "orders has 1 stored message(s)\nreceived two anchors",
         ),
     ] {
-        let printed = cargo(&["run", "--quiet"]).args(arguments).read()?;
-        ensure!(printed.ends_with(expected), "{arguments:?} printed:\n{printed}");
+        run(arguments, expected)?;
     }
     cargo(&["test", "--quiet", "--features", "ferrymq", "--test", "test_fixture"]).run()
 }

@@ -49,7 +49,7 @@ const CORE_ON_ARTEMIS: &str =
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Run the long tests at full length, and every client against each broker that speaks its protocol
+    /// Test a release build, with the long tests at full length, and every client against each broker that speaks its protocol
     #[arg(long)]
     full: bool,
 }
@@ -79,8 +79,6 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
     })?;
     step("The WebAssembly example: lint", || webassembly::lint(workspace))?;
     step("Layering", || layering::check(workspace))?;
-    // Most of it keeps only one core busy, so it runs beside the steps that come before its own.
-    let mut early_build = workspace.cargo().args(["build", "--release", "--quiet"]).spawn()?;
     step("Shell scripts", || {
         let scripts = [
             ".ci/run",
@@ -108,11 +106,14 @@ pub fn run(workspace: &Workspace, options: &Options) -> Result<()> {
         step(&title, || client::test(workspace, &tools, broker, None))?;
     }
 
-    let binary = step("Release build", || {
-        early_build.wait()?;
-        workspace.build_release()
+    // An optimized build would take a quarter of the quick run. The Rust tests have left this one.
+    let binary = match options.full {
+        true => step("Release build", || workspace.build_release())?,
+        false => workspace.binary("debug"),
+    };
+    step("Examples, outside the checkout", || {
+        outside::check(workspace, &tools, &binary, options.full)
     })?;
-    step("Examples, outside the checkout", || outside::check(workspace, &tools, &binary))?;
     for broker in if options.full { &client::BROKERS[..] } else { &["ferrymq"] } {
         let title = format!("Clients in other languages: broker {broker}");
         step(&title, || scripts::test(workspace, &tools, broker, &binary, None))?;

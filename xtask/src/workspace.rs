@@ -39,7 +39,11 @@ impl Workspace {
     /// Builds the broker and returns the path of its binary.
     pub fn build_release(&self) -> Result<PathBuf> {
         self.cargo().args(["build", "--release"]).run()?;
-        Ok(self.target.join("release").join(format!("ferrymq{}", std::env::consts::EXE_SUFFIX)))
+        Ok(self.binary("release"))
+    }
+
+    pub fn binary(&self, profile: &str) -> PathBuf {
+        self.target.join(profile).join(format!("ferrymq{}", std::env::consts::EXE_SUFFIX))
     }
 }
 

@@ -12,6 +12,7 @@ import org.ferrymq.interop.client.Backlog;
 import org.ferrymq.interop.support.Await;
 import org.ferrymq.interop.support.FerryMqOnly;
 import org.ferrymq.interop.support.InteropTest;
+import org.ferrymq.interop.support.JournalOnly;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -38,6 +39,7 @@ class UsageStatisticsTest extends InteropTest {
         assertTrue(percent >= 9 && percent <= 25, entries::toString);
     }
 
+    @JournalOnly
     @Test
     void limitsLargerThanTheMachineAreLowered() throws Exception {
         useOversizedLimits();
@@ -51,6 +53,7 @@ class UsageStatisticsTest extends InteropTest {
     }
 
     @FerryMqOnly
+    @JournalOnly
     @Test
     void eachLoweredLimitHasAWarning() throws Exception {
         String log = useOversizedLimits().process().output();
