@@ -1,7 +1,7 @@
 //! Takes the broker's errands to their end. Each turn is on a worker's thread, and between turns a
 //! long errand holds none.
 
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::task::{Poll, Wake, Waker};
 use std::thread::{self, Thread};
 use std::time::Duration;
@@ -14,6 +14,7 @@ use crate::extract::blocking;
 
 /// An errand that nothing wakes gets a turn all the same, to see a stop or a halt.
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
+const SYNC_PATIENCE: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 struct Bell(Notify);
@@ -65,7 +66,20 @@ pub(crate) async fn start(
     task: Task,
 ) -> Result<Errand, BrokerError> {
     let (broker, queue) = (Arc::clone(broker), queue.to_owned());
-    on_worker(move || Errand::start(&broker, &queue, task)).await
+    on_worker(move || start_here(&broker, &queue, task)).await
+}
+
+/// A commit or a move is counted at once, and can be reached only once it is durable. So this first
+/// waits for a sync, though not for a store that hangs.
+pub(crate) fn start_here(
+    broker: &Arc<Broker>,
+    queue: &str,
+    task: Task,
+) -> Result<Errand, BrokerError> {
+    let (synced, has_synced) = mpsc::channel();
+    broker.probe_store(move || _ = synced.send(()));
+    let _ = has_synced.recv_timeout(SYNC_PATIENCE);
+    Errand::start(broker, queue, task)
 }
 
 /// `watch` is called after each turn, and says whether to stop early.

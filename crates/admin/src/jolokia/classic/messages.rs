@@ -10,7 +10,7 @@ use serde_json::{Value as Json, json};
 use super::broker::change;
 use super::destination::jms_queue;
 use super::null_argument;
-use crate::errands::wait;
+use crate::errands::{start_here, wait};
 use crate::jolokia::fault::Fault;
 use crate::jolokia::request::{Fields, spelled};
 use crate::reply_to;
@@ -66,7 +66,7 @@ pub(super) fn call(
         let max = arguments.last().and_then(Json::as_u64).filter(|it| *it > 0);
         Ok::<_, Fault>(Choice { max, ..Choice::selecting(selector.transpose()?.map(Arc::new)) })
     };
-    let run = |task| Ok::<_, Fault>(wait(Errand::start(broker, queue, task)?)?);
+    let run = |task| Ok::<_, Fault>(wait(start_here(broker, queue, task)?)?);
     let read = |choice| match run(Task::Read(choice))? {
         Report::Whole(messages) => Ok::<_, Fault>(messages),
         _ => Ok(Vec::new()),
